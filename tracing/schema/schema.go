@@ -1,0 +1,68 @@
+// Package schema names the spans and attributes that provegraph emits, for
+// the code that writes traces and the code that reads them.
+//
+// A job's trace has this shape:
+//
+//	job                  KindJob
+//	├─ wait queue        KindWait: from ready until a worker starts
+//	├─ wait <pool>       KindWait: for tokens
+//	├─ <stage>           KindStage: working, and nothing else
+//	│  ├─ <kernel>       KindKernel: timed by the card
+//	│  └─ <copy>         KindCopy: timed by the card
+//	└─ lease <pool>      KindLease: tokens held, one span for each amount
+package schema
+
+import "go.opentelemetry.io/otel/attribute"
+
+// Scope is the instrumentation scope of every provegraph span.
+const Scope = "github.com/provegraph/provegraph"
+
+// Kind says what a span measures. Its values are the Kind constants.
+const Kind = attribute.Key("provegraph.kind")
+
+// The values of [Kind].
+const (
+	KindJob    = "job"
+	KindStage  = "stage"
+	KindWait   = "wait"
+	KindLease  = "lease"
+	KindKernel = "kernel"
+	KindCopy   = "copy"
+)
+
+// Attributes of job, stage, wait and lease spans.
+const (
+	Items    = attribute.Key("provegraph.items")    // job: how many items it has
+	Priority = attribute.Key("provegraph.priority") // job: low, normal or urgent
+	Item     = attribute.Key("provegraph.item")     // the item's index in its job
+	Stage    = attribute.Key("provegraph.stage")    // the node that works, waits or took the lease
+	After    = attribute.Key("provegraph.after")    // stage: the nodes that feed it
+	Workers  = attribute.Key("provegraph.workers")  // stage: the node's worker count
+	WaitFor  = attribute.Key("provegraph.wait.for") // wait: WaitQueue, WaitRoom or a pool's name
+	Pool     = attribute.Key("provegraph.pool")     // lease: the pool's name
+	PoolSize = attribute.Key("provegraph.pool.size")
+	PoolUnit = attribute.Key("provegraph.pool.unit") // lease: "bytes" or "slots"
+	Amount   = attribute.Key("provegraph.amount")    // lease, wait: tokens held or wanted
+)
+
+// Values of [WaitFor] that name no pool.
+const (
+	WaitQueue = "queue" // for one of the node's workers
+	WaitRoom  = "room"  // for room on an edge out of the node
+)
+
+// Attributes of kernel and copy spans.
+const (
+	Device    = attribute.Key("provegraph.device") // "cuda:0"
+	Bytes     = attribute.Key("provegraph.bytes")
+	Direction = attribute.Key("provegraph.copy.direction") // ToDevice or ToHost
+	Content   = attribute.Key("provegraph.copy.content")   // "witness", "key" or "result"
+	Pinned    = attribute.Key("provegraph.copy.pinned")
+	MutexHeld = attribute.Key("provegraph.mutex.held") // whether the item held the GPU mutex
+)
+
+// The values of [Direction].
+const (
+	ToDevice = "to-device"
+	ToHost   = "to-host"
+)
