@@ -1,0 +1,106 @@
+package groth16
+
+import (
+	"io"
+
+	"github.com/provegraph/provegraph/internal/curve"
+)
+
+// ProvingKey is a proving key of any family. It is read-only once built, and
+// then safe for concurrent use.
+//
+// Variable 0 is the constant one, variables 1 to Public are the public values,
+// and the rest are private.
+type ProvingKey struct {
+	Curve     Curve
+	Variables int // with the constant one
+	Public    int // without it
+	Domain    Domain
+	Form      QuotientForm
+
+	Alpha1, Beta1, Delta1 Point // in G1
+	Beta2, Delta2         Point // in G2
+
+	// The points that the witness multiplies. B2 is in G2 and the others in
+	// G1. L covers private variables only.
+	A, B1, B2, L Query
+	// H holds the points of G1 that the quotient multiplies.
+	H PointSource
+
+	// MatrixA and MatrixB give the two sides of each constraint. They are nil
+	// when the family's keys have no matrices.
+	MatrixA, MatrixB *Matrix
+
+	// VerifyingKey is nil when the family keeps it elsewhere and none was given.
+	VerifyingKey *VerifyingKey
+
+	// Backing is what the points live in, such as a mapped file, or nil.
+	Backing io.Closer
+}
+
+// Close releases the key's Backing. The key's points must not be used after it.
+func (k *ProvingKey) Close() error {
+	if k.Backing == nil {
+		return nil
+	}
+	return k.Backing.Close()
+}
+
+// Query is a list of points, each of which belongs to a variable.
+//
+// With a nil Mask, point i belongs to variable First+i. Otherwise First is 0,
+// and the points belong in order to the variables whose bit is set: variable v
+// has bit v%64 of Mask[v/64].
+type Query struct {
+	Points PointSource
+	First  int
+	Mask   []uint64
+}
+
+// Domain is the set of n = 2^LogSize points at which a key's constraints are
+// interpolated, with the coset on which the quotient is computed.
+type Domain struct {
+	LogSize int
+	Root    Scalar // a primitive n-th root of unity; row i is at Root^i
+	Shift   Scalar // the coset's generator; for a zkey, a 2n-th root of unity
+}
+
+// Size returns n.
+func (d Domain) Size() int { return 1 << d.LogSize }
+
+// QuotientForm says which scalars multiply a key's H points.
+type QuotientForm uint8
+
+const (
+	// CosetValues is circom's form: the n values of a*b - c at Shift * Root^i.
+	CosetValues = QuotientForm(curve.CosetValues)
+	// Coefficients is bellman's form: the n-1 coefficients of
+	// (a*b - c) / (x^n - 1), lowest first.
+	Coefficients = QuotientForm(curve.Coefficients)
+	// ReversedCoefficients is gnark's form: the same n-1 coefficients, in the
+	// bit-reversed order of n indices.
+	ReversedCoefficients = QuotientForm(curve.ReversedCoefficients)
+)
+
+// Matrix is a sparse matrix in compressed sparse row form, with a row for each
+// constraint and a column for each variable. Row i has the entries from
+// Offsets[i] up to Offsets[i+1]; entries in the same place add up.
+type Matrix struct {
+	Offsets []uint32
+	Columns []uint32
+	// Values holds each coefficient times R squared, as a zkey does, so that a
+	// Montgomery product with a plain witness value is in Montgomery form.
+	Values []Scalar
+}
+
+// Rows returns the number of rows. A key's domain may have more, which are zero.
+func (m *Matrix) Rows() int { return max(len(m.Offsets)-1, 0) }
+
+// VerifyingKey is what a verifier needs.
+type VerifyingKey struct {
+	Curve                 Curve
+	Alpha1                Point
+	Beta2, Gamma2, Delta2 Point
+	// IC has a point of G1 for the constant one, then one for each public value.
+	IC Points
+}

@@ -1,0 +1,90 @@
+package groth16
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/sourcegraph/conc"
+
+	"github.com/provegraph/provegraph/internal/curve"
+)
+
+// Proof is a Groth16 proof. B is in G2, and A and C are in G1.
+type Proof struct{ A, B, C Point }
+
+// Sums are the results of a proof's five multi-scalar multiplications: the
+// witness against each query, and the quotient against H. The sum over an
+// empty query is [Curve.Infinity], not the zero Point.
+type Sums struct{ A, B1, B2, L, H Point }
+
+// Blinding is the randomness that makes a proof zero-knowledge. It is as secret
+// as the witness, and must not be used twice.
+type Blinding struct{ R, S Scalar }
+
+// NewBlinding draws r and s from crypto/rand.
+func NewBlinding(c Curve) Blinding {
+	return Blinding{R: c.fr().Random(), S: c.fr().Random()}
+}
+
+// Assemble blinds the sums and forms the proof.
+func Assemble(key *ProvingKey, sums Sums, blinding Blinding) Proof {
+	var (
+		proof Proof
+		rB    Point
+		wg    conc.WaitGroup
+	)
+	// B = β + ΣB + sδ
+	wg.Go(func() { proof.B = key.Beta2.Add(sums.B2).Add(key.Delta2.Mul(blinding.S)) })
+	// In G1, rB - rsδ = r(β + ΣB)
+	wg.Go(func() { rB = key.Beta1.Add(sums.B1).Mul(blinding.R) })
+	// A = α + ΣA + rδ
+	proof.A = key.Alpha1.Add(sums.A).Add(key.Delta1.Mul(blinding.R))
+	sA := proof.A.Mul(blinding.S)
+	wg.Wait()
+	// C = ΣL + ΣH + sA + rB - rsδ
+	proof.C = sums.L.Add(sums.H).Add(sA).Add(rB)
+	return proof
+}
+
+// Verify returns nil if proof is valid for the public values, which do not
+// include the constant one. Otherwise its error wraps [ErrInvalidProof], unless
+// the proof is for another curve or the count of public values is wrong.
+//
+// It trusts vk: the readers of this module call [VerifyingKey.Validate].
+func Verify(vk *VerifyingKey, public []Scalar, proof Proof) error {
+	if want := vk.IC.Len() - 1; len(public) != want {
+		return fmt.Errorf("there are %d public values but the verifying key expects %d", len(public), want)
+	}
+	if c := proof.A.curve; c.known() && c != vk.Curve {
+		return fmt.Errorf("the proof is for %v but the verifying key for %v", c, vk.Curve)
+	}
+	r := vk.Curve.fr().Modulus()
+	if i := slices.IndexFunc(public, func(v Scalar) bool { return !v.Less(r) }); i >= 0 {
+		return fmt.Errorf("%w: public value %d is outside the scalar field", ErrInvalidProof, i+1)
+	}
+	err := validatePoints(vk.Curve, namedPoint{"A", G1, proof.A}, namedPoint{"B", G2, proof.B}, namedPoint{"C", G1, proof.C})
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrInvalidProof, err)
+	}
+	// e(A, B) = e(α, β) e(Σ public·IC, γ) e(C, δ)
+	g1 := slices.Concat(proof.A.Neg().Bytes(), vk.Alpha1.Bytes(), vk.inputSum(public).Bytes(), proof.C.Bytes())
+	g2 := slices.Concat(proof.B.Bytes(), vk.Beta2.Bytes(), vk.Gamma2.Bytes(), vk.Delta2.Bytes())
+	if !curve.ID(vk.Curve).Pairing().IsOne(g1, g2) {
+		return fmt.Errorf("%w: the pairing check failed", ErrInvalidProof)
+	}
+	return nil
+}
+
+func (vk *VerifyingKey) inputSum(public []Scalar) Point {
+	const tooFewForBuckets = 4
+	sum := vk.IC.At(0)
+	if len(public) < tooFewForBuckets {
+		for i, v := range public {
+			sum = sum.Add(vk.IC.At(i + 1).Mul(v))
+		}
+		return sum
+	}
+	scalars := make([]Scalar, len(public))
+	vk.Curve.fr().ToMontgomeryVector(scalars, public)
+	return sum.Add(vk.Curve.point(G1, vk.Curve.group(G1).MultiExp(vk.IC.Slice(1, vk.IC.Len()).Data, scalars, 0)))
+}

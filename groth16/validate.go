@@ -1,0 +1,200 @@
+package groth16
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/bits"
+	"slices"
+)
+
+// Validate checks that the key's counts, masks, matrices, domain and single
+// points are consistent. It does not read the points of the queries: a bad one
+// gives a proof that fails [Verify].
+func (k *ProvingKey) Validate() error {
+	if !k.Curve.known() {
+		return errors.New("the key has no curve")
+	}
+	if k.Public < 0 || k.Public >= k.Variables || uint64(k.Variables) > math.MaxUint32 {
+		return fmt.Errorf("a key cannot have %d variables of which %d are public", k.Variables, k.Public)
+	}
+	for _, check := range []func() error{k.validateDomain, k.validateQueries, k.validateMatrices, k.validateSinglePoints} {
+		if err := check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (k *ProvingKey) validateDomain() error {
+	const maxLogSize = 32
+	d, fr := k.Domain, k.Curve.fr()
+	if d.LogSize < 0 || d.LogSize > maxLogSize {
+		return fmt.Errorf("a domain cannot have 2^%d points", d.LogSize)
+	}
+	if !d.Root.Less(fr.Modulus()) || !d.Shift.Less(fr.Modulus()) {
+		return errors.New("the domain's root or shift is outside the scalar field")
+	}
+	n, root := uint64(1)<<d.LogSize, fr.ToMontgomery(d.Root)
+	if fr.Exp(root, n) != fr.One() || n > 1 && fr.Exp(root, n/2) == fr.One() {
+		return fmt.Errorf("the domain's root does not have order 2^%d", d.LogSize)
+	}
+	if d.Shift.IsZero() || fr.Exp(fr.ToMontgomery(d.Shift), n) == fr.One() {
+		return errors.New("the domain's shift does not give a coset")
+	}
+	return nil
+}
+
+func (k *ProvingKey) validateQueries() error {
+	for _, q := range []struct {
+		name   string
+		query  Query
+		group  Group
+		lowest int
+	}{{"A", k.A, G1, 0}, {"B1", k.B1, G1, 0}, {"B2", k.B2, G2, 0}, {"L", k.L, G1, k.Public + 1}} {
+		err := validateSource(q.query.Points, k.Curve, q.group)
+		if err == nil {
+			err = q.query.validate(q.lowest, k.Variables)
+		}
+		if err != nil {
+			return fmt.Errorf("query %s: %w", q.name, err)
+		}
+	}
+	if err := validateSource(k.H, k.Curve, G1); err != nil {
+		return fmt.Errorf("query H: %w", err)
+	}
+	want := k.Domain.Size()
+	switch k.Form {
+	case CosetValues:
+	case Coefficients, ReversedCoefficients:
+		want--
+	default:
+		return fmt.Errorf("unknown quotient form %d", k.Form)
+	}
+	if k.H.Len() != want {
+		return fmt.Errorf("query H has %d points but the domain needs %d", k.H.Len(), want)
+	}
+	return nil
+}
+
+func validateSource(source PointSource, c Curve, g Group) error {
+	if source == nil {
+		return errors.New("it has no point source")
+	}
+	p, ok := source.(Points)
+	switch {
+	case ok && (p.Curve != c || p.Group != g):
+		return fmt.Errorf("its points are in %v on %v, not %v on %v", p.Group, p.Curve, g, c)
+	case ok && len(p.Data)%c.PointSize(g) != 0:
+		return fmt.Errorf("%d bytes are no whole number of points", len(p.Data))
+	}
+	return nil
+}
+
+// validate checks that the query's variables are from lowest up to end.
+func (q Query) validate(lowest, end int) error {
+	n := q.Points.Len()
+	if q.Mask == nil {
+		if q.First < 0 || q.First > end-n || n > 0 && q.First < lowest {
+			return fmt.Errorf("%d points from variable %d do not fit variables %d to %d", n, q.First, lowest, end-1)
+		}
+		return nil
+	}
+	if q.First != 0 {
+		return errors.New("it has both a mask and a first variable")
+	}
+	if want := (end + 63) / 64; len(q.Mask) != want {
+		return fmt.Errorf("its mask has %d words but %d variables need %d", len(q.Mask), end, want)
+	}
+	set := 0
+	for i, word := range q.Mask {
+		if word != 0 && (64*i+bits.TrailingZeros64(word) < lowest || 64*i+bits.Len64(word) > end) {
+			return fmt.Errorf("its mask selects a variable outside %d to %d", lowest, end-1)
+		}
+		set += bits.OnesCount64(word)
+	}
+	if set != n {
+		return fmt.Errorf("its mask selects %d variables but it has %d points", set, n)
+	}
+	return nil
+}
+
+func (k *ProvingKey) validateMatrices() error {
+	if (k.MatrixA == nil) != (k.MatrixB == nil) {
+		return errors.New("the key has only one of its two matrices")
+	}
+	if k.MatrixA == nil {
+		return nil
+	}
+	for i, m := range []*Matrix{k.MatrixA, k.MatrixB} {
+		if m.Rows() > k.Domain.Size() {
+			return fmt.Errorf("matrix %c has %d rows but the domain only %d", 'A'+i, m.Rows(), k.Domain.Size())
+		}
+		if err := m.Validate(k.Curve, k.Variables); err != nil {
+			return fmt.Errorf("matrix %c: %w", 'A'+i, err)
+		}
+	}
+	return nil
+}
+
+// Validate checks that the matrix is well formed, with values in the scalar
+// field of c and a column for each of so many variables.
+func (m *Matrix) Validate(c Curve, variables int) error {
+	if len(m.Offsets) == 0 || m.Offsets[0] != 0 || !slices.IsSorted(m.Offsets) {
+		return errors.New("its offsets do not rise from 0")
+	}
+	if n := int(m.Offsets[m.Rows()]); n != len(m.Columns) || n != len(m.Values) {
+		return fmt.Errorf("its offsets count %d entries but it has %d columns and %d values", n, len(m.Columns), len(m.Values))
+	}
+	r := c.fr().Modulus()
+	for i, column := range m.Columns {
+		if int(column) >= variables {
+			return fmt.Errorf("it uses variable %d but there are only %d", column, variables)
+		}
+		if !m.Values[i].Less(r) {
+			return errors.New("a coefficient is outside the scalar field")
+		}
+	}
+	return nil
+}
+
+func (k *ProvingKey) validateSinglePoints() error {
+	err := validatePoints(k.Curve,
+		namedPoint{"alpha", G1, k.Alpha1}, namedPoint{"beta in G1", G1, k.Beta1}, namedPoint{"delta in G1", G1, k.Delta1},
+		namedPoint{"beta in G2", G2, k.Beta2}, namedPoint{"delta in G2", G2, k.Delta2})
+	vk := k.VerifyingKey
+	switch {
+	case err != nil || vk == nil:
+		return err
+	case vk.Alpha1 != k.Alpha1 || vk.Beta2 != k.Beta2 || vk.Delta2 != k.Delta2:
+		return errors.New("the verifying key belongs to another proving key")
+	}
+	if err := vk.Validate(); err != nil {
+		return err
+	}
+	if vk.IC.Len() != k.Public+1 {
+		return fmt.Errorf("the verifying key is for %d public values but the proving key for %d", vk.IC.Len()-1, k.Public)
+	}
+	return nil
+}
+
+// Validate checks that every point of the key is in its group.
+func (vk *VerifyingKey) Validate() error {
+	err := validatePoints(vk.Curve, namedPoint{"alpha", G1, vk.Alpha1},
+		namedPoint{"beta", G2, vk.Beta2}, namedPoint{"gamma", G2, vk.Gamma2}, namedPoint{"delta", G2, vk.Delta2})
+	if err != nil {
+		return err
+	}
+	if err := validateSource(vk.IC, vk.Curve, G1); err != nil {
+		return fmt.Errorf("IC: %w", err)
+	}
+	if vk.IC.Len() == 0 {
+		return errors.New("IC has no point for the constant one")
+	}
+	for i := range vk.IC.Len() {
+		if err := vk.IC.At(i).Validate(); err != nil {
+			return fmt.Errorf("IC[%d]: %w", i, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,104 @@
+// Package curve is the arithmetic of BN254 and BLS12-381 on the CPU.
+//
+// Each algorithm is written once, with generics over gnark-crypto's types,
+// behind interfaces that take raw memory and copy nothing. A point is affine,
+// in Montgomery form, little-endian, with infinity as zeros. That is both a
+// zkey's layout and gnark-crypto's, so a mapped file is used as it is.
+//
+// Slices of the wrong length are a bug in the caller, and panic.
+package curve
+
+import (
+	"fmt"
+	"runtime"
+	"unsafe"
+
+	"github.com/sourcegraph/conc"
+)
+
+// ID names a curve. A groth16.Curve converts to it.
+type ID uint8
+
+// The supported curves.
+const (
+	BN254 ID = iota + 1
+	BLS12381
+)
+
+// suite is everything that is instantiated for one curve.
+type suite struct {
+	fr      Field
+	g1, g2  Group
+	pairing Pairing
+}
+
+func (id ID) suite() *suite {
+	switch id {
+	case BN254:
+		return bn254Suite()
+	case BLS12381:
+		return bls12381Suite()
+	}
+	panic(fmt.Sprintf("curve: unknown curve %d", id))
+}
+
+// Fr returns the scalar field.
+func (id ID) Fr() Field { return id.suite().fr }
+
+// Group returns G1 for 1 and G2 for 2. A groth16.Group converts to n.
+func (id ID) Group(n int) Group {
+	switch n {
+	case 1:
+		return id.suite().g1
+	case 2:
+		return id.suite().g2
+	}
+	panic(fmt.Sprintf("curve: unknown group %d", n))
+}
+
+// Pairing returns the pairing.
+func (id ID) Pairing() Pairing { return id.suite().pairing }
+
+// Parallel calls work on ranges that partition [0, n), at most one for each
+// processor and none much shorter than grain, and waits for them all.
+func Parallel(n, grain int, work func(lo, hi int)) {
+	split(n, min(runtime.GOMAXPROCS(0), n/grain), work)
+}
+
+func split(n, parts int, work func(lo, hi int)) {
+	if n == 0 {
+		return
+	}
+	if parts <= 1 {
+		work(0, n)
+		return
+	}
+	var wg conc.WaitGroup
+	for i := range parts {
+		wg.Go(func() { work(n*i/parts, n*(i+1)/parts) })
+	}
+	wg.Wait()
+}
+
+// view reinterprets a slice. Neither element type may hold pointers. The
+// result may be unaligned, which every supported processor allows.
+func view[To, From any](s []From) []To {
+	var (
+		from From
+		to   To
+	)
+	n := uintptr(len(s)) * unsafe.Sizeof(from) / unsafe.Sizeof(to)
+	if n == 0 {
+		return nil
+	}
+	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), n)
+}
+
+// bytesOf returns the memory of v, which may hold no pointers.
+func bytesOf[T any](v *T) []byte { return view[byte](unsafe.Slice(v, 1)) }
+
+func mustMatch(a, b int) {
+	if a != b {
+		panic(fmt.Sprintf("curve: lengths %d and %d differ", a, b))
+	}
+}

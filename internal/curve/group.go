@@ -1,0 +1,123 @@
+package curve
+
+import (
+	"errors"
+	"math/big"
+	"sync"
+	"unsafe"
+
+	"github.com/consensys/gnark-crypto/ecc"
+)
+
+// Group is G1 or G2 of one curve. Methods that return a point allocate it.
+type Group interface {
+	// PointSize returns the size of an affine point in bytes.
+	PointSize() int
+	// BaseModulus returns the prime of the field that coordinates are built on.
+	BaseModulus() *big.Int
+	Generator() []byte
+	Add(p, q []byte) []byte
+	Neg(p []byte) []byte
+	// Mul returns k * p for a plain k.
+	Mul(p []byte, k Scalar) []byte
+	// Check returns an error unless p is a member of the group.
+	Check(p []byte) error
+
+	// Coordinates returns the base field elements in b as plain numbers. For a
+	// point they are x then y, in G2 with the real part of each first.
+	Coordinates(b []byte) []*big.Int
+	// FromCoordinates undoes Coordinates. It checks only that each number is
+	// in the base field.
+	FromCoordinates(coordinates []*big.Int) ([]byte, error)
+
+	// MultiExp returns the sum of scalars[i] * points[i], for scalars in
+	// Montgomery form. tasks bounds the parallelism; 0 means every processor.
+	MultiExp(points []byte, scalars []Scalar, tasks int) []byte
+	// SumAt returns the sum of the points at the indices, using every processor.
+	SumAt(points []byte, indices []uint32) []byte
+	// MulGenerator sets point i of dst to logs[i] times the generator, for
+	// plain logs, using every processor.
+	MulGenerator(dst []byte, logs []Scalar)
+	// Horner returns the sum of 2^shifts[i] * points[i] with one chain of
+	// doublings. The points are XYZZ, twice PointSize each: x, y, zz and zzz in
+	// Montgomery form, with zz = 0 for infinity. The shifts may be in any order.
+	Horner(xyzz []byte, shifts []int) []byte
+}
+
+var (
+	errNotReduced    = errors.New("a coordinate is not in the base field")
+	errNotOnCurve    = errors.New("the point is not on the curve")
+	errNotInSubgroup = errors.New("the point is outside the prime-order group")
+)
+
+type affine[A, J any] interface {
+	*A
+	Add(a, b *A) *A
+	Neg(a *A) *A
+	ScalarMultiplication(a *A, k *big.Int) *A
+	FromJacobian(p *J) *A
+	IsOnCurve() bool
+	IsInSubGroup() bool
+}
+
+// jacobian points are at infinity when zero.
+type jacobian[A, J, E any] interface {
+	*J
+	AddAssign(q *J) *J
+	AddMixed(a *A) *J
+	DoubleAssign() *J
+	MultiExp(points []A, scalars []E, config ecc.MultiExpConfig) (*J, error)
+}
+
+// group has coordinates F, affine points A, Jacobian points J and scalars E.
+type group[F, A, J, E any, PF element[F], PA affine[A, J], PJ jacobian[A, J, E]] struct {
+	baseField
+	generator A
+	multiples func() []A
+}
+
+func newGroup[F, A, J, E any, PF element[F], PA affine[A, J], PJ jacobian[A, J, E]](generator A, p *big.Int) Group {
+	g := &group[F, A, J, E, PF, PA, PJ]{baseField: newBaseField(p), generator: generator}
+	g.multiples = sync.OnceValue(g.buildMultiples)
+	return g
+}
+
+func (g *group[F, A, J, E, PF, PA, PJ]) PointSize() int { return int(unsafe.Sizeof(g.generator)) }
+
+func (g *group[F, A, J, E, PF, PA, PJ]) point(b []byte) *A {
+	mustMatch(len(b), g.PointSize())
+	return &view[A](b)[0]
+}
+
+func (g *group[F, A, J, E, PF, PA, PJ]) affineBytes(p *J) []byte {
+	return bytesOf(PA(new(A)).FromJacobian(p))
+}
+
+func (g *group[F, A, J, E, PF, PA, PJ]) Generator() []byte {
+	p := g.generator
+	return bytesOf(&p)
+}
+
+func (g *group[F, A, J, E, PF, PA, PJ]) Add(p, q []byte) []byte {
+	return bytesOf(PA(new(A)).Add(g.point(p), g.point(q)))
+}
+
+func (g *group[F, A, J, E, PF, PA, PJ]) Neg(p []byte) []byte {
+	return bytesOf(PA(new(A)).Neg(g.point(p)))
+}
+
+func (g *group[F, A, J, E, PF, PA, PJ]) Mul(p []byte, k Scalar) []byte {
+	return bytesOf(PA(new(A)).ScalarMultiplication(g.point(p), k.Big()))
+}
+
+func (g *group[F, A, J, E, PF, PA, PJ]) Check(p []byte) error {
+	switch a := PA(g.point(p)); {
+	case !g.reduced(p):
+		return errNotReduced
+	case !a.IsOnCurve():
+		return errNotOnCurve
+	case !a.IsInSubGroup():
+		return errNotInSubgroup
+	}
+	return nil
+}
