@@ -36,7 +36,7 @@ type Lease interface {
 	// hooks, gives up the tokens and the worker, and blocks until it has both
 	// again. The grant may then be a different one, so fetch it anew. After an
 	// error, which means that ctx or the job is done, nothing is held and the
-	// stage must return.
+	// stage must return. Call it from one goroutine, before Run returns.
 	Yield(ctx context.Context) error
 }
 
