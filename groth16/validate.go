@@ -6,6 +6,8 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+
+	"github.com/provegraph/provegraph/internal/curve"
 )
 
 // Validate checks that the key's counts, masks, matrices, domain and single
@@ -147,15 +149,17 @@ func (m *Matrix) Validate(c Curve, variables int) error {
 		return fmt.Errorf("its offsets count %d entries but it has %d columns and %d values", n, len(m.Columns), len(m.Values))
 	}
 	r := c.fr().Modulus()
-	for i, column := range m.Columns {
-		if int(column) >= variables {
-			return fmt.Errorf("it uses variable %d but there are only %d", column, variables)
+	return curve.TryParallel(len(m.Columns), 1<<16, func(lo, hi int) error {
+		for i := lo; i < hi; i++ {
+			if int(m.Columns[i]) >= variables {
+				return fmt.Errorf("it uses variable %d but there are only %d", m.Columns[i], variables)
+			}
+			if !m.Values[i].Less(r) {
+				return errors.New("a coefficient is outside the scalar field")
+			}
 		}
-		if !m.Values[i].Less(r) {
-			return errors.New("a coefficient is outside the scalar field")
-		}
-	}
-	return nil
+		return nil
+	})
 }
 
 func (k *ProvingKey) validateSinglePoints() error {
@@ -191,10 +195,12 @@ func (vk *VerifyingKey) Validate() error {
 	if vk.IC.Len() == 0 {
 		return errors.New("IC has no point for the constant one")
 	}
-	for i := range vk.IC.Len() {
-		if err := vk.IC.At(i).Validate(); err != nil {
-			return fmt.Errorf("IC[%d]: %w", i, err)
+	return curve.TryParallel(vk.IC.Len(), 16, func(lo, hi int) error {
+		for i := lo; i < hi; i++ {
+			if err := vk.IC.At(i).Validate(); err != nil {
+				return fmt.Errorf("IC[%d]: %w", i, err)
+			}
 		}
-	}
-	return nil
+		return nil
+	})
 }

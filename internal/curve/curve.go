@@ -9,6 +9,7 @@
 package curve
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"unsafe"
@@ -62,22 +63,29 @@ func (id ID) Pairing() Pairing { return id.suite().pairing }
 // Parallel calls work on ranges that partition [0, n), at most one for each
 // processor and none much shorter than grain, and waits for them all.
 func Parallel(n, grain int, work func(lo, hi int)) {
-	split(n, min(runtime.GOMAXPROCS(0), n/grain), work)
+	_ = TryParallel(n, grain, func(lo, hi int) error {
+		work(lo, hi)
+		return nil
+	})
 }
 
-func split(n, parts int, work func(lo, hi int)) {
+// TryParallel is like [Parallel], and returns the error of the lowest range
+// that fails.
+func TryParallel(n, grain int, work func(lo, hi int) error) error {
 	if n == 0 {
-		return
+		return nil
 	}
+	parts := min(runtime.GOMAXPROCS(0), n/grain)
 	if parts <= 1 {
-		work(0, n)
-		return
+		return work(0, n)
 	}
 	var wg conc.WaitGroup
+	errs := make([]error, parts)
 	for i := range parts {
-		wg.Go(func() { work(n*i/parts, n*(i+1)/parts) })
+		wg.Go(func() { errs[i] = work(n*i/parts, n*(i+1)/parts) })
 	}
 	wg.Wait()
+	return cmp.Or(errs...)
 }
 
 // view reinterprets a slice. Neither element type may hold pointers. The

@@ -45,6 +45,8 @@ type Field interface {
 	// MatrixVector multiplies a matrix in compressed sparse row form by x, with
 	// Montgomery products. It zeroes dst past the matrix's last row.
 	MatrixVector(dst []Scalar, offsets, columns []uint32, values, x []Scalar)
+	// VectorMatrix multiplies x, which has a value for each row, by such a matrix.
+	VectorMatrix(dst []Scalar, offsets, columns []uint32, values, x []Scalar)
 
 	// NewDomain builds the tables for transforms of 2^logSize values: 128
 	// bytes for each. root and shift are plain.

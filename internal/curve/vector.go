@@ -91,3 +91,19 @@ func (f *field[E, V, PE, PV]) MatrixVector(dst []Scalar, offsets, columns []uint
 		}
 	})
 }
+
+func (f *field[E, V, PE, PV]) VectorMatrix(dst []Scalar, offsets, columns []uint32, values, x []Scalar) {
+	d, vs, xs := view[E](dst), view[E](values), view[E](x)
+	// Each goroutine owns a range of columns, and passes over the others' entries.
+	Parallel(len(dst), vectorGrain, func(lo, hi int) {
+		clear(dst[lo:hi])
+		term := PE(new(E))
+		for row := range len(offsets) - 1 {
+			for k := offsets[row]; k < offsets[row+1]; k++ {
+				if column := int(columns[k]); lo <= column && column < hi {
+					PE(&d[column]).Add(&d[column], term.Mul(&vs[k], &xs[row]))
+				}
+			}
+		}
+	})
+}

@@ -1,0 +1,241 @@
+package circom
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/inputfile"
+)
+
+const protocolName = "groth16"
+
+var curveNames = map[groth16.Curve]string{groth16.BN254: "bn128", groth16.BLS12381: "bls12381"}
+
+// object is a proof or a verifying key. A map, unlike a struct, matches names
+// exactly, as snarkjs does.
+type object map[string]json.RawMessage
+
+// parseObject returns a Groth16 object that has the field telltale, and its
+// curve, or 0 if it names none.
+func parseObject(text []byte, kind inputfile.Kind, telltale string) (object, groth16.Curve, error) {
+	o, err := unmarshal[object](text, kind)
+	if err != nil {
+		return nil, 0, err
+	}
+	var protocol, name string
+	for field, value := range map[string]*string{"protocol": &protocol, "curve": &name} {
+		if o[field] != nil && json.Unmarshal(o[field], value) != nil {
+			return nil, 0, errors.New(`its "protocol" and "curve" must be strings`)
+		}
+	}
+	switch got := inputfile.Describe(text); {
+	case protocol != "" && protocol != protocolName:
+		return nil, 0, fmt.Errorf("it is for the protocol %.20q, not %s", protocol, protocolName)
+	case o[telltale] == nil && got != kind && got != inputfile.OtherJSON:
+		return nil, 0, inputfile.WrongKind(text, kind)
+	case o[telltale] == nil:
+		return nil, 0, fmt.Errorf("it is not %s: it has no %q", kind, telltale)
+	case name == "":
+		return o, 0, nil
+	}
+	c, err := groth16.ParseCurve(name)
+	return o, c, err
+}
+
+// ReadProof reads a proof.json for a key on curve c. The file need not name its
+// curve, as rapidsnark's do not. A point outside its group gives
+// [groth16.ErrInvalidProof].
+func ReadProof(path string, c groth16.Curve) (groth16.Proof, error) {
+	return readJSON(path, inputfile.Proof, func(text []byte) (groth16.Proof, error) { return parseProof(text, c) })
+}
+
+func parseProof(text []byte, c groth16.Curve) (groth16.Proof, error) {
+	o, named, err := parseObject(text, inputfile.Proof, "pi_a")
+	if err != nil {
+		return groth16.Proof{}, err
+	}
+	if named != 0 && named != c {
+		return groth16.Proof{}, fmt.Errorf("the proof is for %v but the key is for %v", named, c)
+	}
+	point := func(name string, g groth16.Group) groth16.Point {
+		p, pointErr := parsePoint(c, g, name, o[name])
+		if pointErr == nil {
+			if invalid := p.Validate(); invalid != nil {
+				pointErr = fmt.Errorf("%s: %w", name, rangeError{invalid})
+			}
+		}
+		err = cmp.Or(err, pointErr)
+		return p
+	}
+	proof := groth16.Proof{A: point("pi_a", groth16.G1), B: point("pi_b", groth16.G2), C: point("pi_c", groth16.G1)}
+	return proof, err
+}
+
+// WriteProof writes a proof.json as snarkjs does.
+func WriteProof(w io.Writer, proof groth16.Proof) error {
+	return writeJSON(w, struct {
+		A        []string   `json:"pi_a"`
+		B        [][]string `json:"pi_b"`
+		C        []string   `json:"pi_c"`
+		Protocol string     `json:"protocol"`
+		Curve    string     `json:"curve"`
+	}{formatG1(proof.A), formatG2(proof.B), formatG1(proof.C), protocolName, curveNames[proof.A.Curve()]})
+}
+
+// ReadPublic reads a public.json, which must have as many signals as vk
+// expects. A signal outside the scalar field gives [groth16.ErrInvalidProof].
+func ReadPublic(path string, vk *groth16.VerifyingKey) ([]groth16.Scalar, error) {
+	return readJSON(path, inputfile.Public, func(text []byte) ([]groth16.Scalar, error) {
+		return parsePublic(text, vk.Curve, vk.IC.Len()-1)
+	})
+}
+
+// skipped takes the place of a list's element while the list is only counted.
+type skipped struct{}
+
+func (*skipped) UnmarshalJSON([]byte) error { return nil }
+
+// eachElement calls visit for each element of a list that is known to be valid
+// JSON, and holds only one in memory.
+func eachElement(list []byte, visit func(i int, raw json.RawMessage) error) error {
+	d := json.NewDecoder(bytes.NewReader(list))
+	_, err := d.Token()
+	for i := 0; err == nil && d.More(); i++ {
+		var raw json.RawMessage
+		if err = d.Decode(&raw); err == nil {
+			err = visit(i, raw)
+		}
+	}
+	return err
+}
+
+func parsePublic(text []byte, c groth16.Curve, want int) ([]groth16.Scalar, error) {
+	list, err := unmarshal[[]skipped](text, inputfile.Public)
+	if err != nil {
+		return nil, err
+	}
+	if len(list) != want {
+		return nil, fmt.Errorf("it has %d public signals but the key expects %d", len(list), want)
+	}
+	public, r := make([]groth16.Scalar, want), c.Modulus()
+	return public, eachElement(text, func(i int, raw json.RawMessage) error {
+		v, err := parseInteger(raw)
+		if err == nil && v.Cmp(r) >= 0 {
+			err = rangeError{fmt.Errorf("it is outside the scalar field of %v", c)}
+		}
+		if err != nil {
+			return fmt.Errorf("signal %d: %w", i+1, err)
+		}
+		public[i] = c.ScalarFromBig(v)
+		return nil
+	})
+}
+
+// WritePublic writes the public signals, without the constant one, as a
+// public.json.
+func WritePublic(w io.Writer, public []groth16.Scalar) error {
+	signals := make([]string, len(public))
+	for i, v := range public {
+		signals[i] = v.Big().String()
+	}
+	return writeJSON(w, signals)
+}
+
+// ReadVerifyingKey reads and validates a verification_key.json. Like snarkjs it
+// ignores vk_alphabeta_12, which follows from the other fields.
+func ReadVerifyingKey(path string) (*groth16.VerifyingKey, error) {
+	return readJSON(path, inputfile.VerifyingKey, parseVerifyingKey)
+}
+
+func parseVerifyingKey(text []byte) (*groth16.VerifyingKey, error) {
+	o, c, err := parseObject(text, inputfile.VerifyingKey, "vk_alpha_1")
+	if err != nil {
+		return nil, err
+	}
+	if c == 0 {
+		return nil, errors.New(`it has no "curve"`)
+	}
+	point := func(name string, g groth16.Group) groth16.Point {
+		p, pointErr := parsePoint(c, g, name, o[name])
+		err = cmp.Or(err, pointErr)
+		return p
+	}
+	vk := &groth16.VerifyingKey{
+		Curve: c, Alpha1: point("vk_alpha_1", groth16.G1),
+		Beta2: point("vk_beta_2", groth16.G2), Gamma2: point("vk_gamma_2", groth16.G2), Delta2: point("vk_delta_2", groth16.G2),
+		IC: groth16.Points{Curve: c, Group: groth16.G1},
+	}
+	if err != nil {
+		return nil, err
+	}
+	if !bytes.HasPrefix(o["IC"], []byte("[")) {
+		return nil, errors.New(`it has no list "IC"`)
+	}
+	if err := eachElement(o["IC"], func(i int, raw json.RawMessage) error {
+		p, err := parsePoint(c, groth16.G1, fmt.Sprintf("IC[%d]", i), raw)
+		if err == nil {
+			vk.IC.Data = append(vk.IC.Data, p.Bytes()...)
+		}
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	if raw := o["nPublic"]; raw != nil {
+		n, err := parseInteger(raw)
+		if err != nil {
+			return nil, fmt.Errorf("nPublic: %w", err)
+		}
+		if !n.IsInt64() || n.Int64() != int64(vk.IC.Len()-1) {
+			return nil, fmt.Errorf("nPublic is %v but IC has points for %d public signals", n, vk.IC.Len()-1)
+		}
+	}
+	return vk, vk.Validate()
+}
+
+// WriteVerifyingKey writes a verification_key.json as snarkjs does.
+func WriteVerifyingKey(w io.Writer, vk *groth16.VerifyingKey) error {
+	ic := make([][]string, vk.IC.Len())
+	for i := range ic {
+		ic[i] = formatG1(vk.IC.At(i))
+	}
+	alphaBeta := decimals(vk.Curve, curve.ID(vk.Curve).Pairing().Product(vk.Alpha1.Bytes(), vk.Beta2.Bytes()))
+	return writeJSON(w, struct {
+		Protocol  string       `json:"protocol"`
+		Curve     string       `json:"curve"`
+		Public    int          `json:"nPublic"`
+		Alpha     []string     `json:"vk_alpha_1"`
+		Beta      [][]string   `json:"vk_beta_2"`
+		Gamma     [][]string   `json:"vk_gamma_2"`
+		Delta     [][]string   `json:"vk_delta_2"`
+		AlphaBeta [][][]string `json:"vk_alphabeta_12"`
+		IC        [][]string   `json:"IC"`
+	}{
+		protocolName, curveNames[vk.Curve], len(ic) - 1,
+		formatG1(vk.Alpha1), formatG2(vk.Beta2), formatG2(vk.Gamma2), formatG2(vk.Delta2), chunks(chunks(alphaBeta, 2), 3), ic,
+	})
+}
+
+// VerifyFiles reads the three files that `snarkjs groth16 verify` takes, in its
+// order, and verifies the proof. The error is a [*groth16.InputError] if any
+// file is unusable, and otherwise wraps [groth16.ErrInvalidProof].
+func VerifyFiles(verifyingKeyPath, publicPath, proofPath string) error {
+	vk, err := ReadVerifyingKey(verifyingKeyPath)
+	if err != nil {
+		return err
+	}
+	public, publicErr := ReadPublic(publicPath, vk)
+	if publicErr != nil && !errors.Is(publicErr, groth16.ErrInvalidProof) {
+		return publicErr
+	}
+	proof, proofErr := ReadProof(proofPath, vk.Curve)
+	if err := cmp.Or(proofErr, publicErr); err != nil {
+		return err
+	}
+	return groth16.Verify(vk, public, proof)
+}

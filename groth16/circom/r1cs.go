@@ -1,0 +1,148 @@
+package circom
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/inputfile"
+)
+
+// ConstraintSystem is a circuit: a witness w satisfies it if (A·w) * (B·w) = C·w
+// in every row. Variable 0 is the constant one, and the public ones follow it.
+type ConstraintSystem struct {
+	Curve     groth16.Curve
+	Variables int // with the constant one
+	Public    int // without it
+	// The matrices have equally many rows. [Coefficient] gives their values.
+	A, B, C groth16.Matrix
+}
+
+// Coefficient returns v in the form that a [groth16.Matrix] holds.
+func Coefficient(c groth16.Curve, v groth16.Scalar) groth16.Scalar {
+	fr := fieldOf(c)
+	return fr.ToMontgomery(fr.ToMontgomery(v))
+}
+
+func (cs *ConstraintSystem) matrices() [3]*groth16.Matrix {
+	return [3]*groth16.Matrix{&cs.A, &cs.B, &cs.C}
+}
+
+func (cs *ConstraintSystem) validate() error {
+	if cs.Curve != groth16.BN254 && cs.Curve != groth16.BLS12381 {
+		return errors.New("the constraint system has no curve")
+	}
+	if cs.Public < 0 || cs.Public >= cs.Variables {
+		return fmt.Errorf("a circuit cannot have %d public signals among %d variables", cs.Public, cs.Variables)
+	}
+	for i, m := range cs.matrices() {
+		if err := m.Validate(cs.Curve, cs.Variables); err != nil {
+			return fmt.Errorf("matrix %c: %w", 'A'+i, err)
+		}
+		if m.Rows() != cs.A.Rows() {
+			return fmt.Errorf("matrix %c has %d rows but matrix A has %d", 'A'+i, m.Rows(), cs.A.Rows())
+		}
+	}
+	return nil
+}
+
+const (
+	r1csHeader      = 1
+	r1csConstraints = 2
+	r1csGates       = 4
+	r1csGateUses    = 5
+
+	termSize = 4 + curve.ScalarSize // a column and a plain value
+)
+
+var r1csFormat = format{magic: "r1cs", version: 1, kind: inputfile.Constraints, sections: map[uint32]string{
+	r1csHeader: "header", r1csConstraints: "constraints", r1csGates: "custom gates", r1csGateUses: "uses of custom gates",
+}}
+
+// ReadR1CS reads a .r1cs. It refuses a circuit that has custom gates.
+func ReadR1CS(path string) (*ConstraintSystem, error) {
+	file, err := inputfile.Map(path, r1csFormat.magic)
+	if err != nil {
+		return nil, inputError(path, err)
+	}
+	defer func() { _ = file.Close() }()
+	cs, err := parseR1CS(file.Data)
+	return cs, inputError(path, err)
+}
+
+func parseR1CS(data []byte) (*ConstraintSystem, error) {
+	bodies, err := r1csFormat.split(data)
+	if err != nil {
+		return nil, err
+	}
+	if err := r1csFormat.require(bodies, r1csHeader, r1csConstraints); err != nil {
+		return nil, err
+	}
+	for _, id := range []uint32{r1csGates, r1csGateUses} {
+		if count := (&cursor{rest: bodies[id]}).uint32(); count > 0 {
+			return nil, errors.New("the circuit has custom gates, which Groth16 cannot prove")
+		}
+	}
+
+	h := &cursor{rest: bodies[r1csHeader]}
+	prime := h.prime()
+	variables, outputs, inputs := h.uint32(), h.uint32(), h.uint32()
+	h.bytes(4 + 8) // the counts of private inputs and of labels
+	rows := h.uint32()
+	if h.short {
+		return nil, r1csFormat.tooShort(r1csHeader)
+	}
+	// Each variable has a label of 8 bytes, or a longer term.
+	if variables > len(data)/8 {
+		return nil, fmt.Errorf("it claims %d variables, more than its %d bytes can describe", variables, len(data))
+	}
+	cs := &ConstraintSystem{Variables: variables, Public: outputs + inputs}
+	if cs.Curve, err = curveOf(prime); err != nil {
+		return nil, err
+	}
+	if err := cs.parseConstraints(bodies[r1csConstraints], rows); err != nil {
+		return nil, err
+	}
+	if err := cs.validate(); err != nil {
+		return nil, err
+	}
+	factor := Coefficient(cs.Curve, fieldOf(cs.Curve).One())
+	for _, m := range cs.matrices() {
+		fieldOf(cs.Curve).ScaleVector(m.Values, m.Values, factor)
+	}
+	return cs, nil
+}
+
+// parseConstraints leaves the values plain. It measures before it allocates.
+func (cs *ConstraintSystem) parseConstraints(body []byte, rows int) error {
+	var terms [3]int
+	c := &cursor{rest: body}
+	for i := 0; i < 3*rows && !c.short; i++ {
+		n := c.uint32()
+		c.bytes(n * termSize)
+		terms[i%3] += n
+	}
+	if c.short || len(c.rest) > 0 {
+		return fmt.Errorf("%s does not hold the %d that the header claims", r1csFormat.describe(r1csConstraints), rows)
+	}
+	matrices := cs.matrices()
+	for i, m := range matrices {
+		if uint64(terms[i]) > math.MaxUint32 {
+			return fmt.Errorf("matrix %c has %d entries, too many for 32-bit offsets", 'A'+i, terms[i])
+		}
+		m.Offsets = make([]uint32, 1, rows+1)
+		m.Columns, m.Values = make([]uint32, 0, terms[i]), make([]groth16.Scalar, 0, terms[i])
+	}
+	c = &cursor{rest: body}
+	for i := range 3 * rows {
+		m := matrices[i%3]
+		for range c.uint32() {
+			term := c.bytes(termSize)
+			m.Columns, m.Values = append(m.Columns, le.Uint32(term)), append(m.Values, curve.Scalars(term[4:])[0])
+		}
+		m.Offsets = append(m.Offsets, uint32(len(m.Columns)))
+	}
+	return nil
+}

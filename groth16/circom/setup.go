@@ -1,0 +1,119 @@
+package circom
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/curve"
+)
+
+// Setup makes a key for cs from secrets that it draws from crypto/rand. One
+// party knows those secrets and can forge proofs, so the key is for development
+// only.
+//
+// The key has circom's form, and a point for every variable as a zkey does. Its
+// queries are [groth16.LogSource]s, so Setup does only field arithmetic, on
+// every processor. The key shares the entries of cs.B, and cs is not changed.
+//
+// Like snarkjs, Setup adds a row for the constant and for each public signal,
+// which binds a signal to the proof even if no constraint uses it.
+func Setup(cs *ConstraintSystem) (*groth16.ProvingKey, error) {
+	if err := cs.validate(); err != nil {
+		return nil, err
+	}
+	c, fr := cs.Curve, fieldOf(cs.Curve)
+	a, b := withBindingRows(cs)
+	domain, err := newDomain(c, max(1, bits.Len(uint(a.Rows()-1))))
+	if err != nil {
+		return nil, err
+	}
+	// A secret is zero, or τ on the domain or its coset, with negligible probability.
+	tau, alpha, beta, gamma, delta := fr.Random(), fr.Random(), fr.Random(), fr.Random(), fr.Random()
+	vanishing := func(x groth16.Scalar) groth16.Scalar { return fr.Sub(fr.Exp(x, uint64(domain.Size())), fr.One()) }
+
+	// u, v and w are each variable's polynomials of A, B and C at τ. The basis
+	// is plain, so they come out in Montgomery form.
+	basis := lagrange(fr, domain, fr.One(), tau, groth16.Scalar{1})
+	atTau := func(m *groth16.Matrix) []groth16.Scalar {
+		values := make([]groth16.Scalar, cs.Variables)
+		fr.VectorMatrix(values, m.Offsets, m.Columns, m.Values, basis)
+		return values
+	}
+	u, v, w := atTau(a), atTau(b), atTau(&cs.C)
+
+	// (βu + αv + w) / γ for a public variable, and / δ for a private one
+	term := make([]groth16.Scalar, cs.Variables)
+	fr.ScaleVector(term, u, beta)
+	fr.AddVector(w, w, term)
+	fr.ScaleVector(term, v, alpha)
+	fr.AddVector(w, w, term)
+	ic, l := w[:cs.Public+1], w[cs.Public+1:]
+	fr.ScaleVector(ic, ic, fr.FromMontgomery(fr.Inverse(gamma)))
+	fr.ScaleVector(l, l, fr.FromMontgomery(fr.Inverse(delta)))
+	fr.FromMontgomeryVector(u, u)
+	fr.FromMontgomeryVector(v, v)
+
+	// The prover has h·Z on the coset, where Z is the constant Z(shift), and
+	// needs h(τ)·Z(τ)/δ.
+	shift := fr.ToMontgomery(domain.Shift)
+	h := lagrange(fr, domain, shift, tau, fr.FromMontgomery(fr.Mul(vanishing(tau), fr.Inverse(fr.Mul(vanishing(shift), delta)))))
+
+	point := func(g groth16.Group, log groth16.Scalar) groth16.Point {
+		return c.Generator(g).Mul(fr.FromMontgomery(log))
+	}
+	source := func(g groth16.Group, logs []groth16.Scalar) groth16.LogSource {
+		return groth16.NewLogSource(c, g, len(logs), func(dst []groth16.Scalar, first int) { copy(dst, logs[first:]) })
+	}
+	vk := &groth16.VerifyingKey{
+		Curve: c, Alpha1: point(groth16.G1, alpha),
+		Beta2: point(groth16.G2, beta), Gamma2: point(groth16.G2, gamma), Delta2: point(groth16.G2, delta),
+		IC: groth16.Points{Curve: c, Group: groth16.G1, Data: make([]byte, len(ic)*c.PointSize(groth16.G1))},
+	}
+	groupOf(c, groth16.G1).MulGenerator(vk.IC.Data, ic)
+	return &groth16.ProvingKey{
+		Curve: c, Variables: cs.Variables, Public: cs.Public, Domain: domain, Form: groth16.CosetValues,
+		Alpha1: vk.Alpha1, Beta1: point(groth16.G1, beta), Delta1: point(groth16.G1, delta), Beta2: vk.Beta2, Delta2: vk.Delta2,
+		A:       groth16.Query{Points: source(groth16.G1, u)},
+		B1:      groth16.Query{Points: source(groth16.G1, v)},
+		B2:      groth16.Query{Points: source(groth16.G2, v)},
+		L:       groth16.Query{Points: source(groth16.G1, l), First: cs.Public + 1},
+		H:       source(groth16.G1, h),
+		MatrixA: a, MatrixB: b, VerifyingKey: vk,
+	}, nil
+}
+
+// withBindingRows appends the constraint v * 0 = 0 for each public variable v.
+func withBindingRows(cs *ConstraintSystem) (a, b *groth16.Matrix) {
+	n := cs.Public + 1
+	offsets, columns := make([]uint32, n), make([]uint32, n)
+	for v := range n {
+		offsets[v], columns[v] = uint32(len(cs.A.Columns)+v+1), uint32(v)
+	}
+	ones := slices.Repeat([]groth16.Scalar{Coefficient(cs.Curve, groth16.Scalar{1})}, n)
+	a = &groth16.Matrix{
+		Offsets: slices.Concat(cs.A.Offsets, offsets),
+		Columns: slices.Concat(cs.A.Columns, columns),
+		Values:  slices.Concat(cs.A.Values, ones),
+	}
+	emptyRows := slices.Repeat([]uint32{uint32(len(cs.B.Columns))}, n)
+	return a, &groth16.Matrix{Offsets: slices.Concat(cs.B.Offsets, emptyRows), Columns: cs.B.Columns, Values: cs.B.Values}
+}
+
+// lagrange returns factor times the Lagrange basis at τ, for the points
+// x = shift·root^i. The result is in the form of factor.
+//
+//	L(τ) = ((τ/shift)^n - 1) / (n (τ/x - 1))
+func lagrange(fr curve.Field, d groth16.Domain, shift, tau, factor groth16.Scalar) []groth16.Scalar {
+	n, ratio := uint64(d.Size()), fr.Mul(tau, fr.Inverse(shift))
+	basis := make([]groth16.Scalar, n)
+	fr.Powers(basis, ratio, fr.Inverse(fr.ToMontgomery(d.Root)))
+	ones := slices.Repeat([]groth16.Scalar{fr.One()}, min(len(basis), 1<<16))
+	for part := range slices.Chunk(basis, len(ones)) {
+		fr.SubVector(part, part, ones)
+	}
+	fr.InverseVector(basis, basis)
+	numerator := fr.Mul(fr.Sub(fr.Exp(ratio, n), fr.One()), fr.Inverse(fr.ToMontgomery(groth16.Scalar{n})))
+	fr.ScaleVector(basis, basis, fr.Mul(numerator, factor))
+	return basis
+}

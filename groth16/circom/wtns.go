@@ -1,0 +1,224 @@
+package circom
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/inputfile"
+)
+
+const (
+	wtnsHeader = 1
+	wtnsValues = 2
+)
+
+var wtnsFormat = format{magic: "wtns", version: 2, kind: inputfile.Witness, sections: map[uint32]string{
+	wtnsHeader: "header", wtnsValues: "values",
+}}
+
+// WitnessReader is a .wtns whose header has been read, so that the caller can
+// check it against a key and find memory before any value is.
+type WitnessReader struct {
+	name  string
+	curve groth16.Curve
+	n     int
+
+	sections *scanner
+	values   io.ReaderAt // nil if they come next in the stream
+	closer   io.Closer
+}
+
+// OpenWitness opens a .wtns, which may be a pipe, and reads its header.
+func OpenWitness(path string) (*WitnessReader, error) {
+	f, size, err := inputfile.Open(path)
+	if err != nil {
+		return nil, inputError(path, err)
+	}
+	w := &WitnessReader{name: path, closer: f}
+	if err := w.readHeader(f, size); err != nil {
+		_ = f.Close()
+		return nil, inputError(path, err)
+	}
+	return w, nil
+}
+
+// NewWitnessReader reads the header of a .wtns from r. Errors call it name.
+func NewWitnessReader(name string, r io.Reader) (*WitnessReader, error) {
+	w := &WitnessReader{name: name}
+	if err := w.readHeader(r, -1); err != nil {
+		return nil, inputError(name, err)
+	}
+	return w, nil
+}
+
+// ReadWitness reads a whole .wtns for key into new memory.
+func ReadWitness(path string, key *groth16.ProvingKey) ([]groth16.Scalar, error) {
+	w, err := OpenWitness(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = w.Close() }()
+	if err := w.Check(key); err != nil {
+		return nil, err
+	}
+	values := make([]groth16.Scalar, w.Len())
+	if err := w.ReadValues(values); err != nil {
+		return nil, err
+	}
+	return values, nil
+}
+
+// readHeader reads until it has the header and knows where the values are. r
+// is an io.ReaderAt if size is known.
+func (w *WitnessReader) readHeader(r io.Reader, size int64) error {
+	s, err := wtnsFormat.scan(r, size)
+	if err != nil {
+		return err
+	}
+	w.sections = s
+	var valueBytes int64
+	for s.left > 0 && (!s.seen[wtnsHeader] || !s.seen[wtnsValues]) {
+		id, length, err := s.next()
+		switch {
+		case err != nil:
+		case id == wtnsHeader:
+			err = w.parseHeader(length)
+		case id == wtnsValues:
+			valueBytes, err = length, w.locateValues(length)
+		default:
+			err = s.skip(id, length)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, id := range []uint32{wtnsHeader, wtnsValues} {
+		if !s.seen[id] {
+			return wtnsFormat.missing(id)
+		}
+	}
+	if want := int64(w.n) * curve.ScalarSize; valueBytes != want {
+		return fmt.Errorf("%s has %d bytes, but its %d values need %d", s.describe(wtnsValues), valueBytes, w.n, want)
+	}
+	return nil
+}
+
+func (w *WitnessReader) parseHeader(length int64) error {
+	const maxHeader = 1 << 10
+	if length > maxHeader {
+		return fmt.Errorf("%s is too long", wtnsFormat.describe(wtnsHeader))
+	}
+	body, err := w.sections.read(wtnsHeader, length)
+	if err != nil {
+		return err
+	}
+	h := &cursor{rest: body}
+	prime := h.prime()
+	if w.n = h.uint32(); h.short {
+		return wtnsFormat.tooShort(wtnsHeader)
+	}
+	w.curve, err = curveOf(prime)
+	return err
+}
+
+func (w *WitnessReader) locateValues(length int64) error {
+	switch s := w.sections; {
+	case s.size >= 0:
+		w.values = io.NewSectionReader(s.r.(io.ReaderAt), s.offset, length)
+		return s.skip(wtnsValues, length)
+	case !s.seen[wtnsHeader]: // a stream cannot come back for them
+		body, err := s.read(wtnsValues, length)
+		w.values = bytes.NewReader(body)
+		return err
+	}
+	return nil
+}
+
+// Curve returns the curve whose scalar field the values are in.
+func (w *WitnessReader) Curve() groth16.Curve { return w.curve }
+
+// Len returns the number of values, with the constant one. A stream may claim
+// more than it holds, so call [WitnessReader.Check] before allocating.
+func (w *WitnessReader) Len() int { return w.n }
+
+// Check returns an error unless the witness has the curve and length of key.
+func (w *WitnessReader) Check(key *groth16.ProvingKey) error {
+	if w.curve != key.Curve {
+		return inputError(w.name, fmt.Errorf("the witness is for %v but the key is for %v", w.curve, key.Curve))
+	}
+	if w.n != key.Variables {
+		return inputError(w.name, fmt.Errorf(
+			"the witness has %d values but the key has %d variables: they are of different circuits", w.n, key.Variables))
+	}
+	return nil
+}
+
+// ReadValues reads the values straight into dst, which must have room for
+// exactly Len of them. It may be called once. A large file is read in parallel.
+func (w *WitnessReader) ReadValues(dst []groth16.Scalar) error {
+	if len(dst) != w.n {
+		return fmt.Errorf("cannot read %d witness values into room for %d", w.n, len(dst))
+	}
+	return inputError(w.name, w.readValues(dst))
+}
+
+func (w *WitnessReader) readValues(dst []groth16.Scalar) error {
+	const piece = 1 << 13 // values, checked while they are still in the cache
+	s, r := w.sections, fieldOf(w.curve).Modulus()
+	read := func(src io.Reader, lo, hi int) error {
+		for ; lo < hi; lo += piece {
+			part := dst[lo:min(lo+piece, hi)]
+			if _, err := io.ReadFull(src, curve.Bytes(part)); err != nil {
+				return cutShort(err, s.describe(wtnsValues))
+			}
+			for i := range part {
+				if !part[i].Less(r) {
+					return fmt.Errorf("value %d is outside the scalar field of %v", lo+i, w.curve)
+				}
+			}
+		}
+		return nil
+	}
+	var err error
+	if w.values == nil {
+		err = read(s.r, 0, w.n)
+	} else {
+		err = curve.TryParallel(w.n, 4*piece, func(lo, hi int) error {
+			return read(io.NewSectionReader(w.values, int64(lo)*curve.ScalarSize, int64(hi-lo)*curve.ScalarSize), lo, hi)
+		})
+	}
+	// Reading to the end spares a pipe's writer an error.
+	for err == nil && s.left > 0 {
+		var (
+			id     uint32
+			length int64
+		)
+		if id, length, err = s.next(); err == nil {
+			err = s.skip(id, length)
+		}
+	}
+	if err == nil && (w.n == 0 || dst[0] != groth16.Scalar{1}) {
+		return errors.New("its first value is not the constant 1")
+	}
+	return err
+}
+
+// Close closes the file that [OpenWitness] opened. Called from another
+// goroutine, it interrupts a read that waits on a pipe.
+func (w *WitnessReader) Close() error {
+	if w.closer == nil {
+		return nil
+	}
+	return w.closer.Close()
+}
+
+// WriteWitness writes values, the first of which is the constant 1, as a .wtns.
+func WriteWitness(w io.Writer, c groth16.Curve, values []groth16.Scalar) error {
+	return wtnsFormat.write(w,
+		bytesSection(wtnsHeader, appendUint32s(appendPrime(nil, c.Modulus()), len(values))),
+		bytesSection(wtnsValues, curve.Bytes(values)))
+}

@@ -1,0 +1,158 @@
+package circom
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"math/bits"
+
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/inputfile"
+)
+
+const (
+	zkeyProtocol = iota + 1
+	zkeyHeader
+	zkeyIC
+	zkeyCoefficients
+	zkeyA
+	zkeyB1
+	zkeyB2
+	zkeyL
+	zkeyH
+	zkeyContributions
+)
+
+// The values of a zkey's protocol section.
+const (
+	protocolGroth16 = 1
+	protocolPLONK   = 2
+	protocolFflonk  = 10
+)
+
+var zkeyFormat = format{magic: "zkey", version: 1, kind: inputfile.Key, sections: map[uint32]string{
+	zkeyProtocol: "protocol", zkeyHeader: "header", zkeyIC: "IC points", zkeyCoefficients: "coefficients",
+	zkeyA: "A points", zkeyB1: "B points in G1", zkeyB2: "B points in G2", zkeyL: "L points", zkeyH: "H points",
+}}
+
+// OpenKey maps a Groth16 .zkey and validates it. The key's queries are
+// [groth16.Points] that view the file, so the file must not change, and they
+// must not be used once the key is closed. Its matrices, which have equally
+// many rows, and its verifying key are copies.
+func OpenKey(path string) (*groth16.ProvingKey, error) {
+	file, err := inputfile.Map(path, zkeyFormat.magic)
+	if err != nil {
+		return nil, inputError(path, err)
+	}
+	key, err := parseKey(file.Data)
+	if err != nil {
+		_ = file.Close()
+		return nil, inputError(path, err)
+	}
+	key.Backing = file
+	return key, nil
+}
+
+func parseKey(data []byte) (*groth16.ProvingKey, error) {
+	bodies, err := zkeyFormat.split(data)
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(
+		zkeyFormat.require(bodies, zkeyProtocol),
+		checkProtocol(bodies[zkeyProtocol]),
+		zkeyFormat.require(bodies, zkeyHeader, zkeyIC, zkeyCoefficients, zkeyA, zkeyB1, zkeyB2, zkeyL, zkeyH),
+	); err != nil {
+		return nil, err
+	}
+	key, err := parseKeyHeader(bodies[zkeyHeader])
+	if err != nil {
+		return nil, err
+	}
+
+	points := func(id uint32, g groth16.Group, n int) groth16.Points {
+		if want := n * key.Curve.PointSize(g); len(bodies[id]) != want && err == nil {
+			err = fmt.Errorf("%s has %d bytes, but its %d points need %d", zkeyFormat.describe(id), len(bodies[id]), n, want)
+		}
+		return groth16.Points{Curve: key.Curve, Group: g, Data: bodies[id]}
+	}
+	ic := points(zkeyIC, groth16.G1, key.Public+1)
+	key.A.Points = points(zkeyA, groth16.G1, key.Variables)
+	key.B1.Points = points(zkeyB1, groth16.G1, key.Variables)
+	key.B2.Points = points(zkeyB2, groth16.G2, key.Variables)
+	key.L = groth16.Query{Points: points(zkeyL, groth16.G1, key.Variables-key.Public-1), First: key.Public + 1}
+	key.H = points(zkeyH, groth16.G1, key.Domain.Size())
+	if err != nil {
+		return nil, err
+	}
+	ic.Data = bytes.Clone(ic.Data)
+	key.VerifyingKey.IC = ic
+
+	if key.MatrixA, key.MatrixB, err = parseCoefficients(bodies[zkeyCoefficients], key.Domain.Size()); err != nil {
+		return nil, err
+	}
+	return key, key.Validate()
+}
+
+func checkProtocol(body []byte) error {
+	const remedy = "not a Groth16 one: make it with `snarkjs groth16 setup`"
+	switch protocol := (&cursor{rest: body}).uint32(); protocol {
+	case protocolGroth16:
+		return nil
+	case protocolPLONK:
+		return errors.New("it is a PLONK key, " + remedy)
+	case protocolFflonk:
+		return errors.New("it is an fflonk key, " + remedy)
+	default:
+		return fmt.Errorf("it is a key for the unknown protocol %d, %s", protocol, remedy)
+	}
+}
+
+func parseKeyHeader(body []byte) (*groth16.ProvingKey, error) {
+	h := &cursor{rest: body}
+	q, r := h.prime(), h.prime()
+	variables, public, size := h.uint32(), h.uint32(), h.uint32()
+	if h.short {
+		return nil, zkeyFormat.tooShort(zkeyHeader)
+	}
+	c, err := curveOf(r)
+	switch {
+	case err != nil:
+		return nil, err
+	case !bytes.Equal(q, primeBytes(groupOf(c, groth16.G1).BaseModulus())):
+		return nil, fmt.Errorf("its scalar field is that of %v but its base field is not", c)
+	case public >= variables:
+		return nil, fmt.Errorf("it claims %d public signals among %d variables", public, variables)
+	case bits.OnesCount(uint(size)) != 1:
+		return nil, fmt.Errorf("its domain size, %d, is no power of two", size)
+	}
+	key := &groth16.ProvingKey{Curve: c, Variables: variables, Public: public, Form: groth16.CosetValues}
+	if key.Domain, err = newDomain(c, bits.TrailingZeros(uint(size))); err != nil {
+		return nil, err
+	}
+	key.Alpha1, key.Beta1, key.Beta2 = h.point(c, groth16.G1), h.point(c, groth16.G1), h.point(c, groth16.G2)
+	gamma2 := h.point(c, groth16.G2)
+	key.Delta1, key.Delta2 = h.point(c, groth16.G1), h.point(c, groth16.G2)
+	if h.short {
+		return nil, zkeyFormat.tooShort(zkeyHeader)
+	}
+	key.VerifyingKey = &groth16.VerifyingKey{Curve: c, Alpha1: key.Alpha1, Beta2: key.Beta2, Gamma2: gamma2, Delta2: key.Delta2}
+	return key, nil
+}
+
+// newDomain returns the domain that snarkjs uses. It derives roots from 5 on
+// both curves, and shifts by 25 when the field has no root of twice the order.
+func newDomain(c groth16.Curve, logSize int) (groth16.Domain, error) {
+	const generator = 5
+	fr := fieldOf(c)
+	root, ok := fr.RootOfUnity(generator, logSize)
+	if !ok {
+		return groth16.Domain{}, fmt.Errorf("%v has no domain of 2^%d points", c, logSize)
+	}
+	d := groth16.Domain{LogSize: logSize, Root: fr.FromMontgomery(root), Shift: groth16.Scalar{generator * generator}}
+	if shift, ok := fr.RootOfUnity(generator, logSize+1); ok {
+		d.Shift = fr.FromMontgomery(shift)
+	}
+	return d, nil
+}

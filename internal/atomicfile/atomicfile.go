@@ -1,0 +1,167 @@
+// Package atomicfile writes a set of output files so that either all of them
+// appear, complete, or none is touched.
+//
+// Each file is written beside its destination and renamed into place. A
+// symbolic link is followed, not replaced. A device, a pipe or /dev/stdout is
+// written directly, after every other file is ready and before any is renamed.
+// Only a crash between two renames can leave old and new files side by side.
+package atomicfile
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/provegraph/provegraph/internal/inputfile"
+)
+
+// File is a destination and the function that produces its contents.
+type File struct {
+	Path  string
+	Write func(io.Writer) error
+}
+
+// Check reports what would stop [Write], so that a long computation need not
+// start: an output that cannot be written, two that are the same file, or one
+// that is also among the inputs.
+func Check(outputs []string, inputs ...string) error {
+	targets, err := resolveAll(outputs)
+	if err != nil {
+		return err
+	}
+	for _, t := range targets {
+		if t.stream {
+			continue
+		}
+		for _, input := range inputs {
+			if info, err := os.Stat(input); err == nil && os.SameFile(info, t.existing) {
+				return failure(t.name, fmt.Errorf("it is also the input %s", input))
+			}
+		}
+		err := t.prepare(func(io.Writer) error { return nil })
+		t.cleanUp()
+		if err != nil {
+			return failure(t.name, err)
+		}
+	}
+	return nil
+}
+
+// Write writes the files. After an error, no regular file has been created or
+// changed. A file that is replaced keeps its permissions.
+func Write(files ...File) error {
+	paths := make([]string, len(files))
+	for i, f := range files {
+		paths[i] = f.Path
+	}
+	targets, err := resolveAll(paths)
+	if err != nil {
+		return err
+	}
+	for i, t := range targets {
+		if !t.stream {
+			defer t.cleanUp()
+			if err := t.prepare(files[i].Write); err != nil {
+				return failure(t.name, err)
+			}
+		}
+	}
+	for i, t := range targets {
+		if t.stream {
+			if err := t.writeStream(files[i].Write); err != nil {
+				return failure(t.name, err)
+			}
+		}
+	}
+	return commit(slices.DeleteFunc(targets, func(t *target) bool { return t.stream }))
+}
+
+func failure(path string, err error) error { return fmt.Errorf("cannot write %s: %w", path, err) }
+
+func (t *target) prepare(write func(io.Writer) error) error {
+	t.temporary = t.sibling()
+	f, err := os.OpenFile(t.temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return inputfile.Cause(err)
+	}
+	if t.existing != nil {
+		_ = f.Chmod(t.existing.Mode().Perm()) // some file systems have no permissions
+	}
+	if err = buffered(f, write); err == nil {
+		err = f.Sync()
+	}
+	return withoutPath(cmp.Or(err, f.Close()), t.temporary)
+}
+
+func (t *target) writeStream(write func(io.Writer) error) error {
+	// Opening a redirected standard stream again would lose its position.
+	for _, std := range []*os.File{os.Stdout, os.Stderr} {
+		if info, err := std.Stat(); err == nil && os.SameFile(info, t.existing) {
+			return withoutPath(buffered(std, write), std.Name())
+		}
+	}
+	f, err := os.OpenFile(t.name, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return inputfile.Cause(err)
+	}
+	err = buffered(f, write)
+	return withoutPath(cmp.Or(err, f.Close()), t.name)
+}
+
+// withoutPath keeps a temporary name out of a message, and leaves alone an
+// error about any other file.
+func withoutPath(err error, path string) error {
+	if pathErr, ok := errors.AsType[*os.PathError](err); ok && pathErr.Path == path {
+		return pathErr.Err
+	}
+	return err
+}
+
+func buffered(f *os.File, write func(io.Writer) error) error {
+	w := bufio.NewWriterSize(f, 1<<16)
+	if err := write(w); err != nil {
+		return err
+	}
+	return w.Flush()
+}
+
+// commit renames every file into place, and puts back the earlier ones if one
+// fails.
+func commit(targets []*target) error {
+	for i, t := range targets {
+		if t.existing != nil && i < len(targets)-1 {
+			t.backup = t.sibling()
+			if os.Link(t.path, t.backup) != nil {
+				t.backup = "" // the file system has no hard links
+			}
+		}
+		if err := os.Rename(t.temporary, t.path); err != nil {
+			for _, done := range targets[:i] {
+				done.restore()
+			}
+			return failure(t.name, errors.Unwrap(err))
+		}
+	}
+	return nil
+}
+
+func (t *target) restore() {
+	if t.existing == nil {
+		_ = os.Remove(t.path)
+	} else if t.backup != "" {
+		_ = os.Rename(t.backup, t.path)
+		t.backup = "" // if that failed, it is the only copy left
+	}
+}
+
+func (t *target) cleanUp() {
+	for _, path := range []string{t.temporary, t.backup} {
+		if path != "" {
+			_ = os.Remove(path)
+		}
+	}
+}

@@ -1,0 +1,96 @@
+package inputfile
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"strings"
+)
+
+// HeadSize is how much of a file [Describe] looks at.
+const HeadSize = 1024
+
+// Kind is a kind of file, worded to follow "it is".
+type Kind string
+
+// The kinds that this module reads.
+const (
+	Key          Kind = "a proving key (.zkey)"
+	Witness      Kind = "a witness (.wtns)"
+	Constraints  Kind = "a constraint system (.r1cs)"
+	Proof        Kind = "a JSON proof"
+	VerifyingKey Kind = "a JSON verification key"
+	Public       Kind = "a JSON list of public signals"
+	Trace        Kind = "a trace in OTLP JSON"
+	OtherJSON    Kind = "a JSON object"
+)
+
+const (
+	lfsPointer Kind = "a Git LFS pointer"
+	html       Kind = "an HTML or XML page"
+	gzip       Kind = "a gzip file"
+	zip        Kind = "a zip archive"
+	zstd       Kind = "a zstd file"
+	empty      Kind = "empty"
+)
+
+var magics = map[string]Kind{
+	"zkey":                     Key,
+	"wtns":                     Witness,
+	"r1cs":                     Constraints,
+	"ptau":                     "a powers-of-tau file (.ptau)",
+	"\x00asm":                  "a WebAssembly program (.wasm)",
+	"\x1f\x8b":                 gzip,
+	"PK\x03\x04":               zip,
+	"\x28\xb5\x2f\xfd":         zstd,
+	"version https://git-lfs.": lfsPointer,
+}
+
+var remedies = map[Kind]string{
+	lfsPointer: "run `git lfs pull` to fetch the real file",
+	html:       "the download probably failed",
+	gzip:       "unpack it first",
+	zip:        "unpack it first",
+	zstd:       "unpack it first",
+}
+
+// Describe says what kind of file starts with head, or returns "".
+func Describe(head []byte) Kind {
+	head = head[:min(len(head), HeadSize)]
+	for magic, kind := range magics {
+		if bytes.HasPrefix(head, []byte(magic)) {
+			return kind
+		}
+	}
+	decoded, _ := io.ReadAll(Text(bytes.NewReader(head)))
+	switch text := strings.TrimSpace(string(decoded)); {
+	case text == "" && len(head) < HeadSize:
+		return empty
+	case strings.HasPrefix(text, "<"):
+		return html
+	case strings.HasPrefix(text, "["):
+		return Public
+	case !strings.HasPrefix(text, "{"):
+		return ""
+	case strings.Contains(text, `"pi_`):
+		return Proof
+	case strings.Contains(text, `"vk_`), strings.Contains(text, `"nPublic"`), strings.Contains(text, `"IC"`):
+		return VerifyingKey
+	case strings.Contains(text, `"resourceSpans"`):
+		return Trace
+	}
+	return OtherJSON
+}
+
+// WrongKind returns the error for a file that starts with head and is not the
+// kind wanted. It quotes nothing from the file.
+func WrongKind(head []byte, want Kind) error {
+	switch got := Describe(head); {
+	case got == "" || got == want:
+		return fmt.Errorf("it is not %s", want)
+	case remedies[got] != "":
+		return fmt.Errorf("it is %s, not %s: %s", got, want, remedies[got])
+	default:
+		return fmt.Errorf("it is %s, not %s", got, want)
+	}
+}
