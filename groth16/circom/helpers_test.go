@@ -104,3 +104,11 @@ func prove(tb testing.TB, key *groth16.ProvingKey, witness []groth16.Scalar) gro
 		L: sum(groth16.G1, key.L, w), H: sum(groth16.G1, groth16.Query{Points: key.H}, h),
 	}, groth16.NewBlinding(key.Curve))
 }
+
+func sectionBody(tb testing.TB, s section) []byte {
+	tb.Helper()
+	var b bytes.Buffer
+	require.NoError(tb, s.write(&b))
+	require.Equal(tb, s.length, b.Len())
+	return b.Bytes()
+}
