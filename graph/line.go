@@ -41,10 +41,10 @@ type line struct {
 
 	lanes  [lanes][]*task // oldest job first, then lowest index
 	length int
-	// rivalled is since when a lane has competed with another and not been
+	// outranked is since when a lane has been behind a higher one and not been
 	// served. Lanes age rather than tasks, so that a long backlog gets a turn now
 	// and then, and does not all become urgent.
-	rivalled  [lanes]time.Time
+	outranked [lanes]time.Time
 	scan      uint64 // counts passes, to date station.stalled
 	dirty     bool
 	contended bool // some holder of the pool has been told to yield
@@ -80,7 +80,7 @@ func (q *line) remove(t *task) {
 		*lane = slices.Delete(*lane, i, i+1)
 	}
 	if len(*lane) == 0 {
-		q.rivalled[t.item.lane] = time.Time{}
+		q.outranked[t.item.lane] = time.Time{}
 	}
 	q.length--
 	t.line = nil
@@ -97,11 +97,13 @@ func (q *line) order(d *domain, order []int) []int {
 		return order
 	}
 	var class [lanes]int
-	for _, lane := range order {
-		if q.rivalled[lane].IsZero() {
-			q.rivalled[lane] = d.clock()
+	for i, lane := range order {
+		class[lane] = lane
+		if since := q.outranked[lane]; !since.IsZero() {
+			class[lane] += int(min(d.clock().Sub(since)/q.ageing, time.Duration(urgentLane-lane)))
+		} else if i > 0 {
+			q.outranked[lane] = d.clock()
 		}
-		class[lane] = lane + int(min(d.clock().Sub(q.rivalled[lane])/q.ageing, time.Duration(urgentLane-lane)))
 	}
 	slices.SortFunc(order, func(a, b int) int {
 		return cmp.Or(cmp.Compare(class[b], class[a]), compareTasks(q.lanes[a][0], q.lanes[b][0]))
@@ -121,7 +123,7 @@ func (q *line) serve(d *domain) {
 			continue
 		}
 		q.remove(t)
-		q.rivalled[t.item.lane] = time.Time{}
+		q.outranked[t.item.lane] = time.Time{}
 		switch q.kind {
 		case forAdmission:
 			t.admit(d)

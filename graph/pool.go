@@ -18,7 +18,7 @@ type PoolOptions struct {
 	Allocator Allocator
 	// Reserve is how many tokens only urgent jobs may take.
 	Reserve int64
-	// Ageing is how long a priority class goes unserved beside another before it
+	// Ageing is how long a priority class goes unserved behind a higher one before it
 	// counts as one class higher, until its next turn. Zero means 30 seconds.
 	Ageing time.Duration
 }
