@@ -158,7 +158,7 @@ func TestFailure(t *testing.T) {
 				item.Lease(stage.HostMemory).Release()
 				return slow.hold(context.WithoutCancel(ctx), item, n)
 			}),
-			step(func(context.Context, stage.Item, int) error { time.Sleep(1); return errBoom }))
+			step(func(context.Context, stage.Item, int) error { time.Sleep(time.Millisecond); return errBoom }))
 		done := submit(t.Context(), g, stage.Normal, 1)
 		time.Sleep(time.Second)
 		assert.Empty(t, usedInHook)
