@@ -1,0 +1,63 @@
+package tracing
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"time"
+
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/provegraph/provegraph/tracing/internal/otlp"
+)
+
+// fileSink is a span processor that writes a line for each batch. When the
+// disk falls far behind it blocks, rather than drop a span.
+type fileSink struct {
+	sdktrace.SpanProcessor
+}
+
+func newFileSink(path string) (*fileSink, error) {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
+	if err != nil {
+		return nil, fmt.Errorf("creating the trace file: %w", err)
+	}
+	return &fileSink{sdktrace.NewBatchSpanProcessor(&lineWriter{file: f}, sdktrace.WithBlocking(),
+		sdktrace.WithMaxQueueSize(queueSize), sdktrace.WithMaxExportBatchSize(256), sdktrace.WithBatchTimeout(time.Second))}, nil
+}
+
+// OnEnd passes on unsampled spans too, which the batcher would ignore.
+func (s *fileSink) OnEnd(span sdktrace.ReadOnlySpan) { s.SpanProcessor.OnEnd(sampled{span}) }
+
+func (s *fileSink) close() error {
+	if err := s.Shutdown(context.Background()); err != nil {
+		return fmt.Errorf("writing the trace file: %w", err)
+	}
+	return nil
+}
+
+type sampled struct{ sdktrace.ReadOnlySpan }
+
+func (s sampled) SpanContext() trace.SpanContext {
+	c := s.ReadOnlySpan.SpanContext()
+	return c.WithTraceFlags(c.TraceFlags().WithSampled(true))
+}
+
+// lineWriter is an exporter that stops at its first error, and keeps it for
+// Shutdown.
+type lineWriter struct {
+	file *os.File
+	err  error
+}
+
+func (w *lineWriter) ExportSpans(_ context.Context, spans []sdktrace.ReadOnlySpan) error {
+	if w.err == nil && len(spans) > 0 {
+		w.err = json.NewEncoder(w.file).Encode(otlp.FromSpans(spans))
+	}
+	return nil
+}
+
+func (w *lineWriter) Shutdown(context.Context) error { return cmp.Or(w.err, w.file.Close()) }

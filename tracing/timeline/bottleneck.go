@@ -1,0 +1,189 @@
+package timeline
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/provegraph/provegraph/tracing/schema"
+)
+
+const (
+	gpuPool   = "gpu"
+	unitBytes = "bytes"
+	unitSlots = "slots"
+
+	// A limit that holds items up for less of the wall time is no bottleneck.
+	significant = 0.1
+	// A card that runs kernels for this share of the time has none to spare.
+	saturated = 0.85
+)
+
+var poolSettings = map[string]string{
+	"host-memory":   "resources.host-memory",
+	"pinned-memory": "resources.pinned-memory",
+	"vram":          "resources.vram",
+	gpuPool:         "resources.gpu-slots",
+}
+
+// limits are the moments at which each limit held an item up.
+//
+// Workers and slots are to blame whenever they are all in use and an item waits
+// for one. Memory and admission are not: when a later stage is slow, items pile
+// up before it holding both, and more of either would only lengthen the pile.
+// So they are to blame only while nothing further on is waited for.
+type limits struct {
+	workers   map[string]set // by stage
+	room      map[string]set // by the stage that had nowhere to put its output
+	pools     map[string]set
+	admission set
+}
+
+func (t *Trace) limits(pools []Pool) limits {
+	l := limits{workers: map[string]set{}, room: map[string]set{}, pools: map[string]set{}}
+	leases := groupBy(t.kinds[schema.KindLease], poolOf)
+	full := map[string]set{} // for the pools of slots
+	holders := map[string]map[string][]*span{}
+	for _, p := range pools {
+		if p.Unit == unitSlots {
+			full[p.Name] = usageOf(leases[p.Name], amountOf).atLeast(p.Size)
+			holders[p.Name] = groupBy(leases[p.Name], func(s *span) string { return s.stage })
+		}
+	}
+
+	var further set
+	for _, s := range slices.Backward(t.stages) {
+		waits := groupBy(s.waits, poolOf)
+		queue := cover(waits[schema.WaitQueue])
+		l.room[s.name] = cover(waits[schema.WaitRoom])
+		delete(waits, schema.WaitQueue)
+		delete(waits, schema.WaitRoom)
+
+		var unadmitted set
+		if len(s.after) == 0 { // items outside the graph also wait in the first stage's queue
+			busy := usageOf(s.runs, func(*span) int64 { return 1 }).atLeast(s.workers)
+			queue, unadmitted = queue.intersect(busy), queue.minus(busy)
+		}
+		further = union(further, queue)
+		for name := range full {
+			blocked := cover(waits[name])
+			if holders[name][s.name] != nil { // another worker would have had no slot
+				blocked, queue = union(blocked, queue.intersect(full[name])), queue.minus(full[name])
+			}
+			delete(waits, name)
+			if len(blocked) > 0 {
+				l.pools[name], further = union(l.pools[name], blocked), union(further, blocked)
+			}
+		}
+		l.workers[s.name] = queue
+
+		// An item takes its memory pool by pool, and holds the earlier while it
+		// waits for the later.
+		for _, name := range latestFirst(waits) {
+			blocked := cover(waits[name])
+			l.pools[name], further = union(l.pools[name], blocked.minus(further)), union(further, blocked)
+		}
+		l.admission = union(l.admission, unadmitted.minus(further).minus(l.room[s.name]))
+	}
+	return l
+}
+
+func latestFirst(waits map[string][]*span) []string {
+	rank := func(name string) int { return slices.Index([]string{"host-memory", "pinned-memory", "vram"}, name) }
+	return slices.SortedFunc(maps.Keys(waits), func(a, b string) int { return cmp.Or(cmp.Compare(rank(b), rank(a)), cmp.Compare(a, b)) })
+}
+
+func (t *Trace) bottleneck(r *Report) Bottleneck {
+	l := t.limits(r.Pools)
+	var best Bottleneck
+	consider := func(when set, describe func(share float64) Bottleneck) {
+		if s := share(when.length(), t.wall); s >= significant && s > best.Share {
+			best = describe(s)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(l.pools)) {
+		consider(l.pools[name], func(s float64) Bottleneck { return t.poolBottleneck(name, s) })
+	}
+	for _, stage := range slices.Backward(t.stages) {
+		consider(l.workers[stage.name], func(s float64) Bottleneck { return t.stageBottleneck(l, stage, s) })
+	}
+	consider(l.admission, func(s float64) Bottleneck {
+		return Bottleneck{"", s, "pipeline", fmt.Sprintf(
+			"For %s of the time, items waited to enter the graph while it had free workers. Choose a pipeline that overlaps them.", percent(s))}
+	})
+	if best.Explanation != "" {
+		return best
+	}
+	for _, step := range r.CriticalPath {
+		if step.WaitFor == "" && step.Share > best.Share {
+			best = Bottleneck{step.Stage, step.Share, "", fmt.Sprintf(
+				"Little time went on waiting, so no limit needs raising. %s is %s of the critical path.", step.Stage, percent(step.Share))}
+		}
+	}
+	best.Explanation = cmp.Or(best.Explanation, "No stage took any time.")
+	return best
+}
+
+// stageBottleneck blames a stage's workers, unless the stage and a neighbour
+// took turns to be the slow one, which a longer queue between them evens out.
+func (t *Trace) stageBottleneck(l limits, slow *stageSpans, s float64) Bottleneck {
+	for _, consumer := range t.stages {
+		for _, feeder := range consumer.after {
+			if consumer != slow && feeder != slow.name {
+				continue
+			}
+			working := cover(consumer.runs)
+			starved := working.hull().minus(working).intersect(l.workers[feeder])
+			blocked := l.room[feeder].intersect(l.workers[consumer.name])
+			if lost := share(min(starved.length(), blocked.length()), t.wall); lost >= significant {
+				setting := "stages." + consumer.name + ".queue"
+				return Bottleneck{consumer.name, share(blocked.length(), t.wall), setting, fmt.Sprintf(
+					"%s was stopped by a full queue for %s of the time, and yet %s had nothing to do for %s. Raise %s.",
+					feeder, percent(share(blocked.length(), t.wall)), consumer.name, percent(share(starved.length(), t.wall)), setting)}
+			}
+		}
+	}
+	setting := "stages." + slow.name + ".workers"
+	return Bottleneck{slow.name, s, setting, fmt.Sprintf(
+		"For %s of the time, items waited for a worker of %s, which has %d. Raise %s.", percent(s), slow.name, slow.workers, setting)}
+}
+
+func (t *Trace) poolBottleneck(name string, s float64) Bottleneck {
+	b := Bottleneck{name, s, poolSettings[name], ""}
+	advice := "Raise " + cmp.Or(b.Setting, "the size of that pool") + "."
+	if name == gpuPool && len(t.kinds[schema.KindKernel]) > 0 {
+		b.Setting, advice = t.gpuAdvice()
+	}
+	b.Explanation = fmt.Sprintf("For %s of the time, items waited for %s. %s", percent(s), name, advice)
+	return b
+}
+
+// gpuAdvice looks at what the cards did while the mutex was held.
+func (t *Trace) gpuAdvice() (setting, advice string) {
+	var computing, uploading, held time.Duration
+	holding := cover(groupBy(t.kinds[schema.KindLease], poolOf)[gpuPool])
+	for _, device := range t.devices {
+		busy := cover(t.on(device, schema.KindKernel))
+		if len(busy) == 0 {
+			continue
+		}
+		uploads := cover(filter(t.on(device, schema.KindCopy), func(s *span) bool {
+			return s.mutexHeld && s.direction == schema.ToDevice && s.content != "key"
+		}))
+		held += holding.length()
+		computing += busy.intersect(holding).length()
+		uploading += uploads.minus(busy).length()
+	}
+	switch {
+	case share(uploading, held) >= significant:
+		return "pipeline", fmt.Sprintf("Uploads took %s of the time for which it was held. "+
+			"Choose a pipeline that uploads before it takes the mutex, such as prestage.", percent(share(uploading, held)))
+	case share(computing, held) >= saturated:
+		return "", fmt.Sprintf("Kernels ran for %s of the time for which it was held, so the card itself is the limit.",
+			percent(share(computing, held)))
+	}
+	return poolSettings[gpuPool], fmt.Sprintf("Kernels ran for only %s of the time for which it was held. Raise %s.",
+		percent(share(computing, held)), poolSettings[gpuPool])
+}

@@ -1,0 +1,230 @@
+package timeline
+
+import (
+	"cmp"
+	_ "embed"
+	"html/template"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/provegraph/provegraph/tracing/schema"
+)
+
+var (
+	//go:embed page/page.html
+	pageHTML string
+	//go:embed page/page.css
+	pageCSS string
+	//go:embed page/draw.js
+	drawJS string
+	//go:embed page/interact.js
+	interactJS string
+)
+
+// Spans beyond these many rows of a lane overlap in its last row.
+const (
+	maxRows     = 8
+	maxWaitRows = 3
+)
+
+// drawing is what the page's script draws. draw.js declares the same types.
+type drawing struct {
+	Wall   time.Duration `json:"wall"`
+	Texts  []string      `json:"texts"`
+	Groups []laneGroup   `json:"groups"`
+
+	textIndex map[string]int64
+	jobs      map[string]int
+	colours   map[string]int64
+}
+
+type laneGroup struct {
+	Name   string  `json:"name"`
+	Lanes  []lane  `json:"lanes"`
+	Charts []chart `json:"charts"`
+}
+
+type lane struct {
+	Name string `json:"name"`
+	Rows []row  `json:"rows"`
+}
+
+// row holds six numbers for each span: its start, its length, its colour, and
+// indexes into Texts of its name, its item and its details.
+type row struct {
+	Thin  bool    `json:"thin"`
+	Spans []int64 `json:"spans"`
+}
+
+// chart holds a time and a value for each step.
+type chart struct {
+	Name  string    `json:"name"`
+	Unit  string    `json:"unit"`
+	Top   float64   `json:"top"`
+	Steps []float64 `json:"steps"`
+}
+
+// Colours from 0 up are the stages'.
+const (
+	colourNeutral = -1
+	colourFailed  = -2
+	colourToken   = -3 // a wait for a pool, or a copy inside the mutex
+)
+
+// WriteHTML writes a page that draws the trace above its report. The page is
+// one file and loads nothing.
+func (t *Trace) WriteHTML(w io.Writer, title string) error {
+	page, err := template.New("page").Parse(pageHTML)
+	if err != nil {
+		return err
+	}
+	r := t.Analyze()
+	return page.Execute(w, struct {
+		Title, Headline string
+		Bottleneck      Bottleneck
+		Figures         [][2]string
+		Tables          []table
+		Drawing         *drawing
+		Style           template.CSS
+		Script          template.JS
+	}{title, r.headline(), r.Bottleneck, r.figures(), r.tables(), t.draw(r), template.CSS(pageCSS), template.JS(drawJS + interactJS)})
+}
+
+func (r *Report) figures() [][2]string {
+	figures := [][2]string{
+		{duration(r.Wall / time.Duration(max(1, r.Jobs.Items))), "wall time per item"},
+		{duration(r.Jobs.Latency.Median), "median job latency"},
+	}
+	for _, c := range r.Cards {
+		figures = append(figures, [2]string{percent(c.SteadyShare), c.Device + " busy, steady state"})
+	}
+	return figures
+}
+
+func (t *Trace) draw(r *Report) *drawing {
+	d := &drawing{Wall: t.wall, textIndex: map[string]int64{}, jobs: map[string]int{}, colours: map[string]int64{}}
+	for i, job := range t.kinds[schema.KindJob] {
+		d.jobs[job.id] = i + 1
+	}
+	host := laneGroup{Name: "Stages on the host", Lanes: []lane{{"jobs", d.rows(t.kinds[schema.KindJob], false)}}}
+	for i, s := range t.stages {
+		d.colours[s.name] = int64(i)
+		host.Lanes = append(host.Lanes, lane{s.name, append(d.rows(s.runs, false), d.rows(s.waits, true)...)})
+	}
+	d.Groups = append(d.Groups, host)
+
+	for _, device := range t.devices {
+		card := laneGroup{Name: device, Lanes: []lane{{"kernels", d.rows(t.on(device, schema.KindKernel), false)}}}
+		copies := groupBy(t.on(device, schema.KindCopy), func(s *span) string { return s.direction })
+		for _, direction := range slices.Sorted(maps.Keys(copies)) {
+			card.Lanes = append(card.Lanes, lane{"copies " + strings.ReplaceAll(direction, "-", " "), d.rows(copies[direction], false)})
+		}
+		for _, kind := range sensorKinds {
+			if readings := t.readings(device, kind.key); len(readings) > 0 {
+				top := readings.peak()
+				if kind.unit == "%" {
+					top = max(top, 100)
+				}
+				card.Charts = append(card.Charts, newChart(kind.name, kind.unit, top, readings))
+			}
+		}
+		d.Groups = append(d.Groups, card)
+	}
+
+	pools, leases := laneGroup{Name: "Pools"}, groupBy(t.kinds[schema.KindLease], poolOf)
+	for _, p := range r.Pools {
+		pools.Charts = append(pools.Charts, newChart(p.Name, p.Unit, float64(max(p.Size, p.Peak)), usageOf(leases[p.Name], amountOf)))
+	}
+	if len(pools.Charts) > 0 {
+		d.Groups = append(d.Groups, pools)
+	}
+	return d
+}
+
+func newChart(name, unit string, top float64, u usage) chart {
+	c := chart{Name: name, Unit: unit, Top: top}
+	for _, r := range u {
+		c.Steps = append(c.Steps, float64(r.at), r.value)
+	}
+	return c
+}
+
+// rows puts each span in the first row that is free at its start.
+func (d *drawing) rows(spans []*span, thin bool) []row {
+	limit := maxRows
+	if thin {
+		limit = maxWaitRows
+	}
+	rows, ends := []row{}, []time.Duration{}
+	for _, s := range spans {
+		i := slices.IndexFunc(ends, func(end time.Duration) bool { return end <= s.start })
+		if i < 0 {
+			if len(rows) < limit {
+				rows, ends = append(rows, row{Thin: thin}), append(ends, 0)
+			}
+			i = len(rows) - 1
+		}
+		ends[i] = max(ends[i], s.end)
+		rows[i].Spans = append(rows[i].Spans,
+			int64(s.start), int64(s.length()), d.colour(s), d.text(s.name), d.text(d.owner(s)), d.text(details(s)))
+	}
+	return rows
+}
+
+func (d *drawing) text(s string) int64 {
+	i, ok := d.textIndex[s]
+	if !ok {
+		i = int64(len(d.Texts))
+		d.textIndex[s], d.Texts = i, append(d.Texts, s)
+	}
+	return i
+}
+
+func (d *drawing) colour(s *span) int64 {
+	stage, ok := d.colours[s.stage]
+	switch {
+	case s.failed:
+		return colourFailed
+	case s.kind == schema.KindWait && s.pool != schema.WaitQueue && s.pool != schema.WaitRoom, s.kind == schema.KindCopy && s.mutexHeld:
+		return colourToken
+	case s.kind == schema.KindWait || !ok:
+		return colourNeutral
+	}
+	return stage
+}
+
+func (d *drawing) owner(s *span) string {
+	job := d.jobs[s.item.job]
+	switch {
+	case job == 0:
+		return ""
+	case s.kind == schema.KindJob:
+		return "job " + count(job)
+	}
+	return "job " + count(job) + ", item " + count(s.item.index)
+}
+
+func details(s *span) string {
+	var parts []string
+	switch s.kind {
+	case schema.KindJob:
+		parts = []string{plural(s.amount, "item")}
+	case schema.KindWait:
+		parts = []string{"at " + s.stage}
+	case schema.KindKernel:
+		parts = []string{"in " + cmp.Or(s.stage, "no stage")}
+	case schema.KindCopy:
+		parts = []string{
+			strings.TrimSpace(s.content + " " + quantity(float64(s.amount), unitBytes)),
+			quantity(share(time.Duration(s.amount), s.length())*1e9, "B/s"),
+			either(s.pinned, "pinned", "pageable"), either(s.mutexHeld, "inside", "outside") + " the mutex",
+		}
+	}
+	if s.failed {
+		parts = append(parts, "failed")
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,120 @@
+// @ts-check
+/// <reference path="draw.js" />
+
+const tooltip = element("tooltip");
+
+/** Shows a range of times, moved and cut to fit the trace. @param {number} from @param {number} length */
+function show(from, length) {
+  const shortest = Math.max(100, wall * 1e-12);
+  length = Math.min(wall, Math.max(length, shortest));
+  view.from = Math.max(0, Math.min(from, wall - length));
+  view.to = view.from + length;
+  draw();
+}
+
+/** @param {number} factor */
+function zoom(factor, about = (view.from + view.to) / 2) {
+  show(about - (about - view.from) / factor, (view.to - view.from) / factor);
+}
+
+/** @param {number} pixels */
+function pan(pixels) {
+  show(timeAt(GUTTER + pixels), view.to - view.from);
+}
+
+/**
+ * Finds the span or the value of a chart that is under the pointer.
+ * @param {MouseEvent} event
+ * @returns {{lines: string[], span?: number[]} | undefined}
+ */
+function find(event) {
+  const box = lanes.getBoundingClientRect(), x = event.clientX - box.left, y = event.clientY - box.top;
+  /** @param {{y: number, height: number}} part */
+  const under = (part) => part.y <= y && y < part.y + part.height + 1;
+  const strip = strips.find(under), time = timeAt(x);
+  if (!strip || strip.heading || time > view.to) return undefined;
+  if (x < GUTTER) return { lines: [strip.name] };
+  if (strip.chart) {
+    const { steps, unit } = strip.chart;
+    let value = 0;
+    for (let i = 0; i < steps.length && steps[i] <= time; i += 2) value = steps[i + 1];
+    return { lines: [strip.name, `${quantity(value, unit)} at ${moment(time)}`] };
+  }
+  const spans = strip.rows?.find(under)?.row.spans ?? [];
+  let nearest = -1, distance = timeAt(x + 3) - time;
+  for (let i = 0; i < spans.length && distance > 0; i += STRIDE) {
+    const away = Math.max(0, spans[i + START] - time, time - spans[i + START] - spans[i + LENGTH]);
+    if (away < distance) [nearest, distance] = [i, away];
+  }
+  if (nearest < 0) return undefined;
+  const span = spans.slice(nearest, nearest + STRIDE), texts = drawing.texts;
+  const when = `${duration(span[LENGTH])}, from ${moment(span[START])}`;
+  return { span, lines: [texts[span[NAME]], when, texts[span[OWNER]], texts[span[DETAILS]]] };
+}
+
+/** @param {MouseEvent} [event] is absent when the pointer has left. */
+function hover(event) {
+  const found = event && find(event);
+  tooltip.hidden = !found;
+  if (event && found) {
+    tooltip.replaceChildren(...found.lines.map((line) => Object.assign(document.createElement("div"), { textContent: line })));
+    tooltip.style.left = "0"; // so that its width is measured with room to spare
+    tooltip.style.left = `${Math.max(0, Math.min(event.clientX + 14, innerWidth - tooltip.offsetWidth - 20))}px`;
+    tooltip.style.top = `${Math.min(event.clientY + 16, innerHeight - tooltip.offsetHeight - 4)}px`;
+  }
+  const owner = found?.span && drawing.texts[found.span[OWNER]].includes("item") ? found.span[OWNER] : -1;
+  if (owner !== view.owner) {
+    view.owner = owner;
+    draw();
+  }
+}
+
+/** @type {number | undefined} */
+let draggedTo;
+
+lanes.addEventListener("pointerdown", (event) => {
+  draggedTo = event.clientX;
+  hover();
+});
+lanes.addEventListener("pointerleave", () => hover());
+addEventListener("pointermove", (event) => {
+  if (draggedTo !== undefined && event.buttons === 1) {
+    pan(draggedTo - event.clientX);
+    draggedTo = event.clientX;
+  } else {
+    draggedTo = undefined;
+    if (event.target === lanes) hover(event);
+  }
+});
+lanes.addEventListener("dblclick", (event) => {
+  const span = find(event)?.span;
+  if (span) show(span[START] - span[LENGTH] * 0.1, span[LENGTH] * 1.2);
+});
+lanes.addEventListener("wheel", (event) => {
+  if (event.ctrlKey || event.metaKey) {
+    const notch = Math.max(-40, Math.min(40, event.deltaY)); // a wheel moves in far larger steps than a pinch
+    zoom(Math.exp(-notch / 100), timeAt(event.clientX - lanes.getBoundingClientRect().left));
+  } else if (event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY)) {
+    pan(event.deltaX || event.deltaY);
+  } else {
+    return; // the page scrolls
+  }
+  event.preventDefault();
+  hover(event);
+}, { passive: false });
+
+/** @type {Record<string, () => void>} */
+const keys = {
+  "+": () => zoom(2), "=": () => zoom(2), "-": () => zoom(0.5), 0: () => show(0, wall),
+  ArrowLeft: () => pan(-100), ArrowRight: () => pan(100),
+};
+addEventListener("keydown", (event) => {
+  if (!event.ctrlKey && !event.metaKey && !event.altKey) keys[event.key]?.();
+});
+element("zoom-in").addEventListener("click", keys["+"]);
+element("zoom-out").addEventListener("click", keys["-"]);
+element("fit").addEventListener("click", keys[0]);
+
+addEventListener("resize", draw);
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
+draw();

@@ -1,0 +1,123 @@
+package timeline
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+// maxListed bounds the kernels and the causes of idleness that a table shows.
+const maxListed = 12
+
+// WriteText writes the whole report as tables.
+func (r *Report) WriteText(w io.Writer) error {
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s\n%s\n", r.headline(), r.Bottleneck.Explanation)
+	for _, t := range r.tables() {
+		fmt.Fprintf(&b, "\n%s\n", t.Title)
+		t.write(&b, "  ")
+	}
+	return flush(w, &b)
+}
+
+// WriteJSON writes the report as indented JSON.
+func (r *Report) WriteJSON(w io.Writer) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(r)
+}
+
+// WriteStages writes a short table: each stage's median work and wait, and the
+// wall time.
+func (r *Report) WriteStages(w io.Writer) error {
+	t := table{Text: 1, Head: []string{"stage", "work", "wait"}}
+	for _, s := range r.Stages {
+		t.add(s.Name, duration(s.Work.Median), duration(s.Wait.Median))
+	}
+	t.add("wall time", duration(r.Wall))
+	var b strings.Builder
+	t.write(&b, "")
+	return flush(w, &b)
+}
+
+func (r *Report) headline() string {
+	line := fmt.Sprintf("%s (%s) in %s", plural(r.Jobs.Latency.Count, "job"), plural(r.Jobs.Items, "item"), duration(r.Wall))
+	if r.Jobs.Failed > 0 {
+		line += fmt.Sprintf("; %d failed", r.Jobs.Failed)
+	}
+	return line + either(r.Truncated, ". The file is cut short, so its last spans are missing.", ".")
+}
+
+func spreadHead(names ...string) []string { return append(names, "count", "median", "p95", "total") }
+
+func spread(d Durations, names ...string) []string {
+	return append(names, count(d.Count), duration(d.Median), duration(d.P95), duration(d.Total))
+}
+
+// tables returns the tables that have any rows.
+func (r *Report) tables() []table {
+	jobs := table{Title: "Jobs", Text: 1, Head: spreadHead("")}
+	jobs.add(spread(r.Jobs.Latency, "latency")...)
+	jobs.add(spread(r.Jobs.Gaps, "gaps between jobs")...)
+	for _, c := range r.Cards {
+		jobs.add(spread(c.JobGaps, "gaps between jobs on "+c.Device)...)
+	}
+
+	stages := table{Title: "Stages", Text: 1, Head: []string{"stage", "runs", "failed", "workers", "busy", "work", "p95", "wait", "p95"}}
+	waits := table{Title: "Waits", Text: 2, Head: spreadHead("stage", "for")}
+	for _, s := range r.Stages {
+		stages.add(s.Name, count(s.Work.Count), count(s.Failed), count(s.Workers), percent(s.Utilisation),
+			duration(s.Work.Median), duration(s.Work.P95), duration(s.Wait.Median), duration(s.Wait.P95))
+		for _, wait := range s.Waits {
+			waits.add(spread(wait.Durations, s.Name, wait.For)...)
+		}
+	}
+
+	path := table{Title: "Critical path", Text: 2, Head: []string{"stage", "doing", "time", "share"}}
+	for _, s := range r.CriticalPath {
+		if s.WaitFor == "" || s.Share >= 0.005 {
+			path.add(s.Stage, either(s.WaitFor == "", "work", "wait for "+s.WaitFor), duration(s.Duration), percent(s.Share))
+		}
+	}
+
+	pools := table{Title: "Pools", Text: 1, Head: []string{"pool", "size", "peak", "in use", "waited for"}}
+	for _, p := range r.Pools {
+		pools.add(p.Name, quantity(float64(p.Size), p.Unit), quantity(float64(p.Peak), p.Unit),
+			percent(share(p.Held, r.Wall)), percent(share(p.Contended, r.Wall)))
+	}
+
+	transfers := table{Title: "Transfers", Text: 5, Head: []string{"card", "direction", "content", "memory", "mutex", "count", "each", "total", "GB/s"}}
+	for _, x := range r.Transfers {
+		transfers.add(x.Device, x.Direction, x.Content, either(x.Pinned, "pinned", "pageable"), either(x.MutexHeld, "inside", "outside"),
+			count(x.Time.Count), quantity(float64(x.Bytes)/float64(x.Time.Count), unitBytes), quantity(float64(x.Bytes), unitBytes),
+			fmt.Sprintf("%.1f", x.GBPerSecond))
+	}
+	all := slices.Concat([]table{stages, path, waits, jobs, pools, transfers}, r.cardTables())
+	return slices.DeleteFunc(all, func(t table) bool { return len(t.Rows) == 0 })
+}
+
+func (r *Report) cardTables() []table {
+	cards := table{Title: "GPU busy share", Text: 1, Head: []string{"card", "kernels ran", "whole trace", "steady state"}}
+	idle := table{Title: "GPU idle time", Text: 2, Head: spreadHead("card", "cause")}
+	gaps := table{Title: "Longest GPU gaps", Text: 2, Head: []string{"card", "main cause", "at", "length"}}
+	kernels := table{Title: "Kernels", Text: 2, Head: spreadHead("card", "kernel")}
+	sensors := table{Title: "Card samples", Text: 2, Head: []string{"card", "sensor", "mean", "peak"}}
+	for _, c := range r.Cards {
+		cards.add(c.Device, duration(c.Busy), percent(c.BusyShare), percent(c.SteadyShare))
+		for _, i := range c.Idle[:min(len(c.Idle), maxListed)] {
+			idle.add(spread(i.Durations, c.Device, i.Cause)...)
+		}
+		for _, g := range c.LongestGaps {
+			gaps.add(c.Device, g.Cause, duration(g.Start), duration(g.Duration))
+		}
+		for _, k := range c.Kernels[:min(len(c.Kernels), maxListed)] {
+			kernels.add(spread(k.Durations, c.Device, k.Name)...)
+		}
+		for _, s := range c.Sensors {
+			sensors.add(c.Device, s.Name, quantity(s.Mean, s.Unit), quantity(s.Peak, s.Unit))
+		}
+	}
+	return []table{cards, sensors, idle, gaps, kernels}
+}

@@ -1,0 +1,228 @@
+// Package timeline says where the time in a trace went.
+//
+// Get a [Trace] from a file with [ReadFile], or from a session's own spans with
+// [FromSpans]. [Trace.Analyze] gives a [Report], which prints as text, marshals
+// as JSON and compares with another; [Trace.WriteHTML] draws the trace.
+//
+// Only spans that follow package tracing/schema count, so a collector's file
+// that holds other services' spans too reads the same.
+package timeline
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/provegraph/provegraph/tracing/schema"
+)
+
+// maxNames bounds the stages, pools and cards of a trace, and the stages that
+// one item runs, because parts of the analysis are quadratic in them.
+const maxNames = 1024
+
+// A Trace is a run's spans, indexed for analysis. It is read-only.
+type Trace struct {
+	// Times count from the start of the first span.
+	wall    time.Duration
+	kinds   map[string][]*span // each in order of start
+	stages  []*stageSpans      // upstream first
+	devices []string
+	sensors map[sensor][]reading
+	cut     bool
+}
+
+type span struct {
+	interval
+	id, parent, kind, name string
+	failed                 bool
+
+	item  itemKey
+	stage string
+
+	// A stage's span is a run.
+	after    []string
+	workers  int64
+	waits    []*span // for this run, or within it if it yielded
+	previous *span   // the run of the same item that this one had to follow
+
+	pool, unit   string // pool is also what a wait is for
+	amount, size int64
+
+	device, direction, content string
+	pinned, mutexHeld          bool
+	run                        *span // that a kernel or a copy belongs to
+}
+
+type itemKey struct {
+	job   string // the job's span
+	index int64
+}
+
+type sensor struct {
+	device string
+	key    attribute.Key
+}
+
+type reading struct {
+	at    time.Duration
+	value float64
+}
+
+// stageSpans are the spans of one node of the graph.
+type stageSpans struct {
+	name        string
+	after       []string
+	workers     int64
+	depth       int // the longest chain of stages before it
+	runs, waits []*span
+}
+
+// working returns when the run had its worker.
+func (s *span) working() set { return set{s.interval}.minus(cover(s.waits)) }
+
+// ready returns when the run had its inputs.
+func (s *span) ready() time.Duration {
+	if len(s.waits) == 0 {
+		return s.start
+	}
+	return min(s.start, s.waits[0].start)
+}
+
+func (b *builder) finish() (*Trace, error) {
+	if len(b.spans) == 0 {
+		return nil, errors.New("it has no spans of a stage graph")
+	}
+	spans := slices.SortedFunc(maps.Values(b.spans), func(x, y *span) int {
+		return cmp.Or(cmp.Compare(x.start, y.start), cmp.Compare(x.end, y.end), cmp.Compare(x.name, y.name), cmp.Compare(x.id, y.id))
+	})
+	t, origin := &Trace{sensors: b.sensors}, spans[0].start
+	devices := map[string]bool{}
+	for _, s := range spans {
+		s.start, s.end = s.start-origin, s.end-origin
+		t.wall = max(t.wall, s.end)
+		if s.kind == schema.KindKernel || s.kind == schema.KindCopy {
+			devices[s.device] = true
+			if s.run = b.enclosingRun(s); s.run != nil {
+				s.item, s.stage = s.run.item, s.run.stage
+			}
+		}
+	}
+	for key, readings := range t.sensors {
+		devices[key.device] = true
+		for i := range readings {
+			readings[i].at -= origin
+		}
+		slices.SortStableFunc(readings, func(x, y reading) int { return cmp.Compare(x.at, y.at) })
+	}
+	t.devices = slices.Sorted(maps.Keys(devices))
+	t.kinds = groupBy(spans, func(s *span) string { return s.kind })
+	if len(t.devices) > maxNames || len(groupBy(spans, func(s *span) string { return s.pool })) > maxNames ||
+		len(groupBy(spans, func(s *span) string { return s.stage })) > maxNames {
+		return nil, fmt.Errorf("it has more than %d stages, pools or cards", maxNames)
+	}
+	t.orderStages()
+	return t, t.linkRuns()
+}
+
+// enclosingRun looks through any spans that a stage put around its GPU work.
+func (b *builder) enclosingRun(s *span) *span {
+	const maxDepth = 32
+	for id, depth := s.parent, 0; id != "" && depth < maxDepth; id, depth = b.parents[id], depth+1 {
+		if parent := b.spans[id]; parent != nil && parent.kind == schema.KindStage {
+			return parent
+		}
+	}
+	return nil
+}
+
+func (t *Trace) orderStages() {
+	byName := map[string]*stageSpans{}
+	stageOf := func(s *span) *stageSpans {
+		if byName[s.stage] == nil {
+			byName[s.stage] = &stageSpans{name: s.stage, workers: 1}
+			t.stages = append(t.stages, byName[s.stage])
+		}
+		return byName[s.stage]
+	}
+	for _, run := range t.kinds[schema.KindStage] {
+		s := stageOf(run)
+		s.runs, s.after, s.workers = append(s.runs, run), run.after, max(s.workers, run.workers)
+	}
+	for _, wait := range t.kinds[schema.KindWait] {
+		s := stageOf(wait)
+		s.waits = append(s.waits, wait)
+	}
+	visited := map[string]bool{} // a damaged trace may hold a cycle
+	var visit func(*stageSpans)
+	visit = func(s *stageSpans) {
+		visited[s.name] = true
+		if len(s.runs) == 0 {
+			s.depth = len(t.stages)
+		}
+		for _, name := range s.after {
+			if feeder := byName[name]; feeder != nil {
+				if !visited[name] {
+					visit(feeder)
+				}
+				s.depth = max(s.depth, feeder.depth+1)
+			}
+		}
+	}
+	for _, s := range t.stages {
+		visit(s)
+	}
+	slices.SortStableFunc(t.stages, func(x, y *stageSpans) int { return cmp.Compare(x.depth, y.depth) })
+}
+
+// linkRuns gives each run its waits and the run that it followed.
+func (t *Trace) linkRuns() error {
+	depths := map[string]int{}
+	for _, s := range t.stages {
+		depths[s.name] = s.depth
+	}
+	waits := groupBy(t.kinds[schema.KindWait], func(s *span) itemKey { return s.item })
+	for item, runs := range groupBy(t.kinds[schema.KindStage], func(s *span) itemKey { return s.item }) {
+		if len(runs) > maxNames {
+			return fmt.Errorf("one of its items runs more than %d stages", maxNames)
+		}
+		slices.SortStableFunc(runs, func(x, y *span) int {
+			return cmp.Or(cmp.Compare(x.end, y.end), cmp.Compare(depths[x.stage], depths[y.stage]))
+		})
+		byStage := groupBy(waits[item], func(s *span) string { return s.stage })
+		for i, run := range runs {
+			run.waits, byStage[run.stage] = byStage[run.stage], nil
+			// It followed the last of its inputs to arrive, or a later run of
+			// another branch that a fused group's one worker did first.
+			for _, earlier := range runs[:i] {
+				if slices.Contains(run.after, earlier.stage) ||
+					run.previous != nil && earlier.start >= run.previous.end && earlier.end <= run.ready() {
+					run.previous = earlier
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func groupBy[K comparable](spans []*span, key func(*span) K) map[K][]*span {
+	groups := map[K][]*span{}
+	for _, s := range spans {
+		groups[key(s)] = append(groups[key(s)], s)
+	}
+	return groups
+}
+
+func filter(spans []*span, keep func(*span) bool) []*span {
+	var kept []*span
+	for _, s := range spans {
+		if keep(s) {
+			kept = append(kept, s)
+		}
+	}
+	return kept
+}
