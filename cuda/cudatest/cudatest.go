@@ -1,0 +1,96 @@
+//go:build linux
+
+// Package cudatest lets tests run CUDA code without a card.
+//
+// The stand-in is a library with the driver's interface. It runs the same
+// kernel sources, compiled for the host, with threads as fibers. It is strict
+// where a card is forgiving: queued work runs as late as streams and events
+// allow, new memory is poisoned and ends at a page that faults, and threads
+// and blocks run in changing order. It says nothing about speed.
+//
+// It needs a C++17 compiler (CXX, or c++). Without one, tests skip, unless CI
+// is set. The first use compiles for about half a minute, into the user's cache.
+package cudatest
+
+import (
+	"cmp"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/ebitengine/purego"
+	"github.com/stretchr/testify/require"
+)
+
+// Config shapes a stand-in. The zero value is one card of 64 MiB.
+type Config struct {
+	Cards  int   // up to 16; negative for a driver that finds none
+	Memory int64 // of each card, in bytes
+	// Eager runs the work of eager streams as early as the rules allow, which
+	// exposes buffers that are reused too soon.
+	Eager bool
+	// Kernels are further CUDA sources. Their extern "C" kernels are found in
+	// any module. They may use shared memory, barriers and atomicAdd, but no
+	// warp-level functions.
+	Kernels []string
+}
+
+// StandIn is one instance of the stand-in, with state of its own.
+type StandIn struct {
+	// Path is the library, for cuda.Load. It is named libcuda.so.1, so a child
+	// process finds it, as one card of 1 GiB, with its directory in LD_LIBRARY_PATH.
+	Path string
+
+	fail  func(call string, nth int64, result int32)
+	calls func(call string) int64
+	live  func() int64
+}
+
+// New builds and loads a stand-in.
+func New(t testing.TB, config Config) *StandIn {
+	t.Helper()
+	if _, err := exec.LookPath(compiler()); err != nil && os.Getenv("CI") == "" {
+		t.Skipf("the stand-in needs a C++ compiler: %v", err)
+	}
+	built, err := build(config.Kernels)
+	require.NoError(t, err)
+	image, err := os.ReadFile(built)
+	require.NoError(t, err)
+	s := &StandIn{Path: filepath.Join(t.TempDir(), "libcuda.so.1")}
+	require.NoError(t, os.WriteFile(s.Path, image, 0o700))
+
+	library, err := purego.Dlopen(s.Path, purego.RTLD_NOW|purego.RTLD_LOCAL)
+	require.NoError(t, err)
+	var configure func(cards int32, memory int64, eager bool)
+	purego.RegisterLibFunc(&configure, library, "standin_configure")
+	purego.RegisterLibFunc(&s.fail, library, "standin_fail")
+	purego.RegisterLibFunc(&s.calls, library, "standin_calls")
+	purego.RegisterLibFunc(&s.live, library, "standin_live")
+	configure(int32(max(cmp.Or(config.Cards, 1), 0)), cmp.Or(config.Memory, 64<<20), config.Eager)
+	return s
+}
+
+// Driver returns the path of a driver for a test that can run anywhere: the
+// system's, as "", if PROVEGRAPH_TEST_CARD is set, and otherwise a stand-in's.
+func Driver(t testing.TB, config Config) string {
+	t.Helper()
+	if OnCard() {
+		return ""
+	}
+	return New(t, config).Path
+}
+
+// OnCard reports whether [Driver] gives the system's driver.
+func OnCard() bool { return os.Getenv("PROVEGRAPH_TEST_CARD") != "" }
+
+// Fail makes the nth call from now of a driver function return a CUresult,
+// once. An empty name counts the calls of every function.
+func (s *StandIn) Fail(call string, nth, result int) { s.fail(call, int64(nth), int32(result)) }
+
+// Calls returns how often a driver function, such as "cuMemAlloc_v2", was called.
+func (s *StandIn) Calls(call string) int { return int(s.calls(call)) }
+
+// Live returns how many contexts, allocations, registrations, modules,
+// streams and events have been made and not destroyed.
+func (s *StandIn) Live() int { return int(s.live()) }

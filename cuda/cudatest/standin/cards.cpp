@@ -1,0 +1,144 @@
+// Cards, contexts and modules, and the controls that tests call.
+#include <dlfcn.h>
+
+#include <cstdio>
+
+#include "standin.h"
+
+State state;
+thread_local Card *current;
+
+int enter(const char *name, bool needs_context) {
+  state.calls[name]++;
+  bool matches = state.fault_call.empty() || state.fault_call == name;
+  if (state.fault_countdown > 0 && matches && --state.fault_countdown == 0) return state.fault_result;
+  return needs_context && !current ? INVALID_CONTEXT : SUCCESS;
+}
+
+EXPORT void standin_configure(int cards, int64_t memory, int eager) {
+  LOCKED;
+  state.card_count = cards;
+  state.card_memory = memory;
+  state.eager = eager;
+}
+
+EXPORT void standin_fail(const char *call, int64_t nth, int result) {
+  LOCKED;
+  state.fault_call = call;
+  state.fault_countdown = nth;
+  state.fault_result = result;
+}
+
+EXPORT int64_t standin_calls(const char *call) {
+  LOCKED;
+  return state.calls[call];
+}
+
+EXPORT int64_t standin_live() {
+  LOCKED;
+  return state.live;
+}
+
+EXPORT int cuGetErrorName(int result, const char **name) {
+  static const std::map<int, const char *> names = {
+      {INVALID_VALUE, "CUDA_ERROR_INVALID_VALUE"},
+      {OUT_OF_MEMORY, "CUDA_ERROR_OUT_OF_MEMORY"},
+      {NO_DEVICE, "CUDA_ERROR_NO_DEVICE"},
+      {INVALID_DEVICE, "CUDA_ERROR_INVALID_DEVICE"},
+      {INVALID_CONTEXT, "CUDA_ERROR_INVALID_CONTEXT"},
+      {INVALID_HANDLE, "CUDA_ERROR_INVALID_HANDLE"},
+      {NOT_FOUND, "CUDA_ERROR_NOT_FOUND"},
+      {NOT_READY, "CUDA_ERROR_NOT_READY"},
+  };
+  auto found = names.find(result);
+  *name = found == names.end() ? nullptr : found->second;
+  return *name ? SUCCESS : INVALID_VALUE;
+}
+
+EXPORT int cuInit(unsigned) {
+  ENTER_WITHOUT_CONTEXT;
+  return state.card_count ? SUCCESS : NO_DEVICE;
+}
+
+EXPORT int cuDriverGetVersion(int *version) {
+  ENTER_WITHOUT_CONTEXT;
+  *version = 13000;
+  return SUCCESS;
+}
+
+EXPORT int cuDeviceGetCount(int *count) {
+  ENTER_WITHOUT_CONTEXT;
+  *count = state.card_count;
+  return SUCCESS;
+}
+
+EXPORT int cuDeviceGet(int *device, int ordinal) {
+  ENTER_WITHOUT_CONTEXT;
+  *device = ordinal;
+  return ordinal < state.card_count ? SUCCESS : INVALID_DEVICE;
+}
+
+EXPORT int cuDeviceGetName(char *name, int size, int) {
+  ENTER_WITHOUT_CONTEXT;
+  snprintf(name, size, "host stand-in");
+  return SUCCESS;
+}
+
+EXPORT int cuDeviceGetPCIBusId(char *id, int size, int device) {
+  ENTER_WITHOUT_CONTEXT;
+  snprintf(id, size, "ffff:ff:%02x.0", device);
+  return SUCCESS;
+}
+
+EXPORT int cuDeviceGetAttribute(int *value, int attribute, int) {
+  ENTER_WITHOUT_CONTEXT;
+  enum { MULTIPROCESSORS = 16, MAJOR = 75 };
+  *value = attribute == MULTIPROCESSORS ? 2 : attribute == MAJOR ? 9 : 0;
+  return SUCCESS;
+}
+
+EXPORT int cuDevicePrimaryCtxRetain(Card **context, int device) {
+  ENTER_WITHOUT_CONTEXT;
+  *context = &state.cards.at(device);
+  state.live++;
+  return SUCCESS;
+}
+
+EXPORT int cuDevicePrimaryCtxRelease_v2(int) {
+  ENTER_WITHOUT_CONTEXT;
+  state.live--;
+  return SUCCESS;
+}
+
+EXPORT int cuCtxSetCurrent(Card *context) {
+  current = context;
+  return SUCCESS;
+}
+
+// The image is ignored: every kernel is linked into this library.
+EXPORT int cuModuleLoadData(void **module, const void *) {
+  ENTER;
+  Dl_info self;
+  dladdr(&state, &self);
+  *module = dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD);
+  state.live++;
+  return SUCCESS;
+}
+
+EXPORT int cuModuleUnload(void *) {
+  ENTER;
+  state.live--;
+  return SUCCESS;
+}
+
+EXPORT int cuModuleGetFunction(void **kernel, void *module, const char *name) {
+  ENTER;
+  *kernel = dlsym(module, name);
+  return *kernel ? SUCCESS : NOT_FOUND;
+}
+
+EXPORT int cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, void *, int, size_t) {
+  ENTER;
+  *blocks = 1;
+  return SUCCESS;
+}

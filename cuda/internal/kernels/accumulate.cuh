@@ -1,0 +1,94 @@
+// Adds sorted entries into their buckets: nearly all of an MSM's time.
+//
+// Every thread takes an equal run of entries, whatever buckets they fall in,
+// so no thread lags behind a long bucket. A thread owns the buckets that start
+// in its run. What it adds to a bucket that started earlier is its `partial`,
+// which `merge` then adds in.
+#pragma once
+#include "group.cuh"
+
+constexpr u32 MIN_RUN = 4, MERGE_RADIX = 4;
+
+INLINE u32 run_length(u32 entries) { return max((entries + thread_count() - 1) / thread_count(), MIN_RUN); }
+
+INLINE u32 bucket_start(const u32 *ends, u32 bucket) { return bucket ? ends[bucket - 1] : 0; }
+
+// The bucket of entry `at`, which lies after bucket b; gallops over empty ones.
+INLINE u32 next_bucket(const u32 *ends, u32 b, u32 last, u32 at) {
+  u32 lo = b + 1, hi = lo;
+  for (u32 step = 1; ends[hi] <= at; step *= 2) {
+    lo = hi + 1;
+    hi = min(hi + step, last);
+  }
+  return first_above(ends, lo, hi, at);
+}
+
+INLINE void prefetch(const Point *p) {
+#ifdef __CUDACC__
+  UNROLL for (u32 i = 0; i < sizeof(Point); i += 64) asm volatile("prefetch.global.L2 [%0];" ::"l"((const char *)p + i));
+#endif
+}
+
+// Entry e adds points[e * stride - first], negated if it has the sign; entries
+// outside the `count` points add nothing, so that queries over different
+// variables can share a sort. Without a list, entry i is i.
+KERNEL(accumulate, GROUP_THREADS, GROUP_BLOCKS)(Sum *buckets, Sum *partials, u32 *partial_buckets,
+                                                const u32 *__restrict__ entries, const u32 *__restrict__ ends,
+                                                u32 bucket_count, const Point *__restrict__ points, u32 stride,
+                                                u32 first, u32 count) {
+  const u32 t = thread_index(), last = bucket_count - 1, total = ends[last], run = run_length(total);
+  partial_buckets[t] = NONE;
+  if ((u64)t * run >= total) return;
+
+  u32 at = t * run;
+  const u32 stop = min(at + run, total);
+  u32 bucket = first_above(ends, 0, last, at), end = ends[bucket];
+  bool partial = bucket_start(ends, bucket) < at;
+  if (partial) partial_buckets[t] = bucket;
+  Sum sum = Sum::infinity();
+  if (!partial) sum = buckets[bucket];
+
+  for (u32 next = entries ? entries[at] : at; at < stop; at++) {
+    if (at == end) {
+      *(partial ? partials + t : buckets + bucket) = sum;
+      partial = false;
+      bucket = next_bucket(ends, bucket, last, at);
+      end = ends[bucket];
+      sum = buckets[bucket];
+    }
+    const u32 entry = next, index = (entry & ~SIGN) * stride - first;
+    Point p = {Coordinate::zero(), Coordinate::zero()};
+    if (index < count) p = points[index];
+    if (at + 1 < stop) {
+      next = entries ? entries[at + 1] : at + 1;
+#ifdef PREFETCH
+      u32 ahead = (next & ~SIGN) * stride - first;
+      if (ahead < count) prefetch(points + ahead);
+#endif
+    }
+    if (entry & SIGN) p.y = -p.y;
+    sum.add(p);
+  }
+  *(partial ? partials + t : buckets + bucket) = sum;
+}
+
+// One level of a tree over each bucket's partials, which belong to consecutive
+// threads. It runs on accumulate's grid, with step = 1, 4, 16, ...; the level
+// that covers all of a bucket's partials adds them to it.
+KERNEL(merge, GROUP_THREADS)(Sum *buckets, Sum *partials, const u32 *partial_buckets, const u32 *ends,
+                             u32 bucket_count, u32 step) {
+  const u32 t = thread_index(), bucket = partial_buckets[t];
+  if (bucket == NONE) return;
+  const u32 run = run_length(ends[bucket_count - 1]);
+  const u32 first = bucket_start(ends, bucket) / run + 1, length = (ends[bucket] - 1) / run + 1 - first;
+  if ((step > 1 && length <= step) || (t - first) % (MERGE_RADIX * step)) return;
+
+  const u32 siblings = min((first + length - t + step - 1) / step, MERGE_RADIX);
+  const bool root = length <= MERGE_RADIX * step;
+  Sum sum = partials[t];
+  ROLLED for (u32 i = 1; i < siblings + root; i++) {
+    Sum other = *(i < siblings ? partials + t + i * step : buckets + bucket);
+    sum.add(other);
+  }
+  *(root ? buckets + bucket : partials + t) = sum;
+}

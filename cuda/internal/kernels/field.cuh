@@ -1,0 +1,156 @@
+// A prime field in Montgomery form: x is held as x R mod p, with R = 2^(32 N),
+// always below p. P describes the prime, which must leave the top bit free.
+#pragma once
+#include "limbs.cuh"
+
+template <class P> struct alignas(16) Field {
+  static constexpr int N = P::LIMBS;
+  static constexpr int BITS = P::BITS;
+  u32 limb[N];
+
+  // A product before its reduction: below p R.
+  struct Wide {
+    u32 limb[2 * N];
+
+    // The difference modulo p R.
+    INLINE Wide operator-(const Wide &b) const {
+      Wide r;
+      u32 borrow = sub_limbs<2 * N>(r.limb, limb, b.limb);
+      add_modulus_if(r.limb + N, borrow);
+      return r;
+    }
+
+    // x / R mod p: step i adds the multiple of p that clears limb i.
+    INLINE Field reduce() const {
+      const Field p = modulus();
+      Columns<N> c;
+      UNROLL for (int i = 0; i < N; i++) c.row[0][i] = limb[i];
+      UNROLL for (int i = 0; i < N; i++) {
+        u32 *x = c.row[i & 1] + i, *y = c.row[~i & 1] + i;
+        Carry odd, even;
+        if (P::modulus(0) == 1 && P::modulus(1) == 0xffffffff) {
+          // m = -low, and m (2^32 - 1) has the limbs low and m - 1 (0 if m is):
+          // the two lowest limbs of such a prime need no products.
+          Carry negate;
+          u32 low = x[0] + y[0], m = negate.sub(0, low), high = negate.sub(m, 0);
+          odd.add(x[0], y[0]);
+          y[1] = odd.add(y[1], low);
+          y[2] = odd.add(y[2], high);
+          c.add_products(odd, i, p.limb, 3, m);
+          even.add(low, m);
+          x[1] = even.add(x[1], 0);
+          c.add_products(even, i, p.limb, 2, m);
+        } else {
+          if (i) x[0] = odd.add(x[0], y[0]);
+          u32 m = x[0] * P::NEG_INVERSE;
+          c.add_products(odd, i, p.limb, 1, m);
+          c.add_products(even, i, p.limb, 0, m);
+        }
+      }
+      Field r;
+      add_limbs<N>(r.limb, c.row[0] + N, c.row[1] + N);
+      add_limbs<N>(r.limb, r.limb, limb + N);
+      return r.below_modulus();
+    }
+  };
+
+  static INLINE Field zero() { return Field{}; }
+
+  static INLINE Field one() {
+    Field r;
+    UNROLL for (int i = 0; i < N; i++) r.limb[i] = P::one(i);
+    return r;
+  }
+
+  static INLINE Field modulus() {
+    Field r;
+    UNROLL for (int i = 0; i < N; i++) r.limb[i] = P::modulus(i);
+    return r;
+  }
+
+  INLINE bool is_zero() const {
+    u32 any = 0;
+    UNROLL for (int i = 0; i < N; i++) any |= limb[i];
+    return any == 0;
+  }
+
+  // a + b below 2p: good as a factor of `times` where 4p < R.
+  INLINE Field plus_unreduced(const Field &b) const {
+    Field r;
+    add_limbs<N>(r.limb, limb, b.limb);
+    return r;
+  }
+
+  INLINE Field operator+(const Field &b) const { return plus_unreduced(b).below_modulus(); }
+
+  INLINE Field operator-(const Field &b) const {
+    Field r;
+    u32 borrow = sub_limbs<N>(r.limb, limb, b.limb);
+    add_modulus_if(r.limb, borrow);
+    return r;
+  }
+
+  INLINE Field operator-() const { return zero() - *this; }
+
+  INLINE Wide times(const Field &b) const {
+    Wide r;
+    mul_limbs<N>(r.limb, limb, b.limb);
+    return r;
+  }
+
+  INLINE Field operator*(const Field &b) const { return times(b).reduce(); }
+
+  INLINE Field squared() const {
+    Wide r;
+    square_limbs<N>(r.limb, limb);
+    return r.reduce();
+  }
+
+  // The product as a call: for cold code, where size matters more than speed.
+  static OUTLINE Field product(Field a, Field b) { return a * b; }
+
+  // a b - c d, with one reduction.
+  static INLINE Field cross(const Field &a, const Field &b, const Field &c, const Field &d) {
+    return (a.times(b) - c.times(d)).reduce();
+  }
+
+  // The plain value of a number in Montgomery form.
+  INLINE Field plain() const {
+    Wide r{};
+    UNROLL for (int i = 0; i < N; i++) r.limb[i] = limb[i];
+    return r.reduce();
+  }
+
+  // 1 / x = x^(p - 2), from the exponent's lowest bit up.
+  INLINE Field inverse() const {
+    Field e = modulus(), two = zero(), r = one(), power = *this;
+    two.limb[0] = 2;
+    sub_limbs<N>(e.limb, e.limb, two.limb);
+    ROLLED for (int i = 0; i < BITS; i++) {
+      if (e.take_bits(1)) r = product(r, power);
+      power = product(power, power);
+    }
+    return r;
+  }
+
+  // Removes and returns the lowest 1 to 31 bits of the integer in the limbs.
+  INLINE u32 take_bits(u32 bits) {
+    u32 r = low_bits(limb[0], bits);
+    UNROLL for (int i = 0; i < N - 1; i++) limb[i] = __funnelshift_r(limb[i], limb[i + 1], bits);
+    limb[N - 1] >>= bits;
+    return r;
+  }
+
+  // Brings a value below 2p under p.
+  INLINE Field below_modulus() const {
+    Field r;
+    u32 borrow = sub_limbs<N>(r.limb, limb, modulus().limb);
+    UNROLL for (int i = 0; i < N; i++) r.limb[i] = borrow ? limb[i] : r.limb[i];
+    return r;
+  }
+
+  static INLINE void add_modulus_if(u32 *x, u32 mask) {
+    Carry cc;
+    UNROLL for (int i = 0; i < N; i++) x[i] = cc.add(x[i], P::modulus(i) & mask);
+  }
+};

@@ -1,0 +1,139 @@
+// The number-theoretic transform, a few index bits a pass.
+//
+// A pass does small transforms of 2^stages rows in shared memory, over index
+// bits [below, below + stages). Between passes each element is multiplied by
+// a twiddle, w^(its lower bits * its row's frequency), as in the four-step
+// method. The inverse transform goes from natural to bit-reversed order, from
+// the top bits down, and the forward one is its mirror image, so a round trip
+// needs no reordering. Neither divides by n.
+#pragma once
+#include "primes.cuh"
+
+constexpr u32 NTT_THREADS = 256, NTT_TILE_BITS = 10;
+
+// A function of an index that is the product of one factor for its low `bits`
+// bits and one for the others. The low factors come first in the table.
+struct Factors {
+  const Fr *table;
+  u32 bits;
+
+  INLINE Fr high(u32 i) const { return table[(1u << bits) + (i >> bits)]; }
+  INLINE Fr low(u32 i) const { return table[low_bits(i, bits)]; }
+};
+
+// A tile in shared memory. Halves of an element lie in separate planes, and
+// the index is folded onto its low bits, so that strided reads spread over
+// the banks.
+struct NttTile {
+  union Halves {
+    Fr whole;
+    uint4 half[2];
+  };
+  uint4 plane[2][1 << NTT_TILE_BITS];
+
+  static INLINE u32 place(u32 i) { return i ^ ((i >> 3 ^ i >> 6 ^ i >> 9) & 7); }
+
+  INLINE Fr get(u32 i) const {
+    Halves h;
+    h.half[0] = plane[0][place(i)];
+    h.half[1] = plane[1][place(i)];
+    return h.whole;
+  }
+
+  INLINE void set(u32 i, const Fr &x) {
+    Halves h = {x};
+    plane[0][place(i)] = h.half[0];
+    plane[1][place(i)] = h.half[1];
+  }
+};
+
+// `roots` holds the powers of the tile's root of unity, and `powers` those of
+// the domain's, split at the top pass's stages, so that only that pass needs
+// two factors.
+template <bool INVERSE> struct NttPass {
+  const Fr *roots;
+  Factors powers;
+  u32 log_n, below, stages;
+
+  INLINE u32 tile_bits() const { return min(log_n, NTT_TILE_BITS); }
+
+  // A tile is filled up with neighbouring transforms, the lowest bits first.
+  INLINE u32 column_bits() const { return min(below, tile_bits() - stages); }
+
+  INLINE u32 position(u32 i) const {
+    u32 columns = column_bits(), between = below - columns;
+    return low_bits(i, columns) | low_bits(blockIdx.x, between) << columns | (i >> columns) << below |
+           (blockIdx.x >> between) << (between + tile_bits());
+  }
+
+  INLINE Fr twiddle(u32 position) const {
+    u32 frequency = reverse_bits(position >> below, stages);
+    u32 e = low_bits(position, below) * frequency << (log_n - below - stages);
+    if (INVERSE) e = low_bits(-e, log_n);
+    Fr w = powers.high(e);
+    return below + stages == log_n ? w * powers.low(e) : w;
+  }
+
+  // Pairs rows 2^stage apart. The twiddle's index is the slowest part of the
+  // thread's, so that whole warps skip the products by one.
+  INLINE void butterflies(NttTile &tile, u32 stage) const {
+    const u32 bits = tile_bits(), columns = column_bits(), shift = bits - 1 - stage;
+    ROLLED for (u32 u = threadIdx.x; u < 1u << (bits - 1); u += NTT_THREADS) {
+      u32 j = u >> shift, others = low_bits(u, shift);
+      u32 i0 = low_bits(others, columns) | j << columns | (others >> columns) << (columns + stage + 1);
+      u32 i1 = i0 | 1u << (columns + stage);
+      Fr x = tile.get(i0), y = tile.get(i1);
+      if (INVERSE) {
+        tile.set(i0, x + y);
+        y = x - y;
+        if (j) y = y * roots[(1u << bits) - (j << shift)];
+        tile.set(i1, y);
+      } else {
+        if (j) y = y * roots[j << shift];
+        tile.set(i0, x + y);
+        tile.set(i1, x - y);
+      }
+    }
+    __syncthreads();
+  }
+};
+
+// One inverse pass from `in` to `out`, which may be the same. If given, `by`
+// multiplies the input elementwise, and `scale` the last pass's output.
+KERNEL(ntt_inverse, NTT_THREADS, 4)(Fr *out, const Fr *in, const Fr *by, const Fr *scale, u32 scale_bits,
+                                    const Fr *roots, const Fr *powers, u32 power_bits, u32 log_n, u32 below,
+                                    u32 stages) {
+  __shared__ NttTile tile;
+  const NttPass<true> pass = {roots, {powers, power_bits}, log_n, below, stages};
+  const u32 size = 1u << pass.tile_bits();
+  ROLLED for (u32 i = threadIdx.x; i < size; i += NTT_THREADS) {
+    u32 at = pass.position(i);
+    Fr x = in[at];
+    tile.set(i, by ? x * by[at] : x);
+  }
+  __syncthreads();
+  ROLLED for (u32 stage = stages; stage--;) pass.butterflies(tile, stage);
+  ROLLED for (u32 i = threadIdx.x; i < size; i += NTT_THREADS) {
+    u32 at = pass.position(i);
+    Fr x = tile.get(i);
+    const Factors f = {scale, scale_bits};
+    if (below || scale) x = x * (below ? pass.twiddle(at) : f.high(at) * f.low(at));
+    out[at] = x;
+  }
+}
+
+// One forward pass, in place.
+KERNEL(ntt_forward, NTT_THREADS, 4)(Fr *data, const Fr *roots, const Fr *powers, u32 power_bits, u32 log_n,
+                                    u32 below, u32 stages) {
+  __shared__ NttTile tile;
+  const NttPass<false> pass = {roots, {powers, power_bits}, log_n, below, stages};
+  const u32 size = 1u << pass.tile_bits();
+  ROLLED for (u32 i = threadIdx.x; i < size; i += NTT_THREADS) {
+    u32 at = pass.position(i);
+    Fr x = data[at];
+    tile.set(i, below ? x * pass.twiddle(at) : x);
+  }
+  __syncthreads();
+  ROLLED for (u32 stage = 0; stage < stages; stage++) pass.butterflies(tile, stage);
+  ROLLED for (u32 i = threadIdx.x; i < size; i += NTT_THREADS) data[pass.position(i)] = tile.get(i);
+}

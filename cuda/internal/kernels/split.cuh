@@ -1,0 +1,89 @@
+// Sorts a witness into zeros, ones and the rest, and lists the variables of
+// one class for one query.
+#pragma once
+#include "common.cuh"
+
+constexpr u32 SPLIT_THREADS = 256, SPLIT_CHUNK = 1024;
+
+// Sets a bit in `ones` or `rest` for each variable of chunk blockIdx.x, and
+// writes the chunk's two counts, the rest's in the high half. Threads read
+// half a scalar each, so that a witness in host memory crosses the bus in
+// whole lines.
+KERNEL(split, SPLIT_THREADS)(u32 *ones, u32 *rest, u32 *counts, const uint4 *halves, u32 variables) {
+  constexpr u32 WORDS = SPLIT_CHUNK / 32, EACH = 2 * SPLIT_CHUNK / SPLIT_THREADS;
+  __shared__ u32 odd[WORDS], large[WORDS], count;
+  const u32 t = threadIdx.x;
+  if (t < WORDS) odd[t] = large[t] = 0;
+  if (t == 0) count = 0;
+
+  uint4 half[EACH];
+  UNROLL for (u32 i = 0; i < EACH; i++) {
+    u64 at = (u64)blockIdx.x * 2 * SPLIT_CHUNK + i * SPLIT_THREADS + t;
+    half[i] = at / 2 < variables ? halves[at] : uint4{0, 0, 0, 0};
+  }
+  __syncthreads();
+  UNROLL for (u32 i = 0; i < EACH; i++) {
+    u32 v = (i * SPLIT_THREADS + t) / 2, unit = t % 2 ? 0 : half[i].x & 1;
+    if ((half[i].x ^ unit) | half[i].y | half[i].z | half[i].w) atomicOr(&large[v / 32], 1u << v % 32);
+    else if (unit) atomicOr(&odd[v / 32], 1u << v % 32);
+  }
+  __syncthreads();
+
+  if (t < WORDS) {
+    u32 one = odd[t] & ~large[t];
+    ones[blockIdx.x * WORDS + t] = one;
+    rest[blockIdx.x * WORDS + t] = large[t];
+    atomicAdd(&count, __popc(one) | __popc(large[t]) << 16);
+  }
+  __syncthreads();
+  if (t == 0) counts[blockIdx.x] = count;
+}
+
+// 32 variables of a query that leaves some out: which of them have a point,
+// and how many points come before.
+struct alignas(8) MaskWord {
+  u32 bits, before;
+};
+
+// Lists the variables in [from, to) that are in `chosen` (null for all) and
+// have a point, with that point's slot: its rank under a mask, else the
+// variable itself. *listed starts at zero and ends as the length.
+KERNEL(list, SPLIT_THREADS)(u32 *variables, u32 *slots, u32 *listed, const u32 *chosen, const MaskWord *mask,
+                            u32 from, u32 to) {
+  __shared__ u32 block_start;
+  const u32 word = from / 32 + thread_index(), first = word * 32;
+  u32 bits = 0, total;
+  MaskWord m = {NONE, first};
+  if (first < to) {
+    if (mask) m = mask[word];
+    bits = m.bits & (chosen ? chosen[word] : NONE);
+    if (first < from) bits &= NONE << (from - first);
+    if (to - first < 32) bits = low_bits(bits, to - first);
+  }
+  u32 at = block_prefix<SPLIT_THREADS>(__popc(bits), total);
+  if (threadIdx.x == 0) block_start = atomicAdd(listed, total);
+  __syncthreads();
+  for (at += block_start; bits; bits &= bits - 1, at++) {
+    u32 bit = __ffs(bits) - 1;
+    if (variables) variables[at] = first + bit;
+    slots[at] = m.before + __popc(low_bits(m.bits, bit));
+  }
+}
+
+// Fetches the listed points of a query that stays in host memory, 16 bytes a
+// thread, so that points under a zero never cross the bus. A point is `pieces`
+// such pieces; `points` starts at slot first_slot.
+KERNEL(fetch, SPLIT_THREADS)(uint4 *out, const uint4 *points, const u32 *slots, const u32 *listed,
+                             u32 first_slot, u32 pieces) {
+  constexpr u32 EACH = 8;
+  const u32 n = *listed * pieces, stride = thread_count();
+  for (u32 base = thread_index(); base < n; base += EACH * stride) {
+    uint4 piece[EACH];
+    UNROLL for (u32 i = 0; i < EACH; i++) {
+      u32 at = base + i * stride;
+      if (at < n) piece[i] = points[(u64)(slots[at / pieces] - first_slot) * pieces + at % pieces];
+    }
+    UNROLL for (u32 i = 0; i < EACH; i++)
+      if (base + i * stride < n) out[base + i * stride] = piece[i];
+  }
+}

@@ -1,0 +1,162 @@
+package gpu
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/provegraph/provegraph/cuda"
+	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/internal/gpu/hostmem"
+	"github.com/provegraph/provegraph/stage"
+)
+
+// Backend is the devices that prove, with their memory and its token pools. It
+// is safe for concurrent use, and any number of graphs may share it.
+type Backend struct {
+	options Options
+	devices []*Device
+	why     string
+
+	host, pinned, vram, mutex *graph.Pool
+	cache                     *hostmem.Cache
+	inPlace                   registrations
+
+	mu       sync.Mutex // guards the following, and what the devices hand out
+	released sync.Cond  // signalled when a key loses a user
+	keys     map[*Key]struct{}
+	clock    int64 // orders the uses of keys
+	closed   bool
+}
+
+// Open starts the devices that options ask for. Asking for "cuda" where no
+// card is usable is an error; "auto" then takes the CPU, and [Backend.Why]
+// gives the cause.
+func Open(options Options) (*Backend, error) {
+	choice, err := options.choice()
+	if err != nil {
+		return nil, err
+	}
+	options.HostMemory = cmp.Or(options.HostMemory, hostmem.Limit()/10*9)
+	options.PinnedMemory = min(cmp.Or(options.PinnedMemory, options.HostMemory), options.HostMemory)
+	b := &Backend{options: options, keys: map[*Key]struct{}{}}
+	b.released.L = &b.mu
+
+	switch {
+	case !choice.cuda:
+	case choice.cpu && options.OneShot != nil && quickerOnCPU(options.OneShot):
+		b.why = "one small proof ends before a card would have started"
+	default:
+		err := b.openCards(choice.ordinal)
+		if len(b.devices) == 0 && !choice.cpu {
+			return nil, fmt.Errorf("device %s: %w", options.Device, err)
+		}
+		if errors.Is(err, cuda.ErrNoDriver) {
+			err = cuda.ErrNoDriver // the loader's words add nothing
+		}
+		if err != nil {
+			b.why = strings.ReplaceAll(err.Error(), "\n", "; ")
+		}
+	}
+
+	var pinner hostmem.Pinner
+	if len(b.devices) == 0 {
+		b.devices = []*Device{newCPU(cmp.Or(options.Slots, 2))}
+	} else {
+		b.inPlace.context = b.devices[0].card.Context
+		pinner = b.inPlace.context
+	}
+	b.cache = hostmem.NewCache(pinner, options.HostMemory, options.PinnedMemory)
+	if err := b.makePools(); err != nil {
+		return nil, errors.Join(fmt.Errorf("%w: %w", ErrBadOptions, err), b.Close())
+	}
+	return b, nil
+}
+
+// openCards opens what it can, and returns why it could not open the others.
+func (b *Backend) openCards(only int) error {
+	driver, err := cuda.Load(b.options.Driver)
+	if err != nil {
+		return err
+	}
+	first, end := 0, driver.Cards()
+	if only != everyCard {
+		first, end = only, only+1
+	}
+	var errs []error
+	for ordinal := first; ordinal < end && (b.options.OneShot == nil || len(b.devices) == 0); ordinal++ {
+		d, err := openCard(driver, ordinal, b.options)
+		if err != nil {
+			errs = append(errs, fmt.Errorf("card %d is unusable: %w", ordinal, err))
+			continue
+		}
+		d.index = len(b.devices)
+		b.devices = append(b.devices, d)
+	}
+	return errors.Join(errs...)
+}
+
+func (b *Backend) makePools() error {
+	o := b.options
+	vram := graph.PoolOptions{Allocator: vramAllocator{b}}
+	if b.OnCard() {
+		vram.Reserve = o.UrgentReserve
+	}
+	var errs [4]error
+	b.host, errs[0] = graph.NewPool(stage.HostMemory, graph.PoolOptions{Size: o.HostMemory, Reserve: o.UrgentReserve})
+	b.pinned, errs[1] = graph.NewPool(stage.PinnedMemory, graph.PoolOptions{Size: o.PinnedMemory, Reserve: o.UrgentReserve})
+	b.vram, errs[2] = graph.NewPool(stage.VRAM, vram)
+	b.mutex, errs[3] = graph.NewPool(stage.GPU, graph.PoolOptions{Allocator: mutexAllocator{b}})
+	return errors.Join(errs[:]...)
+}
+
+// Pools returns the pools of the four standard resources, for a graph whose
+// input is a [Keyed].
+func (b *Backend) Pools() []*graph.Pool { return []*graph.Pool{b.host, b.pinned, b.vram, b.mutex} }
+
+// Devices returns the cards, or the CPU alone.
+func (b *Backend) Devices() []*Device { return slices.Clone(b.devices) }
+
+// OnCard reports whether the devices are cards.
+func (b *Backend) OnCard() bool { return b.devices[0].card != nil }
+
+// Why says why "auto" took the CPU, or why a card was left out. It is empty if
+// there is nothing to explain.
+func (b *Backend) Why() string { return b.why }
+
+// String names the devices, and adds [Backend.Why].
+func (b *Backend) String() string {
+	var names []string
+	for _, d := range b.devices {
+		names = append(names, d.String())
+	}
+	if b.why == "" {
+		return strings.Join(names, ", ")
+	}
+	return strings.Join(names, ", ") + ": " + b.why
+}
+
+// Close closes the keys, which waits for their users, and frees everything.
+// Close the graphs first.
+func (b *Backend) Close() error {
+	b.mu.Lock()
+	keys, again := slices.Collect(maps.Keys(b.keys)), b.closed
+	b.closed = true
+	b.mu.Unlock()
+	if again {
+		return nil
+	}
+	var errs []error
+	for _, k := range keys {
+		errs = append(errs, k.Close())
+	}
+	errs = append(errs, b.cache.Close())
+	for _, d := range b.devices {
+		errs = append(errs, d.close())
+	}
+	return errors.Join(errs...)
+}

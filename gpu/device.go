@@ -1,0 +1,164 @@
+package gpu
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/provegraph/provegraph/cuda"
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/gpu/arena"
+	"github.com/provegraph/provegraph/internal/gpu/card"
+)
+
+const (
+	// contextBytes bounds what a context costs before anything is allocated.
+	contextBytes = 640 << 20
+	// A scratch area this large runs an MSM of 2^27 terms at full speed.
+	maxScratch = 6400 << 20
+	minScratch = 3 << 20
+	maxStaging = 256 << 20
+	maxRing    = 8 << 20
+)
+
+// Device is one card, or the CPU.
+type Device struct {
+	index   int
+	card    *card.Card // nil for the CPU
+	copier  *card.Copier
+	base    cuda.Ptr // of the arena
+	room    int64    // the arena's size: what keys and items share
+	scratch int64    // of each slot
+	slots   int
+	closers []func() error
+
+	pluginMu sync.Mutex
+	plugins  map[*Program]*cuda.Kernel
+
+	// Guarded by the backend's lock.
+	arena     *arena.Arena
+	residents map[*Key]*resident
+	idle      []*card.Lane // one for each free slot; nil on the CPU
+	work      int64        // rows of the items that have a workspace here
+}
+
+func newCPU(slots int) *Device {
+	return &Device{slots: slots, idle: make([]*card.Lane, slots), arena: arena.New(0), residents: map[*Key]*resident{}}
+}
+
+func openCard(driver *cuda.Driver, ordinal int, o Options) (_ *Device, err error) {
+	c, err := card.Open(driver, ordinal)
+	if err != nil {
+		return nil, err
+	}
+	d := &Device{
+		card: c, slots: cmp.Or(o.Slots, 1), closers: []func() error{c.Close},
+		residents: map[*Key]*resident{}, plugins: map[*Program]*cuda.Kernel{},
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, d.close())
+		}
+	}()
+
+	// Another program may take memory between the question and the allocation.
+	var staging, size int64
+	for tries := 3; ; tries-- {
+		if size, staging, err = d.divide(o); err != nil {
+			return nil, err
+		}
+		if d.base, err = c.Context.Alloc(size); err == nil {
+			break
+		}
+		if tries == 1 || !errors.Is(err, cuda.ErrOutOfMemory) {
+			return nil, err
+		}
+	}
+	d.closers = append(d.closers, func() error { return c.Context.Free(d.base) })
+	d.arena = arena.New(d.room)
+
+	carver := card.Region{Ptr: d.base.Add(d.room)}.Carve()
+	region := func(size int64) card.Region { return card.Region{Ptr: carver.Take(int(size), 1), Size: size} }
+	if d.copier, err = c.NewCopier(region(staging), min(staging/8, maxRing)); err != nil {
+		return nil, err
+	}
+	d.closers = append(d.closers, d.copier.Close)
+	for range d.slots {
+		lane, err := c.NewLane(region(d.scratch))
+		if err != nil {
+			return nil, err
+		}
+		d.idle, d.closers = append(d.idle, lane), append(d.closers, lane.Close)
+	}
+	return d, nil
+}
+
+// divide shares the card's memory out among the slots' scratch areas, the
+// copier's staging area and the arena, and returns their total.
+func (d *Device) divide(o Options) (size, staging int64, err error) {
+	free, total, err := d.card.Context.Memory()
+	if err != nil {
+		return 0, 0, err
+	}
+	size = free
+	if o.VRAM > 0 {
+		size = min(size, o.VRAM-min(total-free, contextBytes))
+	}
+	margin, slots := cmp.Or(o.VRAMMargin, defaultMargin), int64(d.slots)
+	size -= margin
+
+	staging = arena.Align(min(max(size/64, card.MinStaging), maxStaging))
+	d.scratch = min(size*2/5/slots, maxScratch)
+	if key := o.OneShot; key != nil {
+		n := key.Domain.Size()
+		wanted := card.ScratchFor(max(n, key.Variables), key.Curve.ScalarBits(), key.Curve.PointSize(groth16.G2))
+		d.scratch = min(d.scratch, max(wanted, int64(n)*curve.ScalarSize))
+		staging = min(staging, 8*card.MinStaging)
+	}
+	d.scratch = arena.Align(max(d.scratch, minScratch))
+	d.room = (size - staging - slots*d.scratch) / arena.Alignment * arena.Alignment
+	if d.room <= 0 {
+		return 0, 0, fmt.Errorf("it needs more than %s beside a margin of %s, and has %s to use (%s is free)",
+			bytesText(staging+slots*d.scratch), bytesText(margin), bytesText(size+margin), bytesText(free))
+	}
+	if o.OneShot != nil {
+		d.room = min(d.room, arena.Align(ampleRoom(o.OneShot)+o.UrgentReserve))
+	}
+	return d.room + staging + slots*d.scratch, staging, nil
+}
+
+func (d *Device) close() error {
+	var errs []error
+	for _, closer := range slices.Backward(d.closers) {
+		errs = append(errs, closer())
+	}
+	return errors.Join(errs...)
+}
+
+// Name returns "cpu", or a card's name as in "cuda:0".
+func (d *Device) Name() string {
+	if d.card == nil {
+		return "cpu"
+	}
+	return d.card.Name()
+}
+
+// String adds the card's model, or the number of processors, to the name.
+func (d *Device) String() string {
+	if d.card == nil {
+		return fmt.Sprintf("cpu (%d threads)", runtime.GOMAXPROCS(0))
+	}
+	return fmt.Sprintf("%s (%s)", d.Name(), d.card.Context.Info().Name)
+}
+
+// Context returns the card's context, or nil for the CPU.
+func (d *Device) Context() *cuda.Context {
+	if d.card == nil {
+		return nil
+	}
+	return d.card.Context
+}

@@ -1,0 +1,127 @@
+package gpu
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/gpu/hostmem"
+	"github.com/provegraph/provegraph/stage"
+)
+
+// HostVector is one item's scalars in host memory. It lasts until it is freed
+// or the item ends.
+type HostVector struct {
+	// Values must not be used after [HostVector.Free].
+	Values []groth16.Scalar
+
+	backend      *Backend
+	host, pinned stage.Lease
+	buffer       *hostmem.Buffer // nil for the caller's memory
+
+	mu           sync.Mutex
+	pinnedTokens int64
+	unregister   func()
+	dropped      bool
+}
+
+// VectorBytes returns the tokens for a [HostVector] of n scalars.
+func VectorBytes(n int) int64 { return hostmem.Round(int64(n) * curve.ScalarSize) }
+
+// NewVector returns a pooled buffer outside Go's heap, with whatever its last
+// user left in it. In the steady state it is already pinned. The item must have
+// taken VectorBytes(n) of host memory for it.
+func (b *Backend) NewVector(item stage.Item, n int) (*HostVector, error) {
+	buffer, err := b.cache.Get(int64(n) * curve.ScalarSize)
+	if err != nil {
+		return nil, err
+	}
+	return b.hostVector(item, curve.Scalars(buffer.Bytes)[:n:n], buffer), nil
+}
+
+// Borrow wraps the caller's scalars, which are only read and take no tokens.
+func (b *Backend) Borrow(item stage.Item, values []groth16.Scalar) *HostVector {
+	return b.hostVector(item, values, nil)
+}
+
+func (b *Backend) hostVector(item stage.Item, values []groth16.Scalar, buffer *hostmem.Buffer) *HostVector {
+	v := &HostVector{
+		Values: values, backend: b, buffer: buffer,
+		host: item.Lease(stage.HostMemory), pinned: item.Lease(stage.PinnedMemory),
+	}
+	v.host.OnRelease(func() { v.drop() })
+	return v
+}
+
+// Pin page-locks a pooled buffer. It leaves the caller's memory alone unless
+// inPlace is set; then that is registered until the vector is freed, which
+// stalls the card twice. On the CPU it does nothing. The item must have taken
+// VectorBytes of pinned memory.
+func (v *HostVector) Pin(inPlace bool) (err error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if !v.backend.OnCard() || v.pinnedTokens > 0 || v.dropped {
+		return nil
+	}
+	switch {
+	case v.buffer != nil:
+		err = v.buffer.Pin()
+	case inPlace:
+		err = v.hold(true)
+	default:
+		return nil
+	}
+	if err == nil {
+		v.pinnedTokens = VectorBytes(len(v.Values))
+	}
+	return err
+}
+
+// hold keeps the caller's memory registered, if it is or register is set.
+func (v *HostVector) hold(register bool) (err error) {
+	if v.buffer == nil && v.unregister == nil {
+		v.unregister, err = v.backend.inPlace.hold(curve.Bytes(v.Values), register)
+	}
+	return err
+}
+
+// bytes returns the memory for a copy to read. If another item registered it,
+// it stays registered for this one.
+func (v *HostVector) bytes() ([]byte, error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.dropped {
+		return nil, errors.New("the vector has been freed")
+	}
+	return curve.Bytes(v.Values), v.hold(false)
+}
+
+// Free hands the memory and its tokens back before the item ends. A nil vector
+// may be freed, and any vector twice.
+func (v *HostVector) Free() {
+	if v == nil || !v.drop() {
+		return
+	}
+	// A stage that declared less than it took has less to return.
+	if v.buffer != nil {
+		_ = v.host.Return(min(int64(len(v.buffer.Bytes)), v.host.Amount()))
+	}
+	_ = v.pinned.Return(min(v.pinnedTokens, v.pinned.Amount()))
+}
+
+func (v *HostVector) drop() (first bool) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.dropped {
+		return false
+	}
+	v.dropped = true
+	if v.unregister != nil {
+		v.unregister()
+	}
+	if v.buffer != nil {
+		v.buffer.Put()
+	}
+	return true
+}

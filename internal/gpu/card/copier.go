@@ -1,0 +1,114 @@
+package card
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/provegraph/provegraph/cuda"
+	"github.com/provegraph/provegraph/internal/gpu/hostmem"
+	"github.com/provegraph/provegraph/tracing/schema"
+)
+
+const (
+	ringSlots = 3
+	// turnBytes is how much one caller copies before another may have a turn.
+	turnBytes = 256 << 20
+)
+
+// Copier moves data to and from a card beside the lanes' work. It is safe for
+// concurrent use: long copies take turns, so that a small one is not held up.
+type Copier struct {
+	mu sync.Mutex
+	queue
+	stream  *cuda.Stream
+	staging Region // where a key's points are converted
+	slot    int    // the ring's next slot
+}
+
+// MinStaging is the least staging area that a Copier works with.
+const MinStaging = 2 << 20
+
+// NewCopier makes a copier whose pinned ring has slots of that size.
+func (c *Card) NewCopier(staging Region, slotBytes int64) (*Copier, error) {
+	cp := &Copier{staging: staging}
+	if err := cp.open(c, []bool{true}, ringSlots, ringSlots*slotBytes); err != nil {
+		return nil, err
+	}
+	cp.stream = cp.streams[0]
+	return cp, nil
+}
+
+// turns calls work on ranges of [0, n), and waits for the card after each.
+func (c *Copier) turns(ctx context.Context, n, step int, work func(lo, hi int) error) error {
+	turn := func(lo int) (err error) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		defer func() { err = errors.Join(err, c.sync()) }()
+		return work(lo, min(lo+step, n))
+	}
+	for lo := 0; lo < n; lo += step {
+		if err := context.Cause(ctx); err != nil {
+			return err
+		}
+		if err := turn(lo); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Upload copies src to the card. Pinned memory goes as it is. Other memory
+// goes through the pinned ring, unless direct leaves it to the driver.
+func (c *Copier) Upload(ctx context.Context, t Transfer, dst cuda.Ptr, src []byte, direct bool) error {
+	_, pinned := c.card.Context.Pinned(src)
+	return c.turns(ctx, len(src), turnBytes, func(lo, hi int) (err error) {
+		c.copying(ctx, c.stream, t, schema.ToDevice, hi-lo, pinned, func() {
+			if pinned || direct {
+				c.stream.CopyIn(dst.Add(int64(lo)), src[lo:hi])
+				return
+			}
+			err = c.throughRing(dst.Add(int64(lo)), hi-lo, 1, func(slot []byte, first int) error {
+				hostmem.Copy(slot, src[lo+first:])
+				return nil
+			})
+		})
+		return err
+	})
+}
+
+// throughRing uploads count elements, which fill writes into one slot of the
+// ring while the others cross the bus.
+func (c *Copier) throughRing(dst cuda.Ptr, count, size int, fill func(slot []byte, first int) error) error {
+	slotBytes := len(c.pinned) / ringSlots
+	for first, each := 0, slotBytes/size; first < count; first += each {
+		c.slot = (c.slot + 1) % ringSlots
+		slot := c.pinned[c.slot*slotBytes:][:min(each, count-first)*size]
+		if err := c.fences[c.slot].Sync(); err != nil {
+			return err
+		}
+		if err := fill(slot, first); err != nil {
+			return err
+		}
+		c.stream.CopyIn(dst.Add(int64(first)*int64(size)), slot)
+		c.stream.Record(c.fences[c.slot])
+	}
+	return nil
+}
+
+// Download copies from the card to dst.
+func (c *Copier) Download(ctx context.Context, t Transfer, dst []byte, src cuda.Ptr) error {
+	_, pinned := c.card.Context.Pinned(dst)
+	return c.turns(ctx, len(dst), turnBytes, func(lo, hi int) error {
+		c.copying(ctx, c.stream, t, schema.ToHost, hi-lo, pinned, func() { c.stream.CopyOut(dst[lo:hi], src.Add(int64(lo))) })
+		return nil
+	})
+}
+
+// Zero clears bytes, a multiple of 4, on the card.
+func (c *Copier) Zero(ctx context.Context, dst cuda.Ptr, bytes int64) error {
+	return c.turns(ctx, 1, 1, func(int, int) error {
+		c.stream.Fill(dst, 0, bytes/4)
+		return nil
+	})
+}

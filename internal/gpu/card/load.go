@@ -1,0 +1,137 @@
+package card
+
+import (
+	"context"
+	"sync"
+
+	"github.com/provegraph/provegraph/cuda"
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/gpu/arena"
+	"github.com/provegraph/provegraph/internal/gpu/plan"
+	"github.com/provegraph/provegraph/tracing/schema"
+)
+
+// Load says which points to bring in, and where to.
+type Load struct {
+	Group        groth16.Group
+	Source       groth16.PointSource
+	First, Count int
+	// The points go to Device, each followed by its shifted copies; or, if Host
+	// is set, there.
+	Device cuda.Ptr
+	Copies int
+	Host   []byte
+	// Progress, if set, hears how many more points are done.
+	Progress func(points int)
+}
+
+// pointsPerInversion is how many points share one inversion in normalize.
+const pointsPerInversion = 32
+
+// Load brings points in. The card expands those that are given as logarithms,
+// and computes the copies.
+func (c *Copier) Load(ctx context.Context, k *Kernels, l Load) error {
+	size, copies := k.curve.PointSize(l.Group), max(l.Copies, 1)
+	logs, fromLogs := l.Source.(groth16.LogSource)
+	var table []byte
+	if fromLogs && l.Count > 0 {
+		table = generatorTables[k.curve][l.Group]()
+	}
+	step := turnBytes / size
+	if fromLogs || copies > 1 {
+		step = int(c.staging.Size-4*arena.Alignment-int64(len(table))) / (curve.ScalarSize + size + 2*size*copies)
+	}
+	g := k.group(l.Group)
+	normalize := func(dst, sums cuda.Ptr, n int) {
+		c.stream.Launch(g.normalize, cuda.Cover((n+pointsPerInversion-1)/pointsPerInversion, groupThreads), u(dst), u(sums), u(n))
+	}
+
+	return c.turns(ctx, l.Count, step, func(lo, hi int) (err error) {
+		n, first := hi-lo, l.First+lo
+		if l.Progress != nil {
+			defer l.Progress(n)
+		}
+		if l.Host != nil && !fromLogs {
+			return readPoints(l.Source, l.Host[lo*size:hi*size], first, size)
+		}
+		dst := l.Device.Add(int64(lo) * int64(copies*size))
+		points, carver := dst, c.staging.Carve()
+		var sums cuda.Ptr
+		if fromLogs || copies > 1 {
+			sums = carver.Take(n*copies, 2*size)
+		}
+		if copies > 1 || l.Host != nil {
+			points = carver.Take(n, size)
+		}
+
+		if fromLogs {
+			scalars, multiples := carver.Take(n, curve.ScalarSize), carver.Take(len(table), 1)
+			c.stream.CopyIn(multiples, table)
+			err = c.throughRing(scalars, n, curve.ScalarSize, func(slot []byte, at int) error {
+				dst := curve.Scalars(slot)
+				curve.Parallel(len(dst), 4096, func(lo, hi int) { logs.ReadLogs(dst[lo:hi], first+at+lo) })
+				return nil
+			})
+			c.kernel(ctx, c.stream, "expand logarithms", func() {
+				c.stream.Launch(g.fromLogs, cuda.Cover(n, groupThreads), u(sums), u(scalars), u(multiples), u(n))
+				normalize(points, sums, n)
+			})
+		} else {
+			c.copying(ctx, c.stream, Transfer{Content: Key}, schema.ToDevice, n*size, false, func() {
+				err = c.throughRing(points, n, size, func(slot []byte, at int) error {
+					return readPoints(l.Source, slot, first+at, size)
+				})
+			})
+		}
+
+		switch {
+		case l.Host != nil:
+			c.stream.CopyOut(l.Host[lo*size:hi*size], points)
+		case copies > 1:
+			c.kernel(ctx, c.stream, "precompute", func() {
+				c.stream.Launch(g.shift, cuda.Cover(n, groupThreads),
+					u(sums), u(points), u(n), u(copies), u(plan.Spacing(k.curve.ScalarBits(), copies)))
+				normalize(dst, sums, n*copies)
+			})
+		}
+		return err
+	})
+}
+
+// readPoints fills dst on every processor.
+func readPoints(source groth16.PointSource, dst []byte, first, size int) (err error) {
+	var once sync.Once
+	curve.Parallel(len(dst)/size, 4096, func(lo, hi int) {
+		if failure := source.ReadPoints(dst[lo*size:hi*size], first+lo); failure != nil {
+			once.Do(func() { err = failure })
+		}
+	})
+	return err
+}
+
+// generatorTables give d 256^j G at index 256 j + d, for the from_logs kernel.
+var generatorTables = func() map[groth16.Curve]map[groth16.Group]func() []byte {
+	tables := map[groth16.Curve]map[groth16.Group]func() []byte{}
+	for _, c := range []groth16.Curve{groth16.BN254, groth16.BLS12381} {
+		tables[c] = map[groth16.Group]func() []byte{}
+		for _, g := range []groth16.Group{groth16.G1, groth16.G2} {
+			tables[c][g] = sync.OnceValue(func() []byte { return generatorTable(c, g) })
+		}
+	}
+	return tables
+}()
+
+func generatorTable(c groth16.Curve, g groth16.Group) []byte {
+	logs := make([]groth16.Scalar, 256*curve.ScalarSize)
+	for i := range logs {
+		j, d := i/256, uint64(i%256)
+		logs[i][j/8] = d << (8 * (j % 8))
+		if !logs[i].Less(curve.ID(c).Fr().Modulus()) {
+			logs[i] = groth16.Scalar{} // no scalar has this digit
+		}
+	}
+	table := make([]byte, len(logs)*c.PointSize(g))
+	curve.ID(c).Group(int(g)).MulGenerator(table, logs)
+	return table
+}

@@ -1,0 +1,101 @@
+package card
+
+import (
+	"math/bits"
+
+	"github.com/provegraph/provegraph/cuda"
+	"github.com/provegraph/provegraph/groth16"
+)
+
+// Mask says which variables have a point, and where that point is.
+type Mask struct {
+	// Words is what the card reads: for every 32 variables their bits, then the
+	// number of points before them.
+	Words []uint32
+	count int
+}
+
+// NewMask indexes the mask of a [groth16.Query].
+func NewMask(mask []uint64) *Mask {
+	m := &Mask{Words: make([]uint32, 0, 4*len(mask))}
+	for _, word := range mask {
+		for _, half := range []uint32{uint32(word), uint32(word >> 32)} {
+			m.Words = append(m.Words, half, uint32(m.count))
+			m.count += bits.OnesCount32(half)
+		}
+	}
+	return m
+}
+
+// Before returns how many points belong to earlier variables.
+func (m *Mask) Before(variable int) int {
+	i := 2 * (variable / 32)
+	if i >= len(m.Words) {
+		return m.count
+	}
+	return int(m.Words[i+1]) + bits.OnesCount32(m.Words[i]&(1<<(variable%32)-1))
+}
+
+// Query is a list of points as an MSM finds them. A point's slot is its index
+// under a mask, and otherwise its variable.
+type Query struct {
+	Name   string
+	Group  groth16.Group
+	Copies int // of each point; 1 unless all are resident
+
+	Mask    *Mask
+	MaskPtr cuda.Ptr
+
+	// The points of variables From to Cut are on the card, at Resident. Those
+	// from Cut to To are in pinned host memory, which the card sees at HostPtr.
+	From, Cut, To int
+	Resident      cuda.Ptr
+	Host          []byte
+	HostPtr       cuda.Ptr
+}
+
+// Slot returns the slot of the first point whose variable is at least v.
+func (q *Query) Slot(v int) int {
+	if q.Mask != nil {
+		return q.Mask.Before(v)
+	}
+	return v
+}
+
+// Points returns how many points the variables from `from` up to `to` have.
+func (q *Query) Points(from, to int) int { return q.Slot(to) - q.Slot(from) }
+
+// batch is a range of variables that is sorted and accumulated in one go.
+type batch struct {
+	from, to int
+	bound    int // on its number of terms
+	streamed bool
+}
+
+// batches cuts the terms into ranges with at most `size` each, which is at
+// least a Chunk. It leaves out ranges with none.
+func (q *Query) batches(t Terms, size int) []batch {
+	var all []batch
+	for i, part := range [][2]int{{q.From, q.Cut}, {q.Cut, q.To}} {
+		b := batch{from: part[0], to: part[0], streamed: i == 1}
+		for b.to < part[1] {
+			end := min(b.to/Chunk*Chunk+Chunk, part[1])
+			if t.chosen == 0 && q.Mask == nil && b.bound == 0 {
+				end = min(b.to+size, part[1])
+			}
+			n := q.Points(b.to, end)
+			if t.chosen != 0 {
+				n = min(n, int(t.counts[b.to/Chunk]))
+			}
+			if b.bound+n > size {
+				all, b = append(all, b), batch{from: b.to, to: b.to, streamed: b.streamed}
+				continue
+			}
+			b.to, b.bound = end, b.bound+n
+		}
+		if b.bound > 0 {
+			all = append(all, b)
+		}
+	}
+	return all
+}

@@ -1,0 +1,45 @@
+package card
+
+import (
+	"unsafe"
+
+	"github.com/provegraph/provegraph/cuda"
+	"github.com/provegraph/provegraph/internal/gpu/arena"
+)
+
+// Region is memory on a card.
+type Region struct {
+	Ptr  cuda.Ptr
+	Size int64
+	// Guard, in tests, supplies each buffer as an allocation of its own, so
+	// that a memory checker sees an overrun. It gets the buffer's place.
+	Guard func(offset, size int64) cuda.Ptr
+}
+
+// Carver cuts buffers from a region, one after another. The zero value only
+// measures, so that one function both sizes and places a layout.
+type Carver struct {
+	region Region
+	Used   int64
+}
+
+// Carve starts at the region's beginning.
+func (r Region) Carve() *Carver { return &Carver{region: r} }
+
+// Take returns a buffer of count elements, or null for none.
+func (c *Carver) Take(count, size int) cuda.Ptr {
+	offset, bytes := c.Used, int64(count)*int64(size)
+	c.Used += arena.Align(bytes)
+	switch {
+	case bytes == 0:
+		return 0
+	case c.region.Guard != nil:
+		return c.region.Guard(offset, bytes)
+	}
+	return c.region.Ptr.Add(offset)
+}
+
+// WordBytes returns the memory of words, without copying.
+func WordBytes(words []uint32) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), 4*len(words))
+}

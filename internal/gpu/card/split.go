@@ -1,0 +1,62 @@
+package card
+
+import (
+	"context"
+	"encoding/binary"
+
+	"github.com/provegraph/provegraph/cuda"
+)
+
+// Chunk is how many variables the split counts together, as in split.cuh.
+// Batches, and the parts of a query, begin at multiples of it.
+const Chunk = 1024
+
+func chunks(variables int) int { return (variables + Chunk - 1) / Chunk }
+
+// Terms are the scalars of an MSM, one for each variable.
+type Terms struct {
+	Scalars   cuda.Ptr // plain; on the card or in pinned host memory
+	Variables int
+
+	chosen cuda.Ptr // a bit for each variable that takes part, or null for all
+	counts []uint16 // how many are chosen in each chunk
+	total  int
+	ones   bool // whether every chosen scalar is one
+}
+
+// Count returns how many variables take part.
+func (t Terms) Count() int {
+	if t.chosen == 0 {
+		return t.Variables
+	}
+	return t.total
+}
+
+// SplitBytes returns the memory in which a split of that many variables is kept.
+func SplitBytes(variables int) int64 { return int64(chunks(variables)) * (2*Chunk/8 + 4) }
+
+// Split sorts all of a witness into its ones and the rest that are not zero.
+// Both refer to memory, which has SplitBytes.
+func (l *Lane) Split(ctx context.Context, k *Kernels, witness Terms, memory cuda.Ptr) (ones, rest Terms, err error) {
+	n := chunks(witness.Variables)
+	ones, rest = witness, witness
+	ones.chosen, rest.chosen, ones.ones = memory, memory.Add(int64(n)*Chunk/8), true
+	counts := rest.chosen.Add(int64(n) * Chunk / 8)
+
+	l.kernel(ctx, l.main, "split", func() {
+		l.main.Launch(k.split, cuda.Grid{Blocks: n, Threads: splitThreads},
+			u(ones.chosen), u(rest.chosen), u(counts), u(witness.Scalars), u(witness.Variables))
+	})
+	packed := l.download(ctx, counts, 4*n)
+	if l.finish(&err); err != nil {
+		return Terms{}, Terms{}, err
+	}
+	for half, t := range []*Terms{&ones, &rest} {
+		t.counts = make([]uint16, n)
+		for i := range n {
+			t.counts[i] = min(binary.LittleEndian.Uint16(packed[4*i+2*half:]), Chunk)
+			t.total += int(t.counts[i])
+		}
+	}
+	return ones, rest, nil
+}

@@ -1,0 +1,116 @@
+// Package cpu runs the split and the MSMs of a witness on gnark-crypto.
+package cpu
+
+import (
+	"context"
+	"math/bits"
+
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/curve"
+)
+
+// batch is how many terms are gathered and summed at once. It bounds the
+// working memory, and how long a cancellation waits.
+const batch = 1 << 21
+
+// WorkingBytes bounds the heap that an MSM over so many terms uses: for each
+// term of a batch a gathered point, its scalar and index, and its digits.
+func WorkingBytes(c groth16.Curve, terms int) int64 {
+	const digits = 64
+	return int64(min(terms, batch)) * int64(c.PointSize(groth16.G2)+curve.ScalarSize+8+digits)
+}
+
+// Class is a set of variables, as a bit for each. Nil is every variable.
+type Class []uint64
+
+// Count returns the size of a class that is not nil.
+func (c Class) Count() int {
+	n := 0
+	for _, word := range c {
+		n += bits.OnesCount64(word)
+	}
+	return n
+}
+
+// Split finds the ones of a witness, and the rest that are not zero.
+func Split(witness []groth16.Scalar) (ones, rest Class) {
+	words := (len(witness) + 63) / 64
+	ones, rest = make(Class, words), make(Class, words)
+	curve.Parallel(words, 256, func(lo, hi int) {
+		for v := 64 * lo; v < min(64*hi, len(witness)); v++ {
+			if s := &witness[v]; s[0]>>1|s[1]|s[2]|s[3] != 0 {
+				rest[v/64] |= 1 << (v % 64)
+			} else {
+				ones[v/64] |= s[0] << (v % 64)
+			}
+		}
+	})
+	return ones, rest
+}
+
+// Query is a [groth16.Query] whose points are in memory.
+type Query struct {
+	Points groth16.Points
+	First  int
+	Mask   []uint64
+}
+
+// each calls sum with batches of the class's variables that have a point, and
+// those points' indices, and adds up the results.
+func (q Query) each(ctx context.Context, class Class, sum func(variables, indices []uint32) []byte) (groth16.Point, error) {
+	c, g := q.Points.Curve, q.Points.Group
+	total, count := c.Infinity(g), q.Points.Len()
+	variables, indices := make([]uint32, 0, min(count, batch)), make([]uint32, 0, min(count, batch))
+	for v, i := q.First, 0; i < count; {
+		variables, indices = variables[:0], indices[:0]
+		for ; i < count && len(indices) < batch; v++ {
+			if q.Mask != nil && q.Mask[v/64]>>(v%64)&1 == 0 {
+				continue
+			}
+			if class == nil || class[v/64]>>(v%64)&1 != 0 {
+				variables, indices = append(variables, uint32(v)), append(indices, uint32(i))
+			}
+			i++
+		}
+		if err := context.Cause(ctx); err != nil || len(indices) == 0 {
+			return total, err
+		}
+		part, err := c.PointFromBytes(g, sum(variables, indices))
+		if err != nil {
+			return total, err
+		}
+		total = total.Add(part)
+	}
+	return total, nil
+}
+
+func (q Query) group() curve.Group { return curve.ID(q.Points.Curve).Group(int(q.Points.Group)) }
+
+// Sum adds up the points of the class's variables.
+func (q Query) Sum(ctx context.Context, class Class) (groth16.Point, error) {
+	return q.each(ctx, class, func(_, indices []uint32) []byte { return q.group().SumAt(q.Points.Data, indices) })
+}
+
+// MSM adds up the points of the class's variables times their plain values.
+func (q Query) MSM(ctx context.Context, class Class, values []groth16.Scalar) (groth16.Point, error) {
+	size := q.group().PointSize()
+	return q.each(ctx, class, func(variables, indices []uint32) []byte {
+		n := len(indices)
+		scalars, points := make([]groth16.Scalar, n), q.Points.Slice(int(indices[0]), int(indices[n-1])+1).Data
+		defer clear(scalars)
+		scattered := len(points) != n*size
+		if scattered {
+			points = make([]byte, n*size)
+		}
+		curve.Parallel(n, 4096, func(lo, hi int) {
+			for i := lo; i < hi; i++ {
+				scalars[i] = values[variables[i]]
+				if scattered {
+					copy(points[i*size:][:size], q.Points.Data[int(indices[i])*size:])
+				}
+			}
+		})
+		curve.ID(q.Points.Curve).Fr().ToMontgomeryVector(scalars, scalars)
+		return q.group().MultiExp(points, scalars, 0)
+	})
+}

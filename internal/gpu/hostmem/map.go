@@ -1,0 +1,61 @@
+// Package hostmem keeps large buffers outside Go's heap, where a card can read
+// them and the garbage collector does not count them.
+package hostmem
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/edsrzf/mmap-go"
+
+	"github.com/provegraph/provegraph/internal/curve"
+)
+
+const hugePage = 2 << 20
+
+// Round returns the memory that a buffer of that size takes.
+func Round(size int64) int64 {
+	unit := int64(os.Getpagesize())
+	if size >= 16*hugePage {
+		unit = hugePage
+	}
+	return (size + unit - 1) / unit * unit
+}
+
+// Map returns zeroed memory, in huge pages where the system offers them.
+func Map(size int64) ([]byte, error) {
+	if size == 0 {
+		return nil, nil
+	}
+	memory, err := mmap.MapRegion(nil, int(size), mmap.COPY, mmap.ANON, 0)
+	if err != nil {
+		return nil, fmt.Errorf("mapping %d bytes of host memory: %w", size, err)
+	}
+	advise(memory)
+	return memory, nil
+}
+
+// Unmap frees what Map returned.
+func Unmap(memory []byte) error {
+	if len(memory) == 0 {
+		return nil
+	}
+	region := mmap.MMap(memory)
+	return region.Unmap()
+}
+
+// Touch faults fresh memory in with every processor, which is several times
+// faster than leaving it to the driver when it pins the memory.
+func Touch(memory []byte) {
+	page := os.Getpagesize()
+	curve.Parallel((len(memory)+page-1)/page, hugePage/page, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			memory[i*page] = 0
+		}
+	})
+}
+
+// Copy is the built-in copy on every processor.
+func Copy(dst, src []byte) {
+	curve.Parallel(min(len(dst), len(src)), 1<<19, func(lo, hi int) { copy(dst[lo:hi], src[lo:hi]) })
+}

@@ -1,0 +1,39 @@
+package stages
+
+import (
+	"context"
+
+	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/stage"
+)
+
+// PinOptions are the options of [Pin].
+type PinOptions struct {
+	InPlace bool `option:"in-place" doc:"register a caller's memory, instead of copying it through the pinned ring"`
+}
+
+// Pin returns the stage that page-locks an assignment, so that its upload runs
+// at the speed of the bus. A pooled buffer stays pinned from one use to the
+// next, so in the steady state there is nothing to do.
+func Pin(options PinOptions) stage.Stage[Assignment, Assignment] {
+	bytes := func(p Partition) int64 {
+		switch {
+		case !p.Key.Backend().OnCard():
+			return 0
+		case options.InPlace:
+			return assignmentBytes(p)
+		}
+		return pooledBytes(p)
+	}
+	return stage.Func(func(_ context.Context, _ stage.Item, a Assignment) (Assignment, error) {
+		for _, v := range []*gpu.HostVector{a.Witness, a.A, a.B} {
+			if v == nil {
+				continue
+			}
+			if err := v.Pin(options.InPlace); err != nil {
+				return a, err
+			}
+		}
+		return a, nil
+	}, need(stage.PinnedMemory, bytes).Kept())
+}

@@ -1,0 +1,39 @@
+package stages
+
+import "github.com/provegraph/provegraph/stage"
+
+func init() {
+	if err := stage.Register(Factories()...); err != nil {
+		panic(err)
+	}
+}
+
+// Factories describes every stage of this package, for a registry of one's own.
+func Factories() []stage.Factory {
+	return []stage.Factory{
+		plain("synthesize", "gets the witness from a file or the caller", Synthesize),
+		configured("pin", "page-locks the witness", Pin),
+		configured("prestage-upload", "picks a card and copies the partition to it", PrestageUpload),
+		plain("ntt", "evaluates a and b, and computes the quotient", NTT),
+		plain("h-msm", "multiplies the quotient into the H points", HMSM),
+		plain("split-msm", "sorts the witness into zeros, ones and the rest, and sums under the ones", SplitMSM),
+		stage.Define("tail-msm", "runs Pippenger over the rest of the witness", allQueries(), TailMSM),
+		stage.Define("tail-msm/cpu", "runs Pippenger over the rest of the witness, on the CPU", allQueries(), TailMSMOnCPU),
+		join("add-sums", "joins two tail stages that finish different queries", AddSums),
+		join("assemble", "blinds the sums and forms the proof", Assemble),
+		plain("verify", "checks the proof with a pairing", Verify),
+	}
+}
+
+func configured[O, In, Out any](name, doc string, build func(O) stage.Stage[In, Out]) stage.Factory {
+	var defaults O
+	return stage.Define(name, doc, defaults, func(o O) (stage.Stage[In, Out], error) { return build(o), nil })
+}
+
+func plain[In, Out any](name, doc string, build func() stage.Stage[In, Out]) stage.Factory {
+	return configured(name, doc, func(stage.NoOptions) stage.Stage[In, Out] { return build() })
+}
+
+func join[A, B, Out any](name, doc string, build func() stage.Join[A, B, Out]) stage.Factory {
+	return stage.DefineJoin(name, doc, stage.NoOptions{}, func(stage.NoOptions) (stage.Join[A, B, Out], error) { return build(), nil })
+}

@@ -1,0 +1,58 @@
+package stages
+
+import (
+	"context"
+
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/groth16/circom"
+)
+
+// Source gives a partition its witness. It is a [Values], which is used where
+// it lies, or a [Synthesizer], which writes into pooled memory.
+type Source interface {
+	// Rows is how many rows of a and b the source gives, or 0 if it leaves them
+	// to the key's matrices.
+	Rows() int
+}
+
+// Synthesizer is a [Source] that computes or reads its values when the graph
+// has memory for them.
+type Synthesizer interface {
+	Source
+	// Synthesize must write every element of dst's vectors, which hold an
+	// earlier proof's values, and must not keep them.
+	Synthesize(ctx context.Context, key *groth16.ProvingKey, dst Values) error
+}
+
+// Values is an assignment in memory. As a [Source] it is only read, and must
+// not change until the proof is done.
+type Values struct {
+	// Witness has a plain value for each variable, the constant one first.
+	Witness []groth16.Scalar
+	// A and B are the two sides of each constraint, in Montgomery form, or nil.
+	A, B []groth16.Scalar
+}
+
+// Rows implements [Source].
+func (v Values) Rows() int { return max(len(v.A), len(v.B)) }
+
+// WitnessFile is the path of a circom .wtns, which may be a pipe.
+type WitnessFile string
+
+// Rows implements [Source].
+func (WitnessFile) Rows() int { return 0 }
+
+// Synthesize implements [Synthesizer].
+func (f WitnessFile) Synthesize(ctx context.Context, key *groth16.ProvingKey, dst Values) error {
+	reader, err := circom.OpenWitness(string(f))
+	if err != nil {
+		return err
+	}
+	closeReader := func() { _ = reader.Close() }
+	defer closeReader()
+	defer context.AfterFunc(ctx, closeReader)()
+	if err := reader.Check(key); err != nil {
+		return err
+	}
+	return reader.ReadValues(dst.Witness)
+}

@@ -1,0 +1,57 @@
+package stages
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/stage"
+)
+
+// Synthesize returns the stage that gets the witness from the partition's source.
+func Synthesize() stage.Stage[Partition, Assignment] {
+	return stage.Func(synthesize, need(stage.HostMemory, pooledBytes).Kept())
+}
+
+func synthesize(ctx context.Context, item stage.Item, p Partition) (a Assignment, err error) {
+	key, backend, rows := p.Key.Groth16(), p.Key.Backend(), p.Source.Rows()
+	switch source := p.Source.(type) {
+	case Synthesizer:
+		if a.Witness, err = backend.NewVector(item, key.Variables); err != nil {
+			return a, err
+		}
+		dst := Values{Witness: a.Witness.Values}
+		if rows > 0 {
+			var errA, errB error
+			a.A, errA = backend.NewVector(item, rows)
+			a.B, errB = backend.NewVector(item, rows)
+			if err := errors.Join(errA, errB); err != nil {
+				return a, err
+			}
+			dst.A, dst.B = a.A.Values, a.B.Values
+		}
+		return a, source.Synthesize(ctx, key, dst)
+	case Values:
+		a.Witness = backend.Borrow(item, source.Witness)
+		if rows > 0 {
+			a.A, a.B = backend.Borrow(item, source.A), backend.Borrow(item, source.B)
+		}
+		return a, source.check(key)
+	}
+	return a, fmt.Errorf("a source of type %T is neither Values nor a Synthesizer", p.Source)
+}
+
+// check finds what is wrong with the shape of the values, without reading them all.
+func (v Values) check(key *groth16.ProvingKey) error {
+	var cause error
+	switch {
+	case len(v.Witness) != key.Variables:
+		cause = fmt.Errorf("the witness has %d values, and the key has %d variables", len(v.Witness), key.Variables)
+	case v.Witness[0] != groth16.Scalar{1}:
+		cause = errors.New("the witness does not start with the constant 1")
+	default:
+		return nil
+	}
+	return &groth16.InputError{Err: cause}
+}

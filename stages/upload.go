@@ -1,0 +1,31 @@
+package stages
+
+import (
+	"context"
+
+	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/stage"
+)
+
+// UploadOptions are the options of [PrestageUpload].
+type UploadOptions struct {
+	Pageable bool `option:"pageable" doc:"leave memory that is not pinned to the driver, instead of copying it through the pinned ring"`
+}
+
+// PrestageUpload returns the stage that gives a partition its workspace and
+// copies it there, on a copy stream, while another partition computes.
+func PrestageUpload(options UploadOptions) stage.Stage[Assignment, Uploaded] {
+	run := func(ctx context.Context, item stage.Item, a Assignment) (Uploaded, error) {
+		workspace, err := gpu.WorkspaceOf(item)
+		if err != nil {
+			return Uploaded{}, err
+		}
+		witness, err := workspace.Upload(ctx, item, gpu.Upload{Witness: a.Witness, A: a.A, B: a.B, Direct: options.Pageable})
+		a.A.Free()
+		a.B.Free()
+		return Uploaded{witness}, err
+	}
+	return stage.Func(run,
+		need(stage.HostMemory, func(p Partition) int64 { return p.Key.HostBytes() }).Kept(),
+		need(stage.VRAM, func(p Partition) int64 { return p.Key.VRAMBytes() }).Kept())
+}

@@ -1,0 +1,55 @@
+package stages
+
+import (
+	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/groth16"
+)
+
+// Partition is one witness against one key: the unit that flows through a graph.
+type Partition struct {
+	Key    *gpu.Key
+	Source Source
+	// Blinding fixes r and s, for tests. Nil draws them from crypto/rand.
+	Blinding *groth16.Blinding
+}
+
+// ProvingKey implements [gpu.Keyed].
+func (p Partition) ProvingKey() *gpu.Key { return p.Key }
+
+// Assignment is a partition's values in host memory.
+type Assignment struct {
+	// Witness has a plain value for each variable. It lasts until assemble.
+	Witness *gpu.HostVector
+	// A and B are the two sides of each constraint, in Montgomery form, or nil
+	// if the key's matrices give them. They last until the upload.
+	A, B *gpu.HostVector
+}
+
+// Uploaded is a partition in its [gpu.Workspace].
+type Uploaded struct {
+	// Witness is always on the host, and on the card too if there is one.
+	Witness gpu.Vector
+}
+
+// Quotient holds the scalars for the H points: on the card, or without one on
+// the host.
+type Quotient struct{ H gpu.Vector }
+
+// HSum is the sum of the H points times the quotient.
+type HSum struct{ H groth16.Point }
+
+// WitnessSums holds sums of the witness against some or all of A, B1, B2 and L.
+type WitnessSums struct {
+	Sums gpu.Sums
+	// Public is the witness's public values, without the constant one.
+	Public []groth16.Scalar
+}
+
+// Result is a proof with its public values.
+type Result struct {
+	Proof  groth16.Proof
+	Public []groth16.Scalar
+	// Verified is false if the graph has no verify stage, or the key no
+	// verifying key.
+	Verified bool
+}
