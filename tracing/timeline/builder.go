@@ -44,6 +44,9 @@ func (b *builder) add(in otlp.Span) {
 	case schema.KindStage:
 		s.item.job, s.stage = s.parent, cmp.Or(s.stage, s.name)
 	case schema.KindWait, schema.KindLease:
+		if s.length() == 0 {
+			return
+		}
 		s.item.job = s.parent
 	case schema.KindKernel, schema.KindCopy:
 		s.device = cmp.Or(s.device, "gpu")

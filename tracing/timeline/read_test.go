@@ -1,0 +1,106 @@
+package timeline_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/provegraph/provegraph/tracing/timeline"
+)
+
+func TestRead(t *testing.T) {
+	r := twoJobs()
+	r.file = filepath.Join(t.TempDir(), "trace.jsonl")
+	want := r.run(t).Analyze()
+	data, err := os.ReadFile(r.file)
+	require.NoError(t, err)
+	clean := string(data)
+	analyze := func(t *testing.T, text string) *timeline.Report {
+		trace, err := timeline.Read(strings.NewReader(text))
+		require.NoError(t, err)
+		return trace.Analyze()
+	}
+
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	require.NoError(t, err)
+	var indented bytes.Buffer
+	require.NoError(t, json.Indent(&indented, data, "", "  "))
+	for form, text := range map[string]string{
+		"as written":                  clean,
+		"in UTF-16":                   utf16,
+		"indented, with a BOM, CRLF":  "\ufeff" + strings.ReplaceAll(indented.String(), "\n", "\r\n"),
+		"with numbers for strings":    regexp.MustCompile(`(Nano"|intValue"):"(\d+)"`).ReplaceAllString(clean, "$1:$2"),
+		"with every span twice":       clean + clean,
+		"with another service's span": clean + `{"resourceSpans":[{"scopeSpans":[{"spans":[{"spanId":"01","name":"GET /","startTimeUnixNano":"1"}]}]}]}`,
+	} {
+		t.Run("a file "+form+" gives the run's own report", func(t *testing.T) { assert.Equal(t, want, analyze(t, text)) })
+	}
+	t.Run("a cut last record is left out, and the report says so", func(t *testing.T) {
+		got := analyze(t, clean+clean[:100])
+		assert.True(t, got.Truncated)
+		assert.Equal(t, want.Stages, got.Stages)
+	})
+	t.Run("a name cannot drive the terminal", func(t *testing.T) {
+		assert.Equal(t, "\ufffd[2J", analyze(t, strings.ReplaceAll(clean, `"load"`, `"\u001b[2J"`)).Stages[0].Name)
+	})
+	for cause, text := range map[string]string{
+		"it is empty":               "",
+		"gzip":                      "\x1f\x8b\x08",
+		"it is a JSON proof":        `{"pi_a": []}`,
+		"no spans of a stage graph": `{"data": []}`,
+		"cut short":                 clean[:100],
+		"record 2 is not OTLP JSON": clean + "oops",
+		"limit of 16 MiB":           `{"resourceSpans": "` + strings.Repeat("x", 17<<20),
+	} {
+		t.Run("says "+cause, func(t *testing.T) {
+			path := filepath.Join(t.TempDir(), "bad")
+			require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+			_, err := timeline.ReadFile(path)
+			assert.ErrorContains(t, err, path+": ")
+			assert.ErrorContains(t, err, cause)
+		})
+	}
+}
+
+// FuzzRead checks that any trace that is accepted can be shown in every way.
+func FuzzRead(f *testing.F) {
+	span := func(id, parent, kind, start, end, more string) string {
+		return `{"spanId":"` + id + `","parentSpanId":"` + parent + `","name":"` + id + `","startTimeUnixNano":` + start + `,"endTimeUnixNano":` + end +
+			`,"attributes":[{"key":"provegraph.kind","value":{"stringValue":"` + kind + `"}}` + more + `]}`
+	}
+	const (
+		afterItself = `,{"key":"provegraph.after","value":{"arrayValue":{"values":[{"stringValue":"s"}]}}}`
+		forGPU      = `,{"key":"provegraph.pool","value":{"stringValue":"gpu"}},{"key":"provegraph.stage","value":{"stringValue":"s"}}` +
+			`,{"key":"provegraph.amount","value":{"intValue":"1"}},{"key":"provegraph.pool.unit","value":{"stringValue":"slots"}}`
+	)
+	for _, spans := range [][]string{
+		{span("j", "", "job", "0", "0", "")},
+		{span("k", "k", "kernel", "9", "3", ""), span("c", "k", "copy", "0", "9223372036854775807", "")},
+		{
+			span("j", "", "job", "0", "90", ""), span("s", "j", "stage", "40", "80", afterItself), span("w", "j", "wait", "1", "40", forGPU),
+			span("l", "j", "lease", "40", "80", forGPU), span("k", "s", "kernel", "50", "60", ""), span("c", "s", "copy", "41", "49", ""),
+		},
+	} {
+		f.Add(`{"resourceSpans":[{"scopeSpans":[{"spans":[` + strings.Join(spans, ",") + `]}]}]}`)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		trace, err := timeline.Read(strings.NewReader(text))
+		if err != nil {
+			return
+		}
+		r := trace.Analyze()
+		require.NoError(t, r.WriteText(io.Discard))
+		require.NoError(t, r.WriteJSON(io.Discard))
+		require.NoError(t, timeline.WriteComparison(io.Discard, r, r))
+		require.NoError(t, trace.WriteHTML(io.Discard, "fuzz"))
+	})
+}

@@ -1,0 +1,33 @@
+// @ts-check
+// Uses the page as a person would, and leaves what it saw in the DOM.
+{
+  const canvas = /** @type {HTMLCanvasElement} */ (document.getElementById("lanes"));
+  const box = canvas.getBoundingClientRect();
+  const tip = /** @type {HTMLElement} */ (document.getElementById("tooltip"));
+  const range = () => document.getElementById("range")?.textContent;
+  /** @param {number} share of the plot's width @param {number} y */
+  const at = (share, y) => ({ clientX: box.left + 150 + share * (box.width - 164), clientY: box.top + y, bubbles: true });
+
+  const pixels = canvas.getContext("2d")?.getImageData(0, 0, canvas.width, canvas.height).data ?? [];
+  let coloured = 0;
+  for (let i = 0; i < pixels.length; i += 4) if (Math.abs(pixels[i] - pixels[i + 2]) > 60) coloured++;
+
+  const tips = new Set();
+  for (let y = 0; y < box.height; y += 3) {
+    canvas.dispatchEvent(new PointerEvent("pointermove", at(0.11, y)));
+    if (!tip.hidden) tips.add([...tip.children].map((line) => line.textContent).join("|"));
+  }
+
+  const ranges = [range()];
+  document.getElementById("zoom-in")?.click();
+  ranges.push(range());
+  canvas.dispatchEvent(new PointerEvent("pointerdown", at(0.9, 5)));
+  canvas.dispatchEvent(new PointerEvent("pointermove", { ...at(0.1, 5), buttons: 1 }));
+  ranges.push(range());
+  dispatchEvent(new KeyboardEvent("keydown", { key: "0" }));
+  canvas.dispatchEvent(new WheelEvent("wheel", { ...at(-0.001, 5), ctrlKey: true, deltaY: -100 }));
+  ranges.push(range());
+
+  const seen = { coloured, tips: [...tips], ranges, injected: document.querySelectorAll("img").length };
+  document.body.dataset.seen = encodeURIComponent(JSON.stringify(seen));
+}
