@@ -90,6 +90,7 @@ func TestVerifyFiles(t *testing.T) {
 		"it is empty":                                     {public, "\n"},
 		"it is not a JSON list":                           {public, "null"},
 		"cut short":                                       {proof, clean[proof][:300]},
+		"not a comment":                                   {public, "// signals\n[]"},
 		"line 2, column 7":                                {public, "[\n \"33\",]"},
 		"2 public signals but the key expects 1":          {public, `["33", "1"]`},
 		"signal 1: expected a whole number":               {public, `[""]`},

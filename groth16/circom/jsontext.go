@@ -70,7 +70,9 @@ func unmarshal[T any](text []byte, kind inputfile.Kind) (T, error) {
 	err := json.Unmarshal(text, &value)
 	syntax, isSyntax := errors.AsType[*json.SyntaxError](err)
 	switch {
-	case isSyntax && inputfile.Describe(text) != "":
+	case isSyntax && inputfile.Describe(text) == "":
+		return value, fmt.Errorf("it is not %s: it must start with the JSON itself, not a comment or other data", kind)
+	case isSyntax:
 		if strings.Contains(syntax.Error(), "unexpected end") {
 			return value, errors.New("it is cut short: its JSON does not end")
 		}

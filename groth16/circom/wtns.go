@@ -207,7 +207,7 @@ func (w *WitnessReader) readValues(dst []groth16.Scalar) error {
 	return err
 }
 
-// Close closes the file that [OpenWitness] opened. Called from another
+// Close closes the file that [OpenWitness] opened. On Linux, called from another
 // goroutine, it interrupts a read that waits on a pipe.
 func (w *WitnessReader) Close() error {
 	if w.closer == nil {

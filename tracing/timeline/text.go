@@ -65,7 +65,7 @@ func (r *Report) tables() []table {
 		jobs.add(spread(c.JobGaps, "gaps between jobs on "+c.Device)...)
 	}
 
-	stages := table{Title: "Stages", Text: 1, Head: []string{"stage", "runs", "failed", "workers", "busy", "work", "p95", "wait", "p95"}}
+	stages := table{Title: "Stages", Text: 1, Head: []string{"stage", "runs", "failed", "workers", "busy", "median work", "p95", "median wait", "p95"}}
 	waits := table{Title: "Waits", Text: 2, Head: spreadHead("stage", "for")}
 	for _, s := range r.Stages {
 		stages.add(s.Name, count(s.Work.Count), count(s.Failed), count(s.Workers), percent(s.Utilisation),

@@ -1,0 +1,38 @@
+//go:build unix
+
+package inputfile
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestMap(t *testing.T) {
+	// mapPipe maps a pipe that holds text, and that ends only if closed is set.
+	mapPipe := func(t *testing.T, text string, closed bool) string {
+		r, w, err := os.Pipe()
+		require.NoError(t, err)
+		t.Cleanup(func() { _, _ = r.Close(), w.Close() })
+		_, err = w.WriteString(text)
+		require.NoError(t, err)
+		if closed {
+			require.NoError(t, w.Close())
+		}
+		m, err := Map(fmt.Sprintf("/dev/fd/%d", r.Fd()), "zkey")
+		require.NoError(t, err)
+		defer func() { assert.NoError(t, m.Close()) }()
+		return string(m.Data)
+	}
+	t.Run("reads a pipe whole", func(t *testing.T) {
+		text := strings.Repeat("zkey", 2000)
+		assert.Equal(t, text, mapPipe(t, text, true))
+	})
+	t.Run("stops at the head of a pipe of another kind", func(t *testing.T) {
+		assert.Equal(t, Witness, Describe([]byte(mapPipe(t, strings.Repeat("wtns", 2000), false))))
+	})
+}
