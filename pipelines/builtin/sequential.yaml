@@ -1,0 +1,3 @@
+# One partition at a time, from its witness to its proof.
+pipeline: prestage
+max-in-flight: 1

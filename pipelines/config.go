@@ -1,0 +1,177 @@
+package pipelines
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/provegraph/provegraph/gpu"
+)
+
+// Config says which graph runs on which device.
+//
+// One written in Go lists what differs from its built-in pipeline: zero fields
+// keep the built-in's values, and the zero Config is the default. One from
+// [Load] is complete. Any of its fields may then be changed but Pipeline.
+type Config struct {
+	// Pipeline is the built-in to start from: one of [Builtins].
+	Pipeline string `yaml:"pipeline"`
+	// Device is "auto", "cpu", "cuda" for every card, or "cuda:N".
+	Device string `yaml:"device"`
+	// Driver is the path of NVIDIA's driver library, if it is not the system's.
+	Driver    string    `yaml:"driver,omitempty"`
+	Resources Resources `yaml:"resources"`
+	// MaxInFlight limits the partitions in the graph at once. With zero, only
+	// memory and the queues do.
+	MaxInFlight int              `yaml:"max-in-flight"`
+	Stages      map[string]Stage `yaml:"stages"`
+	// HoldGPU names runs of stages over which a partition keeps the GPU mutex.
+	// Any other stage takes it anew. An empty list undoes a built-in's run.
+	HoldGPU map[string][]string `yaml:"hold-gpu,omitempty"`
+
+	loadedFrom string // the Pipeline that Load has merged in
+}
+
+// Resources sizes the token pools. [gpu.Options] says what each bounds, and
+// what zero stands for.
+type Resources struct {
+	HostMemory    Size `yaml:"host-memory"`
+	PinnedMemory  Size `yaml:"pinned-memory"`
+	VRAM          Size `yaml:"vram"`
+	VRAMMargin    Size `yaml:"vram-margin"`
+	UrgentReserve Size `yaml:"urgent-reserve"`
+	GPUSlots      int  `yaml:"gpu-slots"`
+}
+
+// Stage is one node of the graph.
+type Stage struct {
+	// Use names the implementation. The default is the stage's own name.
+	Use string `yaml:"use,omitempty"`
+	// After names the stage that feeds this one, or both for a join. The
+	// default is the graph's input.
+	After []string `yaml:"after,omitempty"`
+	// Workers is how many partitions the stage works on at once. Zero means 1.
+	Workers int `yaml:"workers,omitempty"`
+	// Queue is how many partitions of each priority may wait for the stage,
+	// beyond one for each worker that feeds it.
+	Queue int `yaml:"queue,omitempty"`
+	// Options are the implementation's own. A nil one is at its default.
+	Options map[string]any `yaml:"options,omitempty"`
+	// Remove takes the stage out. Those after it then read its input.
+	Remove bool `yaml:"remove,omitempty"`
+}
+
+// maxSlots is far more than a card can use; each has streams and scratch memory.
+const maxSlots = 64
+
+// check finds the faults that need neither the other layers nor a registry.
+func (c Config) check() error {
+	r := c.Resources
+	for path, n := range map[string]Size{
+		"resources.host-memory": r.HostMemory, "resources.pinned-memory": r.PinnedMemory, "resources.vram": r.VRAM,
+		"resources.vram-margin": r.VRAMMargin, "resources.urgent-reserve": r.UrgentReserve, "max-in-flight": Size(c.MaxInFlight),
+	} {
+		if n < 0 {
+			return errorAt(path, "it is negative")
+		}
+	}
+	if r.GPUSlots < 0 || r.GPUSlots > maxSlots {
+		return errorAt("resources.gpu-slots", "%d is not between 0 and %d", r.GPUSlots, maxSlots)
+	}
+	if (gpu.Options{Device: c.Device}).Validate() != nil {
+		return errorAt("device", "%q is not auto, cpu, cuda or cuda:N", c.Device)
+	}
+	for name := range c.Stages {
+		if name == "" || strings.Contains(name, ".") {
+			return errorAt("stages", "%q cannot name a stage: a name is not empty and has no dot", name)
+		}
+	}
+	return nil
+}
+
+// check finds sizes that contradict each other.
+func (r Resources) check() error {
+	if r.VRAM > 0 && r.VRAMMargin >= r.VRAM {
+		return errorAt("resources.vram-margin", "%v leaves nothing of the %v in resources.vram", r.VRAMMargin, r.VRAM)
+	}
+	for _, pool := range []Size{r.HostMemory, r.PinnedMemory, r.VRAM} {
+		if pool > 0 && r.UrgentReserve >= pool {
+			return errorAt("resources.urgent-reserve", "%v leaves other jobs nothing of a pool of %v", r.UrgentReserve, pool)
+		}
+	}
+	return nil
+}
+
+// BackendOptions returns the device settings, for a caller that opens a backend
+// itself and passes it to [WithBackend].
+func (c Config) BackendOptions() gpu.Options {
+	r := c.Resources
+	return gpu.Options{
+		Device: c.Device, Driver: c.Driver, Slots: r.GPUSlots,
+		HostMemory: int64(r.HostMemory), PinnedMemory: int64(r.PinnedMemory), UrgentReserve: int64(r.UrgentReserve),
+		VRAM: int64(r.VRAM), VRAMMargin: int64(r.VRAMMargin),
+	}
+}
+
+// complete returns c laid over its built-in.
+func (c Config) complete() (Config, error) {
+	if err := c.check(); err != nil {
+		return Config{}, err
+	}
+	if c.loadedFrom != "" {
+		if c.Pipeline != c.loadedFrom {
+			return Config{}, errorAt("pipeline", "it was %q when the settings were loaded: choose it in Sources.Set", c.loadedFrom)
+		}
+		return c, c.Resources.check()
+	}
+	// The built-ins leave the device and its resources alone.
+	base, err := Load(Sources{Set: []string{"pipeline=" + cmp.Or(c.Pipeline, defaultPipeline)}})
+	if err != nil {
+		return Config{}, locate("", "", err)
+	}
+	base.Device, base.Driver, base.Resources = cmp.Or(c.Device, base.Device), c.Driver, c.Resources
+	base.MaxInFlight = cmp.Or(c.MaxInFlight, base.MaxInFlight)
+	for name, s := range c.Stages {
+		base.Stages[name] = s.over(base.Stages[name])
+	}
+	base.HoldGPU = overlay(base.HoldGPU, c.HoldGPU)
+	return base, base.Resources.check()
+}
+
+func (s Stage) over(base Stage) Stage {
+	if s.After == nil {
+		s.After = base.After
+	}
+	return Stage{
+		Use: cmp.Or(s.Use, base.Use), After: s.After, Workers: cmp.Or(s.Workers, base.Workers), Queue: cmp.Or(s.Queue, base.Queue),
+		Options: overlay(base.Options, s.Options), Remove: s.Remove || base.Remove,
+	}
+}
+
+func overlay[V any](base, top map[string]V) map[string]V {
+	m := map[string]V{}
+	maps.Copy(m, base)
+	maps.Copy(m, top)
+	return m
+}
+
+// stageNames lists each stage after those that feed it, where no cycle prevents it.
+func (c Config) stageNames() []string {
+	var names []string
+	seen := map[string]bool{}
+	var visit func(string)
+	visit = func(name string) {
+		if s, ok := c.Stages[name]; ok && !seen[name] {
+			seen[name] = true
+			for _, from := range s.After {
+				visit(from)
+			}
+			names = append(names, name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Stages)) {
+		visit(name)
+	}
+	return names
+}

@@ -1,0 +1,133 @@
+package tree
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+// Parse reads UTF-8 text in the format that a file's extension names. With any
+// other extension it takes YAML, which includes JSON, or else TOML.
+func Parse(text []byte, extension string) (Map, error) {
+	switch strings.ToLower(extension) {
+	case ".yaml", ".yml":
+		return settings(parseYAML(text))
+	case ".json":
+		return settings(parseJSON(text))
+	case ".toml":
+		return parseTOML(text)
+	}
+	m, err := settings(parseYAML(text))
+	if err != nil {
+		if m, err := parseTOML(text); err == nil {
+			return m, nil
+		}
+	}
+	return m, err
+}
+
+func settings(value any, err error) (Map, error) {
+	m, ok := value.(Map)
+	if err == nil && !ok && value != nil {
+		err = fmt.Errorf("it holds %s, not keys with values", describe(value))
+	}
+	return m, err
+}
+
+func parseTOML(text []byte) (Map, error) {
+	var m Map
+	err := toml.Unmarshal(text, &m)
+	if e, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := e.Position()
+		return nil, errorf(strings.Join(e.Key(), "."), "line %d: %s", line, strings.TrimPrefix(e.Error(), "toml: "))
+	}
+	if err == nil && depth(m) > maxDepth {
+		return nil, errTooDeep
+	}
+	return m, err
+}
+
+func depth(value any) (deepest int) {
+	switch value := value.(type) {
+	case Map:
+		for _, v := range value {
+			deepest = max(deepest, 1+depth(v))
+		}
+	case []any:
+		for _, v := range value {
+			deepest = max(deepest, 1+depth(v))
+		}
+	}
+	return deepest
+}
+
+func parseJSON(text []byte) (any, error) {
+	if len(bytes.TrimSpace(text)) == 0 {
+		return nil, nil
+	}
+	var whole json.RawMessage
+	if e, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, &whole)); ok {
+		return nil, fmt.Errorf("line %d: it is not JSON: %w", 1+bytes.Count(text[:max(e.Offset-1, 0)], []byte("\n")), e)
+	}
+	d := json.NewDecoder(bytes.NewReader(text))
+	d.UseNumber()
+	return jsonValue(d, "", 0)
+}
+
+// jsonValue reads by tokens, since Unmarshal lets a duplicate key win.
+func jsonValue(d *json.Decoder, path string, level int) (any, error) {
+	if level > maxDepth {
+		return nil, errTooDeep
+	}
+	token, err := d.Token()
+	switch token {
+	case json.Delim('{'):
+		m := Map{}
+		for d.More() {
+			if token, err = d.Token(); err != nil {
+				return nil, err
+			}
+			key := fmt.Sprint(token)
+			if _, twice := m[key]; twice {
+				return nil, &Error{Child(path, key), errDuplicate}
+			}
+			if m[key], err = jsonValue(d, Child(path, key), level+1); err != nil {
+				return nil, err
+			}
+		}
+		_, err = d.Token()
+		return m, err
+	case json.Delim('['):
+		list := []any{}
+		for d.More() {
+			v, err := jsonValue(d, element(path, len(list)), level+1)
+			if err != nil {
+				return nil, err
+			}
+			list = append(list, v)
+		}
+		_, err = d.Token()
+		return list, err
+	}
+	if number, ok := token.(json.Number); ok {
+		return scalar(number.String()), nil
+	}
+	return token, err
+}
+
+// Read is [Parse] for a reader, of which it takes at most MaxBytes.
+func Read(r io.Reader, extension string) (Map, error) {
+	text, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > MaxBytes {
+		return nil, fmt.Errorf("it is over the limit of %d KiB for a configuration", MaxBytes>>10)
+	}
+	return Parse(text, extension)
+}

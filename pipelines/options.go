@@ -1,0 +1,62 @@
+package pipelines
+
+import (
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/stage"
+)
+
+// An Option gives [Open] what a configuration file cannot.
+type Option func(*openOptions)
+
+type openOptions struct {
+	tracer   trace.TracerProvider
+	registry *stage.Registry
+	oneShot  *groth16.ProvingKey
+	backend  *gpu.Backend
+}
+
+// WithTracerProvider sets where spans go. The default is otel's global provider.
+func WithTracerProvider(provider trace.TracerProvider) Option {
+	return func(o *openOptions) { o.tracer = provider }
+}
+
+// WithRegistry sets where stages are looked up. The default is [stage.Default].
+func WithRegistry(registry *stage.Registry) Option {
+	return func(o *openOptions) { o.registry = registry }
+}
+
+// WithOneShot tunes the device for a process that makes one proof with key and
+// exits. See [gpu.Options.OneShot].
+func WithOneShot(key *groth16.ProvingKey) Option {
+	return func(o *openOptions) { o.oneShot = key }
+}
+
+// WithBackend proves on a backend that is already open, in place of the
+// configuration's device and resources. Provers that share a backend share its
+// memory and keys, and close neither.
+func WithBackend(backend *gpu.Backend) Option {
+	return func(o *openOptions) { o.backend = backend }
+}
+
+// A ProveOption sets a property of one job.
+type ProveOption func(*proveOptions)
+
+type proveOptions struct {
+	priority  stage.Priority
+	blindings []groth16.Blinding
+}
+
+// WithPriority sets the job's priority. The default is [stage.Normal].
+func WithPriority(priority stage.Priority) ProveOption {
+	return func(o *proveOptions) { o.priority = priority }
+}
+
+// WithBlinding fixes r and s, with a pair for each partition, so that proofs
+// can be compared. It is for tests: a proof whose r and s are known or reused
+// is not zero-knowledge.
+func WithBlinding(blindings ...groth16.Blinding) ProveOption {
+	return func(o *proveOptions) { o.blindings = blindings }
+}

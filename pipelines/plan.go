@@ -1,0 +1,148 @@
+package pipelines
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/internal/suggest"
+	"github.com/provegraph/provegraph/pipelines/internal/tree"
+	"github.com/provegraph/provegraph/stage"
+	"github.com/provegraph/provegraph/stages"
+)
+
+type plan = graph.Plan[stages.Partition, stages.Result]
+
+// maxStages keeps the checking of a graph, which is quadratic, instant.
+const maxStages = 256
+
+// Topology checks the graph and describes it, without touching a device. A nil
+// registry means [stage.Default]. Its error is a [*ConfigError].
+func (c Config) Topology(registry *stage.Registry) (graph.Topology, error) {
+	c, err := c.complete()
+	if err != nil {
+		return graph.Topology{}, err
+	}
+	p, err := c.plan(registry)
+	if err != nil {
+		return graph.Topology{}, err
+	}
+	return p.Topology(), nil
+}
+
+// plan resolves a complete Config.
+func (c Config) plan(registry *stage.Registry) (*plan, error) {
+	if len(c.Stages) > maxStages {
+		return nil, errorAt("stages", "there are %d, and the limit is %d", len(c.Stages), maxStages)
+	}
+	registry = cmp.Or(registry, stage.Default)
+	var spec graph.Spec
+	for _, name := range c.stageNames() {
+		s := c.Stages[name]
+		if err := c.checkName(name, registry); err != nil {
+			return nil, err
+		}
+		if s.Remove {
+			continue
+		}
+		after, err := c.inputs(name)
+		if err != nil {
+			return nil, err
+		}
+		spec.Nodes = append(spec.Nodes, graph.Node{
+			Name: name, Use: s.Use, After: after, Workers: s.Workers, Queue: s.Queue,
+			Options: func(options any) error { return tree.Decode(givenOptions(s), options, "option") },
+		})
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.HoldGPU)) {
+		nodes := slices.DeleteFunc(slices.Clone(c.HoldGPU[name]), func(n string) bool { return c.Stages[n].Remove })
+		if len(nodes) > 0 {
+			spec.Groups = append(spec.Groups, graph.Group{Name: name, Nodes: nodes})
+		}
+	}
+	p, err := graph.Resolve[stages.Partition, stages.Result](registry, spec)
+	if err != nil {
+		return nil, c.graphError(err)
+	}
+	return p, nil
+}
+
+func givenOptions(s Stage) tree.Map {
+	given := maps.Clone(s.Options)
+	maps.DeleteFunc(given, func(_ string, value any) bool { return value == nil })
+	return given
+}
+
+// checkName catches a misspelt stage, which would otherwise be taken for a new one.
+func (c Config) checkName(name string, registry *stage.Registry) error {
+	s := c.Stages[name]
+	if s.Use != "" || s.Remove && len(s.After) > 0 {
+		return nil
+	}
+	var known []string
+	read := false
+	for _, other := range slices.Sorted(maps.Keys(c.Stages)) {
+		if other != name {
+			known = append(known, other)
+			read = read || slices.Contains(c.Stages[other].After, name)
+		}
+	}
+	if s.Remove {
+		if read {
+			return nil
+		}
+		return errorAt("stages."+name, "there is no such stage to remove%s", suggest.Hint(name, known))
+	}
+	if _, err := registry.Lookup(name); err == nil {
+		return nil
+	}
+	for _, f := range registry.Factories() {
+		known = append(known, f.Name())
+	}
+	return errorAt("stages."+name, "unknown stage%s", cmp.Or(suggest.Hint(name, known), `: a new one names its implementation in "use"`))
+}
+
+// inputs returns the stages that feed one, looking through those that are removed.
+func (c Config) inputs(name string) ([]string, error) {
+	after := slices.Clone(c.Stages[name].After)
+	for i := range after {
+		path := "stages." + name + ".after[" + strconv.Itoa(i) + "]"
+		for passed := []string{}; c.Stages[after[i]].Remove; {
+			removed := after[i]
+			if slices.Contains(passed, removed) {
+				return nil, errorAt(path, "cycle: %s → %s", strings.Join(passed, " → "), removed)
+			}
+			passed = append(passed, removed)
+			switch from := c.Stages[removed].After; len(from) {
+			case 0:
+				after[i] = graph.InputName
+			case 1:
+				after[i] = from[0]
+			default:
+				return nil, errorAt(path, "%s is removed, and had more than one input: name the stage to read instead", removed)
+			}
+		}
+	}
+	return after, nil
+}
+
+// graphError gives the graph's complaint the path of the setting.
+func (c Config) graphError(err error) error {
+	e, ok := errors.AsType[*graph.ValidationError](err)
+	switch {
+	case !ok:
+		return locate("", "stages", err)
+	case e.Group == "":
+		return locate("", tree.Child(tree.Child("stages", e.Node), e.Field), e.Err)
+	}
+	path := "hold-gpu." + e.Group
+	// An index counts without the removed stages.
+	if !slices.ContainsFunc(c.HoldGPU[e.Group], func(n string) bool { return c.Stages[n].Remove }) {
+		path += strings.TrimPrefix(e.Field, "nodes")
+	}
+	return locate("", path, e.Err)
+}

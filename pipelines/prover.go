@@ -1,0 +1,130 @@
+package pipelines
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/stages"
+)
+
+// A Prover runs proofs through one graph. It is safe for concurrent use.
+type Prover struct {
+	graph   *graph.Graph[stages.Partition, stages.Result]
+	backend *gpu.Backend
+	shared  bool // the backend is the caller's
+
+	life   sync.RWMutex // read-held while a key loads
+	closed bool
+
+	mu   sync.Mutex
+	keys map[*Key]struct{} // those with a file to close
+}
+
+// Open checks the configuration, and then starts its device, which for a card
+// takes a few tenths of a second and most of its memory.
+func Open(config Config, options ...Option) (*Prover, error) {
+	var o openOptions
+	for _, option := range options {
+		option(&o)
+	}
+	config, err := config.complete()
+	if err != nil {
+		return nil, err
+	}
+	plan, err := config.plan(o.registry)
+	if err != nil {
+		return nil, err
+	}
+
+	p := &Prover{backend: o.backend, shared: o.backend != nil, keys: map[*Key]struct{}{}}
+	if !p.shared {
+		settings := config.BackendOptions()
+		settings.OneShot = o.oneShot
+		if p.backend, err = gpu.Open(settings); errors.Is(err, gpu.ErrBadOptions) {
+			return nil, locate("", "resources", err)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	p.graph, err = plan.Start(graph.Options{Pools: p.backend.Pools(), MaxInFlight: config.MaxInFlight, TracerProvider: o.tracer})
+	if err != nil {
+		return nil, errors.Join(locate("", "stages", err), p.closeBackend())
+	}
+	return p, nil
+}
+
+// Prove makes one proof. It blocks until the proof is done, or until ctx is and
+// the proof's memory is back.
+//
+// A failure in the graph is a [*graph.StageError]. It wraps a
+// [*groth16.InputError] if the witness cannot be used with the key, and
+// [stages.ErrUnsatisfied] if it does not satisfy the circuit.
+func (p *Prover) Prove(ctx context.Context, key *Key, source stages.Source, options ...ProveOption) (stages.Result, error) {
+	results, err := p.ProveAll(ctx, key, []stages.Source{source}, options...)
+	if err != nil {
+		return stages.Result{}, err
+	}
+	return results[0], nil
+}
+
+// ProveAll is [Prover.Prove] for a job of several partitions, which overlap in
+// the graph. The results are in order. The first failure cancels the rest.
+func (p *Prover) ProveAll(ctx context.Context, key *Key, sources []stages.Source, options ...ProveOption) ([]stages.Result, error) {
+	var o proveOptions
+	for _, option := range options {
+		option(&o)
+	}
+	switch {
+	case key == nil || key.Key == nil:
+		return nil, errors.New("the key is nil")
+	case key.Backend() != p.backend:
+		return nil, errors.New("the key is loaded on another prover's backend")
+	case o.blindings != nil && len(o.blindings) != len(sources):
+		return nil, fmt.Errorf("there are %d blindings for %d partitions", len(o.blindings), len(sources))
+	}
+	partitions := make([]stages.Partition, len(sources))
+	for i, source := range sources {
+		partitions[i] = stages.Partition{Key: key.Key, Source: source}
+		if o.blindings != nil {
+			partitions[i].Blinding = &o.blindings[i]
+		}
+	}
+	return p.graph.SubmitAll(ctx, partitions, graph.WithPriority(o.priority))
+}
+
+// Backend returns the devices that prove. Its String says which, and why.
+func (p *Prover) Backend() *gpu.Backend { return p.backend }
+
+// Stats returns the state of every stage and pool at this moment.
+func (p *Prover) Stats() graph.Stats { return p.graph.Stats() }
+
+// Close refuses new work with [graph.ErrClosed] and waits for the proofs under
+// way; cancel their contexts to stop sooner. Unless the backend is shared, it
+// then closes the keys and the device. It may be called again.
+func (p *Prover) Close() error {
+	p.life.Lock()
+	defer p.life.Unlock()
+	p.closed = true
+	p.graph.Close()
+	return p.closeBackend()
+}
+
+func (p *Prover) closeBackend() error {
+	if p.shared {
+		return nil
+	}
+	p.mu.Lock()
+	keys := slices.Collect(maps.Keys(p.keys))
+	p.mu.Unlock()
+	var errs []error
+	for _, key := range keys {
+		errs = append(errs, key.Close())
+	}
+	return errors.Join(append(errs, p.backend.Close())...)
+}
