@@ -15,15 +15,8 @@ import (
 	"github.com/provegraph/provegraph/internal/gpu/card"
 )
 
-const (
-	// contextBytes bounds what a context costs before anything is allocated.
-	contextBytes = 640 << 20
-	// A scratch area this large runs an MSM of 2^27 terms at full speed.
-	maxScratch = 6400 << 20
-	minScratch = 3 << 20
-	maxStaging = 256 << 20
-	maxRing    = 8 << 20
-)
+// contextBytes bounds what a context costs before anything is allocated.
+const contextBytes = 640 << 20
 
 // Device is one card, or the CPU.
 type Device struct {
@@ -82,13 +75,12 @@ func openCard(driver *cuda.Driver, ordinal int, o Options) (_ *Device, err error
 	d.arena = arena.New(d.room)
 
 	carver := card.Region{Ptr: d.base.Add(d.room)}.Carve()
-	region := func(size int64) card.Region { return card.Region{Ptr: carver.Take(int(size), 1), Size: size} }
-	if d.copier, err = c.NewCopier(region(staging), min(staging/8, maxRing)); err != nil {
+	if d.copier, err = c.NewCopier(carver.Region(staging)); err != nil {
 		return nil, err
 	}
 	d.closers = append(d.closers, d.copier.Close)
 	for range d.slots {
-		lane, err := c.NewLane(region(d.scratch))
+		lane, err := c.NewLane(carver.Region(d.scratch))
 		if err != nil {
 			return nil, err
 		}
@@ -111,15 +103,12 @@ func (d *Device) divide(o Options) (size, staging int64, err error) {
 	margin, slots := cmp.Or(o.VRAMMargin, defaultMargin), int64(d.slots)
 	size -= margin
 
-	staging = arena.Align(min(max(size/64, card.MinStaging), maxStaging))
-	d.scratch = min(size*2/5/slots, maxScratch)
+	staging, d.scratch = card.Share(size, d.slots)
 	if key := o.OneShot; key != nil {
 		n := key.Domain.Size()
 		wanted := card.ScratchFor(max(n, key.Variables), key.Curve.ScalarBits(), key.Curve.PointSize(groth16.G2))
-		d.scratch = min(d.scratch, max(wanted, int64(n)*curve.ScalarSize))
-		staging = min(staging, 8*card.MinStaging)
+		d.scratch = min(d.scratch, arena.Align(max(wanted, int64(n)*curve.ScalarSize, card.MinScratch)))
 	}
-	d.scratch = arena.Align(max(d.scratch, minScratch))
 	d.room = (size - staging - slots*d.scratch) / arena.Alignment * arena.Alignment
 	if d.room <= 0 {
 		return 0, 0, fmt.Errorf("it needs more than %s beside a margin of %s, and has %s to use (%s is free)",
@@ -161,4 +150,12 @@ func (d *Device) Context() *cuda.Context {
 		return nil
 	}
 	return d.card.Context
+}
+
+// Monitor opens the card's sensors. Close the result before the backend.
+func (d *Device) Monitor() (*cuda.Monitor, error) {
+	if d.card == nil {
+		return nil, ErrNeedsCard
+	}
+	return d.card.Context.Monitor()
 }

@@ -24,7 +24,8 @@ import (
 var standin embed.FS
 
 var hostFlags = []string{
-	"-std=c++17", "-O2", "-fPIC", "-fvisibility=hidden", "-fno-strict-aliasing", "-fno-gnu-unique",
+	"-std=c++17", "-O2", "-fPIC", "-fvisibility=hidden", "-fno-strict-aliasing",
+	"-U_FORTIFY_SOURCE", "-fcf-protection=none", // both forbid jumps between stacks
 	"-include", "standin/device.h",
 }
 
@@ -51,7 +52,7 @@ func build(extra []string) (string, error) {
 
 	objects := map[string][]string{}
 	for _, u := range kernels.Units {
-		objects[u.Name+".o"] = append(u.Flags(), "kernels/"+u.Source)
+		objects[u.Name+".o"] = append(u.Flags(), fmt.Sprintf("-DSOURCE=%q", "../kernels/"+u.Source), "standin/unit.cpp")
 	}
 	for _, name := range []string{"cards", "fibers", "memory", "streams"} {
 		objects[name+".o"] = []string{"standin/" + name + ".cpp"}

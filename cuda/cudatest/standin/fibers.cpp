@@ -4,10 +4,12 @@
 // thread then gets a fiber of its own. Every other block runs its threads
 // backwards, and every other launch its blocks, so that code which relies on
 // an order, or lacks a barrier, gives a wrong result.
+#include <setjmp.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
 #include <cstdlib>
+#include <utility>
 
 #include "standin.h"
 
@@ -17,12 +19,15 @@ namespace {
 
 constexpr size_t STACK_SIZE = 256 << 10;
 
+// A context only starts a fiber. Later switches are jumps, which make no
+// system call.
 struct Fiber {
-  ucontext_t context;
+  jmp_buf place;
   uint32_t thread;
+  ucontext_t *start;
 };
 
-ucontext_t scheduler;
+jmp_buf scheduler;
 Fiber *running;
 std::vector<Fiber *> idle, waiting;
 uint32_t started, launches;
@@ -34,6 +39,10 @@ template <size_t... I> void call_kernel(std::index_sequence<I...>) {
   reinterpret_cast<void (*)(decltype(I, uint64_t())...)>(kernel)(arguments[I]...);
 }
 
+void suspend() {
+  if (!_setjmp(running->place)) _longjmp(scheduler, 1);
+}
+
 void work() {
   for (;;) {
     while (started < blockDim.x) {
@@ -42,7 +51,7 @@ void work() {
       call_kernel(std::make_index_sequence<std::tuple_size_v<Arguments>>());
     }
     idle.push_back(running);
-    swapcontext(&running->context, &scheduler);
+    suspend();
   }
 }
 
@@ -55,16 +64,22 @@ Fiber *idle_fiber() {
   Fiber *fiber = new Fiber();
   void *stack = mmap(nullptr, STACK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (stack == MAP_FAILED) abort();
-  getcontext(&fiber->context);
-  fiber->context.uc_stack = {stack, 0, STACK_SIZE};
-  makecontext(&fiber->context, work, 0);
+  static ucontext_t start;
+  static size_t made;
+  getcontext(&start);
+  // Stacks that began at the same offset in a page would share cache lines.
+  start.uc_stack = {stack, 0, STACK_SIZE - made++ % 256 * 320};
+  makecontext(&start, work, 0);
+  fiber->start = &start;
   return fiber;
 }
 
 void resume(Fiber *fiber) {
   running = fiber;
   threadIdx.x = fiber->thread;
-  swapcontext(&scheduler, &fiber->context);
+  if (_setjmp(scheduler)) return;
+  if (fiber->start) setcontext(std::exchange(fiber->start, nullptr));
+  _longjmp(fiber->place, 1);
 }
 
 void run_block() {
@@ -80,7 +95,7 @@ void run_block() {
 
 void __syncthreads() {
   waiting.push_back(running);
-  swapcontext(&running->context, &scheduler);
+  suspend();
 }
 
 void run_grid(void *function, uint3 grid, uint32_t threads, const Arguments &values) {

@@ -43,16 +43,22 @@ INLINE u32 first_above(const u32 *values, u32 lo, u32 hi, u32 x) {
 
 // The sum of x over the block's earlier threads. Every thread must call it.
 template <u32 THREADS> INLINE u32 block_prefix(u32 x, u32 &total) {
-  __shared__ u32 sums[2][THREADS];
-  u32 t = threadIdx.x, side = 0, sum = x;
-  for (u32 step = 1; step < THREADS; step *= 2, side ^= 1) {
-    sums[side][t] = sum;
-    __syncthreads();
-    if (t >= step) sum += sums[side][t - step];
+  constexpr u32 GROUP_SIZE = 32, GROUPS = THREADS / GROUP_SIZE;
+  __shared__ u32 within[GROUPS][GROUP_SIZE + 1];  // the last is the group's total
+  const u32 t = threadIdx.x, group = t / GROUP_SIZE;
+  within[group][t % GROUP_SIZE + 1] = x;
+  __syncthreads();
+  if (t < GROUPS) {
+    u32 sum = within[t][0] = 0;
+    UNROLL for (u32 i = 1; i <= GROUP_SIZE; i++) within[t][i] = sum += within[t][i];
   }
-  sums[side][t] = sum;
   __syncthreads();
-  total = sums[side][THREADS - 1];
+  u32 before = within[group][t % GROUP_SIZE];
+  total = 0;
+  UNROLL for (u32 g = 0; g < GROUPS; g++) {
+    if (g == group) before += total;
+    total += within[g][GROUP_SIZE];
+  }
   __syncthreads();
-  return sum - x;
+  return before;
 }

@@ -1,5 +1,6 @@
-// The kernels over one curve's scalar field.
+// The kernels over one curve's fields.
 #include "digits.cuh"
 #include "matrix.cuh"
 #include "ntt.cuh"
+#include "probe.cuh"
 #include "quotient.cuh"

@@ -28,7 +28,7 @@ type Kernels struct {
 	scanBins, fillBins, countBuckets, scanBuckets, fillBuckets *cuda.Kernel
 	split, list, fetch                                         *cuda.Kernel
 	digits, shortRows, longRows, nttInverse, nttForward        *cuda.Kernel
-	quotientValues, quotientCoefficients, reverse              *cuda.Kernel
+	quotientValues, quotientCoefficients, reverse, products    *cuda.Kernel
 	groups                                                     [2]groupKernels
 }
 
@@ -90,7 +90,7 @@ func (c *Card) Kernels(curve groth16.Curve) (*Kernels, error) {
 		}),
 		c.find(prefix+"_fr", map[string]**cuda.Kernel{
 			"digits": &k.digits, "short_rows": &k.shortRows, "long_rows": &k.longRows,
-			"ntt_inverse": &k.nttInverse, "ntt_forward": &k.nttForward, "reverse": &k.reverse,
+			"ntt_inverse": &k.nttInverse, "ntt_forward": &k.nttForward, "reverse": &k.reverse, "products": &k.products,
 			"quotient_values": &k.quotientValues, "quotient_coefficients": &k.quotientCoefficients,
 		}),
 		c.findGroup(prefix+"_g1", &k.groups[0]), c.findGroup(prefix+"_g2", &k.groups[1]))

@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	ringSlots = 3
+	ringSlots    = 3
+	maxSlotBytes = 8 << 20
 	// turnBytes is how much one caller copies before another may have a turn.
 	turnBytes = 256 << 20
 )
@@ -26,13 +27,10 @@ type Copier struct {
 	slot    int    // the ring's next slot
 }
 
-// MinStaging is the least staging area that a Copier works with.
-const MinStaging = 2 << 20
-
-// NewCopier makes a copier whose pinned ring has slots of that size.
-func (c *Card) NewCopier(staging Region, slotBytes int64) (*Copier, error) {
+// NewCopier makes a copier, with a pinned ring in proportion to its staging area.
+func (c *Card) NewCopier(staging Region) (*Copier, error) {
 	cp := &Copier{staging: staging}
-	if err := cp.open(c, []bool{true}, ringSlots, ringSlots*slotBytes); err != nil {
+	if err := cp.open(c, []bool{true}, ringSlots, ringSlots*min(staging.Size/32, maxSlotBytes)); err != nil {
 		return nil, err
 	}
 	cp.stream = cp.streams[0]

@@ -140,6 +140,8 @@ func (k *Kernels) plan(t Terms, q *Query, scratch int64) (shape, []batch, error)
 		windows: plan.Unit, sorted: !t.ones, listed: t.chosen != 0 || q.Mask != nil, streamed: q.Cut < q.To,
 		point: k.curve.PointSize(q.Group), wave: k.group(q.Group).wave,
 	}
+	// A small scratch area must not fill up with the threads' partial sums.
+	s.wave = max(min(s.wave, int(scratch/4)/(groupThreads*2*s.point)), 1)
 	if s.sorted {
 		expected := min(terms, t.Count()*q.Points(q.From, q.To)/t.Variables+1)
 		s.windows, _ = plan.Choose(expected, q.Copies, plan.Spacing(k.curve.ScalarBits(), q.Copies), func(w plan.Windows) int {

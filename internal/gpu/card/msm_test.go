@@ -126,7 +126,7 @@ func TestMSMMatchesGnarkOnHardCases(t *testing.T) {
 func TestMSMOverEveryKindOfQuery(t *testing.T) {
 	const n = 3*Chunk + 77
 	third := func(v int) bool { return v%3 == 1 }
-	for _, scratch := range []int64{64 << 20, 1 << 20} {
+	for _, scratch := range []int64{64 << 20, 2 << 20} {
 		for _, eager := range []bool{false, true} {
 			t.Run(fmt.Sprintf("scratch %d eager %v", scratch, eager), func(t *testing.T) {
 				t.Parallel()
@@ -178,7 +178,7 @@ func (p *pushy) Yield(context.Context) error {
 
 func TestMSMGivesWayBetweenBatches(t *testing.T) {
 	const n = 3 * Chunk
-	r := newRig(t, groth16.BN254, 1<<20, false)
+	r := newRig(t, groth16.BN254, 1600<<10, false)
 	other, err := r.card.NewLane(r.guarded(r.lane.Scratch.Size))
 	r.keep(other.Close, err)
 	turn := &pushy{lanes: [2]*Lane{r.lane, other}}

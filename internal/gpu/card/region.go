@@ -39,6 +39,24 @@ func (c *Carver) Take(count, size int) cuda.Ptr {
 	return c.region.Ptr.Add(offset)
 }
 
+// Region returns the next size bytes as a region of their own.
+func (c *Carver) Region(size int64) Region { return Region{Ptr: c.Take(int(size), 1), Size: size} }
+
+// The least areas that a copier and a lane work with.
+const (
+	MinStaging = 2 << 20
+	MinScratch = 3 << 20
+)
+
+// Share returns how much of a card's memory should go to the copier's staging
+// area, and to the scratch area of each of its lanes.
+func Share(memory int64, lanes int) (staging, scratch int64) {
+	// The largest scratch area runs an MSM of 2^27 terms at full speed.
+	const maxStaging, maxScratch = 256 << 20, 6400 << 20
+	return arena.Align(min(max(memory/64, MinStaging), maxStaging)),
+		arena.Align(min(max(memory*2/5/int64(lanes), MinScratch), maxScratch))
+}
+
 // WordBytes returns the memory of words, without copying.
 func WordBytes(words []uint32) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), 4*len(words))

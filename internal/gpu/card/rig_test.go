@@ -39,7 +39,7 @@ func newRig(t *testing.T, c groth16.Curve, scratch int64, eager bool) *rig {
 	r.keep(r.card.Close, err)
 	r.kernels, err = r.card.Kernels(c)
 	require.NoError(t, err)
-	r.copier, err = r.card.NewCopier(r.guarded(MinStaging), 16<<10)
+	r.copier, err = r.card.NewCopier(r.guarded(MinStaging))
 	r.keep(r.copier.Close, err)
 	r.lane, err = r.card.NewLane(r.guarded(scratch))
 	r.keep(r.lane.Close, err)

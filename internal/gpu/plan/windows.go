@@ -11,6 +11,9 @@ const (
 	maxWidth = 24
 )
 
+// minWidth keeps tiny MSMs from having hundreds of sets, each with blocks of its own.
+const minWidth = 5
+
 // Windows says how scalars are cut into signed digits. Each of the Copies of a
 // point takes Spacing bits, cut into Sets windows whose widths differ by at
 // most one. It mirrors windows.cuh.
@@ -32,7 +35,7 @@ func (w Windows) Buckets() int { return (w.Sets + w.Spacing%w.Sets) << (w.Spacin
 // takes: about half, so that both passes write in long runs.
 func (w Windows) Fine() int {
 	narrow := w.Spacing/w.Sets - 1
-	fine := min(narrow/2+1, narrow, maxFine)
+	fine := min(max(narrow/2+1, 7), narrow, maxFine)
 	for w.Buckets()>>fine > maxBins && fine < min(narrow, maxFine) {
 		fine++
 	}
@@ -81,7 +84,7 @@ func (w Windows) cost(terms, batches int) float64 {
 // The result is false if none fit.
 func Choose(terms, copies, spacing int, batch func(Windows) int) (Windows, bool) {
 	best, lowest := Windows{}, math.Inf(1)
-	for sets := 1; sets <= spacing; sets++ {
+	for sets := 1; sets <= max(spacing/minWidth, 1); sets++ {
 		w := Windows{copies, spacing, sets}
 		if !w.valid() || w.cost(terms, 1) >= lowest {
 			continue

@@ -1,0 +1,141 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"time"
+
+	"github.com/provegraph/provegraph/groth16"
+)
+
+// KernelOptions select what [Kernels] measures.
+type KernelOptions struct {
+	// Card is the card's number, and Driver as in gpu.Options.
+	Card   int
+	Driver string
+	// Only selects rows by name. Nil selects all.
+	Only *regexp.Regexp
+	// LogSize, if set, replaces the size of every row with 2^LogSize.
+	LogSize int
+	// Repeats is how many timed runs follow the warm-up. Zero means 5.
+	Repeats int
+}
+
+// KernelReport is the result of [Kernels].
+type KernelReport struct {
+	Device string `json:"device"`
+	// Ceilings are the Montgomery products a second in each curve's base field,
+	// from a kernel that does nothing else.
+	Ceilings map[string]float64 `json:"ceilings"`
+	Rows     []KernelRow        `json:"rows"`
+}
+
+// KernelRow is one kind of work at one size, with its inputs on the card.
+type KernelRow struct {
+	Name string        `json:"name"`
+	Time time.Duration `json:"time_ns"` // the median
+	// Share is the textbook count of products a second, over the ceiling. It is
+	// zero for scalars that are not uniform.
+	Share float64 `json:"ceiling_share"`
+	// An MSM has so many Digits for each scalar, of up to Window bits, and
+	// Copies of each point.
+	Digits int `json:"digits,omitempty"`
+	Window int `json:"window_bits,omitempty"`
+	Copies int `json:"copies,omitempty"`
+	// KeyBytes is the memory of the points, and KeyTime how long the card took
+	// to make them from their logarithms, copies included.
+	KeyBytes int64         `json:"key_bytes,omitempty"`
+	KeyTime  time.Duration `json:"key_time_ns,omitempty"`
+}
+
+type kernelCase struct {
+	curve   groth16.Curve
+	group   groth16.Group // 0 for a transform
+	logSize int
+	skewed  bool // also with scalars that are not uniform
+}
+
+var kernelCases = []kernelCase{
+	{groth16.BN254, groth16.G1, 16, false},
+	{groth16.BN254, groth16.G1, 20, false},
+	{groth16.BN254, groth16.G1, 22, true},
+	{groth16.BN254, groth16.G1, 24, false},
+	{groth16.BN254, groth16.G2, 22, false},
+	{groth16.BLS12381, groth16.G1, 20, false},
+	{groth16.BLS12381, groth16.G1, 22, false},
+	{groth16.BLS12381, groth16.G1, 24, false},
+	{groth16.BLS12381, groth16.G1, 27, false},
+	{groth16.BLS12381, groth16.G2, 22, false},
+	{groth16.BN254, 0, 22, false},
+	{groth16.BLS12381, 0, 22, false},
+	{groth16.BLS12381, 0, 27, false},
+}
+
+func (c kernelCase) String() string {
+	if c.group == 0 {
+		return fmt.Sprintf("%v NTT 2^%d", c.curve, c.logSize)
+	}
+	return fmt.Sprintf("%v %v MSM 2^%d", c.curve, c.group, c.logSize)
+}
+
+// Kernels times MSMs and transforms on one card. Every result is checked at
+// full size: an MSM's points have known logarithms, and a transform is tested
+// against a random linear combination of its outputs.
+func Kernels(ctx context.Context, options KernelOptions) (_ *KernelReport, err error) {
+	if options.Repeats < 0 || options.LogSize < 0 || options.LogSize > 28 {
+		return nil, errors.New("the repeats must not be negative, and the size at most 2^28")
+	}
+	r, err := openRig(options.Driver, options.Card, cmp.Or(options.Repeats, 5))
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, r.close()) }()
+	report := &KernelReport{Device: r.card.Context.Info().Name, Ceilings: map[string]float64{}}
+	for _, c := range []groth16.Curve{groth16.BN254, groth16.BLS12381} {
+		if report.Ceilings[c.String()], err = r.ceiling(ctx, c); err != nil {
+			return nil, fmt.Errorf("the ceiling of %v: %w", c, err)
+		}
+	}
+
+	done := map[string]bool{}
+	for _, c := range kernelCases {
+		c.logSize = cmp.Or(options.LogSize, c.logSize)
+		if done[c.String()] || options.Only != nil && !options.Only.MatchString(c.String()) {
+			continue
+		}
+		done[c.String()] = true
+		// Both scalar fields have eight limbs, like BN254's base field.
+		run, ceiling := r.transforms, report.Ceilings[groth16.BN254.String()]
+		if c.group != 0 {
+			run, ceiling = r.msms, report.Ceilings[c.curve.String()]
+		}
+		rows, err := run(ctx, c, ceiling)
+		if err != nil {
+			return nil, fmt.Errorf("%v: %w", c, err)
+		}
+		report.Rows = append(report.Rows, rows...)
+	}
+	return report, nil
+}
+
+// WriteText writes the report as a table.
+func (r *KernelReport) WriteText(w io.Writer) error {
+	rows := []string{"work\tms\tof ceiling\tdigits\tpoints"}
+	for _, row := range r.Rows {
+		var share, digits, points string
+		if row.Share > 0 {
+			share = fmt.Sprintf("%.0f%%", 100*row.Share)
+		}
+		if row.Digits > 0 {
+			digits = fmt.Sprintf("%d x %d bits", row.Digits, row.Window)
+			points = fmt.Sprintf("x%d, %s, made in %.2f s", row.Copies, bytesText(row.KeyBytes), row.KeyTime.Seconds())
+		}
+		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%s\t%s", row.Name, milliseconds(row.Time), share, digits, points))
+	}
+	return writeTable(w, fmt.Sprintf("%s: %.1f G products/s of 254 bits, %.1f of 381. Every result checked.", r.Device,
+		r.Ceilings[groth16.BN254.String()]/1e9, r.Ceilings[groth16.BLS12381.String()]/1e9), rows)
+}

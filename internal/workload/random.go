@@ -1,0 +1,42 @@
+// Package workload generates the circuits, keys and witnesses that benchmarks
+// prove. Nothing in it is secret or fit for real use.
+package workload
+
+import (
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/curve"
+)
+
+// Stream is a sequence of pseudo-random values that can be read at any index,
+// so that huge inputs need no memory and can be made in parallel.
+type Stream uint64
+
+// Word returns 64 bits, by the SplitMix64 finaliser.
+func (s Stream) Word(i int) uint64 {
+	x := (uint64(i) + uint64(s)*0xd1342543de82ef95 + 1) * 0x9e3779b97f4a7c15
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}
+
+// Scalars returns a function that gives uniform scalars of a curve.
+func (s Stream) Scalars(c groth16.Curve) func(i int) groth16.Scalar {
+	modulus, spare := curve.ID(c).Fr().Modulus(), 256-c.ScalarBits()
+	return func(i int) groth16.Scalar {
+		for own, j := Stream(s.Word(i)), 0; ; j += 4 {
+			x := groth16.Scalar{own.Word(j), own.Word(j + 1), own.Word(j + 2), own.Word(j+3) >> spare}
+			if x.Less(modulus) {
+				return x
+			}
+		}
+	}
+}
+
+// Fill sets dst[i] to at(first + i), on every processor.
+func Fill(dst []groth16.Scalar, first int, at func(i int) groth16.Scalar) {
+	curve.Parallel(len(dst), 4096, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			dst[i] = at(first + i)
+		}
+	})
+}
