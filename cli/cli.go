@@ -1,0 +1,124 @@
+// Package cli is provegraph's command line. A program that calls [Main] with
+// stages of its own has every command, and can select those stages by name:
+//
+//	func main() { cli.Main(stage.Define("h-msm/mine", ...)) }
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/provegraph/provegraph/stage"
+)
+
+// Main adds the stages to [stage.Default], runs the process's command line and
+// exits. Ctrl-C or SIGTERM stops the work cleanly, and a second one at once.
+func Main(plugins ...stage.Factory) {
+	if err := stage.Register(plugins...); err != nil {
+		fmt.Fprintln(os.Stderr, "provegraph:", err)
+		os.Exit(exitBadInput)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	os.Exit(Run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// Run runs a command line, which does not include the program's name, with the
+// process's environment. It returns the exit code:
+//
+//	0    success
+//	1    the witness does not satisfy the circuit, or the proof is invalid
+//	2    bad input, settings or usage
+//	3    the device or the machine failed
+//	130  ctx ended first
+func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	a := &app{stdout: stdout, stderr: stderr}
+	root := a.rootCommand()
+	root.SetArgs(append([]string{}, args...)) // cobra takes nil for os.Args
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	parsed := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
+
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	if !parsed {
+		err = badInput(fmt.Errorf("%s (see %q)", strings.Join(strings.Fields(err.Error()), " "), cmd.CommandPath()+" --help"))
+	}
+	code, message := explain(ctx, err)
+	a.say("%s", message)
+	return code
+}
+
+// app is what the commands share.
+type app struct{ stdout, stderr io.Writer }
+
+// say writes a line for the user, apart from a command's results.
+func (a *app) say(format string, args ...any) {
+	_, _ = fmt.Fprintf(a.stderr, "provegraph: "+format+"\n", args...)
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "provegraph",
+		Short: "Make and verify Groth16 proofs, on a GPU where there is one",
+		Long: `Make and verify Groth16 proofs, on a GPU where there is one.
+
+Exit codes: 0 success; 1 the witness does not satisfy the circuit, or the proof
+is invalid; 2 bad input, settings or usage; 3 the device or the machine failed;
+130 interrupted. After a failure, no output file has changed.`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(
+		a.proveCommand(),
+		a.verifyCommand(),
+		a.setupCommand(),
+		a.graphCommand(),
+		a.configCommand(),
+		a.stagesCommand(),
+		a.timelineCommand(),
+		a.versionCommand(),
+	)
+	return root
+}
+
+// usageArgs requires the arguments that the command's usage line names.
+func usageArgs(cmd *cobra.Command, args []string) error {
+	names := strings.Fields(cmd.Use)[1:]
+	switch {
+	case len(args) == len(names):
+		return nil
+	case len(names) == 0:
+		return fmt.Errorf("%s takes no arguments", cmd.Name())
+	}
+	return fmt.Errorf("%s takes %d arguments, not %d: %s", cmd.Name(), len(names), len(args), strings.Join(names, " "))
+}
+
+// interruptible returns as soon as ctx ends, and leaves f to finish alone. It is
+// for work that takes no context and writes nothing, such as waiting on a pipe.
+func interruptible[T any](ctx context.Context, f func() (T, error)) (T, error) {
+	var value, none T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		value, err = f()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return value, err
+	case <-ctx.Done():
+		return none, context.Cause(ctx)
+	}
+}

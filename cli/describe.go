@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"runtime"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/stage"
+)
+
+func (a *app) graphCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "graph", Short: "Check the configured graph and draw it", Args: usageArgs}
+	settings, format := addSettings(cmd), addFormat(cmd, "text", "mermaid", "dot")
+	cmd.RunE = func(*cobra.Command, []string) error {
+		config, err := settings.load()
+		if err != nil {
+			return err
+		}
+		topology, err := config.Topology(nil)
+		if err != nil {
+			return err
+		}
+		draw := map[string]func(graph.Topology) string{"text": graph.Topology.Text, "mermaid": graph.Topology.Mermaid, "dot": graph.Topology.Dot}
+		_, err = io.WriteString(a.stdout, draw[*format](topology))
+		return err
+	}
+	return cmd
+}
+
+func (a *app) configCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "config", Short: "Check the settings and print them in full, as a file for --config", Args: usageArgs}
+	settings := addSettings(cmd)
+	cmd.RunE = func(*cobra.Command, []string) error {
+		config, err := settings.load()
+		if err != nil {
+			return err
+		}
+		if _, err := config.Topology(nil); err != nil {
+			return err
+		}
+		return config.WriteYAML(a.stdout)
+	}
+	return cmd
+}
+
+func (a *app) stagesCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "stages", Short: "List the stage implementations, with their types and options", Args: usageArgs,
+		RunE: func(*cobra.Command, []string) error {
+			var entries []string
+			for _, f := range stage.Default.Factories() {
+				entries = append(entries, describeStage(f))
+			}
+			_, err := io.WriteString(a.stdout, strings.Join(entries, "\n"))
+			return err
+		},
+	}
+}
+
+func describeStage(f stage.Factory) string {
+	var inputs []string
+	for _, t := range f.Inputs() {
+		inputs = append(inputs, t.String())
+	}
+	text := fmt.Sprintf("%s: %s → %v\n  %s\n", f.Name(), strings.Join(inputs, ", "), f.Output(), f.Doc())
+	for _, o := range f.Options() {
+		text += fmt.Sprintf("  - %s (%v, default %s): %s\n", o.Name, o.Type, cmp.Or(o.Default, `""`), o.Doc)
+	}
+	return text
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print the version", Args: usageArgs,
+		RunE: func(*cobra.Command, []string) error {
+			_, err := fmt.Fprintln(a.stdout, "provegraph version", version())
+			return err
+		},
+	}
+}
+
+// version is that of this module, even in a plug-in's binary.
+func version() string {
+	number := "(devel)"
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, module := range append(info.Deps, &info.Main) {
+			if module.Path == "github.com/provegraph/provegraph" {
+				number = cmp.Or(module.Version, number)
+			}
+		}
+	}
+	return fmt.Sprintf("%s %s %s/%s", number, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}

@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/atomicfile"
+	"github.com/provegraph/provegraph/pipelines"
+)
+
+// setupVRAM is ample, since points are computed a batch at a time.
+const setupVRAM = 2 * pipelines.GiB
+
+func (a *app) setupCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "setup circuit.r1cs circuit.zkey verification_key.json",
+		Short: "Make a key for development, without a ceremony",
+		Long: `Make a proving key and its verification key, for development only.
+
+This one process draws all of the key's secrets, and whoever knows them can
+forge proofs. A key for production comes from a ceremony with many parties.`,
+		Args: usageArgs,
+	}
+	settings := addSettings(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		config, err := settings.load()
+		if err != nil {
+			return err
+		}
+		if err := atomicfile.Check(args[1:], args[0], settings.file); err != nil {
+			return badInput(err)
+		}
+		return a.setup(cmd.Context(), config, args[0], args[1], args[2])
+	}
+	return cmd
+}
+
+func (a *app) setup(ctx context.Context, config pipelines.Config, circuitPath, keyPath, verifyingKeyPath string) error {
+	key, err := interruptible(ctx, func() (*groth16.ProvingKey, error) {
+		circuit, err := circom.ReadR1CS(circuitPath)
+		if err != nil {
+			return nil, err
+		}
+		key, err := circom.Setup(circuit)
+		if err != nil {
+			return nil, &groth16.InputError{Path: circuitPath, Err: err}
+		}
+		return key, nil
+	})
+	if err != nil {
+		return err
+	}
+
+	r := config.Resources
+	config.Resources = pipelines.Resources{VRAM: cmp.Or(r.VRAM, setupVRAM+r.VRAMMargin), VRAMMargin: r.VRAMMargin}
+	backend, err := gpu.Open(config.BackendOptions())
+	if err != nil {
+		return err
+	}
+	defer func() { _ = backend.Close() }()
+	a.say("computing the key on %v", backend)
+
+	report, done := a.progress("computing the key")
+	work := &pointWork{ctx: ctx, report: report}
+	for q, source := range map[gpu.Query]*groth16.PointSource{
+		gpu.A: &key.A.Points, gpu.B1: &key.B1.Points, gpu.B2: &key.B2.Points, gpu.L: &key.L.Points, gpu.H: &key.H,
+	} {
+		work.total += int64((*source).Len()) * int64(key.Curve.PointSize(q.Group()))
+		*source = watchedPoints{backend.Accelerate(key.Curve, q.Group(), *source), work}
+	}
+	err = atomicfile.Write(
+		atomicfile.File{Path: keyPath, Write: func(w io.Writer) error { return circom.WriteKey(w, key) }},
+		atomicfile.File{Path: verifyingKeyPath, Write: func(w io.Writer) error { return circom.WriteVerifyingKey(w, key.VerifyingKey) }})
+	done()
+	if err == nil {
+		a.say("this key is for development only: one party drew its secrets, and with them could forge proofs")
+	}
+	return err
+}
+
+// pointWork follows the points of a key as one goroutine writes them.
+type pointWork struct {
+	ctx         context.Context
+	report      gpu.Progress
+	done, total int64
+}
+
+// watchedPoints reports each batch, and stops between two when interrupted.
+type watchedPoints struct {
+	groth16.PointSource
+	work *pointWork
+}
+
+func (p watchedPoints) ReadPoints(dst []byte, first int) error {
+	err := p.PointSource.ReadPoints(dst, first)
+	p.work.done += int64(len(dst))
+	p.work.report(p.work.done, p.work.total)
+	return errors.Join(err, p.work.ctx.Err())
+}

@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/provegraph/provegraph/internal/atomicfile"
+	"github.com/provegraph/provegraph/tracing/timeline"
+)
+
+func (a *app) timelineCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "timeline trace.jsonl [after.jsonl]",
+		Short: "Say where the time in a trace went, or compare two traces",
+		Args:  cobra.RangeArgs(1, 2),
+	}
+	format := addFormat(cmd, "text", "json")
+	page := cmd.Flags().String("html", "", "also draw the trace as one self-contained page in this `file`")
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		if *page != "" {
+			if len(paths) > 1 {
+				return badInput(errors.New("--html draws one trace, not two"))
+			}
+			if err := atomicfile.Check([]string{*page}, paths...); err != nil {
+				return badInput(err)
+			}
+		}
+		var reports []*timeline.Report
+		for _, path := range paths {
+			trace, err := interruptible(cmd.Context(), func() (*timeline.Trace, error) { return timeline.ReadFile(path) })
+			if err != nil {
+				return badInput(err)
+			}
+			if *page != "" {
+				draw := func(w io.Writer) error { return trace.WriteHTML(w, filepath.Base(path)) }
+				if err := atomicfile.Write(atomicfile.File{Path: *page, Write: draw}); err != nil {
+					return err
+				}
+			}
+			reports = append(reports, trace.Analyze())
+		}
+		return writeReports(a.stdout, reports, *format == "json")
+	}
+	return cmd
+}
+
+func writeReports(w io.Writer, reports []*timeline.Report, asJSON bool) error {
+	switch one := len(reports) == 1; {
+	case one && asJSON:
+		return reports[0].WriteJSON(w)
+	case one:
+		return reports[0].WriteText(w)
+	case asJSON:
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(map[string]*timeline.Report{"before": reports[0], "after": reports[1]})
+	}
+	return timeline.WriteComparison(w, reports[0], reports[1])
+}

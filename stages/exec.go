@@ -1,0 +1,153 @@
+package stages
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/stage"
+)
+
+const (
+	inputPlaceholder  = "<input>"
+	outputPlaceholder = "<output>"
+)
+
+// InputFile is the path of a calculator's input, which may be a pipe. It is a
+// [Source] only for [SynthesizeExec].
+type InputFile string
+
+// Rows implements [Source].
+func (InputFile) Rows() int { return 0 }
+
+// InputJSON is a calculator's input in memory. It is a [Source] only for
+// [SynthesizeExec].
+type InputJSON []byte
+
+// Rows implements [Source].
+func (InputJSON) Rows() int { return 0 }
+
+// ExecOptions are the options of [SynthesizeExec].
+type ExecOptions struct {
+	Command []string      `option:"command" doc:"the program and its arguments, in which <input> and <output> stand for the two files"`
+	Timeout time.Duration `option:"timeout" doc:"how long it may run before it is killed, with its process group"`
+}
+
+func execDefaults() ExecOptions { return ExecOptions{Timeout: 10 * time.Minute} }
+
+// SynthesizeExec is [Synthesize] that also takes an [InputFile] or [InputJSON],
+// and runs a program to turn it into a .wtns. No shell is involved.
+//
+// Both files are in a private temporary directory, which is always removed.
+// What the program prints may be secret, so it goes to this process's standard
+// error and never into an error or a span.
+func SynthesizeExec(options ExecOptions) (stage.Stage[Partition, Assignment], error) {
+	switch {
+	case !slices.ContainsFunc(options.Command[min(1, len(options.Command)):], func(a string) bool { return strings.Contains(a, outputPlaceholder) }):
+		return nil, fmt.Errorf("command: it must be a list with %s among the arguments, as in [./circuit, %s, %[1]s]", outputPlaceholder, inputPlaceholder)
+	case options.Timeout <= 0:
+		return nil, errors.New("timeout: it must be positive")
+	}
+	calculated := func(p Partition) Partition {
+		switch p.Source.(type) {
+		case InputFile, InputJSON:
+			p.Source = calculation{options, p.Source}
+		}
+		return p
+	}
+	return stage.Func(func(ctx context.Context, item stage.Item, p Partition) (Assignment, error) {
+		return synthesize(ctx, item, calculated(p))
+	}, need(stage.HostMemory, func(p Partition) int64 { return pooledBytes(calculated(p)) }).Kept()), nil
+}
+
+// calculation is the [Synthesizer] that runs a program on an input.
+type calculation struct {
+	ExecOptions
+	Source
+}
+
+func (c calculation) Synthesize(ctx context.Context, key *groth16.ProvingKey, dst Values) (err error) {
+	dir, err := os.MkdirTemp("", "provegraph-") // for its owner alone
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+
+	input, err := c.writeInput(ctx, dir)
+	if err != nil {
+		return err
+	}
+	output := filepath.Join(dir, "witness.wtns")
+	if err := c.run(ctx, input, output); err != nil {
+		return err
+	}
+	err = WitnessFile(output).Synthesize(ctx, key, dst)
+	if bad, ok := errors.AsType[*groth16.InputError](err); ok {
+		return &groth16.InputError{Path: "the output of " + c.Command[0], Err: bad.Err}
+	}
+	return err
+}
+
+// writeInput copies even a file, since a program cannot open our pipes, and
+// could take a name that starts with a dash for a flag.
+func (c calculation) writeInput(ctx context.Context, dir string) (string, error) {
+	if text, ok := c.Source.(InputJSON); ok {
+		path := filepath.Join(dir, "input.json")
+		return path, os.WriteFile(path, text, 0o600)
+	}
+	from, _, err := inputfile.Open(c.inputName())
+	if err != nil {
+		return "", &groth16.InputError{Path: c.inputName(), Err: err}
+	}
+	closeInput := func() { _ = from.Close() }
+	defer closeInput()
+	defer context.AfterFunc(ctx, closeInput)()
+
+	path := filepath.Join(dir, "input"+filepath.Ext(c.inputName()))
+	to, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return "", err
+	}
+	_, err = io.Copy(to, from)
+	return path, errors.Join(err, to.Close())
+}
+
+func (c calculation) inputName() string {
+	name, _ := c.Source.(InputFile)
+	return string(name)
+}
+
+func (c calculation) run(ctx context.Context, input, output string) error {
+	program, arguments := c.Command[0], slices.Clone(c.Command[1:])
+	files := strings.NewReplacer(inputPlaceholder, input, outputPlaceholder, output)
+	for i := range arguments {
+		arguments[i] = files.Replace(arguments[i])
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, c.Timeout, fmt.Errorf("%s was killed at its time limit of %v", program, c.Timeout))
+	defer cancel()
+
+	cmd := exec.CommandContext(ctx, program, arguments...)
+	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
+	err := runInGroup(cmd)
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case cmd.Process == nil:
+		if lookup, ok := errors.AsType[*exec.Error](err); ok {
+			err = lookup.Err
+		}
+		return &groth16.InputError{Path: program, Err: fmt.Errorf("cannot run it: %w", inputfile.Cause(err))}
+	}
+	return &groth16.InputError{Path: c.inputName(), Err: fmt.Errorf("%s made no witness: %w", program, err)}
+}
