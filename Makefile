@@ -28,7 +28,7 @@ lint:
 
 # Needs nvcc on PATH, or NVCC, and no card.
 kernels:
-	$(GO) generate ./cuda
+	$(GO) generate ./cuda ./examples/rangecheck
 
 tools:
 	.ci/tools

@@ -1,0 +1,2 @@
+stages:
+  h-msm: {use: h-msm/buckets, options: {window: 4}}

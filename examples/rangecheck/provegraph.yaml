@@ -1,0 +1,4 @@
+stages:
+  range-check: {after: [prestage-upload]}
+  ntt: {after: [range-check]}
+  split-msm: {after: [range-check]}

@@ -1,0 +1,102 @@
+package stagetest
+
+import (
+	"context"
+	"errors"
+	"math/big"
+	"math/rand/v2"
+	"slices"
+
+	"go.opentelemetry.io/otel/trace/noop"
+
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/pipelines"
+	"github.com/provegraph/provegraph/stages"
+)
+
+// A shape sizes a circuit whose row i says x·y = z of variables 3i+1 to 3i+3.
+// The first few variables are public.
+type shape struct{ rows, public int }
+
+// The least circuit, and one whose sizes are no powers of two.
+var shapes = []shape{{rows: 1, public: 0}, {rows: 21, public: 2}}
+
+// A circuit is a key, and cases with the results of the built-in graph on the CPU.
+type circuit struct {
+	key   *groth16.ProvingKey
+	cases []testCase // the first has full-size values
+}
+
+type testCase struct {
+	name     string
+	witness  []groth16.Scalar
+	blinding groth16.Blinding
+	want     stages.Result
+}
+
+func newCircuit(ctx context.Context, curve groth16.Curve, s shape) (*circuit, error) {
+	system := &circom.ConstraintSystem{Curve: curve, Variables: 1 + 3*s.rows, Public: s.public}
+	for i, m := range []*groth16.Matrix{&system.A, &system.B, &system.C} {
+		m.Offsets = []uint32{0}
+		for row := range s.rows {
+			m.Offsets = append(m.Offsets, uint32(row+1))
+			m.Columns = append(m.Columns, uint32(3*row+1+i))
+			m.Values = append(m.Values, circom.Coefficient(curve, groth16.Scalar{1}))
+		}
+	}
+	key, err := circom.Setup(system)
+	if err != nil {
+		return nil, err
+	}
+
+	c, random := &circuit{key: key}, rand.New(rand.NewPCG(1, 2))
+	full := func() *big.Int {
+		return groth16.Scalar{random.Uint64(), random.Uint64(), random.Uint64(), random.Uint64()}.Big()
+	}
+	add := func(name string, draw func() *big.Int) {
+		witness := []groth16.Scalar{{1}}
+		for range s.rows {
+			x, y := draw(), draw()
+			witness = append(witness, curve.ScalarFromBig(x), curve.ScalarFromBig(y), curve.ScalarFromBig(new(big.Int).Mul(x, y)))
+		}
+		c.cases = append(c.cases, testCase{name: name, witness: witness, blinding: groth16.NewBlinding(curve)})
+	}
+	add("full-size values", full)
+	add("zeros", func() *big.Int { return new(big.Int) })
+	add("zeros, ones and r-1", func() *big.Int { return big.NewInt(random.Int64N(3) - 1) })
+	add("a mixture", func() *big.Int { return []*big.Int{big.NewInt(0), big.NewInt(1), full()}[random.IntN(3)] })
+	return c, c.proveReference(ctx)
+}
+
+func (c *circuit) proveReference(ctx context.Context) (err error) {
+	prover, err := pipelines.Open(pipelines.Config{Device: "cpu"}, pipelines.WithTracerProvider(noop.NewTracerProvider()))
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, prover.Close()) }()
+	key, err := prover.LoadProvingKey(ctx, c.key, nil)
+	for i := 0; err == nil && i < len(c.cases); i++ {
+		k := &c.cases[i]
+		k.want, err = prover.Prove(ctx, key, stages.Values{Witness: k.witness}, pipelines.WithBlinding(k.blinding))
+	}
+	return err
+}
+
+// wrongCase breaks the last product of the first case.
+func (c *circuit) wrongCase() testCase {
+	k := c.cases[0]
+	k.witness = slices.Clone(k.witness)
+	k.witness[len(k.witness)-1][0] ^= 1
+	return k
+}
+
+// pooled is a witness that is written into the graph's own memory.
+type pooled []groth16.Scalar
+
+func (pooled) Rows() int { return 0 }
+
+func (p pooled) Synthesize(_ context.Context, _ *groth16.ProvingKey, dst stages.Values) error {
+	copy(dst.Witness, p)
+	return nil
+}

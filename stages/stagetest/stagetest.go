@@ -1,0 +1,108 @@
+// Package stagetest checks that a plug-in stage can stand in a proving graph.
+//
+//	suite := stagetest.Suite{Config: config, Stages: []stage.Factory{mine}}
+//	if err := suite.Check(t.Context()); err != nil {
+//		t.Fatal(err)
+//	}
+//
+// It makes its own small circuits and keys on both curves, and needs no files.
+// Run it once for each device that the stage supports: package cudatest gives a
+// driver on a machine without a card.
+package stagetest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/pipelines"
+	"github.com/provegraph/provegraph/stage"
+	"github.com/provegraph/provegraph/stages"
+)
+
+// A Suite is some stages, and a graph that uses them.
+type Suite struct {
+	// Config chooses the device, and must use each of Stages.
+	Config pipelines.Config
+	// Stages are the implementations under test. They need not be registered.
+	Stages []stage.Factory
+	// Patience is how long a job may run before it counts as hung. Zero means
+	// two minutes.
+	Patience time.Duration
+}
+
+// Check returns the first way in which the graph departs from the built-in one:
+//
+//   - results: for the same r and s it gives the same proofs, with several
+//     partitions in flight, and leaves the caller's witness as it was;
+//   - failure: a wrong witness gives [stages.ErrUnsatisfied];
+//   - cancellation: a job that is cancelled as each stage starts ends, and the
+//     next job is right;
+//   - leases: after every job, every pool is whole again;
+//   - secrecy: no span or error holds a witness value, r or s.
+func (s Suite) Check(ctx context.Context) error {
+	registry := new(stage.Registry)
+	if err := registry.Register(slices.Concat(stages.Factories(), s.Stages)...); err != nil {
+		return err
+	}
+	nodes, err := s.nodesUnderTest(registry)
+	if err != nil {
+		return err
+	}
+	spans := new(watcher)
+	tracer := sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans), sdktrace.WithSampler(sdktrace.AlwaysSample()))
+	prover, err := pipelines.Open(s.Config, pipelines.WithRegistry(registry), pipelines.WithTracerProvider(tracer))
+	if err != nil {
+		return err
+	}
+	t := &trial{prover: prover, spans: spans, nodes: nodes, patience: cmp.Or(s.Patience, 2*time.Minute)}
+	err = t.checkAll(ctx)
+	if errors.Is(err, errHung) {
+		return err // closing would wait for the job
+	}
+	return errors.Join(err, prover.Close())
+}
+
+func (s Suite) nodesUnderTest(registry *stage.Registry) ([]string, error) {
+	topology, err := s.Config.Topology(registry)
+	if err != nil {
+		return nil, err
+	}
+	if len(s.Stages) == 0 {
+		return nil, errors.New("the suite has no stages to check")
+	}
+	var nodes []string
+	for _, f := range s.Stages {
+		before := len(nodes)
+		for _, n := range topology.Nodes {
+			if n.Use == f.Name() {
+				nodes = append(nodes, n.Name)
+			}
+		}
+		if len(nodes) == before {
+			return nil, fmt.Errorf("the graph does not use %s", f.Name())
+		}
+	}
+	return nodes, nil
+}
+
+func (t *trial) checkAll(ctx context.Context) error {
+	for _, curve := range []groth16.Curve{groth16.BN254, groth16.BLS12381} {
+		for _, shape := range shapes {
+			c, err := newCircuit(ctx, curve, shape)
+			if err == nil {
+				err = t.check(ctx, c)
+			}
+			if err != nil {
+				return fmt.Errorf("%v, %d constraint(s): %w", curve, shape.rows, err)
+			}
+		}
+	}
+	return nil
+}
