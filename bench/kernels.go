@@ -87,7 +87,7 @@ func (c kernelCase) String() string {
 // against a random linear combination of its outputs.
 func Kernels(ctx context.Context, options KernelOptions) (_ *KernelReport, err error) {
 	if options.Repeats < 0 || options.LogSize < 0 || options.LogSize > 28 {
-		return nil, errors.New("the repeats must not be negative, and the size at most 2^28")
+		return nil, fmt.Errorf("%w: the repeats must not be negative, and the size at most 2^28", ErrBadOptions)
 	}
 	r, err := openRig(options.Driver, options.Card, cmp.Or(options.Repeats, 5))
 	if err != nil {

@@ -88,6 +88,7 @@ is invalid; 2 bad input, settings or usage; 3 the device or the machine failed;
 		a.configCommand(),
 		a.stagesCommand(),
 		a.timelineCommand(),
+		a.benchCommand(),
 		a.versionCommand(),
 	)
 	return root

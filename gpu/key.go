@@ -39,12 +39,13 @@ type Key struct {
 type KeyStats struct {
 	// Resident is on each card that holds the key. Precomputed is the part of
 	// that which holds shifted copies of points.
-	Resident, Precomputed int64
+	Resident    int64 `json:"resident_bytes"`
+	Precomputed int64 `json:"precomputed_bytes"`
 	// Streamed is in pinned host memory, and crosses the bus for every proof.
-	Streamed int64
+	Streamed int64 `json:"streamed_bytes"`
 	// Workspace is the VRAM of one partition.
-	Workspace int64
-	LoadTime  time.Duration
+	Workspace int64         `json:"workspace_bytes"`
+	LoadTime  time.Duration `json:"load_time_ns"`
 }
 
 // Progress hears how many bytes of a key's points are loaded, of how many. Its

@@ -76,3 +76,8 @@ func (c *Circuit) Witness(dst []groth16.Scalar, seed Stream) {
 	}
 	fr.FromMontgomeryVector(dst, dst)
 }
+
+// Gate returns p and q of a variable from 2 on, or false if it is boolean.
+func (c *Circuit) Gate(v int) (p, q int, ok bool) {
+	return int(c.inputs[v][0]), int(c.inputs[v][1]), c.inputs[v][0] != 0
+}

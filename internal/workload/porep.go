@@ -155,3 +155,6 @@ func (p *PoRep) Shape() Shape {
 		NonZerosA: nonZeros[0] + Filecoin.Inputs, NonZerosB: nonZeros[1], NonZerosC: nonZeros[2],
 	}
 }
+
+// KeyBytes returns the host memory that a key of this circuit holds on to.
+func (p *PoRep) KeyBytes() int64 { return int64(p.Rows()) * 32 }

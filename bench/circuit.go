@@ -1,0 +1,193 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+	"go.opentelemetry.io/otel/trace/noop"
+
+	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/workload"
+	"github.com/provegraph/provegraph/pipelines"
+	"github.com/provegraph/provegraph/stages"
+)
+
+// ErrBadOptions is wrapped by the error for options that make no sense.
+var ErrBadOptions = errors.New("bad benchmark settings")
+
+// Setting is where a benchmark of whole proofs runs.
+type Setting struct {
+	Backend *gpu.Backend
+	// Config gives the graph. Its device and resources are the backend's.
+	Config pipelines.Config
+	// Tracer receives the spans of the timed proofs. It may be nil.
+	Tracer trace.TracerProvider
+	// Progress hears of the key's loading. It may be nil.
+	Progress gpu.Progress
+}
+
+// open returns a prover whose spans go to tracer, or nowhere if that is nil.
+func (s Setting) open(config pipelines.Config, tracer trace.TracerProvider) (*pipelines.Prover, error) {
+	if tracer == nil {
+		tracer = noop.NewTracerProvider()
+	}
+	return pipelines.Open(config, pipelines.WithBackend(s.Backend), pipelines.WithTracerProvider(tracer))
+}
+
+// CircuitOptions select what [Circuit] measures.
+type CircuitOptions struct {
+	Curve groth16.Curve `json:"-"`
+	// LogSize gives the circuit 2^LogSize rows and as many variables.
+	LogSize int `json:"log_size"`
+	// Boolean is the share of the wires that are 0 or 1. The others are uniform.
+	Boolean float64 `json:"boolean"`
+	// Proofs are timed after a warm-up, Jobs at a time. Zero means 5 and 1.
+	Proofs int `json:"proofs"`
+	Jobs   int `json:"jobs"`
+	// Gnark also times gnark's prover on the same circuit. Untraced also times
+	// the prover without Setting.Tracer. They take turns, a round of Jobs each.
+	Gnark    bool `json:"-"`
+	Untraced bool `json:"-"`
+}
+
+// CircuitReport is the result of [Circuit].
+type CircuitReport struct {
+	Device string `json:"device"`
+	Curve  string `json:"curve"`
+	CircuitOptions
+	Key  gpu.KeyStats `json:"key"`
+	Rows []CircuitRow `json:"rows"`
+}
+
+// CircuitRow is one prover's times.
+type CircuitRow struct {
+	Prover string `json:"prover"`
+	// Latency is the median time from a witness in pageable memory to its
+	// verified proof; gnark's includes its solver, and not the verification.
+	Latency   time.Duration `json:"latency_ns"`
+	PerSecond float64       `json:"proofs_per_second"`
+}
+
+type contender struct {
+	name  string
+	prove func(ctx context.Context, i int) error
+	check func() error // of the proofs so far, if prove has not
+}
+
+// Circuit proves a generated circuit, with two witnesses in turn and the key
+// loaded beforehand, and verifies every proof.
+func Circuit(ctx context.Context, s Setting, o CircuitOptions) (_ *CircuitReport, err error) {
+	o.Curve, o.Proofs, o.Jobs = cmp.Or(o.Curve, groth16.BN254), cmp.Or(o.Proofs, 5), cmp.Or(o.Jobs, 1)
+	if o.Proofs < 0 || o.Jobs < 0 {
+		return nil, fmt.Errorf("%w: a count is negative", ErrBadOptions)
+	}
+	circuit, err := workload.NewCircuit(o.Curve, o.LogSize, o.Boolean)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrBadOptions, err)
+	}
+	provingKey, err := circom.Setup(circuit.System)
+	if err != nil {
+		return nil, err
+	}
+	var witnesses [2][]groth16.Scalar
+	for i := range witnesses {
+		witnesses[i] = make([]groth16.Scalar, provingKey.Variables)
+		circuit.Witness(witnesses[i], workload.Stream(100+i))
+	}
+	key, err := s.Backend.LoadKey(ctx, provingKey, s.Progress)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, key.Close()) }()
+
+	var contenders []contender
+	for i, tracer := range []trace.TracerProvider{s.Tracer, nil} {
+		if i == 1 && !o.Untraced {
+			break
+		}
+		prover, err := s.open(s.Config, tracer)
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = prover.Close() }() // it shares the backend, so it only drains
+		contenders = append(contenders, contender{
+			name: []string{"provegraph", "provegraph, untraced"}[i],
+			prove: func(ctx context.Context, i int) error {
+				return prove(ctx, prover, &pipelines.Key{Key: key}, stages.Values{Witness: witnesses[i%2]})
+			},
+		})
+	}
+	if o.Gnark {
+		gnark, err := gnarkContender(circuit, witnesses)
+		if err != nil {
+			return nil, fmt.Errorf("gnark: %w", err)
+		}
+		contenders = append(contenders, gnark)
+	}
+	report := &CircuitReport{Device: s.Backend.String(), Curve: o.Curve.String(), CircuitOptions: o, Key: key.Stats()}
+	report.Rows, err = race(ctx, contenders, o.Proofs, o.Jobs)
+	return report, err
+}
+
+// race times the contenders. Several take turns, so that a change in the
+// machine's speed falls on all alike.
+func race(ctx context.Context, contenders []contender, proofs, jobs int) ([]CircuitRow, error) {
+	round := proofs
+	if len(contenders) > 1 {
+		round = jobs
+	}
+	latencies, walls := make([][]time.Duration, len(contenders)), make([]time.Duration, len(contenders))
+	for done := -jobs; done < proofs; {
+		count, warmUp := min(round, proofs-done), done < 0
+		if warmUp {
+			count = jobs
+		}
+		for c, contender := range contenders {
+			timings, err := runJobs(ctx, count, jobs, func(ctx context.Context, i int) error { return contender.prove(ctx, jobs+done+i) })
+			if err == nil && contender.check != nil {
+				err = contender.check()
+			}
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", contender.name, err)
+			}
+			if !warmUp {
+				walls[c] += timings[count-1].end
+				for _, t := range timings {
+					latencies[c] = append(latencies[c], t.end-t.start)
+				}
+			}
+		}
+		done += count
+	}
+	rows := make([]CircuitRow, len(contenders))
+	for c, contender := range contenders {
+		rows[c] = CircuitRow{contender.name, median(latencies[c]), float64(proofs) / walls[c].Seconds()}
+	}
+	return rows, nil
+}
+
+// WriteText writes the report as a table.
+func (r *CircuitReport) WriteText(w io.Writer) error {
+	rows := []string{"prover\tms a proof\tproofs/s"}
+	for _, row := range r.Rows {
+		rows = append(rows, fmt.Sprintf("%s\t%s\t%.2f", row.Prover, milliseconds(row.Latency), row.PerSecond))
+	}
+	return writeTable(w, fmt.Sprintf("%s, 2^%d rows, %.0f%% boolean wires, on %s\n%s\n%d proofs, %d at a time, all verified.",
+		r.Curve, r.LogSize, 100*r.Boolean, r.Device, keyText(r.Key), r.Proofs, r.Jobs), rows)
+}
+
+func keyText(k gpu.KeyStats) string {
+	text := fmt.Sprintf("The key loaded in %.2f s", k.LoadTime.Seconds())
+	if k.Resident == 0 {
+		return text + "."
+	}
+	return fmt.Sprintf("%s: %s on the card (%s precomputed), %s streamed.",
+		text, bytesText(k.Resident), bytesText(k.Precomputed), bytesText(k.Streamed))
+}

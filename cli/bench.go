@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/provegraph/provegraph/bench"
+	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/tracing"
+)
+
+func (a *app) benchCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "bench",
+		Short: "Time proofs of a generated circuit, and verify each",
+		Long: `Time proofs of a generated circuit, from a witness in memory to its verified
+proof, with the key loaded beforehand.`,
+		Args: usageArgs,
+	}
+	var o bench.CircuitOptions
+	settings, trace, format, flags := addSettings(cmd), addTrace(cmd), addFormat(cmd, "text", "json"), cmd.Flags()
+	curve := flags.String("curve", "bn254", "bn254 or bls12-381")
+	flags.IntVar(&o.LogSize, "log-size", 16, "give the circuit 2^`n` rows and variables")
+	flags.Float64Var(&o.Boolean, "boolean", 0, "the `share` of wires that are 0 or 1, from 0 to 1")
+	flags.IntVar(&o.Proofs, "proofs", 5, "how many proofs to time")
+	flags.IntVar(&o.Jobs, "jobs", 1, "how many proofs to run at once")
+	flags.BoolVar(&o.Gnark, "gnark", false, "also time gnark's prover on the same circuit")
+	flags.BoolVar(&o.Untraced, "untraced", false, "also time the prover without tracing, to show what --trace costs")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if o.Curve, err = groth16.ParseCurve(*curve); err != nil {
+			return badInput(err)
+		}
+		return a.measure(cmd.Context(), settings, *trace, false, *format, func(ctx context.Context, s bench.Setting, _ *tracing.Session) (report, error) {
+			return bench.Circuit(ctx, s, o)
+		})
+	}
+	cmd.AddCommand(a.benchKernelsCommand(), a.benchPoRepCommand())
+	return cmd
+}
+
+// report is a benchmark's result, which also marshals as JSON.
+type report interface{ WriteText(io.Writer) error }
+
+// measure starts the device and the tracing, runs a benchmark and prints it.
+func (a *app) measure(
+	ctx context.Context, settings *settings, trace string, record bool, format string,
+	run func(context.Context, bench.Setting, *tracing.Session) (report, error),
+) error {
+	config, err := settings.load()
+	if err != nil {
+		return err
+	}
+	if _, err := config.Topology(nil); err != nil {
+		return err
+	}
+	ctx = tracing.WithParent(ctx)
+	session, err := a.startTracing(ctx, trace, record)
+	if err != nil {
+		return err
+	}
+	defer func() { a.warn(session.Close()) }()
+	backend, err := gpu.Open(config.BackendOptions())
+	if err != nil {
+		return err
+	}
+	defer func() { _ = backend.Close() }()
+	defer sampleCards(ctx, session, backend)()
+
+	progress, done := a.progress("loading the key")
+	result, err := run(ctx, bench.Setting{Backend: backend, Config: config, Tracer: session.Provider(), Progress: progress}, session)
+	done()
+	return a.printReport(result, err, format)
+}
+
+func (a *app) printReport(r report, err error, format string) error {
+	switch {
+	case errors.Is(err, bench.ErrBadOptions):
+		return badInput(err)
+	case err != nil:
+		return err
+	case format == "json":
+		encoder := json.NewEncoder(a.stdout)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(r)
+	}
+	return r.WriteText(a.stdout)
+}

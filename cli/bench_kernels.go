@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/provegraph/provegraph/bench"
+)
+
+func (a *app) benchKernelsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "kernels",
+		Short: "Time MSMs and transforms on a card, and check each result",
+		Args:  usageArgs,
+	}
+	var o bench.KernelOptions
+	settings, format, flags := addSettings(cmd), addFormat(cmd, "text", "json"), cmd.Flags()
+	only := flags.String("only", "", "time only the rows whose name matches a `regexp`, such as 'bn254 G1'")
+	flags.IntVar(&o.LogSize, "log-size", 0, "give every row 2^`n` terms, in place of its own size")
+	flags.IntVar(&o.Repeats, "repeats", 5, "how many runs to take the median of")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		config, err := settings.load()
+		if err != nil {
+			return err
+		}
+		if config.Device == "cpu" {
+			return badInput(errors.New("the kernels run on a card, not on device cpu"))
+		}
+		if o.Only, err = regexp.Compile(*only); err != nil {
+			return badInput(fmt.Errorf("--only: %w", err))
+		}
+		o.Driver = config.Driver
+		o.Card, _ = strconv.Atoi(strings.TrimPrefix(config.Device, "cuda:")) // the first, unless one is named
+		result, err := bench.Kernels(cmd.Context(), o)
+		return a.printReport(result, err, *format)
+	}
+	return cmd
+}
