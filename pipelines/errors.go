@@ -9,8 +9,8 @@ import (
 
 // A ConfigError is a fault in the settings, or in the graph that they describe.
 type ConfigError struct {
-	// Source is the file or variable at fault. It is empty for an override, and if the
-	// fault shows only when the layers are put together.
+	// Source is the file or variable at fault. It is empty for an override, and
+	// if the fault shows only when the layers are put together.
 	Source string
 	// Path is the setting, as in "stages.h-msm.after[0]". It is empty if the
 	// source as a whole cannot be read.

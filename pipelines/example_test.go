@@ -13,7 +13,7 @@ func Example() {
 	const circuit = "../testdata/circom/multiplier-bn254/"
 	ctx := context.Background()
 
-	prover, err := pipelines.Open(pipelines.Config{})
+	prover, err := pipelines.Open(pipelines.Config{Device: "cpu"}) // the default takes a card if there is one
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -3,6 +3,7 @@ package pipelines
 import (
 	"cmp"
 	"io"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -21,16 +22,15 @@ func (c Config) WriteYAML(w io.Writer) error {
 	if err := document.Encode(c); err != nil {
 		return err
 	}
-	for i, node := range document.Content {
-		if node.Value == "stages" && i%2 == 0 {
-			err = c.encodeStages(document.Content[i+1], base)
+	for pair := range slices.Chunk(document.Content, 2) {
+		switch key, value := pair[0], pair[1]; key.Value {
+		case "stages":
+			if err := c.encodeStages(value, base); err != nil {
+				return err
+			}
+		case "hold-gpu":
+			value.Style = yaml.FlowStyle
 		}
-	}
-	if err != nil {
-		return err
-	}
-	for _, run := range document.Content[len(document.Content)-1].Content {
-		run.Style |= yaml.FlowStyle
 	}
 	encoder := yaml.NewEncoder(w)
 	encoder.SetIndent(2)

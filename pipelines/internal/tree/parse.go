@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -44,12 +45,33 @@ func parseTOML(text []byte) (Map, error) {
 	err := toml.Unmarshal(text, &m)
 	if e, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := e.Position()
-		return nil, errorf(strings.Join(e.Key(), "."), "line %d: %s", line, strings.TrimPrefix(e.Error(), "toml: "))
+		path := strings.Join(e.Key(), ".")
+		if path != "" {
+			path = Child(tableAt(text, line), path)
+		}
+		return nil, errorf(path, "line %d: %s", line, strings.TrimPrefix(e.Error(), "toml: "))
 	}
 	if err == nil && depth(m) > maxDepth {
 		return nil, errTooDeep
 	}
 	return m, err
+}
+
+var tableHeader = regexp.MustCompile(`^\s*\[+\s*([\w.-]+)\s*\]`)
+
+// tableAt returns the table that the keys on a line of TOML are relative to.
+func tableAt(text []byte, line int) string {
+	lines := bytes.Split(text, []byte("\n"))
+	for i := min(line, len(lines)) - 1; i >= 0; i-- {
+		switch header := tableHeader.FindSubmatch(lines[i]); {
+		case header == nil:
+		case i == line-1: // a header has its whole path
+			return ""
+		default:
+			return string(header[1])
+		}
+	}
+	return ""
 }
 
 func depth(value any) (deepest int) {

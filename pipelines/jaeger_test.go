@@ -1,0 +1,139 @@
+package pipelines_test
+
+import (
+	"context"
+	"encoding/json"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/provegraph/provegraph/internal/fixture"
+	"github.com/provegraph/provegraph/pipelines"
+	"github.com/provegraph/provegraph/stages"
+	"github.com/provegraph/provegraph/tracing"
+	"github.com/provegraph/provegraph/tracing/schema"
+)
+
+// Only a failing test waits this long.
+const jaegerPatience, jaegerPoll = 2 * time.Minute, 50 * time.Millisecond
+
+var noKeepAlive = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+
+// startJaeger returns the loopback address of each of Jaeger's servers.
+func startJaeger(t *testing.T) map[string]string {
+	program := fixture.Program(t, filepath.Join(fixture.Root(), ".tools", "bin", "jaeger-all-in-one"), "jaeger-all-in-one")
+	addresses := map[string]string{}
+	var args []string
+	var listeners []net.Listener
+	for _, server := range []string{
+		"admin.http", "collector.grpc-server", "collector.http-server", "collector.otlp.grpc", "collector.otlp.http", "query.grpc-server", "query.http-server",
+	} {
+		l, err := net.Listen("tcp", "127.0.0.1:0")
+		require.NoError(t, err)
+		addresses[server], listeners = l.Addr().String(), append(listeners, l)
+		args = append(args, "--"+server+".host-port="+l.Addr().String())
+	}
+	for _, l := range listeners {
+		require.NoError(t, l.Close())
+	}
+
+	cmd := exec.CommandContext(t.Context(), program, append(args, "--log-level=error")...)
+	// Jaeger traces itself, by default to a port that may be someone else's.
+	cmd.Env = []string{"OTEL_TRACES_SAMPLER=always_off", "OTEL_EXPORTER_OTLP_ENDPOINT=http://" + addresses["collector.otlp.grpc"]}
+	cmd.Stderr = os.Stderr
+	require.NoError(t, cmd.Start())
+	t.Cleanup(func() { _ = cmd.Wait() })
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		require.NotEmpty(c, get[struct{ Status string }](c, "http://"+addresses["admin.http"]).Status)
+	}, jaegerPatience, jaegerPoll)
+	return addresses
+}
+
+func get[T any](t require.TestingT, url string) (body T) {
+	response, err := noKeepAlive.Get(url)
+	require.NoError(t, err)
+	defer func() { _ = response.Body.Close() }()
+	require.Equal(t, http.StatusOK, response.StatusCode)
+	require.NoError(t, json.NewDecoder(response.Body).Decode(&body))
+	return body
+}
+
+type jaegerSpan struct {
+	SpanID, OperationName string
+	References            []struct{ SpanID string }
+	Tags                  []struct {
+		Key   string
+		Value json.RawMessage
+	}
+}
+
+func (s jaegerSpan) tag(key string) string {
+	for _, tag := range s.Tags {
+		if tag.Key == key {
+			return string(tag.Value)
+		}
+	}
+	return ""
+}
+
+func TestJaegerReceivesEveryStageOfAJob(t *testing.T) {
+	jaeger := startJaeger(t)
+	for protocol, server := range map[string]string{"grpc": "collector.otlp.grpc", "http/protobuf": "collector.otlp.http"} {
+		t.Run("over "+protocol, func(t *testing.T) {
+			t.Setenv("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", protocol)
+			t.Setenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "")
+			t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", "http://"+jaeger[server])
+			t.Setenv("OTEL_BSP_SCHEDULE_DELAY", "50")
+			session, err := tracing.Start(t.Context(), tracing.Options{})
+			require.NoError(t, err)
+			defer func() { require.NoError(t, session.Close()) }()
+
+			prover := open(t, onCPU, pipelines.WithTracerProvider(session.Provider()))
+			key, witness := load(t, prover, fixture.Nested)
+			ctx, caller := session.Provider().Tracer("caller").Start(context.Background(), "caller")
+			_, err = prover.ProveAll(ctx, key, []stages.Source{witness, witness, witness})
+			require.NoError(t, err)
+			caller.End()
+
+			nodes := topologyOf(t, onCPU)
+			require.EventuallyWithT(t, func(c *assert.CollectT) {
+				items := stagesOfJob(c, jaeger["query.http-server"], caller.SpanContext())
+				assert.Len(c, items, len(nodes))
+				for name := range nodes {
+					assert.ElementsMatch(c, []string{"0", "1", "2"}, items[name], name)
+				}
+			}, jaegerPatience, jaegerPoll)
+		})
+	}
+}
+
+// stagesOfJob returns the items of each stage span under the caller's job.
+func stagesOfJob(t require.TestingT, query string, caller trace.SpanContext) map[string][]string {
+	traces := get[struct {
+		Data []struct{ Spans []jaegerSpan }
+	}](t, "http://"+query+"/api/traces/"+caller.TraceID().String()).Data
+	require.Len(t, traces, 1)
+	children := map[string][]jaegerSpan{}
+	for _, span := range traces[0].Spans {
+		for _, parent := range span.References {
+			children[parent.SpanID] = append(children[parent.SpanID], span)
+		}
+	}
+	jobs := children[caller.SpanID().String()]
+	require.Len(t, jobs, 1)
+	items := map[string][]string{}
+	for _, span := range children[jobs[0].SpanID] {
+		if span.tag(string(schema.Kind)) == `"`+schema.KindStage+`"` {
+			items[span.OperationName] = append(items[span.OperationName], span.tag(string(schema.Item)))
+		}
+	}
+	return items
+}

@@ -1,0 +1,125 @@
+package pipelines_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/pipelines"
+	"github.com/provegraph/provegraph/stage"
+	"github.com/provegraph/provegraph/stages"
+)
+
+// topologyOf returns the nodes of the configured graph by name.
+func topologyOf(t *testing.T, config pipelines.Config) map[string]graph.NodeInfo {
+	t.Helper()
+	topology, err := config.Topology(nil)
+	require.NoError(t, err)
+	nodes := map[string]graph.NodeInfo{}
+	for _, n := range topology.Nodes {
+		nodes[n.Name] = n
+	}
+	return nodes
+}
+
+func passThrough[T any](needs ...stage.Need) (stage.Stage[T, T], error) {
+	return stage.Func(func(_ context.Context, _ stage.Item, v T) (T, error) { return v, nil }, needs...), nil
+}
+
+func TestTopology(t *testing.T) {
+	t.Run("the readers of a removed stage read its input", func(t *testing.T) {
+		nodes := topologyOf(t, mustLoad(t, set("stages.pin.remove=true", "stages.verify.remove=true")))
+		assert.Len(t, nodes, 7)
+		assert.Equal(t, []string{"synthesize"}, nodes["prestage-upload"].After)
+	})
+	t.Run("interlock holds the mutex from the upload on", func(t *testing.T) {
+		nodes := topologyOf(t, pipelines.Config{Pipeline: "interlock"})
+		assert.NotContains(t, nodes, "pin")
+		assert.Contains(t, nodes["prestage-upload"].Takes, stage.GPU)
+		assert.Equal(t, nodes["prestage-upload"].Group, nodes["tail-msm"].Group)
+		assert.Equal(t, 2, nodes["tail-msm"].Workers)
+	})
+	t.Run("a literal says what differs from its built-in", func(t *testing.T) {
+		assert.Equal(t,
+			topologyOf(t, mustLoad(t, set("pipeline=hybrid", "stages.tail-g2.workers=5", "hold-gpu.h=[ntt, h-msm]"))),
+			topologyOf(t, pipelines.Config{
+				Pipeline: "hybrid", Stages: map[string]pipelines.Stage{"tail-g2": {Workers: 5}}, HoldGPU: map[string][]string{"h": {"ntt", "h-msm"}},
+			}))
+	})
+	t.Run("loaded settings cannot change their built-in", func(t *testing.T) {
+		config := mustLoad(t, set())
+		config.Pipeline = "hybrid"
+		_, err := config.Topology(nil)
+		requireFault(t, err, "pipeline", "when the settings were loaded")
+	})
+	t.Run("a plug-in's options are typed", func(t *testing.T) {
+		type options struct {
+			Size  pipelines.Size    `option:"size"`
+			Wait  time.Duration     `option:"wait"`
+			Share float64           `option:"share"`
+			Ports []uint16          `option:"ports"`
+			Tags  map[string]string `option:"tags"`
+			Fast  *bool             `option:"fast"`
+			Kept  string            `option:"kept"`
+		}
+		var got options
+		registry := new(stage.Registry)
+		require.NoError(t, registry.Register(append(stages.Factories(),
+			stage.Define("mine", "", options{Kept: "default"}, func(o options) (stage.Stage[stages.Result, stages.Result], error) {
+				got = o
+				return passThrough[stages.Result]()
+			}))...))
+		_, err := mustLoad(t, set(
+			"stages.mine={after: verify, options: {size: 2m, wait: 90s, share: 0.5, ports: [1, 2], tags: {a: 007}, fast: yes, kept: x}}",
+			"stages.mine.options.kept=null")).Topology(registry)
+		require.NoError(t, err)
+		assert.Equal(t, options{2 << 20, 90 * time.Second, 0.5, []uint16{1, 2}, map[string]string{"a": "007"}, new(true), "default"}, got)
+	})
+}
+
+func TestTopologyNamesTheFault(t *testing.T) {
+	registry := new(stage.Registry)
+	require.NoError(t, registry.Register(append(stages.Factories(),
+		stage.Define("second-lock", "", stage.NoOptions{}, func(stage.NoOptions) (stage.Stage[stages.Quotient, stages.Quotient], error) {
+			return passThrough[stages.Quotient](stage.Fixed(stage.Resource{Name: "lock", Unit: stage.Slots, Scope: stage.PerStage}, 1))
+		}),
+		stage.Define("early-vram", "", stage.NoOptions{}, func(stage.NoOptions) (stage.Stage[stages.Partition, stages.Partition], error) {
+			return passThrough[stages.Partition](stage.Fixed(stage.VRAM, 1))
+		}))...))
+
+	for name, c := range map[string]struct {
+		sources    pipelines.Sources
+		path, want string
+	}{
+		"a misspelt stage":          {set("stages.synthesise.workers=2"), "stages.synthesise", `did you mean "synthesize"`},
+		"a misspelt removal":        {set("stages.pim.remove=true"), "stages.pim", `did you mean "pin"`},
+		"an unknown implementation": {set("stages.tail-msm.use=tail-msm/cpus"), "stages.tail-msm.use", `did you mean "tail-msm/cpu"`},
+		"an unknown input":          {set("stages.h-msm.after=nt"), "stages.h-msm.after[0]", `did you mean "ntt"`},
+		"an unknown option":         {set("stages.pin.options.inplace=true"), "stages.pin.options.inplace", `did you mean "in-place"`},
+		"an option of another type": {set("stages.pin.options.in-place=maybe"), "stages.pin.options.in-place", "true or false"},
+		"an option that is refused": {set("stages.tail-msm.options.queries=[h]"), "stages.tail-msm.options", "not a, b1, b2 or l"},
+		"a type mismatch":           {set("stages.h-msm.after=[split-msm]"), "stages.h-msm.after[0]", "type mismatch: split-msm gives *gpu.Split"},
+		"a cycle":                   {set("stages.ntt.after=[h-msm]"), "stages.ntt.after[0]", "cycle: ntt → h-msm → ntt"},
+		"a cycle of removed stages": {set("stages.pin={remove: true, after: [pin]}"), "stages.prestage-upload.after[0]", "cycle: pin → pin"},
+		"a dangling stage":          {set("stages.spare={use: ntt, after: [prestage-upload]}"), "stages.spare", "dangling"},
+		"a removed join":            {set("stages.assemble.remove=true"), "stages.verify.after[0]", "more than one input"},
+		"negative workers":          {set("stages.ntt.workers=-1"), "stages.ntt.workers", "not between"},
+		"an unknown stage in a run": {set("hold-gpu.h=[ntt, hmsm]"), "hold-gpu.h[1]", `did you mean "h-msm"`},
+		"a run with half a fork":    {set("hold-gpu.h=[prestage-upload, ntt]"), "hold-gpu.h", "it has the fork"},
+		"tokens out of order":       {set("stages.early-vram.workers=1", "stages.synthesize.after=early-vram"), "stages.pin.after", "token order could deadlock"},
+		"two locks in one run": {
+			set("stages.second-lock.after=ntt", "stages.h-msm.after=second-lock", "hold-gpu.h=[ntt, second-lock]"), "stages.second-lock.use", "gpu",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			config := mustLoad(t, c.sources)
+			config.Device = "cuda:99" // Open must not get as far as the device
+			_, err := pipelines.Open(config, pipelines.WithRegistry(registry))
+			requireFault(t, err, c.path, c.want)
+		})
+	}
+}
