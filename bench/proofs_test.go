@@ -1,0 +1,73 @@
+package bench
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/pipelines"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func onCPU(t *testing.T) Setting {
+	backend, err := gpu.Open(gpu.Options{Device: "cpu"})
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, backend.Close()) })
+	return Setting{Backend: backend}
+}
+
+func TestCircuit(t *testing.T) {
+	t.Run("times every prover that is asked for", func(t *testing.T) {
+		report, err := Circuit(t.Context(), onCPU(t), CircuitOptions{
+			Curve: groth16.BLS12381, LogSize: 5, Boolean: 0.5, Proofs: 3, Jobs: 2, Gnark: true, Untraced: true,
+		})
+		require.NoError(t, err)
+		var names []string
+		for _, row := range report.Rows {
+			names = append(names, row.Prover)
+			require.Positive(t, row.Latency)
+		}
+		require.Equal(t, []string{"provegraph", "provegraph, untraced", "gnark"}, names)
+	})
+	t.Run("refuses to time proofs that nobody verifies", func(t *testing.T) {
+		s := onCPU(t)
+		s.Config.Stages = map[string]pipelines.Stage{"verify": {Remove: true}}
+		_, err := Circuit(t.Context(), s, CircuitOptions{LogSize: 3})
+		require.ErrorContains(t, err, "no verify stage")
+	})
+	t.Run("refuses options that make no sense", func(t *testing.T) {
+		for _, o := range []CircuitOptions{{LogSize: 1}, {LogSize: 40}, {LogSize: 4, Boolean: 2}, {LogSize: 4, Proofs: -1}} {
+			_, err := Circuit(t.Context(), onCPU(t), o)
+			require.ErrorIs(t, err, ErrBadOptions)
+		}
+	})
+}
+
+func TestPoRep(t *testing.T) {
+	t.Run("makes a run for every combination, and returns its memory", func(t *testing.T) {
+		s := onCPU(t)
+		before := s.Backend.Pools()[0].Stats().Size
+		report, err := PoRep(t.Context(), s, PoRepOptions{
+			Scale: 2e-5, Proofs: 2, Partitions: 1, Modes: []Mode{Ready, Synthesis, SynthesisOnly},
+			Pipelines: []pipelines.Config{{}, {Pipeline: "interlock"}}, GPUWorkers: []int{3},
+		})
+		require.NoError(t, err)
+		require.Len(t, report.Runs, 6)
+		require.Equal(t, 3, report.Runs[1].GPUWorkers)
+		require.Equal(t, before, s.Backend.Pools()[0].Stats().Size)
+		var text strings.Builder
+		require.NoError(t, report.WriteText(&text))
+		require.Regexp(t, `synthesis +interlock +2 +3`, text.String())
+	})
+	t.Run("refuses options that make no sense", func(t *testing.T) {
+		for _, o := range []PoRepOptions{{Scale: 2}, {Modes: []Mode{"fast"}}, {GPUWorkers: []int{-1}}} {
+			_, err := PoRep(t.Context(), onCPU(t), o)
+			require.ErrorIs(t, err, ErrBadOptions)
+		}
+	})
+}
