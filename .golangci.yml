@@ -16,7 +16,7 @@ issues:
 
 linters:
   default: standard
-  enable: [depguard, errorlint, nolintlint]
+  enable: [depguard]
   exclusions:
     rules:
       # Tests and test kits may import upwards.

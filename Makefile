@@ -24,7 +24,7 @@ demo: build
 lint:
 	$(GO) vet ./...
 	env golangci-lint run ./...
-	env tsc --allowJs --checkJs --noEmit --target es2022 --lib es2022,dom,dom.iterable --types "" tracing/timeline/page/*.js
+	env tsc --allowJs --checkJs --noEmit --target es2022 --lib es2022,dom,dom.iterable --strict tracing/timeline/page/*.js
 
 # Needs nvcc on PATH, or NVCC, and no card.
 kernels:

@@ -19,13 +19,17 @@ import (
 )
 
 // Main adds the stages to [stage.Default], runs the process's command line and
-// exits. Ctrl-C or SIGTERM stops the work cleanly, and a second one at once.
+// exits. Ctrl-C, SIGTERM or SIGHUP stops the work cleanly, and a second at once.
 func Main(plugins ...stage.Factory) {
 	if err := stage.Register(plugins...); err != nil {
 		fmt.Fprintln(os.Stderr, "provegraph:", err)
 		os.Exit(exitBadInput)
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	context.AfterFunc(ctx, stop)
 	os.Exit(Run(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }
@@ -75,7 +79,7 @@ func (a *app) rootCommand() *cobra.Command {
 
 Exit codes: 0 success; 1 the witness does not satisfy the circuit, or the proof
 is invalid; 2 bad input, settings or usage; 3 the device or the machine failed;
-130 interrupted. After a failure, no output file has changed.`,
+130 interrupted. A failure changes no output file but the trace.`,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,

@@ -147,7 +147,9 @@ func TestLoadNamesTheFault(t *testing.T) {
 		"a duplicate key in JSON": {"c.json", `{"stages": {"ntt": {}, "ntt": {}}}`, "stages.ntt", "duplicate key"},
 		"a duplicate key in TOML": {"c.toml", "[resources]\nvram = '1g'\nvram = '2g'", "resources.vram", "line 3"},
 		"broken JSON":             {"c.json", "{\n\"device\": \"cpu\",\n}", "", "line 3"},
-		"broken YAML":             {"c.yaml", "stages:\n\tntt: {}", "", "line 2"},
+		"tabs in YAML":            {"c.yaml", "stages:\n\tntt: {}", "", "line 2 is indented with a tab"},
+		"a no-break space":        {"c.toml", "device =\u00a0'cpu'", "", "line 1 has a no-break space"},
+		"a Markdown fence":        {"c.json", "```json\n{}\n```", "", "line 1 is a Markdown fence"},
 		"two documents":           {"c.yaml", "device: cpu\n---\ndevice: cuda", "", "second document"},
 		"another kind of file":    {"c.yaml", "zkey\x01\x00\x00\x00", "", "a proving key"},
 		"a huge file":             {"c.yaml", strings.Repeat("# padding\n", 30_000), "", "over the limit"},
@@ -157,7 +159,8 @@ func TestLoadNamesTheFault(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			path := file(t, c.file, c.text)
 			_, err := pipelines.Load(pipelines.Sources{File: path})
-			assert.Equal(t, path, requireFault(t, err, c.path, c.want).Source)
+			requireFault(t, err, c.path, c.want)
+			assert.ErrorContains(t, err, path+": "+c.path)
 		})
 	}
 	t.Run("a misspelt variable", func(t *testing.T) {
@@ -178,13 +181,12 @@ func TestLoadNamesTheFault(t *testing.T) {
 	})
 }
 
-func requireFault(t *testing.T, err error, path, text string) *pipelines.ConfigError {
+func requireFault(t *testing.T, err error, path, text string) {
 	t.Helper()
 	var fault *pipelines.ConfigError
 	require.ErrorAs(t, err, &fault)
 	assert.Equal(t, path, fault.Path)
 	assert.ErrorContains(t, err, text)
-	return fault
 }
 
 func FuzzLoad(f *testing.F) {

@@ -110,7 +110,7 @@ func TestSynthesizeExec(t *testing.T) {
 	}{
 		"a missing program":         {witness, []string{"./no-such-program", "<output>"}, "./no-such-program: cannot run it: no such file"},
 		"a missing input":           {stages.InputFile("none.json"), script(""), "none.json: no such file"},
-		"a program that writes not": {witness, script(""), "the output of sh: no such file"},
+		"a program without output":  {witness, script(""), "the output of sh: no such file"},
 		"another circuit's witness": {stages.InputFile(fixture.Nested.Witness()), script(`cp "$1" "$2"`), "the output of sh: the witness has"},
 		"no command":                {witness, nil, "it must be a list"},
 		"a command in one string":   {witness, []string{"cp <input> <output>"}, "it must be a list"},

@@ -15,6 +15,32 @@ import (
 // Parse reads UTF-8 text in the format that a file's extension names. With any
 // other extension it takes YAML, which includes JSON, or else TOML.
 func Parse(text []byte, extension string) (Map, error) {
+	m, err := parseAs(text, extension)
+	if err != nil && !errors.Is(err, errDuplicate) {
+		for _, slip := range slips {
+			if at := slip.pattern.FindIndex(text); at != nil && (!slip.yamlOnly || errors.Is(err, errNotYAML)) {
+				return nil, fmt.Errorf("line %d %s", lineAt(text, at[0]), slip.advice)
+			}
+		}
+	}
+	return m, err
+}
+
+// slips are what copying and pasting leaves in a file. They are hard to see,
+// and the parsers' own words for them do not help.
+var slips = []struct {
+	pattern  *regexp.Regexp
+	yamlOnly bool
+	advice   string
+}{
+	{regexp.MustCompile("(?m)^```"), false, "is a Markdown fence: delete it"},
+	{regexp.MustCompile(`(?m)(^ *|[:=] *)\x{a0}`), false, "has a no-break space: type a plain one"},
+	{regexp.MustCompile(`(?m)^ *\t+ *[^\s#]`), true, "is indented with a tab, and YAML takes only spaces"},
+}
+
+func lineAt(text []byte, offset int) int { return 1 + bytes.Count(text[:offset], []byte("\n")) }
+
+func parseAs(text []byte, extension string) (Map, error) {
 	switch strings.ToLower(extension) {
 	case ".yaml", ".yml":
 		return settings(parseYAML(text))
@@ -94,7 +120,7 @@ func parseJSON(text []byte) (any, error) {
 	}
 	var whole json.RawMessage
 	if e, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, &whole)); ok {
-		return nil, fmt.Errorf("line %d: it is not JSON: %w", 1+bytes.Count(text[:max(e.Offset-1, 0)], []byte("\n")), e)
+		return nil, fmt.Errorf("line %d: it is not JSON: %w", lineAt(text, max(int(e.Offset)-1, 0)), e)
 	}
 	d := json.NewDecoder(bytes.NewReader(text))
 	d.UseNumber()
@@ -142,14 +168,14 @@ func jsonValue(d *json.Decoder, path string, level int) (any, error) {
 	return token, err
 }
 
-// Read is [Parse] for a reader, of which it takes at most MaxBytes.
+// Read is [Parse] for a reader, of which it takes no more than the limit.
 func Read(r io.Reader, extension string) (Map, error) {
-	text, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
+	text, err := io.ReadAll(io.LimitReader(r, maxBytes+1))
 	if err != nil {
 		return nil, err
 	}
-	if len(text) > MaxBytes {
-		return nil, fmt.Errorf("it is over the limit of %d KiB for a configuration", MaxBytes>>10)
+	if len(text) > maxBytes {
+		return nil, fmt.Errorf("it is over the limit of %d KiB for a configuration", maxBytes>>10)
 	}
 	return Parse(text, extension)
 }

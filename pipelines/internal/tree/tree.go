@@ -13,13 +13,14 @@ type Map = map[string]any
 
 // Limits on a file, far above any real configuration.
 const (
-	MaxBytes  = 256 << 10
+	maxBytes  = 256 << 10
 	maxDepth  = 32
 	maxValues = 100_000 // with YAML's aliases expanded
 )
 
 var (
 	errDuplicate = errors.New("duplicate key")
+	errNotYAML   = errors.New("it is not YAML")
 	errTooDeep   = fmt.Errorf("it is nested more than %d deep", maxDepth)
 )
 

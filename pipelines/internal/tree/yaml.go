@@ -42,7 +42,7 @@ func parseYAML(text []byte) (value any, _ error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return value, nil
 		} else if err != nil {
-			return nil, fmt.Errorf("it is not YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, fmt.Errorf("%w: %s", errNotYAML, strings.TrimPrefix(err.Error(), "yaml: "))
 		}
 		next, err := budget.value(document.Content[0], "", 0)
 		switch {
