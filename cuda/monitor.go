@@ -1,0 +1,82 @@
+package cuda
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"unsafe"
+)
+
+// Sample is what a card is doing at one moment.
+type Sample struct {
+	PowerWatts  float64
+	Utilisation float64 // percent of the last interval in which a kernel ran
+	PCIeRx      int64   // bytes a second
+	PCIeTx      int64
+	MemoryUsed  int64 // bytes, by every process
+}
+
+// Monitor reads a card's sensors through NVIDIA's management library, NVML.
+type Monitor struct {
+	device                                   uintptr
+	power, utilisation, pcie, memory, finish entry
+}
+
+// Monitor loads the management library, which comes with the driver.
+func (c *Context) Monitor() (*Monitor, error) {
+	find, err := openLibrary("libnvidia-ml.so.1")
+	if err != nil {
+		return nil, err
+	}
+	m := new(Monitor)
+	var start, byBusID entry
+	for name, e := range map[string]*entry{
+		"nvmlInit_v2": &start, "nvmlShutdown": &m.finish, "nvmlDeviceGetHandleByPciBusId_v2": &byBusID,
+		"nvmlDeviceGetPowerUsage": &m.power, "nvmlDeviceGetUtilizationRates": &m.utilisation,
+		"nvmlDeviceGetPcieThroughput": &m.pcie, "nvmlDeviceGetMemoryInfo": &m.memory,
+	} {
+		e.name = name
+		if e.addr, err = find(name); err != nil {
+			return nil, err
+		}
+	}
+	if err := manage(start); err != nil {
+		return nil, err
+	}
+	id := append([]byte(c.info.BusID), 0)
+	if err := manage(byBusID, uintptr(unsafe.Pointer(&id[0])), uintptr(unsafe.Pointer(&m.device))); err != nil {
+		return nil, errors.Join(err, m.Close())
+	}
+	return m, nil
+}
+
+//go:uintptrescapes
+func manage(e entry, args ...uintptr) error {
+	if code := int32(invoke(e.addr, args...)); code != 0 {
+		return fmt.Errorf("%s: error %d", e.name, code)
+	}
+	return nil
+}
+
+// Sample takes about 40 ms, over which the bus is measured. A sensor that the
+// card lacks reads zero; it is an error only if all fail.
+func (m *Monitor) Sample() (Sample, error) {
+	const transmitted, received = 0, 1
+	var milliwatts, rx, tx uint32
+	var busy struct{ gpu, memory uint32 }
+	var memory struct{ total, free, used int64 }
+	errs := []error{
+		manage(m.power, m.device, uintptr(unsafe.Pointer(&milliwatts))),
+		manage(m.utilisation, m.device, uintptr(unsafe.Pointer(&busy))),
+		manage(m.pcie, m.device, received, uintptr(unsafe.Pointer(&rx))),
+		manage(m.pcie, m.device, transmitted, uintptr(unsafe.Pointer(&tx))),
+		manage(m.memory, m.device, uintptr(unsafe.Pointer(&memory))),
+	}
+	if !slices.Contains(errs, nil) {
+		return Sample{}, errors.Join(errs...)
+	}
+	return Sample{float64(milliwatts) / 1000, float64(busy.gpu), int64(rx) << 10, int64(tx) << 10, memory.used}, nil
+}
+
+// Close drops this reference to the library.
+func (m *Monitor) Close() error { return manage(m.finish) }
