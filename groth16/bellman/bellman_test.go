@@ -1,0 +1,163 @@
+package bellman_test
+
+import (
+	"bytes"
+	"encoding/binary"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/groth16/bellman"
+	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/fixture"
+	"github.com/provegraph/provegraph/pipelines"
+	"github.com/provegraph/provegraph/stages"
+)
+
+type circuit string
+
+func (c circuit) path(name string) string {
+	return filepath.Join(fixture.Root(), "testdata", "bellman", string(c), name)
+}
+
+func (c circuit) read(t testing.TB, name string) []byte {
+	data, err := os.ReadFile(c.path(name))
+	require.NoError(t, err)
+	return data
+}
+
+func (c circuit) plain(t *testing.T, names ...string) (values []groth16.Scalar) {
+	for _, name := range names {
+		values = append(values, curve.Scalars(c.read(t, name+".bin"))...)
+	}
+	curve.BLS12381.Fr().FromMontgomeryVector(values, values)
+	return values
+}
+
+func (c circuit) density(t *testing.T) bellman.Density {
+	words := func(name string) []uint64 {
+		data := c.read(t, name+"_density.bin")
+		words := make([]uint64, len(data)/8)
+		_, err := binary.Decode(data, binary.LittleEndian, words)
+		require.NoError(t, err)
+		return words
+	}
+	return bellman.Density{AAux: words("a_aux"), BInput: words("b_input"), BAux: words("b_aux")}
+}
+
+func (c circuit) open(t *testing.T) *bellman.Params {
+	params, err := bellman.OpenParams(c.path("circuit.params"))
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, params.Close()) })
+	return params
+}
+
+func temporary(t testing.TB, data []byte) string {
+	path := filepath.Join(t.TempDir(), "key")
+	require.NoError(t, os.WriteFile(path, data, 0o600))
+	return path
+}
+
+func TestFixtures(t *testing.T) {
+	for _, c := range []circuit{"bits", "chain"} {
+		key, err := c.open(t).Key(c.density(t))
+		require.NoError(t, err)
+
+		t.Run(string(c)+" gives cuzk's proof, which survives its 192 bytes", func(t *testing.T) {
+			prover, err := pipelines.Open(pipelines.Config{Device: "cpu"})
+			require.NoError(t, err)
+			defer func() { require.NoError(t, prover.Close()) }()
+			loaded, err := prover.LoadProvingKey(t.Context(), key, nil)
+			require.NoError(t, err)
+			values := stages.Values{Witness: c.plain(t, "inputs", "aux"), A: curve.Scalars(c.read(t, "a.bin")), B: curve.Scalars(c.read(t, "b.bin"))}
+			result, err := prover.Prove(t.Context(), loaded, values, pipelines.WithBlinding(groth16.Blinding{R: c.plain(t, "r")[0], S: c.plain(t, "s")[0]}))
+			require.NoError(t, err)
+			p := result.Proof
+			require.Equal(t, c.read(t, "expected_proof.bin"), slices.Concat(p.A.Bytes(), p.B.Bytes(), p.C.Bytes()))
+
+			one, err := bellman.AppendProof(nil, p)
+			require.NoError(t, err)
+			require.Len(t, one, bellman.ProofSize)
+			vk, public, both := key.VerifyingKey, [][]groth16.Scalar{result.Public, result.Public}, slices.Concat(one, one)
+			require.NoError(t, bellman.Verify(vk, public, both))
+			require.ErrorContains(t, bellman.Verify(vk, public, one), "1 partitions, and there are public values for 2")
+			require.ErrorContains(t, bellman.Verify(vk, public, both[1:]), "383 bytes")
+			for _, flip := range []struct{ at, bits int }{{192, 0x20}, {192, 0x80}, {300, 1}} {
+				damaged := slices.Clone(both)
+				damaged[flip.at] ^= byte(flip.bits)
+				err := bellman.Verify(vk, public, damaged)
+				require.ErrorIs(t, err, groth16.ErrInvalidProof)
+				require.ErrorContains(t, err, "partition 1")
+			}
+		})
+		t.Run(string(c)+" is written back byte for byte", func(t *testing.T) {
+			var params, vk bytes.Buffer
+			require.NoError(t, bellman.WriteParams(&params, key))
+			require.True(t, bytes.Equal(c.read(t, "circuit.params"), params.Bytes()))
+			density, err := bellman.DensityOf(key)
+			require.NoError(t, err)
+			require.Equal(t, c.density(t), density)
+
+			require.NoError(t, bellman.WriteVerifyingKey(&vk, key))
+			read, err := bellman.ReadVerifyingKey(temporary(t, vk.Bytes()))
+			require.NoError(t, err)
+			require.Equal(t, key.VerifyingKey, read)
+			_, err = bellman.OpenParams(temporary(t, vk.Bytes()))
+			require.ErrorContains(t, err, "it is a bellman verifying key")
+		})
+	}
+}
+
+func TestBadParams(t *testing.T) {
+	const bits circuit = "bits"
+	good := bits.read(t, "circuit.params")
+	afterIC := 3*96 + 3*192 + 4 + 96*bits.open(t).Counts().Inputs
+	changed := func(at int, with ...byte) []byte {
+		return slices.Replace(slices.Clone(good), at, at+len(with), with...)
+	}
+	zkey, err := os.ReadFile(fixture.Multiplier.Key())
+	require.NoError(t, err)
+	for cause, data := range map[string][]byte{
+		"cut short: B in G2":    good[:len(good)-1],
+		"cut short: H":          changed(afterIC, 0xff, 0xff, 0xff, 0xff),
+		"no bellman key":        changed(50, good[50]^1),
+		"a proving key (.zkey)": zkey,
+	} {
+		path := temporary(t, data)
+		_, err := bellman.OpenParams(path)
+		require.ErrorAs(t, err, new(*groth16.InputError))
+		require.ErrorContains(t, err, path)
+		require.ErrorContains(t, err, cause)
+	}
+
+	t.Run("a transcript is ignored, and a bad point is found when it is read", func(t *testing.T) {
+		params, err := bellman.OpenParams(temporary(t, append(changed(afterIC+4+96, 0x80), "transcript"...)))
+		require.NoError(t, err)
+		defer func() { require.NoError(t, params.Close()) }()
+		key, err := params.Key(bits.density(t))
+		require.NoError(t, err)
+		require.ErrorContains(t, key.H.ReadPoints(make([]byte, 2*96), 0), "point 1 of H")
+	})
+	t.Run("another circuit's density is refused", func(t *testing.T) {
+		_, err := bits.open(t).Key(circuit("chain").density(t))
+		require.ErrorContains(t, err, "another circuit")
+		_, err = bits.open(t).Key(bellman.Density{})
+		require.ErrorContains(t, err, "too few")
+	})
+}
+
+func FuzzParams(f *testing.F) {
+	f.Add(circuit("bits").read(f, "circuit.params")[:2000])
+	f.Fuzz(func(t *testing.T, data []byte) {
+		params, err := bellman.OpenParams(temporary(t, data))
+		if err != nil {
+			require.ErrorAs(t, err, new(*groth16.InputError))
+			return
+		}
+		require.NoError(t, params.Close())
+	})
+}

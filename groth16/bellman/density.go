@@ -1,0 +1,76 @@
+package bellman
+
+import (
+	"fmt"
+	"math/bits"
+
+	"github.com/provegraph/provegraph/groth16"
+)
+
+// Density says which variables a circuit uses in A and in B, and so which have
+// points. Variable i of its kind has bit i%64 of word i/64. Every input is in A.
+type Density struct{ AAux, BInput, BAux []uint64 }
+
+// Key returns the proving key for a circuit of that density. Its variables are
+// the inputs, then the aux ones. It lasts until p is closed.
+func (p *Params) Key(d Density) (*groth16.ProvingKey, error) {
+	key, counts := p.key, p.Counts()
+	everyInput := make([]uint64, words(counts.Inputs))
+	for i := range everyInput {
+		everyInput[i] = ^uint64(0)
+	}
+	var err error
+	if key.A.Mask, err = counts.mask("A", everyInput, d.AAux, counts.A); err == nil {
+		key.B1.Mask, err = counts.mask("B", d.BInput, d.BAux, counts.B)
+	}
+	if key.B2.Mask = key.B1.Mask; err == nil {
+		err = key.Validate()
+	}
+	if err != nil {
+		return nil, &groth16.InputError{Path: p.path, Err: err}
+	}
+	return &key, nil
+}
+
+func words(bits int) int { return (bits + 63) / 64 }
+
+// mask joins the bits of the inputs and of the aux variables.
+func (c Counts) mask(name string, inputs, aux []uint64, points int) ([]uint64, error) {
+	if len(inputs) < words(c.Inputs) || len(aux) < words(c.Aux) {
+		return nil, fmt.Errorf("the density of %s has %d and %d words, too few for the key's %d inputs and %d aux variables",
+			name, len(inputs), len(aux), c.Inputs, c.Aux)
+	}
+	mask := make([]uint64, words(c.Inputs+c.Aux))
+	if used := copyBits(mask, 0, inputs, 0, c.Inputs) + copyBits(mask, c.Inputs, aux, 0, c.Aux); used != points {
+		return nil, fmt.Errorf("the circuit uses %d variables in %s, and the key has %d points: it is for another circuit", used, name, points)
+	}
+	return mask, nil
+}
+
+// copyBits sets in dst, from bit `to` on, the n bits of src from bit `from` on,
+// and returns how many of those are set.
+func copyBits(dst []uint64, to int, src []uint64, from, n int) (set int) {
+	for n > 0 {
+		count := min(n, 64-to%64, 64-from%64)
+		part := src[from/64] >> (from % 64) & (^uint64(0) >> (64 - count))
+		dst[to/64] |= part << (to % 64)
+		set += bits.OnesCount64(part)
+		to, from, n = to+count, from+count, n-count
+	}
+	return set
+}
+
+// DensityOf returns the density of a key in bellman's form, such as
+// [WriteParams] takes.
+func DensityOf(key *groth16.ProvingKey) (Density, error) {
+	if err := checkForm(key); err != nil {
+		return Density{}, err
+	}
+	inputs := key.Public + 1
+	part := func(mask []uint64, from, to int) []uint64 {
+		dst := make([]uint64, words(to-from))
+		copyBits(dst, 0, mask, from, to-from)
+		return dst
+	}
+	return Density{part(key.A.Mask, inputs, key.Variables), part(key.B1.Mask, 0, inputs), part(key.B1.Mask, inputs, key.Variables)}, nil
+}

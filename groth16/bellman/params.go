@@ -1,0 +1,176 @@
+package bellman
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math/bits"
+
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/inputfile"
+)
+
+// generator gives both the domain's root and its coset.
+const generator = 7
+
+// Params is an open .params file. It is safe for concurrent use.
+type Params struct {
+	path string
+	file *inputfile.Mapping
+	// key lacks the masks of its A and B queries.
+	key groth16.ProvingKey
+}
+
+// OpenParams maps a .params file, which must not change until it is closed. It
+// checks the verifying key and every length, and reads the other points only
+// when they are used. A ceremony's transcript at the end is ignored.
+func OpenParams(path string) (*Params, error) {
+	file, err := inputfile.Map(path, "")
+	if err != nil {
+		return nil, &groth16.InputError{Path: path, Err: err}
+	}
+	p := &Params{path: path, file: file}
+	if err := p.parse(); err != nil {
+		return nil, errors.Join(&groth16.InputError{Path: path, Err: err}, file.Close())
+	}
+	return p, nil
+}
+
+// ReadVerifyingKey reads a verifying key, or the one that a .params starts with.
+func ReadVerifyingKey(path string) (*groth16.VerifyingKey, error) {
+	file, err := inputfile.Map(path, "")
+	if err != nil {
+		return nil, &groth16.InputError{Path: path, Err: err}
+	}
+	defer func() { _ = file.Close() }()
+	var key groth16.ProvingKey
+	if err := (&cursor{path: path, rest: file.Data}).header(&key); err != nil {
+		return nil, &groth16.InputError{Path: path, Err: err}
+	}
+	return key.VerifyingKey, nil
+}
+
+// cursor reads a file from its start. After an error it reads nothing.
+type cursor struct {
+	path string
+	rest []byte
+	err  error
+}
+
+func (c *cursor) take(name string, size int64) []byte {
+	if c.err == nil && size > int64(len(c.rest)) {
+		c.err = fmt.Errorf("it is cut short: %s needs %d bytes, and %d are left", name, size, len(c.rest))
+	}
+	if c.err != nil {
+		return nil
+	}
+	part := c.rest[:size]
+	c.rest = c.rest[size:]
+	return part
+}
+
+// list reads a count and then that many points.
+func (c *cursor) list(name string, g groth16.Group) encodedPoints {
+	points := encodedPoints{path: c.path, name: name, size: Curve.PointSize(g)}
+	if count := c.take("the length of "+name, 4); count != nil {
+		points.data = c.take(name, int64(binary.BigEndian.Uint32(count))*int64(points.size))
+	}
+	return points
+}
+
+func (c *cursor) point(name string, g groth16.Group) (p groth16.Point) {
+	decoded := make([]byte, Curve.PointSize(g))
+	encoded := c.take(name, int64(len(decoded)))
+	if encoded == nil {
+		return p
+	}
+	err := decode(decoded, encoded)
+	if err == nil {
+		p, _ = Curve.PointFromBytes(g, decoded) // the length is right
+		err = p.Validate()
+	}
+	if err != nil {
+		c.err = fmt.Errorf("it is no bellman key on %v: %s: %w", Curve, name, err)
+	}
+	return p
+}
+
+// header reads the single points and IC, which make up a verifying key's file.
+func (c *cursor) header(key *groth16.ProvingKey) error {
+	head := c.rest[:min(len(c.rest), inputfile.HeadSize)]
+	vk := &groth16.VerifyingKey{Curve: Curve}
+	vk.Alpha1 = c.point("alpha", groth16.G1)
+	// The format has no magic, so other kinds are looked for only now.
+	if c.err != nil && inputfile.Describe(head) != "" {
+		return inputfile.WrongKind(head, "a bellman key")
+	}
+	key.Beta1, vk.Beta2, vk.Gamma2 = c.point("beta in G1", groth16.G1), c.point("beta in G2", groth16.G2), c.point("gamma", groth16.G2)
+	key.Delta1, vk.Delta2 = c.point("delta in G1", groth16.G1), c.point("delta in G2", groth16.G2)
+	ic := c.list("IC", groth16.G1)
+	if c.err != nil {
+		return c.err
+	}
+	vk.IC = groth16.Points{Curve: Curve, Group: groth16.G1, Data: make([]byte, len(ic.data))}
+	if err := ic.ReadPoints(vk.IC.Data, 0); err != nil {
+		return errors.Unwrap(err)
+	}
+	key.Curve, key.Public, key.VerifyingKey = Curve, ic.Len()-1, vk
+	key.Alpha1, key.Beta2, key.Delta2 = vk.Alpha1, vk.Beta2, vk.Delta2
+	return vk.Validate()
+}
+
+func (p *Params) parse() error {
+	c, key := &cursor{path: p.path, rest: p.file.Data}, &p.key
+	if err := c.header(key); err != nil {
+		return err
+	}
+	if len(c.rest) == 0 {
+		return errors.New("it is a bellman verifying key, which has no points to prove with")
+	}
+	list := func(name string, g groth16.Group) encodedPoints {
+		points := c.list(name, g)
+		points.release = p.file.Forget // they are converted, so the mapped pages are of no more use
+		return points
+	}
+	key.H, key.L.Points = list("H", groth16.G1), list("L", groth16.G1)
+	key.A.Points, key.B1.Points, key.B2.Points = list("A", groth16.G1), list("B in G1", groth16.G1), list("B in G2", groth16.G2)
+	n := uint(key.H.Len() + 1)
+	switch {
+	case c.err != nil:
+		return c.err
+	case bits.OnesCount(n) != 1:
+		return fmt.Errorf("it has %d H points, which is not one less than a power of two", n-1)
+	case key.B1.Points.Len() != key.B2.Points.Len():
+		return fmt.Errorf("it has %d B points in G1 and %d in G2", key.B1.Points.Len(), key.B2.Points.Len())
+	}
+	key.L.First = key.Public + 1
+	key.Variables = key.L.First + key.L.Points.Len()
+	key.Domain, key.Form = domain(bits.Len(n)-1), groth16.Coefficients
+	return nil
+}
+
+func domain(logSize int) groth16.Domain {
+	fr := curve.ID(Curve).Fr()
+	root, _ := fr.RootOfUnity(generator, logSize) // a count of 32 bits keeps it within the field's
+	return groth16.Domain{LogSize: logSize, Root: fr.FromMontgomery(root), Shift: groth16.Scalar{generator}}
+}
+
+// VerifyingKey returns the key that the file starts with.
+func (p *Params) VerifyingKey() *groth16.VerifyingKey { return p.key.VerifyingKey }
+
+// Counts are the sizes of a .params.
+type Counts struct {
+	Inputs, Aux int // variables; the inputs include the constant one
+	Domain      int // rows at most
+	A, B        int // points
+}
+
+// Counts returns the sizes.
+func (p *Params) Counts() Counts {
+	k := &p.key
+	return Counts{k.L.First, k.L.Points.Len(), k.Domain.Size(), k.A.Points.Len(), k.B1.Points.Len()}
+}
+
+// Close unmaps the file. No key made from it may be used afterwards.
+func (p *Params) Close() error { return p.file.Close() }

@@ -1,0 +1,83 @@
+package bellman
+
+import (
+	"encoding/binary"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/curve"
+)
+
+// writeBatch is how many points are read, converted and written at once.
+const writeBatch = 1 << 20
+
+func checkForm(key *groth16.ProvingKey) error {
+	if err := key.Validate(); err != nil {
+		return err
+	}
+	inputs := key.Public + 1
+	if key.Curve != Curve || key.Form != groth16.Coefficients || key.Domain != domain(key.Domain.LogSize) ||
+		key.VerifyingKey == nil || key.L.Mask != nil || key.L.Points.Len() != key.Variables-inputs ||
+		key.A.Mask == nil || key.B1.Mask == nil || !slices.Equal(key.B1.Mask, key.B2.Mask) ||
+		copyBits(make([]uint64, words(inputs)), 0, key.A.Mask, 0, inputs) != inputs {
+		return errors.New("the key does not have bellman's curve, domain and form")
+	}
+	return nil
+}
+
+// WriteVerifyingKey writes the verifying key of a key in bellman's form. The
+// file has two points that only the proving key holds.
+func WriteVerifyingKey(w io.Writer, key *groth16.ProvingKey) error {
+	if err := checkForm(key); err != nil {
+		return err
+	}
+	vk := key.VerifyingKey
+	for _, p := range []groth16.Point{key.Alpha1, key.Beta1, key.Beta2, vk.Gamma2, key.Delta1, key.Delta2} {
+		encoded := make([]byte, Curve.PointSize(p.Group()))
+		encode(encoded, p.Bytes())
+		if _, err := w.Write(encoded); err != nil {
+			return err
+		}
+	}
+	return writeList(w, groth16.G1, vk.IC)
+}
+
+// WriteParams writes a key in bellman's form as a .params, streaming its points
+// from their sources.
+func WriteParams(w io.Writer, key *groth16.ProvingKey) error {
+	if err := WriteVerifyingKey(w, key); err != nil {
+		return err
+	}
+	for _, source := range []groth16.PointSource{key.H, key.L.Points, key.A.Points, key.B1.Points} {
+		if err := writeList(w, groth16.G1, source); err != nil {
+			return err
+		}
+	}
+	return writeList(w, groth16.G2, key.B2.Points)
+}
+
+func writeList(w io.Writer, g groth16.Group, source groth16.PointSource) error {
+	if _, err := w.Write(binary.BigEndian.AppendUint32(nil, uint32(source.Len()))); err != nil {
+		return err
+	}
+	size := Curve.PointSize(g)
+	points := make([]byte, min(source.Len(), writeBatch)*size)
+	encoded := make([]byte, len(points))
+	for first := 0; first < source.Len(); first += writeBatch {
+		count := min(source.Len()-first, writeBatch)
+		if err := source.ReadPoints(points[:count*size], first); err != nil {
+			return err
+		}
+		curve.Parallel(count, 1024, func(lo, hi int) {
+			for i := lo; i < hi; i++ {
+				encode(encoded[i*size:][:size], points[i*size:][:size])
+			}
+		})
+		if _, err := w.Write(encoded[:count*size]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
