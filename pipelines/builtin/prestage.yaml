@@ -3,9 +3,9 @@ stages:
   synthesize: {workers: 4}
   pin: {after: [synthesize], workers: 2}
   prestage-upload: {after: [pin], workers: 2}
-  ntt: {after: [prestage-upload], workers: 2}
+  ntt: {after: [prestage-upload], workers: 2, queue: 1}
   h-msm: {after: [ntt], workers: 2}
-  split-msm: {after: [prestage-upload], workers: 2}
+  split-msm: {after: [prestage-upload], workers: 2, queue: 1}
   tail-msm: {after: [split-msm], workers: 2}
   assemble: {after: [h-msm, tail-msm], workers: 4}
   verify: {after: [assemble], workers: 4, queue: 4}
