@@ -50,6 +50,7 @@ func OpenKey(path string) (*groth16.ProvingKey, error) {
 		_ = file.Close()
 		return nil, inputError(path, err)
 	}
+	file.ForgetAll() // the matrices are copies
 	key.Backing = file
 	return key, nil
 }

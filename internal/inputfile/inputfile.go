@@ -49,17 +49,25 @@ func Cause(err error) error {
 
 // Mapping is the contents of a file, read-only.
 type Mapping struct {
-	Data  []byte
-	unmap func() error
+	Data []byte
+
+	mu    sync.RWMutex
+	unmap func() error // nil unless Data is mapped now
 }
 
 // Close unmaps the file. It may be called more than once.
 func (m *Mapping) Close() error {
-	if m.unmap == nil {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	unmap := m.unmap
+	if m.unmap = nil; unmap == nil {
 		return nil
 	}
-	return m.unmap()
+	return unmap()
 }
+
+// ForgetAll is [Mapping.Forget] for all of Data.
+func (m *Mapping) ForgetAll() { m.Forget(m.Data) }
 
 // Map maps a file that should start with magic. A stream is read into memory
 // instead: all of it, or only enough for [Describe] if it starts otherwise.
@@ -74,7 +82,7 @@ func Map(path, magic string) (*Mapping, error) {
 		if err != nil {
 			return nil, fmt.Errorf("mapping it: %w", err)
 		}
-		return &Mapping{Data: data, unmap: sync.OnceValue(data.Unmap)}, nil
+		return &Mapping{Data: data, unmap: data.Unmap}, nil
 	}
 	r := bufio.NewReader(f)
 	if head, _ := r.Peek(HeadSize); len(head) < len(magic) || string(head[:len(magic)]) != magic {
