@@ -7,6 +7,7 @@ import (
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/gpu/hostmem"
 )
 
 // batch is how many terms are gathered and summed at once. It bounds the
@@ -53,11 +54,13 @@ type Query struct {
 	Points groth16.Points
 	First  int
 	Mask   []uint64
+	// Mapped says that the points lie in a file, which may be cut short.
+	Mapped bool
 }
 
 // each calls sum with batches of the class's variables that have a point, and
 // those points' indices, and adds up the results.
-func (q Query) each(ctx context.Context, class Class, sum func(variables, indices []uint32) []byte) (groth16.Point, error) {
+func (q Query) each(ctx context.Context, class Class, sum func(variables, indices []uint32) ([]byte, error)) (groth16.Point, error) {
 	c, g := q.Points.Curve, q.Points.Group
 	total, count := c.Infinity(g), q.Points.Len()
 	variables, indices := make([]uint32, 0, min(count, batch)), make([]uint32, 0, min(count, batch))
@@ -75,7 +78,11 @@ func (q Query) each(ctx context.Context, class Class, sum func(variables, indice
 		if err := context.Cause(ctx); err != nil || len(indices) == 0 {
 			return total, err
 		}
-		part, err := c.PointFromBytes(g, sum(variables, indices))
+		bytes, err := sum(variables, indices)
+		if err != nil {
+			return total, err
+		}
+		part, err := c.PointFromBytes(g, bytes)
 		if err != nil {
 			return total, err
 		}
@@ -86,31 +93,55 @@ func (q Query) each(ctx context.Context, class Class, sum func(variables, indice
 
 func (q Query) group() curve.Group { return curve.ID(q.Points.Curve).Group(int(q.Points.Group)) }
 
+// gather returns the points at some rising indices, side by side. Those of a
+// file are always copied: a fault in gnark-crypto's goroutines would end the process.
+func (q Query) gather(indices []uint32) ([]byte, error) {
+	size, n := q.group().PointSize(), len(indices)
+	if run := q.Points.Slice(int(indices[0]), int(indices[n-1])+1); run.Len() == n && !q.Mapped {
+		return run.Data, nil
+	}
+	points := make([]byte, n*size)
+	return points, curve.TryParallel(n, 4096, func(lo, hi int) error {
+		return hostmem.ReadMapped(func() {
+			for i := lo; i < hi; i++ {
+				copy(points[i*size:][:size], q.Points.Data[int(indices[i])*size:])
+			}
+		})
+	})
+}
+
 // Sum adds up the points of the class's variables.
 func (q Query) Sum(ctx context.Context, class Class) (groth16.Point, error) {
-	return q.each(ctx, class, func(_, indices []uint32) []byte { return q.group().SumAt(q.Points.Data, indices) })
+	return q.each(ctx, class, func(_, indices []uint32) ([]byte, error) {
+		if !q.Mapped {
+			return q.group().SumAt(q.Points.Data, indices), nil
+		}
+		points, err := q.gather(indices)
+		if err != nil {
+			return nil, err
+		}
+		for i := range indices {
+			indices[i] = uint32(i)
+		}
+		return q.group().SumAt(points, indices), nil
+	})
 }
 
 // MSM adds up the points of the class's variables times their plain values.
 func (q Query) MSM(ctx context.Context, class Class, values []groth16.Scalar) (groth16.Point, error) {
-	size := q.group().PointSize()
-	return q.each(ctx, class, func(variables, indices []uint32) []byte {
-		n := len(indices)
-		scalars, points := make([]groth16.Scalar, n), q.Points.Slice(int(indices[0]), int(indices[n-1])+1).Data
-		defer clear(scalars)
-		scattered := len(points) != n*size
-		if scattered {
-			points = make([]byte, n*size)
+	return q.each(ctx, class, func(variables, indices []uint32) ([]byte, error) {
+		points, err := q.gather(indices)
+		if err != nil {
+			return nil, err
 		}
-		curve.Parallel(n, 4096, func(lo, hi int) {
+		scalars := make([]groth16.Scalar, len(variables))
+		defer clear(scalars)
+		curve.Parallel(len(scalars), 4096, func(lo, hi int) {
 			for i := lo; i < hi; i++ {
 				scalars[i] = values[variables[i]]
-				if scattered {
-					copy(points[i*size:][:size], q.Points.Data[int(indices[i])*size:])
-				}
 			}
 		})
 		curve.ID(q.Points.Curve).Fr().ToMontgomeryVector(scalars, scalars)
-		return q.group().MultiExp(points, scalars, 0)
+		return q.group().MultiExp(points, scalars, 0), nil
 	})
 }

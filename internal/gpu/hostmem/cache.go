@@ -14,21 +14,25 @@ type Pinner interface {
 
 // Cache reuses buffers, pinned as they were, so that the steady state maps and
 // pins nothing. It never waits or refuses: tokens keep the buffers in use
-// within the limits, and the cache drops idle ones to stay within them too.
+// within the limits, and to stay within them too the cache drops idle buffers,
+// and unpins those whose user has not asked for them to be pinned.
 type Cache struct {
 	pinner             Pinner // nil without a card
 	limit, pinnedLimit int64
 
 	mu             sync.Mutex
 	idle           []*Buffer // the longest idle first
+	locked         []*Buffer // those that are pinned, idle or not
 	mapped, pinned int64
 }
 
 // Buffer is memory from a [Cache]. It holds what its last user left.
 type Buffer struct {
-	Bytes  []byte
-	cache  *Cache
-	pinned bool
+	Bytes []byte
+	cache *Cache
+
+	// Guarded by the cache's lock.
+	pinned, held bool
 }
 
 // NewCache returns an empty cache.
@@ -61,8 +65,8 @@ func (c *Cache) Get(size int64) (*Buffer, error) {
 	return b, nil
 }
 
-// account adds to the totals, and frees idle buffers while one is too high.
-// The lock is held meanwhile, so that nobody maps before the room is there.
+// account adds to the totals, and makes room while one is too high. The lock is
+// held meanwhile, so that nobody maps or pins before the room is there.
 func (c *Cache) account(mapped, pinned int64) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -76,20 +80,49 @@ func (c *Cache) account(mapped, pinned int64) error {
 		}
 		return drop
 	})
+	for _, b := range slices.Clone(c.locked) {
+		if c.pinned > c.pinnedLimit && !b.held {
+			errs = append(errs, c.unpin(b))
+		}
+	}
 	return errors.Join(errs...)
 }
 
-func (c *Cache) free(b *Buffer) error {
-	var err error
-	c.mapped -= int64(len(b.Bytes))
-	if b.pinned {
-		c.pinned -= int64(len(b.Bytes))
-		err = c.pinner.Unregister(b.Bytes)
+func (c *Cache) unpin(b *Buffer) error {
+	if !b.pinned {
+		return nil
 	}
-	return errors.Join(err, Unmap(b.Bytes))
+	b.pinned = false
+	c.pinned -= int64(len(b.Bytes))
+	c.locked = slices.DeleteFunc(c.locked, func(other *Buffer) bool { return other == b })
+	return c.pinner.Unregister(b.Bytes)
 }
 
-// Close frees the idle buffers.
+func (c *Cache) free(b *Buffer) error {
+	c.mapped -= int64(len(b.Bytes))
+	return errors.Join(c.unpin(b), Unmap(b.Bytes))
+}
+
+// Register pins memory that is not the cache's, and counts it against the limit.
+func (c *Cache) Register(memory []byte) error {
+	size := int64(len(memory))
+	err := c.account(0, size)
+	if err == nil {
+		err = c.pinner.Register(memory)
+	}
+	if err != nil {
+		return errors.Join(err, c.account(0, -size))
+	}
+	return nil
+}
+
+// Unregister undoes Register.
+func (c *Cache) Unregister(memory []byte) error {
+	return errors.Join(c.pinner.Unregister(memory), c.account(0, -int64(len(memory))))
+}
+
+// Close frees the idle buffers. Those in use are unpinned, and stay readable
+// until they are freed.
 func (c *Cache) Close() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -97,32 +130,45 @@ func (c *Cache) Close() error {
 	for _, b := range c.idle {
 		errs = append(errs, c.free(b))
 	}
+	for _, b := range slices.Clone(c.locked) {
+		errs = append(errs, c.unpin(b))
+	}
 	c.idle = nil
 	return errors.Join(errs...)
 }
 
-// Pin page-locks the buffer, unless it already is or there is no card.
+// Hold says whether the buffer must stay pinned if it is, as while a card reads it.
+func (b *Buffer) Hold(held bool) {
+	b.cache.mu.Lock()
+	defer b.cache.mu.Unlock()
+	b.held = held
+}
+
+// Pin holds the buffer and page-locks it, unless it already is or there is no card.
 func (b *Buffer) Pin() error {
-	c, size := b.cache, int64(len(b.Bytes))
-	if b.pinned || c.pinner == nil || size == 0 {
+	c := b.cache
+	c.mu.Lock()
+	b.held = true
+	done := b.pinned || c.pinner == nil || len(b.Bytes) == 0
+	c.mu.Unlock()
+	if done {
 		return nil
 	}
-	err := c.account(0, size)
-	if err == nil {
-		err = c.pinner.Register(b.Bytes)
+	if err := c.Register(b.Bytes); err != nil {
+		return err
 	}
-	if err != nil {
-		return errors.Join(err, c.account(0, -size))
-	}
-	b.pinned = true
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	b.pinned, c.locked = true, append(c.locked, b)
 	return nil
 }
 
-// Put hands the buffer back for reuse. It does not block for long.
+// Put hands the buffer back for reuse.
 func (b *Buffer) Put() {
-	b.cache.mu.Lock()
-	defer b.cache.mu.Unlock()
-	b.cache.idle = append(b.cache.idle, b)
+	c := b.cache
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	b.held, c.idle = false, append(c.idle, b)
 }
 
 // Free unpins and unmaps the buffer.

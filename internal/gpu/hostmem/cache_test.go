@@ -45,4 +45,32 @@ func TestCache(t *testing.T) {
 		require.Equal(t, 3*unit, l.bytes)
 		require.NoError(t, c.Close())
 	})
+	t.Run("unpins a reused buffer that is not held, to stay within the pinned limit", func(t *testing.T) {
+		var l ledger
+		c := NewCache(&l, 100*unit, 2*unit)
+		use(t, c, unit)
+		var buffers [3]*Buffer
+		for i := range buffers {
+			var err error
+			buffers[i], err = c.Get(unit) // the first is the pinned one
+			require.NoError(t, err)
+		}
+		require.NoError(t, buffers[1].Pin())
+		require.NoError(t, buffers[2].Pin())
+		require.Equal(t, 2*unit, l.bytes)
+		require.False(t, buffers[0].pinned)
+		for _, b := range buffers {
+			require.NoError(t, b.Free())
+		}
+		require.Zero(t, l.bytes)
+	})
+	t.Run("counts memory that is pinned in place", func(t *testing.T) {
+		var l ledger
+		c, own := NewCache(&l, 100*unit, 2*unit), make([]byte, unit)
+		use(t, c, 2*unit)
+		require.NoError(t, c.Register(own))
+		require.Equal(t, unit, l.bytes)
+		require.NoError(t, c.Unregister(own))
+		require.Zero(t, c.pinned)
+	})
 }
