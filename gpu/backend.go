@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -26,11 +27,16 @@ type Backend struct {
 	cache                     *hostmem.Cache
 	inPlace                   registrations
 
+	closing context.Context // done, with ErrClosed, once Close is called
+	cancel  context.CancelCauseFunc
+	close   func() error
+
 	mu       sync.Mutex // guards the following, and what the devices hand out
-	released sync.Cond  // signalled when a key loses a user
+	released sync.Cond  // signalled when a key or the backend loses a user
 	keys     map[*Key]struct{}
 	clock    int64 // orders the uses of keys
-	closed   bool
+	users    int   // see enter
+	freed    bool
 }
 
 // Open starts the devices that options ask for. Asking for "cuda" where no
@@ -44,7 +50,7 @@ func Open(options Options) (*Backend, error) {
 	options.HostMemory = cmp.Or(options.HostMemory, hostmem.Limit()/10*9)
 	options.PinnedMemory = min(cmp.Or(options.PinnedMemory, options.HostMemory), options.HostMemory)
 	b := &Backend{options: options, keys: map[*Key]struct{}{}}
-	b.released.L = &b.mu
+	b.released.L, b.close = &b.mu, sync.OnceValue(b.shutDown)
 
 	switch {
 	case !choice.cuda:
@@ -71,6 +77,8 @@ func Open(options Options) (*Backend, error) {
 		pinner = b.inPlace.context
 	}
 	b.cache = hostmem.NewCache(pinner, options.HostMemory, options.PinnedMemory)
+	b.inPlace.pinner = b.cache
+	b.closing, b.cancel = context.WithCancelCause(context.Background())
 	if err := b.makePools(); err != nil {
 		return nil, errors.Join(fmt.Errorf("%w: %w", ErrBadOptions, err), b.Close())
 	}
@@ -140,20 +148,49 @@ func (b *Backend) String() string {
 	return strings.Join(names, ", ") + ": " + b.why
 }
 
-// Close closes the keys, which waits for their users, and frees everything.
-// Close the graphs first.
-func (b *Backend) Close() error {
+// enter keeps the devices and the cache open until leave, for a use that holds
+// no workspace.
+func (b *Backend) enter() error {
 	b.mu.Lock()
-	keys, again := slices.Collect(maps.Keys(b.keys)), b.closed
-	b.closed = true
-	b.mu.Unlock()
-	if again {
-		return nil
+	defer b.mu.Unlock()
+	if b.freed {
+		return ErrClosed
 	}
+	b.users++
+	return nil
+}
+
+func (b *Backend) leave() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.users--
+	b.released.Broadcast()
+}
+
+// Close stops the keys that are loading and closes the others, waits until no
+// item has any of the backend's memory, and frees everything. Items that have
+// no workspace yet fail with [ErrClosed]. It may be called again.
+func (b *Backend) Close() error { return b.close() }
+
+func (b *Backend) shutDown() error {
+	b.cancel(ErrClosed)
+	b.mu.Lock()
+	keys := slices.Collect(maps.Keys(b.keys))
+	for _, k := range keys {
+		k.closed = true // all at once, so that none takes new work while another drains
+	}
+	b.mu.Unlock()
 	var errs []error
 	for _, k := range keys {
 		errs = append(errs, k.Close())
 	}
+
+	b.mu.Lock()
+	for b.users > 0 {
+		b.released.Wait()
+	}
+	b.freed = true
+	b.mu.Unlock()
 	errs = append(errs, b.cache.Close())
 	for _, d := range b.devices {
 		errs = append(errs, d.close())

@@ -30,7 +30,7 @@ type Device struct {
 	closers []func() error
 
 	pluginMu sync.Mutex
-	plugins  map[*Program]*cuda.Kernel
+	plugins  map[*Program]*cuda.Kernel // nil once closed
 
 	// Guarded by the backend's lock.
 	arena     *arena.Arena
@@ -121,6 +121,9 @@ func (d *Device) divide(o Options) (size, staging int64, err error) {
 }
 
 func (d *Device) close() error {
+	d.pluginMu.Lock()
+	defer d.pluginMu.Unlock()
+	d.plugins = nil
 	var errs []error
 	for _, closer := range slices.Backward(d.closers) {
 		errs = append(errs, closer())

@@ -14,6 +14,9 @@
 // [SlotOf]. Their methods return when the card has finished, so the memory
 // that they used can go back at once.
 //
+// [Key.Close] and [Backend.Close] fail the items that have no workspace yet, and
+// wait for the others.
+//
 // In the steady state nothing is allocated, freed, pinned or synchronised
 // across the device, because each of those stalls every stream.
 package gpu

@@ -16,13 +16,13 @@ type HostVector struct {
 	// Values must not be used after [HostVector.Free].
 	Values []groth16.Scalar
 
-	backend      *Backend
-	host, pinned stage.Lease
-	buffer       *hostmem.Buffer // nil for the caller's memory
+	backend            *Backend
+	host, pinned, vram stage.Lease
+	buffer             *hostmem.Buffer // nil for the caller's memory
 
 	mu           sync.Mutex
 	pinnedTokens int64
-	unregister   func()
+	letGo        func() // undoes hold
 	dropped      bool
 }
 
@@ -33,8 +33,12 @@ func VectorBytes(n int) int64 { return hostmem.Round(int64(n) * curve.ScalarSize
 // user left in it. In the steady state it is already pinned. The item must have
 // taken VectorBytes(n) of host memory for it.
 func (b *Backend) NewVector(item stage.Item, n int) (*HostVector, error) {
+	if err := b.enter(); err != nil {
+		return nil, err
+	}
 	buffer, err := b.cache.Get(int64(n) * curve.ScalarSize)
 	if err != nil {
+		b.leave()
 		return nil, err
 	}
 	return b.hostVector(item, curve.Scalars(buffer.Bytes)[:n:n], buffer), nil
@@ -48,9 +52,10 @@ func (b *Backend) Borrow(item stage.Item, values []groth16.Scalar) *HostVector {
 func (b *Backend) hostVector(item stage.Item, values []groth16.Scalar, buffer *hostmem.Buffer) *HostVector {
 	v := &HostVector{
 		Values: values, backend: b, buffer: buffer,
-		host: item.Lease(stage.HostMemory), pinned: item.Lease(stage.PinnedMemory),
+		host: item.Lease(stage.HostMemory), pinned: item.Lease(stage.PinnedMemory), vram: item.Lease(stage.VRAM),
 	}
 	v.host.OnRelease(func() { v.drop() })
+	v.pinned.OnRelease(v.unpin)
 	return v
 }
 
@@ -64,13 +69,16 @@ func (v *HostVector) Pin(inPlace bool) (err error) {
 	if !v.backend.OnCard() || v.pinnedTokens > 0 || v.dropped {
 		return nil
 	}
-	switch {
-	case v.buffer != nil:
-		err = v.buffer.Pin()
-	case inPlace:
-		err = v.hold(true)
-	default:
+	if v.buffer == nil && !inPlace {
 		return nil
+	}
+	if err := v.hold(); err != nil {
+		return err
+	}
+	if v.buffer != nil {
+		err = v.buffer.Pin()
+	} else {
+		err = v.backend.inPlace.register(curve.Bytes(v.Values))
 	}
 	if err == nil {
 		v.pinnedTokens = VectorBytes(len(v.Values))
@@ -78,23 +86,53 @@ func (v *HostVector) Pin(inPlace bool) (err error) {
 	return err
 }
 
-// hold keeps the caller's memory registered, if it is or register is set.
-func (v *HostVector) hold(register bool) (err error) {
-	if v.buffer == nil && v.unregister == nil {
-		v.unregister, err = v.backend.inPlace.hold(curve.Bytes(v.Values), register)
+// hold keeps pinned whatever of the memory is or becomes so, whoever pinned it.
+func (v *HostVector) hold() error {
+	b := v.backend
+	switch {
+	case v.letGo != nil:
+	case v.buffer != nil:
+		v.buffer.Hold(true)
+		v.letGo = func() { v.buffer.Hold(false) }
+	default:
+		if err := b.enter(); err != nil {
+			return err
+		}
+		release := b.inPlace.use(curve.Bytes(v.Values))
+		v.letGo = func() {
+			release()
+			b.leave()
+		}
 	}
-	return err
+	return nil
 }
 
-// bytes returns the memory for a copy to read. If another item registered it,
-// it stays registered for this one.
-func (v *HostVector) bytes() ([]byte, error) {
+// unpin ends the hold before the pinned tokens go to another item, unless a card
+// may still read the memory.
+func (v *HostVector) unpin() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.letGo != nil && v.vram.Amount() == 0 {
+		v.letGo()
+		v.letGo, v.pinnedTokens = nil, 0
+	}
+}
+
+// pieces returns the memory for a copy to read, cut so that each piece is all
+// pinned or not at all.
+func (v *HostVector) pieces() ([][]byte, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.dropped {
 		return nil, errors.New("the vector has been freed")
 	}
-	return curve.Bytes(v.Values), v.hold(false)
+	if err := v.hold(); err != nil {
+		return nil, err
+	}
+	if v.buffer != nil {
+		return [][]byte{curve.Bytes(v.Values)}, nil
+	}
+	return v.backend.inPlace.cut(curve.Bytes(v.Values)), nil
 }
 
 // Free hands the memory and its tokens back before the item ends. A nil vector
@@ -117,11 +155,13 @@ func (v *HostVector) drop() (first bool) {
 		return false
 	}
 	v.dropped = true
-	if v.unregister != nil {
-		v.unregister()
+	if v.letGo != nil {
+		v.letGo()
+		v.letGo = nil
 	}
 	if v.buffer != nil {
 		v.buffer.Put()
+		v.backend.leave()
 	}
 	return true
 }

@@ -1,12 +1,14 @@
 package gpu
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"sync"
 	"time"
 
+	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/curve"
 	"github.com/provegraph/provegraph/internal/gpu/card"
@@ -29,10 +31,12 @@ type Key struct {
 	layout  *layout // nil on the CPU
 	stats   KeyStats
 
-	hostPoints [queryCount]func() (groth16.Points, error)
+	hostPoints [queryCount]hostPoints
 	cpuDomain  func() *curve.Domain
 
-	closed bool // guarded by the backend's lock
+	loading sync.WaitGroup
+	close   func() error
+	closed  bool // guarded by the backend's lock
 }
 
 // KeyStats says what a key takes, in bytes, and took to load.
@@ -52,7 +56,10 @@ type KeyStats struct {
 // calls do not overlap.
 type Progress func(done, total int64)
 
-// LoadKey prepares a valid key, and puts it on every card that has room now.
+// LoadKey prepares a valid key, and puts it on every card that has room now, or
+// else on one that can evict idle keys. If part of it must be streamed, it waits
+// for running proofs to return that much host memory.
+//
 // The key must stay open until the result is closed: a card that had to evict
 // it reads it again. progress may be nil.
 func (b *Backend) LoadKey(ctx context.Context, key *groth16.ProvingKey, progress Progress) (_ *Key, err error) {
@@ -61,35 +68,46 @@ func (b *Backend) LoadKey(ctx context.Context, key *groth16.ProvingKey, progress
 	}
 	start := time.Now()
 	k := &Key{backend: b, key: key}
-	for q := range queryCount {
-		k.hostPoints[q] = sync.OnceValues(func() (groth16.Points, error) { return k.readPoints(q) })
-	}
+	k.close = sync.OnceValue(k.free)
 	k.cpuDomain = sync.OnceValue(func() *curve.Domain {
 		return curve.ID(key.Curve).Fr().NewDomain(key.Domain.LogSize, key.Domain.Root, key.Domain.Shift)
 	})
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(b.closing, func() { cancel(ErrClosed) })()
 
+	k.loading.Add(1)
+	loaded := false // stays so if the key's source or progress panics
+	defer func() {
+		if k.loading.Done(); !loaded {
+			err = errors.Join(err, k.Close())
+		}
+	}()
 	b.mu.Lock()
-	closed := b.closed
 	b.keys[k] = struct{}{}
 	b.mu.Unlock()
-	switch {
-	case closed:
-		err = ErrClosed
+	switch err = cmp.Or(context.Cause(b.closing), context.Cause(ctx)); {
+	case err != nil:
 	case b.OnCard():
 		err = k.loadOnCards(ctx, progress)
 	default:
 		err = k.loadOnCPU(ctx)
 	}
-	if err != nil {
-		return nil, errors.Join(err, k.Close())
+	if err = cmp.Or(err, context.Cause(b.closing)); err != nil {
+		return nil, err
 	}
-	k.stats.LoadTime = time.Since(start)
+	k.stats.LoadTime, loaded = time.Since(start), true
 	return k, nil
 }
 
 func (k *Key) loadOnCPU(ctx context.Context) error {
-	if need, have := k.HostBytes(), k.backend.options.HostMemory; need > have {
-		return fmt.Errorf("a proof with this key needs %s of host memory, and there is %s", bytesText(need), bytesText(have))
+	need := k.HostBytes()
+	for q := range queryCount {
+		need += k.copyBytes(q)
+	}
+	if pool := k.backend.host.Stats(); need > pool.Size {
+		return fmt.Errorf("a proof with this key %w: it needs %s of host memory, and there is %s",
+			graph.ErrNeverFits, bytesText(need), bytesText(pool.Size))
 	}
 	for q := range queryCount {
 		if _, err := k.Points(q); err != nil {
@@ -129,34 +147,20 @@ func (k *Key) HostBytes() int64 {
 // TailBytes returns the host memory that [Split.TailOnCPU] works in.
 func (k *Key) TailBytes() int64 { return cpu.WorkingBytes(k.key.Curve, k.key.Variables) }
 
-// Points returns a query's points in host memory, which [Query.Of] assigns to
-// variables. They are the key's own if it has them in memory; otherwise the
-// first call reads or computes them. Do not change them.
-func (k *Key) Points(q Query) (groth16.Points, error) { return k.hostPoints[q]() }
-
-func (k *Key) readPoints(q Query) (groth16.Points, error) {
-	source := q.Of(k.key).Points
-	if points, ok := source.(groth16.Points); ok {
-		return points, nil
-	}
-	c := k.key.Curve
-	points := groth16.Points{Curve: c, Group: q.Group(), Data: make([]byte, source.Len()*c.PointSize(q.Group()))}
-	return points, k.backend.Accelerate(c, q.Group(), source).ReadPoints(points.Data, 0)
-}
-
-func (k *Key) onCPU(q Query) (cpu.Query, error) {
-	points, err := k.Points(q)
-	query := q.Of(k.key)
-	return cpu.Query{Points: points, First: query.First, Mask: query.Mask}, err
-}
-
 // Close fails the partitions that wait for the key's memory, waits for those
-// that have it, and frees it. It does not close the [groth16.ProvingKey].
-func (k *Key) Close() error {
+// that have it, and frees it. It does not close the [groth16.ProvingKey]. It
+// may be called again.
+func (k *Key) Close() error { return k.close() }
+
+func (k *Key) free() error {
 	b := k.backend
 	b.mu.Lock()
-	again := k.closed
 	k.closed = true
+	b.mu.Unlock()
+	b.vram.Wake()
+	k.loading.Wait()
+
+	b.mu.Lock()
 	for _, d := range b.devices {
 		for d.residents[k] != nil && d.residents[k].users > 0 {
 			b.released.Wait()
@@ -165,40 +169,16 @@ func (k *Key) Close() error {
 			d.evict(r)
 		}
 	}
-	delete(b.keys, k)
 	b.mu.Unlock()
 	b.vram.Wake()
-	if again || k.layout == nil || k.layout.streamed == nil {
-		return nil
-	}
-	return k.layout.streamed.Close()
-}
 
-// Accelerate returns a source of the same points that a card computes, if
-// source is a [groth16.LogSource] and there is a card.
-func (b *Backend) Accelerate(c groth16.Curve, g groth16.Group, source groth16.PointSource) groth16.PointSource {
-	if _, ok := source.(groth16.LogSource); !ok || !b.OnCard() {
-		return source
+	err := k.dropPoints()
+	if k.layout != nil && k.layout.streamed != nil {
+		err = errors.Join(err, k.layout.streamed.Close())
 	}
-	return expanded{source, b.devices[0], c, g}
-}
-
-type expanded struct {
-	groth16.PointSource
-	device *Device
-	curve  groth16.Curve
-	group  groth16.Group
-}
-
-func (e expanded) ReadPoints(dst []byte, first int) error {
-	count := len(dst) / e.curve.PointSize(e.group)
-	if first < 0 || first+count > e.Len() {
-		return fmt.Errorf("there are %d points, so not %d from index %d on", e.Len(), count, first)
-	}
-	kernels, err := e.device.card.Kernels(e.curve)
-	if err != nil {
-		return err
-	}
-	return e.device.copier.Load(context.Background(), kernels,
-		card.Load{Group: e.group, Source: e.PointSource, First: first, Count: count, Host: dst})
+	// Last, so that the backend waits for all of the above before it closes.
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	delete(b.keys, k)
+	return err
 }

@@ -56,7 +56,9 @@ type table struct {
 // fit beside a partition are streamed; spare room goes to shifted copies.
 func newLayout(key *groth16.ProvingKey, room, scratch int64, precompute bool) (*layout, error) {
 	l := &layout{key: key, domain: card.NewDomain(key.Curve, key.Domain, key.Form)}
-	l.describe()
+	if err := l.describe(); err != nil {
+		return nil, err
+	}
 	fixed := l.measure()
 
 	vector := arena.Align(int64(key.Domain.Size()) * curve.ScalarSize)
@@ -92,12 +94,12 @@ func newLayout(key *groth16.ProvingKey, room, scratch int64, precompute bool) (*
 }
 
 // describe fills in the queries, with none of their points resident.
-func (l *layout) describe() {
+func (l *layout) describe() error {
 	var masks [queryCount][]uint64
 	for q := range queryCount {
-		query := q.Of(l.key)
-		if q != H {
-			query = compact(query, l.key.Variables)
+		query, err := forCard(l.key, q)
+		if err != nil {
+			return err
 		}
 		described := card.Query{Name: q.String(), Group: q.Group(), Copies: 1, From: query.First, Cut: query.First}
 		described.To = query.First + query.Points.Len()
@@ -112,6 +114,7 @@ func (l *layout) describe() {
 	if l.key.MatrixA != nil {
 		l.longRows = [2][]uint32{card.LongRows(l.key.MatrixA), card.LongRows(l.key.MatrixB)}
 	}
+	return nil
 }
 
 // keep makes as much of a query resident as fits in budget, and returns its size.

@@ -24,9 +24,9 @@ type Options struct {
 	// Driver is the path of NVIDIA's driver library, if it is not the system's.
 	Driver string
 
-	// HostMemory bounds witnesses, the CPU's working memory and the part of a
-	// key that is streamed to a card. Zero means 90% of the machine's memory,
-	// or of the process's cgroup limit.
+	// HostMemory bounds witnesses, the CPU's working memory, and the points of a
+	// key that are streamed to a card or computed for the CPU. Zero means 90% of
+	// the machine's memory, or of the process's cgroup limit.
 	HostMemory int64
 	// PinnedMemory bounds the part of that which is page-locked. Zero means all.
 	PinnedMemory int64

@@ -1,13 +1,12 @@
 package gpu
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
-	"unsafe"
+	"time"
 
-	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/curve"
@@ -22,36 +21,80 @@ type Pinned struct {
 }
 
 // Pin takes size bytes out of the host and pinned pools until the result is
-// closed, which must be before the backend is. On the CPU it is plain memory.
-func (b *Backend) Pin(size int64) (*Pinned, error) {
+// closed. It waits while running proofs use them, so a stage should not call it.
+// On the CPU, and once the backend is closed, it is plain memory.
+func (b *Backend) Pin(size int64) (*Pinned, error) { return b.pin(b.closing, size) }
+
+func (b *Backend) pin(ctx context.Context, size int64) (_ *Pinned, err error) {
 	if size < 0 {
 		return nil, fmt.Errorf("cannot pin %d bytes", size)
 	}
-	tokens := hostmem.Round(size)
+	if err := b.enter(); err != nil {
+		return nil, err
+	}
+	defer b.leave()
+
 	var undo []func() error
 	closeAll := func() (err error) {
 		for _, step := range undo {
-			err = errors.Join(step(), err)
+			err = errors.Join(err, step())
 		}
 		return err
 	}
-	for _, pool := range []*graph.Pool{b.host, b.pinned} {
-		stats := pool.Stats()
-		if pool.Grow(-tokens) != nil {
-			return nil, errors.Join(fmt.Errorf("%s of %s %w: there is %s",
-				bytesText(tokens), stats.Resource.Name, graph.ErrNeverFits, bytesText(stats.Size-stats.Reserve)), closeAll())
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, closeAll())
+		}
+	}()
+	tokens, pools := hostmem.Round(size), []*graph.Pool{b.host}
+	if b.OnCard() {
+		pools = append(pools, b.pinned)
+	}
+	// A refusal must not shrink a pool even briefly, which could fail its waiters.
+	for _, pool := range pools {
+		if err := checkRoom(pool, tokens); err != nil {
+			return nil, err
+		}
+	}
+	for _, pool := range pools {
+		if err := pool.Grow(-tokens); err != nil {
+			return nil, err
 		}
 		undo = append(undo, func() error { return pool.Grow(tokens) })
+		if err := awaitRoom(ctx, pool); err != nil {
+			return nil, err
+		}
 	}
 	buffer, err := b.cache.Get(size)
-	if err == nil {
-		undo = append([]func() error{buffer.Free}, undo...)
-		err = buffer.Pin()
-	}
 	if err != nil {
-		return nil, errors.Join(err, closeAll())
+		return nil, err
+	}
+	undo = append([]func() error{buffer.Free}, undo...)
+	if err := buffer.Pin(); err != nil {
+		return nil, err
 	}
 	return &Pinned{buffer.Bytes[:size], sync.OnceValue(closeAll)}, nil
+}
+
+// checkRoom refuses to take more out of a pool than it has beside its reserve.
+func checkRoom(pool *graph.Pool, tokens int64) error {
+	if s := pool.Stats(); tokens > s.Size-s.Reserve {
+		return fmt.Errorf("%s of %s %w: there is %s", bytesText(tokens), s.Resource.Name, graph.ErrNeverFits, bytesText(s.Size-s.Reserve))
+	}
+	return nil
+}
+
+// awaitRoom waits until the items in a pool that has shrunk fit in it again.
+// The pool grants nothing meanwhile.
+func awaitRoom(ctx context.Context, pool *graph.Pool) error {
+	for s := pool.Stats(); s.Used > s.Size; s = pool.Stats() {
+		select {
+		case <-time.After(5 * time.Millisecond):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	return nil
 }
 
 // Bytes returns the memory, whose first contents are arbitrary.
@@ -62,52 +105,3 @@ func (p *Pinned) Scalars() []groth16.Scalar { return curve.Scalars(p.bytes) }
 
 // Close frees the memory. No proof may be reading it.
 func (p *Pinned) Close() error { return p.close() }
-
-// registrations counts the users of callers' memory that is pinned in place,
-// since several items may be given the same.
-type registrations struct {
-	context *cuda.Context
-	mu      sync.Mutex
-	held    []*registration
-}
-
-type registration struct {
-	memory []byte
-	users  int
-}
-
-func (r *registration) covers(memory []byte) bool {
-	start, at := uintptr(unsafe.Pointer(&r.memory[0])), uintptr(unsafe.Pointer(&memory[0]))
-	return at >= start && at+uintptr(len(memory)) <= start+uintptr(len(r.memory))
-}
-
-// hold joins the registration that covers memory. Failing that it makes one,
-// if register is set and nobody else has. The result is nil if nothing is held.
-func (r *registrations) hold(memory []byte, register bool) (release func(), err error) {
-	if len(memory) == 0 {
-		return nil, nil
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	i := slices.IndexFunc(r.held, func(held *registration) bool { return held.covers(memory) })
-	if i < 0 {
-		if _, pinned := r.context.Pinned(memory); pinned || !register {
-			return nil, nil
-		}
-		if err := r.context.Register(memory); err != nil {
-			return nil, err
-		}
-		i, r.held = len(r.held), append(r.held, &registration{memory: memory})
-	}
-	held := r.held[i]
-	held.users++
-	return func() {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		if held.users--; held.users == 0 {
-			r.held = slices.DeleteFunc(r.held, func(other *registration) bool { return other == held })
-			// This fails only with a broken context, which the next call reports.
-			_ = r.context.Unregister(held.memory)
-		}
-	}, nil
-}

@@ -23,6 +23,9 @@ func (d *Device) Kernel(p *Program) (*cuda.Kernel, error) {
 	}
 	d.pluginMu.Lock()
 	defer d.pluginMu.Unlock()
+	if d.plugins == nil {
+		return nil, ErrClosed
+	}
 	if kernel := d.plugins[p]; kernel != nil {
 		return kernel, nil
 	}

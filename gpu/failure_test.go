@@ -1,0 +1,111 @@
+//go:build linux
+
+package gpu_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/ebitengine/purego"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/provegraph/provegraph/cuda"
+	"github.com/provegraph/provegraph/cuda/cudatest"
+	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/stage"
+)
+
+const outOfMemory = 2 // a CUresult
+
+// failEach runs try with its first driver call failing, then its second, and so
+// on until it makes no more. After each run it calls check.
+func failEach(t *testing.T, s *cudatest.StandIn, try func() error, check func()) {
+	failures := 0
+	for nth, fired := 1, true; fired && !t.Failed(); nth++ {
+		s.Fail("", nth, outOfMemory)
+		err := try()
+		if fired = !pending(s, nth); err != nil {
+			require.ErrorIs(t, err, cuda.ErrOutOfMemory, "call %d", nth)
+			failures++
+		}
+		check()
+	}
+	assert.Greater(t, failures, 10)
+}
+
+// pending reports whether a failure planted at most n calls ahead is yet to
+// come, and uses it up.
+func pending(s *cudatest.StandIn, n int) bool {
+	start := must(purego.Dlsym(must(purego.Dlopen(s.Path, purego.RTLD_NOW)), "cuInit"))
+	for range n {
+		if result, _, _ := purego.SyscallN(start, 0); int32(result) != 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func TestDriverFailures(t *testing.T) {
+	t.Parallel()
+	t.Run("leave nothing behind when opening", func(t *testing.T) {
+		t.Parallel()
+		s, options := standIn(t, small)
+		var backend *gpu.Backend
+		failEach(t, s, func() (err error) {
+			backend, err = gpu.Open(options)
+			return err
+		}, func() {
+			if backend != nil {
+				require.NoError(t, backend.Close())
+			}
+			require.Zero(t, s.Live())
+		})
+	})
+
+	t.Run("leave nothing behind when loading a key", func(t *testing.T) {
+		t.Parallel()
+		s, options := standIn(t, small)
+		c := bits()
+		var r *rig
+		reopen := func() {
+			if r != nil {
+				require.NoError(t, r.Close())
+				require.Zero(t, s.Live())
+			}
+			r = newRig(t, options, 5*kib) // with no kernels loaded yet
+		}
+		reopen()
+		host := r.pool(stage.HostMemory).Size
+		var key *gpu.Key
+		failEach(t, s, func() (err error) {
+			key, err = r.LoadKey(t.Context(), c.key, nil)
+			if err != nil && strings.Contains(err.Error(), "cannot address") {
+				return nil // the question whether memory is pinned has no error of its own
+			}
+			return err
+		}, func() {
+			if key == nil {
+				require.Zero(t, r.Keys())
+				require.Equal(t, host, r.pool(stage.HostMemory).Size)
+				key = r.load(c.key)
+			}
+			require.Positive(t, key.Stats().Streamed)
+			r.wire(wiring{}).prove(c, key)
+			r.checkIdle()
+			reopen()
+		})
+	})
+
+	t.Run("cost one job when proving", func(t *testing.T) {
+		t.Parallel()
+		s, options := standIn(t, small)
+		r, c := newRig(t, options, 0), bits()
+		p, key := r.wire(wiring{}), r.load(c.key)
+		failEach(t, s, func() error { return p.try(c, key, c.pooled(nil)) }, func() {
+			r.checkIdle()
+			p.prove(c, key)
+			r.spans.Reset()
+		})
+	})
+}

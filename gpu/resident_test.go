@@ -1,0 +1,106 @@
+//go:build linux
+
+package gpu_test
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/provegraph/provegraph/cuda/cudatest"
+	"github.com/provegraph/provegraph/stage"
+	"github.com/provegraph/provegraph/tracing/schema"
+)
+
+// roomFor returns an arena that holds so many keys of the mixed circuit, without
+// shifted copies, beside one partition.
+func roomFor(t *testing.T, keys int64) int64 {
+	r := newRig(t, anyCard(t), 32*kib)
+	stats := r.load(mixed().key).Stats()
+	require.NoError(t, r.Close())
+	require.Zero(t, stats.Streamed+stats.Precomputed)
+	return keys*stats.Resident + stats.Workspace*3/2
+}
+
+func TestResidency(t *testing.T) {
+	t.Parallel()
+	here := []string{"cuda:0"}
+	t.Run("evicts the least recently used key, and reloads it right", func(t *testing.T) {
+		r, c := newRig(t, anyCard(t), roomFor(t, 2)), mixed()
+		p, a, b := r.wire(wiring{}), r.load(c.key), r.load(c.key)
+		p.prove(c, a)
+		third := r.load(c.key)
+		assert.Equal(t, [][]string{here, nil, here}, [][]string{a.Holders(), b.Holders(), third.Holders()})
+		p.prove(c, b)
+		assert.Equal(t, [][]string{nil, here, here}, [][]string{a.Holders(), b.Holders(), third.Holders()})
+	})
+
+	t.Run("never evicts a key in use", func(t *testing.T) {
+		r, c, g := newRig(t, anyCard(t), roomFor(t, 1)), mixed(), newGate(t)
+		p, a := r.wire(wiring{hooks: hooks{"upload": g.after}}), r.load(c.key)
+		first := p.start(c, a, c.values)
+		<-g.reached
+		b := r.load(c.key)
+		second := p.start(c, b, c.values)
+		r.awaitWaiters(stage.VRAM, 1)
+		assert.Equal(t, [][]string{here, nil}, [][]string{a.Holders(), b.Holders()})
+		g.open()
+		require.NoError(t, errors.Join(<-first, <-second))
+		assert.Equal(t, [][]string{nil, here}, [][]string{a.Holders(), b.Holders()})
+	})
+
+	t.Run("loads a key again after a reload failed", func(t *testing.T) {
+		r, c := newRig(t, anyCard(t), roomFor(t, 1)), mixed()
+		var failure error
+		p, key := r.wire(wiring{}), r.load(c.withH(func() error { return failure }))
+		r.load(c.key)
+		failure = assert.AnError
+		require.ErrorIs(t, p.try(c, key, c.values), assert.AnError)
+		failure = nil
+		p.prove(c, key)
+	})
+}
+
+func TestSeveralCards(t *testing.T) {
+	t.Parallel()
+	two := cudatest.Config{Cards: 2, Memory: small.Memory}
+	t.Run("a partition goes to the card that is free soonest", func(t *testing.T) {
+		_, options := standIn(t, two)
+		r, c, g := newRig(t, options, 0), bits(), newGate(t)
+		p, key := r.wire(wiring{hooks: hooks{"ntt": g.after}}), r.load(c.key)
+		assert.Equal(t, []string{"cuda:0", "cuda:1"}, key.Holders())
+		first := p.start(c, key, c.values)
+		<-g.reached
+		p.prove(c, key) // while the first has its card's mutex
+		p.prove(c, key)
+		g.open()
+		require.NoError(t, <-first)
+		assert.Equal(t, []string{"cuda:0", "cuda:1", "cuda:1"}, r.attributes("transforms", schema.Device))
+	})
+
+	t.Run("a partition goes to the card that holds its key", func(t *testing.T) {
+		_, options := standIn(t, two)
+		r, c := newRig(t, options, roomFor(t, 1)), mixed()
+		p, a, b := r.wire(wiring{}), r.load(c.key), r.load(c.key)
+		assert.Equal(t, [][]string{{"cuda:1"}, {"cuda:0"}}, [][]string{a.Holders(), b.Holders()})
+		p.prove(c, a)
+		p.prove(c, b)
+		assert.Equal(t, []string{"cuda:1", "cuda:0"}, r.attributes("transforms", schema.Device))
+		assert.Empty(t, r.attributes("upload key", schema.Device))
+	})
+
+	t.Run("both stream a key from one copy", func(t *testing.T) {
+		_, options := standIn(t, two)
+		r, c, g := newRig(t, options, 12*kib), mixed(), newGate(t)
+		p, key := r.wire(wiring{hooks: hooks{"ntt": g.after}}), r.load(c.key)
+		require.Positive(t, key.Stats().Streamed)
+		first := p.start(c, key, c.values)
+		<-g.reached
+		p.prove(c, key)
+		g.open()
+		require.NoError(t, <-first)
+		assert.Equal(t, []string{"cuda:0", "cuda:1"}, r.attributes("transforms", schema.Device))
+	})
+}
