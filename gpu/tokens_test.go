@@ -181,7 +181,8 @@ func TestBudgets(t *testing.T) {
 	})
 
 	t.Run("memory pinned in place is let go before its tokens are", func(t *testing.T) {
-		r, c := newRig(t, anyCard(t), 0), bits()
+		_, options := standIn(t, small)
+		r, c := newRig(t, options, 0), bits()
 		values := c.cloned()
 		var pinned []bool
 		look := func() {

@@ -140,7 +140,8 @@ func TestUpload(t *testing.T) {
 	})
 
 	t.Run("takes memory that overlaps another item's registration", func(t *testing.T) {
-		r, c, g := newRig(t, anyCard(t), 0), bits(), newGate(t)
+		_, options := standIn(t, small) // which pins bytes, where a driver pins pages
+		r, c, g := newRig(t, options, 0), bits(), newGate(t)
 		p, key := r.wire(wiring{pin: stages.PinOptions{InPlace: true}, hooks: hooks{"pin": g.after}}), r.load(c.key)
 		// The first witness, which is a wrong one, ends with the second's constant.
 		n := len(c.values.Witness)
