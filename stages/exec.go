@@ -66,7 +66,7 @@ func SynthesizeExec(options ExecOptions) (stage.Stage[Partition, Assignment], er
 	}
 	return stage.Func(func(ctx context.Context, item stage.Item, p Partition) (Assignment, error) {
 		return synthesize(ctx, item, calculated(p))
-	}, need(stage.HostMemory, func(p Partition) int64 { return pooledBytes(calculated(p)) }).Kept()), nil
+	}, need(stage.HostMemory, func(p Partition) int64 { return synthesisBytes(calculated(p)) }).Kept()), nil
 }
 
 // calculation is the [Synthesizer] that runs a program on an input.

@@ -38,3 +38,14 @@ func pooledBytes(p Partition) int64 {
 	}
 	return 0
 }
+
+// workingBytes is what the source uses only while it synthesizes.
+func workingBytes(p Partition) int64 {
+	if source, ok := p.Source.(SizedSynthesizer); ok {
+		return max(source.WorkingBytes(), 0)
+	}
+	return 0
+}
+
+// synthesisBytes is all that synthesis takes.
+func synthesisBytes(p Partition) int64 { return pooledBytes(p) + workingBytes(p) }

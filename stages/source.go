@@ -24,6 +24,15 @@ type Synthesizer interface {
 	Synthesize(ctx context.Context, key *groth16.ProvingKey, dst Values) error
 }
 
+// SizedSynthesizer is a [Synthesizer] that works in memory of its own, which the
+// graph admits against host memory together with the witness.
+type SizedSynthesizer interface {
+	Synthesizer
+	// WorkingBytes bounds what Synthesize uses beside dst, and frees before it
+	// returns. It must always give the same number.
+	WorkingBytes() int64
+}
+
 // Values is an assignment in memory. As a [Source] it is only read, and must
 // not change until the proof is done.
 type Values struct {

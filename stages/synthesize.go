@@ -11,7 +11,7 @@ import (
 
 // Synthesize returns the stage that gets the witness from the partition's source.
 func Synthesize() stage.Stage[Partition, Assignment] {
-	return stage.Func(synthesize, need(stage.HostMemory, pooledBytes).Kept())
+	return stage.Func(synthesize, need(stage.HostMemory, synthesisBytes).Kept())
 }
 
 func synthesize(ctx context.Context, item stage.Item, p Partition) (a Assignment, err error) {
@@ -31,7 +31,10 @@ func synthesize(ctx context.Context, item stage.Item, p Partition) (a Assignment
 			}
 			dst.A, dst.B = a.A.Values, a.B.Values
 		}
-		return a, source.Synthesize(ctx, key, dst)
+		if err := source.Synthesize(ctx, key, dst); err != nil || workingBytes(p) == 0 {
+			return a, err
+		}
+		return a, item.Lease(stage.HostMemory).Return(workingBytes(p))
 	case Values:
 		a.Witness = backend.Borrow(item, source.Witness)
 		if rows > 0 {
