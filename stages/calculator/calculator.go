@@ -1,0 +1,134 @@
+package calculator
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/stages/calculator/internal/machine"
+)
+
+const (
+	defaultTimeout = 10 * time.Minute
+	maxProgramSize = 1 << 30
+
+	programKind inputfile.Kind = "a WebAssembly program (.wasm)"
+)
+
+// Options are the settings of a [Calculator]. The zero value is usable.
+type Options struct {
+	// Timeout bounds one calculation. Zero means 10 minutes.
+	Timeout time.Duration
+	// Memory bounds one calculation, in bytes. Zero means what the circuit's
+	// signals take, and for its variables a quarter more, or at least 64 MiB.
+	Memory int64
+	// CacheDir keeps compiled calculators from one process to the next. It holds
+	// machine code, so nobody else may be able to write there. If it is empty or
+	// cannot be used, nothing is kept.
+	CacheDir string
+	// Symbols is the circuit's .sym file, which lets an error name a missing
+	// signal. The default is where circom puts it, or beside the calculator.
+	Symbols string
+	// Log gets the lines that the circuit's log() prints, which may be secret.
+	// Writes do not overlap. Nil drops them.
+	Log io.Writer
+}
+
+// A Calculator is a compiled witness calculator. It is safe for concurrent use.
+type Calculator struct {
+	path    string
+	symbols []string // where the .sym file may be
+	program *machine.Program
+}
+
+// Open reads and compiles a .wasm. For a file that it cannot use, which includes
+// one from circom 1, it returns a [*groth16.InputError].
+func Open(ctx context.Context, path string, options Options) (*Calculator, error) {
+	if options.Timeout < 0 || options.Memory < 0 {
+		return nil, &groth16.InputError{Err: errors.New("a calculator's limits must not be negative")}
+	}
+	code, err := readProgram(path)
+	if err != nil {
+		return nil, &groth16.InputError{Path: path, Err: err}
+	}
+	program, err := machine.Compile(ctx, code, machine.Config{
+		Timeout: cmp.Or(options.Timeout, defaultTimeout), Memory: options.Memory,
+		CacheDir: options.CacheDir, Log: options.Log,
+	})
+	if _, isLimit := errors.AsType[machine.ResourceError](err); isLimit {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if err != nil {
+		return nil, cmp.Or[error](context.Cause(ctx), &groth16.InputError{Path: path, Err: err})
+	}
+	c := &Calculator{path: path, program: program, symbols: []string{options.Symbols}}
+	if options.Symbols == "" { // circom writes name.sym and name_js/name.wasm
+		dir, name := filepath.Dir(path), strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))+".sym"
+		c.symbols = []string{filepath.Join(dir, name), filepath.Join(dir, "..", name)}
+	}
+	return c, nil
+}
+
+func readProgram(path string) ([]byte, error) {
+	f, size, err := inputfile.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	r := bufio.NewReader(f)
+	if head, _ := r.Peek(inputfile.HeadSize); !strings.HasPrefix(string(head), "\x00asm") {
+		return nil, inputfile.WrongKind(head, programKind)
+	}
+	return readAtMost(r, size, maxProgramSize)
+}
+
+// readAtMost reads all of r, whose size is -1 if it is not known.
+func readAtMost(r io.Reader, size, limit int64) ([]byte, error) {
+	if size <= limit {
+		data, err := io.ReadAll(io.LimitReader(r, limit+1))
+		if int64(len(data)) <= limit {
+			return data, inputfile.Cause(err)
+		}
+	}
+	return nil, fmt.Errorf("it is over the limit of %d MiB", limit>>20)
+}
+
+// Info describes a calculator.
+type Info struct {
+	Curve     groth16.Curve
+	Variables int   // the witness's length, with the constant one
+	Inputs    int   // the values that an input gives
+	Memory    int64 // the limit of one calculation, in bytes
+}
+
+// Info describes the calculator.
+func (c *Calculator) Info() Info {
+	p := c.program
+	return Info{Curve: p.Curve, Variables: p.Variables, Inputs: p.Inputs, Memory: p.Memory}
+}
+
+// Check returns an error unless the calculator has the curve and length of key.
+func (c *Calculator) Check(key *groth16.ProvingKey) error {
+	var cause error
+	switch p := c.program; {
+	case p.Curve != key.Curve:
+		cause = fmt.Errorf("the calculator is for %v but the key is for %v", p.Curve, key.Curve)
+	case p.Variables != key.Variables:
+		cause = fmt.Errorf("the calculator gives %d values but the key has %d variables: they are of different circuits", p.Variables, key.Variables)
+	default:
+		return nil
+	}
+	return &groth16.InputError{Path: c.path, Err: cause}
+}
+
+// Close waits for the calculations under way, and frees the compiled code. It
+// may be called again.
+func (c *Calculator) Close() error { return c.program.Close() }

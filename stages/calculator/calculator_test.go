@@ -1,0 +1,156 @@
+package calculator_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/fixture"
+	"github.com/provegraph/provegraph/stages"
+	"github.com/provegraph/provegraph/stages/calculator"
+)
+
+func TestWitnessIsSnarkjsByteForByte(t *testing.T) {
+	for _, circuit := range fixture.Circuits() {
+		t.Run(string(circuit), func(t *testing.T) {
+			c := open(t, circuit.Path("circuit.wasm"), calculator.Options{})
+			assert.Equal(t, read(t, circuit.Witness()), wtns(t, c, string(read(t, circuit.Path("input.json")))))
+		})
+	}
+}
+
+func TestEveryCircom2(t *testing.T) {
+	for _, version := range []string{"2.0.3", "2.0.6", "2.0.8", "2.1.6", newest} {
+		t.Run(version, func(t *testing.T) {
+			var log bytes.Buffer
+			c := open(t, checksWasm(version), calculator.Options{Log: &log, Symbols: samples.Path("checks.sym")})
+			t.Run("gives snarkjs's witness and logs a line", func(t *testing.T) {
+				assert.Equal(t, read(t, samples.Path("checks.wtns")), wtns(t, c, string(read(t, samples.Path("checks.json")))))
+				assert.Equal(t, "7\n", log.String())
+			})
+			t.Run("names the template and line of a failed constraint", func(t *testing.T) {
+				_, err := parse(t, c, checksInput("0", "1")).Witness(t.Context())
+				require.ErrorIs(t, err, stages.ErrUnsatisfied)
+				failed, ok := errors.AsType[*calculator.AssertionError](err)
+				require.True(t, ok)
+				assert.Equal(t, "NonZero", failed.Template)
+				assert.Equal(t, 7, failed.Line)
+				assert.Regexp(t, `^input.json: an assertion failed in template NonZero at line 7(, from Checks at line 19)?$`, err.Error())
+			})
+			t.Run("refuses wrong lengths that add up", func(t *testing.T) {
+				_, err := c.ParseInput("", []byte(`{"values": [1, 2, 3], "divisor": [4, 5], "rounds": 1}`))
+				assert.ErrorContains(t, err, `signal "values" has 3 values, and the circuit takes 4`)
+			})
+			t.Run("names a missing signal", func(t *testing.T) {
+				_, err := c.ParseInput("", []byte(`{"values": [1, 2, 3, 4], "divisor": 4}`))
+				assert.ErrorContains(t, err, `signal "rounds" is missing`)
+			})
+			t.Run("survives a division by zero", func(t *testing.T) {
+				_, err := parse(t, c, `{"values": [1, 2, 0, 4], "divisor": 4, "rounds": 1}`).Witness(t.Context())
+				assert.ErrorAs(t, err, new(*groth16.InputError))
+				assert.EqualError(t, err, "input.json: the calculator failed: integer divide by zero")
+			})
+		})
+	}
+}
+
+func TestOpenRefuses(t *testing.T) {
+	const header = "\x00asm\x01\x00\x00\x00"
+	good := read(t, checksWasm(newest))
+	prime := []byte("\x01\x00\x00\xf0\x93\xf5\xe1\x43")
+	for name, c := range map[string]struct{ code, want string }{
+		"circom 1": {header + "\x01\x0a\x01\x60\x06\x7f\x7f\x7f\x7f\x7f\x7f\x00" +
+			"\x02\x1f\x02\x03env\x06memory\x02\x00\x01\x07runtime\x05error\x00\x00", "from circom 1, which is not supported"},
+		"another program":   {header, "not a witness calculator"},
+		"a cut file":        {string(good[:len(good)/2]), "damaged or cut short"},
+		"another field":     {string(bytes.ReplaceAll(good, prime, []byte("anything"))), "neither bn254 nor bls12-381"},
+		"an input":          {`{"a": 1}`, "it is a JSON object, not a WebAssembly program"},
+		"a Git LFS pointer": {"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, err := calculator.Open(t.Context(), write(t, "c.wasm", []byte(c.code)), calculator.Options{})
+			assert.ErrorAs(t, err, new(*groth16.InputError))
+			assert.ErrorContains(t, err, c.want)
+		})
+	}
+}
+
+// onWrite is a writer that only calls itself.
+type onWrite func()
+
+func (f onWrite) Write(p []byte) (int, error) { f(); return len(p), nil }
+
+func TestLimits(t *testing.T) {
+	t.Run("an endless calculation ends at the time limit", func(t *testing.T) {
+		c := open(t, checksWasm(newest), calculator.Options{Timeout: 20 * time.Millisecond})
+		_, err := parse(t, c, checksInput("1", endless)).Witness(t.Context())
+		assert.ErrorContains(t, err, "stopped at its time limit of 20ms")
+		assert.NotErrorAs(t, err, new(*groth16.InputError))
+	})
+	t.Run("a cancellation ends one calculation and spares the next", func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		c := open(t, checksWasm(newest), calculator.Options{Log: onWrite(cancel)})
+		_, err := parse(t, c, checksInput("1", endless)).Witness(ctx)
+		require.ErrorIs(t, err, context.Canceled)
+		assert.Equal(t, read(t, samples.Path("checks.wtns")), wtns(t, c, checksInput("7", "3")))
+	})
+	t.Run("a circuit that cannot fit is refused at once", func(t *testing.T) {
+		_, err := calculator.Open(t.Context(), checksWasm(newest), calculator.Options{Memory: 1 << 16})
+		assert.ErrorContains(t, err, "needs at least 704 KiB, and its memory limit is 64 KiB")
+	})
+	t.Run("variables grow up to the memory limit", func(t *testing.T) {
+		_, err := parse(t, open(t, samples.Path("large.wasm"), calculator.Options{Memory: 2 << 20}), `{"in": 1000}`).Witness(t.Context())
+		assert.ErrorContains(t, err, "reached its memory limit of 2.0 MiB")
+		assert.Equal(t, read(t, samples.Path("large.wtns")), wtns(t, open(t, samples.Path("large.wasm"), calculator.Options{}), `{"in": 1000}`))
+	})
+	t.Run("a closed calculator refuses work", func(t *testing.T) {
+		c := open(t, checksWasm(newest), calculator.Options{})
+		in := parse(t, c, checksInput("1", "1"))
+		require.NoError(t, c.Close())
+		_, err := in.Witness(t.Context())
+		assert.ErrorContains(t, err, "closed")
+		_, err = c.ParseInput("", []byte(checksInput("1", "1")))
+		assert.ErrorContains(t, err, "closed")
+	})
+}
+
+func TestCache(t *testing.T) {
+	works := func(t *testing.T, dir string) {
+		c := open(t, checksWasm(newest), calculator.Options{CacheDir: dir})
+		assert.Equal(t, read(t, samples.Path("checks.wtns")), wtns(t, c, checksInput("7", "3")))
+	}
+	dir := t.TempDir()
+	entries := func(t *testing.T) []string {
+		paths, err := filepath.Glob(filepath.Join(dir, "*", "*", "*"))
+		require.NoError(t, err)
+		require.NotEmpty(t, paths)
+		return paths
+	}
+	works(t, dir)
+	t.Run("a second opening reuses the entries", func(t *testing.T) {
+		before, err := os.Stat(entries(t)[0])
+		require.NoError(t, err)
+		works(t, dir)
+		after, err := os.Stat(entries(t)[0])
+		require.NoError(t, err)
+		assert.True(t, os.SameFile(before, after))
+	})
+	t.Run("damaged entries are replaced", func(t *testing.T) {
+		for _, path := range entries(t) {
+			require.NoError(t, os.Truncate(path, 40))
+		}
+		works(t, dir)
+		works(t, dir)
+		assert.Greater(t, len(read(t, entries(t)[0])), 40)
+	})
+	t.Run("a directory that cannot be made is done without", func(t *testing.T) { works(t, write(t, "file", nil)) })
+}

@@ -1,0 +1,119 @@
+package machine
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strconv"
+
+	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/api"
+)
+
+const (
+	hostModule = "runtime"
+	maxMessage = 1 << 10
+	maxLogLine = 1 << 16
+	maxFrames  = 32
+)
+
+// instanceKey finds, in a call's context, the instance that made it.
+type instanceKey struct{}
+
+// instantiateHost provides the functions that calculators import.
+func instantiateHost(ctx context.Context, r wazero.Runtime) error {
+	host := r.NewHostModuleBuilder(hostModule)
+	export := func(name string, f func(*instance, context.Context, []uint64), params ...api.ValueType) {
+		host.NewFunctionBuilder().WithGoFunction(api.GoFunc(func(ctx context.Context, args []uint64) {
+			in := ctx.Value(instanceKey{}).(*instance)
+			if f(in, ctx, args); in.err != nil {
+				panic(in.err) // how a host function unwinds a module; the call recovers
+			}
+		}), params, nil).Export(name)
+	}
+	export("exceptionHandler", (*instance).raise, api.ValueTypeI32)
+	export("printErrorMessage", (*instance).addFrame)
+	export("writeBufferMessage", (*instance).logText)
+	export("showSharedRWMemory", (*instance).logValue)
+	export("printDebug", func(*instance, context.Context, []uint64) {}, api.ValueTypeI32)
+	_, err := host.Instantiate(ctx)
+	return err
+}
+
+// message reads the text that the calculator has prepared.
+func (in *instance) message(ctx context.Context) string {
+	var text []byte
+	for len(text) < maxMessage {
+		c := in.call(ctx, "getMessageChar")
+		if c == 0 {
+			break
+		}
+		text = append(text, byte(c))
+	}
+	return string(text)
+}
+
+// framePattern leaves out the number that circom appends to a template's name.
+// Only what it captures reaches an error.
+var framePattern = regexp.MustCompile(`^Error in template ([\w$]+)_\d+ line: (\d+)`)
+
+func (in *instance) addFrame(ctx context.Context, _ []uint64) {
+	if match := framePattern.FindStringSubmatch(in.message(ctx)); match != nil && len(in.frames) < maxFrames {
+		line, _ := strconv.Atoi(match[2])
+		in.frames = append(in.frames, frame{match[1], line})
+	}
+}
+
+func (in *instance) raise(ctx context.Context, args []uint64) {
+	const assertFailed, outOfMemory, outOfBounds = 4, 5, 7
+	if len(in.frames) == 0 {
+		in.addFrame(ctx, nil) // before circom 2.0.7 the message is only left in the buffer
+	}
+	switch code := uint32(args[0]); code {
+	case assertFailed:
+		in.err = newAssertion("an assertion failed", in.frames)
+	case outOfBounds:
+		in.err = newAssertion("an index is out of range", in.frames)
+	case outOfMemory:
+		in.err = ResourceError{fmt.Errorf("the calculator reached its memory limit of %s", bytesText(in.program.Memory))}
+	default:
+		in.err = Fault{fmt.Errorf("the calculator failed with circom's error %d", code)}
+	}
+}
+
+func (in *instance) logText(ctx context.Context, _ []uint64) {
+	if in.program.config.Log == nil {
+		return
+	}
+	if text := in.message(ctx); text == "\n" {
+		in.endLogLine()
+	} else {
+		in.log(text)
+	}
+}
+
+func (in *instance) logValue(context.Context, []uint64) {
+	if in.program.config.Log == nil {
+		return
+	}
+	in.log(in.sharedValue().Big().String())
+	if !in.program.engine.endsLogLines {
+		in.endLogLine()
+	}
+}
+
+func (in *instance) log(item string) {
+	if len(in.logLine) > 0 {
+		in.logLine = append(in.logLine, ' ')
+	}
+	if in.logLine = append(in.logLine, item...); len(in.logLine) > maxLogLine {
+		in.endLogLine()
+	}
+}
+
+func (in *instance) endLogLine() {
+	in.program.logging.Lock()
+	defer in.program.logging.Unlock()
+	_, _ = in.program.config.Log.Write(append(in.logLine, '\n')) // a log is not worth a witness
+	in.logLine = in.logLine[:0]
+}

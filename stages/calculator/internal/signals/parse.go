@@ -1,0 +1,276 @@
+// Package signals reads a circuit's input.json, and checks it against the
+// circuit's input signals. Its errors name signals and never quote a value.
+package signals
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/provegraph/provegraph/groth16"
+)
+
+const (
+	maxDepth      = 64
+	maxNameLength = 1024
+)
+
+// Circuit is what a calculator knows of its inputs.
+type Circuit struct {
+	Curve  groth16.Curve
+	Inputs int // values in all
+	// Size returns how many values a signal has, or 0 if it is no input.
+	Size func(name string) (int, error)
+	// Symbols opens the .sym file, or returns nil.
+	Symbols func() io.ReadCloser
+}
+
+// Signal is an input with its values in row order. A field of a bus has a name
+// such as "path.points[1].x".
+type Signal struct {
+	Name   string
+	Values []groth16.Scalar
+}
+
+// Parse reads UTF-8 text. It keeps no more values than the circuit has inputs.
+func Parse(text []byte, circuit Circuit) ([]Signal, error) {
+	if err := checkSyntax(text); err != nil {
+		return nil, err
+	}
+	p := &parser{Circuit: circuit, tokens: json.NewDecoder(bytes.NewReader(text)), given: map[string]extent{}}
+	p.tokens.UseNumber()
+	if token, _ := p.tokens.Token(); token != json.Delim('{') {
+		return nil, errors.New(`it is not a JSON object of input signals, such as {"a": "1"}`)
+	}
+	if err := p.object("", 1); err != nil {
+		return nil, err
+	}
+	if p.count != p.Inputs {
+		return nil, p.missing()
+	}
+	return p.signals, nil
+}
+
+// checkSyntax says where the JSON breaks, without the character found there.
+func checkSyntax(text []byte) error {
+	if json.Valid(text) {
+		return nil
+	}
+	syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(struct{})))
+	switch {
+	case !ok || strings.Contains(syntax.Error(), "unexpected end"):
+		return errors.New("it is cut short: its JSON does not end")
+	case strings.Contains(syntax.Error(), "max depth"):
+		return errTooDeep
+	}
+	before, at := text[:syntax.Offset-1], text[syntax.Offset-1]
+	hint := ""
+	switch {
+	case strings.Contains(syntax.Error(), "after top-level value"):
+		hint = ": something follows the object, and a file holds one input"
+	case at == '/' || at == '#':
+		hint = ": JSON has no comments"
+	case at == '`':
+		hint = ": remove the Markdown fence around it"
+	case bytes.HasPrefix(text[len(before):], []byte("NaN")) || bytes.HasPrefix(text[len(before):], []byte("Inf")):
+		hint = ": NaN and Infinity are no integers"
+	case at == '\'':
+		hint = ": JSON takes double quotes"
+	case (at == 'x' || at == 'X') && bytes.HasSuffix(before, []byte("0")):
+		hint = ": a hexadecimal number needs double quotes"
+	case (at == ']' || at == '}') && bytes.HasSuffix(bytes.TrimSpace(before), []byte(",")):
+		hint = ": JSON has no comma after the last element"
+	}
+	return fmt.Errorf("it is not valid JSON at line %d, column %d%s",
+		1+bytes.Count(before, []byte("\n")), len(before)-bytes.LastIndexByte(before, '\n'), hint)
+}
+
+var errTooDeep = fmt.Errorf("it is nested more than %d deep", maxDepth)
+
+// extent says how much of a name has been given.
+type extent int
+
+const (
+	inPart extent = iota + 1 // some field of it
+	whole
+)
+
+// parser walks text that is known to be valid JSON.
+type parser struct {
+	Circuit
+	tokens  *json.Decoder
+	signals []Signal
+	given   map[string]extent
+	count   int
+}
+
+// object reads the fields of the top level or of a bus, after the brace.
+func (p *parser) object(prefix string, depth int) error {
+	if depth > maxDepth {
+		return errTooDeep
+	}
+	if prefix != "" && !p.tokens.More() {
+		return fmt.Errorf("signal %q is an empty object", strings.TrimSuffix(prefix, "."))
+	}
+	seen := map[string]bool{}
+	for p.tokens.More() {
+		token, err := p.tokens.Token()
+		if err != nil {
+			return err
+		}
+		field, _ := token.(string)
+		if len(prefix)+len(field) > maxNameLength {
+			return fmt.Errorf("a signal's name is longer than %d bytes", maxNameLength)
+		}
+		f := &fieldReader{parser: p, name: prefix + field}
+		if seen[field] {
+			return fmt.Errorf("signal %q is given twice", f.name)
+		}
+		seen[field] = true
+		if err := f.read(depth); err != nil {
+			return err
+		}
+	}
+	_, err := p.tokens.Token()
+	return err
+}
+
+// claim returns the size of a signal, no part of which may have been given.
+func (p *parser) claim(name string) (int, error) {
+	size, err := p.Size(name)
+	switch {
+	case err != nil:
+		return 0, err
+	case size == 0:
+		return 0, p.unknown(name)
+	case p.given[name] != 0 || p.covered(name):
+		return 0, fmt.Errorf("signal %q is given twice", name)
+	case size > p.Inputs-p.count:
+		return 0, fmt.Errorf("signal %q has more values than the circuit has inputs left", name)
+	}
+	for _, outer := range enclosing(name) {
+		p.given[outer] = inPart
+	}
+	p.given[name] = whole
+	p.count += size
+	return size, nil
+}
+
+// covered reports whether name, or something that holds it, is given whole.
+func (p *parser) covered(name string) bool {
+	for _, outer := range append(enclosing(name), name) {
+		if p.given[outer] == whole {
+			return true
+		}
+	}
+	return false
+}
+
+// enclosing returns the buses and arrays that hold name, outermost first.
+func enclosing(name string) (outer []string) {
+	for i, c := range name {
+		if c == '.' || c == '[' {
+			outer = append(outer, name[:i])
+		}
+	}
+	return outer
+}
+
+// fieldReader reads one field: a number, a bus, or nested lists of either.
+type fieldReader struct {
+	*parser
+	name    string
+	indices []int // of the element being read
+
+	values       []groth16.Scalar // with the signal's size as its capacity
+	found, buses int
+}
+
+func (f *fieldReader) read(depth int) error {
+	if err := f.element(depth); err != nil || f.buses > 0 {
+		return err
+	}
+	if f.found == 0 {
+		// An array of length 0 is a legal input, of which a calculator knows nothing.
+		size, err := f.Size(f.name)
+		if err != nil || size == 0 {
+			return err
+		}
+		return f.wrongLength(size)
+	}
+	if f.found != cap(f.values) {
+		return f.wrongLength(cap(f.values))
+	}
+	f.signals = append(f.signals, Signal{f.name, f.values})
+	return nil
+}
+
+func (f *fieldReader) wrongLength(size int) error {
+	return fmt.Errorf("signal %q has %s, and the circuit takes %d", f.name, values(f.found), size)
+}
+
+func values(n int) string {
+	if n == 1 {
+		return "1 value"
+	}
+	return strconv.Itoa(n) + " values"
+}
+
+func (f *fieldReader) element(depth int) error {
+	token, err := f.tokens.Token()
+	switch {
+	case err != nil:
+		return err
+	case token == json.Delim('['):
+		return f.list(depth + 1)
+	case token == json.Delim('{') && f.found == 0:
+		f.buses++
+		return f.object(f.place()+".", depth+1)
+	case token == json.Delim('{') || f.buses > 0:
+		return fmt.Errorf("signal %q mixes objects and numbers", f.name)
+	}
+	if f.found == 0 {
+		size, err := f.claim(f.name)
+		if err != nil {
+			return err
+		}
+		f.values = make([]groth16.Scalar, 0, size)
+	}
+	if f.found++; f.found > cap(f.values) {
+		return nil // only counted, for the message
+	}
+	value, err := parseValue(f.Curve, token)
+	if err != nil {
+		return fmt.Errorf("signal %q %w", f.place(), err)
+	}
+	f.values = append(f.values, value)
+	return nil
+}
+
+func (f *fieldReader) list(depth int) error {
+	if depth > maxDepth {
+		return errTooDeep
+	}
+	last := len(f.indices)
+	for f.indices = append(f.indices, 0); f.tokens.More(); f.indices[last]++ {
+		if err := f.element(depth); err != nil {
+			return err
+		}
+	}
+	f.indices = f.indices[:last]
+	_, err := f.tokens.Token()
+	return err
+}
+
+// place names the element being read.
+func (f *fieldReader) place() string {
+	name := f.name
+	for _, i := range f.indices {
+		name += "[" + strconv.Itoa(i) + "]"
+	}
+	return name
+}
