@@ -106,6 +106,10 @@ func TestBadInputNamesTheCauseAndNoValue(t *testing.T) {
 			assert.NotContains(t, err.Error(), secret)
 		})
 	}
+	t.Run("a vast list", func(t *testing.T) {
+		_, err := c.ParseInput("", []byte(`{"scale": [`+strings.Repeat("1,", 200_000)+`1]}`))
+		assert.ErrorContains(t, err, `signal "scale" has over 100001 values, and the circuit takes 1`)
+	})
 	t.Run("a file over the limit", func(t *testing.T) {
 		path := write(t, "input.json", []byte("{"))
 		require.NoError(t, os.Truncate(path, 64<<20+1))

@@ -17,6 +17,7 @@ import (
 const (
 	maxDepth      = 64
 	maxNameLength = 1024
+	maxSurplus    = 100_000 // values that are counted before a list is given up
 )
 
 // Circuit is what a calculator knows of its inputs.
@@ -240,7 +241,10 @@ func (f *fieldReader) element(depth int) error {
 		}
 		f.values = make([]groth16.Scalar, 0, size)
 	}
-	if f.found++; f.found > cap(f.values) {
+	if f.found++; f.found > cap(f.values)+maxSurplus {
+		return fmt.Errorf("signal %q has over %s, and the circuit takes %d", f.name, values(f.found-1), cap(f.values))
+	}
+	if f.found > cap(f.values) {
 		return nil // only counted, for the message
 	}
 	value, err := parseValue(f.Curve, token)
