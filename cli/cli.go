@@ -86,7 +86,12 @@ is invalid; 2 bad input, settings or usage; 3 the device or the machine failed;
 	}
 	root.AddCommand(
 		a.proveCommand(),
+		a.fullproveCommand(),
+		a.witnessCommand(),
+		a.batchCommand(),
 		a.verifyCommand(),
+		a.calldataCommand(),
+		a.inspectCommand(),
 		a.setupCommand(),
 		a.graphCommand(),
 		a.configCommand(),

@@ -7,6 +7,7 @@ import (
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/pipelines"
+	"github.com/provegraph/provegraph/stages/calculator"
 )
 
 const (
@@ -42,6 +43,8 @@ func explain(ctx context.Context, err error) (code int, message string) {
 		code, err = exitBadInput, e // the stage that read the file is beside the point
 	} else if e, ok := errors.AsType[*pipelines.ConfigError](err); ok {
 		code, err = exitBadInput, e
+	} else if e, ok := errors.AsType[*calculator.AssertionError](err); ok {
+		code, err = exitInvalid, e
 	} else if errors.Is(err, groth16.ErrInvalidProof) {
 		code = exitInvalid
 	}

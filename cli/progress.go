@@ -18,11 +18,16 @@ const barDelay = 300 * time.Millisecond
 // progress returns a callback that draws a bar of bytes once the work has
 // proved slow, if standard error is a terminal. done removes the bar.
 func (a *app) progress(label string) (report gpu.Progress, done func()) {
-	if f, ok := a.stderr.(*os.File); !ok || !term.IsTerminal(int(f.Fd())) {
+	if !isTerminal(a.stderr) {
 		return func(int64, int64) {}, func() {}
 	}
 	b := &bar{out: a.stderr, label: label, due: time.Now().Add(barDelay)}
 	return b.report, b.remove
+}
+
+func isTerminal(w io.Writer) bool {
+	f, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(f.Fd()))
 }
 
 type bar struct {

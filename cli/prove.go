@@ -29,33 +29,43 @@ If the graph starts with synthesize/exec, the second argument is that program's
 input in place of a witness. Either may be a pipe.`,
 		Args: usageArgs,
 	}
-	settings, trace := addSettings(cmd), addTrace(cmd)
-	timings := cmd.Flags().Bool("timings", false, "print each stage's time")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		config, err := settings.load()
+	start := a.addProving(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		ctx, p, err := start()
 		if err != nil {
 			return err
 		}
-		p := proving{
-			app: a, config: config, timings: *timings,
-			key: args[0], witness: args[1], proof: args[2], public: args[3], trace: *trace, configFile: settings.file,
-		}
-		return p.run(tracing.WithParent(cmd.Context()))
+		p.key, p.witness, p.proof, p.public = args[0], args[1], args[2], args[3]
+		return p.run(ctx, func(firstStage string) (witness, error) {
+			return interruptible(ctx, func() (witness, error) { return openWitness(p.witness, firstStage) })
+		})
 	}
 	return cmd
 }
 
-// proving is one run of the prove command.
+// proving is one run of a command that proves.
 type proving struct {
 	*app
 	config  pipelines.Config
 	timings bool
-	// The files. The last two may be empty.
-	key, witness, proof, public, trace, configFile string
+	// The files. The trace may be empty.
+	key, witness, proof, public, trace string
+	alsoRead                           []string // which no output may replace
 }
 
-// run makes the cheap checks first, and starts the device last.
-func (p proving) run(ctx context.Context) error {
+// addProving gives a command the flags of prove. start reads them, and returns
+// the context to submit work under.
+func (a *app) addProving(cmd *cobra.Command) (start func() (context.Context, proving, error)) {
+	settings, trace := addSettings(cmd), addTrace(cmd)
+	timings := cmd.Flags().Bool("timings", false, "print each stage's time")
+	return func() (context.Context, proving, error) {
+		config, err := settings.load()
+		return tracing.WithParent(cmd.Context()), proving{app: a, config: config, timings: *timings, trace: *trace, alsoRead: []string{settings.file}}, err
+	}
+}
+
+// run makes one proof. It makes the cheap checks first, and starts the device last.
+func (p proving) run(ctx context.Context, open func(firstStage string) (witness, error)) error {
 	topology, err := p.config.Topology(nil)
 	if err != nil {
 		return err
@@ -64,10 +74,10 @@ func (p proving) run(ctx context.Context) error {
 	if p.trace != "" {
 		outputs = append(outputs, p.trace)
 	}
-	if err := atomicfile.Check(outputs, p.key, p.witness, p.configFile); err != nil {
+	if err := atomicfile.Check(outputs, append(p.alsoRead, p.key, p.witness)...); err != nil {
 		return badInput(err)
 	}
-	witness, err := interruptible(ctx, func() (witness, error) { return openWitness(p.witness, topology.Nodes[0].Use) })
+	witness, err := open(topology.Nodes[0].Use)
 	if err != nil {
 		return err
 	}
@@ -80,15 +90,32 @@ func (p proving) run(ctx context.Context) error {
 	if err := witness.check(key); err != nil {
 		return err
 	}
+	return p.onDevice(ctx, key, true, func(prover *pipelines.Prover, loaded *pipelines.Key) error {
+		result, err := p.prove(ctx, prover, loaded, witness.source)
+		if err != nil {
+			return err
+		}
+		if !result.Verified {
+			p.say("warning: the graph has no verify stage, so the proof is unchecked")
+		}
+		return p.write(result)
+	})
+}
 
+// onDevice starts tracing and the device, loads the key, and calls work.
+func (p proving) onDevice(ctx context.Context, key *groth16.ProvingKey, oneShot bool, work func(*pipelines.Prover, *pipelines.Key) error) error {
 	session, err := p.startTracing(ctx, p.trace, p.timings)
 	if err != nil {
 		return err
 	}
 	// Neither a trace nor a device that fails to close is worth a good proof.
 	defer func() { p.warn(session.Close()) }()
+	options := []pipelines.Option{pipelines.WithTracerProvider(session.Provider())}
+	if oneShot {
+		options = append(options, pipelines.WithOneShot(key))
+	}
 	start := time.Now()
-	prover, err := pipelines.Open(p.config, pipelines.WithOneShot(key), pipelines.WithTracerProvider(session.Provider()))
+	prover, err := pipelines.Open(p.config, options...)
 	if err != nil {
 		return err
 	}
@@ -103,14 +130,7 @@ func (p proving) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	result, err := prover.Prove(ctx, loaded, witness.source)
-	if errors.Is(err, stages.ErrUnsatisfied) {
-		return exitError{fmt.Errorf("%s: %w of %s", p.witness, stages.ErrUnsatisfied, p.key), exitInvalid}
-	}
-	if err := cmp.Or(err, ctx.Err()); err != nil {
-		return err
-	}
-	if err := p.write(result); err != nil {
+	if err := work(prover, loaded); err != nil {
 		return err
 	}
 	if p.timings {
@@ -119,10 +139,15 @@ func (p proving) run(ctx context.Context) error {
 	return nil
 }
 
-func (p proving) write(result stages.Result) error {
-	if !result.Verified {
-		p.say("warning: the graph has no verify stage, so the proof is unchecked")
+func (p proving) prove(ctx context.Context, prover *pipelines.Prover, key *pipelines.Key, source stages.Source) (stages.Result, error) {
+	result, err := prover.Prove(ctx, key, source)
+	if errors.Is(err, stages.ErrUnsatisfied) && errors.Is(err, groth16.ErrInvalidProof) {
+		err = exitError{fmt.Errorf("%s: %w of %s", p.witness, stages.ErrUnsatisfied, p.key), exitInvalid}
 	}
+	return result, cmp.Or(err, ctx.Err())
+}
+
+func (p proving) write(result stages.Result) error {
 	return atomicfile.Write(
 		atomicfile.File{Path: p.proof, Write: func(w io.Writer) error { return circom.WriteProof(w, result.Proof) }},
 		atomicfile.File{Path: p.public, Write: func(w io.Writer) error { return circom.WritePublic(w, result.Public) }})

@@ -28,7 +28,7 @@ func scripts(t *testing.T, dir string, environ ...string) {
 		Dir:                 dir,
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
-			env.Vars = append(append(env.Vars, "C="+filepath.Join(fixture.Root(), "testdata", "circom")), environ...)
+			env.Vars = append(append(env.Vars, "C="+filepath.Join(fixture.Root(), "testdata", "circom"), "XDG_CACHE_HOME="+filepath.Join(env.WorkDir, ".cache")), environ...)
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){

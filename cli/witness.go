@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"io"
 	"os"
 
 	"github.com/provegraph/provegraph/groth16"
@@ -10,10 +11,16 @@ import (
 	"github.com/provegraph/provegraph/stages"
 )
 
-// witness is the second argument of prove.
+// witness is what prove or fullprove has opened to get its values from.
 type witness struct {
 	source stages.Source
-	reader *circom.WitnessReader // nil unless the file is known to be a .wtns
+	origin witnessOrigin // nil if only a stage can read the file
+}
+
+// witnessOrigin is a .wtns or a calculator, which knows what key it suits.
+type witnessOrigin interface {
+	Check(*groth16.ProvingKey) error
+	io.Closer
 }
 
 // openWitness checks what it can of the file, given the implementation that
@@ -33,15 +40,15 @@ func openWitness(path, firstStage string) (witness, error) {
 }
 
 func (w witness) check(key *groth16.ProvingKey) error {
-	if w.reader == nil {
+	if w.origin == nil {
 		return nil
 	}
-	return w.reader.Check(key)
+	return w.origin.Check(key)
 }
 
 func (w witness) close() {
-	if w.reader != nil {
-		_ = w.reader.Close()
+	if w.origin != nil {
+		_ = w.origin.Close()
 	}
 }
 

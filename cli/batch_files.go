@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/provegraph/provegraph/internal/inputfile"
+)
+
+const (
+	proofSuffix  = ".proof.json"
+	publicSuffix = ".public.json"
+)
+
+// batchEntry is one input of a batch, and where its results go.
+type batchEntry struct{ input, proof, public string }
+
+// about makes sure that a message says which input it is about.
+func (e batchEntry) about(message string) string {
+	if strings.HasPrefix(message, e.input+": ") {
+		return message
+	}
+	return e.input + ": " + message
+}
+
+func inputsOf(entries []batchEntry) (paths []string) {
+	for _, e := range entries {
+		paths = append(paths, e.input)
+	}
+	return paths
+}
+
+// planBatch names the outputs after the inputs' paths below the directory that
+// they share, so that a/input.json and b/input.json stay apart.
+func planBatch(arguments []string, extension, out string) ([]batchEntry, error) {
+	inputs, err := listInputs(arguments, extension)
+	if err != nil {
+		return nil, err
+	}
+	full := make([]string, len(inputs))
+	owners := map[string]string{} // of every file that is read or written
+	var shared string
+	for i, input := range inputs {
+		if full[i], err = filepath.Abs(input); err != nil {
+			return nil, err
+		}
+		if owners[full[i]] = input; i == 0 {
+			shared = filepath.Dir(full[i])
+		}
+		for !within(shared, full[i]) && shared != filepath.Dir(shared) {
+			shared = filepath.Dir(shared)
+		}
+	}
+	entries := make([]batchEntry, len(inputs))
+	for i, input := range inputs {
+		name, err := filepath.Rel(shared, full[i])
+		if err != nil {
+			return nil, err
+		}
+		stem := filepath.Join(out, strings.TrimSuffix(name, filepath.Ext(name)))
+		entries[i] = batchEntry{input, stem + proofSuffix, stem + publicSuffix}
+		for _, output := range []string{entries[i].proof, entries[i].public} {
+			path, err := filepath.Abs(output)
+			if err != nil {
+				return nil, err
+			}
+			if other, taken := owners[path]; taken {
+				return nil, fmt.Errorf("cannot write %s for %s: it clashes with the input %s", output, input, other)
+			}
+			owners[path] = input
+		}
+	}
+	return entries, nil
+}
+
+func within(dir, path string) bool {
+	relative, err := filepath.Rel(dir, filepath.Dir(path))
+	return err == nil && filepath.IsLocal(relative)
+}
+
+// listInputs replaces each directory by its files of that extension, but for
+// hidden ones and the results of an earlier batch.
+func listInputs(arguments []string, extension string) (inputs []string, err error) {
+	for _, argument := range arguments {
+		if info, err := os.Stat(argument); err != nil || !info.IsDir() {
+			inputs = append(inputs, argument) // a missing file fails alone, in its turn
+			continue
+		}
+		files, err := os.ReadDir(argument)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", argument, inputfile.Cause(err))
+		}
+		before := len(inputs)
+		for _, file := range files {
+			name := file.Name()
+			skipped := file.IsDir() || name[0] == '.' || strings.HasSuffix(name, proofSuffix) || strings.HasSuffix(name, publicSuffix)
+			if !skipped && strings.EqualFold(filepath.Ext(name), extension) {
+				inputs = append(inputs, filepath.Join(argument, name))
+			}
+		}
+		if len(inputs) == before {
+			return nil, fmt.Errorf("%s: it has no %s file (a batch takes .wtns files, or with --wasm .json files)", argument, extension)
+		}
+	}
+	return inputs, nil
+}

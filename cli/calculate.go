@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/atomicfile"
+	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/pipelines"
+	"github.com/provegraph/provegraph/stages/calculator"
+)
+
+func (a *app) witnessCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "witness circuit.wasm input.json witness.wtns",
+		Short: "Calculate a witness from a circuit's input",
+		Args:  usageArgs,
+	}
+	flags := a.addCalculator(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx, program, inputPath, output := cmd.Context(), args[0], args[1], args[2]
+		if err := atomicfile.Check([]string{output}, program, inputPath, flags.Symbols); err != nil {
+			return badInput(err)
+		}
+		c, input, err := flags.openWithInput(ctx, program, inputPath)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = c.Close() }()
+		values, err := input.Witness(ctx)
+		if err != nil {
+			return err
+		}
+		return atomicfile.Write(atomicfile.File{Path: output, Write: func(w io.Writer) error { return circom.WriteWitness(w, c.Info().Curve, values) }})
+	}
+	return cmd
+}
+
+func (a *app) fullproveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "fullprove input.json circuit.wasm circuit.zkey proof.json public.json",
+		Short: "Calculate a witness and prove it, without writing the witness",
+		Args:  usageArgs,
+	}
+	start, flags := a.addProving(cmd), a.addCalculator(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx, p, err := start()
+		if err != nil {
+			return err
+		}
+		p.witness, p.key, p.proof, p.public = args[0], args[2], args[3], args[4]
+		p.alsoRead = append(p.alsoRead, args[1], flags.Symbols)
+		return p.run(ctx, func(string) (witness, error) {
+			c, input, err := flags.openWithInput(ctx, args[1], p.witness)
+			return witness{input, c}, err
+		})
+	}
+	return cmd
+}
+
+// calculatorFlags are the flags of the commands that run a calculator.
+type calculatorFlags struct{ calculator.Options }
+
+func (a *app) addCalculator(cmd *cobra.Command) *calculatorFlags {
+	f, flags := &calculatorFlags{calculator.Options{CacheDir: calculatorCache(), Log: a.stderr}}, cmd.Flags()
+	flags.DurationVar(&f.Timeout, "calculator-timeout", 10*time.Minute, "stop a calculation after this `time`")
+	flags.TextVar((*pipelines.Size)(&f.Memory), "calculator-memory", pipelines.Size(0), "limit a calculation to this `size`")
+	flags.StringVar(&f.Symbols, "sym", "", "name missing signals from this .sym `file` (default: where circom puts it)")
+	return f
+}
+
+// calculatorCache returns where compiled calculators are kept, or "".
+func calculatorCache() string {
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(dir, "provegraph", "calculators")
+}
+
+func (f *calculatorFlags) open(ctx context.Context, path string) (*calculator.Calculator, error) {
+	if _, err := os.Stat(f.Symbols); f.Symbols != "" && err != nil {
+		return nil, &groth16.InputError{Path: f.Symbols, Err: inputfile.Cause(err)}
+	}
+	return interruptible(ctx, func() (*calculator.Calculator, error) { return calculator.Open(ctx, path, f.Options) })
+}
+
+func (f *calculatorFlags) openWithInput(ctx context.Context, path, inputPath string) (*calculator.Calculator, *calculator.Input, error) {
+	if _, err := os.Stat(inputPath); err != nil { // before a long compilation
+		return nil, nil, &groth16.InputError{Path: inputPath, Err: inputfile.Cause(err)}
+	}
+	c, err := f.open(ctx, path)
+	if err != nil {
+		return nil, nil, err
+	}
+	input, err := interruptible(ctx, func() (*calculator.Input, error) { return c.ReadInput(inputPath) })
+	if err != nil {
+		_ = c.Close()
+		return nil, nil, err
+	}
+	return c, input, nil
+}

@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/provegraph/provegraph/groth16/circom"
+)
+
+func (a *app) calldataCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "calldata public.json proof.json",
+		Short: "Print a proof as the arguments of a Solidity verifier",
+		Args:  usageArgs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			text, err := interruptible(cmd.Context(), func() (string, error) {
+				public, proof, err := circom.ReadStatement(args[0], args[1])
+				if err != nil {
+					return "", err
+				}
+				return circom.Calldata(public, proof), nil
+			})
+			if err != nil {
+				return err
+			}
+			_, err = fmt.Fprintln(a.stdout, text)
+			return err
+		},
+	}
+}

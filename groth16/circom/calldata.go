@@ -1,0 +1,60 @@
+package circom
+
+import (
+	"fmt"
+	"math/big"
+	"strings"
+
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/inputfile"
+)
+
+// ReadStatement reads a public.json and its proof.json without a key. The curve
+// is the one that the proof is on. Errors are those of [ReadPublic] and [ReadProof].
+func ReadStatement(publicPath, proofPath string) ([]groth16.Scalar, groth16.Proof, error) {
+	proof, err := readJSON(proofPath, inputfile.Proof, parseProofOnItsCurve)
+	if err != nil {
+		return nil, proof, err
+	}
+	public, err := readJSON(publicPath, inputfile.Public, func(text []byte) ([]groth16.Scalar, error) {
+		list, err := unmarshal[[]skipped](text, inputfile.Public)
+		if err != nil {
+			return nil, err
+		}
+		return parsePublic(text, proof.A.Curve(), len(list))
+	})
+	return public, proof, err
+}
+
+func parseProofOnItsCurve(text []byte) (groth16.Proof, error) {
+	_, named, err := parseObject(text, inputfile.Proof, "pi_a")
+	switch {
+	case err != nil:
+		return groth16.Proof{}, err
+	case named != 0:
+		return parseProof(text, named)
+	}
+	if proof, err := parseProof(text, groth16.BLS12381); err == nil {
+		return proof, nil
+	}
+	return parseProof(text, groth16.BN254)
+}
+
+// Calldata returns the arguments of a Solidity verifier's verifyProof, as
+// `snarkjs zkey export soliditycalldata` prints them.
+func Calldata(public []groth16.Scalar, proof groth16.Proof) string {
+	word := func(v *big.Int) string { return fmt.Sprintf(`"0x%064x"`, v) }
+	coordinates := func(p groth16.Point) (words []string) {
+		for _, v := range groupOf(p.Curve(), groth16.G1).Coordinates(p.Bytes()) {
+			words = append(words, word(v))
+		}
+		return words
+	}
+	signals := make([]string, len(public))
+	for i, v := range public {
+		signals[i] = word(v.Big())
+	}
+	// The pairing precompile takes the imaginary part of a coordinate first.
+	a, b, c := coordinates(proof.A), coordinates(proof.B), coordinates(proof.C)
+	return fmt.Sprintf("[%s, %s],[[%s, %s],[%s, %s]],[%s, %s],[%s]", a[0], a[1], b[1], b[0], b[3], b[2], c[0], c[1], strings.Join(signals, ","))
+}
