@@ -8,10 +8,18 @@ RACE_PACKAGES = ./stage/... ./graph/... ./tracing ./gpu ./stages ./pipelines
 RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 DEMO = testdata/circom/chain-bn254
 
-.PHONY: build test demo lint kernels tools clean
+.PHONY: build lib test demo lint kernels tools clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -o bin/provegraph ./cmd/provegraph
+
+# The C library, shared and static. Its header replaces the one that cgo writes.
+LIBDIR ?= bin
+lib:
+	CGO_ENABLED=1 $(GO) build -buildmode=c-shared -ldflags='-w -extldflags=-Wl,-soname,libprovegraph.so' -o $(LIBDIR)/libprovegraph.so ./cmd/libprovegraph
+	CGO_ENABLED=1 $(GO) build -buildmode=c-archive -ldflags=-w -o $(LIBDIR)/libprovegraph.a ./cmd/libprovegraph
+	rm -f $(LIBDIR)/libprovegraph.h
+	cp cmd/libprovegraph/provegraph.h $(LIBDIR)/
 
 test:
 	$(GO) test $(filter-out $(shell $(GO) list $(RACE_PACKAGES)),$(shell $(GO) list ./...))
