@@ -168,7 +168,7 @@ func (p *porep) run(ctx context.Context, mode Mode, config pipelines.Config) (Po
 		return workload.Synthesis{PoRep: p.circuit, Seed: workload.Stream(1000 + i)}
 	}
 	if mode == Ready {
-		err = p.ready.prepare(ctx, p.Backend, p.circuit, slices.Contains(topology.Resources, stage.PinnedMemory))
+		err = p.ready.prepare(ctx, p.Backend, p.circuit, slices.ContainsFunc(topology.Nodes, func(n graph.NodeInfo) bool { return n.Use == "pin" }))
 		source = func(i int) stages.Source { return p.ready.values[i%2] }
 	} else {
 		err = p.ready.close()

@@ -47,6 +47,9 @@ type KeyStats struct {
 	Precomputed int64 `json:"precomputed_bytes"`
 	// Streamed is in pinned host memory, and crosses the bus for every proof.
 	Streamed int64 `json:"streamed_bytes"`
+	// HostWitness says that a witness does not fit on the card, which then reads
+	// it from pinned host memory.
+	HostWitness bool `json:"host_witness"`
 	// Workspace is the VRAM of one partition.
 	Workspace int64         `json:"workspace_bytes"`
 	LoadTime  time.Duration `json:"load_time_ns"`

@@ -22,7 +22,7 @@ func (k *Key) loadOnCards(ctx context.Context, progress Progress) (err error) {
 		return err
 	}
 	l := k.layout
-	k.stats = KeyStats{Resident: l.keyBytes, Workspace: l.partitionBytes()}
+	k.stats = KeyStats{Resident: l.keyBytes, Workspace: l.partitionBytes(), HostWitness: l.buffers[witnessBuffer] == 0}
 	var resident int64
 	for q, query := range l.queries {
 		size := int64(l.pointSize(Query(q)))

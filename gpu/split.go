@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/curve"
 	"github.com/provegraph/provegraph/internal/gpu/card"
 	"github.com/provegraph/provegraph/internal/gpu/cpu"
 )
@@ -27,7 +28,8 @@ type Split struct {
 	onCPU  cpu.Class
 }
 
-// Split sorts the uploaded witness, and sums the points under its ones.
+// Split sorts the uploaded witness, and sums the points under its ones. A value
+// of r or more gives a [*groth16.InputError].
 func (s *Slot) Split(ctx context.Context) (*Split, error) {
 	split := &Split{Witness: s.witness, key: s.key}
 	var sumOnes func() (Sums, error)
@@ -37,12 +39,20 @@ func (s *Slot) Split(ctx context.Context) (*Split, error) {
 		if err != nil {
 			return nil, err
 		}
+		for _, chunk := range rest.Suspect {
+			if err := split.checkRange(chunk*card.Chunk, min((chunk+1)*card.Chunk, s.witness.Len)); err != nil {
+				return nil, err
+			}
+		}
 		split.onCard = rest
 		if split.count(ones.Count(), rest.Count()) {
 			split.onCard = whole
 		}
 		sumOnes = func() (Sums, error) { return s.onCard(ctx, ones, WitnessQueries()) }
 	} else {
+		if err := curve.TryParallel(s.witness.Len, 1<<16, split.checkRange); err != nil {
+			return nil, err
+		}
 		ones, rest := cpu.Split(s.witness.Host)
 		split.onCPU = rest
 		split.count(ones.Count(), rest.Count())
@@ -61,6 +71,19 @@ func (s *Slot) Split(ctx context.Context) (*Split, error) {
 	var err error
 	split.Ones, err = sumOnes()
 	return split, err
+}
+
+// checkRange refuses a value of r or more, which the arithmetic would take for
+// another number.
+func (s *Split) checkRange(from, to int) error {
+	c := s.key.key.Curve
+	r := curve.ID(c).Fr().Modulus()
+	for i := from; i < to; i++ {
+		if value := &s.Witness.Host[i]; value[3] >= r[3] && !value.Less(r) {
+			return &groth16.InputError{Err: fmt.Errorf("value %d of the witness is not below the order of %v", i, c)}
+		}
+	}
+	return nil
 }
 
 // count notes the counts, and reports whether they make the witness dense.

@@ -1,12 +1,9 @@
 package gpu
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-
-	"github.com/sourcegraph/conc"
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/curve"
@@ -37,36 +34,16 @@ func (w *Workspace) Upload(ctx context.Context, item stage.Item, u Upload) (Vect
 	}
 	w.witness, w.evaluated = Vector{Len: len(u.Witness.Values), Host: u.Witness.Values}, u.A != nil
 
-	// The processors read the witness while the bus carries it.
-	var rangeErr, err error
-	var scan conc.WaitGroup
-	defer scan.Wait()
-	scan.Go(func() { rangeErr = checkRange(w.key.key.Curve, u.Witness.Values) })
+	var err error
 	if w.device.card == nil {
 		err = w.uploadToCPU(item, u)
 	} else {
 		err = w.uploadToCard(ctx, item, u)
 	}
-	scan.Wait()
-	if err = cmp.Or(rangeErr, err); err != nil {
+	if err != nil {
 		w.witness = Vector{}
 	}
 	return w.witness, err
-}
-
-// checkRange refuses a value of r or more, which the arithmetic would take for
-// another number.
-func checkRange(c groth16.Curve, witness []groth16.Scalar) error {
-	r := curve.ID(c).Fr().Modulus()
-	return curve.TryParallel(len(witness), 1<<16, func(lo, hi int) error {
-		part := witness[lo:hi]
-		for i := range part {
-			if part[i][3] >= r[3] && !part[i].Less(r) {
-				return &groth16.InputError{Err: fmt.Errorf("value %d of the witness is not below the order of %v", lo+i, c)}
-			}
-		}
-		return nil
-	})
 }
 
 func (u Upload) check(key *groth16.ProvingKey) error {

@@ -17,13 +17,10 @@ type PinOptions struct {
 // next, so in the steady state there is nothing to do.
 func Pin(options PinOptions) stage.Stage[Assignment, Assignment] {
 	bytes := func(p Partition) int64 {
-		switch {
-		case !p.Key.Backend().OnCard():
+		if !p.Key.Backend().OnCard() || !options.InPlace && pooledBytes(p) == 0 {
 			return 0
-		case options.InPlace:
-			return assignmentBytes(p)
 		}
-		return pooledBytes(p)
+		return assignmentBytes(p) - hostWitnessBytes(p) // the upload answers for that
 	}
 	return stage.Func(func(_ context.Context, _ stage.Item, a Assignment) (Assignment, error) {
 		for _, v := range []*gpu.HostVector{a.Witness, a.A, a.B} {

@@ -27,5 +27,15 @@ func PrestageUpload(options UploadOptions) stage.Stage[Assignment, Uploaded] {
 	}
 	return stage.Func(run,
 		need(stage.HostMemory, func(p Partition) int64 { return p.Key.HostBytes() }).Kept(),
+		need(stage.PinnedMemory, hostWitnessBytes).Kept(),
 		need(stage.VRAM, func(p Partition) int64 { return p.Key.VRAMBytes() }).Kept())
+}
+
+// hostWitnessBytes is the memory of a witness that does not fit on the card. It
+// must be pinned, whoever owns it and whether or not the graph has a pin stage.
+func hostWitnessBytes(p Partition) int64 {
+	if !p.Key.Stats().HostWitness {
+		return 0
+	}
+	return gpu.VectorBytes(p.Key.Groth16().Variables)
 }

@@ -23,12 +23,6 @@ INLINE u32 next_bucket(const u32 *ends, u32 b, u32 last, u32 at) {
   return first_above(ends, lo, hi, at);
 }
 
-INLINE void prefetch(const Point *p) {
-#ifdef __CUDACC__
-  UNROLL for (u32 i = 0; i < sizeof(Point); i += 64) asm volatile("prefetch.global.L2 [%0];" ::"l"((const char *)p + i));
-#endif
-}
-
 // Entry e adds points[e * stride - first], negated if it has the sign; entries
 // outside the `count` points add nothing, so that queries over different
 // variables can share a sort. Without a list, entry i is i.
@@ -59,13 +53,7 @@ KERNEL(accumulate, GROUP_THREADS, GROUP_BLOCKS)(Sum *buckets, Sum *partials, u32
     const u32 entry = next, index = (entry & ~SIGN) * stride - first;
     Point p = {Coordinate::zero(), Coordinate::zero()};
     if (index < count) p = points[index];
-    if (at + 1 < stop) {
-      next = entries ? entries[at + 1] : at + 1;
-#ifdef PREFETCH
-      u32 ahead = (next & ~SIGN) * stride - first;
-      if (ahead < count) prefetch(points + ahead);
-#endif
-    }
+    if (at + 1 < stop) next = entries ? entries[at + 1] : at + 1;
     if (entry & SIGN) p.y = -p.y;
     sum.add(p);
   }

@@ -20,39 +20,47 @@ template <class P> struct alignas(16) Field {
       return r;
     }
 
-    // x / R mod p: step i adds the multiple of p that clears limb i.
+    // x / R mod p
     INLINE Field reduce() const {
-      const Field p = modulus();
       Columns<N> c;
       UNROLL for (int i = 0; i < N; i++) c.row[0][i] = limb[i];
-      UNROLL for (int i = 0; i < N; i++) {
-        u32 *x = c.row[i & 1] + i, *y = c.row[~i & 1] + i;
-        Carry odd, even;
-        if (P::modulus(0) == 1 && P::modulus(1) == 0xffffffff) {
-          // m = -low, and m (2^32 - 1) has the limbs low and m - 1 (0 if m is):
-          // the two lowest limbs of such a prime need no products.
-          Carry negate;
-          u32 low = x[0] + y[0], m = negate.sub(0, low), high = negate.sub(m, 0);
-          odd.add(x[0], y[0]);
-          y[1] = odd.add(y[1], low);
-          y[2] = odd.add(y[2], high);
-          c.add_products(odd, i, p.limb, 3, m);
-          even.add(low, m);
-          x[1] = even.add(x[1], 0);
-          c.add_products(even, i, p.limb, 2, m);
-        } else {
-          if (i) x[0] = odd.add(x[0], y[0]);
-          u32 m = x[0] * P::NEG_INVERSE;
-          c.add_products(odd, i, p.limb, 1, m);
-          c.add_products(even, i, p.limb, 0, m);
-        }
-      }
-      Field r;
-      add_limbs<N>(r.limb, c.row[0] + N, c.row[1] + N);
+      UNROLL for (int i = 0; i < N; i++) clear_limb(c, i);
+      Field r = upper_half(c);
       add_limbs<N>(r.limb, r.limb, limb + N);
       return r.below_modulus();
     }
   };
+
+  // One step of the reduction: adds the multiple m of p that clears limb i.
+  static INLINE void clear_limb(Columns<N> &c, int i) {
+    const Field p = modulus();
+    u32 *x = c.row[i & 1] + i, *y = c.row[~i & 1] + i;
+    Carry odd, even;
+    if (P::modulus(0) == 1 && P::modulus(1) == 0xffffffff) {
+      // m = -low, and m (2^32 - 1) has the limbs low and m - 1 (0 if m is):
+      // the two lowest limbs of such a prime need no products.
+      Carry negate;
+      u32 low = x[0] + y[0], m = negate.sub(0, low), high = negate.sub(m, 0);
+      odd.add(x[0], y[0]);
+      y[1] = odd.add(y[1], low);
+      y[2] = odd.add(y[2], high);
+      c.add_products(odd, i, p.limb, 3, m);
+      even.add(low, m);
+      x[1] = even.add(x[1], 0);
+      c.add_products(even, i, p.limb, 2, m);
+    } else {
+      if (i) x[0] = odd.add(x[0], y[0]);
+      u32 m = x[0] * P::NEG_INVERSE;
+      c.add_products(odd, i, p.limb, 1, m);
+      c.add_products(even, i, p.limb, 0, m);
+    }
+  }
+
+  static INLINE Field upper_half(const Columns<N> &c) {
+    Field r;
+    add_limbs<N>(r.limb, c.row[0] + N, c.row[1] + N);
+    return r;
+  }
 
   static INLINE Field zero() { return Field{}; }
 
@@ -98,7 +106,15 @@ template <class P> struct alignas(16) Field {
     return r;
   }
 
-  INLINE Field operator*(const Field &b) const { return times(b).reduce(); }
+  // Reduces a limb as soon as it is complete, which keeps half the registers.
+  INLINE Field operator*(const Field &b) const {
+    Columns<N> c;
+    UNROLL for (int i = 0; i < N; i++) {
+      c.add_row(i, limb, b.limb[i]);
+      clear_limb(c, i);
+    }
+    return upper_half(c).below_modulus();
+  }
 
   INLINE Field squared() const {
     Wide r;
@@ -109,9 +125,18 @@ template <class P> struct alignas(16) Field {
   // The product as a call: for cold code, where size matters more than speed.
   static OUTLINE Field product(Field a, Field b) { return a * b; }
 
-  // a b - c d, with one reduction.
+  // a b - c d = a b + (p - c) d, with one reduction.
   static INLINE Field cross(const Field &a, const Field &b, const Field &c, const Field &d) {
-    return (a.times(b) - c.times(d)).reduce();
+    static_assert(BITS + 2 <= 32 * N, "three rows must add up without a carry");
+    Field negated;
+    sub_limbs<N>(negated.limb, modulus().limb, c.limb);
+    Columns<N> sum;
+    UNROLL for (int i = 0; i < N; i++) {
+      sum.add_row(i, a.limb, b.limb[i]);
+      sum.add_row(i, negated.limb, d.limb[i]);
+      clear_limb(sum, i);
+    }
+    return upper_half(sum).below_modulus();
   }
 
   // The plain value of a number in Montgomery form.

@@ -16,7 +16,4 @@ constexpr u32 GROUP_THREADS = 128;
 
 // Blocks that should share a multiprocessor: as many as leave a point
 // addition enough registers.
-#ifndef BLOCKS
-#define BLOCKS (sizeof(Coordinate) == 32 ? 4 : sizeof(Coordinate) == 48 ? 3 : 2)
-#endif
-constexpr u32 GROUP_BLOCKS = BLOCKS;
+constexpr u32 GROUP_BLOCKS = sizeof(Coordinate) == 32 ? 4 : sizeof(Coordinate) == 48 ? 3 : 2;

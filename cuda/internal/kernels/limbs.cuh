@@ -37,54 +37,21 @@ template <int N> struct Columns {
       if (j == N - 2) x[N] = cc.add(x[N], 0);
     }
   }
+
+  // Adds a * b at limb i. The top limbs of all the a added there must sum to
+  // less than 2^32, since the higher chain has no limb for a carry.
+  INLINE void add_row(int i, const u32 *a, u32 b) {
+    add_products(Carry(), i, a, 0, b);
+    add_products(Carry(), i, a, 1, b);
+  }
 };
 
 // r = a * b, 2N limbs, in N^2 products. N is even.
-template <int N> INLINE void mul_schoolbook(u32 *r, const u32 *a, const u32 *b) {
+template <int N> INLINE void mul_limbs(u32 *r, const u32 *a, const u32 *b) {
   Columns<N> c;
-  UNROLL for (int i = 0; i < N; i++) {
-    c.add_products(Carry(), i, a, 0, b[i]);
-    c.add_products(Carry(), i, a, 1, b[i]);
-  }
+  UNROLL for (int i = 0; i < N; i++) c.add_row(i, a, b[i]);
   r[0] = c.row[0][0];
   add_limbs<2 * N - 1>(r + 1, c.row[0] + 1, c.row[1] + 1);
-}
-
-// r = |a - b|; returns all ones if a < b, else zero.
-template <int N> INLINE u32 distance(u32 *r, const u32 *a, const u32 *b) {
-  u32 negative = sub_limbs<N>(r, a, b);
-  Carry cc;
-  UNROLL for (int i = 0; i < N; i++) r[i] = cc.sub(r[i] ^ negative, negative);
-  return negative;
-}
-
-// r = a * b in 3/4 N^2 products. With a = a0 + a1 B and b alike, the middle
-// term is a0 b0 + a1 b1 + (a0 - a1)(b1 - b0).
-template <int N> INLINE void mul_karatsuba(u32 *r, const u32 *a, const u32 *b) {
-  constexpr int H = N / 2;
-  u32 da[H], db[H], mid[N];
-  u32 negative = distance<H>(da, a, a + H);
-  negative ^= distance<H>(db, b + H, b);
-  mul_schoolbook<H>(mid, da, db);
-  mul_schoolbook<H>(r, a, b);
-  mul_schoolbook<H>(r + N, a + H, b + H);
-
-  Carry sign;
-  sign.add(negative, negative);
-  UNROLL for (int i = 0; i < N; i++) mid[i] = sign.add(mid[i] ^ negative, r[i]);
-  u32 top = sign.add(negative, 0);
-  top += add_limbs<N>(mid, mid, r + N);
-
-  Carry cc;
-  UNROLL for (int i = 0; i < N + H; i++) r[H + i] = cc.add(r[H + i], i < N ? mid[i] : i == N ? top : 0);
-}
-
-template <int N> INLINE void mul_limbs(u32 *r, const u32 *a, const u32 *b) {
-#ifdef KARATSUBA
-  mul_karatsuba<N>(r, a, b);
-#else
-  mul_schoolbook<N>(r, a, b);
-#endif
 }
 
 // r = a^2 = 2 sum(a[i] a[j], i < j) + sum(a[i]^2), in N (N + 1) / 2 products.

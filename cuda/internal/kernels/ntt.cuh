@@ -9,7 +9,7 @@
 #pragma once
 #include "primes.cuh"
 
-constexpr u32 NTT_THREADS = 256, NTT_TILE_BITS = 10;
+constexpr u32 NTT_THREADS = 256, NTT_BLOCKS = 3, NTT_TILE_BITS = 10;
 
 // A function of an index that is the product of one factor for its low `bits`
 // bits and one for the others. The low factors come first in the table.
@@ -74,33 +74,48 @@ template <bool INVERSE> struct NttPass {
     return below + stages == log_n ? w * powers.low(e) : w;
   }
 
-  // Pairs rows 2^stage apart. The twiddle's index is the slowest part of the
-  // thread's, so that whole warps skip the products by one.
-  INLINE void butterflies(NttTile &tile, u32 stage) const {
-    const u32 bits = tile_bits(), columns = column_bits(), shift = bits - 1 - stage;
-    ROLLED for (u32 u = threadIdx.x; u < 1u << (bits - 1); u += NTT_THREADS) {
-      u32 j = u >> shift, others = low_bits(u, shift);
-      u32 i0 = low_bits(others, columns) | j << columns | (others >> columns) << (columns + stage + 1);
-      u32 i1 = i0 | 1u << (columns + stage);
-      Fr x = tile.get(i0), y = tile.get(i1);
-      if (INVERSE) {
-        tile.set(i0, x + y);
-        y = x - y;
-        if (j) y = y * roots[(1u << bits) - (j << shift)];
-        tile.set(i1, y);
-      } else {
-        if (j) y = y * roots[j << shift];
-        tile.set(i0, x + y);
-        tile.set(i1, x - y);
+  // (x, y) becomes (x + y, (x - y) / w) or (x + y w, x - y w), for w = roots[e].
+  INLINE void butterfly(Fr &x, Fr &y, u32 e) const {
+    if (!INVERSE && e) y = y * roots[e];
+    Fr difference = x - y;
+    x = x + y;
+    y = INVERSE && e ? difference * roots[(1u << tile_bits()) - e] : difference;
+  }
+
+  // Does stages [stage, stage + COUNT), one or two, on 2^COUNT rows that are
+  // 2^stage apart. The twiddle's index is the slowest part of the thread's, so
+  // that whole warps skip the products by one.
+  template <u32 COUNT> INLINE void step(NttTile &tile, u32 stage) const {
+    const u32 bits = tile_bits(), columns = column_bits(), shift = bits - COUNT - stage, gap = columns + stage;
+    ROLLED for (u32 u = threadIdx.x; u < 1u << (bits - COUNT); u += NTT_THREADS) {
+      const u32 j = u >> shift, others = low_bits(u, shift), e = j << shift;
+      const u32 first = low_bits(others, columns) | j << columns | (others >> columns) << (gap + COUNT);
+      Fr x[1 << COUNT];
+      UNROLL for (u32 i = 0; i < 1 << COUNT; i++) x[i] = tile.get(first | i << gap);
+      UNROLL for (u32 round = 0; round < COUNT; round++) {
+        const bool upper = (INVERSE ? COUNT - 1 - round : round) == 1;
+        UNROLL for (u32 i = 0; i < COUNT; i++) {
+          if (upper) butterfly(x[i], x[i + COUNT], e + (i << (bits - 2)));
+          else butterfly(x[2 * i], x[2 * i + 1], e * COUNT);
+        }
       }
+      UNROLL for (u32 i = 0; i < 1 << COUNT; i++) tile.set(first | i << gap, x[i]);
     }
     __syncthreads();
+  }
+
+  // All of the pass's stages, two at a time; the top one may be left over.
+  INLINE void transform(NttTile &tile) const {
+    __syncthreads();
+    if (INVERSE && stages % 2) step<1>(tile, stages - 1);
+    ROLLED for (u32 i = 0; i < stages / 2; i++) step<2>(tile, 2 * (INVERSE ? stages / 2 - 1 - i : i));
+    if (!INVERSE && stages % 2) step<1>(tile, stages - 1);
   }
 };
 
 // One inverse pass from `in` to `out`, which may be the same. If given, `by`
 // multiplies the input elementwise, and `scale` the last pass's output.
-KERNEL(ntt_inverse, NTT_THREADS, 4)(Fr *out, const Fr *in, const Fr *by, const Fr *scale, u32 scale_bits,
+KERNEL(ntt_inverse, NTT_THREADS, NTT_BLOCKS)(Fr *out, const Fr *in, const Fr *by, const Fr *scale, u32 scale_bits,
                                     const Fr *roots, const Fr *powers, u32 power_bits, u32 log_n, u32 below,
                                     u32 stages) {
   __shared__ NttTile tile;
@@ -111,8 +126,7 @@ KERNEL(ntt_inverse, NTT_THREADS, 4)(Fr *out, const Fr *in, const Fr *by, const F
     Fr x = in[at];
     tile.set(i, by ? x * by[at] : x);
   }
-  __syncthreads();
-  ROLLED for (u32 stage = stages; stage--;) pass.butterflies(tile, stage);
+  pass.transform(tile);
   ROLLED for (u32 i = threadIdx.x; i < size; i += NTT_THREADS) {
     u32 at = pass.position(i);
     Fr x = tile.get(i);
@@ -123,7 +137,7 @@ KERNEL(ntt_inverse, NTT_THREADS, 4)(Fr *out, const Fr *in, const Fr *by, const F
 }
 
 // One forward pass, in place.
-KERNEL(ntt_forward, NTT_THREADS, 4)(Fr *data, const Fr *roots, const Fr *powers, u32 power_bits, u32 log_n,
+KERNEL(ntt_forward, NTT_THREADS, NTT_BLOCKS)(Fr *data, const Fr *roots, const Fr *powers, u32 power_bits, u32 log_n,
                                     u32 below, u32 stages) {
   __shared__ NttTile tile;
   const NttPass<false> pass = {roots, {powers, power_bits}, log_n, below, stages};
@@ -133,7 +147,6 @@ KERNEL(ntt_forward, NTT_THREADS, 4)(Fr *data, const Fr *roots, const Fr *powers,
     Fr x = data[at];
     tile.set(i, below ? x * pass.twiddle(at) : x);
   }
-  __syncthreads();
-  ROLLED for (u32 stage = 0; stage < stages; stage++) pass.butterflies(tile, stage);
+  pass.transform(tile);
   ROLLED for (u32 i = threadIdx.x; i < size; i += NTT_THREADS) data[pass.position(i)] = tile.get(i);
 }

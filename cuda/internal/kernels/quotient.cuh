@@ -18,7 +18,7 @@ KERNEL(quotient_coefficients, 256)(Fr *a, const Fr *c, const Fr *unscale, u32 un
   if (i >= n) return;
   const Factors f = {unscale, unscale_bits};
   Fr x = a[i], z = c[i];
-  a[i] = Fr::cross(x, f.high(i) * f.low(i), z, f.high(0));
+  a[i] = x * (f.high(i) * f.low(i)) - z * f.high(0);
 }
 
 // Swaps between natural and bit-reversed order. A thread's low bits are spread

@@ -13,23 +13,38 @@ struct alignas(8) Digit {
   u32 bucket, entry;
 };
 
+// A thread's consecutive share of n counters, for a prefix sum.
+struct Share {
+  u32 from, to;
+
+  INLINE Share(u32 n) {
+    const u32 each = (n + SORT_THREADS - 1) / SORT_THREADS;
+    from = min(threadIdx.x * each, n);
+    to = min(from + each, n);
+  }
+
+  INLINE u32 sum(const u32 *counters) const {
+    u32 sum = 0;
+    for (u32 i = from; i < to; i++) sum += counters[i];
+    return sum;
+  }
+};
+
+INLINE u32 tiles_of(u32 digits) { return (digits + SORT_TILE - 1) / SORT_TILE; }
+
 // Turns bin sizes into their starts, in both `cursors` and `starts`, and
 // numbers the tiles of the second pass. Runs as one block.
 KERNEL(scan_bins, SORT_THREADS)(u32 *cursors, u32 *starts, u32 *tile_ends, u32 bins) {
-  const u32 each = (bins + SORT_THREADS - 1) / SORT_THREADS;
-  const u32 from = min(threadIdx.x * each, bins), to = min(from + each, bins);
-  u32 digits = 0, tiles = 0, all_digits, all_tiles;
-  for (u32 i = from; i < to; i++) {
-    digits += cursors[i];
-    tiles += (cursors[i] + SORT_TILE - 1) / SORT_TILE;
-  }
-  digits = block_prefix<SORT_THREADS>(digits, all_digits);
+  const Share share(bins);
+  u32 tiles = 0, all_digits, all_tiles;
+  for (u32 i = share.from; i < share.to; i++) tiles += tiles_of(cursors[i]);
+  u32 digits = block_prefix<SORT_THREADS>(share.sum(cursors), all_digits);
   tiles = block_prefix<SORT_THREADS>(tiles, all_tiles);
-  for (u32 i = from; i < to; i++) {
+  for (u32 i = share.from; i < share.to; i++) {
     u32 size = cursors[i];
     cursors[i] = starts[i] = digits;
     digits += size;
-    tile_ends[i] = tiles += (size + SORT_TILE - 1) / SORT_TILE;
+    tile_ends[i] = tiles += tiles_of(size);
   }
   if (threadIdx.x == 0) starts[bins] = all_digits;
 }
@@ -39,40 +54,58 @@ INLINE void clear_counters(u32 *counters, u32 n) {
   __syncthreads();
 }
 
-// Exchanges the block's count of each key for the start of a range that long.
-INLINE void claim_ranges(u32 *counters, u32 *cursors, u32 n) {
+// The index in its tile of a thread's i-th digit.
+INLINE u32 tile_index(u32 i) { return i * SORT_THREADS + threadIdx.x; }
+
+// Sends a tile's digits to the ranges of their keys, whose next free places
+// are `cursors`. The tile is first ordered in shared memory, since scattered
+// writes would cost several times the rest of the sort.
+//
+// bucket(i) is the bucket of tile index i, or NONE, and entry(i) its entry.
+// key(bucket) is below `keys`. store(at, bucket, entry) writes the result.
+template <class Bucket, class Entry, class Key, class Store>
+INLINE void scatter(u32 *cursors, u32 keys, Bucket bucket, Entry entry, Key key, Store store) {
+  __shared__ u32 counters[MAX_KEYS], ordered[SORT_TILE];
+  __shared__ uint16_t starts[MAX_KEYS];
+  u32 mine[SORT_EACH], place[SORT_EACH], total;
+  UNROLL for (u32 i = 0; i < SORT_EACH; i++) mine[i] = bucket(tile_index(i));
+  clear_counters(counters, keys);
+  UNROLL for (u32 i = 0; i < SORT_EACH; i++) place[i] = mine[i] == NONE ? NONE : atomicAdd(&counters[key(mine[i])], 1);
   __syncthreads();
-  for (u32 i = threadIdx.x; i < n; i += SORT_THREADS)
-    if (counters[i]) counters[i] = atomicAdd(&cursors[i], counters[i]);
+
+  const Share share(keys);
+  u32 start = block_prefix<SORT_THREADS>(share.sum(counters), total);
+  for (u32 k = share.from; k < share.to; start += counters[k++]) starts[k] = start;
   __syncthreads();
+
+  // A counter becomes the distance from a key's place in the tile to its range.
+  for (u32 k = threadIdx.x; k < keys; k += SORT_THREADS)
+    if (counters[k]) counters[k] = atomicAdd(&cursors[k], counters[k]) - starts[k];
+  UNROLL for (u32 i = 0; i < SORT_EACH; i++)
+    if (place[i] != NONE) ordered[place[i] += starts[key(mine[i])]] = mine[i];
+  __syncthreads();
+  UNROLL for (u32 i = 0; i < SORT_EACH; i++) mine[i] = ordered[tile_index(i)];
+  __syncthreads();
+  UNROLL for (u32 i = 0; i < SORT_EACH; i++)
+    if (place[i] != NONE) ordered[place[i]] = entry(tile_index(i));
+  __syncthreads();
+  UNROLL for (u32 i = 0; i < SORT_EACH; i++)
+    if (tile_index(i) < total) store(counters[key(mine[i])] + tile_index(i), mine[i], ordered[tile_index(i)]);
 }
 
 // Moves a tile of window blockIdx.y into its bins. Term t has the point
 // slots[t], or first_slot + t without a list.
 KERNEL(fill_bins, SORT_THREADS, 2)(Digit *binned, u32 *cursors, const u32 *digits, const u32 *slots,
                                    u32 first_slot, u32 bound, u32 copies, u32 spacing, u32 sets, u32 fine) {
-  __shared__ u32 counters[MAX_BINS];
   const Windows w(spacing, sets);
-  const u32 copy = blockIdx.y / sets, set = blockIdx.y % sets;
+  const u32 copy = blockIdx.y / sets, set = blockIdx.y % sets, first = blockIdx.x * SORT_TILE;
   const u32 first_bin = w.first_bucket(set) >> fine, bins = 1u << (w.bits(set) - 1 - fine);
-  const u32 first = blockIdx.x * SORT_TILE + threadIdx.x;
-  clear_counters(counters, bins);
-
-  u32 digit[SORT_EACH], rank[SORT_EACH];
-  UNROLL for (u32 i = 0; i < SORT_EACH; i++) {
-    u32 t = first + i * SORT_THREADS;
-    digit[i] = t < bound ? digits[(u64)blockIdx.y * bound + t] : NONE;
-  }
-  UNROLL for (u32 i = 0; i < SORT_EACH; i++)
-    if (digit[i] != NONE) rank[i] = atomicAdd(&counters[((digit[i] & ~SIGN) >> fine) - first_bin], 1);
-  claim_ranges(counters, cursors + first_bin, bins);
-
-  UNROLL for (u32 i = 0; i < SORT_EACH; i++) {
-    if (digit[i] == NONE) continue;
-    u32 t = first + i * SORT_THREADS, bucket = digit[i] & ~SIGN;
-    u32 point = (slots ? slots[t] : first_slot + t) * copies + copy;
-    binned[counters[(bucket >> fine) - first_bin] + rank[i]] = {bucket, point | (digit[i] & SIGN)};
-  }
+  digits += (u64)blockIdx.y * bound + first;
+  scatter(
+      cursors + first_bin, bins, [=](u32 i) { return first + i < bound ? digits[i] : NONE; },
+      [=](u32 i) { return (slots ? slots[first + i] : first_slot + first + i) * copies + copy; },
+      [=](u32 digit) { return ((digit & ~SIGN) >> fine) - first_bin; },
+      [=](u32 at, u32 digit, u32 point) { binned[at] = {digit & ~SIGN, point | (digit & SIGN)}; });
 }
 
 // The block's share of the second pass: digits [from, to) of one bin.
@@ -88,25 +121,20 @@ struct Tile {
     return true;
   }
 
-  INLINE void load(Digit *mine, const Digit *binned) const {
-    UNROLL for (u32 i = 0; i < SORT_EACH; i++) {
-      u32 at = from + i * SORT_THREADS + threadIdx.x;
-      mine[i] = at < to ? binned[at] : Digit{NONE, 0};
-    }
-  }
+  INLINE u32 bucket(const Digit *binned, u32 i) const { return from + i < to ? binned[from + i].bucket : NONE; }
 };
 
 // Adds each bucket's size to `sizes`, which starts as zeros.
 KERNEL(count_buckets, SORT_THREADS)(u32 *sizes, const Digit *binned, const u32 *starts, const u32 *tile_ends,
                                     u32 bins, u32 fine) {
-  __shared__ u32 counters[1 << MAX_FINE];
+  __shared__ u32 counters[MAX_KEYS];
   Tile tile;
   if (!tile.find(starts, tile_ends, bins)) return;
-  Digit mine[SORT_EACH];
-  tile.load(mine, binned);
+  u32 mine[SORT_EACH];
+  UNROLL for (u32 i = 0; i < SORT_EACH; i++) mine[i] = tile.bucket(binned, tile_index(i));
   clear_counters(counters, 1u << fine);
   UNROLL for (u32 i = 0; i < SORT_EACH; i++)
-    if (mine[i].bucket != NONE) atomicAdd(&counters[low_bits(mine[i].bucket, fine)], 1);
+    if (mine[i] != NONE) atomicAdd(&counters[low_bits(mine[i], fine)], 1);
   __syncthreads();
   for (u32 i = threadIdx.x; i < 1u << fine; i += SORT_THREADS)
     if (counters[i]) atomicAdd(&sizes[(tile.bin << fine) + i], counters[i]);
@@ -114,37 +142,23 @@ KERNEL(count_buckets, SORT_THREADS)(u32 *sizes, const Digit *binned, const u32 *
 
 // Turns the bucket sizes of bin blockIdx.x into their starts.
 KERNEL(scan_buckets, SORT_THREADS)(u32 *cursors, const u32 *starts, u32 fine) {
-  const u32 n = 1u << fine, each = (n + SORT_THREADS - 1) / SORT_THREADS;
-  const u32 from = min(threadIdx.x * each, n), to = min(from + each, n);
+  const Share share(1u << fine);
   cursors += blockIdx.x << fine;
-  u32 sum = 0, total;
-  for (u32 i = from; i < to; i++) sum += cursors[i];
-  sum = starts[blockIdx.x] + block_prefix<SORT_THREADS>(sum, total);
-  for (u32 i = from; i < to; i++) {
+  u32 total, start = starts[blockIdx.x] + block_prefix<SORT_THREADS>(share.sum(cursors), total);
+  for (u32 i = share.from; i < share.to; i++) {
     u32 size = cursors[i];
-    cursors[i] = sum;
-    sum += size;
+    cursors[i] = start;
+    start += size;
   }
 }
 
 // Moves a tile into its buckets. Each cursor finishes at its bucket's end.
 KERNEL(fill_buckets, SORT_THREADS, 2)(u32 *entries, u32 *cursors, const Digit *binned, const u32 *starts,
                                       const u32 *tile_ends, u32 bins, u32 fine) {
-  __shared__ u32 counters[1 << MAX_FINE];
   Tile tile;
   if (!tile.find(starts, tile_ends, bins)) return;
-  Digit mine[SORT_EACH];
-  tile.load(mine, binned);
-  clear_counters(counters, 1u << fine);
-
-  // The bucket's high bits are the bin's, so the rank can take their place.
-  UNROLL for (u32 i = 0; i < SORT_EACH; i++) {
-    if (mine[i].bucket == NONE) continue;
-    u32 key = low_bits(mine[i].bucket, fine);
-    mine[i].bucket = key | atomicAdd(&counters[key], 1) << MAX_FINE;
-  }
-  claim_ranges(counters, cursors + (tile.bin << fine), 1u << fine);
-  UNROLL for (u32 i = 0; i < SORT_EACH; i++)
-    if (mine[i].bucket != NONE)
-      entries[counters[low_bits(mine[i].bucket, MAX_FINE)] + (mine[i].bucket >> MAX_FINE)] = mine[i].entry;
+  scatter(
+      cursors + (tile.bin << fine), 1u << fine, [=](u32 i) { return tile.bucket(binned, i); },
+      [=](u32 i) { return binned[tile.from + i].entry; }, [=](u32 bucket) { return low_bits(bucket, fine); },
+      [=](u32 at, u32, u32 entry) { entries[at] = entry; });
 }

@@ -6,10 +6,11 @@
 constexpr u32 SPLIT_THREADS = 256, SPLIT_CHUNK = 1024;
 
 // Sets a bit in `ones` or `rest` for each variable of chunk blockIdx.x, and
-// writes the chunk's two counts, the rest's in the high half. Threads read
-// half a scalar each, so that a witness in host memory crosses the bus in
-// whole lines.
-KERNEL(split, SPLIT_THREADS)(u32 *ones, u32 *rest, u32 *counts, const uint4 *halves, u32 variables) {
+// writes the chunk's two counts, the rest's in the high half. The sign bit says
+// that a value's top limb reaches `top`, the modulus's, so that it may be out
+// of range. Threads read half a scalar each, so that a witness in host memory
+// crosses the bus in whole lines.
+KERNEL(split, SPLIT_THREADS)(u32 *ones, u32 *rest, u32 *counts, const uint4 *halves, u32 variables, u32 top) {
   constexpr u32 WORDS = SPLIT_CHUNK / 32, EACH = 2 * SPLIT_CHUNK / SPLIT_THREADS;
   __shared__ u32 odd[WORDS], large[WORDS], count;
   const u32 t = threadIdx.x;
@@ -26,6 +27,7 @@ KERNEL(split, SPLIT_THREADS)(u32 *ones, u32 *rest, u32 *counts, const uint4 *hal
     u32 v = (i * SPLIT_THREADS + t) / 2, unit = t % 2 ? 0 : half[i].x & 1;
     if ((half[i].x ^ unit) | half[i].y | half[i].z | half[i].w) atomicOr(&large[v / 32], 1u << v % 32);
     else if (unit) atomicOr(&odd[v / 32], 1u << v % 32);
+    if (t % 2 && half[i].w >= top) atomicOr(&count, SIGN);
   }
   __syncthreads();
 

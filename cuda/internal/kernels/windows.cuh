@@ -19,5 +19,6 @@ struct Windows {
 };
 
 // The sort first groups digits into bins of 2^fine buckets, then orders each
-// bin. These bounds size its counters in shared memory.
-constexpr u32 MAX_BINS = 8192, MAX_FINE = 12;
+// bin. These bounds size its counters in shared memory: the bins of all sets,
+// and the keys of one pass, which are one set's bins or one bin's buckets.
+constexpr u32 MAX_BINS = 8192, MAX_KEYS = 2048;

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 
 	"github.com/provegraph/provegraph/cuda"
+	"github.com/provegraph/provegraph/internal/curve"
 )
 
 // Chunk is how many variables the split counts together, as in split.cuh.
@@ -17,6 +18,8 @@ func chunks(variables int) int { return (variables + Chunk - 1) / Chunk }
 type Terms struct {
 	Scalars   cuda.Ptr // plain; on the card or in pinned host memory
 	Variables int
+	// Suspect lists, after a split, the chunks in which a value may be r or more.
+	Suspect []int
 
 	chosen cuda.Ptr // a bit for each variable that takes part, or null for all
 	counts []uint16 // how many are chosen in each chunk
@@ -45,7 +48,7 @@ func (l *Lane) Split(ctx context.Context, k *Kernels, witness Terms, memory cuda
 
 	l.kernel(ctx, l.main, "split", func() {
 		l.main.Launch(k.split, cuda.Grid{Blocks: n, Threads: splitThreads},
-			u(ones.chosen), u(rest.chosen), u(counts), u(witness.Scalars), u(witness.Variables))
+			u(ones.chosen), u(rest.chosen), u(counts), u(witness.Scalars), u(witness.Variables), curve.ID(k.curve).Fr().Modulus()[3]>>32)
 	})
 	packed := l.download(ctx, counts, 4*n)
 	if l.finish(&err); err != nil {
@@ -54,7 +57,12 @@ func (l *Lane) Split(ctx context.Context, k *Kernels, witness Terms, memory cuda
 	for half, t := range []*Terms{&ones, &rest} {
 		t.counts = make([]uint16, n)
 		for i := range n {
-			t.counts[i] = min(binary.LittleEndian.Uint16(packed[4*i+2*half:]), Chunk)
+			const suspect = 1 << 15
+			count := binary.LittleEndian.Uint16(packed[4*i+2*half:])
+			if count&suspect != 0 {
+				t.Suspect = append(t.Suspect, i)
+			}
+			t.counts[i] = min(count&^suspect, Chunk)
 			t.total += int(t.counts[i])
 		}
 	}

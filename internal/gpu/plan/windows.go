@@ -7,8 +7,8 @@ import "math"
 // The limits of the sort, as in windows.cuh.
 const (
 	maxBins  = 8192
-	maxFine  = 12
-	maxWidth = 24
+	maxFine  = 11 // the bits of MAX_KEYS
+	maxWidth = 2*maxFine + 1
 )
 
 // minWidth keeps tiny MSMs from having hundreds of sets, each with blocks of its own.
@@ -35,7 +35,7 @@ func (w Windows) Buckets() int { return (w.Sets + w.Spacing%w.Sets) << (w.Spacin
 // takes: about half, so that both passes write in long runs.
 func (w Windows) Fine() int {
 	narrow := w.Spacing/w.Sets - 1
-	fine := min(max(narrow/2+1, 7), narrow, maxFine)
+	fine := min(max(w.Widest()/2-1, w.Widest()-1-maxFine, 7), narrow, maxFine)
 	for w.Buckets()>>fine > maxBins && fine < min(narrow, maxFine) {
 		fine++
 	}
