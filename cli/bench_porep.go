@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/big"
 
@@ -20,7 +21,10 @@ func (a *app) benchPoRepCommand() *cobra.Command {
 constraints on BLS12-381, against a key of 44 GiB that is made on the spot.
 
 There is a run for every combination of --modes, --pipelines and --gpu-workers.
-At full size the host needs 32 GiB, and 44 more if the key must be streamed.`,
+At full size the host needs 32 GiB, and 44 more if the key must be streamed.
+
+--write-params writes the key as a bellman .params, and proves nothing. --params
+then proves from that file, at the same --scale, as the C library does.`,
 		Args: usageArgs,
 	}
 	var o bench.PoRepOptions
@@ -33,12 +37,20 @@ At full size the host needs 32 GiB, and 44 more if the key must be streamed.`,
 	flags.IntVar(&o.Jobs, "jobs", 2, "how many proofs to run at once")
 	flags.IntVar(&o.SynthesisWorkers, "synthesis-workers", 0, "workers of the synthesize stage (default the pipeline's)")
 	flags.IntSliceVar(&o.GPUWorkers, "gpu-workers", nil, "counts of workers to compare, for the upload and the stages on the card")
+	writeParams := flags.String("write-params", "", "only write the key, to a .params `file`")
+	params := flags.String("params", "", "prove from a .params `file`, through both forms of the C interface")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		share, ok := new(big.Rat).SetString(*scale)
 		if !ok || share.Sign() <= 0 {
 			return badInput(fmt.Errorf("--scale: %q is no positive number or fraction", *scale))
 		}
 		o.Scale, _ = share.Float64()
+		if *params != "" && *writeParams != "" {
+			return badInput(errors.New("--write-params proves nothing, so it cannot go with --params"))
+		}
+		if *params != "" && !flags.Changed("modes") {
+			*modes = nil
+		}
 		for _, mode := range *modes {
 			o.Modes = append(o.Modes, bench.Mode(mode))
 		}
@@ -58,6 +70,12 @@ At full size the host needs 32 GiB, and 44 more if the key must be streamed.`,
 					return nil, err
 				}
 				return spans.Analyze(), nil
+			}
+			switch {
+			case *writeParams != "":
+				return bench.WritePoRepParams(ctx, s, o.Scale, *writeParams)
+			case *params != "":
+				return bench.PoRepThroughC(ctx, s, o, *params)
 			}
 			return bench.PoRep(ctx, s, o)
 		})

@@ -1,0 +1,74 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/groth16/bellman"
+	"github.com/provegraph/provegraph/internal/atomicfile"
+	"github.com/provegraph/provegraph/internal/workload"
+)
+
+// ParamsReport is the result of [WritePoRepParams].
+type ParamsReport struct {
+	Device       string        `json:"device"`
+	Path         string        `json:"path"`
+	Shape        Shape         `json:"shape"`
+	Bytes        int64         `json:"bytes"`
+	Time         time.Duration `json:"time_ns"`
+	PeakResident int64         `json:"peak_resident_bytes"`
+}
+
+// WriteText writes the report as a line.
+func (r *ParamsReport) WriteText(w io.Writer) error {
+	_, err := fmt.Fprintf(w, "Wrote %s: %s for %d constraints, in %.1f s on %s. Peak resident memory %s.\n",
+		r.Path, bytesText(r.Bytes), r.Shape.Constraints, r.Time.Seconds(), r.Device, bytesText(r.PeakResident))
+	return err
+}
+
+// WritePoRepParams writes a key of [PoRep]'s circuit at that scale as a bellman
+// .params, for [PoRepThroughC]. A card computes the points, if there is one.
+func WritePoRepParams(ctx context.Context, s Setting, scale float64, path string) (*ParamsReport, error) {
+	circuit, err := workload.NewPoRep(cmp.Or(scale, 1))
+	if err = cmp.Or(err, atomicfile.Check([]string{path})); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrBadOptions, err)
+	}
+	start, key, out := time.Now(), circuit.Key(), &watchedWriter{ctx: ctx, progress: s.Progress}
+	for q, source := range map[gpu.Query]*groth16.PointSource{
+		gpu.A: &key.A.Points, gpu.B1: &key.B1.Points, gpu.B2: &key.B2.Points, gpu.L: &key.L.Points, gpu.H: &key.H,
+	} {
+		out.total += int64((*source).Len()) * int64(key.Curve.PointSize(q.Group()))
+		*source = s.Backend.Accelerate(key.Curve, q.Group(), *source)
+	}
+	if err := atomicfile.Write(atomicfile.File{Path: path, Write: func(w io.Writer) error {
+		out.w = w
+		return bellman.WriteParams(out, key)
+	}}); err != nil {
+		return nil, err
+	}
+	return &ParamsReport{
+		Device: s.Backend.String(), Path: path, Shape: Shape(circuit.Shape()),
+		Bytes: out.written, Time: time.Since(start), PeakResident: peakResident(),
+	}, nil
+}
+
+// watchedWriter reports its progress, and stops when interrupted.
+type watchedWriter struct {
+	w              io.Writer
+	ctx            context.Context
+	progress       gpu.Progress
+	written, total int64
+}
+
+func (w *watchedWriter) Write(data []byte) (int, error) {
+	n, err := w.w.Write(data)
+	if w.written += int64(n); w.progress != nil {
+		w.progress(min(w.written, w.total), w.total)
+	}
+	return n, cmp.Or(err, context.Cause(w.ctx))
+}
