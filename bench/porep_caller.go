@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
+	"sync"
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/bellman"
@@ -21,6 +22,8 @@ type caller struct {
 	library *capi.Library
 	key     capi.Handle
 	vk      *groth16.VerifyingKey
+
+	starting sync.Mutex
 
 	memory      []byte // not resident until they are synthesized
 	values      [2]stages.Values
@@ -81,13 +84,24 @@ func (c *caller) prove(ctx context.Context, mode Mode, first int, proofs []capi.
 	}
 	// After a failure, closing the library ends what is still pending.
 	pending := make([]capi.Handle, len(proofs))
-	for i := range pending {
-		if err := c.library.Start(ctx, c.batch(first+i, 1), &c.key, &pending[i]); err != nil {
-			return err
-		}
+	if err := c.start(ctx, first, pending); err != nil {
+		return err
 	}
 	for i, h := range pending {
 		if err := c.library.Finalize(h, &proofs[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// start starts one proof's partitions before any of the next one's. Otherwise
+// two proofs would end together, and the time between ends would mean nothing.
+func (c *caller) start(ctx context.Context, first int, pending []capi.Handle) error {
+	c.starting.Lock()
+	defer c.starting.Unlock()
+	for i := range pending {
+		if err := c.library.Start(ctx, c.batch(first+i, 1), &c.key, &pending[i]); err != nil {
 			return err
 		}
 	}
