@@ -1,6 +1,7 @@
 package capi
 
 import (
+	"errors"
 	"fmt"
 	"unsafe"
 
@@ -88,7 +89,7 @@ func (a Assignment) check(c bellman.Counts) error {
 		return fmt.Errorf("it has %d rows, and the key takes from 1 to %d", a.Rows, c.Domain)
 	case a.A == nil || a.B == nil || a.Inputs == nil || a.BInput.Words == nil,
 		a.AuxCount > 0 && (a.Aux == nil || a.AAux.Words == nil || a.BAux.Words == nil):
-		return fmt.Errorf("a vector or a density is null")
+		return errors.New("a vector or a density is null")
 	case a.AAux.Bits != a.AuxCount || a.BInput.Bits != a.InputCount || a.BAux.Bits != a.AuxCount:
 		return fmt.Errorf("its densities have %d, %d and %d bits, not one for each variable", a.AAux.Bits, a.BInput.Bits, a.BAux.Bits)
 	case a.InputCount+a.AAux.Ones != uint(c.A) || a.BInput.Ones+a.BAux.Ones != uint(c.B):
