@@ -1,0 +1,78 @@
+package gnark
+
+import (
+	"context"
+	"errors"
+	"hash"
+	"math/big"
+	"slices"
+
+	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
+
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/gnarkview"
+)
+
+// foldingTag separates the hash that folds the proofs of knowledge.
+const foldingTag = "G16-BSB22"
+
+var errBadCommitment = &groth16.InputError{Err: errors.New("the constraint system is damaged: its commitments and their hints disagree")}
+
+// commitment is what the solver leaves of one Pedersen commitment.
+type commitment struct {
+	point, knowledge groth16.Point
+	wire             groth16.Scalar
+}
+
+// commit stands in for gnark's placeholder hint, whose inputs are the
+// commitment's number, its public values and its private ones.
+func (s *solving) commit(ctx context.Context, in, out []*big.Int) error {
+	all := s.key.shape.Commitments
+	if len(in) == 0 || len(out) != 1 || !in[0].IsUint64() || in[0].Uint64() >= uint64(len(all)) {
+		return errBadCommitment
+	}
+	i := int(in[0].Uint64())
+	firstPrivate := 1 + len(all[i].PublicAndCommitmentCommitted)
+	if len(in) != firstPrivate+len(all[i].PrivateCommitted) {
+		return errBadCommitment
+	}
+	point, knowledge, err := s.key.multiply(ctx, i, in[firstPrivate:])
+	if err != nil {
+		return err
+	}
+	// wire = hash(commitment ‖ public values)
+	message := gnarkview.Marshal(point)
+	for _, v := range in[1:firstPrivate] {
+		message = appendScalar(message, v)
+	}
+	s.commitments[i] = commitment{point, knowledge, hashToField(point.Curve(), &sharedHash{Hash: s.hash}, message)}
+	out[0].Set(s.commitments[i].wire.Big())
+	return nil
+}
+
+// proof adds the commitments, and one proof of knowledge for all of them.
+func (s *solving) proof(proof groth16.Proof) gnarkgroth16.Proof {
+	c := s.key.shape.Curve
+	var points []groth16.Point
+	var wires []byte
+	for _, made := range s.commitments {
+		points, wires = append(points, made.point), appendScalar(wires, made.wire.Big())
+	}
+	// Σ xⁱ·knowledgeᵢ, for x = hash(wires)
+	x, folded := hashToField(c, gnarkview.NewHash(c, foldingTag), wires), c.Infinity(groth16.G1)
+	for _, made := range slices.Backward(s.commitments) {
+		folded = folded.Mul(x).Add(made.knowledge)
+	}
+	return gnarkview.Proof(proof, points, folded)
+}
+
+func appendScalar(b []byte, v *big.Int) []byte {
+	return append(b, v.FillBytes(make([]byte, curve.ScalarSize))...)
+}
+
+// hashToField reads a digest, or as much of it as a scalar has, as a big-endian number.
+func hashToField(c groth16.Curve, h hash.Hash, message []byte) groth16.Scalar {
+	_, _ = h.Write(message) // neither of the two kinds fails
+	return c.ScalarFromBig(new(big.Int).SetBytes(h.Sum(nil)[:min(h.Size(), curve.ScalarSize)]))
+}

@@ -1,0 +1,90 @@
+package gnark
+
+import (
+	"context"
+	"errors"
+
+	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/gnarkview"
+	"github.com/provegraph/provegraph/pipelines"
+	"github.com/provegraph/provegraph/stage"
+)
+
+// leastOnCard is the fewest private values for which a commitment is worth the
+// trip to a card, where it also waits its turn behind other proofs.
+var leastOnCard = 1 << 12
+
+// loadedKey is a proving key on a device. It keeps neither gnark's key nor the
+// constraint system reachable.
+type loadedKey struct {
+	prover *Prover
+	view   gnarkview.Key
+	shape  gnarkview.Shape
+	main   *pipelines.Key
+	bases  []*gpu.Key // for each commitment; nil for one that the CPU computes
+}
+
+func (p *Prover) load(ctx context.Context, view gnarkview.Key, shape gnarkview.Shape) (*loadedKey, error) {
+	key, err := view.Groth16(shape)
+	if err != nil {
+		return nil, &groth16.InputError{Err: err}
+	}
+	k := &loadedKey{prover: p, view: view, shape: shape, bases: make([]*gpu.Key, len(view.Bases))}
+	if k.main, err = p.prover.LoadProvingKey(ctx, key, nil); err != nil {
+		return nil, err
+	}
+	if err := k.loadBases(ctx); err != nil {
+		return nil, errors.Join(err, k.close())
+	}
+	return k, nil
+}
+
+// loadBases puts the large bases on the card, as far as they fit beside the key.
+// One that did not would evict the key for every proof.
+func (k *loadedKey) loadBases(ctx context.Context) error {
+	if k.prover.commitments == nil {
+		return nil
+	}
+	backend := k.prover.Backend()
+	room := cardBytes(backend) - k.main.Stats().Resident - k.main.Stats().Workspace
+	for i, basis := range k.view.Bases {
+		if basis.Commit.Len() < leastOnCard || int64(2*len(basis.Commit.Data)) > room {
+			continue
+		}
+		key, err := backend.LoadKey(ctx, basisKey(basis), nil)
+		if errors.Is(err, graph.ErrNeverFits) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		// A witness left on the host would need pinned tokens, which a solver may hold.
+		if stats := key.Stats(); !stats.HostWitness && stats.Streamed == 0 && stats.Resident+stats.Workspace <= room {
+			k.bases[i], room = key, room-stats.Resident
+		} else if err := key.Close(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// cardBytes returns the room for keys and partitions on an average card.
+func cardBytes(backend *gpu.Backend) int64 {
+	for _, pool := range backend.Pools() {
+		if stats := pool.Stats(); stats.Resource == stage.VRAM {
+			return (stats.Size - stats.Reserve) / int64(len(backend.Devices()))
+		}
+	}
+	return 0
+}
+
+func (k *loadedKey) close() error {
+	errs := []error{k.main.Close()}
+	for _, basis := range k.bases {
+		if basis != nil {
+			errs = append(errs, basis.Close())
+		}
+	}
+	return errors.Join(errs...)
+}

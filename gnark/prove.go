@@ -1,0 +1,108 @@
+package gnark
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"runtime"
+	"sync"
+	"weak"
+
+	"github.com/consensys/gnark/backend"
+	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
+	"github.com/consensys/gnark/backend/witness"
+	"github.com/consensys/gnark/constraint"
+
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/gnarkview"
+	"github.com/provegraph/provegraph/pipelines"
+)
+
+// Prove is gnark's groth16.Prove, on a [Prover] that the whole process shares. The
+// first call opens that, with the settings of the PROVEGRAPH_ variables, and it
+// keeps its device until the process ends. Errors are those of [Prover.Prove].
+//
+// A key is loaded when it is first used, and stays until pk is unreachable or
+// holds another key. Its points must not change meanwhile.
+func Prove(r1cs constraint.ConstraintSystem, pk gnarkgroth16.ProvingKey, fullWitness witness.Witness, opts ...backend.ProverOption) (gnarkgroth16.Proof, error) {
+	defer runtime.KeepAlive(pk)
+	system, errSystem := gnarkview.SystemOf(r1cs)
+	view, anchor, errKey := gnarkview.KeyOf(pk)
+	if err := cmp.Or(errSystem, errKey); err != nil {
+		return nil, &groth16.InputError{Err: err}
+	}
+	loaded, err := shared.load(anchor, view, system.Shape())
+	if err != nil {
+		return nil, err
+	}
+	return loaded.prover.Prove(context.Background(), &Key{system, loaded}, fullWitness, opts...)
+}
+
+var shared = residence{keys: map[weak.Pointer[uint64]]*resident{}}
+
+// residence holds the prover and the keys of [Prove].
+type residence struct {
+	mu     sync.Mutex
+	prover *Prover // nil until one has opened
+	keys   map[weak.Pointer[uint64]]*resident
+}
+
+// resident has a lock of its own, so that loading one key holds up no other.
+type resident struct {
+	mu  sync.Mutex
+	key *loadedKey // nil until one has loaded
+}
+
+func (r *residence) load(anchor *uint64, view gnarkview.Key, shape gnarkview.Shape) (*loadedKey, error) {
+	prover, place, err := r.placeOf(anchor)
+	if err != nil {
+		return nil, err
+	}
+	place.mu.Lock()
+	defer place.mu.Unlock()
+	old := place.key
+	if old != nil && old.view.Same(view) && old.shape.Equal(shape) {
+		return old, nil
+	}
+	key, err := prover.load(context.Background(), view, shape)
+	if err != nil {
+		return nil, err
+	}
+	if place.key = key; old != nil {
+		return key, old.close()
+	}
+	return key, nil
+}
+
+func (r *residence) placeOf(anchor *uint64) (*Prover, *resident, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.prover == nil {
+		config, err := pipelines.Load(pipelines.Sources{Environ: os.Environ()})
+		if err != nil {
+			return nil, nil, err
+		}
+		if r.prover, err = Open(Options{Config: config}); err != nil {
+			return nil, nil, err
+		}
+	}
+	id := weak.Make(anchor)
+	if r.keys[id] == nil {
+		r.keys[id] = new(resident)
+		runtime.AddCleanup(anchor, r.drop, id)
+	}
+	return r.prover, r.keys[id], nil
+}
+
+// drop frees a key that nobody can prove with any more, so it does not block.
+func (r *residence) drop(id weak.Pointer[uint64]) {
+	r.mu.Lock()
+	place := r.keys[id]
+	delete(r.keys, id)
+	r.mu.Unlock()
+	place.mu.Lock()
+	defer place.mu.Unlock()
+	if place.key != nil {
+		_ = place.key.close() // there is no caller to tell
+	}
+}

@@ -1,0 +1,156 @@
+package gnarkview
+
+import (
+	"fmt"
+	"math/bits"
+	"slices"
+	"unsafe"
+
+	gnark "github.com/consensys/gnark/backend/groth16"
+	blsgnark "github.com/consensys/gnark/backend/groth16/bls12-381"
+	bngnark "github.com/consensys/gnark/backend/groth16/bn254"
+	"github.com/consensys/gnark/constraint"
+
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/curve"
+)
+
+// Key is a proving key. It shares the lists of gnark's key, and does not keep
+// the struct that holds them alive.
+type Key struct {
+	Curve groth16.Curve
+	Bases []Basis // one for each commitment
+
+	size                 uint64
+	root, shift          groth16.Scalar // in Montgomery form
+	single1, single2     groth16.Points // α, β and δ; β and δ
+	a, b1, b2, l, h      groth16.Points
+	infinityA, infinityB []bool
+}
+
+// Basis holds the points that a commitment's private values multiply: Commit for
+// the commitment, and Knowledge for the proof that they are known.
+type Basis struct{ Commit, Knowledge groth16.Points }
+
+// KeyOf returns the view of a key, and an address inside gnark's struct, which
+// is reachable for as long as that is.
+func KeyOf(pk gnark.ProvingKey) (k Key, anchor *uint64, err error) {
+	if p, _ := pk.(*bngnark.ProvingKey); p != nil {
+		const c = groth16.BN254
+		for _, b := range p.CommitmentKeys {
+			k.Bases = append(k.Bases, Basis{g1(c, b.Basis...), g1(c, b.BasisExpSigma...)})
+		}
+		return Key{
+			c, k.Bases, p.Domain.Cardinality, groth16.Scalar(p.Domain.Generator), groth16.Scalar(p.Domain.FrMultiplicativeGen),
+			g1(c, p.G1.Alpha, p.G1.Beta, p.G1.Delta), g2(c, p.G2.Beta, p.G2.Delta),
+			g1(c, p.G1.A...), g1(c, p.G1.B...), g2(c, p.G2.B...), g1(c, p.G1.K...), g1(c, p.G1.Z...), p.InfinityA, p.InfinityB,
+		}, &p.Domain.Cardinality, nil
+	}
+	if p, _ := pk.(*blsgnark.ProvingKey); p != nil {
+		const c = groth16.BLS12381
+		for _, b := range p.CommitmentKeys {
+			k.Bases = append(k.Bases, Basis{g1(c, b.Basis...), g1(c, b.BasisExpSigma...)})
+		}
+		return Key{
+			c, k.Bases, p.Domain.Cardinality, groth16.Scalar(p.Domain.Generator), groth16.Scalar(p.Domain.FrMultiplicativeGen),
+			g1(c, p.G1.Alpha, p.G1.Beta, p.G1.Delta), g2(c, p.G2.Beta, p.G2.Delta),
+			g1(c, p.G1.A...), g1(c, p.G1.B...), g2(c, p.G2.B...), g1(c, p.G1.K...), g1(c, p.G1.Z...), p.InfinityA, p.InfinityB,
+		}, &p.Domain.Cardinality, nil
+	}
+	return k, nil, unsupported("proving key")
+}
+
+// Same reports whether both come from one set-up and share their memory.
+func (k Key) Same(other Key) bool {
+	return slices.Equal(k.single1.Data, other.single1.Data) && unsafe.SliceData(k.a.Data) == unsafe.SliceData(other.a.Data)
+}
+
+// Groth16 returns the valid key that proves a circuit of that shape.
+func (k Key) Groth16(s Shape) (*groth16.ProvingKey, error) {
+	private, err := k.privateMask(s)
+	if err != nil {
+		return nil, fmt.Errorf("the proving key is for another circuit: %w", err)
+	}
+	fr, maskB := curve.ID(k.Curve).Fr(), finiteMask(k.infinityB)
+	key := &groth16.ProvingKey{
+		Curve: k.Curve, Variables: s.Wires, Public: s.Public, Form: groth16.ReversedCoefficients,
+		Domain: groth16.Domain{LogSize: bits.TrailingZeros64(k.size), Root: fr.FromMontgomery(k.root), Shift: fr.FromMontgomery(k.shift)},
+		Alpha1: k.single1.At(0), Beta1: k.single1.At(1), Delta1: k.single1.At(2), Beta2: k.single2.At(0), Delta2: k.single2.At(1),
+		A:  groth16.Query{Points: k.a, Mask: finiteMask(k.infinityA)},
+		B1: groth16.Query{Points: k.b1, Mask: maskB},
+		B2: groth16.Query{Points: k.b2, Mask: maskB},
+		L:  groth16.Query{Points: k.l, Mask: private},
+		H:  k.h,
+	}
+	if len(s.Commitments) == 0 {
+		key.L = groth16.Query{Points: k.l, First: s.Public + 1}
+	}
+	if err := key.Validate(); err != nil {
+		return nil, fmt.Errorf("the proving key is damaged: %w", err)
+	}
+	return key, nil
+}
+
+// privateMask checks the key against the shape, and returns the wires of L: all
+// but the public ones, the committed ones and the commitments' own.
+func (k Key) privateMask(s Shape) ([]uint64, error) {
+	switch {
+	case k.Curve != s.Curve:
+		return nil, fmt.Errorf("it is on %v, and the circuit on %v", k.Curve, s.Curve)
+	case len(k.infinityA) != s.Wires || len(k.infinityB) != s.Wires || s.Public >= s.Wires:
+		return nil, fmt.Errorf("it has %d wires, and the circuit %d", len(k.infinityA), s.Wires)
+	case s.Rows < 0 || uint64(s.Rows) > k.size:
+		return nil, fmt.Errorf("it has room for %d constraints, and the circuit has %d", k.size, s.Rows)
+	case len(k.Bases) != len(s.Commitments):
+		return nil, fmt.Errorf("it has %d commitments, and the circuit %d", len(k.Bases), len(s.Commitments))
+	}
+	absent, left := make([]bool, s.Wires), s.Wires-s.Public-1
+	for v := range s.Public + 1 {
+		absent[v] = true
+	}
+	for i, c := range s.Commitments {
+		if b, n := k.Bases[i], len(c.PrivateCommitted); b.Commit.Len() != n || b.Knowledge.Len() != n {
+			return nil, fmt.Errorf("its commitment %d covers %d wires, and the circuit's %d", i, b.Commit.Len(), n)
+		}
+		for _, v := range slices.Concat(c.PrivateCommitted, []int{c.CommitmentIndex}) {
+			if v < 0 || v >= s.Wires || absent[v] {
+				return nil, fmt.Errorf("the circuit's commitment %d names wire %d, which is not private or not free", i, v)
+			}
+			absent[v] = true
+			left--
+		}
+	}
+	if left != k.l.Len() {
+		return nil, fmt.Errorf("it has %d private wires, and the circuit %d", k.l.Len(), left)
+	}
+	return finiteMask(absent), nil
+}
+
+func finiteMask(absent []bool) []uint64 {
+	mask := make([]uint64, (len(absent)+63)/64)
+	for v, skip := range absent {
+		if !skip {
+			mask[v/64] |= 1 << (v % 64)
+		}
+	}
+	return mask
+}
+
+// GuessShape returns a shape with the key's counts, for describing a key without
+// its circuit. Only the circuit says which wires are committed.
+func (k Key) GuessShape() Shape {
+	s := Shape{Curve: k.Curve, Wires: len(k.infinityA)}
+	next := s.Wires
+	for _, b := range k.Bases {
+		c := constraint.Groth16Commitment{PrivateCommitted: make([]int, b.Commit.Len())}
+		for i := range c.PrivateCommitted {
+			next--
+			c.PrivateCommitted[i] = next
+		}
+		next--
+		c.CommitmentIndex = next
+		s.Commitments = append(s.Commitments, c)
+	}
+	s.Public = max(next-k.l.Len()-1, 0)
+	return s
+}
