@@ -1,0 +1,58 @@
+//go:build linux
+
+package gnark
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/provegraph/provegraph/cuda/cudatest"
+	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/gnarktest"
+	"github.com/provegraph/provegraph/pipelines"
+)
+
+// tighten leaves host memory for exactly one proof, all of which its solver holds.
+func (r rig) tighten(t *testing.T) {
+	r.proveAll(t, gnarktest.Root(9))
+	host := r.prover.Backend().Pools()[0]
+	require.NoError(t, host.Resize(host.Stats().Peak-1))
+	_, err := r.prover.Prove(t.Context(), r.key, r.Witness(t, gnarktest.Root(9)))
+	require.ErrorIs(t, err, graph.ErrNeverFits)
+	require.NoError(t, host.Grow(1))
+}
+
+func TestCommitmentsOnATightBudget(t *testing.T) {
+	defer func(least int) { leastOnCard = least }(leastOnCard)
+	leastOnCard = 3 // the first commitment, and not the second
+	onCard := func(t *testing.T) pipelines.Config {
+		return pipelines.Config{
+			Device: "cuda:0", Driver: cudatest.Driver(t, cudatest.Config{}),
+			Resources: pipelines.Resources{VRAM: 2 * pipelines.GiB, VRAMMargin: pipelines.MiB},
+		}
+	}
+	setup := gnarktest.New(t, groth16.BN254, new(gnarktest.Committed))
+
+	t.Run("finish on the CPU", func(t *testing.T) {
+		r := newRig(t, onCPU, setup)
+		r.tighten(t)
+		r.proveAll(t, roots(6)...)
+	})
+	for _, c := range curves {
+		t.Run("go to the card as items of their own, if large, on "+c.String(), func(t *testing.T) {
+			r := newRig(t, onCard(t), gnarktest.New(t, c, new(gnarktest.Committed)))
+			r.tighten(t)
+			r.proveAll(t, roots(2)...)
+			require.Len(t, r.named("commit-tail-msm"), 3)
+		})
+	}
+	t.Run("stay on the CPU if the solver holds the mutex", func(t *testing.T) {
+		config := onCard(t)
+		config.HoldGPU = map[string][]string{"all": {"synthesize", "pin", "prestage-upload", "ntt", "h-msm", "split-msm", "tail-msm"}}
+		r := newRig(t, config, setup)
+		r.proveAll(t, roots(2)...)
+		require.Empty(t, r.named("commit-tail-msm"))
+	})
+}
