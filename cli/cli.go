@@ -91,6 +91,7 @@ is invalid; 2 bad input, settings or usage; 3 the device or the machine failed;
 		a.batchCommand(),
 		a.verifyCommand(),
 		a.calldataCommand(),
+		a.gnarkCommand(),
 		a.inspectCommand(),
 		a.setupCommand(),
 		a.graphCommand(),

@@ -24,7 +24,7 @@ import (
 type inspector func(ctx context.Context, file inspected) (*description, error)
 
 // inspectors are tried in order, so families whose files have no magic come last.
-func inspectors() []inspector { return []inspector{inspectCircom, inspectBellman} }
+func inspectors() []inspector { return []inspector{inspectCircom, inspectGnark, inspectBellman} }
 
 // inspected is a regular file, which an inspector may open as often as it likes.
 type inspected struct {
@@ -88,7 +88,7 @@ func (a *app) inspectCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "inspect FILE",
 		Short: "Describe a key, circuit, witness or proof, and the memory that a key needs",
-		Long: `Describe a key, circuit, calculator, witness or proof of circom or bellman.
+		Long: `Describe a key, circuit, calculator, witness or proof of circom, gnark or bellman.
 
 For a proving key it gives the memory of one proof at a time, which takes no card
 to work out. It prints no signal's value.`,

@@ -1,0 +1,94 @@
+// Package gnarkfile reads the files that gnark writes for Groth16. They name no
+// curve and mostly have no magic, and gnark's decoders allocate whatever a length
+// says. So each file is first walked against its size, and only then decoded.
+//
+// Every error is a [*groth16.InputError].
+package gnarkfile
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/inputfile"
+)
+
+// The kinds of gnark's files.
+const (
+	System       inputfile.Kind = "a gnark constraint system"
+	ProvingKey   inputfile.Kind = "a gnark proving key for bn254 or bls12-381"
+	VerifyingKey inputfile.Kind = "a gnark verifying key for bn254 or bls12-381"
+	Witness      inputfile.Kind = "a gnark witness"
+	Proof        inputfile.Kind = "a gnark proof for bn254 or bls12-381"
+)
+
+var curves = []groth16.Curve{groth16.BN254, groth16.BLS12381}
+
+// errOtherKind is a decoder's error for a file that is not of its kind at all.
+var errOtherKind = errors.New("another kind of file")
+
+// KindOf returns the kind of a file, or "" if it is none of gnark's.
+func KindOf(path string) (inputfile.Kind, error) {
+	return read(path, "", func(data []byte) (inputfile.Kind, error) { return kindOf(data), nil })
+}
+
+func kindOf(data []byte) inputfile.Kind {
+	switch {
+	case startsSystem(data):
+		return System
+	case startOfKey(data).curve != 0:
+		return ProvingKey
+	case isWitness(data):
+		return Witness
+	case curveOf(data, walkProof) != 0:
+		return Proof
+	case curveOf(data, walkVerifyingKey) != 0:
+		return VerifyingKey
+	}
+	return ""
+}
+
+// curveOf returns the curve on which walk ends exactly with the data, or 0.
+func curveOf(data []byte, walk func(*cursor)) groth16.Curve {
+	for _, curve := range curves {
+		c := cursor{rest: data, curve: curve}
+		if walk(&c); c.end() == nil {
+			return curve
+		}
+	}
+	return 0
+}
+
+// read decodes a file, which may be a pipe. The result must not point into data.
+func read[T any](path string, want inputfile.Kind, decode func(data []byte) (T, error)) (value T, err error) {
+	defer func() {
+		if recover() != nil {
+			err = errors.New("it is damaged: gnark's decoder cannot follow it")
+		}
+		if err != nil {
+			err = &groth16.InputError{Path: path, Err: err}
+		}
+	}()
+	file, err := inputfile.Map(path, "")
+	if err != nil {
+		return value, err
+	}
+	defer func() { _ = file.Close() }()
+	if value, err = decode(file.Data); !errors.Is(err, errOtherKind) {
+		return value, err
+	}
+	if got := kindOf(file.Data); got != "" {
+		return value, fmt.Errorf("it is %s, not %s", got, want)
+	}
+	if err = inputfile.WrongKind(file.Data, want); inputfile.Describe(file.Data) == "" {
+		err = fmt.Errorf("%w, or it is cut short", err)
+	}
+	return value, err
+}
+
+func damaged(err error) error {
+	if err != nil {
+		return fmt.Errorf("it is damaged: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,26 @@
+package gnarkfile
+
+// Each of these registers its hints. Importing package std would register them a
+// second time, and log every one to standard output as the process starts.
+import (
+	_ "github.com/consensys/gnark/std/algebra/emulated/fields_bls12381"
+	_ "github.com/consensys/gnark/std/algebra/emulated/fields_bn254"
+	_ "github.com/consensys/gnark/std/algebra/emulated/fields_bw6761"
+	_ "github.com/consensys/gnark/std/algebra/emulated/sw_bw6761"
+	_ "github.com/consensys/gnark/std/algebra/emulated/sw_emulated"
+	_ "github.com/consensys/gnark/std/algebra/native/fields_bls12377"
+	_ "github.com/consensys/gnark/std/algebra/native/fields_bls24315"
+	_ "github.com/consensys/gnark/std/algebra/native/sw_bls12377"
+	_ "github.com/consensys/gnark/std/algebra/native/sw_bls24315"
+	_ "github.com/consensys/gnark/std/algebra/native/twistededwards"
+	_ "github.com/consensys/gnark/std/conversion"
+	_ "github.com/consensys/gnark/std/evmprecompiles"
+	_ "github.com/consensys/gnark/std/hash/sha3"
+	_ "github.com/consensys/gnark/std/math/bits"
+	_ "github.com/consensys/gnark/std/math/bitslice"
+	_ "github.com/consensys/gnark/std/math/cmp"
+	_ "github.com/consensys/gnark/std/math/emulated"
+	_ "github.com/consensys/gnark/std/math/uints"
+	_ "github.com/consensys/gnark/std/rangecheck"
+	_ "github.com/consensys/gnark/std/selector"
+)

@@ -1,0 +1,85 @@
+package gnarkfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	gnark "github.com/consensys/gnark/backend/groth16"
+	"github.com/consensys/gnark/backend/witness"
+
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/gnarkview"
+)
+
+// Counts are how many values a witness has.
+type Counts struct{ Public, Secret int }
+
+func walkWitness(data []byte) (Counts, bool) {
+	const what = "the values"
+	c := cursor{rest: data}
+	public, secret, all := c.uint32(what), c.uint32(what), c.uint32(what)
+	c.take(what, all, curve.ScalarSize)
+	return Counts{int(public), int(secret)}, c.end() == nil && public+secret == all
+}
+
+func isWitness(data []byte) bool {
+	_, ok := walkWitness(data)
+	return ok
+}
+
+// ReadCounts reads the counts of a witness, whose file names no curve.
+func ReadCounts(path string) (Counts, error) {
+	return read(path, Witness, func(data []byte) (Counts, error) {
+		if counts, ok := walkWitness(data); ok {
+			return counts, nil
+		}
+		return Counts{}, errOtherKind
+	})
+}
+
+// ReadWitness reads a witness, full or public, that must have those counts.
+func ReadWitness(path string, c groth16.Curve, want Counts) (witness.Witness, error) {
+	return read(path, Witness, func(data []byte) (witness.Witness, error) {
+		switch got, ok := walkWitness(data); {
+		case !ok:
+			return nil, errOtherKind
+		case got != want:
+			return nil, fmt.Errorf("it has %d public and %d secret values, not %d and %d", got.Public, got.Secret, want.Public, want.Secret)
+		}
+		w, err := witness.New(c.Modulus())
+		if err == nil && w.UnmarshalBinary(data) != nil {
+			err = fmt.Errorf("it has a value outside the scalar field of %v", c)
+		}
+		return w, err
+	})
+}
+
+// ErrBadPoint is wrapped by the error for a proof that is whole, but has a point
+// outside its group.
+var ErrBadPoint = errors.New("it has a point outside its group")
+
+// ReadProof reads what WriteTo or WriteRawTo wrote.
+func ReadProof(path string) (gnark.Proof, error) {
+	return read(path, Proof, func(data []byte) (gnark.Proof, error) {
+		c := curveOf(data, walkProof)
+		if c == 0 {
+			return nil, errOtherKind
+		}
+		proof := gnark.NewProof(gnarkview.ID(c))
+		if _, err := proof.ReadFrom(bytes.NewReader(data)); err != nil {
+			return nil, ErrBadPoint
+		}
+		return proof, nil
+	})
+}
+
+func walkProof(c *cursor) {
+	const what = "the proof"
+	c.points(what, groth16.G1, 1)
+	c.points(what, groth16.G2, 1)
+	c.points(what, groth16.G1, 1)
+	c.list(what, groth16.G1)
+	c.points(what, groth16.G1, 1)
+}
