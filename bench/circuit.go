@@ -51,8 +51,11 @@ type CircuitOptions struct {
 	// Proofs are timed after a warm-up, Jobs at a time. Zero means 5 and 1.
 	Proofs int `json:"proofs"`
 	Jobs   int `json:"jobs"`
-	// Gnark also times gnark's prover on the same circuit. Untraced also times
-	// the prover without Setting.Tracer. They take turns, a round of Jobs each.
+	// Committed is the share of the wires that gnark's form of the circuit commits to.
+	Committed float64 `json:"committed,omitempty"`
+	// Gnark also times gnark's prover on the same circuit, and package gnark's on
+	// the same key. Untraced also times the prover without Setting.Tracer. They
+	// take turns, a round of Jobs each.
 	Gnark    bool `json:"-"`
 	Untraced bool `json:"-"`
 }
@@ -70,15 +73,21 @@ type CircuitReport struct {
 type CircuitRow struct {
 	Prover string `json:"prover"`
 	// Latency is the median time from a witness in pageable memory to its
-	// verified proof; gnark's includes its solver, and not the verification.
+	// verified proof. With gnark's key it includes the solver, and not the verification.
 	Latency   time.Duration `json:"latency_ns"`
 	PerSecond float64       `json:"proofs_per_second"`
+	// Solver and WithoutSolver are the medians of the two parts of a proof with
+	// gnark's key, and zero otherwise.
+	Solver        time.Duration `json:"solver_ns,omitempty"`
+	WithoutSolver time.Duration `json:"without_solver_ns,omitempty"`
 }
 
 type contender struct {
 	name  string
 	prove func(ctx context.Context, i int) error
 	check func() error // of the proofs so far, if prove has not
+	// parts returns the medians of the timed proofs' two parts. It may be nil.
+	parts func(proofs int) (solver, rest time.Duration)
 }
 
 // Circuit proves a generated circuit, with two witnesses in turn and the key
@@ -87,6 +96,9 @@ func Circuit(ctx context.Context, s Setting, o CircuitOptions) (_ *CircuitReport
 	o.Curve, o.Proofs, o.Jobs = cmp.Or(o.Curve, groth16.BN254), cmp.Or(o.Proofs, 5), cmp.Or(o.Jobs, 1)
 	if o.Proofs < 0 || o.Jobs < 0 {
 		return nil, fmt.Errorf("%w: a count is negative", ErrBadOptions)
+	}
+	if !(o.Committed >= 0 && o.Committed <= 1) || o.Committed > 0 && !o.Gnark {
+		return nil, fmt.Errorf("%w: the committed share must be from 0 to 1, and is only for gnark's circuit", ErrBadOptions)
 	}
 	circuit, err := workload.NewCircuit(o.Curve, o.LogSize, o.Boolean)
 	if err != nil {
@@ -125,11 +137,12 @@ func Circuit(ctx context.Context, s Setting, o CircuitOptions) (_ *CircuitReport
 		})
 	}
 	if o.Gnark {
-		gnark, err := gnarkContender(circuit, witnesses)
+		both, done, err := gnarkContenders(ctx, s, circuit, witnesses, o.Committed)
 		if err != nil {
 			return nil, fmt.Errorf("gnark: %w", err)
 		}
-		contenders = append(contenders, gnark)
+		defer done()
+		contenders = append(contenders, both...)
 	}
 	report := &CircuitReport{Device: s.Backend.String(), Curve: o.Curve.String(), CircuitOptions: o, Key: key.Stats()}
 	report.Rows, err = race(ctx, contenders, o.Proofs, o.Jobs)
@@ -168,7 +181,10 @@ func race(ctx context.Context, contenders []contender, proofs, jobs int) ([]Circ
 	}
 	rows := make([]CircuitRow, len(contenders))
 	for c, contender := range contenders {
-		rows[c] = CircuitRow{contender.name, median(latencies[c]), float64(proofs) / walls[c].Seconds()}
+		rows[c] = CircuitRow{Prover: contender.name, Latency: median(latencies[c]), PerSecond: float64(proofs) / walls[c].Seconds()}
+		if contender.parts != nil {
+			rows[c].Solver, rows[c].WithoutSolver = contender.parts(proofs)
+		}
 	}
 	return rows, nil
 }
@@ -179,8 +195,12 @@ func (r *CircuitReport) WriteText(w io.Writer) error {
 	for _, row := range r.Rows {
 		rows = append(rows, fmt.Sprintf("%s\t%s\t%.2f", row.Prover, milliseconds(row.Latency), row.PerSecond))
 	}
-	return writeTable(w, fmt.Sprintf("%s, 2^%d rows, %.0f%% boolean wires, on %s\n%s\n%d proofs, %d at a time, all verified.",
+	err := writeTable(w, fmt.Sprintf("%s, 2^%d rows, %.0f%% boolean wires, on %s\n%s\n%d proofs, %d at a time, all verified.",
 		r.Curve, r.LogSize, 100*r.Boolean, r.Device, keyText(r.Key), r.Proofs, r.Jobs), rows)
+	if err != nil {
+		return err
+	}
+	return r.writeSolverTimes(w)
 }
 
 func keyText(k gpu.KeyStats) string {

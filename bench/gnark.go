@@ -1,17 +1,25 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"sync"
+	"time"
 
-	"github.com/consensys/gnark-crypto/ecc"
+	"github.com/consensys/gnark/backend"
 	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
 	"github.com/consensys/gnark/backend/witness"
+	"github.com/consensys/gnark/constraint/solver"
 	"github.com/consensys/gnark/frontend"
 	"github.com/consensys/gnark/frontend/cs/r1cs"
 	"github.com/consensys/gnark/logger"
+	"github.com/rs/zerolog"
+	"go.opentelemetry.io/otel/trace/noop"
 
+	"github.com/provegraph/provegraph/gnark"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/workload"
 )
@@ -21,7 +29,8 @@ type gnarkCircuit struct {
 	Seed frontend.Variable `gnark:",public"`
 	Bits []frontend.Variable
 
-	circuit *workload.Circuit
+	circuit   *workload.Circuit
+	committed float64 // the share of the wires
 }
 
 func (g *gnarkCircuit) Define(api frontend.API) error {
@@ -32,8 +41,17 @@ func (g *gnarkCircuit) Define(api frontend.API) error {
 			wires[v] = api.Mul(wires[p], api.Add(wires[p], wires[q]))
 		} else {
 			api.AssertIsBoolean(bits[0])
-			bits = bits[1:]
+			wires[v], bits = bits[0], bits[1:]
 		}
+	}
+	api.Println("solved") // the solver's last act is to print, which stops its clock
+	private := wires[2:]
+	if n := int(g.committed * float64(len(private))); n > 0 {
+		commitment, err := api.(frontend.Committer).Commit(private[:n]...)
+		if err != nil {
+			return err
+		}
+		api.AssertIsDifferent(commitment, 0)
 	}
 	return nil
 }
@@ -48,40 +66,74 @@ func assignGnark(circuit *workload.Circuit, values []groth16.Scalar) *gnarkCircu
 	return g
 }
 
-// gnarkContender sets the circuit up for gnark's own prover.
-func gnarkContender(circuit *workload.Circuit, values [2][]groth16.Scalar) (contender, error) {
+// gnarkContenders sets the circuit up once, for gnark's own prover and for package
+// gnark's. done frees the latter's key.
+func gnarkContenders(
+	ctx context.Context, s Setting, circuit *workload.Circuit, values [2][]groth16.Scalar, committed float64,
+) (both []contender, done func(), err error) {
 	logger.Disable()
-	field := ecc.BN254.ScalarField()
-	if circuit.System.Curve == groth16.BLS12381 {
-		field = ecc.BLS12_381.ScalarField()
-	}
-	system, err := frontend.Compile(field, r1cs.NewBuilder, assignGnark(circuit, values[0]), frontend.IgnoreUnconstrainedInputs())
+	field, blank := circuit.System.Curve.Modulus(), assignGnark(circuit, values[0])
+	blank.committed = committed
+	system, err := frontend.Compile(field, r1cs.NewBuilder, blank, frontend.IgnoreUnconstrainedInputs(), frontend.WithCapacity(len(values[0])))
 	if err != nil {
-		return contender{}, err
+		return nil, nil, err
 	}
-	key, verifyingKey, err := gnarkgroth16.Setup(system)
-	if err != nil {
-		return contender{}, err
+	var trial gnarkTrial
+	var key gnarkgroth16.ProvingKey
+	if key, trial.verifyingKey, err = gnarkgroth16.Setup(system); err != nil {
+		return nil, nil, err
 	}
-	var full, public [2]witness.Witness
-	for i := range full {
-		if full[i], err = frontend.NewWitness(assignGnark(circuit, values[i]), field); err != nil {
-			return contender{}, err
+	for i := range trial.full {
+		if trial.full[i], err = frontend.NewWitness(assignGnark(circuit, values[i]), field); err != nil {
+			return nil, nil, err
 		}
-		if public[i], err = full[i].Public(); err != nil {
-			return contender{}, err
+		if trial.public[i], err = trial.full[i].Public(); err != nil {
+			return nil, nil, err
 		}
 	}
 
+	if s.Tracer == nil {
+		s.Tracer = noop.NewTracerProvider()
+	}
+	prover, err := gnark.Open(gnark.Options{Config: s.Config, Backend: s.Backend, TracerProvider: s.Tracer})
+	if err != nil {
+		return nil, nil, err
+	}
+	loaded, err := prover.LoadKey(ctx, system, key)
+	if err != nil {
+		return nil, nil, errors.Join(err, prover.Close())
+	}
+	return []contender{
+		trial.contender("gnark", func(_ context.Context, w witness.Witness, option backend.ProverOption) (gnarkgroth16.Proof, error) {
+			return gnarkgroth16.Prove(system, key, w, option)
+		}),
+		trial.contender("provegraph, gnark's key", func(ctx context.Context, w witness.Witness, option backend.ProverOption) (gnarkgroth16.Proof, error) {
+			return prover.Prove(ctx, loaded, w, option)
+		}),
+	}, func() { _, _ = prover.Close(), loaded.Close() }, nil
+}
+
+// gnarkTrial is what both provers get, and what checks them.
+type gnarkTrial struct {
+	verifyingKey gnarkgroth16.VerifyingKey
+	full, public [2]witness.Witness
+}
+
+func (t *gnarkTrial) contender(name string, prove func(context.Context, witness.Witness, backend.ProverOption) (gnarkgroth16.Proof, error)) contender {
 	var mu sync.Mutex
 	var checks []func() error
+	var solving, rest []time.Duration
 	return contender{
-		name: "gnark",
+		name: name,
 		prove: func(ctx context.Context, i int) error {
-			proof, err := gnarkgroth16.Prove(system, key, full[i%2])
+			var clock solverClock
+			start := time.Now()
+			proof, err := prove(ctx, t.full[i%2], backend.WithSolverOptions(clock.start))
+			took := time.Since(start)
 			mu.Lock()
 			defer mu.Unlock()
-			checks = append(checks, func() error { return gnarkgroth16.Verify(proof, verifyingKey, public[i%2]) })
+			solving, rest = append(solving, clock.took), append(rest, took-clock.took)
+			checks = append(checks, func() error { return gnarkgroth16.Verify(proof, t.verifyingKey, t.public[i%2]) })
 			return errors.Join(err, context.Cause(ctx))
 		},
 		check: func() (err error) {
@@ -91,5 +143,46 @@ func gnarkContender(circuit *workload.Circuit, values [2][]groth16.Scalar) (cont
 			checks = nil
 			return err
 		},
-	}, nil
+		parts: func(proofs int) (time.Duration, time.Duration) {
+			return median(solving[len(solving)-proofs:]), median(rest[len(rest)-proofs:])
+		},
+	}
+}
+
+// solverClock times the solver inside either prover: from when it reads its
+// options until it prints the circuit's log.
+type solverClock struct {
+	started time.Time
+	took    time.Duration
+}
+
+func (c *solverClock) start(config *solver.Config) error {
+	c.started, config.Logger = time.Now(), zerolog.New(c)
+	return nil
+}
+
+func (c *solverClock) Write(line []byte) (int, error) {
+	c.took = time.Since(c.started)
+	return len(line), nil
+}
+
+// writeSolverTimes writes a table of the rows that have a solver, if any do.
+func (r *CircuitReport) writeSolverTimes(w io.Writer) error {
+	rows := []string{"prover\tms in the solver\tms without it\ttimes gnark's speed"}
+	var gnarks time.Duration
+	for _, row := range r.Rows {
+		if row.Solver > 0 {
+			gnarks = cmp.Or(gnarks, row.WithoutSolver)
+			rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%.1f",
+				row.Prover, milliseconds(row.Solver), milliseconds(row.WithoutSolver), gnarks.Seconds()/row.WithoutSolver.Seconds()))
+		}
+	}
+	if gnarks == 0 {
+		return nil
+	}
+	title := "\nWith gnark's key."
+	if r.Committed > 0 {
+		title += fmt.Sprintf(" Its circuit commits to %.0f%% of the wires, which is part of solving.", 100*r.Committed)
+	}
+	return writeTable(w, title, rows)
 }

@@ -32,7 +32,19 @@ func TestCircuit(t *testing.T) {
 			names = append(names, row.Prover)
 			require.Positive(t, row.Latency)
 		}
-		require.Equal(t, []string{"provegraph", "provegraph, untraced", "gnark"}, names)
+		require.Equal(t, []string{"provegraph", "provegraph, untraced", "gnark", "provegraph, gnark's key"}, names)
+	})
+	t.Run("gives the solver's time for gnark's key, with a commitment", func(t *testing.T) {
+		report, err := Circuit(t.Context(), onCPU(t), CircuitOptions{LogSize: 5, Boolean: 0.5, Proofs: 1, Gnark: true, Committed: 0.5})
+		require.NoError(t, err)
+		require.Zero(t, report.Rows[0].Solver)
+		for _, row := range report.Rows[1:] {
+			require.Positive(t, row.Solver)
+			require.Positive(t, row.WithoutSolver)
+		}
+		var text strings.Builder
+		require.NoError(t, report.WriteText(&text))
+		require.Contains(t, text.String(), "ms without it")
 	})
 	t.Run("refuses to time proofs that nobody verifies", func(t *testing.T) {
 		s := onCPU(t)
@@ -41,7 +53,7 @@ func TestCircuit(t *testing.T) {
 		require.ErrorContains(t, err, "no verify stage")
 	})
 	t.Run("refuses options that make no sense", func(t *testing.T) {
-		for _, o := range []CircuitOptions{{LogSize: 1}, {LogSize: 40}, {LogSize: 4, Boolean: 2}, {LogSize: 4, Proofs: -1}} {
+		for _, o := range []CircuitOptions{{LogSize: 1}, {LogSize: 40}, {LogSize: 4, Boolean: 2}, {LogSize: 4, Proofs: -1}, {LogSize: 4, Committed: 1}} {
 			_, err := Circuit(t.Context(), onCPU(t), o)
 			require.ErrorIs(t, err, ErrBadOptions)
 		}

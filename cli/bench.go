@@ -29,7 +29,8 @@ proof, with the key loaded beforehand.`,
 	flags.Float64Var(&o.Boolean, "boolean", 0, "the `share` of wires that are 0 or 1, from 0 to 1")
 	flags.IntVar(&o.Proofs, "proofs", 5, "how many proofs to time")
 	flags.IntVar(&o.Jobs, "jobs", 1, "how many proofs to run at once")
-	flags.BoolVar(&o.Gnark, "gnark", false, "also time gnark's prover on the same circuit")
+	flags.BoolVar(&o.Gnark, "gnark", false, "also time gnark's prover, and ours on gnark's key, with the solver's time apart")
+	flags.Float64Var(&o.Committed, "committed", 0, "with --gnark, the `share` of wires that gnark's circuit commits to, from 0 to 1")
 	flags.BoolVar(&o.Untraced, "untraced", false, "also time the prover without tracing, to show what --trace costs")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if o.Curve, err = groth16.ParseCurve(*curve); err != nil {
