@@ -5,9 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
-	"os"
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
@@ -96,18 +93,15 @@ type onlyCounted struct{}
 func (*onlyCounted) UnmarshalJSON([]byte) error { return nil }
 
 func decodeJSON[T []onlyCounted | map[string]*onlyCounted](file inspected) (value T, err error) {
-	const limit = 64 << 20
-	if file.size > limit {
-		return value, &groth16.InputError{Path: file.path, Err: fmt.Errorf("it is over the limit of %d MiB for JSON", limit>>20)}
-	}
-	f, err := os.Open(file.path)
+	f, size, err := inputfile.Open(file.path)
 	if err != nil {
-		return value, badInput(err)
+		return value, &groth16.InputError{Path: file.path, Err: err}
 	}
 	defer func() { _ = f.Close() }()
-	text, err := io.ReadAll(inputfile.Text(f))
-	if err == nil && json.Unmarshal(text, &value) != nil {
-		err = &groth16.InputError{Path: file.path, Err: errors.New("it starts like JSON, but is cut short or not valid")}
+	text, err := inputfile.ReadJSON(f, size, "JSON")
+	if err != nil {
+		return value, &groth16.InputError{Path: file.path, Err: err}
 	}
+	err = json.Unmarshal(text, &value)
 	return value, err
 }

@@ -90,7 +90,7 @@ func TestVerifyFiles(t *testing.T) {
 		"it is empty":                                     {public, "\n"},
 		"it is not a JSON list":                           {public, "null"},
 		"cut short":                                       {proof, clean[proof][:300]},
-		"not a comment":                                   {public, "// signals\n[]"},
+		"JSON has no comments":                            {public, "// signals\n[]"},
 		"line 2, column 7":                                {public, "[\n \"33\",]"},
 		"2 public signals but the key expects 1":          {public, `["33", "1"]`},
 		"signal 1: expected a whole number":               {public, `[""]`},
@@ -110,7 +110,7 @@ func TestVerifyFiles(t *testing.T) {
 	}
 	t.Run("refuses a file over the limit", func(t *testing.T) {
 		path := save(t, []byte("{"))
-		require.NoError(t, os.Truncate(path, maxJSONSize+1))
+		require.NoError(t, os.Truncate(path, 64<<20+1))
 		_, err := ReadVerifyingKey(path)
 		requireBadInput(t, err, path, "limit of 64 MiB")
 	})

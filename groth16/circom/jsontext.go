@@ -1,7 +1,6 @@
 package circom
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -14,8 +13,6 @@ import (
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
-
-const maxJSONSize = 64 << 20
 
 // rangeError marks a number or a point that is well formed but cannot be part
 // of a valid proof.
@@ -45,41 +42,14 @@ func readText(path string, kind inputfile.Kind) ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = f.Close() }()
-	r := bufio.NewReader(f)
-	head, _ := r.Peek(inputfile.HeadSize)
-	switch inputfile.Describe(head) {
-	case "", inputfile.Proof, inputfile.VerifyingKey, inputfile.Public, inputfile.OtherJSON:
-	default:
-		return nil, inputfile.WrongKind(head, kind)
-	}
-	tooLarge := fmt.Errorf("it is over the limit of %d MiB for %s", maxJSONSize>>20, kind)
-	if size > maxJSONSize {
-		return nil, tooLarge
-	}
-	text, err := io.ReadAll(io.LimitReader(inputfile.Text(r), maxJSONSize+1))
-	if len(text) > maxJSONSize {
-		return nil, tooLarge
-	}
-	return text, inputfile.Cause(err)
+	return inputfile.ReadJSON(f, size, kind)
 }
 
-// unmarshal parses a whole file. Its errors quote nothing, because the file
-// may be a circuit's secret input given by mistake.
+// unmarshal parses a whole file of valid JSON. Its error quotes nothing, because
+// the file may be a circuit's secret input given by mistake.
 func unmarshal[T any](text []byte, kind inputfile.Kind) (T, error) {
 	var value T
-	err := json.Unmarshal(text, &value)
-	syntax, isSyntax := errors.AsType[*json.SyntaxError](err)
-	switch {
-	case isSyntax && inputfile.Describe(text) == "":
-		return value, fmt.Errorf("it is not %s: it must start with the JSON itself, not a comment or other data", kind)
-	case isSyntax:
-		if strings.Contains(syntax.Error(), "unexpected end") {
-			return value, errors.New("it is cut short: its JSON does not end")
-		}
-		before := text[:syntax.Offset-1]
-		return value, fmt.Errorf("it is not valid JSON at line %d, column %d",
-			1+bytes.Count(before, []byte("\n")), len(before)-bytes.LastIndexByte(before, '\n'))
-	case err != nil || string(bytes.TrimSpace(text)) == "null":
+	if json.Unmarshal(text, &value) != nil || string(bytes.TrimSpace(text)) == "null" {
 		return value, inputfile.WrongKind(text, kind)
 	}
 	return value, nil

@@ -47,6 +47,21 @@ func Cause(err error) error {
 	return err
 }
 
+// ReadAtMost reads all of r, whose size is -1 if it is not known. limit is a
+// whole number of KiB.
+func ReadAtMost(r io.Reader, size, limit int64) ([]byte, error) {
+	if size <= limit {
+		data, err := io.ReadAll(io.LimitReader(r, limit+1))
+		if int64(len(data)) <= limit {
+			return data, Cause(err)
+		}
+	}
+	if limit%(1<<20) == 0 {
+		return nil, fmt.Errorf("it is over the limit of %d MiB", limit>>20)
+	}
+	return nil, fmt.Errorf("it is over the limit of %d KiB", limit>>10)
+}
+
 // Mapping is the contents of a file, read-only.
 type Mapping struct {
 	Data []byte

@@ -87,18 +87,7 @@ func readProgram(path string) ([]byte, error) {
 	if head, _ := r.Peek(inputfile.HeadSize); !strings.HasPrefix(string(head), "\x00asm") {
 		return nil, inputfile.WrongKind(head, programKind)
 	}
-	return readAtMost(r, size, maxProgramSize)
-}
-
-// readAtMost reads all of r, whose size is -1 if it is not known.
-func readAtMost(r io.Reader, size, limit int64) ([]byte, error) {
-	if size <= limit {
-		data, err := io.ReadAll(io.LimitReader(r, limit+1))
-		if int64(len(data)) <= limit {
-			return data, inputfile.Cause(err)
-		}
-	}
-	return nil, fmt.Errorf("it is over the limit of %d MiB", limit>>20)
+	return inputfile.ReadAtMost(r, size, maxProgramSize)
 }
 
 // Info describes a calculator.

@@ -1,7 +1,6 @@
 package calculator
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -16,11 +15,7 @@ import (
 	"github.com/provegraph/provegraph/stages/calculator/internal/signals"
 )
 
-const (
-	maxInputSize = 64 << 20
-
-	inputKind inputfile.Kind = "a JSON object of input signals"
-)
+const inputKind inputfile.Kind = "a JSON object of input signals"
 
 // An Input has a value for every input signal of a calculator's circuit. It may
 // be used any number of times, also at once, until the calculator is closed.
@@ -51,13 +46,10 @@ func (c *Calculator) ParseInput(name string, text []byte) (*Input, error) {
 }
 
 func (c *Calculator) readInput(name string, r io.Reader, size int64) (*Input, error) {
-	buffered := bufio.NewReader(r)
-	switch head, _ := buffered.Peek(inputfile.HeadSize); inputfile.Describe(head) {
-	case "", inputfile.OtherJSON, inputfile.Proof, inputfile.VerifyingKey: // a verifier's circuit has such signals
-	default:
-		return nil, &groth16.InputError{Path: name, Err: inputfile.WrongKind(head, inputKind)}
+	text, err := inputfile.ReadJSON(r, size, inputKind)
+	if err == nil && inputfile.Describe(text) == inputfile.Public {
+		err = inputfile.WrongKind(text, inputKind)
 	}
-	text, err := readAtMost(inputfile.Text(buffered), size, maxInputSize)
 	if err != nil {
 		return nil, &groth16.InputError{Path: name, Err: err}
 	}

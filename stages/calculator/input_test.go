@@ -88,7 +88,7 @@ var badInputs = map[string]struct{ text, want string }{
 	"a trailing comma":       {"{\n\"scale\": SECRET,\n}", `line 3, column 1: JSON has no comma after the last element`},
 	"a Markdown fence":       {"```json\n{}\n```", `remove the Markdown fence`},
 	"NaN":                    {`{"scale": NaN}`, `NaN and Infinity are no integers`},
-	"two inputs":             {`{"scale": SECRET} {}`, `a file holds one input`},
+	"two inputs":             {`{"scale": SECRET} {}`, `a file holds one`},
 	"a cut file":             {`{"scale": "SECRET`, `cut short`},
 	"a list":                 {`[SECRET]`, `not a JSON object of input signals`},
 	"a number":               {`SECRET`, `not a JSON object of input signals`},

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
 // Parse reads UTF-8 text in the format that a file's extension names. With any
@@ -170,12 +172,9 @@ func jsonValue(d *json.Decoder, path string, level int) (any, error) {
 
 // Read is [Parse] for a reader, of which it takes no more than the limit.
 func Read(r io.Reader, extension string) (Map, error) {
-	text, err := io.ReadAll(io.LimitReader(r, maxBytes+1))
+	text, err := inputfile.ReadAtMost(r, -1, maxBytes)
 	if err != nil {
 		return nil, err
-	}
-	if len(text) > maxBytes {
-		return nil, fmt.Errorf("it is over the limit of %d KiB for a configuration", maxBytes>>10)
 	}
 	return Parse(text, extension)
 }

@@ -37,11 +37,8 @@ type Signal struct {
 	Values []groth16.Scalar
 }
 
-// Parse reads UTF-8 text. It keeps no more values than the circuit has inputs.
+// Parse reads valid JSON. It keeps no more values than the circuit has inputs.
 func Parse(text []byte, circuit Circuit) ([]Signal, error) {
-	if err := checkSyntax(text); err != nil {
-		return nil, err
-	}
 	p := &parser{Circuit: circuit, tokens: json.NewDecoder(bytes.NewReader(text)), given: map[string]extent{}}
 	p.tokens.UseNumber()
 	if token, _ := p.tokens.Token(); token != json.Delim('{') {
@@ -54,40 +51,6 @@ func Parse(text []byte, circuit Circuit) ([]Signal, error) {
 		return nil, p.missing()
 	}
 	return p.signals, nil
-}
-
-// checkSyntax says where the JSON breaks, without the character found there.
-func checkSyntax(text []byte) error {
-	if json.Valid(text) {
-		return nil
-	}
-	syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(struct{})))
-	switch {
-	case !ok || strings.Contains(syntax.Error(), "unexpected end"):
-		return errors.New("it is cut short: its JSON does not end")
-	case strings.Contains(syntax.Error(), "max depth"):
-		return errTooDeep
-	}
-	before, at := text[:syntax.Offset-1], text[syntax.Offset-1]
-	hint := ""
-	switch {
-	case strings.Contains(syntax.Error(), "after top-level value"):
-		hint = ": something follows the object, and a file holds one input"
-	case at == '/' || at == '#':
-		hint = ": JSON has no comments"
-	case at == '`':
-		hint = ": remove the Markdown fence around it"
-	case bytes.HasPrefix(text[len(before):], []byte("NaN")) || bytes.HasPrefix(text[len(before):], []byte("Inf")):
-		hint = ": NaN and Infinity are no integers"
-	case at == '\'':
-		hint = ": JSON takes double quotes"
-	case (at == 'x' || at == 'X') && bytes.HasSuffix(before, []byte("0")):
-		hint = ": a hexadecimal number needs double quotes"
-	case (at == ']' || at == '}') && bytes.HasSuffix(bytes.TrimSpace(before), []byte(",")):
-		hint = ": JSON has no comma after the last element"
-	}
-	return fmt.Errorf("it is not valid JSON at line %d, column %d%s",
-		1+bytes.Count(before, []byte("\n")), len(before)-bytes.LastIndexByte(before, '\n'), hint)
 }
 
 var errTooDeep = fmt.Errorf("it is nested more than %d deep", maxDepth)

@@ -1,0 +1,72 @@
+package inputfile
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+const maxJSONSize = 64 << 20
+
+// ReadJSON returns r as UTF-8, if it is valid JSON of at most 64 MiB. size is
+// -1 if it is not known. Its errors quote nothing, since the text may be secret.
+//
+// want words the error for another kind of file. JSON is passed whatever it
+// looks like: a circuit's input may have the fields of a proof.
+func ReadJSON(r io.Reader, size int64, want Kind) ([]byte, error) {
+	buffered := bufio.NewReader(r)
+	head, _ := buffered.Peek(HeadSize)
+	if !slices.Contains([]Kind{"", Proof, VerifyingKey, Public, OtherJSON}, Describe(head)) {
+		return nil, WrongKind(head, want)
+	}
+	text, err := ReadAtMost(Text(buffered), size, maxJSONSize)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkSyntax(text); err != nil {
+		if Describe(text) == "" {
+			return nil, fmt.Errorf("it is not %s: %w", want, err)
+		}
+		return nil, err
+	}
+	return text, nil
+}
+
+// checkSyntax says where the JSON breaks, without the character found there.
+func checkSyntax(text []byte) error {
+	if json.Valid(text) {
+		return nil
+	}
+	syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(struct{})))
+	switch {
+	case !ok || strings.Contains(syntax.Error(), "unexpected end"):
+		return errors.New("it is cut short: its JSON does not end")
+	case strings.Contains(syntax.Error(), "max depth"):
+		return errors.New("its JSON is nested too deep")
+	}
+	before, at := text[:syntax.Offset-1], text[syntax.Offset-1]
+	hint := ""
+	switch {
+	case strings.Contains(syntax.Error(), "after top-level value"):
+		hint = ": something follows the first value, and a file holds one"
+	case at == '/' || at == '#':
+		hint = ": JSON has no comments"
+	case at == '`':
+		hint = ": remove the Markdown fence around it"
+	case bytes.HasPrefix(text[len(before):], []byte("NaN")) || bytes.HasPrefix(text[len(before):], []byte("Inf")):
+		hint = ": NaN and Infinity are no integers"
+	case at == '\'':
+		hint = ": JSON takes double quotes"
+	case (at == 'x' || at == 'X') && bytes.HasSuffix(before, []byte("0")):
+		hint = ": a hexadecimal number needs double quotes"
+	case (at == ']' || at == '}') && bytes.HasSuffix(bytes.TrimSpace(before), []byte(",")):
+		hint = ": JSON has no comma after the last element"
+	}
+	return fmt.Errorf("it is not valid JSON at line %d, column %d%s",
+		1+bytes.Count(before, []byte("\n")), len(before)-bytes.LastIndexByte(before, '\n'), hint)
+}

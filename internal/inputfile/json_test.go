@@ -1,0 +1,43 @@
+package inputfile
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestReadJSON(t *testing.T) {
+	t.Run("gives UTF-16 as UTF-8", func(t *testing.T) {
+		text, err := ReadJSON(strings.NewReader("\xff\xfe[\x001\x00]\x00"), -1, Public)
+		require.NoError(t, err)
+		assert.Equal(t, "[1]", string(text))
+	})
+	t.Run("refuses a file over the limit", func(t *testing.T) {
+		_, err := ReadJSON(strings.NewReader("[]"), maxJSONSize+1, Public)
+		assert.EqualError(t, err, "it is over the limit of 64 MiB")
+	})
+	for name, c := range map[string]struct{ text, want string }{
+		"names another kind of file":      {"wtns", "it is a witness (.wtns), not a JSON proof"},
+		"says that a file is cut":         {`{"a": [7`, "it is cut short: its JSON does not end"},
+		"places a fault, and quotes none": {"{\n\"a\": 7q}", "it is not valid JSON at line 2, column 7"},
+		"explains a common fault":         {`[7,]`, "it is not valid JSON at line 1, column 4: JSON has no comma after the last element"},
+		"says what other text should be":  {"// x", "it is not a JSON proof: it is not valid JSON at line 1, column 1: JSON has no comments"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, err := ReadJSON(strings.NewReader(c.text), int64(len(c.text)), Proof)
+			assert.EqualError(t, err, c.want)
+		})
+	}
+}
+
+func TestReadAtMost(t *testing.T) {
+	t.Run("stops a stream at the limit", func(t *testing.T) {
+		data, err := ReadAtMost(strings.NewReader(strings.Repeat("x", 1024)), -1, 1024)
+		require.NoError(t, err)
+		assert.Len(t, data, 1024)
+		_, err = ReadAtMost(strings.NewReader(strings.Repeat("x", 1025)), -1, 1024)
+		assert.EqualError(t, err, "it is over the limit of 1 KiB")
+	})
+}
