@@ -7,7 +7,8 @@ import (
 	"unsafe"
 )
 
-// Sample is what a card is doing at one moment.
+// Sample is what a card is doing at one moment. A sensor that the card lacks
+// reads -1.
 type Sample struct {
 	PowerWatts  float64
 	Utilisation float64 // percent of the last interval in which a kernel ran
@@ -58,8 +59,8 @@ func manage(e entry, args ...uintptr) error {
 	return nil
 }
 
-// Sample takes about 40 ms, over which the bus is measured. A sensor that the
-// card lacks reads zero; it is an error only if all fail.
+// Sample takes about 40 ms, over which the bus is measured. It is an error
+// only if every sensor fails.
 func (m *Monitor) Sample() (Sample, error) {
 	const transmitted, received = 0, 1
 	var milliwatts, rx, tx uint32
@@ -75,7 +76,20 @@ func (m *Monitor) Sample() (Sample, error) {
 	if !slices.Contains(errs, nil) {
 		return Sample{}, errors.Join(errs...)
 	}
-	return Sample{float64(milliwatts) / 1000, float64(busy.gpu), int64(rx) << 10, int64(tx) << 10, memory.used}, nil
+	return Sample{
+		PowerWatts:  reading(float64(milliwatts)/1000, errs[0]),
+		Utilisation: reading(float64(busy.gpu), errs[1]),
+		PCIeRx:      reading(int64(rx)<<10, errs[2]),
+		PCIeTx:      reading(int64(tx)<<10, errs[3]),
+		MemoryUsed:  reading(memory.used, errs[4]),
+	}, nil
+}
+
+func reading[T int64 | float64](value T, err error) T {
+	if err != nil {
+		return -1
+	}
+	return value
 }
 
 // Close drops this reference to the library.
