@@ -60,7 +60,7 @@ func (a vramAllocator) Check(req graph.Request) error {
 		room = max(room, d.room)
 	}
 	if need := k.stats.Resident + k.stats.Workspace + buffers[extraBuffer] + req.Headroom; need > room {
-		return fmt.Errorf("it needs %s with its key, and the largest card has %s", bytesText(need), bytesText(room))
+		return fmt.Errorf("%w: it needs %s with its key, and the largest card has %s", graph.ErrNeverFits, bytesText(need), bytesText(room))
 	}
 	return nil
 }
@@ -118,7 +118,7 @@ func (a mutexAllocator) Size() int64 { return int64(len(a.devices) * a.devices[0
 
 func (a mutexAllocator) Check(req graph.Request) error {
 	if req.Amount != 1 {
-		return fmt.Errorf("a stage takes one slot of the GPU mutex, not %d", req.Amount)
+		return fmt.Errorf("%w: a stage takes one slot of the GPU mutex, not %d", graph.ErrNeverFits, req.Amount)
 	}
 	return nil
 }

@@ -11,9 +11,10 @@ import "github.com/provegraph/provegraph/stage"
 type Allocator interface {
 	// Size is the number of tokens, free or not, for statistics and spans.
 	Size() int64
-	// Check returns an error if the request would not fit even with every other
-	// grant released. The error should say what there is. Check is called when
-	// the item is submitted, at which time it holds no lease, and again whenever
+	// Check returns an error, which fails the item, if waiting cannot help. For a
+	// request that would not fit even with every other grant released, the error
+	// starts with [ErrNeverFits] and says what there is. Check is called when the
+	// item is submitted, at which time it holds no lease, and again whenever
 	// TryAcquire finds no space.
 	Check(req Request) error
 	// TryAcquire returns a grant, or a nil interface if the request must wait.

@@ -123,7 +123,9 @@ func TestAllocator(t *testing.T) {
 		assert.Equal(t, []int{0}, gate.order())
 		memory.broken.Store(true)
 		pool.Wake()
-		assert.ErrorIs(t, <-second, graph.ErrNeverFits)
+		err := <-second
+		assert.ErrorIs(t, err, errBoom)
+		assert.NotErrorIs(t, err, graph.ErrNeverFits)
 		gate.open()
 		assert.NoError(t, <-first)
 		assert.ErrorContains(t, pool.Resize(1), "its allocator decides")

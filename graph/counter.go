@@ -28,7 +28,7 @@ func (c *counter) Check(req Request) error {
 	if req.Headroom > 0 {
 		reserved = fmt.Sprintf(", of which %s are reserved for urgent jobs", quantity(req.Headroom, unit))
 	}
-	return fmt.Errorf("it needs %s and the pool has %s%s", quantity(req.Amount, unit), quantity(c.size, unit), reserved)
+	return fmt.Errorf("%w: it needs %s and the pool has %s%s", ErrNeverFits, quantity(req.Amount, unit), quantity(c.size, unit), reserved)
 }
 
 func (c *counter) TryAcquire(req Request) (stage.Grant, error) {

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -108,8 +109,11 @@ func (p *Pool) check(t *task, amount int64) (err error) {
 	if t.item.lane != urgentLane {
 		req.Headroom = p.reserve
 	}
-	if err := p.allocator.Check(req); err != nil {
-		return fmt.Errorf("its need of %s %w: %w", p.resource.Name, ErrNeverFits, err)
+	switch err := p.allocator.Check(req); {
+	case errors.Is(err, ErrNeverFits):
+		return fmt.Errorf("its need of %s %w", p.resource.Name, err)
+	case err != nil:
+		return fmt.Errorf("taking %s: %w", p.resource.Name, err)
 	}
 	return nil
 }

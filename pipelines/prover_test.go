@@ -229,6 +229,7 @@ func TestProver(t *testing.T) {
 		require.NoError(t, key.Close())
 		_, err = owner.Prove(t.Context(), key, witness)
 		require.ErrorIs(t, err, gpu.ErrClosed)
+		assert.NotErrorIs(t, err, graph.ErrNeverFits)
 	})
 	t.Run("refuses what it cannot prove with", func(t *testing.T) {
 		prover := open(t, onCPU)
