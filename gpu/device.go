@@ -100,7 +100,7 @@ func (d *Device) divide(o Options) (size, staging int64, err error) {
 	if o.VRAM > 0 {
 		size = min(size, o.VRAM-min(total-free, contextBytes))
 	}
-	margin, slots := cmp.Or(o.VRAMMargin, defaultMargin), int64(d.slots)
+	margin, slots := cmp.Or(o.VRAMMargin, DefaultVRAMMargin), int64(d.slots)
 	size -= margin
 
 	staging, d.scratch = card.Share(size, d.slots)

@@ -61,5 +61,5 @@ func vramFor(room, c int64) int64 {
 		}
 		return left >= room
 	})
-	return int64(steps)*step + defaultMargin + contextBytes
+	return int64(steps)*step + DefaultVRAMMargin + contextBytes
 }

@@ -47,10 +47,10 @@ type Options struct {
 	OneShot *groth16.ProvingKey
 }
 
-const (
-	defaultMargin = 512 << 20
-	everyCard     = -1
-)
+// DefaultVRAMMargin is what an Options.VRAMMargin of zero stands for.
+const DefaultVRAMMargin = 512 << 20
+
+const everyCard = -1
 
 // choice is a parsed Options.Device.
 type choice struct {

@@ -95,6 +95,9 @@ func (r Resources) check() error {
 	if r.VRAM > 0 && r.VRAMMargin >= r.VRAM {
 		return errorAt("resources.vram-margin", "%v leaves nothing of the %v in resources.vram", r.VRAMMargin, r.VRAM)
 	}
+	if r.VRAM > 0 && r.VRAMMargin == 0 && r.VRAM <= gpu.DefaultVRAMMargin {
+		return errorAt("resources.vram", "%v leaves nothing beside the %v of resources.vram-margin", r.VRAM, Size(gpu.DefaultVRAMMargin))
+	}
 	for _, pool := range []Size{r.HostMemory, r.PinnedMemory, r.VRAM} {
 		if pool > 0 && r.UrgentReserve >= pool {
 			return errorAt("resources.urgent-reserve", "%v leaves other jobs nothing of a pool of %v", r.UrgentReserve, pool)

@@ -178,6 +178,8 @@ func TestLoadNamesTheFault(t *testing.T) {
 	t.Run("sizes that contradict each other", func(t *testing.T) {
 		_, err := pipelines.Load(set("resources.vram=1g", "resources.vram-margin=1g"))
 		requireFault(t, err, "resources.vram-margin", "leaves nothing")
+		_, err = pipelines.Load(set("resources.vram=100m"))
+		requireFault(t, err, "resources.vram", "leaves nothing beside the 512MiB")
 	})
 }
 
