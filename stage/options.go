@@ -4,13 +4,14 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 )
 
 // An Option describes one field of a stage's options struct.
 type Option struct {
 	Name    string
 	Type    reflect.Type
-	Default string // as fmt prints it
+	Default string // as fmt prints it, but with commas in a list
 	Doc     string
 }
 
@@ -31,9 +32,21 @@ func listOptions(defaults reflect.Value) ([]Option, error) {
 		case slices.ContainsFunc(options, func(o Option) bool { return o.Name == name }):
 			return nil, fmt.Errorf("it has two options named %q", name)
 		}
-		options = append(options, Option{name, field.Type, fmt.Sprint(defaults.Field(i)), field.Tag.Get("doc")})
+		options = append(options, Option{name, field.Type, defaultText(defaults.Field(i)), field.Tag.Get("doc")})
 	}
 	return options, nil
+}
+
+// defaultText writes a list as a configuration would.
+func defaultText(v reflect.Value) string {
+	if v.Kind() != reflect.Slice || v.Type().Implements(reflect.TypeFor[fmt.Stringer]()) {
+		return fmt.Sprint(v)
+	}
+	elements := make([]string, v.Len())
+	for i := range elements {
+		elements[i] = defaultText(v.Index(i))
+	}
+	return "[" + strings.Join(elements, ", ") + "]"
 }
 
 // unshare replaces the slices, maps and pointers in v's options by copies,

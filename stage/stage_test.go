@@ -54,6 +54,12 @@ func TestFactory(t *testing.T) {
 			{Name: "extra", Type: reflect.TypeFor[[]int](), Default: "[10]", Doc: "more to add"},
 		}, f.Options())
 	})
+	t.Run("writes a default list as a configuration would", func(t *testing.T) {
+		type lists struct {
+			Names []string `option:"names"`
+		}
+		assert.Equal(t, "[a, b]", withOptions(lists{[]string{"a", "b"}}).Options()[0].Default)
+	})
 	t.Run("decodes over the defaults without changing them", func(t *testing.T) {
 		assert.Equal(t, 121, apply(t, func(o any) error { o.(*options).Extra[0] = 20; return nil }))
 		assert.Equal(t, 111, apply(t, nil))
