@@ -41,6 +41,7 @@ func (c Config) plan(registry *stage.Registry) (*plan, error) {
 	}
 	registry = cmp.Or(registry, stage.Default)
 	var spec graph.Spec
+	tails := map[string]*stages.TailOptions{}
 	for _, name := range c.stageNames() {
 		s := c.Stages[name]
 		if err := c.checkName(name, registry); err != nil {
@@ -55,7 +56,10 @@ func (c Config) plan(registry *stage.Registry) (*plan, error) {
 		}
 		spec.Nodes = append(spec.Nodes, graph.Node{
 			Name: name, Use: s.Use, After: after, Workers: s.Workers, Queue: s.Queue,
-			Options: func(options any) error { return tree.Decode(givenOptions(s), options, "option") },
+			Options: func(options any) error {
+				tails[name], _ = options.(*stages.TailOptions)
+				return tree.Decode(givenOptions(s), options, "option")
+			},
 		})
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.HoldGPU)) {
@@ -68,7 +72,7 @@ func (c Config) plan(registry *stage.Registry) (*plan, error) {
 	if err != nil {
 		return nil, c.graphError(err)
 	}
-	return p, nil
+	return p, wiring{p.Topology(), tails}.check()
 }
 
 func givenOptions(s Stage) tree.Map {

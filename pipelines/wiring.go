@@ -1,0 +1,131 @@
+package pipelines
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/stage"
+	"github.com/provegraph/provegraph/stages"
+)
+
+// wiring is a well-typed graph, to be checked for what the built-in stages ask
+// of each other and types cannot say.
+type wiring struct {
+	graph.Topology
+	tails map[string]*stages.TailOptions // by node
+}
+
+func (w wiring) check() error {
+	for _, n := range w.Nodes {
+		var err error
+		switch n.Use {
+		case "prestage-upload", "ntt", "split-msm":
+			err = w.checkSole(n)
+		case "assemble":
+			if err = w.checkQueries(n); err == nil {
+				err = w.checkReaders(n)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return w.checkRuns()
+}
+
+// checkRuns finds a run of hold-gpu that would hold nothing.
+func (w wiring) checkRuns() error {
+	holds := map[string]bool{}
+	for _, n := range w.Nodes {
+		holds[n.Group] = holds[n.Group] || slices.Contains(n.Takes, stage.GPU)
+	}
+	for _, n := range w.Nodes {
+		if n.Group != "" && !holds[n.Group] {
+			return errorAt("hold-gpu."+n.Group, "none of its stages takes the GPU mutex, so it would not be held: add one that does")
+		}
+	}
+	return nil
+}
+
+// checkSole is for a stage that overwrites buffers of which a partition has one set.
+func (w wiring) checkSole(n graph.NodeInfo) error {
+	for _, other := range w.Nodes {
+		// The stage that has the implementation's name is the one that was there first.
+		if other.Use == n.Use && other.Name != n.Name && other.Name != other.Use {
+			return errorAt("stages."+other.Name+".use", "%s is already run by the stage %s, and both would write the same buffers: read that stage's output instead", n.Use, n.Name)
+		}
+	}
+	return nil
+}
+
+// checkQueries finds a sum that would reach assemble twice or never. What a
+// plug-in gives is not known, so that is left to the stages when they run.
+func (w wiring) checkQueries(assemble graph.NodeInfo) error {
+	finishedBy := map[gpu.Query]string{}
+	var tails []string
+	seen, plugIn := map[string]bool{}, false
+	for pending := slices.Clone(assemble.After[1:]); len(pending) > 0; pending = pending[1:] {
+		n := w.node(pending[0])
+		if seen[n.Name] {
+			return errorAt("stages."+n.Name, "its sums would reach %s twice", assemble.Name)
+		}
+		seen[n.Name] = true
+		switch options := w.tails[n.Name]; {
+		case n.Use == "add-sums":
+			pending = append(pending, n.After...)
+		case options != nil && (n.Use == "tail-msm" || n.Use == "tail-msm/cpu"):
+			tails = append(tails, n.Name)
+			for _, name := range options.Queries {
+				q, _ := gpu.ParseQuery(name) // the stage was built with it
+				if first, twice := finishedBy[q]; twice {
+					return errorAt("stages."+n.Name+".options.queries", "%v is also in stages.%s.options.queries, and only one stage may finish it", q, first)
+				}
+				finishedBy[q] = n.Name
+			}
+		default:
+			plugIn = true
+		}
+	}
+	var missing []string
+	for _, q := range gpu.WitnessQueries() {
+		if finishedBy[q] == "" {
+			missing = append(missing, q.String())
+		}
+	}
+	if plugIn || len(missing) == 0 {
+		return nil
+	}
+	return errorAt("stages."+tails[0]+".options.queries", "no stage finishes %s, which %s needs", strings.Join(missing, ", "), assemble.Name)
+}
+
+// inItemMemory are the values that point into a partition's leases.
+var inItemMemory = []reflect.Type{
+	reflect.TypeFor[stages.Assignment](), reflect.TypeFor[stages.Uploaded](), reflect.TypeFor[stages.Quotient](), reflect.TypeFor[*gpu.Split](),
+}
+
+// checkReaders finds a stage that could read a partition's memory after
+// assemble has returned it.
+func (w wiring) checkReaders(assemble graph.NodeInfo) error {
+	before := map[string]bool{assemble.Name: true}
+	for _, n := range slices.Backward(w.Nodes) {
+		for _, from := range n.After {
+			if before[n.Name] {
+				before[from] = true
+			} else if value := w.node(from).Output; slices.Contains(inItemMemory, value) {
+				return errorAt("stages."+n.Name+".after", "it reads %v from %s, but %s returns that memory and does not wait for it: let it lead to %[3]s", value, from, assemble.Name)
+			}
+		}
+	}
+	return nil
+}
+
+// node returns the zero NodeInfo for the graph's input.
+func (w wiring) node(name string) graph.NodeInfo {
+	if i := slices.IndexFunc(w.Nodes, func(n graph.NodeInfo) bool { return n.Name == name }); i >= 0 {
+		return w.Nodes[i]
+	}
+	return graph.NodeInfo{}
+}
