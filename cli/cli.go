@@ -10,11 +10,13 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"github.com/provegraph/provegraph/internal/suggest"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -56,11 +58,24 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return 0
 	}
 	if !parsed {
+		if strings.HasPrefix(err.Error(), "unknown command") && cmd == root {
+			err = unknownCommand(root, args)
+		}
 		err = badInput(fmt.Errorf("%s (see %q)", strings.Join(strings.Fields(err.Error()), " "), cmd.CommandPath()+" --help"))
 	}
 	code, message := explain(ctx, err)
 	a.say("%s", message)
 	return code
+}
+
+// unknownCommand names the nearest command, as an unknown setting does.
+func unknownCommand(root *cobra.Command, args []string) error {
+	var names []string
+	for _, cmd := range root.Commands() {
+		names = append(names, cmd.Name())
+	}
+	name := args[max(0, slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") }))]
+	return fmt.Errorf("unknown command %q%s", name, suggest.Hint(name, names))
 }
 
 // app is what the commands share.

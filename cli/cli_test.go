@@ -135,7 +135,7 @@ func TestFailureGivesOneMessageAndChangesNoFile(t *testing.T) {
 		"setup over its own input": {"setup a.r1cs a.r1cs vk.json", 2, `it is also the input`},
 
 		"too few arguments":  {"prove a.zkey a.wtns", 2, `prove takes 4 arguments, not 2`},
-		"an unknown command": {"proof", 2, `unknown command "proof"`},
+		"an unknown command": {"prov", 2, `unknown command "prov" \(did you mean "prove"\?\)`},
 		"an unknown flag":    {"graph --formt dot", 2, `unknown flag: --formt`},
 		"an unknown format":  {"graph --format svg", 2, `not one of text, mermaid, dot`},
 	} {
