@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stages"
@@ -26,6 +27,12 @@ type trial struct {
 func (t *trial) check(ctx context.Context, c *circuit) (err error) {
 	if t.key, err = t.prover.LoadProvingKey(ctx, c.key, nil); err != nil {
 		return err
+	}
+	// A key keeps the points that a stage asks it for, which is no leak of the stage's.
+	for _, q := range append(gpu.WitnessQueries(), gpu.H) {
+		if _, err := t.key.Points(q); err != nil {
+			return err
+		}
 	}
 	if err := t.expectProofs(ctx, c.cases); err != nil {
 		return fmt.Errorf("results: %w", err)
