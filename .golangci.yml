@@ -21,7 +21,7 @@ linters:
     rules:
       # Tests and test kits may import upwards.
       - linters: [depguard]
-        path: _test\.go$|^stages/stagetest/|^cuda/cudatest/
+        path: _test\.go$|(^|/)(stages/stagetest|cuda/cudatest)/
       - linters: [errcheck]
         path: example_test\.go$
         source: defer .*\.Close\(\)

@@ -29,9 +29,10 @@ demo: build
 	bin/provegraph prove --timings $(DEMO)/circuit.zkey $(DEMO)/witness.wtns bin/proof.json bin/public.json
 	bin/provegraph verify $(DEMO)/verification_key.json bin/public.json bin/proof.json
 
+# The linter's cache holds absolute paths, so checkouts must not share one.
 lint:
 	$(GO) vet ./...
-	env golangci-lint run ./...
+	env GOLANGCI_LINT_CACHE=$(CURDIR)/.tools/lint-cache golangci-lint run ./...
 	env tsc --allowJs --checkJs --noEmit --target es2022 --lib es2022,dom,dom.iterable --strict tracing/timeline/page/*.js
 
 # Needs nvcc on PATH, or NVCC, and no card.
