@@ -28,7 +28,8 @@ func (k *Key) Close() error {
 }
 
 // LoadKey opens a circom .zkey and puts it on the device. The file is mapped,
-// so it must not change until the key is closed.
+// so if it is cut or rewritten before the key is closed, proofs may fail with a
+// [*groth16.InputError] that says so. Renaming another file over it is safe.
 func (p *Prover) LoadKey(ctx context.Context, path string) (*Key, error) {
 	p.life.RLock()
 	defer p.life.RUnlock()
@@ -73,7 +74,7 @@ func (p *Prover) load(ctx context.Context, key *groth16.ProvingKey, progress gpu
 	}
 	loaded, err := p.backend.LoadKey(ctx, key, progress)
 	if err != nil {
-		return nil, err
+		return nil, blameKeyFile(key, err)
 	}
 	return &Key{Key: loaded}, nil
 }

@@ -95,7 +95,11 @@ func (p *Prover) ProveAll(ctx context.Context, key *Key, sources []stages.Source
 			partitions[i].Blinding = &o.blindings[i]
 		}
 	}
-	return p.graph.SubmitAll(ctx, partitions, graph.WithPriority(o.priority))
+	results, err := p.graph.SubmitAll(ctx, partitions, graph.WithPriority(o.priority))
+	if err != nil && ctx.Err() != nil {
+		return nil, err
+	}
+	return vouch(key, results, err)
 }
 
 // Backend returns the devices that prove. Its String says which, and why.

@@ -3,6 +3,7 @@ package bellman_test
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/provegraph/provegraph/groth16/bellman"
 	"github.com/provegraph/provegraph/internal/curve"
 	"github.com/provegraph/provegraph/internal/fixture"
+	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stages"
 )
@@ -141,6 +143,28 @@ func TestBadParams(t *testing.T) {
 		key, err := params.Key(bits.density(t))
 		require.NoError(t, err)
 		require.ErrorContains(t, key.H.ReadPoints(make([]byte, 2*96), 0), "point 1 of H")
+	})
+	t.Run("a file that changes under its key is named", func(t *testing.T) {
+		for _, contents := range [][]byte{nil, make([]byte, len(good)+1)} {
+			path := temporary(t, good)
+			params, err := bellman.OpenParams(path)
+			require.NoError(t, err)
+			key, err := params.Key(bits.density(t))
+			require.NoError(t, err)
+			if os.WriteFile(path, contents, 0o600) != nil {
+				t.Skip("this system keeps a mapped file from changing")
+			}
+			prover, err := pipelines.Open(pipelines.Config{Device: "cpu"})
+			require.NoError(t, err)
+			loaded, err := prover.LoadProvingKey(t.Context(), key, nil)
+			if err == nil {
+				_, err = prover.Prove(t.Context(), loaded, stages.Values{
+					Witness: bits.plain(t, "inputs", "aux"), A: curve.Scalars(bits.read(t, "a.bin")), B: curve.Scalars(bits.read(t, "b.bin")),
+				})
+			}
+			require.Equal(t, &groth16.InputError{Path: path, Err: inputfile.ErrChanged}, err)
+			require.NoError(t, errors.Join(prover.Close(), params.Close()))
+		}
 	})
 	t.Run("another circuit's density is refused", func(t *testing.T) {
 		_, err := bits.open(t).Key(circuit("chain").density(t))

@@ -29,8 +29,17 @@ func (p *Params) Key(d Density) (*groth16.ProvingKey, error) {
 	if err != nil {
 		return nil, &groth16.InputError{Path: p.path, Err: err}
 	}
+	key.Backing = lentFile{p}
 	return &key, nil
 }
+
+// lentFile lets a prover see that a key's file has changed, and leaves closing it
+// to its Params.
+type lentFile struct{ params *Params }
+
+func (f lentFile) Path() string  { return f.params.path }
+func (f lentFile) Changed() bool { return f.params.file.Changed() }
+func (lentFile) Close() error    { return nil }
 
 func words(bits int) int { return (bits + 63) / 64 }
 

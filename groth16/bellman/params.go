@@ -31,7 +31,7 @@ func OpenParams(path string) (*Params, error) {
 		return nil, &groth16.InputError{Path: path, Err: err}
 	}
 	p := &Params{path: path, file: file}
-	if err := p.parse(); err != nil {
+	if err := file.Parse(p.parse); err != nil {
 		return nil, errors.Join(&groth16.InputError{Path: path, Err: err}, file.Close())
 	}
 	return p, nil
@@ -45,7 +45,7 @@ func ReadVerifyingKey(path string) (*groth16.VerifyingKey, error) {
 	}
 	defer func() { _ = file.Close() }()
 	var key groth16.ProvingKey
-	if err := (&cursor{path: path, rest: file.Data}).header(&key); err != nil {
+	if err := file.Parse(func(data []byte) error { return (&cursor{path: path, rest: data}).header(&key) }); err != nil {
 		return nil, &groth16.InputError{Path: path, Err: err}
 	}
 	return key.VerifyingKey, nil
@@ -120,8 +120,8 @@ func (c *cursor) header(key *groth16.ProvingKey) error {
 	return vk.Validate()
 }
 
-func (p *Params) parse() error {
-	c, key := &cursor{path: p.path, rest: p.file.Data}, &p.key
+func (p *Params) parse(data []byte) error {
+	c, key := &cursor{path: p.path, rest: data}, &p.key
 	if err := c.header(key); err != nil {
 		return err
 	}

@@ -3,12 +3,12 @@ package bellman
 import (
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"unsafe"
 
 	"github.com/consensys/gnark-crypto/ecc/bls12-381/fp"
 
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
 // Curve is the curve of every bellman file.
@@ -78,7 +78,7 @@ type encodedPoints struct {
 
 func (p encodedPoints) Len() int { return len(p.data) / p.size }
 
-func (p encodedPoints) ReadPoints(dst []byte, first int) (err error) {
+func (p encodedPoints) ReadPoints(dst []byte, first int) error {
 	count := len(dst) / p.size
 	if len(dst)%p.size != 0 || first < 0 || first > p.Len()-count {
 		return fmt.Errorf("cannot read %d bytes of points from index %d of %d", len(dst), first, p.Len())
@@ -87,21 +87,15 @@ func (p encodedPoints) ReadPoints(dst []byte, first int) (err error) {
 	if p.release != nil {
 		defer p.release(part)
 	}
-	// Reading a page that the file has lost would otherwise end the process.
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		switch v := recover(); v.(type) {
-		case nil:
-		case interface{ Addr() uintptr }:
-			err = &groth16.InputError{Path: p.path, Err: errors.New("it was cut short or became unreadable while it was in use")}
-		default:
-			panic(v)
+	if err := inputfile.Guard(func() error {
+		for i := range count {
+			if err := decode(dst[i*p.size:][:p.size], part[i*p.size:][:p.size]); err != nil {
+				return fmt.Errorf("point %d of %s: %w", first+i, p.name, err)
+			}
 		}
-	}()
-	for i := range count {
-		if err := decode(dst[i*p.size:][:p.size], part[i*p.size:][:p.size]); err != nil {
-			return &groth16.InputError{Path: p.path, Err: fmt.Errorf("point %d of %s: %w", first+i, p.name, err)}
-		}
+		return nil
+	}); err != nil {
+		return &groth16.InputError{Path: p.path, Err: err}
 	}
 	return nil
 }

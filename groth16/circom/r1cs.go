@@ -68,8 +68,14 @@ func ReadR1CS(path string) (*ConstraintSystem, error) {
 		return nil, inputError(path, err)
 	}
 	defer func() { _ = file.Close() }()
-	cs, err := parseR1CS(file.Data)
-	return cs, inputError(path, err)
+	var cs *ConstraintSystem
+	if err := file.Parse(func(data []byte) (err error) {
+		cs, err = parseR1CS(data)
+		return err
+	}); err != nil {
+		return nil, inputError(path, err)
+	}
+	return cs, nil
 }
 
 func parseR1CS(data []byte) (*ConstraintSystem, error) {

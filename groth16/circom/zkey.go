@@ -45,8 +45,11 @@ func OpenKey(path string) (*groth16.ProvingKey, error) {
 	if err != nil {
 		return nil, inputError(path, err)
 	}
-	key, err := parseKey(file.Data)
-	if err != nil {
+	var key *groth16.ProvingKey
+	if err := file.Parse(func(data []byte) (err error) {
+		key, err = parseKey(data)
+		return err
+	}); err != nil {
 		_ = file.Close()
 		return nil, inputError(path, err)
 	}

@@ -52,7 +52,15 @@ func (f KeyFile) countPublic() (int, error) {
 		return 0, &groth16.InputError{Path: string(f), Err: err}
 	}
 	defer func() { _ = file.Close() }()
-	return circom.CountPublic(string(f), file.Data)
+	var count int
+	err = file.Parse(func(data []byte) (err error) {
+		count, err = circom.CountPublic(string(f), data)
+		return err
+	})
+	if errors.Is(err, inputfile.ErrChanged) {
+		err = &groth16.InputError{Path: string(f), Err: err}
+	}
+	return count, err
 }
 
 // KeyBuffer is a .zkey in memory, which must last as long as a prover made of it.

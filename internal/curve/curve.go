@@ -12,6 +12,7 @@ import (
 	"cmp"
 	"fmt"
 	"runtime"
+	"runtime/debug"
 	"unsafe"
 
 	"github.com/sourcegraph/conc"
@@ -82,7 +83,12 @@ func TryParallel(n, grain int, work func(lo, hi int) error) error {
 	var wg conc.WaitGroup
 	errs := make([]error, parts)
 	for i := range parts {
-		wg.Go(func() { errs[i] = work(n*i/parts, n*(i+1)/parts) })
+		wg.Go(func() {
+			// A page that a mapped file has lost then panics in the caller, which may
+			// recover, instead of ending the process.
+			debug.SetPanicOnFault(true)
+			errs[i] = work(n*i/parts, n*(i+1)/parts)
+		})
 	}
 	wg.Wait()
 	return cmp.Or(errs...)

@@ -74,16 +74,24 @@ func read[T any](path string, want inputfile.Kind, decode func(data []byte) (T, 
 		return value, err
 	}
 	defer func() { _ = file.Close() }()
-	if value, err = decode(file.Data); !errors.Is(err, errOtherKind) {
-		return value, err
+	err = file.Parse(func(data []byte) (err error) {
+		if value, err = decode(data); errors.Is(err, errOtherKind) {
+			return wrongKind(data, want)
+		}
+		return err
+	})
+	return value, err
+}
+
+func wrongKind(data []byte, want inputfile.Kind) error {
+	if got := kindOf(data); got != "" {
+		return fmt.Errorf("it is %s, not %s", got, want)
 	}
-	if got := kindOf(file.Data); got != "" {
-		return value, fmt.Errorf("it is %s, not %s", got, want)
-	}
-	if err = inputfile.WrongKind(file.Data, want); inputfile.Describe(file.Data) == "" {
+	err := inputfile.WrongKind(data, want)
+	if inputfile.Describe(data) == "" {
 		err = fmt.Errorf("%w, or it is cut short", err)
 	}
-	return value, err
+	return err
 }
 
 func damaged(err error) error {

@@ -13,7 +13,7 @@ import (
 func (m *Mapping) Forget(part []byte) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	if m.unmap == nil || len(part) == 0 {
+	if m.file == nil || len(part) == 0 {
 		return
 	}
 	offset := uintptr(unsafe.Pointer(&part[0])) - uintptr(unsafe.Pointer(&m.Data[0]))

@@ -32,6 +32,11 @@ func TestMap(t *testing.T) {
 		text := strings.Repeat("zkey", 2000)
 		assert.Equal(t, text, mapPipe(t, text, true))
 	})
+	t.Run("stops at the head of a device", func(t *testing.T) {
+		m, err := Map("/dev/zero", "")
+		require.NoError(t, err)
+		assert.Len(t, m.Data, HeadSize)
+	})
 	t.Run("stops at the head of a pipe of another kind", func(t *testing.T) {
 		assert.Equal(t, Witness, Describe([]byte(mapPipe(t, strings.Repeat("wtns", 2000), false))))
 	})

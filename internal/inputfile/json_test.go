@@ -1,8 +1,10 @@
 package inputfile
 
 import (
+	"io"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -33,6 +35,18 @@ func TestReadJSON(t *testing.T) {
 }
 
 func TestReadAtMost(t *testing.T) {
+	t.Run("reads all, whatever size was expected", func(t *testing.T) {
+		text := strings.Repeat("0123456789", 500_000)
+		for _, size := range []int64{-1, 0, 7, int64(len(text)), 6 << 20} {
+			data, err := ReadAtMost(iotest.DataErrReader(strings.NewReader(text)), size, 8<<20)
+			require.NoError(t, err)
+			assert.True(t, text == string(data), size)
+		}
+	})
+	t.Run("passes on a failure to read", func(t *testing.T) {
+		_, err := ReadAtMost(iotest.ErrReader(io.ErrClosedPipe), -1, 1024)
+		assert.ErrorIs(t, err, io.ErrClosedPipe)
+	})
 	t.Run("stops a stream at the limit", func(t *testing.T) {
 		data, err := ReadAtMost(strings.NewReader(strings.Repeat("x", 1024)), -1, 1024)
 		require.NoError(t, err)
