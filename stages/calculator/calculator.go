@@ -32,7 +32,7 @@ type Options struct {
 	Memory int64
 	// CacheDir keeps compiled calculators from one process to the next. It holds
 	// machine code, so nobody else may be able to write there. If it is empty or
-	// cannot be used, nothing is kept.
+	// cannot be used, nothing is kept. An entry goes after 30 days without use.
 	CacheDir string
 	// Symbols is the circuit's .sym file, which lets an error name a missing
 	// signal. The default is where circom puts it, or beside the calculator.

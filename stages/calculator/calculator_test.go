@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -151,6 +152,18 @@ func TestCache(t *testing.T) {
 		works(t, dir)
 		works(t, dir)
 		assert.Greater(t, len(read(t, entries(t)[0])), 40)
+	})
+	t.Run("entries go after 30 days without use, and nothing else does", func(t *testing.T) {
+		used := filepath.Dir(filepath.Dir(entries(t)[0]))
+		stale, recent, foreign := filepath.Join(dir, strings.Repeat("a", 64)), filepath.Join(dir, strings.Repeat("b", 64)), filepath.Join(dir, "notes")
+		for path, days := range map[string]int{used: 31, stale: 31, recent: 29, foreign: 31} {
+			require.NoError(t, os.MkdirAll(path, 0o700))
+			require.NoError(t, os.Chtimes(path, time.Time{}, time.Now().AddDate(0, 0, -days)))
+		}
+		works(t, dir)
+		left, err := filepath.Glob(filepath.Join(dir, "*"))
+		require.NoError(t, err)
+		assert.ElementsMatch(t, []string{used, recent, foreign}, left)
 	})
 	t.Run("a directory that cannot be made is done without", func(t *testing.T) { works(t, write(t, "file", nil)) })
 }

@@ -35,6 +35,7 @@ func compile(ctx context.Context, code []byte, cacheDir string) (*engine, error)
 		if cache, err := wazero.NewCompilationCacheWithDir(dir); err == nil {
 			e, err := newEngine(ctx, code, cache)
 			if err == nil || ctx.Err() != nil {
+				expire(cacheDir, dir)
 				return e, err
 			}
 			_ = os.RemoveAll(dir) // at worst the next process fails over too
