@@ -22,7 +22,7 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func encode(t *testing.T, write func(io.Writer) (int64, error)) []byte {
+func encode(t testing.TB, write func(io.Writer) (int64, error)) []byte {
 	var b bytes.Buffer
 	_, err := write(&b)
 	require.NoError(t, err)

@@ -3,7 +3,6 @@ package gnarkfile
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"fmt"
 
 	gnark "github.com/consensys/gnark/backend/groth16"
@@ -25,7 +24,7 @@ func startsSystem(data []byte) bool {
 }
 
 // ReadSystem reads what an R1CS's WriteTo wrote. The hints of gnark's standard
-// library are registered.
+// library are registered, and the solver can follow the system to its end.
 func ReadSystem(path string) (constraint.ConstraintSystem, error) {
 	return read(path, System, func(data []byte) (constraint.ConstraintSystem, error) {
 		if !startsSystem(data) {
@@ -43,7 +42,7 @@ func ReadSystem(path string) (constraint.ConstraintSystem, error) {
 		if err != nil {
 			return nil, err
 		}
-		return cs, damaged(checkIndices(system, cs.GetNbCoefficients()))
+		return cs, damaged(rehearse(system, cs.GetNbCoefficients()))
 	})
 }
 
@@ -121,74 +120,4 @@ func unpack[W uint32 | uint64](c *cursor, what string, most uint64, uncompress f
 		return 0
 	}
 	return len(uncompress(packed, nil))
-}
-
-var errIndex = errors.New("an instruction names a wire, coefficient or constraint that does not exist")
-
-// checkIndices spares the solver, which has goroutines too, an index out of range.
-func checkIndices(s gnarkview.System, coefficients int) error {
-	wires := s.Shape().Wires
-	if len(s.Public) == 0 || s.NbInternalVariables < 0 || s.NbConstraints < 0 {
-		return errors.New("its counts make no sense")
-	}
-	inRange := func(expressions ...constraint.LinearExpression) bool {
-		for _, terms := range expressions {
-			for _, t := range terms {
-				if t.CoeffID() >= coefficients || !t.IsConstant() && t.WireID() >= wires {
-					return false
-				}
-			}
-		}
-		return true
-	}
-	var row constraint.R1C
-	var hint constraint.HintMapping
-	seen := make([]bool, len(s.Instructions))
-	for _, level := range s.Levels {
-		for _, i := range level {
-			if int(i) >= len(seen) || seen[i] || int(s.Instructions[i].BlueprintID) >= len(s.Blueprints) {
-				return errors.New("its levels do not list each instruction once")
-			}
-			seen[i] = true
-			packed, ok := s.Instructions[i], true
-			instruction := packed.Unpack(s.System)
-			switch b := s.Blueprints[packed.BlueprintID].(type) {
-			case constraint.BlueprintR1C:
-				if ok = termsFit(instruction.Calldata); ok {
-					b.DecompressR1C(&row, instruction)
-					ok = inRange(row.L, row.R, row.O) && int(packed.ConstraintOffset) < s.NbConstraints
-				}
-			case constraint.BlueprintHint:
-				if ok = inputsFit(instruction.Calldata); ok {
-					b.DecompressHint(&hint, instruction)
-					ok = inRange(hint.Inputs...) && hint.OutputRange.Start <= hint.OutputRange.End && int(hint.OutputRange.End) <= wires
-				}
-			}
-			if !ok {
-				return errIndex
-			}
-		}
-	}
-	return nil
-}
-
-// inputsFit checks a hint's data: its size, its identity, a counted list of
-// counted terms, and the range of its outputs.
-func inputsFit(data []uint32) bool {
-	if len(data) < 5 {
-		return false
-	}
-	at := 3
-	for range data[2] {
-		if at >= len(data) {
-			return false
-		}
-		at += 1 + 2*int(data[at])
-	}
-	return at+2 == len(data)
-}
-
-// termsFit checks a constraint's data: its size, three counts, and the terms.
-func termsFit(data []uint32) bool {
-	return len(data) >= 4 && uint64(len(data)) == 4+2*(uint64(data[1])+uint64(data[2])+uint64(data[3]))
 }
