@@ -10,7 +10,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/provegraph/provegraph/gpu"
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/internal/workload"
 	"github.com/provegraph/provegraph/pipelines"
@@ -178,70 +179,72 @@ func (p *porep) run(ctx context.Context, mode Mode, config pipelines.Config) (Po
 	}
 
 	// One partition alone comes first, and is not traced.
-	o := p.options
-	alone, err := p.time(ctx, mode, config, run.SynthesisWorkers, false, 1, 1, source)
+	o, open := p.options, p.proving(config)
+	if mode == SynthesisOnly {
+		open = p.synthesizing(run.SynthesisWorkers)
+	}
+	alone, err := p.time(ctx, open, nil, 1, 1, source)
 	if err != nil {
 		return run, err
 	}
-	timings, err := p.time(ctx, mode, config, run.SynthesisWorkers, true, o.Proofs, o.Partitions, source)
+	timings, err := p.time(ctx, open, p.Tracer, o.Proofs, o.Partitions, source)
 	if err != nil {
 		return run, err
 	}
-	run.Partition, run.First = alone[0].end, timings[0].end
-	if o.Proofs > 1 {
-		run.Steady = (timings[o.Proofs-1].end - run.First) / time.Duration(o.Proofs-1)
-	}
+	run.record(alone[0], timings)
 	if o.Timeline != nil && mode != SynthesisOnly {
 		run.Timeline, err = o.Timeline()
 	}
 	return run, err
 }
 
+// submitter proves one job, or only synthesizes it.
+type submitter func(context.Context, ...stages.Source) error
+
 // time runs jobs through a graph of their own.
-func (p *porep) time(
-	ctx context.Context, mode Mode, config pipelines.Config, workers int, traced bool, proofs, partitions int, source func(int) stages.Source,
-) ([]timing, error) {
-	var submit func(context.Context, []stages.Source) error
-	if mode == SynthesisOnly {
-		g, err := synthesisOnly(p.Backend, workers)
-		if err != nil {
-			return nil, err
+func (p *porep) time(ctx context.Context, open opener, tracer trace.TracerProvider, proofs, partitions int, source func(int) stages.Source) ([]timing, error) {
+	submit, drain, err := open(tracer)
+	if err != nil {
+		return nil, err
+	}
+	defer drain()
+	return runJobs(ctx, proofs, p.options.Jobs, func(ctx context.Context, job int) error {
+		sources := make([]stages.Source, partitions)
+		for i := range sources {
+			sources[i] = source(job*partitions + i)
 		}
-		defer g.Close()
-		submit = func(ctx context.Context, sources []stages.Source) error {
+		return submit(ctx, sources...)
+	})
+}
+
+// opener starts a graph on the shared backend.
+type opener func(trace.TracerProvider) (_ submitter, drain func(), _ error)
+
+func (p *porep) proving(config pipelines.Config) opener {
+	return func(tracer trace.TracerProvider) (submitter, func(), error) {
+		prover, err := p.open(config, tracer)
+		return func(ctx context.Context, sources ...stages.Source) error {
+				return prove(ctx, prover, p.key, sources...)
+			},
+			func() { _ = prover.Close() }, err
+	}
+}
+
+func (p *porep) synthesizing(workers int) opener {
+	return func(trace.TracerProvider) (submitter, func(), error) {
+		in := graph.Input[stages.Partition]()
+		plan, err := graph.Wire(in, graph.Then(in, "synthesize", stages.Synthesize(), graph.Workers(workers)))
+		if err != nil {
+			return nil, nil, err
+		}
+		g, err := plan.Start(graph.Options{Pools: p.Backend.Pools()})
+		return func(ctx context.Context, sources ...stages.Source) error {
 			items := make([]stages.Partition, len(sources))
 			for i := range items {
 				items[i] = stages.Partition{Key: p.key.Key, Source: sources[i]}
 			}
 			_, err := g.SubmitAll(ctx, items)
 			return err
-		}
-	} else {
-		tracer := p.Tracer
-		if !traced {
-			tracer = nil
-		}
-		prover, err := p.open(config, tracer)
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = prover.Close() }() // it shares the backend, so it only drains
-		submit = func(ctx context.Context, sources []stages.Source) error { return prove(ctx, prover, p.key, sources...) }
+		}, func() { g.Close() }, err
 	}
-	return runJobs(ctx, proofs, p.options.Jobs, func(ctx context.Context, job int) error {
-		sources := make([]stages.Source, partitions)
-		for i := range sources {
-			sources[i] = source(job*partitions + i)
-		}
-		return submit(ctx, sources)
-	})
-}
-
-func synthesisOnly(backend *gpu.Backend, workers int) (*graph.Graph[stages.Partition, stages.Assignment], error) {
-	in := graph.Input[stages.Partition]()
-	plan, err := graph.Wire(in, graph.Then(in, "synthesize", stages.Synthesize(), graph.Workers(workers)))
-	if err != nil {
-		return nil, err
-	}
-	return plan.Start(graph.Options{Pools: backend.Pools()})
 }

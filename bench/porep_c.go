@@ -135,9 +135,6 @@ func (c *caller) run(ctx context.Context, mode Mode, o PoRepOptions) (PoRepRun, 
 	if err != nil {
 		return run, err
 	}
-	run.Partition, run.First = alone[0].end, timings[0].end
-	if o.Proofs > 1 {
-		run.Steady = (timings[o.Proofs-1].end - run.First) / time.Duration(o.Proofs-1)
-	}
+	run.record(alone[0], timings)
 	return run, nil
 }

@@ -40,18 +40,29 @@ type PoRepRun struct {
 	// Partition is the time of one partition alone, and First that of the first
 	// proof, from an empty graph. Steady is the time from one proof's end to
 	// the next; it is zero if there was only one.
-	Partition time.Duration    `json:"partition_ns"`
-	First     time.Duration    `json:"first_ns"`
-	Steady    time.Duration    `json:"steady_ns"`
-	Timeline  *timeline.Report `json:"timeline,omitempty"`
+	Partition time.Duration `json:"partition_ns"`
+	First     time.Duration `json:"first_ns"`
+	Steady    time.Duration `json:"steady_ns"`
+	// PeakResident is the most host memory that the process had had by the run's end.
+	PeakResident int64            `json:"peak_resident_bytes"`
+	Timeline     *timeline.Report `json:"timeline,omitempty"`
+}
+
+// record fills in the figures, from one partition alone and then the proofs.
+func (r *PoRepRun) record(alone timing, proofs []timing) {
+	r.Partition, r.First, r.PeakResident = alone.end, proofs[0].end, peakResident()
+	if last := len(proofs) - 1; last > 0 {
+		r.Steady = (proofs[last].end - r.First) / time.Duration(last)
+	}
 }
 
 // WriteText writes the report as a table.
 func (r *PoRepReport) WriteText(w io.Writer) error {
-	rows := []string{"mode\tpipeline\tsynth\tgpu\tpartition s\tfirst s\tsteady s\tbusy\tjob gap ms\tupload GB/s\tin mutex"}
+	rows := []string{"mode\tpipeline\tsynth\tgpu\tpartition s\tfirst s\tsteady s\tpeak GiB\tbusy\tjob gap ms\tupload GB/s\tin mutex"}
 	for _, run := range r.Runs {
-		rows = append(rows, fmt.Sprintf("%s\t%s\t%d\t%d\t%.2f\t%.2f\t%.2f\t%s", run.Mode, run.Pipeline, run.SynthesisWorkers,
-			run.GPUWorkers, run.Partition.Seconds(), run.First.Seconds(), run.Steady.Seconds(), cardColumns(run.Timeline)))
+		rows = append(rows, fmt.Sprintf("%s\t%s\t%d\t%d\t%.2f\t%.2f\t%.2f\t%.1f\t%s", run.Mode, run.Pipeline, run.SynthesisWorkers,
+			run.GPUWorkers, run.Partition.Seconds(), run.First.Seconds(), run.Steady.Seconds(),
+			float64(run.PeakResident)/(1<<30), cardColumns(run.Timeline)))
 	}
 	return writeTable(w, fmt.Sprintf(
 		"PoRep shape, %d constraints, on %s\nThe key took %.1f s to make. %s\n"+
