@@ -66,7 +66,7 @@ func TestVerifyFiles(t *testing.T) {
 		"another signal":           {public, `["34"]`},
 		"a signal of r":            {public, `["` + r.String() + `"]`},
 		"a negative signal":        {public, `["-33"]`},
-		"a huge signal":            {public, `[` + strings.Repeat("9", 100_000) + `]`},
+		"a huge signal":            {public, `[` + strings.Repeat("9", 60_000) + `]`},
 		"a point off the curve":    {proof, replace(proof, `"pi_a": \[\s*"\d+"`, `"pi_a": ["5"`)},
 		"a coordinate that is big": {proof, replace(proof, `"pi_c": \[\s*"`, `"pi_c": ["99`)},
 		"a point at infinity":      {proof, replace(proof, `"pi_a": \[[^]]*]`, `"pi_a": ["0", "1", "0"]`)},

@@ -1,11 +1,13 @@
 package circom
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
 // ParseKey is [OpenKey] for a .zkey in memory, which errors call name. The
@@ -35,8 +37,19 @@ func CountPublic(name string, data []byte) (int, error) {
 	return key.Public, nil
 }
 
-// VerifyJSON is [VerifyFiles] for the three texts in memory, in UTF-8.
+// VerifyJSON is [VerifyFiles] for the three texts in memory.
 func VerifyJSON(verifyingKey, public, proof []byte) error {
+	for _, part := range []struct {
+		name string
+		kind inputfile.Kind
+		text *[]byte
+	}{{"the verification key", inputfile.VerifyingKey, &verifyingKey}, {"the public signals", inputfile.Public, &public}, {"the proof", inputfile.Proof, &proof}} {
+		text, err := inputfile.ReadJSON(bytes.NewReader(*part.text), int64(len(*part.text)), part.kind)
+		if err != nil {
+			return inputError(part.name, err)
+		}
+		*part.text = text
+	}
 	vk, err := parseVerifyingKey(verifyingKey)
 	if err != nil {
 		return inputError("the verification key", err)

@@ -31,6 +31,7 @@ const (
 	gzip       Kind = "a gzip file"
 	zip        Kind = "a zip archive"
 	zstd       Kind = "a zstd file"
+	xz         Kind = "an xz file"
 	empty      Kind = "empty"
 )
 
@@ -43,6 +44,7 @@ var magics = map[string]Kind{
 	"\x1f\x8b":                 gzip,
 	"PK\x03\x04":               zip,
 	"\x28\xb5\x2f\xfd":         zstd,
+	"\xfd7zXZ\x00":             xz,
 	"version https://git-lfs.": lfsPointer,
 }
 
@@ -52,6 +54,7 @@ var remedies = map[Kind]string{
 	gzip:       "unpack it first",
 	zip:        "unpack it first",
 	zstd:       "unpack it first",
+	xz:         "unpack it first",
 }
 
 // Describe says what kind of file starts with head, or returns "".
@@ -68,6 +71,8 @@ func Describe(head []byte) Kind {
 		return empty
 	case strings.HasPrefix(text, "<"):
 		return html
+	case strings.HasPrefix(text, "[") && strings.Contains(text, `"resourceSpans"`):
+		return Trace
 	case strings.HasPrefix(text, "["):
 		return Public
 	case !strings.HasPrefix(text, "{"):

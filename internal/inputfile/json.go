@@ -11,9 +11,7 @@ import (
 	"strings"
 )
 
-const maxJSONSize = 64 << 20
-
-// ReadJSON returns r as UTF-8, if it is valid JSON of at most 64 MiB. size is
+// ReadJSON returns r as UTF-8, if it is valid JSON within the limits. size is
 // -1 if it is not known. Its errors quote nothing, since the text may be secret.
 //
 // want words the error for another kind of file. JSON is passed whatever it
@@ -21,20 +19,25 @@ const maxJSONSize = 64 << 20
 func ReadJSON(r io.Reader, size int64, want Kind) ([]byte, error) {
 	buffered := bufio.NewReader(r)
 	head, _ := buffered.Peek(HeadSize)
-	if !slices.Contains([]Kind{"", Proof, VerifyingKey, Public, OtherJSON}, Describe(head)) {
+	kind := Describe(head)
+	if !slices.Contains([]Kind{"", Proof, VerifyingKey, Public, OtherJSON}, kind) {
 		return nil, WrongKind(head, want)
 	}
-	text, err := ReadAtMost(Text(buffered), size, maxJSONSize)
-	if err != nil {
-		return nil, err
+	limit := int64(maxJSONSize)
+	if size < 0 {
+		limit = maxJSONStream
 	}
-	if err := checkSyntax(text); err != nil {
-		if Describe(text) == "" {
-			return nil, fmt.Errorf("it is not %s: %w", want, err)
-		}
-		return nil, err
+	text, err := ReadAtMost(&shapeChecker{Reader: Text(buffered)}, size, limit)
+	if err == nil {
+		err = checkSyntax(text)
 	}
-	return text, nil
+	switch {
+	case err == nil:
+		return text, nil
+	case kind == "":
+		return nil, fmt.Errorf("it is not %s: %w", want, err)
+	}
+	return nil, err
 }
 
 // checkSyntax says where the JSON breaks, without the character found there.
@@ -43,11 +46,8 @@ func checkSyntax(text []byte) error {
 		return nil
 	}
 	syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(struct{})))
-	switch {
-	case !ok || strings.Contains(syntax.Error(), "unexpected end"):
+	if !ok || strings.Contains(syntax.Error(), "unexpected end") {
 		return errors.New("it is cut short: its JSON does not end")
-	case strings.Contains(syntax.Error(), "max depth"):
-		return errors.New("its JSON is nested too deep")
 	}
 	before, at := text[:syntax.Offset-1], text[syntax.Offset-1]
 	hint := ""

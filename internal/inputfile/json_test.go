@@ -1,6 +1,7 @@
 package inputfile
 
 import (
+	"encoding/json"
 	"io"
 	"strings"
 	"testing"
@@ -20,6 +21,27 @@ func TestReadJSON(t *testing.T) {
 		_, err := ReadJSON(strings.NewReader("[]"), maxJSONSize+1, Public)
 		assert.EqualError(t, err, "it is over the limit of 64 MiB")
 	})
+	t.Run("takes JSON at each limit, whatever its strings hold", func(t *testing.T) {
+		for _, text := range []string{
+			strings.Repeat("[", maxDepth) + `"[{\"[\\"` + strings.Repeat("]", maxDepth),
+			`["` + strings.Repeat("x", maxToken-2) + `", ` + strings.Repeat("1", maxToken) + `]`,
+			`{` + strings.Repeat(`"":0,`, maxFields-1) + `"":":"}`,
+		} {
+			_, err := ReadJSON(strings.NewReader(text), -1, Public)
+			assert.NoError(t, err)
+		}
+	})
+	for want, c := range map[string]struct{ start, piece string }{
+		"it is nested more than 64 deep":                       {`{"a":`, "["},
+		"it has a string or a number over the limit of 64 KiB": {`["`, `\", `},
+		"it has more than 1048576 fields":                      {"{", `"":0,`},
+		"it is over the limit of 32 MiB":                       {"[", " "},
+	} {
+		t.Run("stops a stream without end where "+want, func(t *testing.T) {
+			_, err := ReadJSON(io.MultiReader(strings.NewReader(c.start), &endless{piece: c.piece}), -1, Public)
+			assert.EqualError(t, err, want)
+		})
+	}
 	for name, c := range map[string]struct{ text, want string }{
 		"names another kind of file":      {"wtns", "it is a witness (.wtns), not a JSON proof"},
 		"says that a file is cut":         {`{"a": [7`, "it is cut short: its JSON does not end"},
@@ -53,5 +75,35 @@ func TestReadAtMost(t *testing.T) {
 		assert.Len(t, data, 1024)
 		_, err = ReadAtMost(strings.NewReader(strings.Repeat("x", 1025)), -1, 1024)
 		assert.EqualError(t, err, "it is over the limit of 1 KiB")
+	})
+}
+
+// endless gives its piece again and again.
+type endless struct {
+	piece string
+	at    int
+}
+
+func (e *endless) Read(p []byte) (int, error) {
+	for i := range p {
+		p[i], e.at = e.piece[e.at], (e.at+1)%len(e.piece)
+	}
+	return len(p), nil
+}
+
+// FuzzReadJSON holds that what passes is JSON, and that small JSON passes unchanged.
+func FuzzReadJSON(f *testing.F) {
+	for _, text := range []string{`{"a": ["1", 2, {"b\"": null}]}`, "\xff\xfe[\x001\x00]\x00", "\ufeff[0x1,]", "<html>", "\x00["} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		got, err := ReadJSON(strings.NewReader(text), int64(len(text)), Proof)
+		if err == nil {
+			require.True(t, json.Valid(got))
+		}
+		if json.Valid([]byte(text)) && len(text) <= 2*maxDepth && Describe([]byte(text)) != Trace {
+			require.NoError(t, err)
+			require.Equal(t, text, string(got))
+		}
 	})
 }

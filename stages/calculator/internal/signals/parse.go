@@ -15,7 +15,6 @@ import (
 )
 
 const (
-	maxDepth      = 64
 	maxNameLength = 1024
 	maxSurplus    = 100_000 // values that are counted before a list is given up
 )
@@ -37,14 +36,15 @@ type Signal struct {
 	Values []groth16.Scalar
 }
 
-// Parse reads valid JSON. It keeps no more values than the circuit has inputs.
+// Parse reads JSON that inputfile.ReadJSON has passed, and so is valid and shallow.
+// It keeps no more values than the circuit has inputs.
 func Parse(text []byte, circuit Circuit) ([]Signal, error) {
 	p := &parser{Circuit: circuit, tokens: json.NewDecoder(bytes.NewReader(text)), given: map[string]extent{}}
 	p.tokens.UseNumber()
 	if token, _ := p.tokens.Token(); token != json.Delim('{') {
 		return nil, errors.New(`it is not a JSON object of input signals, such as {"a": "1"}`)
 	}
-	if err := p.object("", 1); err != nil {
+	if err := p.object(""); err != nil {
 		return nil, err
 	}
 	if p.count != p.Inputs {
@@ -52,8 +52,6 @@ func Parse(text []byte, circuit Circuit) ([]Signal, error) {
 	}
 	return p.signals, nil
 }
-
-var errTooDeep = fmt.Errorf("it is nested more than %d deep", maxDepth)
 
 // extent says how much of a name has been given.
 type extent int
@@ -73,10 +71,7 @@ type parser struct {
 }
 
 // object reads the fields of the top level or of a bus, after the brace.
-func (p *parser) object(prefix string, depth int) error {
-	if depth > maxDepth {
-		return errTooDeep
-	}
+func (p *parser) object(prefix string) error {
 	if prefix != "" && !p.tokens.More() {
 		return fmt.Errorf("signal %q is an empty object", strings.TrimSuffix(prefix, "."))
 	}
@@ -95,7 +90,7 @@ func (p *parser) object(prefix string, depth int) error {
 			return fmt.Errorf("signal %q is given twice", f.name)
 		}
 		seen[field] = true
-		if err := f.read(depth); err != nil {
+		if err := f.read(); err != nil {
 			return err
 		}
 	}
@@ -154,8 +149,8 @@ type fieldReader struct {
 	found, buses int
 }
 
-func (f *fieldReader) read(depth int) error {
-	if err := f.element(depth); err != nil || f.buses > 0 {
+func (f *fieldReader) read() error {
+	if err := f.element(); err != nil || f.buses > 0 {
 		return err
 	}
 	if f.found == 0 {
@@ -184,16 +179,16 @@ func values(n int) string {
 	return strconv.Itoa(n) + " values"
 }
 
-func (f *fieldReader) element(depth int) error {
+func (f *fieldReader) element() error {
 	token, err := f.tokens.Token()
 	switch {
 	case err != nil:
 		return err
 	case token == json.Delim('['):
-		return f.list(depth + 1)
+		return f.list()
 	case token == json.Delim('{') && f.found == 0:
 		f.buses++
-		return f.object(f.place()+".", depth+1)
+		return f.object(f.place() + ".")
 	case token == json.Delim('{') || f.buses > 0:
 		return fmt.Errorf("signal %q mixes objects and numbers", f.name)
 	}
@@ -218,13 +213,10 @@ func (f *fieldReader) element(depth int) error {
 	return nil
 }
 
-func (f *fieldReader) list(depth int) error {
-	if depth > maxDepth {
-		return errTooDeep
-	}
+func (f *fieldReader) list() error {
 	last := len(f.indices)
 	for f.indices = append(f.indices, 0); f.tokens.More(); f.indices[last]++ {
-		if err := f.element(depth); err != nil {
+		if err := f.element(); err != nil {
 			return err
 		}
 	}
