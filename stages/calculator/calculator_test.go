@@ -65,16 +65,23 @@ func TestEveryCircom2(t *testing.T) {
 
 func TestOpenRefuses(t *testing.T) {
 	const header = "\x00asm\x01\x00\x00\x00"
+	const most, tooLong = "\xff\xff\xff\xff\x0f", "more than the file holds"
 	good := read(t, checksWasm(newest))
 	prime := []byte("\x01\x00\x00\xf0\x93\xf5\xe1\x43")
 	for name, c := range map[string]struct{ code, want string }{
 		"circom 1": {header + "\x01\x0a\x01\x60\x06\x7f\x7f\x7f\x7f\x7f\x7f\x00" +
 			"\x02\x1f\x02\x03env\x06memory\x02\x00\x01\x07runtime\x05error\x00\x00", "from circom 1, which is not supported"},
-		"another program":   {header, "not a witness calculator"},
-		"a cut file":        {string(good[:len(good)/2]), "damaged or cut short"},
-		"another field":     {string(bytes.ReplaceAll(good, prime, []byte("anything"))), "neither bn254 nor bls12-381"},
-		"an input":          {`{"a": 1}`, "it is a JSON object, not a WebAssembly program"},
-		"a Git LFS pointer": {"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"},
+		"too many imports":    {header + "\x02\x05" + most, tooLong},
+		"too many parameters": {header + "\x01\x07\x01\x60" + most, tooLong},
+		"too many locals":     {header + "\x0a\x0a\x01\x08\x01" + most + "\x7f\x0b", tooLong},
+		"too large a table":   {header + "\x04\x08\x01\x70\x00" + most, tooLong},
+		"too much data":       {header + "\x0b\x0a\x01\x00\x41\x00\x0b" + most, tooLong},
+		"too many names":      {header + "\x00\x0c\x04name\x01\x05" + most, "not a witness calculator"},
+		"another program":     {header, "not a witness calculator"},
+		"a cut file":          {string(good[:len(good)/2]), "damaged or cut short"},
+		"another field":       {string(bytes.ReplaceAll(good, prime, []byte("anything"))), "neither bn254 nor bls12-381"},
+		"an input":            {`{"a": 1}`, "it is a JSON object, not a WebAssembly program"},
+		"a Git LFS pointer":   {"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := calculator.Open(t.Context(), write(t, "c.wasm", []byte(c.code)), calculator.Options{})
@@ -166,4 +173,21 @@ func TestCache(t *testing.T) {
 		assert.ElementsMatch(t, []string{used, recent, foreign}, left)
 	})
 	t.Run("a directory that cannot be made is done without", func(t *testing.T) { works(t, write(t, "file", nil)) })
+}
+
+// FuzzOpen holds that a program is either refused as such, or can describe itself.
+func FuzzOpen(f *testing.F) {
+	f.Add(read(f, checksWasm(newest)))
+	f.Add([]byte("\x00asm\x01\x00\x00\x00\x01\x04\x01\x60\x00\x00\x03\x02\x01\x00\x04\x04\x01\x70\x00\x01\x05\x03\x01\x00\x01" +
+		"\x07\x05\x01\x01f\x00\x00\x09\x07\x01\x00\x41\x00\x0b\x01\x00\x0a\x06\x01\x04\x01\x02\x7f\x0b\x0b\x07\x01\x00\x41\x00\x0b\x01x"))
+	f.Fuzz(func(t *testing.T, code []byte) {
+		path := write(t, "circuit.wasm", code)
+		c, err := calculator.Open(t.Context(), path, calculator.Options{Timeout: time.Second, Memory: 64 << 20})
+		if err != nil {
+			require.ErrorContains(t, err, path+": ")
+			return
+		}
+		assert.Positive(t, c.Info().Variables)
+		require.NoError(t, c.Close())
+	})
 }

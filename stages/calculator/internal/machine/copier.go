@@ -22,8 +22,6 @@ func copierCode() []byte {
 		i32, void, function           = 0x7f, 0x40, 0x60
 		getWitness, readWord, copyRun = 0, 1, 2 // functions, each with the type of its number
 		index, limit, to              = 0, 1, 2 // locals
-		types, imports, functions     = 1, 2, 3 // sections
-		memories, exports, bodies     = 5, 7, 10
 		wordAligned                   = 2
 	)
 	body := []byte{1, 1, i32, loop, void, get, index, call, getWitness}
@@ -41,12 +39,12 @@ func copierCode() []byte {
 		return append([]byte{id}, sized(append([]byte{byte(len(entries))}, slices.Concat(entries...)...))...)
 	}
 	return slices.Concat([]byte("\x00asm\x01\x00\x00\x00"),
-		section(types, []byte{function, 1, i32, 0}, []byte{function, 1, i32, 1, i32}, []byte{function, 2, i32, i32, 0}),
-		section(imports,
+		section(typeSection, []byte{function, 1, i32, 0}, []byte{function, 1, i32, 1, i32}, []byte{function, 2, i32, i32, 0}),
+		section(importSection,
 			slices.Concat(name("c"), name("getWitness"), []byte{0, getWitness}),
 			slices.Concat(name("c"), name("readSharedRWMemory"), []byte{0, readWord})),
-		section(functions, []byte{copyRun}),
-		section(memories, []byte{0, 1}),
-		section(exports, append(name("copy"), 0, copyRun)),
-		section(bodies, sized(body)))
+		section(functionSection, []byte{copyRun}),
+		section(memorySection, []byte{0, 1}),
+		section(exportSection, append(name("copy"), 0, copyRun)),
+		section(codeSection, sized(body)))
 }

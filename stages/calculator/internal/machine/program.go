@@ -48,8 +48,12 @@ type Program struct {
 	sizes  map[uint64]int // of the signals found so far, by hash
 }
 
-// Compile compiles a calculator and asks it about its circuit.
+// Compile compiles a calculator and asks it about its circuit. It may change code.
 func Compile(ctx context.Context, code []byte, config Config) (*Program, error) {
+	code, err := vet(code)
+	if err != nil {
+		return nil, err
+	}
 	e, err := compile(ctx, code, config.CacheDir)
 	if err != nil {
 		return nil, err
