@@ -154,6 +154,11 @@ func TestLoadNamesTheFault(t *testing.T) {
 		"another kind of file":    {"c.yaml", "zkey\x01\x00\x00\x00", "", "a proving key"},
 		"a huge file":             {"c.yaml", strings.Repeat("# padding\n", 30_000), "", "over the limit"},
 		"aliases that multiply":   {"c.yaml", bomb, "", "more than 100000 values"},
+		"aliases of a long text":  {"c.yaml", "a: &a " + strings.Repeat("x", 40_000) + "\nb: [" + strings.Repeat("*a,", 300) + "]", "", "more than 100000 values"},
+		"a long key in YAML":      {"c.yaml", strings.Repeat("x", 257) + ": 1", "", "a key of more than 256 bytes"},
+		"a long key in JSON":      {"c.json", `{"` + strings.Repeat("x", 257) + `": 1}`, "", "a key of more than 256 bytes"},
+		"a long key in TOML":      {"c.toml", strings.Repeat("x", 257) + " = 1", "", "a key of more than 256 bytes"},
+		"deep nesting in TOML":    {"c.toml", strings.Repeat("a.", 40) + "a = 1", "", "nested more than"},
 		"deep nesting":            {"c.json", strings.Repeat("[", 100) + strings.Repeat("]", 100), "", "nested more than"},
 	} {
 		t.Run(name, func(t *testing.T) {

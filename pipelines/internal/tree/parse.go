@@ -2,6 +2,7 @@ package tree
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -79,10 +80,7 @@ func parseTOML(text []byte) (Map, error) {
 		}
 		return nil, errorf(path, "line %d: %s", line, strings.TrimPrefix(e.Error(), "toml: "))
 	}
-	if err == nil && depth(m) > maxDepth {
-		return nil, errTooDeep
-	}
-	return m, err
+	return m, cmp.Or(err, checkLimits(m, 0))
 }
 
 var tableHeader = regexp.MustCompile(`^\s*\[+\s*([\w.-]+)\s*\]`)
@@ -102,18 +100,25 @@ func tableAt(text []byte, line int) string {
 	return ""
 }
 
-func depth(value any) (deepest int) {
+// checkLimits does for TOML what the other formats' readers do as they go.
+func checkLimits(value any, level int) (err error) {
+	if level > maxDepth {
+		return errTooDeep
+	}
 	switch value := value.(type) {
 	case Map:
-		for _, v := range value {
-			deepest = max(deepest, 1+depth(v))
+		for key, v := range value {
+			if len(key) > maxKey {
+				return errLongKey
+			}
+			err = cmp.Or(err, checkLimits(v, level+1))
 		}
 	case []any:
 		for _, v := range value {
-			deepest = max(deepest, 1+depth(v))
+			err = cmp.Or(err, checkLimits(v, level+1))
 		}
 	}
-	return deepest
+	return err
 }
 
 func parseJSON(text []byte) (any, error) {
@@ -143,6 +148,9 @@ func jsonValue(d *json.Decoder, path string, level int) (any, error) {
 				return nil, err
 			}
 			key := fmt.Sprint(token)
+			if len(key) > maxKey {
+				return nil, errLongKey
+			}
 			if _, twice := m[key]; twice {
 				return nil, &Error{Child(path, key), errDuplicate}
 			}

@@ -13,14 +13,16 @@ type Map = map[string]any
 
 // Limits on a file, far above any real configuration.
 const (
-	maxBytes  = 256 << 10
+	maxBytes  = 64 << 10
 	maxDepth  = 32
+	maxKey    = 256     // bytes
 	maxValues = 100_000 // with YAML's aliases expanded
 )
 
 var (
 	errDuplicate = errors.New("duplicate key")
 	errNotYAML   = errors.New("it is not YAML")
+	errLongKey   = fmt.Errorf("it has a key of more than %d bytes", maxKey)
 	errTooDeep   = fmt.Errorf("it is nested more than %d deep", maxDepth)
 )
 

@@ -60,7 +60,8 @@ func parseYAML(text []byte) (value any, _ error) {
 type yamlBudget int
 
 func (b *yamlBudget) value(n *yaml.Node, path string, level int) (any, error) {
-	if *b--; *b < 0 {
+	const bytesPerValue = 100 // so that aliases cannot multiply a long text either
+	if *b -= yamlBudget(1 + len(n.Value)/bytesPerValue); *b < 0 {
 		return nil, fmt.Errorf("it has more than %d values", maxValues)
 	}
 	if level > maxDepth {
@@ -95,6 +96,9 @@ func (b *yamlBudget) mapping(n *yaml.Node, path string, level int) (Map, error) 
 		key := n.Content[i]
 		if key.Kind != yaml.ScalarNode {
 			return nil, errorf(path, "line %d: a key must be a name", key.Line)
+		}
+		if len(key.Value) > maxKey {
+			return nil, errLongKey
 		}
 		value, err := b.value(n.Content[i+1], Child(path, key.Value), level+1)
 		if err != nil {
