@@ -2,7 +2,6 @@ package timeline
 
 import (
 	"bufio"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,11 +11,6 @@ import (
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/tracing/internal/otlp"
 )
-
-// maxRecordSize bounds one JSON value of a file, which is read whole.
-const maxRecordSize = 16 << 20
-
-var errRecordTooLarge = fmt.Errorf("it is over the limit of %d MiB", maxRecordSize>>20)
 
 // FromSpans indexes spans that have ended, such as a tracing.Session records.
 func FromSpans(spans []sdktrace.ReadOnlySpan) (*Trace, error) {
@@ -41,43 +35,29 @@ func ReadFile(path string) (*Trace, error) {
 	return t, nil
 }
 
-// Read reads OTLP JSON in UTF-8 or UTF-16: any number of records, each of up to
-// 16 MiB, usually one to a line. It leaves out a last record that a crash has
-// cut short, and the report then says so.
+// Read reads OTLP JSON in UTF-8 or UTF-16: any number of records, usually one to a
+// line, or a list of them. A span may have 1 MiB. If a crash has cut the text
+// short, the spans before the cut count, and the report says so.
 func Read(r io.Reader) (*Trace, error) {
 	raw := bufio.NewReader(r)
 	head, _ := raw.Peek(inputfile.HeadSize)
-	if kind := inputfile.Describe(head); kind != inputfile.Trace && kind != inputfile.OtherJSON {
+	kind := inputfile.Describe(head)
+	if kind != inputfile.Trace && kind != inputfile.OtherJSON {
 		return nil, inputfile.WrongKind(head, inputfile.Trace)
 	}
-	limited := &io.LimitedReader{R: inputfile.Text(raw)}
-	decoder, b := json.NewDecoder(limited), newBuilder()
-	for record := 1; ; record++ {
-		var traces otlp.Traces
-		limited.N = maxRecordSize
-		err := decoder.Decode(&traces)
-		cut := errors.Is(err, io.ErrUnexpectedEOF)
-		switch {
-		case err != nil && limited.N == 0:
-			return nil, fmt.Errorf("record %d: %w", record, errRecordTooLarge)
-		case cut && len(b.spans) == 0:
-			return nil, errors.New("it is cut short before its first span")
-		case cut || errors.Is(err, io.EOF):
-			t, err := b.finish()
-			if err != nil {
-				return nil, err
-			}
-			t.cut = cut
-			return t, nil
-		case err != nil:
-			return nil, fmt.Errorf("record %d is not OTLP JSON: %w", record, inputfile.Cause(err))
-		}
-		for _, resource := range traces.ResourceSpans {
-			for _, scope := range resource.ScopeSpans {
-				for _, s := range scope.Spans {
-					b.add(s)
-				}
-			}
-		}
+	b := newBuilder()
+	err := otlp.Read(inputfile.Text(raw), b.add)
+	cut := errors.Is(err, io.ErrUnexpectedEOF)
+	switch {
+	case cut && len(b.spans) == 0:
+		return nil, errors.New("it is cut short before its first span")
+	case err != nil && !cut:
+		return nil, err
 	}
+	t, err := b.finish()
+	if err != nil {
+		return nil, err
+	}
+	t.cut = cut
+	return t, nil
 }

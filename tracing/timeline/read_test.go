@@ -39,12 +39,14 @@ func TestRead(t *testing.T) {
 		"in UTF-16":                   utf16,
 		"indented, with a BOM, CRLF":  "\ufeff" + strings.ReplaceAll(indented.String(), "\n", "\r\n"),
 		"with numbers for strings":    regexp.MustCompile(`(Nano"|intValue"):"(\d+)"`).ReplaceAllString(clean, "$1:$2"),
+		"as a list of records":        "[" + clean + "," + clean + "]",
+		"with a record of many MiB":   `{"resourceSpans":[{"scopeSpans":null},{"scopeSpans":[{"spans":[` + strings.Repeat(`{"name":"`+strings.Repeat("x", 1<<19)+`"},`, 5) + `{}]}]}]}` + clean,
 		"with every span twice":       clean + clean,
 		"with another service's span": clean + `{"resourceSpans":[{"scopeSpans":[{"spans":[{"spanId":"01","name":"GET /","startTimeUnixNano":"1"}]}]}]}`,
 	} {
 		t.Run("a file "+form+" gives the run's own report", func(t *testing.T) { assert.Equal(t, want, analyze(t, text)) })
 	}
-	t.Run("a cut last record is left out, and the report says so", func(t *testing.T) {
+	t.Run("the spans before a cut count, and the report says so", func(t *testing.T) {
 		got := analyze(t, clean+clean[:100])
 		assert.True(t, got.Truncated)
 		assert.Equal(t, want.Stages, got.Stages)
@@ -59,7 +61,8 @@ func TestRead(t *testing.T) {
 		"no spans of a stage graph": `{"data": []}`,
 		"cut short":                 clean[:100],
 		"record 2 is not OTLP JSON": clean + "oops",
-		"limit of 16 MiB":           `{"resourceSpans": "` + strings.Repeat("x", 17<<20),
+		"limit of 1 MiB":            `{"resourceSpans": [{"scopeSpans": [{"spans": [{"name": "` + strings.Repeat("x", 2<<20),
+		"record 1 is not OTLP JSON: it has no list where one belongs": `{"resourceSpans": 7}`,
 	} {
 		t.Run("says "+cause, func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "bad")

@@ -7,7 +7,7 @@ import "time"
 type Report struct {
 	// Wall is the time from the start of the first span to the end of the last.
 	Wall time.Duration `json:"wall_ns"`
-	// Truncated says that the file's last record was cut short and left out.
+	// Truncated says that the file was cut short, and so lacks its last spans.
 	Truncated bool `json:"truncated"`
 
 	Jobs      Jobs       `json:"jobs"`
