@@ -75,7 +75,7 @@ func TestFixtures(t *testing.T) {
 			defer func() { require.NoError(t, prover.Close()) }()
 			loaded, err := prover.LoadProvingKey(t.Context(), key, nil)
 			require.NoError(t, err)
-			values := stages.Values{Witness: c.plain(t, "inputs", "aux"), A: curve.Scalars(c.read(t, "a.bin")), B: curve.Scalars(c.read(t, "b.bin"))}
+			values := stages.Values{Witness: c.plain(t, "inputs", "aux_values"), A: curve.Scalars(c.read(t, "a.bin")), B: curve.Scalars(c.read(t, "b.bin"))}
 			result, err := prover.Prove(t.Context(), loaded, values, pipelines.WithBlinding(groth16.Blinding{R: c.plain(t, "r")[0], S: c.plain(t, "s")[0]}))
 			require.NoError(t, err)
 			p := result.Proof
@@ -159,7 +159,7 @@ func TestBadParams(t *testing.T) {
 			loaded, err := prover.LoadProvingKey(t.Context(), key, nil)
 			if err == nil {
 				_, err = prover.Prove(t.Context(), loaded, stages.Values{
-					Witness: bits.plain(t, "inputs", "aux"), A: curve.Scalars(bits.read(t, "a.bin")), B: curve.Scalars(bits.read(t, "b.bin")),
+					Witness: bits.plain(t, "inputs", "aux_values"), A: curve.Scalars(bits.read(t, "a.bin")), B: curve.Scalars(bits.read(t, "b.bin")),
 				})
 			}
 			require.Equal(t, &groth16.InputError{Path: path, Err: inputfile.ErrChanged}, err)

@@ -92,7 +92,7 @@ func newCall(t *testing.T, count int) *call {
 		c.assignments = append(c.assignments, Assignment{
 			AAux: density("a_aux", counts.Aux), BInput: density("b_input", counts.Inputs), BAux: density("b_aux", counts.Aux),
 			A: scalars("a"), B: scalars("b"), Rows: uint(counts.Domain),
-			Inputs: scalars("inputs"), InputCount: uint(counts.Inputs), Aux: scalars("aux"), AuxCount: uint(counts.Aux),
+			Inputs: scalars("inputs"), InputCount: uint(counts.Inputs), Aux: scalars("aux_values"), AuxCount: uint(counts.Aux),
 		})
 	}
 	return c

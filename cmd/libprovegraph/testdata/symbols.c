@@ -38,7 +38,7 @@ static provegraph_density density(const char *name, size_t bits) {
 }
 
 static provegraph_assignment assignment(void) {
-    file a = slurp(bellman, "a.bin"), inputs = slurp(bellman, "inputs.bin"), aux = slurp(bellman, "aux.bin");
+    file a = slurp(bellman, "a.bin"), inputs = slurp(bellman, "inputs.bin"), aux = slurp(bellman, "aux_values.bin");
     return (provegraph_assignment){
         density("a_aux_density.bin", aux.size / 32), density("b_input_density.bin", inputs.size / 32),
         density("b_aux_density.bin", aux.size / 32),

@@ -30,7 +30,7 @@ fn open() -> SRS {
 /// Calls a function with the fixture as a batch of two, and then frees the vectors.
 macro_rules! with_fixture {
     ($function:ident, $($rest:expr),*) => {{
-        let [a, b, c, inputs, aux, r, s] = ["a", "b", "c", "inputs", "aux", "r", "s"].map(scalars);
+        let [a, b, c, inputs, aux, r, s] = ["a", "b", "c", "inputs", "aux_values", "r", "s"].map(scalars);
         let [a_aux, b_input, b_aux] = ["a_aux_density", "b_input_density", "b_aux_density"].map(words);
         let ones = |density: &[u64]| density.iter().map(|word| word.count_ones() as usize).sum();
         $function(
