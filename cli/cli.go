@@ -48,8 +48,6 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	a := &app{stdout: stdout, stderr: stderr}
 	root := a.rootCommand()
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil for os.Args
-	root.SetOut(stdout)
-	root.SetErr(stderr)
 	parsed := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
 
@@ -99,6 +97,8 @@ is invalid; 2 bad input, settings or usage; 3 the device or the machine failed;
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
 	root.AddCommand(
 		a.proveCommand(),
 		a.fullproveCommand(),
@@ -114,9 +114,31 @@ is invalid; 2 bad input, settings or usage; 3 the device or the machine failed;
 		a.stagesCommand(),
 		a.timelineCommand(),
 		a.benchCommand(),
+		a.doctorCommand(),
 		a.versionCommand(),
 	)
+	refuseUnknownTopics(root)
 	return root
+}
+
+// refuseUnknownTopics corrects cobra's own commands, which answer a word that they
+// do not know with help, and succeed.
+func refuseUnknownTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "help":
+			cmd.Args = func(_ *cobra.Command, topic []string) error {
+				if found, rest, _ := root.Find(topic); len(rest) > 0 {
+					return unknownCommand(found, rest)
+				}
+				return nil
+			}
+		case "completion":
+			cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+		}
+	}
 }
 
 // usageArgs requires the arguments that the command's usage line names.

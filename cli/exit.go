@@ -48,5 +48,7 @@ func explain(ctx context.Context, err error) (code int, message string) {
 	} else if errors.Is(err, groth16.ErrInvalidProof) {
 		code = exitInvalid
 	}
-	return code, strings.ReplaceAll(err.Error(), "\n", "; ")
+	return code, oneLine(err.Error())
 }
+
+func oneLine(text string) string { return strings.ReplaceAll(text, "\n", "; ") }

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/provegraph/provegraph/gpu"
@@ -61,7 +60,7 @@ func (d *description) count(label string, n int) *description {
 }
 
 func (d *description) bytes(field, label string, n int64) *description {
-	d.facts = append(d.facts, fact{field + "_bytes", label, humanize.IBytes(uint64(n)), strconv.AppendInt(nil, n, 10)})
+	d.facts = append(d.facts, fact{field + "_bytes", label, bytesText(n), strconv.AppendInt(nil, n, 10)})
 	return d
 }
 
@@ -103,7 +102,7 @@ to work out. It prints no signal's value.`,
 				return badInput(err)
 			}
 		}
-		d, err := interruptible(ctx, func() (*description, error) { return inspect(ctx, path) })
+		d, err := inspectAny(ctx, path)
 		switch {
 		case err != nil:
 			return err
@@ -141,7 +140,7 @@ func peek(path string) (inspected, error) {
 	}
 	defer func() { _ = f.Close() }()
 	if size < 0 {
-		return inspected{}, errors.New("it is a pipe or a device, and inspect needs a regular file")
+		return inspected{}, errors.New("it is a device, not a file or a pipe")
 	}
 	head, err := io.ReadAll(io.LimitReader(f, inputfile.HeadSize))
 	return inspected{path, size, head}, inputfile.Cause(err)

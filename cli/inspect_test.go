@@ -53,6 +53,8 @@ func TestInspect(t *testing.T) {
 			code, stdout, stderr := run(t.Context(), "inspect", file.path)
 			require.Zero(t, code, stderr)
 			assert.Regexp(t, `^kind +`+file.want, stdout)
+			_, fromPipe, stderr := run(t.Context(), "inspect", piped(t, read(t, file.path)))
+			assert.Equal(t, stdout, fromPipe, stderr)
 		})
 	}
 	for name, file := range map[string]struct{ data, want string }{
@@ -67,8 +69,19 @@ func TestInspect(t *testing.T) {
 			assert.Equal(t, 2, code)
 			assert.Empty(t, stdout)
 			assert.Contains(t, stderr, file.want)
+			pipe := piped(t, []byte(file.data))
+			code, _, stderr = run(t.Context(), "inspect", pipe)
+			assert.Equal(t, 2, code)
+			assert.Regexp(t, "^provegraph: "+pipe+": .*"+file.want, stderr)
 		})
 	}
+	t.Run("leaves no copy of a pipe", func(t *testing.T) {
+		dir := t.TempDir()
+		t.Setenv("TMPDIR", dir)
+		code, _, stderr := run(t.Context(), "inspect", piped(t, read(t, c.Witness())))
+		require.Zero(t, code, stderr)
+		assert.NoError(t, os.Remove(dir), "it is not empty")
+	})
 	t.Run("gives numbers in JSON", func(t *testing.T) {
 		_, stdout, _ := run(t.Context(), "inspect", "--format=json", c.Witness())
 		assert.JSONEq(t, `{"kind": "circom witness", "curve": "bn254", "variables": 12, "size_bytes": 460}`, stdout)

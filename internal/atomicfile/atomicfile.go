@@ -85,7 +85,9 @@ func failure(path string, err error) error { return fmt.Errorf("cannot write %s:
 func (t *target) prepare(write func(io.Writer) error) error {
 	t.temporary = t.sibling()
 	f, err := os.OpenFile(t.temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
+	if errors.Is(err, os.ErrPermission) {
+		return fmt.Errorf("its directory is read-only: %w", inputfile.Cause(err))
+	} else if err != nil {
 		return inputfile.Cause(err)
 	}
 	if t.existing != nil {

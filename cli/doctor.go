@@ -1,0 +1,225 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/provegraph/provegraph/cuda"
+	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/gpu/hostmem"
+	"github.com/provegraph/provegraph/internal/workload"
+	"github.com/provegraph/provegraph/pipelines"
+	"github.com/provegraph/provegraph/stages"
+)
+
+const (
+	trialLogSize = 6
+	trialPinned  = 256 << 20 // far above the usual limit on locked memory
+)
+
+func (a *app) doctorCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check the driver, cards and memory, and prove a small circuit on each device",
+		Long: `Check the driver, cards and memory, prove a small circuit on each device that the
+settings allow, and say how to mend what is wrong.
+
+The exit code is 3 if a check fails. Having no card is a failure only if the
+device is cuda.`,
+		Args: usageArgs,
+	}
+	settings := addSettings(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		config, err := settings.load()
+		if err != nil {
+			return err
+		}
+		if _, err := config.Topology(nil); err != nil {
+			return err
+		}
+		return (&doctor{out: a.stdout, config: config}).run(cmd.Context())
+	}
+	return cmd
+}
+
+// doctor prints each finding at once, so that a check which hangs can be told.
+type doctor struct {
+	out    io.Writer
+	config pipelines.Config
+	trials []trial
+
+	failures int
+	err      error // the first of writing
+}
+
+// trial is a small circuit, ready to prove.
+type trial struct {
+	key     *groth16.ProvingKey
+	witness stages.Values
+}
+
+func (d *doctor) run(ctx context.Context) error {
+	for _, c := range []groth16.Curve{groth16.BN254, groth16.BLS12381} {
+		circuit, err := workload.NewCircuit(c, trialLogSize, 0.5)
+		if err != nil {
+			return err
+		}
+		t := trial{witness: stages.Values{Witness: make([]groth16.Scalar, circuit.System.Variables)}}
+		circuit.Witness(t.witness.Witness, 1)
+		if t.key, err = circom.Setup(circuit.System); err != nil {
+			return err
+		}
+		d.trials = append(d.trials, t)
+	}
+
+	d.line("ok", "provegraph", version())
+	d.checkMemory()
+	for _, device := range append(d.checkDriver(), "cpu") {
+		if ctx.Err() == nil {
+			d.checkDevice(ctx, device)
+		}
+	}
+	if err := errors.Join(d.err, ctx.Err()); err != nil || d.failures == 0 {
+		return err
+	}
+	return fmt.Errorf("%d of the checks failed", d.failures)
+}
+
+func (d *doctor) checkMemory() {
+	limit, budget := hostmem.Limit(), int64(d.config.Resources.HostMemory)
+	if budget > limit {
+		d.fail("host memory", fmt.Errorf("resources.host-memory is %s, and this process may use %s", bytesText(budget), bytesText(limit)),
+			"lower the setting, or the system may kill the process under load")
+	} else {
+		d.line("ok", "host memory", fmt.Sprintf("this process may use %s, and resources.host-memory is %v", bytesText(limit), d.config.Resources.HostMemory))
+	}
+	d.line("ok", "lock limit", lockLimit())
+}
+
+// checkDriver returns the cards to try.
+func (d *doctor) checkDriver() (cards []string) {
+	device := d.config.Device
+	if device == "cpu" {
+		d.line("note", "driver", "not tried, since the device is cpu")
+		return nil
+	}
+	driver, err := cuda.Load(d.config.Driver)
+	absent := errors.Is(err, cuda.ErrNoDriver) && d.config.Driver == "" || errors.Is(err, cuda.ErrNoCard)
+	switch {
+	case absent && device == "auto":
+		d.line("note", "driver", fmt.Sprintf("%v; proofs will run on the CPU", err))
+		d.advise(remedy(err))
+		return nil
+	case err != nil:
+		d.fail("driver", err, remedy(err))
+		return nil
+	}
+	d.line("ok", "driver", fmt.Sprintf("CUDA %s, cards: %d", driver.Version(), driver.Cards()))
+	if device != "auto" && device != "cuda" {
+		return []string{device}
+	}
+	for i := range driver.Cards() {
+		cards = append(cards, fmt.Sprint("cuda:", i))
+	}
+	return cards
+}
+
+// checkDevice takes little of a card, which a running prover may be using.
+func (d *doctor) checkDevice(ctx context.Context, device string) {
+	config := pipelines.Config{Device: device, Driver: d.config.Driver, Resources: d.config.Resources}
+	prover, err := pipelines.Open(config, pipelines.WithOneShot(d.trials[len(d.trials)-1].key))
+	if err != nil {
+		d.fail(device, err, cmp.Or(remedy(err), "check the sizes under resources, and "+remedyFullCard))
+		return
+	}
+	defer func() { _ = prover.Close() }()
+	backend := prover.Backend()
+	if backend.OnCard() {
+		d.checkCard(backend, device)
+	} else {
+		d.line("ok", device, backend.String())
+	}
+	for _, t := range d.trials {
+		start := time.Now()
+		err := t.prove(ctx, prover)
+		switch {
+		case ctx.Err() != nil:
+			return
+		case err != nil:
+			d.fail(device, fmt.Errorf("a proof on %v failed: %w", t.key.Curve, err), remedy(err))
+		default:
+			d.line("ok", device, fmt.Sprintf("proved and verified on %v in %v", t.key.Curve, time.Since(start).Round(time.Millisecond)))
+		}
+	}
+}
+
+func (d *doctor) checkCard(backend *gpu.Backend, device string) {
+	card := backend.Devices()[0].Context()
+	free, total, err := card.Memory()
+	if err != nil {
+		d.fail(device, err, remedy(err))
+		return
+	}
+	info := card.Info()
+	d.line("ok", device, fmt.Sprintf("%s, compute capability %d.%d, %s of %s free", info.Name, info.Major, info.Minor, bytesText(free), bytesText(total)))
+	if free < total/2 {
+		d.line("note", device, "most of its memory is in use, so a prover would have a small arena")
+		d.advise(remedyFullCard)
+	}
+
+	// Whether the lock limit binds the driver differs between systems, so try.
+	memory, err := hostmem.Map(trialPinned)
+	if err == nil {
+		if err = card.Register(memory); err == nil {
+			err = card.Unregister(memory)
+		}
+		err = errors.Join(err, hostmem.Unmap(memory))
+	}
+	if err != nil {
+		d.fail(device, fmt.Errorf("cannot page-lock %s: %w", bytesText(trialPinned), err), remedyLockLimit)
+		return
+	}
+	d.line("ok", device, "page-locked "+bytesText(trialPinned))
+}
+
+// prove relies on the default graph, which ends with verify.
+func (t trial) prove(ctx context.Context, prover *pipelines.Prover) error {
+	key, err := prover.LoadProvingKey(ctx, t.key, nil)
+	if err != nil {
+		return err
+	}
+	_, err = prover.Prove(ctx, key, t.witness)
+	if errors.Is(err, groth16.ErrInvalidProof) {
+		err = groth16.ErrInvalidProof // the witness is known to be good
+	}
+	return errors.Join(err, key.Close())
+}
+
+func (d *doctor) fail(subject string, err error, advice string) {
+	d.failures++
+	d.line("FAIL", subject, err.Error())
+	d.advise(advice)
+}
+
+func (d *doctor) advise(advice string) {
+	if advice != "" {
+		d.line("", "", "to mend: "+advice)
+	}
+}
+
+func (d *doctor) line(status, subject, text string) {
+	if d.err == nil {
+		_, d.err = fmt.Fprintf(d.out, "%-4s  %-11s  %s\n", status, subject, oneLine(text))
+	}
+}
+
+func bytesText(n int64) string { return humanize.IBytes(uint64(n)) }

@@ -1,0 +1,21 @@
+//go:build linux || darwin
+
+package cli
+
+import (
+	"math"
+
+	"golang.org/x/sys/unix"
+)
+
+// lockLimit says how much memory the process may lock.
+func lockLimit() string {
+	var limit unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit); err != nil {
+		return "unknown: " + err.Error()
+	}
+	if limit.Cur >= math.MaxInt64 {
+		return "none"
+	}
+	return bytesText(int64(limit.Cur)) + " (ulimit -l)"
+}

@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/inputfile"
+)
+
+// inspectAny is inspect for a pipe too. Telling the families apart takes several
+// readings, so a pipe is copied to a file that only this user can read.
+func inspectAny(ctx context.Context, path string) (*description, error) {
+	if info, err := os.Stat(path); err != nil || info.Mode()&fs.ModeNamedPipe == 0 {
+		return interruptible(ctx, func() (*description, error) { return inspect(ctx, path) })
+	}
+	copied, err := os.CreateTemp("", "provegraph-")
+	if err != nil {
+		return nil, fmt.Errorf("cannot copy %s to a file under TMPDIR: %w", path, inputfile.Cause(err))
+	}
+	defer func() { _, _ = copied.Close(), os.Remove(copied.Name()) }()
+	d, err := interruptible(ctx, func() (*description, error) {
+		pipe, _, err := inputfile.Open(path)
+		if err != nil {
+			return nil, &groth16.InputError{Path: path, Err: err}
+		}
+		defer func() { _ = pipe.Close() }()
+		if _, err := io.Copy(copied, pipe); err != nil {
+			return nil, fmt.Errorf("cannot copy %s to a file under TMPDIR: %w", path, inputfile.Cause(err))
+		}
+		return inspect(ctx, copied.Name())
+	})
+	if err != nil {
+		code, message := explain(ctx, err)
+		return nil, exitError{errors.New(strings.ReplaceAll(message, copied.Name(), path)), code}
+	}
+	return d, nil
+}
