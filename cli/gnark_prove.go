@@ -13,6 +13,7 @@ import (
 	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
 	gnarkwitness "github.com/consensys/gnark/backend/witness"
 	"github.com/consensys/gnark/constraint"
+	"github.com/consensys/gnark/constraint/solver"
 	"github.com/spf13/cobra"
 
 	"github.com/provegraph/provegraph/gnark"
@@ -144,6 +145,10 @@ func (p gnarkProving) read() (in gnarkInputs, err error) {
 	}
 	h, err := p.newHash(shape.Curve)
 	in.options = []backend.ProverOption{gnark.WithVerifyingKey(vk), backend.WithProverHashToFieldFunction(h)}
+	if system.GkrInfo.Is() {
+		// Its hints are gnark's own, and their panic is caught only on the stage's goroutine.
+		in.options = append(in.options, backend.WithSolverOptions(solver.WithNbTasks(1)))
+	}
 	return in, badInput(err)
 }
 
