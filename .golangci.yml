@@ -29,24 +29,25 @@ linters:
     depguard:
       # Imports point down this list only:
       #
-      #   cmd, cli, service and bench, gnark, pipelines, stages, gpu, cuda, groth16, graph, tracing, stage
+      #   cmd, cli, service and bench, internal/capi, gnark, pipelines, stages, gpu, cuda, groth16, graph, tracing, stage
       #
       # Each rule denies one row to the files of all the rows below it.
       rules:
         cli:
           list-mode: lax
-          files: ["${config-path}/{service,bench,gnark,internal/gnarkfile,internal/gnarkview,pipelines,stages,gpu,internal/gpu,cuda,groth16,internal/curve,graph,tracing,stage,internal/atomicfile,internal/inputfile,internal/suggest}/**"]
+          files: ["${config-path}/{internal/capi,service,bench,internal/workload,gnark,internal/gnarkfile,internal/gnarkview,pipelines,stages,gpu,internal/gpu,cuda,groth16,internal/curve,graph,tracing,stage,internal/atomicfile,internal/inputfile,internal/suggest}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/cli, desc: imports point downwards}
         service-and-bench:
           list-mode: lax
-          files: ["${config-path}/{gnark,internal/gnarkfile,internal/gnarkview,pipelines,stages,gpu,internal/gpu,cuda,groth16,internal/curve,graph,tracing,stage,internal/atomicfile,internal/inputfile,internal/suggest}/**"]
+          files: ["${config-path}/{internal/capi,internal/workload,gnark,internal/gnarkfile,internal/gnarkview,pipelines,stages,gpu,internal/gpu,cuda,groth16,internal/curve,graph,tracing,stage,internal/atomicfile,internal/inputfile,internal/suggest}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/service, desc: imports point downwards}
             - {pkg: github.com/provegraph/provegraph/bench, desc: imports point downwards}
+            - {pkg: github.com/provegraph/provegraph/internal/capi, desc: imports point downwards}
         gnark:
           list-mode: lax
-          files: ["${config-path}/{pipelines,stages,gpu,internal/gpu,cuda,groth16,internal/curve,graph,tracing,stage,internal/atomicfile,internal/inputfile,internal/suggest}/**"]
+          files: ["${config-path}/{internal/capi,internal/workload,pipelines,stages,gpu,internal/gpu,cuda,groth16,internal/curve,graph,tracing,stage,internal/atomicfile,internal/inputfile,internal/suggest}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/gnark, desc: imports point downwards}
             - {pkg: github.com/provegraph/provegraph/internal/gnark, desc: imports point downwards}
