@@ -8,10 +8,11 @@ RACE_PACKAGES = ./stage/... ./graph/... ./tracing ./gpu ./stages ./pipelines
 RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 DEMO = testdata/circom/chain-bn254
 
-.PHONY: build lib test demo lint kernels tools clean
+.PHONY: build lib dist cross api fuzz test demo lint kernels tools clean
 
+BINDIR ?= bin
 build:
-	CGO_ENABLED=0 $(GO) build -o bin/provegraph ./cmd/provegraph
+	CGO_ENABLED=0 $(GO) build -o $(BINDIR)/provegraph ./cmd/provegraph
 
 # The C library, shared and static. Its header replaces the one that cgo writes.
 LIBDIR ?= bin
@@ -20,6 +21,43 @@ lib:
 	CGO_ENABLED=1 $(GO) build -buildmode=c-archive -ldflags=-w -o $(LIBDIR)/libprovegraph.a ./cmd/libprovegraph
 	rm -f $(LIBDIR)/libprovegraph.h
 	cp cmd/libprovegraph/provegraph.h $(LIBDIR)/
+
+# The archive of a release for this machine, laid out like /usr/local.
+DISTDIR ?= dist
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+RELEASE = provegraph-$(VERSION)-$(shell $(GO) env GOOS)-$(shell $(GO) env GOARCH)
+dist: TREE = $(DISTDIR)/$(RELEASE)
+dist:
+	rm -rf $(TREE)
+	mkdir -p $(addprefix $(TREE)/,include share/bash-completion/completions share/zsh/site-functions share/fish/vendor_completions.d share/doc/provegraph)
+	$(MAKE) build lib BINDIR=$(TREE)/bin LIBDIR=$(TREE)/lib
+	mv $(TREE)/lib/provegraph.h $(TREE)/include/
+	$(TREE)/bin/provegraph completion bash >$(TREE)/share/bash-completion/completions/provegraph
+	$(TREE)/bin/provegraph completion zsh >$(TREE)/share/zsh/site-functions/_provegraph
+	$(TREE)/bin/provegraph completion fish >$(TREE)/share/fish/vendor_completions.d/provegraph.fish
+	cp -R README.md docs $(TREE)/share/doc/provegraph/
+	cd $(TREE) && find bin include lib share -type f -print0 | sort -z | xargs -0 sha256sum >SHA256SUMS
+	tar -C $(DISTDIR) --owner=0 --group=0 --sort=name -czf $(TREE).tar.gz $(RELEASE)
+	cd $(DISTDIR) && sha256sum $(RELEASE).tar.gz >$(RELEASE).tar.gz.sha256
+	rm -rf $(TREE)
+
+# The command for other systems. The tests only type-check it for these.
+CROSS = linux/arm64 darwin/arm64 darwin/amd64 windows/amd64
+cross:
+	for target in $(CROSS); do \
+		CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} $(GO) build -o $(BINDIR)/$$target/ ./cmd/provegraph || exit; \
+	done
+
+# Records the public Go API and the command line as they are now.
+api:
+	PROVEGRAPH_TEST_RECORD=1 $(GO) test -count=1 -run 'IsAsRecorded$$' ./cli ./internal/release
+
+# Runs each fuzz test in turn. What one finds lands in its package's testdata.
+FUZZTIME ?= 1m
+fuzz:
+	git grep -E '^func Fuzz' -- '*_test.go' | sed -E 's|^(.*)/.*:func (\w+).*|\1 \2|' | while read -r package name; do \
+		$(GO) test ./$$package -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 5s $(FUZZFLAGS) || exit; \
+	done
 
 test:
 	$(GO) test $(filter-out $(shell $(GO) list $(RACE_PACKAGES)),$(shell $(GO) list ./...))
@@ -43,4 +81,4 @@ tools:
 	.ci/tools
 
 clean:
-	rm -rf bin .tools
+	rm -rf bin dist .tools

@@ -1,0 +1,115 @@
+//go:build linux
+
+package release
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/fixture"
+)
+
+// requireProves runs a binary in a directory that has only a circuit's files.
+func requireProves(t *testing.T, binary string) {
+	const c = fixture.Nested
+	user := shell{t.TempDir(), []string{"XDG_CACHE_HOME=" + t.TempDir(), "PROVEGRAPH_DEVICE=cpu"}}
+	require.NoError(t, os.CopyFS(user.dir, os.DirFS(c.Path(""))))
+	user.run(t, binary, "fullprove", "input.json", "circuit.wasm", "circuit.zkey", "new.json", "new-public.json")
+	require.NoError(t, circom.VerifyFiles(c.VerifyingKey(), c.Public(), filepath.Join(user.dir, "new.json")))
+	assert.Contains(t, user.run(t, binary, "doctor"), "proved and verified on bls12-381")
+}
+
+func TestGoInstallFromAGitURL(t *testing.T) {
+	slow(t)
+	dependOnCheckout(t)
+	git, repository, bin := fixture.Program(t, "git"), t.TempDir(), t.TempDir()
+	// Git may use files only, and finds the module's address in the new repository.
+	env := []string{
+		"GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_ALLOW_PROTOCOL=file",
+		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + repository + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + module,
+	}
+	// A commit of the working tree has what is not committed yet, and no ignored file.
+	maintainer := shell{fixture.Root(), env}
+	maintainer.run(t, git, "init", "--quiet", "--bare", repository)
+	tree := []string{"--git-dir=" + repository, "--work-tree=.", "-c", "user.name=test", "-c", "user.email=test@example.com"}
+	maintainer.run(t, git, append(tree, "add", "--all")...)
+	maintainer.run(t, git, append(tree, "commit", "--quiet", "--message="+repository)...)
+	commit := maintainer.run(t, git, append(tree, "rev-parse", "HEAD")...)
+
+	// The dependencies are those that go.sum has vouched for already.
+	user := shell{t.TempDir(), append(env, "GOBIN="+bin, "GONOPROXY="+module, "GOSUMDB=off", "GOWORK=off", "CGO_ENABLED=0")}
+	forgetAfterwards(t, user, commit)
+	user.run(t, "go", "install", module+"/cmd/provegraph@"+commit)
+
+	binary := filepath.Join(bin, "provegraph")
+	assert.Contains(t, user.run(t, binary, "version"), commit[:12])
+	requireProves(t, binary)
+}
+
+// forgetAfterwards takes the test's commit out of the module cache again. A cache of
+// the test's own would have every dependency compiled anew.
+func forgetAfterwards(t *testing.T, user shell, commit string) {
+	cache, version := user.run(t, "go", "env", "GOMODCACHE"), "*-"+commit[:12]
+	t.Cleanup(func() {
+		for _, pattern := range []string{
+			module + "@" + version,
+			"cache/download/" + module + "/@v/" + version + ".*",
+			"cache/download/" + module + "/@v/list",
+			fmt.Sprintf("cache/vcs/%x*", sha256.Sum256([]byte("git3:https://"+module))),
+		} {
+			paths, err := filepath.Glob(filepath.Join(cache, pattern))
+			assert.NoError(t, err)
+			for _, path := range paths {
+				assert.NoError(t, exec.Command("chmod", "-R", "u+w", path).Run()) // go makes them read-only
+				assert.NoError(t, os.RemoveAll(path))
+			}
+		}
+	})
+}
+
+func TestTheArchiveOfMakeDist(t *testing.T) {
+	slow(t)
+	dependOnCheckout(t)
+	cc, user := fixture.Program(t, "cc"), shell{t.TempDir(), []string{"PROVEGRAPH_DEVICE=cpu"}}
+	shell{dir: fixture.Root()}.run(t, fixture.Program(t, "make"), "dist", "DISTDIR="+user.dir, "VERSION=v9.9.9")
+	name := "provegraph-v9.9.9-linux-" + user.run(t, "go", "env", "GOARCH")
+	user.run(t, "sha256sum", "--check", name+".tar.gz.sha256")
+	user.run(t, "tar", "-xzf", name+".tar.gz")
+	user.dir = filepath.Join(user.dir, name)
+
+	t.Run("has a checksum for each of its parts", func(t *testing.T) {
+		checked := user.run(t, "sha256sum", "--check", "SHA256SUMS") + "\n"
+		for _, path := range []string{
+			"bin/provegraph", "lib/libprovegraph.so", "lib/libprovegraph.a", "include/provegraph.h", "share/doc/provegraph/README.md",
+			"share/bash-completion/completions/provegraph", "share/zsh/site-functions/_provegraph", "share/fish/vendor_completions.d/provegraph.fish",
+		} {
+			assert.Contains(t, checked, path+": OK\n")
+		}
+	})
+	t.Run("has a command that proves", func(t *testing.T) { requireProves(t, filepath.Join(user.dir, "bin", "provegraph")) })
+	t.Run("has completions that bash takes", func(t *testing.T) {
+		assert.Contains(t, user.run(t, fixture.Program(t, "bash"), "-c", ". share/bash-completion/completions/provegraph && complete -p"), "provegraph")
+	})
+	for kind, flags := range map[string][]string{
+		"shared": {"-Llib", "-lprovegraph", "-Wl,-rpath,$ORIGIN/lib"},
+		"static": {"lib/libprovegraph.a", "-ldl", "-lresolv"},
+	} {
+		t.Run("has a "+kind+" library that proves", func(t *testing.T) {
+			program := filepath.Join(fixture.Root(), "cmd", "libprovegraph", "testdata", "symbols.c")
+			user.run(t, cc, append([]string{program, "-Iinclude", "-pthread", "-o", kind}, flags...)...)
+			proof, public, _ := strings.Cut(user.run(t, "./"+kind, filepath.Join(fixture.Root(), "testdata", "bellman", "bits"), fixture.Chain.Path("")), "\n")
+			key, err := os.ReadFile(fixture.Chain.VerifyingKey())
+			require.NoError(t, err)
+			require.NoError(t, circom.VerifyJSON(key, []byte(public), []byte(proof)))
+		})
+	}
+}
