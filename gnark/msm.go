@@ -77,7 +77,7 @@ func (k *loadedKey) multiply(ctx context.Context, i int, private []*big.Int) (co
 			values[j], _ = curve.ScalarFromBig(private[j]) // the solver's are less than r
 		}
 	})
-	if key := k.bases[i]; key != nil {
+	if key := k.basis(i); key != nil {
 		row := make([]groth16.Scalar, 1) // an upload wants a and b
 		out, err := k.prover.commitments.Submit(ctx, stages.Partition{Key: key, Source: stages.Values{Witness: witness, A: row, B: row}})
 		return out.Sums[gpu.A], out.Sums[gpu.B1], err
@@ -91,4 +91,12 @@ func (k *loadedKey) multiply(ctx context.Context, i int, private []*big.Int) (co
 		knowledge, err = c.PointFromBytes(groth16.G1, g1.MultiExp(basis.Knowledge.Data, values, 0))
 	}
 	return commitment, knowledge, err
+}
+
+// basis returns commitment i's key on the card, or nil if the CPU computes it.
+func (k *loadedKey) basis(i int) *gpu.Key {
+	if k.prover.commitments == nil { // though the prover that loaded the key may have had them
+		return nil
+	}
+	return k.bases[i]
 }

@@ -12,6 +12,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/gnarkview"
 	"github.com/provegraph/provegraph/pipelines"
@@ -66,6 +67,9 @@ func Open(o Options) (*Prover, error) {
 // Backend returns the devices that prove. Its String says which, and why.
 func (p *Prover) Backend() *gpu.Backend { return p.prover.Backend() }
 
+// Stats returns the state of every stage and pool at this moment.
+func (p *Prover) Stats() graph.Stats { return p.prover.Stats() }
+
 // Close refuses new work and waits for the proofs under way. Unless the backend
 // is shared, it then closes the keys and the device. It may be called again.
 func (p *Prover) Close() error {
@@ -98,6 +102,17 @@ func (p *Prover) LoadKey(ctx context.Context, r1cs constraint.ConstraintSystem, 
 	return &Key{system, loaded}, nil
 }
 
+// Adopt returns a key of another prover on the same backend for use with this
+// one, without loading it again. Closing either closes both.
+func (p *Prover) Adopt(key *Key) (*Key, error) {
+	if key == nil || key.loaded == nil || key.loaded.main.Backend() != p.Backend() {
+		return nil, errors.New("the key is not loaded on this prover's backend")
+	}
+	loaded := *key.loaded
+	loaded.prover = p
+	return &Key{key.system, &loaded}, nil
+}
+
 // Close waits for the proofs that have the key's memory, fails the others, and
 // frees it. It is needed only to do so early, or on a shared backend.
 func (k *Key) Close() error { return k.loaded.close() }
@@ -109,6 +124,13 @@ func (k *Key) Close() error { return k.loaded.close() }
 // [*groth16.InputError] if an argument does not suit the key or a hint is
 // missing, and [groth16.ErrInvalidProof] if the verifying key refuses the proof.
 func (p *Prover) Prove(ctx context.Context, key *Key, fullWitness witness.Witness, opts ...backend.ProverOption) (gnarkgroth16.Proof, error) {
+	return p.ProveAt(ctx, stage.Normal, key, fullWitness, opts...)
+}
+
+// ProveAt is [Prover.Prove] with a priority.
+func (p *Prover) ProveAt(
+	ctx context.Context, priority stage.Priority, key *Key, fullWitness witness.Witness, opts ...backend.ProverOption,
+) (gnarkgroth16.Proof, error) {
 	if key == nil || key.loaded == nil {
 		return nil, errors.New("the key is nil")
 	}
@@ -122,7 +144,7 @@ func (p *Prover) Prove(ctx context.Context, key *Key, fullWitness witness.Witnes
 	if s.vk != nil && !p.verifies {
 		return nil, &pipelines.ConfigError{Path: "stages", Err: errors.New("a verifying key is given, and the graph has no verify stage")}
 	}
-	result, err := p.prover.Prove(ctx, key.loaded.main, s)
+	result, err := p.prover.Prove(ctx, key.loaded.main, s, pipelines.WithPriority(priority))
 	if err != nil {
 		return nil, err
 	}

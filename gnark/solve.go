@@ -83,7 +83,7 @@ func (s *solving) WorkingBytes() int64 {
 	size := int64(shape.Wires)*(curve.ScalarSize+1) + 3*int64(s.key.main.Groth16().Domain.Size())*curve.ScalarSize
 	for i, c := range shape.Commitments {
 		size += int64(len(c.PrivateCommitted)) * (bigInt + curve.ScalarSize)
-		if s.key.bases[i] == nil {
+		if s.key.basis(i) == nil {
 			size += cpu.WorkingBytes(shape.Curve, len(c.PrivateCommitted))
 		}
 	}
