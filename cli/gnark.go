@@ -1,23 +1,16 @@
 package cli
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"hash"
-	"maps"
-	"slices"
 	"strings"
 	"sync"
 
-	"github.com/consensys/gnark-crypto/ecc"
 	"github.com/consensys/gnark/backend"
 	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
-	"github.com/consensys/gnark/constraint"
 	"github.com/consensys/gnark/logger"
-	"github.com/consensys/gnark/std/recursion"
 	"github.com/spf13/cobra"
-	"golang.org/x/crypto/sha3"
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/gnarkfile"
@@ -40,25 +33,15 @@ func (a *app) gnarkCommand() *cobra.Command {
 
 // addHashToField gives a command --hash-to-field, and returns what builds that hash.
 func addHashToField(cmd *cobra.Command) func(groth16.Curve) (hash.Hash, error) {
-	const recursive = "recursion-"
-	outer := map[string]ecc.ID{"bn254": ecc.BN254, "bls12-381": ecc.BLS12_381, "bls12-377": ecc.BLS12_377, "bw6-761": ecc.BW6_761}
-	c := &choice{"default", []string{"default", "solidity", "sha256"}}
-	for _, name := range slices.Sorted(maps.Keys(outer)) {
-		c.allowed = append(c.allowed, recursive+name)
-	}
+	name := addHashName(cmd)
+	return func(curve groth16.Curve) (hash.Hash, error) { return gnarkfile.NewHash(*name, curve) }
+}
+
+func addHashName(cmd *cobra.Command) *string {
+	c := &choice{"default", gnarkfile.HashNames()}
 	cmd.Flags().Var(c, "hash-to-field", "hash commitments for this `verifier`: "+strings.Join(c.allowed, ", "))
 	complete(cmd, "hash-to-field", c.allowed...)
-	return func(curve groth16.Curve) (hash.Hash, error) {
-		switch c.value {
-		case "default":
-			return gnarkview.NewHash(curve, constraint.CommitmentDst), nil
-		case "solidity":
-			return sha3.NewLegacyKeccak256(), nil
-		case "sha256":
-			return sha256.New(), nil
-		}
-		return recursion.NewShort(outer[strings.TrimPrefix(c.value, recursive)].ScalarField(), curve.Modulus())
-	}
+	return &c.value
 }
 
 func (a *app) gnarkVerifyCommand() *cobra.Command {

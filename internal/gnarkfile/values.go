@@ -11,6 +11,7 @@ import (
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/curve"
 	"github.com/provegraph/provegraph/internal/gnarkview"
+	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
 // Counts are how many values a witness has.
@@ -41,19 +42,33 @@ func ReadCounts(path string) (Counts, error) {
 
 // ReadWitness reads a witness, full or public, that must have those counts.
 func ReadWitness(path string, c groth16.Curve, want Counts) (witness.Witness, error) {
-	return read(path, Witness, func(data []byte) (witness.Witness, error) {
-		switch got, ok := walkWitness(data); {
-		case !ok:
-			return nil, errOtherKind
-		case got != want:
-			return nil, fmt.Errorf("it has %d public and %d secret values, not %d and %d", got.Public, got.Secret, want.Public, want.Secret)
-		}
-		w, err := witness.New(c.Modulus())
-		if err == nil && w.UnmarshalBinary(data) != nil {
-			err = fmt.Errorf("it has a value outside the scalar field of %v", c)
-		}
-		return w, err
-	})
+	return read(path, Witness, func(data []byte) (witness.Witness, error) { return decodeWitness(data, c, want) })
+}
+
+// ParseWitness is [ReadWitness] for a witness in memory.
+func ParseWitness(data []byte, c groth16.Curve, want Counts) (witness.Witness, error) {
+	w, err := decodeWitness(data, c, want)
+	if errors.Is(err, errOtherKind) {
+		err = inputfile.WrongKind(data, Witness)
+	}
+	if err != nil {
+		return nil, &groth16.InputError{Err: err}
+	}
+	return w, nil
+}
+
+func decodeWitness(data []byte, c groth16.Curve, want Counts) (witness.Witness, error) {
+	switch got, ok := walkWitness(data); {
+	case !ok:
+		return nil, errOtherKind
+	case got != want:
+		return nil, fmt.Errorf("it has %d public and %d secret values, not %d and %d", got.Public, got.Secret, want.Public, want.Secret)
+	}
+	w, err := witness.New(c.Modulus())
+	if err == nil && w.UnmarshalBinary(data) != nil {
+		err = fmt.Errorf("it has a value outside the scalar field of %v", c)
+	}
+	return w, err
 }
 
 // ErrBadPoint is wrapped by the error for a proof that is whole, but has a point
