@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -174,14 +175,32 @@ func TestBadParams(t *testing.T) {
 	})
 }
 
+// FuzzParams holds that a file is either refused as such, or gives a valid key whose
+// points can be asked for.
 func FuzzParams(f *testing.F) {
-	f.Add(circuit("bits").read(f, "circuit.params")[:2000])
+	const singles, g1, g2 = 3*96 + 3*192, 96, 192
+	good := circuit("bits").read(f, "circuit.params")
+	list := func(points []byte) []byte { return slices.Concat([]byte{0, 0, 0, 1}, points) }
+	inG1 := list(good[:g1])
+	f.Add(good[:2000])
+	f.Add(slices.Concat(good[:singles], inG1, inG1, inG1, inG1, inG1, list(good[2*g1:][:g2])))
 	f.Fuzz(func(t *testing.T, data []byte) {
+		if _, err := bellman.ParseProofs(data); err != nil && !errors.Is(err, groth16.ErrInvalidProof) {
+			require.ErrorAs(t, err, new(*groth16.InputError))
+		}
 		params, err := bellman.OpenParams(temporary(t, data))
 		if err != nil {
 			require.ErrorAs(t, err, new(*groth16.InputError))
 			return
 		}
-		require.NoError(t, params.Close())
+		defer func() { require.NoError(t, params.Close()) }()
+		key, err := params.Key(bellman.Density{AAux: []uint64{0}, BInput: []uint64{1}, BAux: []uint64{0}})
+		if err == nil {
+			require.NoError(t, key.Validate())
+			err = bellman.WriteParams(io.Discard, key)
+		}
+		if err != nil {
+			require.ErrorAs(t, err, new(*groth16.InputError))
+		}
 	})
 }
