@@ -1,10 +1,13 @@
 package bellman
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"io"
 	"slices"
+
+	"github.com/sourcegraph/conc/pool"
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/curve"
@@ -65,9 +68,11 @@ func writeList(w io.Writer, g groth16.Group, source groth16.PointSource) error {
 	size := Curve.PointSize(g)
 	points := make([]byte, min(source.Len(), writeBatch)*size)
 	encoded := make([]byte, len(points))
+	// One batch is written while the next is read.
+	writing := pool.New().WithErrors()
 	for first := 0; first < source.Len(); first += writeBatch {
 		count := min(source.Len()-first, writeBatch)
-		if err := source.ReadPoints(points[:count*size], first); err != nil {
+		if err := cmp.Or(source.ReadPoints(points[:count*size], first), writing.Wait()); err != nil {
 			return err
 		}
 		curve.Parallel(count, 1024, func(lo, hi int) {
@@ -75,9 +80,11 @@ func writeList(w io.Writer, g groth16.Group, source groth16.PointSource) error {
 				encode(encoded[i*size:][:size], points[i*size:][:size])
 			}
 		})
-		if _, err := w.Write(encoded[:count*size]); err != nil {
+		writing = pool.New().WithErrors()
+		writing.Go(func() error {
+			_, err := w.Write(encoded[:count*size])
 			return err
-		}
+		})
 	}
-	return nil
+	return writing.Wait()
 }
