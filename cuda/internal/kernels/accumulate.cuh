@@ -6,6 +6,7 @@
 // which `merge` then adds in.
 #pragma once
 #include "group.cuh"
+#include "staging.cuh"
 
 constexpr u32 MIN_RUN = 4, MERGE_RADIX = 4;
 
@@ -25,11 +26,13 @@ INLINE u32 next_bucket(const u32 *ends, u32 b, u32 last, u32 at) {
 
 // Entry e adds points[e * stride - first], negated if it has the sign; entries
 // outside the `count` points add nothing, so that queries over different
-// variables can share a sort. Without a list, entry i is i.
+// variables can share a sort. Without a list, entry i is i. `fresh` says that
+// every bucket is still empty, which saves reading them.
 KERNEL(accumulate, GROUP_THREADS, GROUP_BLOCKS)(Sum *buckets, Sum *partials, u32 *partial_buckets,
                                                 const u32 *__restrict__ entries, const u32 *__restrict__ ends,
                                                 u32 bucket_count, const Point *__restrict__ points, u32 stride,
-                                                u32 first, u32 count) {
+                                                u32 first, u32 count, u32 fresh) {
+  __shared__ Staged<Point, GROUP_THREADS> staged;
   const u32 t = thread_index(), last = bucket_count - 1, total = ends[last], run = run_length(total);
   partial_buckets[t] = NONE;
   if ((u64)t * run >= total) return;
@@ -42,19 +45,28 @@ KERNEL(accumulate, GROUP_THREADS, GROUP_BLOCKS)(Sum *buckets, Sum *partials, u32
   Sum sum = Sum::infinity();
   if (!partial) sum = buckets[bucket];
 
-  for (u32 next = entries ? entries[at] : at; at < stop; at++) {
+  // During one addition, the next point and the entry after it are on their way.
+  const auto entry_at = [=](u32 i) { return entries && i < stop ? entries[i] : i; };
+  const auto request = [&](u32 entry) {
+    const u32 index = (entry & ~SIGN) * stride - first;
+    staged.request(threadIdx.x, points + (index < count ? index : 0), index < count);
+  };
+  u32 entry = entry_at(at), next = entry_at(at + 1);
+  for (request(entry); at < stop; at++) {
     if (at == end) {
       *(partial ? partials + t : buckets + bucket) = sum;
       partial = false;
       bucket = next_bucket(ends, bucket, last, at);
       end = ends[bucket];
-      sum = buckets[bucket];
+      if (fresh) sum.zz = Coordinate::zero();
+      else sum = buckets[bucket];
     }
-    const u32 entry = next, index = (entry & ~SIGN) * stride - first;
-    Point p = {Coordinate::zero(), Coordinate::zero()};
-    if (index < count) p = points[index];
-    if (at + 1 < stop) next = entries ? entries[at + 1] : at + 1;
+    await_copies();
+    Point p = staged.get(threadIdx.x);
     if (entry & SIGN) p.y = -p.y;
+    entry = next;
+    if (at + 1 < stop) request(entry);
+    next = entry_at(at + 2);
     sum.add(p);
   }
   *(partial ? partials + t : buckets + bucket) = sum;

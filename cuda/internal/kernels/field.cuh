@@ -122,7 +122,7 @@ template <class P> struct alignas(16) Field {
     return r.reduce();
   }
 
-  // The product as a call: for cold code, where size matters more than speed.
+  // The product as a call, for where the size of the code matters.
   static OUTLINE Field product(Field a, Field b) { return a * b; }
 
   // a b - c d = a b + (p - c) d, with one reduction.

@@ -28,21 +28,20 @@ template <int N> struct Columns {
     UNROLL for (int i = 0; i <= 2 * N; i++) row[0][i] = row[1][i] = 0;
   }
 
-  // Adds a[j] * b at limb i + j, for j = from, from + 2, ... Calls must come
-  // in order of i, so that the limb above a chain holds only carries.
+  // Adds a[j] * b at limb i + j, for j = from, from + 2, ... The chain of odd j
+  // ends at limb i + N, which also takes the carry of the even one. So calls
+  // must come in order of i, and the top limbs of all the a added at one i must
+  // leave room below 2^32 for a few carries.
   INLINE void add_products(Carry cc, int i, const u32 *a, int from, u32 b) {
-    u32 *x = row[(i + from) & 1] + i;
-    UNROLL for (int j = from; j < N; j += 2) {
-      cc.mad(x[j], x[j + 1], a[j], b);
-      if (j == N - 2) x[N] = cc.add(x[N], 0);
-    }
+    u32 *x = row[(i + from) & 1] + i, &top = row[~i & 1][i + N];
+    UNROLL for (int j = from; j < N; j += 2) cc.mad(x[j], x[j + 1], a[j], b);
+    if (from % 2 == 0 && from < N) top = cc.add(top, 0);
   }
 
-  // Adds a * b at limb i. The top limbs of all the a added there must sum to
-  // less than 2^32, since the higher chain has no limb for a carry.
+  // Adds a * b at limb i.
   INLINE void add_row(int i, const u32 *a, u32 b) {
-    add_products(Carry(), i, a, 0, b);
     add_products(Carry(), i, a, 1, b);
+    add_products(Carry(), i, a, 0, b);
   }
 };
 

@@ -8,8 +8,9 @@
 // needs no reordering. Neither divides by n.
 #pragma once
 #include "primes.cuh"
+#include "staging.cuh"
 
-constexpr u32 NTT_THREADS = 256, NTT_BLOCKS = 3, NTT_TILE_BITS = 10;
+constexpr u32 NTT_THREADS = 128, NTT_BLOCKS = 6, NTT_TILE_BITS = 10;
 
 // A function of an index that is the product of one factor for its low `bits`
 // bits and one for the others. The low factors come first in the table.
@@ -21,30 +22,15 @@ struct Factors {
   INLINE Fr low(u32 i) const { return table[low_bits(i, bits)]; }
 };
 
-// A tile in shared memory. Halves of an element lie in separate planes, and
-// the index is folded onto its low bits, so that strided reads spread over
-// the banks.
+// A tile in shared memory. The index is folded onto its low bits, so that
+// strided reads spread over the banks.
 struct NttTile {
-  union Halves {
-    Fr whole;
-    uint4 half[2];
-  };
-  uint4 plane[2][1 << NTT_TILE_BITS];
+  Staged<Fr, 1 << NTT_TILE_BITS> values;
 
   static INLINE u32 place(u32 i) { return i ^ ((i >> 3 ^ i >> 6 ^ i >> 9) & 7); }
-
-  INLINE Fr get(u32 i) const {
-    Halves h;
-    h.half[0] = plane[0][place(i)];
-    h.half[1] = plane[1][place(i)];
-    return h.whole;
-  }
-
-  INLINE void set(u32 i, const Fr &x) {
-    Halves h = {x};
-    plane[0][place(i)] = h.half[0];
-    plane[1][place(i)] = h.half[1];
-  }
+  INLINE Fr get(u32 i) const { return values.get(place(i)); }
+  INLINE void set(u32 i, const Fr &x) { values.set(place(i), x); }
+  INLINE void request(u32 i, const Fr *from) { values.request(place(i), from); }
 };
 
 // `roots` holds the powers of the tile's root of unity, and `powers` those of
@@ -104,6 +90,15 @@ template <bool INVERSE> struct NttPass {
     __syncthreads();
   }
 
+  // Brings in this thread's share of the tile, all of it at once.
+  INLINE void load(NttTile &tile, const Fr *from) const {
+    UNROLL for (u32 k = 0; k < (1 << NTT_TILE_BITS) / NTT_THREADS; k++) {
+      const u32 i = k * NTT_THREADS + threadIdx.x;
+      if (i >> tile_bits() == 0) tile.request(i, from + position(i));
+    }
+    await_copies();
+  }
+
   // All of the pass's stages, two at a time; the top one may be left over.
   INLINE void transform(NttTile &tile) const {
     __syncthreads();
@@ -121,10 +116,10 @@ KERNEL(ntt_inverse, NTT_THREADS, NTT_BLOCKS)(Fr *out, const Fr *in, const Fr *by
   __shared__ NttTile tile;
   const NttPass<true> pass = {roots, {powers, power_bits}, log_n, below, stages};
   const u32 size = 1u << pass.tile_bits();
-  ROLLED for (u32 i = threadIdx.x; i < size; i += NTT_THREADS) {
-    u32 at = pass.position(i);
-    Fr x = in[at];
-    tile.set(i, by ? x * by[at] : x);
+  pass.load(tile, in);
+  ROLLED for (u32 i = threadIdx.x; by && i < size; i += NTT_THREADS) {
+    Fr y = by[pass.position(i)];
+    tile.set(i, tile.get(i) * y);
   }
   pass.transform(tile);
   ROLLED for (u32 i = threadIdx.x; i < size; i += NTT_THREADS) {
@@ -142,11 +137,9 @@ KERNEL(ntt_forward, NTT_THREADS, NTT_BLOCKS)(Fr *data, const Fr *roots, const Fr
   __shared__ NttTile tile;
   const NttPass<false> pass = {roots, {powers, power_bits}, log_n, below, stages};
   const u32 size = 1u << pass.tile_bits();
-  ROLLED for (u32 i = threadIdx.x; i < size; i += NTT_THREADS) {
-    u32 at = pass.position(i);
-    Fr x = data[at];
-    tile.set(i, below ? x * pass.twiddle(at) : x);
-  }
+  pass.load(tile, data);
+  ROLLED for (u32 i = threadIdx.x; below && i < size; i += NTT_THREADS)
+    tile.set(i, tile.get(i) * pass.twiddle(pass.position(i)));
   pass.transform(tile);
   ROLLED for (u32 i = threadIdx.x; i < size; i += NTT_THREADS) data[pass.position(i)] = tile.get(i);
 }

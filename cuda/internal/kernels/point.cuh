@@ -22,6 +22,10 @@ template <class F> struct Xyzz {
 
   INLINE bool is_infinity() const { return zz.is_zero(); }
 
+  // Above 256 bits an addition with every product inlined outgrows the
+  // instruction cache and the registers.
+  static INLINE F times(const F &a, const F &b) { return sizeof(F) > 32 ? F::product(a, b) : a * b; }
+
   // The tangent has slope m / u, with m = 3 x^2 and u = 2 y.
   static OUTLINE Xyzz twice(Xyzz p) {
     F u = p.y + p.y, uu = F::product(u, u), uuu = F::product(u, uu), s = F::product(p.x, uu);
@@ -34,7 +38,7 @@ template <class F> struct Xyzz {
   INLINE void add(const Affine<F> &q) {
     if (q.is_infinity()) return;
     if (is_infinity()) *this = {q.x, q.y, F::one(), F::one()};
-    else add_chord(q.x * zz - x, q.y * zzz - y);
+    else add_chord(times(q.x, zz) - x, times(q.y, zzz) - y);
   }
 
   // 12 products and 2 squares: scales this point to the common denominator.
@@ -44,11 +48,11 @@ template <class F> struct Xyzz {
       *this = q;
       return;
     }
-    x = x * q.zz;
-    y = y * q.zzz;
-    F dx = q.x * zz - x, dy = q.y * zzz - y;
-    zz = zz * q.zz;
-    zzz = zzz * q.zzz;
+    x = times(x, q.zz);
+    y = times(y, q.zzz);
+    F dx = times(q.x, zz) - x, dy = times(q.y, zzz) - y;
+    zz = times(zz, q.zz);
+    zzz = times(zzz, q.zzz);
     add_chord(dx, dy);
   }
 
@@ -59,9 +63,9 @@ template <class F> struct Xyzz {
       return;
     }
     F dx2 = dx.squared();
-    zz = zz * dx2;
-    F s = x * dx2, dx3 = dx * dx2;
-    zzz = zzz * dx3;
+    zz = times(zz, dx2);
+    F s = times(x, dx2), dx3 = times(dx, dx2);
+    zzz = times(zzz, dx3);
     x = dy.squared() - dx3 - s - s;
     y = F::cross(dy, s - x, y, dx3);
   }

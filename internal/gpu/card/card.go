@@ -44,7 +44,7 @@ const (
 	sortThreads   = 512
 	splitThreads  = 256
 	groupThreads  = 128
-	nttThreads    = 256
+	nttThreads    = 128
 	matrixThreads = 128
 	vectorThreads = 256
 )
@@ -132,3 +132,10 @@ func (c *Card) find(unit string, kernels map[string]**cuda.Kernel) (err error) {
 
 // u converts a kernel's argument.
 func u[T int | int64 | cuda.Ptr](x T) uint64 { return uint64(x) }
+
+func flag(set bool) uint64 {
+	if set {
+		return 1
+	}
+	return 0
+}

@@ -3,6 +3,8 @@ package card
 import (
 	"context"
 
+	"github.com/sourcegraph/conc/iter"
+
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/curve"
@@ -110,7 +112,6 @@ func (m *msm) run(ctx context.Context, index int, q *Query) (err error) {
 		}
 		if !started {
 			m.start()
-			started = true
 		}
 		side, key := m.buffers.sides[i%m.shape.sides], sortKey{q.Mask, m.windows, b}
 		if len(batches) > 1 || b.streamed || key != m.lastSort {
@@ -120,7 +121,8 @@ func (m *msm) run(ctx context.Context, index int, q *Query) (err error) {
 		if len(batches) == 1 {
 			m.lastSort = key
 		}
-		m.accumulate(ctx, b, side)
+		m.accumulate(ctx, b, side, !started)
+		started = true
 	}
 	m.reduce(ctx, index)
 	return nil
@@ -147,7 +149,8 @@ func (m *msm) giveWay(ctx context.Context) error {
 	return nil
 }
 
-func (m *msm) accumulate(ctx context.Context, b batch, from side) {
+// accumulate adds a batch to the buckets, which are empty if fresh is set.
+func (m *msm) accumulate(ctx context.Context, b batch, from side, fresh bool) {
 	l, q, g := m.lane, m.query, m.kernels.group(m.query.Group)
 	entries, ends, stride := from.entries, from.ends, 1
 	points, first, count := q.Resident, q.Slot(q.From)*q.Copies, q.Points(q.From, q.Cut)*q.Copies
@@ -168,7 +171,7 @@ func (m *msm) accumulate(ctx context.Context, b batch, from side) {
 	l.main.WaitFor(l.ahead)
 	l.kernel(ctx, l.main, "accumulate "+q.Name, func() {
 		l.main.Launch(g.accumulate, grid, u(m.buckets), u(m.partials), u(m.owners), u(entries), u(ends), buckets,
-			u(points), u(stride), u(first), u(count))
+			u(points), u(stride), u(first), u(count), flag(fresh))
 	})
 	l.kernel(ctx, l.main, "merge "+q.Name, func() {
 		for step := 1; step < grid.Blocks*groupThreads; step *= mergeRadix {
@@ -198,14 +201,17 @@ func (m *msm) collect() (err error) {
 	if m.lane.finish(&err); err != nil {
 		return err
 	}
+	// The card is idle meanwhile, so they are weighed side by side.
 	c := m.kernels.curve
-	for _, r := range m.pending {
+	weighed, err := iter.MapErr(m.pending, func(r *reduction) (groth16.Point, error) {
 		group := m.sums[r.query].Group()
-		sum, err := c.PointFromBytes(group, curve.ID(c).Group(int(group)).Horner(r.sums, r.windows.Shifts()))
-		if err != nil {
-			return err
-		}
-		m.sums[r.query] = m.sums[r.query].Add(sum)
+		return c.PointFromBytes(group, curve.ID(c).Group(int(group)).Horner(r.sums, r.windows.Shifts()))
+	})
+	if err != nil {
+		return err
+	}
+	for i, r := range m.pending {
+		m.sums[r.query] = m.sums[r.query].Add(weighed[i])
 	}
 	m.pending, m.inFlight = nil, 0
 	return nil
