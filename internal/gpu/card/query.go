@@ -2,6 +2,7 @@ package card
 
 import (
 	"math/bits"
+	"sort"
 
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/groth16"
@@ -72,29 +73,28 @@ type batch struct {
 	streamed bool
 }
 
+// bound returns at most how many terms with a point the variables from `from`
+// up to `to` have.
+func (q *Query) bound(t Terms, from, to int) int {
+	if t.chosen == 0 || from == to {
+		return q.Points(from, to)
+	}
+	return min(q.Points(from, to), int(t.before[chunks(to)]-t.before[from/Chunk]))
+}
+
 // batches cuts the terms into ranges with at most `size` each, which is at
-// least a Chunk. It leaves out ranges with none.
+// least a Chunk. It leaves out ranges with none. The card waits for it, so it
+// searches for each cut instead of walking the chunks.
 func (q *Query) batches(t Terms, size int) []batch {
 	var all []batch
 	for i, part := range [][2]int{{q.From, q.Cut}, {q.Cut, q.To}} {
-		b := batch{from: part[0], to: part[0], streamed: i == 1}
-		for b.to < part[1] {
-			end := min(b.to/Chunk*Chunk+Chunk, part[1])
-			if t.chosen == 0 && q.Mask == nil && b.bound == 0 {
-				end = min(b.to+size, part[1])
+		for from, last := part[0], part[1]; from < last; {
+			end := func(n int) int { return min((from/Chunk+n)*Chunk, last) }
+			to := end(1 + sort.Search(chunks(last)-from/Chunk-1, func(n int) bool { return q.bound(t, from, end(n+2)) > size }))
+			if bound := q.bound(t, from, to); bound > 0 {
+				all = append(all, batch{from, to, bound, i == 1})
 			}
-			n := q.Points(b.to, end)
-			if t.chosen != 0 {
-				n = min(n, int(t.counts[b.to/Chunk]))
-			}
-			if b.bound+n > size {
-				all, b = append(all, b), batch{from: b.to, to: b.to, streamed: b.streamed}
-				continue
-			}
-			b.to, b.bound = end, b.bound+n
-		}
-		if b.bound > 0 {
-			all = append(all, b)
+			from = to
 		}
 	}
 	return all

@@ -22,8 +22,7 @@ type Terms struct {
 	Suspect []int
 
 	chosen cuda.Ptr // a bit for each variable that takes part, or null for all
-	counts []uint16 // how many are chosen in each chunk
-	total  int
+	before []uint32 // how many are chosen before each chunk, and in all
 	ones   bool // whether every chosen scalar is one
 }
 
@@ -32,7 +31,7 @@ func (t Terms) Count() int {
 	if t.chosen == 0 {
 		return t.Variables
 	}
-	return t.total
+	return int(t.before[len(t.before)-1])
 }
 
 // SplitBytes returns the memory in which a split of that many variables is kept.
@@ -55,15 +54,14 @@ func (l *Lane) Split(ctx context.Context, k *Kernels, witness Terms, memory cuda
 		return Terms{}, Terms{}, err
 	}
 	for half, t := range []*Terms{&ones, &rest} {
-		t.counts = make([]uint16, n)
+		t.before = make([]uint32, n+1)
 		for i := range n {
 			const suspect = 1 << 15
 			count := binary.LittleEndian.Uint16(packed[4*i+2*half:])
 			if count&suspect != 0 {
 				t.Suspect = append(t.Suspect, i)
 			}
-			t.counts[i] = min(count&^suspect, Chunk)
-			t.total += int(t.counts[i])
+			t.before[i+1] = t.before[i] + uint32(min(count&^suspect, Chunk))
 		}
 	}
 	return ones, rest, nil
