@@ -118,6 +118,7 @@ is invalid; 2 bad input, settings or usage; 3 the device or the machine failed;
 		a.versionCommand(),
 	)
 	refuseUnknownTopics(root)
+	root.AddCommand(a.serviceCommands()...)
 	return root
 }
 

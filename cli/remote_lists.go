@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/provegraph/provegraph/service/api"
+	"github.com/provegraph/provegraph/service/client"
+)
+
+// printAnswer prints a service's answer as it gave it, or as rows whose cells are
+// separated by tabs.
+func (a *app) printAnswer(format string, answer proto.Message, rows []string) error {
+	if format == "json" {
+		_, err := fmt.Fprintln(a.stdout, protojson.MarshalOptions{Multiline: true, EmitDefaultValues: true}.Format(answer))
+		return err
+	}
+	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
+	_, err := fmt.Fprintln(table, strings.Join(rows, "\n"))
+	return cmp.Or(err, table.Flush())
+}
+
+func (a *app) jobsCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "jobs", Short: "List a service's unfinished jobs, and then its latest results", Args: usageArgs}
+	format := addFormat(cmd, "text", "json")
+	limit := cmd.Flags().Uint32("limit", 20, "list this many of each, up to 500")
+	addRemote(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
+		all, rows := new(api.ListJobsResponse), []string{"ID\tKEY\tPRIORITY\tPARTITIONS\tSUBMITTED\tSTATE"}
+		for _, ended := range []bool{false, true} {
+			page, err := c.API().ListJobs(ctx, &api.ListJobsRequest{Ended: ended, PageSize: *limit})
+			if err != nil {
+				return err
+			}
+			all.Jobs = append(all.Jobs, page.Jobs...)
+		}
+		for _, j := range all.Jobs {
+			rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%d\t%s\t%s", j.Id, j.Key, enumWord(j.Priority), j.Partitions,
+				j.Submitted.AsTime().Local().Format(time.DateTime), strings.TrimSuffix(enumWord(j.State)+": "+j.Message, ": ")))
+		}
+		return a.printAnswer(*format, all, rows)
+	})
+	return cmd
+}
+
+func (a *app) statusCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "status", Short: "Describe a service's queue and workers", Args: usageArgs}
+	format := addFormat(cmd, "text", "json")
+	addRemote(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
+		s, err := c.API().Status(ctx, new(api.StatusRequest))
+		if err != nil {
+			return err
+		}
+		rows := []string{fmt.Sprintf("Unfinished jobs: %d of %d. Results: %d.\n", s.Unfinished, s.Limit, s.Results), "WORKER\tRUNNING\tSLOTS\tDRAINING\tDEVICE"}
+		for _, w := range s.Workers {
+			rows = append(rows, fmt.Sprintf("%s\t%d\t%d\t%t\t%s", w.Id, len(w.Running), w.Slots, w.Draining, w.Device))
+		}
+		return a.printAnswer(*format, s, rows)
+	})
+	return cmd
+}
+
+func (a *app) printKeys(format string, keys ...*api.Key) error {
+	rows := []string{"KEY\tFAMILY\tSIZE\tCALCULATOR\tWORKERS\tLOADED\tDIGEST"}
+	for _, k := range keys {
+		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%t\t%d\t%d\t%.16s",
+			k.Name, enumWord(k.Family), humanize.IBytes(uint64(k.Size)), k.Calculator, len(k.Workers), len(k.Loaded), k.Digest))
+	}
+	return a.printAnswer(format, &api.ListKeysResponse{Keys: keys}, rows)
+}
+
+func (a *app) keysCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "keys", Short: "List, preload and evict a service's keys", Args: usageArgs}
+	format := addFormat(cmd, "text", "json")
+	addRemote(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
+		response, err := c.API().ListKeys(ctx, new(api.ListKeysRequest))
+		if err != nil {
+			return err
+		}
+		return a.printKeys(*format, response.Keys...)
+	})
+	cmd.AddCommand(
+		a.keyOrderCommand("preload KEY", "Load a key on the workers that have it", api.ProverServiceClient.PreloadKey),
+		a.keyOrderCommand("evict KEY", "Free a key on the workers, once its running proofs have ended", api.ProverServiceClient.EvictKey))
+	return cmd
+}
+
+func (a *app) keyOrderCommand(use, short string, call func(api.ProverServiceClient, context.Context, *api.KeyRequest) (*api.KeyResponse, error)) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: usageArgs}
+	format, worker := addFormat(cmd, "text", "json"), cmd.Flags().String("worker", "", "only on the worker of this `id`")
+	addRemote(cmd, func(ctx context.Context, c *client.Client, args []string) error {
+		response, err := call(c.API(), ctx, &api.KeyRequest{Key: args[0], Worker: *worker})
+		if err != nil {
+			return err
+		}
+		return a.printKeys(*format, cmp.Or(response.Key, new(api.Key)))
+	})
+	return cmd
+}

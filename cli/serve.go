@@ -1,0 +1,179 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/provegraph/provegraph/service"
+	"github.com/provegraph/provegraph/tracing"
+)
+
+// serviceCommands are the daemon's, and its client's.
+func (a *app) serviceCommands() []*cobra.Command {
+	return []*cobra.Command{
+		a.serveCommand(), a.workerCommand(),
+		a.submitCommand(), a.awaitCommand(), a.cancelCommand(), a.jobsCommand(), a.statusCommand(), a.keysCommand(),
+	}
+}
+
+const signalsHelp = `
+
+SIGHUP reloads the graph from the settings; a fault in them changes nothing.
+SIGTERM or Ctrl-C finishes the running proofs and exits 0, and a second exits at
+once. No job is lost either way.`
+
+func (a *app) serveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the proving service",
+		Long: `Run the proving service: its API, its status page and a worker. With --data it
+has a queue of its own, and with --nats it shares one.` + signalsHelp,
+		Args: usageArgs,
+	}
+	d, flags := a.addDaemon(cmd), cmd.Flags()
+	o := &d.options
+	flags.StringVar(&o.Listen, "listen", service.DefaultListen, "answer at this `address`: HOST:PORT or unix:PATH")
+	flags.StringVar(&o.Data, "data", "", "keep the queue in this `directory`")
+	flags.BoolVar(&o.NoWorker, "no-worker", false, "with --nats, leave the proving to others")
+	flags.IntVar(&o.NATS.Replicas, "nats-replicas", 0, "keep each job on this many servers (default 3 in a cluster)")
+	flags.IntVar(&o.MaxJobs, "max-jobs", service.DefaultMaxJobs, "refuse a job while this many are unfinished")
+	flags.DurationVar(&o.KeepResults, "keep-results", service.DefaultKeepResults, "forget a job this `long` after it ends")
+	flags.TextVar(&o.MinFree, "min-free", service.DefaultMinFree, "refuse an input that would leave less than this `size` on the disk")
+	return cmd
+}
+
+func (a *app) workerCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "worker",
+		Short: "Prove the jobs of a shared queue",
+		Long:  "Prove the jobs of the queue at --nats whose keys are in --keys." + signalsHelp,
+		Args:  usageArgs,
+	}
+	d := a.addDaemon(cmd)
+	d.options.NoFrontEnd = true
+	cmd.Flags().StringVar(&d.options.Listen, "listen", "", "give health and metrics at this `address`: HOST:PORT or unix:PATH")
+	return cmd
+}
+
+// daemon is one run of serve or worker.
+type daemon struct {
+	*app
+	options          service.Options
+	settings         *settings
+	tokenFile, trace *string
+	calculators      []string
+	drain            time.Duration
+	logLevel         slog.Level
+	logFormat        choice
+}
+
+func (a *app) addDaemon(cmd *cobra.Command) *daemon {
+	d := &daemon{app: a, settings: addSettings(cmd), trace: addTrace(cmd), logFormat: choice{"text", []string{"text", "json"}}}
+	o, flags := &d.options, cmd.Flags()
+	flags.StringVar(&o.Keys, "keys", "", "find keys in this `directory`")
+	flags.StringArrayVar(&o.Preload, "preload", nil, "load the key of this `name` at start, or with * all; may be repeated")
+	flags.StringArrayVar(&d.calculators, "calculator", nil, "give a key a native calculator, as `KEY=PROGRAM`, which may have arguments with <input> and <output>; may be repeated")
+	flags.IntVar(&o.Slots, "slots", 0, "take this many partitions at once, memory allowing (default 4 a card, 2 on the CPU)")
+	flags.DurationVar(&o.DeadAfter, "dead-after", service.DefaultDeadAfter, "restart the partitions of a worker that is silent for this `long`")
+	flags.DurationVar(&d.drain, "drain", 5*time.Minute, "on SIGTERM, wait this `long` before giving running partitions back")
+	flags.StringVar(&o.NATS.URL, "nats", "", "share the queue of the NATS servers at these `URLs`, separated by commas")
+	flags.StringVar(&o.NATS.Credentials, "nats-creds", "", "log in to NATS with this .creds `file`")
+	flags.StringVar(&o.NATS.CA, "nats-ca", "", "check NATS's certificate against this PEM `file`")
+	flags.StringVar(&o.NATS.Cert, "nats-cert", "", "show NATS the certificate in this PEM `file`")
+	flags.StringVar(&o.NATS.Key, "nats-key", "", "the PEM `file` of that certificate's key")
+	d.tokenFile = flags.String("token-file", "", "require the bearer token in this `file`")
+	flags.StringVar(&o.TLS.Cert, "tls-cert", "", "serve TLS with the certificate in this PEM `file`")
+	flags.StringVar(&o.TLS.Key, "tls-key", "", "the PEM `file` of that certificate's key")
+	flags.StringVar(&o.TLS.ClientCA, "client-ca", "", "require client certificates from the authority in this PEM `file`")
+	flags.Float64Var(&o.Rate, "rate", service.DefaultRate, "allow each address this many requests a second")
+	flags.TextVar(&d.logLevel, "log-level", slog.LevelInfo, "log from this `level` up: info, warn or error")
+	flags.Var(&d.logFormat, "log-format", "log in this `format`: text, json")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return d.run(cmd.Context()) }
+	return d
+}
+
+// complete reads what the flags only name.
+func (d *daemon) complete() (err error) {
+	o := &d.options
+	if o.Config, err = d.settings.load(); err != nil {
+		return err
+	}
+	if o.Token, err = readToken(*d.tokenFile); err != nil {
+		return err
+	}
+	o.Calculators = map[string][]string{}
+	for _, setting := range d.calculators {
+		key, line, _ := strings.Cut(setting, "=")
+		switch command := strings.Fields(line); len(command) {
+		case 0:
+			return badInput(fmt.Errorf("--calculator %s: it is not KEY=PROGRAM", setting))
+		case 1:
+			o.Calculators[key] = append(command, "<input>", "<output>")
+		default:
+			o.Calculators[key] = command
+		}
+	}
+	level := &slog.HandlerOptions{Level: d.logLevel}
+	if o.Logger = slog.New(slog.NewTextHandler(d.stderr, level)); d.logFormat.value == "json" {
+		o.Logger = slog.New(slog.NewJSONHandler(d.stderr, level))
+	}
+	return nil
+}
+
+func (d *daemon) run(ctx context.Context) error {
+	signal.Reset(syscall.SIGHUP) // which stops any other command
+	reloads := make(chan os.Signal, 1)
+	signal.Notify(reloads, syscall.SIGHUP)
+	defer signal.Stop(reloads)
+	silenceGnark()
+	if err := d.complete(); err != nil {
+		return err
+	}
+	log := d.options.Logger
+	session, err := tracing.Start(ctx, tracing.Options{File: *d.trace, Warn: func(err error) { log.Warn(err.Error()) }})
+	if err != nil {
+		return badInput(err)
+	}
+	defer func() { d.warn(session.Close()) }()
+	d.options.TracerProvider = session.Provider()
+	s, err := service.Start(ctx, d.options)
+	if errors.Is(err, service.ErrBadOptions) {
+		return badInput(err)
+	} else if err != nil {
+		return err
+	}
+	log.Info("ready", "url", s.URL())
+
+	for {
+		select {
+		case <-reloads:
+			config, err := d.settings.load()
+			if err == nil {
+				err = s.Reload(config)
+			}
+			if err != nil {
+				log.Error("not reloaded", "error", err)
+			} else {
+				log.Info("reloaded")
+			}
+		case <-ctx.Done():
+			log.Info("draining")
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), d.drain)
+			defer cancel()
+			if err := s.Shutdown(ctx); err != nil {
+				log.Error("the device did not close cleanly", "error", err)
+			}
+			log.Info("stopped")
+			return nil
+		}
+	}
+}

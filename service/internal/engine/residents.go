@@ -1,0 +1,234 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/service/api"
+	"github.com/provegraph/provegraph/service/internal/keys"
+	"github.com/provegraph/provegraph/stage"
+)
+
+// loadedKey is a key of one family on the backend.
+type loadedKey interface {
+	prove(ctx context.Context, g *graphs, r Request) (*api.Proof, error)
+	// hostBytes is about the host memory that a partition takes.
+	hostBytes() int64
+	close() error
+}
+
+// resident is a key from when it starts to load until it is freed.
+type resident struct {
+	digest string
+	ready  chan struct{} // closed once loaded or err is set
+	loaded loadedKey
+	err    error
+	// closeErr is set before freed is closed.
+	closeErr error
+
+	// Guarded by the engine's lock.
+	users   int
+	evicted bool
+	idle    chan struct{} // closed when it is evicted and has no users
+	freed   chan struct{}
+}
+
+// use returns a loaded key with one more user.
+func (e *Engine) use(ctx context.Context, key keys.Key) (*resident, error) {
+	for {
+		e.mu.Lock()
+		r := e.residents[key.Digest]
+		if r == nil {
+			r = &resident{digest: key.Digest, ready: make(chan struct{}), idle: make(chan struct{}), freed: make(chan struct{})}
+			e.residents[key.Digest] = r
+			go e.fill(r, key)
+		}
+		event, leaving := r.ready, r.evicted
+		if leaving {
+			event = r.freed // two copies may not fit
+		} else {
+			r.users++
+		}
+		e.mu.Unlock()
+
+		var err error
+		select {
+		case <-event:
+			if !leaving && r.err == nil {
+				return r, nil
+			}
+			if !leaving {
+				err = r.err
+			}
+		case <-ctx.Done():
+			err = context.Cause(ctx)
+		}
+		if !leaving {
+			e.release(r)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (e *Engine) release(r *resident) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if r.users--; r.users == 0 && r.evicted {
+		close(r.idle)
+	}
+}
+
+func (e *Engine) fill(r *resident, key keys.Key) {
+	e.makeRoom(r, key.Size)
+	r.loaded, r.err = e.load(key)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if close(r.ready); r.err != nil {
+		e.evict(r) // so that the next user tries again
+	}
+}
+
+// makeRoom evicts the other keys if the host's memory may not hold this one
+// beside them. The backend evicts from a card by itself, but would wait for ever
+// for the host memory that streamed keys hold.
+func (e *Engine) makeRoom(own *resident, size int64) {
+	if host := e.hostPool(); host.Size-host.Reserve-host.Used >= size {
+		return
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, r := range e.residents {
+		if r != own {
+			e.evict(r)
+		}
+	}
+}
+
+func (e *Engine) load(key keys.Key) (loaded loadedKey, err error) {
+	g := e.current()
+	defer g.users.Done()
+	switch key.Family {
+	case api.Family_FAMILY_GNARK:
+		loaded, err = loadGnark(e.life, g, key)
+	case api.Family_FAMILY_BELLMAN:
+		loaded, err = loadBellman(e.life, g, key)
+	default:
+		loaded, err = loadCircom(e.life, g, key)
+	}
+	if changed := key.Check(); changed != nil {
+		if err == nil {
+			changed = errors.Join(changed, loaded.close())
+		}
+		return nil, changed
+	}
+	if err != nil {
+		return nil, blameKey(err)
+	}
+	return loaded, nil
+}
+
+// blameKey makes a [*KeyError] of an error about a file, and leaves its directory out.
+func blameKey(err error) error {
+	e, ok := errors.AsType[*groth16.InputError](err)
+	switch {
+	case !ok:
+		return err
+	case e.Path == "":
+		return &KeyError{e.Err}
+	}
+	return &KeyError{fmt.Errorf("%s: %w", filepath.Base(e.Path), e.Err)}
+}
+
+// evict frees a key once it has no users. The lock is held.
+func (e *Engine) evict(r *resident) {
+	if r.evicted {
+		return
+	}
+	if r.evicted = true; r.users == 0 {
+		close(r.idle)
+	}
+	e.closing.Go(func() {
+		<-r.ready
+		if <-r.idle; r.err == nil {
+			r.closeErr = r.loaded.close()
+		}
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		delete(e.residents, r.digest)
+		close(r.freed)
+	})
+}
+
+// Load returns once a key is loaded.
+func (e *Engine) Load(ctx context.Context, key keys.Key) error {
+	r, err := e.use(ctx, key)
+	if err == nil {
+		e.release(r)
+	}
+	return err
+}
+
+// Evict returns once a key's running proofs have ended and it is freed. If ctx
+// ends first, that still happens.
+func (e *Engine) Evict(ctx context.Context, digest string) error {
+	e.mu.Lock()
+	r := e.residents[digest]
+	if r == nil {
+		e.mu.Unlock()
+		return nil
+	}
+	e.evict(r)
+	e.mu.Unlock()
+	select {
+	case <-r.freed:
+		return r.closeErr
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// Loaded reports whether a key is, and if so about how much host memory a
+// partition takes.
+func (e *Engine) Loaded(digest string) (hostBytes int64, loaded bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if r := e.residents[digest]; r != nil {
+		select {
+		case <-r.ready:
+			if r.err == nil {
+				return r.loaded.hostBytes(), true
+			}
+		default:
+		}
+	}
+	return 0, false
+}
+
+// HostRoom returns the host memory that is free to a priority, if the partitions
+// that the caller has taken on need so much. It is negative while any waits for some.
+func (e *Engine) HostRoom(priority stage.Priority, promised int64) int64 {
+	host := e.hostPool()
+	room := host.Size - max(host.Used, promised)
+	switch {
+	case priority == stage.Urgent:
+		return room
+	case host.Waiters > 0:
+		return -1
+	}
+	return room - host.Reserve
+}
+
+func (e *Engine) hostPool() graph.PoolStats {
+	for _, pool := range e.backend.Pools() {
+		if stats := pool.Stats(); stats.Resource == stage.HostMemory {
+			return stats
+		}
+	}
+	return graph.PoolStats{}
+}

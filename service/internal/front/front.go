@@ -1,0 +1,127 @@
+// Package front is the service's face: the API, the status page, and the guard
+// before both.
+package front
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"sync/atomic"
+
+	"connectrpc.com/connect"
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/provegraph/provegraph/service/api"
+	"github.com/provegraph/provegraph/service/internal/keys"
+	"github.com/provegraph/provegraph/service/internal/queue"
+	"github.com/provegraph/provegraph/service/internal/telemetry"
+)
+
+// The limits of a request.
+const (
+	maxMessage        = 16 << 20
+	maxInput          = 16 << 30
+	maxJSON           = 64 << 20
+	maxPartitions     = 256
+	maxIdempotencyKey = 256
+	maxUploads        = 256 // at once
+)
+
+// Options are all required.
+type Options struct {
+	Queue   *queue.Queue
+	Roster  *queue.Roster
+	Catalog *keys.Catalog
+	Metrics *telemetry.Metrics
+	Tracer  trace.Tracer
+	Log     *slog.Logger
+}
+
+// A Front implements [api.ProverServiceHandler].
+type Front struct {
+	Options
+	uploads  chan struct{}
+	draining atomic.Bool
+
+	waiting context.Context // ends when no call may wait any longer
+	release context.CancelFunc
+}
+
+// New returns a front end that takes jobs.
+func New(o Options) *Front {
+	f := &Front{Options: o, uploads: make(chan struct{}, maxUploads)}
+	f.waiting, f.release = context.WithCancel(context.Background())
+	return f
+}
+
+// Mount adds the API and the status page to mux.
+func (f *Front) Mount(mux *http.ServeMux) {
+	mux.Handle(api.NewProverServiceHandler(f,
+		connect.WithReadMaxBytes(maxMessage), connect.WithCompressMinBytes(64<<10), connect.WithInterceptors(interceptor{f})))
+	mountPage(mux)
+}
+
+// Refuse turns new jobs away.
+func (f *Front) Refuse() { f.draining.Store(true) }
+
+// Release answers the calls that wait for a job, and those that come later, at once.
+func (f *Front) Release() { f.release() }
+
+var errDraining = connect.NewError(connect.CodeUnavailable, errors.New("the service is stopping"))
+
+func invalid(err error) error { return connect.NewError(connect.CodeInvalidArgument, err) }
+
+// coded gives an error its code, and counts it.
+func (f *Front) coded(err error) error {
+	if err == nil {
+		return nil
+	}
+	code := connect.CodeInternal
+	switch e, ok := errors.AsType[*connect.Error](err); {
+	case ok:
+		code, err = e.Code(), errors.New(e.Message())
+	case errors.Is(err, queue.ErrNotFound), errors.Is(err, keys.ErrNotFound):
+		code = connect.CodeNotFound
+	case errors.Is(err, keys.ErrBadName):
+		code = connect.CodeInvalidArgument
+	case errors.Is(err, queue.ErrFull):
+		code = connect.CodeResourceExhausted
+	case errors.Is(err, queue.ErrUnavailable):
+		code = connect.CodeUnavailable
+	case errors.Is(err, context.Canceled):
+		code = connect.CodeCanceled
+	case errors.Is(err, context.DeadlineExceeded):
+		code = connect.CodeDeadlineExceeded
+	default:
+		f.Log.Error("a request failed", "error", err)
+		err = errors.New("the service failed: its log has the cause")
+	}
+	f.Metrics.Refused(code.String())
+	return connect.NewError(code, err)
+}
+
+// interceptor joins the caller's trace, and passes errors through [Front.coded].
+type interceptor struct{ *Front }
+
+func traced(ctx context.Context, header http.Header) context.Context {
+	return propagation.TraceContext{}.Extract(ctx, propagation.HeaderCarrier(header))
+}
+
+func (i interceptor) WrapUnary(next connect.UnaryFunc) connect.UnaryFunc {
+	return func(ctx context.Context, request connect.AnyRequest) (connect.AnyResponse, error) {
+		response, err := next(traced(ctx, request.Header()), request)
+		return response, i.coded(err)
+	}
+}
+
+func (i interceptor) WrapStreamingHandler(next connect.StreamingHandlerFunc) connect.StreamingHandlerFunc {
+	return func(ctx context.Context, conn connect.StreamingHandlerConn) error {
+		return i.coded(next(traced(ctx, conn.RequestHeader()), conn))
+	}
+}
+
+func (interceptor) WrapStreamingClient(next connect.StreamingClientFunc) connect.StreamingClientFunc {
+	return next
+}

@@ -1,0 +1,140 @@
+package front
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"connectrpc.com/connect"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/provegraph/provegraph/internal/gnarkfile"
+	"github.com/provegraph/provegraph/service/api"
+	"github.com/provegraph/provegraph/service/internal/queue"
+)
+
+// Submit implements the API, as do the other exported methods that take a request.
+func (f *Front) Submit(ctx context.Context, request *api.SubmitRequest) (*api.JobResponse, error) {
+	if len(request.Inputs) == 0 {
+		return nil, invalid(errors.New("the request has no input"))
+	}
+	return f.submit(ctx, request, wholeInputs(request.Inputs))
+}
+
+func (f *Front) SubmitStream(ctx context.Context, stream *connect.ClientStream[api.Upload]) (*api.JobResponse, error) {
+	in, err := streamedInputs(stream)
+	if err != nil {
+		return nil, err
+	}
+	if in.piece.Request == nil || len(in.piece.Request.Inputs) > 0 || in.piece.Partition != 0 {
+		return nil, invalid(errors.New("the first message must have the request, without inputs, and be of partition 0"))
+	}
+	return f.submit(ctx, in.piece.Request, in)
+}
+
+func (f *Front) Prove(ctx context.Context, request *api.SubmitRequest) (*api.JobResponse, error) {
+	accepted, err := f.Submit(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	request.Inputs = nil // they are stored, and the wait may be long
+	return f.Await(ctx, &api.JobRequest{Id: accepted.Job.Id})
+}
+
+func (f *Front) ProveStream(ctx context.Context, stream *connect.ClientStream[api.Upload]) (*api.JobResponse, error) {
+	accepted, err := f.SubmitStream(ctx, stream)
+	if err != nil {
+		return nil, err
+	}
+	return f.Await(ctx, &api.JobRequest{Id: accepted.Job.Id})
+}
+
+func check(r *api.SubmitRequest) error {
+	switch _, known := api.Priority_name[int32(r.Priority)]; {
+	case !known:
+		return fmt.Errorf("there is no priority %d", r.Priority)
+	case len(r.Inputs) > maxPartitions:
+		return errTooManyPartitions
+	case len(r.IdempotencyKey) > maxIdempotencyKey:
+		return fmt.Errorf("the idempotency key is over the limit of %d bytes", maxIdempotencyKey)
+	case r.Deadline != nil && !r.Deadline.IsValid():
+		return errors.New("the deadline is no valid time")
+	case r.HashToField != "" && !slices.Contains(gnarkfile.HashNames(), r.HashToField):
+		return fmt.Errorf("hash_to_field is not one of %q", gnarkfile.HashNames())
+	}
+	return nil
+}
+
+// submit makes every check that it can before it reads an input.
+func (f *Front) submit(ctx context.Context, request *api.SubmitRequest, in *inputs) (_ *api.JobResponse, err error) {
+	if err := check(request); err != nil {
+		return nil, invalid(err)
+	}
+	id := queue.NewID(request.IdempotencyKey)
+	ctx, span := f.Tracer.Start(ctx, "submit", trace.WithSpanKind(trace.SpanKindProducer), trace.WithAttributes(attribute.String("provegraph.job.id", id)))
+	defer func() {
+		if err != nil {
+			span.SetStatus(codes.Error, err.Error())
+		}
+		span.End()
+	}()
+	if request.IdempotencyKey != "" {
+		if first, err := f.Queue.Get(ctx, id); err == nil {
+			return f.accepted(request, first)
+		} else if !errors.Is(err, queue.ErrNotFound) {
+			return nil, err
+		}
+	}
+	if f.draining.Load() {
+		return nil, errDraining
+	}
+	if request.Deadline != nil && time.Until(request.Deadline.AsTime()) <= 0 {
+		return nil, invalid(errors.New("the deadline has passed"))
+	}
+	key, err := f.key(ctx, request.Key)
+	if err != nil {
+		return nil, err
+	}
+	if err := f.Queue.CheckRoom(ctx); err != nil {
+		return nil, err
+	}
+
+	record := &queue.Record{
+		Job: &api.Job{
+			Id: id, Key: key.Name, KeyDigest: key.Digest, State: api.State_STATE_QUEUED,
+			Priority: cmp.Or(request.Priority, api.Priority_PRIORITY_NORMAL), Deadline: request.Deadline,
+		},
+		Upload: queue.NewUpload(), HashToField: request.HashToField, Trace: map[string]string{},
+	}
+	if err := f.store(ctx, record, key, in); err != nil {
+		return nil, err
+	}
+	record.Job.Partitions, record.Job.Submitted = uint32(len(record.Sizes)), timestamppb.Now()
+	if parent := span.SpanContext(); parent.IsValid() {
+		record.Job.TraceId = parent.TraceID().String()
+		propagation.TraceContext{}.Inject(ctx, propagation.MapCarrier(record.Trace))
+	}
+	stored, err := f.Queue.Add(context.WithoutCancel(ctx), record)
+	if err != nil {
+		return nil, err
+	}
+	if stored == record {
+		f.Metrics.Submitted(record.Job)
+		f.Log.Info("accepted", "job", id, "key", key.Name, "partitions", len(record.Sizes))
+	}
+	return f.accepted(request, stored)
+}
+
+func (f *Front) accepted(request *api.SubmitRequest, r *queue.Record) (*api.JobResponse, error) {
+	if r.Job.Key != request.Key {
+		return nil, connect.NewError(connect.CodeAlreadyExists, errors.New("the idempotency key belongs to a job for another key"))
+	}
+	return f.answer(r, nil)
+}

@@ -1,0 +1,183 @@
+package front
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"connectrpc.com/connect"
+	"github.com/dustin/go-humanize"
+
+	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/service/api"
+	"github.com/provegraph/provegraph/service/internal/queue"
+)
+
+var errTooManyPartitions = fmt.Errorf("a job may have at most %d partitions", maxPartitions)
+
+// inputs are a request's, piece by piece.
+type inputs struct {
+	piece   *api.Upload // the next to be stored; nil after the last
+	receive func() (*api.Upload, error)
+}
+
+func wholeInputs(list []*api.Input) *inputs {
+	next := 0
+	in := &inputs{receive: func() (*api.Upload, error) {
+		data := list[next].GetData()
+		if text := list[next].GetJson(); text != "" {
+			data = []byte(text)
+		}
+		next++
+		return &api.Upload{Partition: uint32(next - 1), Size: int64(len(data)), Data: data, Last: next == len(list)}, nil
+	}}
+	in.piece, _ = in.receive()
+	return in
+}
+
+func streamedInputs(stream *connect.ClientStream[api.Upload]) (_ *inputs, err error) {
+	in := &inputs{receive: func() (*api.Upload, error) {
+		if !stream.Receive() {
+			return nil, cmp.Or(stream.Err(), invalid(errors.New("the stream ended before a message marked as the last")))
+		}
+		return stream.Msg(), nil
+	}}
+	in.piece, err = in.receive()
+	return in, err
+}
+
+func (in *inputs) advance(ctx context.Context) (err error) {
+	if in.piece.Last {
+		in.piece = nil
+		return nil
+	}
+	before := in.piece.Partition
+	if in.piece, err = in.receive(); err == nil && in.piece.Partition-before > 1 {
+		return invalid(fmt.Errorf("partition %d follows partition %d", in.piece.Partition, before))
+	}
+	return cmp.Or(err, context.Cause(ctx))
+}
+
+// input is one partition's pieces.
+type input struct {
+	*inputs
+	ctx       context.Context
+	partition uint32
+	head      []byte // the start, which has been taken from the pieces already
+	limit     int64
+}
+
+func (in *input) more() bool { return in.piece != nil && in.piece.Partition == in.partition }
+
+// peek reads far enough to tell what the input is. It returns the size that the
+// client gives.
+func (in *input) peek() (size int64, err error) {
+	for size = in.piece.Size; in.more(); {
+		if in.head = append(in.head, in.piece.Data[:min(len(in.piece.Data), inputfile.HeadSize)]...); len(in.piece.Data) > inputfile.HeadSize {
+			in.piece.Data = in.piece.Data[inputfile.HeadSize:]
+			break
+		}
+		if err := in.advance(in.ctx); err != nil || len(in.head) >= inputfile.HeadSize {
+			return size, err
+		}
+	}
+	return size, nil
+}
+
+func (in *input) checkSize(size int64) error {
+	if size > in.limit {
+		return invalid(fmt.Errorf("input %d is over the limit of %s", in.partition, humanize.IBytes(uint64(in.limit))))
+	}
+	return nil
+}
+
+func (in *input) WriteTo(w io.Writer) (int64, error) {
+	n, err := w.Write(in.head)
+	size := int64(n)
+	for err == nil && in.more() {
+		size += int64(len(in.piece.Data))
+		if err = in.checkSize(size); err == nil {
+			_, err = w.Write(in.piece.Data)
+		}
+		if err == nil {
+			err = in.advance(in.ctx)
+		}
+	}
+	return size, err
+}
+
+// isJSON tells circom's two kinds of input apart, and refuses what is neither.
+// The other families' have no magic.
+func isJSON(key *api.Key, head []byte) (bool, error) {
+	switch kind := inputfile.Describe(head); {
+	case len(head) == 0:
+		return false, errors.New("it is empty")
+	case key.Family != api.Family_FAMILY_CIRCOM || kind == inputfile.Witness:
+		return false, nil
+	case !startsObject(head):
+		return false, inputfile.WrongKind(head, inputfile.Witness+" or an input.json")
+	case !key.Calculator:
+		return false, fmt.Errorf("it is JSON, and key %q has no calculator: send a .wtns", key.Name)
+	}
+	return true, nil
+}
+
+func startsObject(head []byte) bool {
+	text, _ := io.ReadAll(inputfile.Text(bytes.NewReader(head))) // a character may be cut in two
+	return bytes.HasPrefix(bytes.TrimSpace(text), []byte("{"))
+}
+
+// store puts the inputs in the queue's keeping, and notes them in the record.
+func (f *Front) store(ctx context.Context, r *queue.Record, key *api.Key, all *inputs) (err error) {
+	select {
+	case f.uploads <- struct{}{}:
+		defer func() { <-f.uploads }()
+	default:
+		return fmt.Errorf("%w: %d uploads are under way", queue.ErrFull, maxUploads)
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, queue.MaxUploadTime, invalid(fmt.Errorf("the upload took over %v", queue.MaxUploadTime)))
+	defer cancel()
+	defer func() {
+		if err != nil { // what cannot be removed now is left to a sweep
+			_ = f.Queue.Inputs.Remove(context.WithoutCancel(ctx), r.Upload, len(r.Sizes)+1)
+		}
+	}()
+	for partition := 0; all.piece != nil; partition++ {
+		if partition == maxPartitions {
+			return invalid(errTooManyPartitions)
+		}
+		in := &input{inputs: all, ctx: ctx, partition: uint32(partition), limit: maxInput}
+		if err := in.checkSize(all.piece.Size); err != nil {
+			return err
+		}
+		expected, err := in.peek()
+		if err != nil {
+			return err
+		}
+		json, err := isJSON(key, in.head)
+		if err == nil && partition > 0 && json != r.Json {
+			err = errors.New("a job's inputs must be all witnesses or all JSON")
+		}
+		if err != nil {
+			return invalid(fmt.Errorf("input %d: %w", partition, err))
+		}
+		if r.Json = json; json {
+			in.limit = maxJSON
+		}
+		if err := in.checkSize(expected); err != nil {
+			return err
+		}
+		size, err := f.Queue.Inputs.Put(ctx, r.Upload, partition, max(expected, 0), in)
+		if err != nil {
+			return err
+		}
+		if expected != 0 && size != expected {
+			return invalid(fmt.Errorf("input %d has %d bytes, and was said to have %d", partition, size, expected))
+		}
+		r.Sizes = append(r.Sizes, size)
+	}
+	return nil
+}

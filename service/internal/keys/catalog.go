@@ -1,0 +1,200 @@
+// Package keys finds the proving keys in a directory, and identifies each by its
+// contents.
+package keys
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/service/api"
+)
+
+var (
+	// ErrNotFound is wrapped by the error for a name that no file has.
+	ErrNotFound = errors.New("there is no such key")
+	// ErrBadName is the error for what cannot be a key's name.
+	ErrBadName = errors.New("a key's name is that of a file in the key directory, without a path or an extension")
+)
+
+// layouts give the extensions of each family's files. The first makes a key.
+var layouts = []struct {
+	family     api.Family
+	extensions []string
+}{
+	{api.Family_FAMILY_CIRCOM, []string{".zkey"}},
+	{api.Family_FAMILY_GNARK, []string{".pk", ".r1cs", ".vk"}},
+	{api.Family_FAMILY_BELLMAN, []string{".params", ".density"}},
+}
+
+// A Key is a set of files as they were at one time.
+type Key struct {
+	Name, Digest string
+	Family       api.Family
+	Size         int64
+	// Command runs a native calculator. Failing that, Wasm is the path of one.
+	// Neither counts towards the digest.
+	Command []string
+	Wasm    string
+
+	stem  string
+	files []fs.FileInfo
+}
+
+// Path returns that of one of the key's files.
+func (k Key) Path(extension string) string { return k.stem + extension }
+
+// Calculates reports whether the key takes an input.json.
+func (k Key) Calculates() bool { return k.Command != nil || k.Wasm != "" }
+
+// Describe returns the key as the API shows it.
+func (k Key) Describe() *api.Key {
+	return &api.Key{Name: k.Name, Digest: k.Digest, Family: k.Family, Size: k.Size, Calculator: k.Calculates()}
+}
+
+// Check returns an error that wraps [inputfile.ErrChanged] unless the files
+// still have the digest.
+func (k Key) Check() error {
+	for _, before := range k.files {
+		now, err := os.Stat(k.Path(filepath.Ext(before.Name())))
+		if err != nil || !same(before, now) {
+			return fmt.Errorf("%s: %w", before.Name(), inputfile.ErrChanged)
+		}
+	}
+	return nil
+}
+
+func same(x, y fs.FileInfo) bool {
+	return os.SameFile(x, y) && x.Size() == y.Size() && x.ModTime().Equal(y.ModTime())
+}
+
+// CheckName returns [ErrBadName] for a name that could reach another directory,
+// or is not plain text.
+func CheckName(name string) error {
+	const maxLength = 200
+	if len(name) > maxLength || !filepath.IsLocal(name) || name[0] == '.' || strings.ContainsAny(name, `/\`) ||
+		!utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
+		return ErrBadName
+	}
+	return nil
+}
+
+// A Catalog follows a directory. It reads a key's files only when they are new or
+// have changed, and is safe for concurrent use.
+type Catalog struct {
+	dir      string
+	commands map[string][]string
+
+	mu    sync.Mutex
+	known map[string]*entry
+}
+
+type entry struct {
+	hashing chan struct{} // a lock that can be waited for with a context
+	key     Key
+}
+
+// NewCatalog takes the native calculators by their key's name. An empty dir has no keys.
+func NewCatalog(dir string, commands map[string][]string) *Catalog {
+	return &Catalog{dir: dir, commands: commands, known: map[string]*entry{}}
+}
+
+// Lookup returns a key as it is now. Its errors name no directory.
+func (c *Catalog) Lookup(ctx context.Context, name string) (Key, error) {
+	key, err := c.find(name)
+	c.mu.Lock()
+	if err != nil {
+		delete(c.known, name)
+		c.mu.Unlock()
+		return Key{}, err
+	}
+	e := c.known[name]
+	if e == nil {
+		e = &entry{hashing: make(chan struct{}, 1)}
+		c.known[name] = e
+	}
+	c.mu.Unlock()
+
+	select {
+	case e.hashing <- struct{}{}:
+		defer func() { <-e.hashing }()
+	case <-ctx.Done():
+		return Key{}, context.Cause(ctx)
+	}
+	if key.Digest = e.key.Digest; !slices.EqualFunc(e.key.files, key.files, same) {
+		if key.Digest, err = digest(ctx, key); err != nil {
+			return Key{}, fmt.Errorf("key %q: %w", name, err)
+		}
+	}
+	e.key = key
+	return key, nil
+}
+
+// find is Lookup without the digest.
+func (c *Catalog) find(name string) (Key, error) {
+	if err := CheckName(name); err != nil {
+		return Key{}, err
+	}
+	key := Key{Name: name, stem: filepath.Join(c.dir, name)}
+	for _, layout := range layouts {
+		if _, err := os.Stat(key.Path(layout.extensions[0])); c.dir == "" || errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if key.files != nil {
+			return Key{}, fmt.Errorf("key %q: both %s and %s have that name", name, key.files[0].Name(), name+layout.extensions[0])
+		}
+		for _, extension := range layout.extensions {
+			info, err := os.Stat(key.Path(extension))
+			if err == nil && !info.Mode().IsRegular() {
+				err = errors.New("it is not a regular file")
+			}
+			if err != nil {
+				return Key{}, fmt.Errorf("key %q: %s: %w", name, name+extension, inputfile.Cause(err))
+			}
+			key.Family, key.Size, key.files = layout.family, key.Size+info.Size(), append(key.files, info)
+		}
+	}
+	if key.files == nil {
+		return Key{}, fmt.Errorf("%w: %q", ErrNotFound, name)
+	}
+	if key.Family == api.Family_FAMILY_CIRCOM {
+		key.Command = c.commands[name]
+		if _, err := os.Stat(key.Path(".wasm")); err == nil {
+			key.Wasm = key.Path(".wasm")
+		}
+	}
+	return key, nil
+}
+
+// List returns the keys by name, and what is wrong with those that it leaves out.
+func (c *Catalog) List(ctx context.Context) ([]Key, error) {
+	if c.dir == "" {
+		return nil, nil
+	}
+	entries, err := os.ReadDir(c.dir)
+	errs := []error{err}
+	var keys []Key
+	for _, entry := range entries {
+		for _, layout := range layouts {
+			name, ok := strings.CutSuffix(entry.Name(), layout.extensions[0])
+			if !ok || CheckName(name) != nil {
+				continue
+			}
+			if key, err := c.Lookup(ctx, name); err != nil {
+				errs = append(errs, err)
+			} else {
+				keys = append(keys, key)
+			}
+		}
+	}
+	return keys, errors.Join(errs...)
+}

@@ -1,0 +1,157 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	chunkSize = 512 << 10 // under the default max_payload
+	window    = 8         // chunks of one input that travel at once
+)
+
+// chunks keeps inputs in a stream, with a subject for each chunk. Unlike the
+// object store, that lets a write be repeated, shows a sweep the uploads that
+// were cut off, and leaves no marker of a deleted input.
+type chunks struct {
+	queue  *Queue
+	stream jetstream.Stream
+}
+
+func chunkSubject(upload string, partition, chunk int) string {
+	return fmt.Sprintf("%s%s.%d.%d", inputSubject, upload, partition, chunk)
+}
+
+func (c *chunks) Put(ctx context.Context, upload string, partition int, _ int64, r io.WriterTo) (int64, error) {
+	w := &chunkWriter{queue: c.queue, upload: upload, partition: partition}
+	w.sends, w.ctx = errgroup.WithContext(ctx)
+	w.sends.SetLimit(window)
+	size, err := r.WriteTo(w)
+	if err == nil && len(w.pending) > 0 {
+		err = w.send()
+	}
+	if sendErr := w.sends.Wait(); sendErr != nil {
+		return 0, sendErr
+	}
+	return size, err
+}
+
+type chunkWriter struct {
+	queue            *Queue
+	upload           string
+	partition, chunk int
+	ctx              context.Context
+	sends            *errgroup.Group
+	pending          []byte
+}
+
+func (w *chunkWriter) Write(p []byte) (int, error) {
+	for rest := p; len(rest) > 0; {
+		n := min(len(rest), chunkSize-len(w.pending))
+		w.pending, rest = append(w.pending, rest[:n]...), rest[n:]
+		if len(w.pending) == chunkSize {
+			if err := w.send(); err != nil {
+				return 0, err
+			}
+		}
+	}
+	return len(p), nil
+}
+
+func (w *chunkWriter) send() error {
+	subject, data := chunkSubject(w.upload, w.partition, w.chunk), w.pending
+	store := func() error {
+		_, err := w.queue.create(w.ctx, subject, data)
+		return err
+	}
+	w.pending = nil
+	if w.chunk++; w.chunk == 1 {
+		return store() // List looks for the first, so no other is stored without it
+	}
+	w.sends.Go(store)
+	return w.ctx.Err()
+}
+
+func (c *chunks) Open(ctx context.Context, upload string, partition int, size int64) (io.ReadCloser, error) {
+	r := &chunkReader{chunks: c, upload: upload, partition: partition, count: int((size + chunkSize - 1) / chunkSize)}
+	r.ctx, r.cancel = context.WithCancel(ctx)
+	return r, nil
+}
+
+type fetched struct {
+	data []byte
+	err  error
+}
+
+type chunkReader struct {
+	chunks                  *chunks
+	upload                  string
+	partition, count, asked int
+	ctx                     context.Context
+	cancel                  context.CancelFunc
+	ahead                   []chan fetched
+	current                 fetched
+}
+
+func (r *chunkReader) Read(p []byte) (int, error) {
+	for len(r.current.data) == 0 {
+		if r.current.err != nil {
+			return 0, r.current.err
+		}
+		for ; len(r.ahead) < window && r.asked < r.count; r.asked++ {
+			result, subject := make(chan fetched, 1), chunkSubject(r.upload, r.partition, r.asked)
+			r.ahead = append(r.ahead, result)
+			go func() { result <- r.chunks.fetch(r.ctx, subject) }()
+		}
+		if len(r.ahead) == 0 {
+			return 0, io.EOF
+		}
+		r.current, r.ahead = <-r.ahead[0], r.ahead[1:]
+	}
+	n := copy(p, r.current.data)
+	r.current.data = r.current.data[n:]
+	return n, nil
+}
+
+func (r *chunkReader) Close() error {
+	r.cancel()
+	for _, result := range r.ahead {
+		<-result
+	}
+	r.ahead = nil
+	return nil
+}
+
+func (c *chunks) fetch(ctx context.Context, subject string) fetched {
+	msg, err := retry(ctx, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
+		msg, err := c.stream.GetLastMsgForSubject(ctx, subject)
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			// Any replica may answer, and this one may be behind.
+			return nil, errors.New("a part of the input is missing")
+		}
+		return msg, err
+	})
+	if err != nil {
+		return fetched{err: err}
+	}
+	return fetched{data: msg.Data}
+}
+
+func (c *chunks) Remove(ctx context.Context, upload string, _ int) error {
+	return purge(ctx, c.stream, inputSubject+upload+".>")
+}
+
+func (c *chunks) List(ctx context.Context) (map[string]int, error) {
+	firsts, err := subjects(ctx, c.stream, inputSubject+"*.*.0")
+	uploads := map[string]int{}
+	for subject := range firsts {
+		countInput(uploads, strings.TrimPrefix(subject, inputSubject))
+	}
+	return uploads, err
+}

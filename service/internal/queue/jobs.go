@@ -1,0 +1,261 @@
+package queue
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/provegraph/provegraph/service/api"
+)
+
+const idBytes = 16
+
+// NewID returns a job's id: the same for the same idempotency key, and random
+// without one.
+func NewID(idempotencyKey string) string {
+	if idempotencyKey == "" {
+		idempotencyKey = rand.Text()
+	}
+	sum := sha256.Sum256([]byte(idempotencyKey))
+	return hex.EncodeToString(sum[:idBytes])
+}
+
+// ValidID reports whether id has the form of a job's. No other may be passed to
+// a [Queue], since it becomes part of a subject.
+func ValidID(id string) bool {
+	_, err := hex.DecodeString(id)
+	return err == nil && len(id) == 2*idBytes
+}
+
+// Ended reports whether the record is a result.
+func (r *Record) Ended() bool { return r.Job.Ended != nil }
+
+func (r *Record) overdue() bool {
+	return r.Job.Deadline != nil && !time.Now().Before(r.Job.Deadline.AsTime())
+}
+
+type stored interface {
+	proto.Message
+	GetFormat() uint32
+}
+
+func decode(msg *jetstream.RawStreamMsg, into stored) error {
+	if err := proto.Unmarshal(msg.Data, into); err != nil {
+		return fmt.Errorf("%s is damaged: %w", msg.Subject, err)
+	}
+	if into.GetFormat() != format {
+		return fmt.Errorf("%s has format %d, and this version reads format %d", msg.Subject, into.GetFormat(), format)
+	}
+	return nil
+}
+
+func read(ctx context.Context, stream jetstream.Stream, subject string) (*Record, error) {
+	msg, err := last(ctx, stream, subject)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil, ErrNotFound
+	} else if err != nil {
+		return nil, err
+	}
+	r := new(Record)
+	return r, decode(msg, r)
+}
+
+// CheckRoom returns an error that wraps [ErrFull] if a job would be refused now.
+func (q *Queue) CheckRoom(ctx context.Context) error {
+	i, err := info(ctx, q.jobs)
+	if err == nil && int64(i.State.Msgs) >= i.Config.MaxMsgs {
+		return fmt.Errorf("%w: the queue is at its limit of %d jobs", ErrFull, i.Config.MaxMsgs)
+	}
+	return err
+}
+
+// Add stores a job whose inputs are stored, and returns it, or the job that
+// already has its id. The inputs are the queue's from here on, even if it fails.
+func (q *Queue) Add(ctx context.Context, r *Record) (*Record, error) {
+	r.Format = format
+	data, err := proto.Marshal(r)
+	if err != nil {
+		return nil, err
+	}
+	created, err := q.create(ctx, jobSubject+r.Job.Id, data)
+	if err != nil && !errors.Is(err, ErrFull) {
+		return nil, err // it may be stored; if not, a sweep finds the inputs
+	}
+	if !created {
+		switch first, readErr := q.Get(ctx, r.Job.Id); {
+		case err != nil && errors.Is(readErr, ErrNotFound):
+			return nil, errors.Join(err, q.Inputs.Remove(ctx, r.Upload, len(r.Sizes)))
+		case readErr != nil:
+			return nil, fmt.Errorf("%w: %v", ErrUnavailable, readErr)
+		case first.Upload != r.Upload:
+			return first, q.Inputs.Remove(ctx, r.Upload, len(r.Sizes))
+		}
+	}
+	for partition := range r.Sizes {
+		if q.addTask(ctx, r, partition, false) != nil {
+			break // the job is accepted all the same, and a sweep adds the rest
+		}
+	}
+	return r, nil
+}
+
+// Get returns a job as it is now. It ends one that is past its deadline.
+func (q *Queue) Get(ctx context.Context, id string) (*Record, error) {
+	// In this order, a job that ends meanwhile is in one of the two.
+	unfinished, err := read(ctx, q.jobs, jobSubject+id)
+	if err != nil && !errors.Is(err, ErrNotFound) {
+		return nil, err
+	}
+	if result, err := read(ctx, q.results, resultSubject+id); unfinished == nil || !errors.Is(err, ErrNotFound) {
+		return result, err
+	}
+	if unfinished.overdue() {
+		return q.End(ctx, unfinished, Failure(api.Reason_REASON_DEADLINE, "the deadline passed"))
+	}
+	return unfinished, nil
+}
+
+// Await returns a job once it has ended.
+func (q *Queue) Await(ctx context.Context, id string) (*Record, error) {
+	const recheck = 2 * time.Second // for a notice that was lost
+	notices := make(chan *nats.Msg, 4)
+	subscription, err := q.link.conn.ChanSubscribe(endedSubject+id, notices)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %v", ErrUnavailable, err)
+	}
+	defer func() { _ = subscription.Unsubscribe() }()
+	for {
+		r, err := q.Get(ctx, id)
+		if err != nil || r.Ended() {
+			return r, err
+		}
+		wait := recheck
+		if r.Job.Deadline != nil {
+			wait = min(wait, time.Until(r.Job.Deadline.AsTime()))
+		}
+		select {
+		case <-notices:
+			if r, err := read(ctx, q.results, resultSubject+id); err == nil {
+				return r, nil
+			}
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+// An Ending is how a job ends.
+type Ending struct {
+	state   api.State
+	reason  api.Reason
+	message string
+	proofs  []*api.Proof
+}
+
+// Cancellation is the ending that a client asks for.
+func Cancellation() Ending { return Ending{state: api.State_STATE_CANCELLED} }
+
+// Failure is an ending whose message must hold no secret.
+func Failure(reason api.Reason, message string) Ending {
+	return Ending{state: api.State_STATE_FAILED, reason: reason, message: strings.ToValidUTF8(message, "\uFFFD")}
+}
+
+// End ends a job unless it has ended, and returns it as it did end. What it
+// cannot remove afterwards is left to a sweep.
+func (q *Queue) End(ctx context.Context, unfinished *Record, e Ending) (*Record, error) {
+	r := proto.CloneOf(unfinished)
+	job := r.Job
+	job.State, job.Reason, job.Message, job.Proofs, job.Ended = e.state, e.reason, e.message, e.proofs, timestamppb.Now()
+	data, err := proto.Marshal(r)
+	if err != nil {
+		return nil, err
+	}
+	created, err := q.create(ctx, resultSubject+job.Id, data)
+	if err == nil && !created {
+		r, err = read(ctx, q.results, resultSubject+job.Id)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if created && q.OnEnd != nil {
+		q.OnEnd(job)
+	}
+	_ = q.remove(ctx, unfinished)
+	return r, nil
+}
+
+// remove deletes all of an ended job but its result.
+func (q *Queue) remove(ctx context.Context, r *Record) error {
+	if err := errors.Join(
+		q.Inputs.Remove(ctx, r.Upload, len(r.Sizes)),
+		purge(ctx, q.tasks, taskSubject+r.lane().subject()+"."+r.Job.Id+".*"),
+		purge(ctx, q.progress, progressSubject+r.Job.Id+".*"),
+	); err != nil {
+		return err
+	}
+	return purge(ctx, q.jobs, jobSubject+r.Job.Id)
+}
+
+// Unfinished returns up to limit jobs, oldest first, from a position that is 0
+// or an earlier call's next. That is 0 after the last. A job may have just ended.
+func (q *Queue) Unfinished(ctx context.Context, from uint64, limit int) (records []*Record, next uint64, err error) {
+	for next = max(from, 1); len(records) < limit; {
+		msg, err := retry(ctx, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
+			return q.jobs.GetMsg(ctx, next, jetstream.WithGetMsgSubject(jobSubject+"*"))
+		})
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			return records, 0, nil
+		} else if err != nil {
+			return nil, 0, err
+		}
+		r := new(Record)
+		if err := decode(msg, r); err != nil {
+			return nil, 0, err
+		}
+		records, next = append(records, r), msg.Sequence+1
+	}
+	return records, next, nil
+}
+
+// Results is [Queue.Unfinished] for the jobs that have ended, newest first, and
+// without their proofs' bytes.
+func (q *Queue) Results(ctx context.Context, from uint64, limit int) (records []*Record, next uint64, err error) {
+	i, err := info(ctx, q.results)
+	if err != nil {
+		return nil, 0, err
+	}
+	if next = i.State.LastSeq; from > 0 {
+		next = min(next, from)
+	}
+	for ; next >= max(i.State.FirstSeq, 1); next-- {
+		if len(records) == limit {
+			return records, next, nil
+		}
+		msg, err := retry(ctx, func(ctx context.Context) (*jetstream.RawStreamMsg, error) { return q.results.GetMsg(ctx, next) })
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			continue // it has expired
+		} else if err != nil {
+			return nil, 0, err
+		}
+		r := new(Record)
+		if err := decode(msg, r); err != nil {
+			return nil, 0, err
+		}
+		for _, p := range r.Job.Proofs {
+			p.ProofJson, p.PublicJson, p.Proof, p.PublicWitness = "", "", nil, nil
+		}
+		records = append(records, r)
+	}
+	return records, 0, nil
+}

@@ -1,0 +1,188 @@
+package queue
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/provegraph/provegraph/service/api"
+)
+
+// Nothing on these subjects is stored.
+const (
+	announceSubject = "provegraph.workers.announce"
+	rollCallSubject = "provegraph.workers.call"
+	orderSubject    = "provegraph.workers.order." // WORKER
+)
+
+const (
+	// AnnounceEvery is how often a worker gives a sign of life.
+	AnnounceEvery = time.Second
+	forgetAfter   = 10 * AnnounceEvery
+)
+
+// A Post is a worker's line to the front ends.
+type Post struct {
+	conn          *nats.Conn
+	describe      func() *api.Worker
+	subscriptions []*nats.Subscription
+
+	mu     sync.Mutex // keeps announcements in the order of what they describe
+	closed bool
+	orders sync.WaitGroup
+}
+
+// Post makes a worker known. obey may take long, and is called on a goroutine
+// for each order.
+func (q *Queue) Post(id string, describe func() *api.Worker, obey func(*Order) error) (*Post, error) {
+	p := &Post{conn: q.link.conn, describe: describe}
+	calls, err := p.conn.Subscribe(rollCallSubject, func(*nats.Msg) { p.Announce() })
+	if err != nil {
+		return nil, err
+	}
+	orders, err := p.conn.Subscribe(orderSubject+id, func(msg *nats.Msg) {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if !p.closed {
+			p.orders.Go(func() { p.answer(msg, obey) })
+		}
+	})
+	if err != nil {
+		return nil, errors.Join(err, calls.Unsubscribe())
+	}
+	p.subscriptions = []*nats.Subscription{calls, orders}
+	p.Announce()
+	return p, nil
+}
+
+func (p *Post) answer(msg *nats.Msg, obey func(*Order) error) {
+	var order Order
+	var outcome Outcome
+	err := proto.Unmarshal(msg.Data, &order)
+	if err == nil {
+		err = obey(&order)
+	}
+	if err != nil {
+		outcome.Error = strings.ToValidUTF8(err.Error(), "\uFFFD")
+	}
+	outcome.Worker = p.describe()
+	p.send(msg.Reply, &outcome)
+	p.Announce()
+}
+
+// Announce tells the front ends how the worker is now.
+func (p *Post) Announce() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.closed {
+		p.send(announceSubject, &Announcement{Worker: p.describe()})
+	}
+}
+
+// send gives no guarantee: an announcement is repeated, and an order times out.
+func (p *Post) send(subject string, message proto.Message) {
+	if data, err := proto.Marshal(message); err == nil {
+		_ = p.conn.Publish(subject, data)
+	}
+}
+
+// Close waits for the orders under way, and says that the worker has left.
+func (p *Post) Close() {
+	for _, s := range p.subscriptions {
+		_ = s.Unsubscribe()
+	}
+	p.mu.Lock()
+	p.closed = true
+	p.mu.Unlock()
+	p.orders.Wait()
+	p.send(announceSubject, &Announcement{Worker: p.describe(), Leaving: true})
+}
+
+// A Roster is a front end's knowledge of the workers. It lasts as long as the link.
+type Roster struct {
+	conn *nats.Conn
+
+	mu      sync.Mutex
+	workers map[string]sighting
+}
+
+type sighting struct {
+	worker *api.Worker
+	at     time.Time
+}
+
+// Roster starts to listen for workers, and asks them to announce themselves.
+func (q *Queue) Roster() (*Roster, error) {
+	r := &Roster{conn: q.link.conn, workers: map[string]sighting{}}
+	_, err := r.conn.Subscribe(announceSubject, func(msg *nats.Msg) {
+		if a := new(Announcement); proto.Unmarshal(msg.Data, a) == nil && a.Worker != nil {
+			r.Note(a)
+		}
+	})
+	return r, cmp.Or(err, r.conn.Publish(rollCallSubject, nil))
+}
+
+// Note takes in an announcement.
+func (r *Roster) Note(a *Announcement) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.workers[a.Worker.Id] = (sighting{a.Worker, time.Now()}); a.Leaving {
+		delete(r.workers, a.Worker.Id)
+	}
+}
+
+// Workers returns the live ones by id. They must not be changed.
+func (r *Roster) Workers() []*api.Worker {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	maps.DeleteFunc(r.workers, func(_ string, s sighting) bool { return time.Since(s.at) > forgetAfter })
+	workers := make([]*api.Worker, 0, len(r.workers))
+	for _, id := range slices.Sorted(maps.Keys(r.workers)) {
+		workers = append(workers, r.workers[id].worker)
+	}
+	return workers
+}
+
+// Order waits until a worker has obeyed, or is gone.
+func (r *Roster) Order(ctx context.Context, id string, order *Order) error {
+	data, err := proto.Marshal(order)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		defer cancel()
+		for slices.ContainsFunc(r.Workers(), func(w *api.Worker) bool { return w.Id == id }) {
+			select {
+			case <-time.After(AnnounceEvery):
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	msg, err := r.conn.RequestWithContext(ctx, orderSubject+id, data)
+	if err != nil {
+		return fmt.Errorf("%w: worker %s does not answer", ErrUnavailable, id)
+	}
+	var outcome Outcome
+	if err := proto.Unmarshal(msg.Data, &outcome); err != nil {
+		return err
+	}
+	if outcome.Worker != nil {
+		r.Note(&Announcement{Worker: outcome.Worker})
+	}
+	if outcome.Error != "" {
+		return fmt.Errorf("worker %s: %s", id, outcome.Error)
+	}
+	return nil
+}

@@ -1,0 +1,163 @@
+package worker
+
+import (
+	"time"
+
+	"github.com/provegraph/provegraph/service/api"
+	"github.com/provegraph/provegraph/service/internal/queue"
+)
+
+const (
+	// pollEvery finds the tasks that come back, of which there is no notice.
+	pollEvery = 2 * time.Second
+	// ageing is the wait that is worth one level of priority.
+	ageing = 30 * time.Second
+	// roomEvery notices memory that a running partition has returned early.
+	roomEvery = 20 * time.Millisecond
+)
+
+// running is a task that the worker has taken.
+type running struct {
+	*queue.Task
+	lane *lane
+	// Guarded by the worker's lock.
+	alone   bool // it may have killed a worker, so no other runs beside it
+	started bool
+}
+
+// shortestPoll bounds what idle workers ask of servers that they share.
+func (w *Worker) shortestPoll() time.Duration {
+	if w.Queue.Shared() {
+		return 10 * time.Millisecond
+	}
+	return 200 * time.Microsecond
+}
+
+func (w *Worker) wake(l *lane) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	l.woken = time.Now()
+	if soonest := l.tried.Add(w.shortestPoll()); l.due.After(soonest) {
+		l.due, l.since = soonest, l.woken
+	}
+	signal(w.poke)
+}
+
+// pull takes one task at a time, and only when there is room for it.
+func (w *Worker) pull() {
+	for w.pulling.Err() == nil {
+		l, tap, load, wait := w.choose()
+		if l == nil {
+			sleep(w.pulling, wait, w.poke)
+			continue
+		}
+		if w.Queue.Shared() && load > 0 {
+			// A worker with less to do gets there first, which spreads a job's partitions.
+			time.Sleep(time.Duration(min(load, 4)) * 2 * time.Millisecond)
+		}
+		asked := time.Now()
+		task, err := tap.Pull()
+		w.pulled(l, asked, task, err)
+	}
+}
+
+// choose returns the lane to ask, or how long there will be none.
+func (w *Worker) choose() (best *lane, tap *queue.Tap, load int, wait time.Duration) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	now := time.Now()
+	rank := func(l *lane) time.Duration { return time.Duration(l.Priority)*ageing + now.Sub(l.since) }
+	wait = pollEvery
+	for _, l := range w.lanes {
+		if early := max(l.due.Sub(now), l.paused.Sub(now)); early > 0 {
+			wait = min(wait, early)
+		} else if !w.hasRoom(l) {
+			wait = min(wait, roomEvery)
+		} else if best == nil || rank(l) > rank(best) {
+			best, tap = l, l.tap
+		}
+	}
+	return best, tap, len(w.running), wait
+}
+
+func (w *Worker) hasRoom(l *lane) bool {
+	slots := w.Slots
+	if l.Priority == api.Priority_PRIORITY_URGENT {
+		slots++
+	}
+	if len(w.running) == 0 || len(w.running) >= slots {
+		return len(w.running) == 0
+	}
+	need, loaded := w.Engine.Loaded(l.Digest)
+	var promised int64
+	for r := range w.running {
+		if r.alone || !loaded && r.lane.Digest == l.Digest { // what it needs shows once its key has loaded
+			return false
+		}
+		bytes, _ := w.Engine.Loaded(r.lane.Digest)
+		promised += bytes
+	}
+	return need <= w.Engine.HostRoom(priorities[l.Priority], promised)
+}
+
+func (w *Worker) pulled(l *lane, asked time.Time, task *queue.Task, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	now := time.Now()
+	if task == nil {
+		// A notice may come before its task can be pulled, so ask again, ever less often.
+		l.tried, l.due = asked, now.Add(min(max(2*min(now.Sub(l.woken), pollEvery), w.shortestPoll()), pollEvery))
+		l.since, l.broken = l.due, l.broken || err != nil
+		return
+	}
+	l.tried, l.due, l.since = asked, time.Time{}, now
+	r, key := &running{Task: task, lane: l}, l.key
+	w.running[r] = struct{}{}
+	signal(w.news)
+	w.tasks.Go(func() {
+		w.run(r, key)
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		delete(w.running, r)
+		w.changed.Broadcast()
+		signal(w.poke)
+		signal(w.news)
+	})
+}
+
+// admit waits until a task may start. One that is to run alone waits for all that
+// have started, and holds up the others.
+func (w *Worker) admit(task *running, alone bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	task.alone = alone
+	blocked := func() bool {
+		for r := range w.running {
+			if r.started && (alone || r.alone) {
+				return true
+			}
+		}
+		return false
+	}
+	for blocked() {
+		w.changed.Wait()
+	}
+	task.started = true
+}
+
+// countFault counts a lane's faults in a row, up to a pause of 16 s.
+func (w *Worker) countFault(l *lane, fault bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if l.faults = min(l.faults+1, 6); !fault {
+		l.faults = 0
+	}
+}
+
+// pause leaves a lane to the others for a while, so that a worker whose device
+// fails does not use up every task's tries.
+func (w *Worker) pause(l *lane) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	l.paused = time.Now().Add(time.Second / 4 << l.faults)
+}

@@ -1,0 +1,202 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/provegraph/provegraph/gnark"
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/service/api"
+	"github.com/provegraph/provegraph/service/internal/engine"
+	"github.com/provegraph/provegraph/service/internal/keys"
+	"github.com/provegraph/provegraph/service/internal/queue"
+	"github.com/provegraph/provegraph/service/internal/telemetry"
+	"github.com/provegraph/provegraph/stages"
+	"github.com/provegraph/provegraph/stages/calculator"
+)
+
+const (
+	maxTries = 4
+	// sharedTries are made beside other tasks. The rest are made alone, so that a
+	// job that kills workers takes no other with it.
+	sharedTries = 2
+)
+
+var errEnded = errors.New("the job has ended")
+
+// run does a task and settles it with the queue, giving signs of life meanwhile.
+func (w *Worker) run(task *running, key keys.Key) {
+	var helpers sync.WaitGroup
+	life, done := context.WithCancel(context.Background())
+	ctx, cancel := context.WithCancelCause(w.proving)
+	helpers.Go(func() {
+		for sleep(life, w.DeadAfter/5, nil) {
+			task.Alive()
+		}
+	})
+	helpers.Go(func() {
+		for life.Err() == nil {
+			if _, err := w.Queue.Await(life, task.JobID); err == nil || errors.Is(err, queue.ErrNotFound) {
+				cancel(errEnded)
+				return
+			}
+			sleep(life, time.Second, nil)
+		}
+	})
+	err := w.try(ctx, task, key)
+	ended := errors.Is(context.Cause(ctx), errEnded)
+	cancel(nil)
+	done()
+	helpers.Wait()
+
+	if err == nil || ended {
+		task.Done()
+		return
+	}
+	w.Log.Warn("a partition goes back to the queue", "job", task.JobID, "partition", task.Partition, "error", err)
+	w.pause(task.lane)
+	task.Return()
+}
+
+// try returns nil if the task needs no more work.
+func (w *Worker) try(ctx context.Context, task *running, key keys.Key) error {
+	record, err := w.Queue.Get(ctx, task.JobID)
+	if errors.Is(err, queue.ErrNotFound) || err == nil && (record.Ended() || task.Partition >= len(record.Sizes)) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	// What is decided gets stored, even if the job ends or the worker stops meanwhile.
+	store := context.WithoutCancel(ctx)
+	progress, err := task.Progress(ctx)
+	switch {
+	case err != nil:
+		return err
+	case progress.Proof != nil:
+		return task.Finish(store, record, progress.Proof)
+	case progress.Tries >= maxTries:
+		message := fmt.Sprintf("it was tried %d times; the last time, %s", progress.Tries, cmp.Or(progress.Fault, "its worker died"))
+		return w.fail(store, task, record, api.Reason_REASON_TOO_MANY_TRIES, message)
+	}
+	w.admit(task, progress.Tries >= sharedTries)
+	if task.Again {
+		if err := task.Save(store, &queue.Progress{Tries: progress.Tries + 1}); err != nil {
+			return err
+		}
+	}
+
+	proof, err := w.prove(ctx, task, key, record)
+	if err == nil {
+		w.countFault(task.lane, false)
+		return task.Finish(store, record, proof)
+	}
+	if errors.Is(context.Cause(ctx), errEnded) {
+		return nil
+	}
+	if ctx.Err() != nil || errors.Is(err, queue.ErrUnavailable) && !w.Queue.Connected() { // not the job's fault, so not a try
+		return errors.Join(err, task.Save(store, progress))
+	}
+	if reason, message := explain(err); reason != api.Reason_REASON_UNSPECIFIED {
+		return w.fail(store, task, record, reason, message)
+	}
+	w.countFault(task.lane, true)
+	return errors.Join(err, task.Save(store, &queue.Progress{Tries: progress.Tries + 1, Fault: err.Error()}))
+}
+
+func (w *Worker) fail(ctx context.Context, task *running, record *queue.Record, reason api.Reason, message string) error {
+	if len(record.Sizes) > 1 {
+		message = fmt.Sprintf("partition %d: %s", task.Partition, message)
+	}
+	_, err := w.Queue.End(ctx, record, queue.Failure(reason, message))
+	return err
+}
+
+// explain returns the reason for an error that any worker would meet again.
+func explain(err error) (api.Reason, string) {
+	if errors.Is(err, inputfile.ErrChanged) {
+		return api.Reason_REASON_UNSPECIFIED, ""
+	}
+	if e, ok := errors.AsType[*engine.KeyError](err); ok {
+		return api.Reason_REASON_BAD_KEY, e.Error()
+	}
+	if e, ok := errors.AsType[*groth16.InputError](err); ok {
+		return api.Reason_REASON_BAD_INPUT, e.Err.Error() // the path is this machine's business
+	}
+	if e, ok := errors.AsType[*calculator.AssertionError](err); ok {
+		return api.Reason_REASON_UNSATISFIED, e.Error()
+	}
+	if e, ok := errors.AsType[*gnark.SolverError](err); ok {
+		return api.Reason_REASON_UNSATISFIED, e.Error()
+	}
+	if errors.Is(err, stages.ErrUnsatisfied) {
+		return api.Reason_REASON_UNSATISFIED, stages.ErrUnsatisfied.Error()
+	}
+	return api.Reason_REASON_UNSPECIFIED, ""
+}
+
+// prove continues the job's trace, and gives the proof its timeline.
+func (w *Worker) prove(ctx context.Context, task *running, key keys.Key, record *queue.Record) (proof *api.Proof, err error) {
+	submitted, start := record.Job.Submitted.AsTime(), time.Now()
+	attributes := trace.WithAttributes(attribute.String("provegraph.job.id", task.JobID), attribute.Int("provegraph.partition", task.Partition))
+	ctx = propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier(record.Trace))
+	_, queued := w.Tracer.Start(ctx, "queued", attributes, trace.WithTimestamp(submitted))
+	queued.End()
+	ctx, span := w.Tracer.Start(ctx, "partition", attributes, trace.WithSpanKind(trace.SpanKindConsumer),
+		trace.WithAttributes(attribute.String("provegraph.worker", w.ID)))
+	defer func() {
+		if err != nil {
+			span.SetStatus(codes.Error, err.Error())
+		}
+		span.End()
+	}()
+
+	size := record.Sizes[task.Partition]
+	stored, err := w.Queue.Inputs.Open(ctx, record.Upload, task.Partition, size)
+	if err != nil {
+		return nil, fmt.Errorf("opening the input: %w", inputfile.Cause(err))
+	}
+	defer func() { _ = stored.Close() }()
+	request := engine.Request{
+		Key: key, Priority: priorities[record.Job.Priority], Input: stored, Size: size, JSON: record.Json, HashToField: record.HashToField,
+	}
+	watched := &watchedReader{Reader: stored}
+	if _, local := stored.(*os.File); !local {
+		request.Input = watched
+	}
+	ctx, recording := telemetry.Record(ctx)
+	proof, err = w.Engine.Prove(ctx, request)
+	w.Metrics.Worked(recording)
+	if err != nil {
+		return nil, cmp.Or(watched.err, err)
+	}
+	waited := &api.Step{Name: "queued", Wait: true, Start: durationpb.New(0), Length: durationpb.New(max(start.Sub(submitted), 0))}
+	proof.Worker, proof.Timeline = w.ID, append([]*api.Step{waited}, recording.Timeline(submitted)...)
+	return proof, nil
+}
+
+// watchedReader tells a failure of the queue from an input that is cut short.
+type watchedReader struct {
+	io.Reader
+	err error
+}
+
+func (r *watchedReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	if err != nil && err != io.EOF {
+		r.err = err
+	}
+	return n, err
+}

@@ -1,0 +1,153 @@
+// Package worker takes partitions from the queue, as far as it has their keys and
+// room for them, and proves them.
+package worker
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/provegraph/provegraph/service/api"
+	"github.com/provegraph/provegraph/service/internal/engine"
+	"github.com/provegraph/provegraph/service/internal/keys"
+	"github.com/provegraph/provegraph/service/internal/queue"
+	"github.com/provegraph/provegraph/service/internal/telemetry"
+)
+
+// Options are all required.
+type Options struct {
+	ID        string
+	Slots     int
+	DeadAfter time.Duration
+
+	Queue   *queue.Queue
+	Engine  *engine.Engine
+	Catalog *keys.Catalog
+	Metrics *telemetry.Metrics
+	Tracer  trace.Tracer
+	Log     *slog.Logger
+}
+
+// A Worker runs from [Start] until [Worker.Drain].
+type Worker struct {
+	Options
+	post *queue.Post
+
+	pulling, proving   context.Context
+	stopPulling, abort context.CancelFunc
+	loops, tasks       sync.WaitGroup
+	poke, news         chan struct{} // for the puller and for the announcer
+
+	complaint string // the last that the catalog made; only scan uses it
+
+	mu      sync.Mutex
+	changed sync.Cond // signalled when running does
+	keys    []keys.Key
+	lanes   map[queue.Lane]*lane
+	running map[*running]struct{}
+}
+
+// Start reads the keys, and begins to work.
+func Start(ctx context.Context, o Options) (*Worker, error) {
+	w := &Worker{
+		Options: o, poke: make(chan struct{}, 1), news: make(chan struct{}, 1),
+		lanes: map[queue.Lane]*lane{}, running: map[*running]struct{}{},
+	}
+	w.changed.L = &w.mu
+	w.pulling, w.stopPulling = context.WithCancel(context.Background())
+	w.proving, w.abort = context.WithCancel(context.Background())
+	err := w.scan(ctx)
+	if err == nil {
+		w.post, err = o.Queue.Post(o.ID, w.Describe, w.obey)
+	}
+	if err != nil {
+		return nil, err
+	}
+	w.loops.Go(w.announce)
+	w.loops.Go(w.rescan)
+	w.tasks.Go(w.pull)
+	return w, nil
+}
+
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// sleep reports whether ctx is still good.
+func sleep(ctx context.Context, d time.Duration, early <-chan struct{}) bool {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-early:
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+func (w *Worker) announce() {
+	const gap = queue.AnnounceEvery / 4
+	for sleep(w.proving, queue.AnnounceEvery-gap, w.news) {
+		w.post.Announce()
+		sleep(w.proving, gap, nil)
+	}
+}
+
+// Describe returns the worker's state at this moment.
+func (w *Worker) Describe() *api.Worker {
+	d := w.Engine.Describe()
+	d.Id, d.Slots, d.Draining = w.ID, uint32(w.Slots), w.pulling.Err() != nil
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for r := range w.running {
+		d.Running = append(d.Running, r.JobID)
+	}
+	for _, key := range w.keys {
+		k := key.Describe()
+		k.Workers = []string{w.ID}
+		if _, loaded := w.Engine.Loaded(key.Digest); loaded {
+			k.Loaded = k.Workers
+		}
+		d.Keys = append(d.Keys, k)
+	}
+	return d
+}
+
+func (w *Worker) obey(order *queue.Order) error {
+	if order.Evict {
+		return w.Engine.Evict(w.proving, order.Digest)
+	}
+	w.mu.Lock()
+	l := w.lanes[queue.Lane{Digest: order.Digest, Priority: api.Priority_PRIORITY_NORMAL}]
+	var key keys.Key
+	if l != nil {
+		key = l.key
+	}
+	w.mu.Unlock()
+	if l == nil {
+		return fmt.Errorf("%w: its files have changed", keys.ErrNotFound)
+	}
+	return w.Engine.Load(w.proving, key)
+}
+
+// Drain takes no more work, and waits for what it has. When ctx ends it gives
+// that back to the queue instead.
+func (w *Worker) Drain(ctx context.Context) {
+	w.stopPulling()
+	signal(w.news)
+	defer context.AfterFunc(ctx, w.abort)()
+	w.tasks.Wait()
+	w.abort()
+	w.loops.Wait()
+	w.post.Close()
+	for _, l := range w.lanes {
+		l.tap.Close()
+	}
+}

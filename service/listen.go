@@ -1,0 +1,98 @@
+package service
+
+import (
+	"crypto/tls"
+	"errors"
+	"io/fs"
+	"net"
+	"os"
+	"strings"
+	"syscall"
+
+	"github.com/provegraph/provegraph/service/internal/pemfile"
+)
+
+// listener is where a service answers.
+type listener struct {
+	net.Listener
+	url string
+	tls *tls.Config // nil for plain text
+	// open says that it is a TCP port where a client need prove nothing.
+	open bool
+}
+
+func listen(o Options) (*listener, error) {
+	config, err := o.TLS.config()
+	if err != nil {
+		return nil, badOptions("TLS: %w", err)
+	}
+	if path, ok := strings.CutPrefix(o.Listen, "unix:"); ok {
+		if config != nil {
+			return nil, badOptions("a Unix socket takes no TLS")
+		}
+		l, err := listenUnix(path)
+		if err != nil {
+			return nil, badOptions("%w", err)
+		}
+		return &listener{Listener: l, url: o.Listen}, nil
+	}
+
+	address, err := net.ResolveTCPAddr("tcp", o.Listen)
+	if err != nil {
+		return nil, badOptions("the address to listen on: %w", err)
+	}
+	l := &listener{tls: config, open: o.Token == "" && o.TLS.ClientCA == ""}
+	if !address.IP.IsLoopback() {
+		if l.open {
+			return nil, badOptions("%s is not a loopback address, so it needs a token or client certificates", o.Listen)
+		}
+		if config == nil {
+			o.Logger.Warn("without TLS, the token and the witnesses cross the network in the clear")
+		}
+	}
+	if l.Listener, err = net.ListenTCP("tcp", address); err != nil {
+		return nil, badOptions("%w", err)
+	}
+	if l.url = "http://" + l.Addr().String(); config != nil {
+		l.url = "https://" + l.Addr().String()
+	}
+	return l, nil
+}
+
+// listenUnix makes a socket for this user alone, in place of one that a crash has left.
+func listenUnix(path string) (net.Listener, error) {
+	if info, err := os.Lstat(path); err == nil && info.Mode()&fs.ModeSocket != 0 {
+		if conn, err := net.Dial("unix", path); err == nil {
+			_ = conn.Close() // it is alive, which Listen will say
+		} else if errors.Is(err, syscall.ECONNREFUSED) {
+			_ = os.Remove(path)
+		}
+	}
+	l, err := net.Listen("unix", path)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Chmod(path, 0o600); err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	return l, nil
+}
+
+func (t TLS) config() (*tls.Config, error) {
+	if t == (TLS{}) {
+		return nil, nil
+	}
+	if t.Cert == "" || t.Key == "" {
+		return nil, errors.New("it needs both a certificate and its key")
+	}
+	certificate, err := tls.LoadX509KeyPair(t.Cert, t.Key)
+	if err != nil {
+		return nil, err
+	}
+	config := &tls.Config{Certificates: []tls.Certificate{certificate}}
+	if t.ClientCA != "" {
+		config.ClientAuth = tls.RequireAndVerifyClientCert
+		config.ClientCAs, err = pemfile.Pool(t.ClientCA)
+	}
+	return config, err
+}

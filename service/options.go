@@ -1,0 +1,143 @@
+package service
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+	"time"
+
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/pipelines"
+	"github.com/provegraph/provegraph/stages"
+)
+
+// ErrBadOptions is wrapped by the error for [Options] that make no sense.
+var ErrBadOptions = errors.New("bad service settings")
+
+// What the zero values of [Options] stand for.
+const (
+	DefaultListen      = "127.0.0.1:7416"
+	DefaultRate        = 1000
+	DefaultMaxJobs     = 10_000
+	DefaultKeepResults = 24 * time.Hour
+	DefaultMinFree     = pipelines.GiB
+	DefaultDeadAfter   = 15 * time.Second
+)
+
+// Options are the settings of a [Service].
+type Options struct {
+	// Keys is the directory of the keys. A front end without a worker may have none,
+	// and then takes the workers' word for what a name stands for.
+	Keys string
+	// Data is the directory of the embedded queue. Give either it or NATS.URL.
+	Data string
+	NATS NATS
+	// NoWorker and NoFrontEnd leave a half out, and need NATS.
+	NoWorker, NoFrontEnd bool
+
+	// Listen is HOST:PORT, or unix:PATH. Without a front end it has only health and
+	// metrics, and empty means nowhere. Beyond loopback it needs Token or TLS.ClientCA.
+	Listen string
+	// Token is the bearer token that clients must give, of 16 characters or more.
+	Token string
+	TLS   TLS
+	// Rate limits the requests a second from one address.
+	Rate float64
+
+	// MaxJobs limits the jobs that are queued or running.
+	MaxJobs int
+	// KeepResults is how long a job is known after it ends.
+	KeepResults time.Duration
+	// MinFree is the space that inputs must leave on the disk of Data.
+	MinFree pipelines.Size
+
+	// Config gives the worker's graph and device.
+	Config pipelines.Config
+	// Backend, if set, replaces Config's device and resources, and is the caller's to close.
+	Backend *gpu.Backend
+	// Preload names the keys to load at start. "*" stands for all.
+	Preload []string
+	// Calculators gives circom keys, by name, a native calculator in place of a
+	// .wasm. Each is a [stages.ExecOptions.Command].
+	Calculators map[string][]string
+	// Slots is how many partitions the worker takes at once, memory allowing. Zero
+	// means 4 for each card, or 2 on the CPU. An urgent one may come on top.
+	Slots int
+	// DeadAfter is how long a worker may be silent before others take its partitions.
+	DeadAfter time.Duration
+
+	// Logger and TracerProvider default to the global ones.
+	Logger         *slog.Logger
+	TracerProvider trace.TracerProvider
+}
+
+// NATS says how to reach a queue outside the process.
+type NATS struct {
+	// URL may list several servers, with commas, and may hold a user and password.
+	URL string
+	// Credentials is a .creds file, CA the PEM file to check the servers with, and
+	// Cert and Key those of a client certificate. Each may be empty.
+	Credentials, CA, Cert, Key string
+	// Replicas is how many servers hold each job. Zero means 3 in a cluster.
+	Replicas int
+}
+
+// TLS names PEM files. With ClientCA, every client needs a certificate from it.
+type TLS struct{ Cert, Key, ClientCA string }
+
+func badOptions(format string, args ...any) error {
+	return fmt.Errorf("%w: %w", ErrBadOptions, fmt.Errorf(format, args...))
+}
+
+// complete checks the options, and fills in the defaults.
+func (o Options) complete() (Options, error) {
+	const shortestToken = 16
+	switch {
+	case (o.Data == "") == (o.NATS.URL == ""):
+		return o, badOptions("give either a data directory or a NATS URL")
+	case o.NoWorker && o.NoFrontEnd:
+		return o, badOptions("there is neither a worker nor a front end")
+	case o.NATS.URL == "" && (o.NoWorker || o.NoFrontEnd || o.NATS != NATS{}):
+		return o, badOptions("a worker or front end on its own, and the settings of NATS, need a NATS URL")
+	case o.Keys == "" && !o.NoWorker:
+		return o, badOptions("a worker needs a key directory")
+	case o.NoWorker && (len(o.Preload) > 0 || len(o.Calculators) > 0):
+		return o, badOptions("there is no worker to preload keys or run calculators")
+	case o.Token != "" && len(o.Token) < shortestToken:
+		return o, badOptions("the token has fewer than %d characters", shortestToken)
+	case !(o.Rate >= 0) || min(o.MaxJobs, o.Slots, o.NATS.Replicas) < 0 || o.MinFree < 0:
+		return o, badOptions("a rate, count or size is negative")
+	case o.KeepResults != 0 && o.KeepResults < time.Second || o.DeadAfter != 0 && o.DeadAfter < time.Second:
+		return o, badOptions("results must be kept, and a silent worker waited for, at least a second")
+	}
+	if o.Keys != "" {
+		if _, err := os.ReadDir(o.Keys); err != nil {
+			return o, badOptions("%s: %w", o.Keys, inputfile.Cause(err))
+		}
+	}
+	for name, command := range o.Calculators {
+		if _, err := stages.SynthesizeExec(stages.ExecOptions{Command: command, Timeout: time.Second}); err != nil {
+			return o, badOptions("the calculator of %q: %w", name, err)
+		}
+		if _, err := exec.LookPath(command[0]); err != nil {
+			return o, badOptions("the calculator of %q: %w", name, err)
+		}
+	}
+	if !o.NoFrontEnd {
+		o.Listen = cmp.Or(o.Listen, DefaultListen)
+	}
+	o.Rate, o.MaxJobs, o.MinFree = cmp.Or(o.Rate, DefaultRate), cmp.Or(o.MaxJobs, DefaultMaxJobs), cmp.Or(o.MinFree, DefaultMinFree)
+	o.KeepResults, o.DeadAfter = cmp.Or(o.KeepResults, DefaultKeepResults), cmp.Or(o.DeadAfter, DefaultDeadAfter)
+	o.Logger = cmp.Or(o.Logger, slog.Default())
+	if o.TracerProvider == nil {
+		o.TracerProvider = otel.GetTracerProvider()
+	}
+	return o, nil
+}

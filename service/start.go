@@ -1,0 +1,189 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/provegraph/provegraph/service/api"
+	"github.com/provegraph/provegraph/service/internal/engine"
+	"github.com/provegraph/provegraph/service/internal/front"
+	"github.com/provegraph/provegraph/service/internal/keys"
+	"github.com/provegraph/provegraph/service/internal/queue"
+	"github.com/provegraph/provegraph/service/internal/telemetry"
+	"github.com/provegraph/provegraph/service/internal/worker"
+	"github.com/provegraph/provegraph/tracing/schema"
+)
+
+// prepare does what fails quickly.
+func (s *Service) prepare(context.Context) (err error) {
+	if !s.options.NoWorker {
+		if _, err := s.options.Config.Topology(nil); err != nil {
+			return err
+		}
+	}
+	if s.options.Listen != "" {
+		if s.listener, err = listen(s.options); err != nil {
+			return err
+		}
+	}
+	s.metrics, err = telemetry.NewMetrics()
+	return err
+}
+
+func (s *Service) openQueue(ctx context.Context) (err error) {
+	o := s.options
+	if o.Data != "" {
+		if s.link, err = queue.Embed(o.Data, int64(o.MinFree), s.log); err != nil {
+			return badOptions("the data directory: %w", err)
+		}
+	} else if s.link, err = queue.Dial(queue.Outside{URL: o.NATS.URL, Credentials: o.NATS.Credentials, CA: o.NATS.CA, Cert: o.NATS.Cert, Key: o.NATS.Key}, s.log); err != nil {
+		return err
+	}
+	var settings *queue.Settings
+	if !o.NoFrontEnd {
+		settings = &queue.Settings{MaxJobs: o.MaxJobs, KeepResults: o.KeepResults, Replicas: o.NATS.Replicas}
+	}
+	for tries := 0; ; tries++ {
+		if s.queue, err = queue.Open(ctx, s.link, settings); !errors.Is(err, queue.ErrNotSetUp) {
+			break
+		}
+		if tries == 0 {
+			s.log.Info("waiting for a front end to set the queue up")
+		}
+		select {
+		case <-time.After(time.Second / 4):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	s.queue.OnEnd = s.ended
+	return nil
+}
+
+func (s *Service) ended(job *api.Job) {
+	s.metrics.Ended(job)
+	log := s.log.With("job", job.Id, "key", job.Key, "took", job.Ended.AsTime().Sub(job.Submitted.AsTime()))
+	if job.State == api.State_STATE_FAILED {
+		log.Warn("failed", "reason", telemetry.Word(job.Reason), "error", job.Message)
+	} else {
+		log.Info(telemetry.Word(job.State))
+	}
+}
+
+func (s *Service) openEngine(ctx context.Context) (err error) {
+	o := s.options
+	if o.NoWorker {
+		return nil
+	}
+	if s.engine, err = engine.Open(o.Config, o.Backend, telemetry.Tap(o.TracerProvider)); err != nil {
+		return err
+	}
+	s.log.Info("proving", "device", s.engine.Backend().String())
+	for name := range o.Calculators {
+		if key, err := s.catalog.Lookup(ctx, name); err != nil || key.Command == nil {
+			return badOptions("the calculator of %q: %w", name, cmp.Or(err, errors.New("only a .zkey can have one")))
+		}
+	}
+	var wanted []keys.Key
+	if slices.Contains(o.Preload, "*") {
+		if wanted, err = s.catalog.List(ctx); err != nil {
+			return badOptions("preloading: %w", err)
+		}
+	}
+	for _, name := range slices.DeleteFunc(slices.Clone(o.Preload), func(name string) bool { return name == "*" }) {
+		key, err := s.catalog.Lookup(ctx, name)
+		if err != nil {
+			return badOptions("preloading: %w", err)
+		}
+		wanted = append(wanted, key)
+	}
+	for _, key := range wanted {
+		if err := s.engine.Load(ctx, key); errors.As(err, new(*engine.KeyError)) {
+			return badOptions("preloading: %w", err)
+		} else if err != nil {
+			return fmt.Errorf("preloading %q: %w", key.Name, err)
+		}
+	}
+	return nil
+}
+
+func (s *Service) startFront(ctx context.Context) (err error) {
+	if s.options.NoFrontEnd {
+		return nil
+	}
+	if s.roster, err = s.queue.Roster(); err != nil {
+		return err
+	}
+	if _, err := s.catalog.List(ctx); err != nil && s.options.NoWorker { // a worker says so itself
+		s.log.Warn("a key is left out", "error", err)
+	}
+	if !s.queue.Shared() {
+		if err := s.queue.Sweep(ctx, true); err != nil {
+			return fmt.Errorf("taking up the jobs of the last run: %w", err)
+		}
+	}
+	s.front = front.New(front.Options{
+		Queue: s.queue, Roster: s.roster, Catalog: s.catalog, Metrics: s.metrics, Tracer: s.options.TracerProvider.Tracer(schema.Scope), Log: s.log,
+	})
+	sweeping, stop := context.WithCancel(context.Background())
+	s.stopSweeping = stop
+	s.background.Go(func() { s.sweep(sweeping) })
+	return s.metrics.WatchQueue(s.queue, s.roster)
+}
+
+// sweep rests longer when the queue is long, so that it takes a tenth of the time at most.
+func (s *Service) sweep(ctx context.Context) {
+	const every = 5 * time.Second
+	for rest := every; ; {
+		select {
+		case <-time.After(rest):
+		case <-ctx.Done():
+			return
+		}
+		start := time.Now()
+		err := s.queue.Sweep(ctx, false)
+		if rest = max(every, 9*time.Since(start)); err != nil && ctx.Err() == nil {
+			s.log.Warn("cannot sweep the queue", "error", err)
+			rest = every
+		}
+	}
+}
+
+func (s *Service) startWorker(ctx context.Context) (err error) {
+	o := s.options
+	if o.NoWorker {
+		return nil
+	}
+	slots := 2
+	if backend := s.engine.Backend(); backend.OnCard() {
+		slots = 4 * len(backend.Devices())
+	}
+	s.worker, err = worker.Start(ctx, worker.Options{
+		ID: workerID(), Slots: cmp.Or(o.Slots, slots), DeadAfter: o.DeadAfter,
+		Queue: s.queue, Engine: s.engine, Catalog: s.catalog, Metrics: s.metrics, Tracer: o.TracerProvider.Tracer(schema.Scope), Log: s.log,
+	})
+	if err != nil {
+		return err
+	}
+	if s.roster != nil { // before the first request, which the announcement might not be
+		s.roster.Note(&queue.Announcement{Worker: s.worker.Describe()})
+	}
+	return s.metrics.WatchWorker(s.worker.Describe)
+}
+
+// workerID is the host's name and a little more, as one token of a subject.
+func workerID() string {
+	host, _ := os.Hostname()
+	return regexp.MustCompile(`[^\w-]`).ReplaceAllString(cmp.Or(host, "worker"), "-") + "-" + strings.ToLower(rand.Text()[:6])
+}
