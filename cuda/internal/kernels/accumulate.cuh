@@ -10,7 +10,7 @@
 
 constexpr u32 MIN_RUN = 4, MERGE_RADIX = 4;
 
-INLINE u32 run_length(u32 entries) { return max((entries + thread_count() - 1) / thread_count(), MIN_RUN); }
+INLINE u32 run_length(u32 entries, u32 threads) { return max((entries + threads - 1) / threads, MIN_RUN); }
 
 INLINE u32 bucket_start(const u32 *ends, u32 bucket) { return bucket ? ends[bucket - 1] : 0; }
 
@@ -33,7 +33,7 @@ KERNEL(accumulate, GROUP_THREADS, GROUP_BLOCKS)(Sum *buckets, Sum *partials, u32
                                                 u32 bucket_count, const Point *__restrict__ points, u32 stride,
                                                 u32 first, u32 count, u32 fresh) {
   __shared__ Staged<Point, GROUP_THREADS> staged;
-  const u32 t = thread_index(), last = bucket_count - 1, total = ends[last], run = run_length(total);
+  const u32 t = thread_index(), last = bucket_count - 1, total = ends[last], run = run_length(total, thread_count());
   partial_buckets[t] = NONE;
   if ((u64)t * run >= total) return;
 
@@ -73,15 +73,21 @@ KERNEL(accumulate, GROUP_THREADS, GROUP_BLOCKS)(Sum *buckets, Sum *partials, u32
 }
 
 // One level of a tree over each bucket's partials, which belong to consecutive
-// threads. It runs on accumulate's grid, with step = 1, 4, 16, ...; the level
-// that covers all of a bucket's partials adds them to it.
+// ones of accumulate's `threads`. With step = 1, 4, 16, ..., it adds partials
+// that are `step` apart; the level that covers all of a bucket's adds them to it.
+//
+// A thread looks at one in every `step` partials, and works for the node just
+// below that. Every fourth node has work, so a block takes every fourth: along
+// a long bucket, its warps are then either full or idle.
 KERNEL(merge, GROUP_THREADS)(Sum *buckets, Sum *partials, const u32 *partial_buckets, const u32 *ends,
-                             u32 bucket_count, u32 step) {
-  const u32 t = thread_index(), bucket = partial_buckets[t];
+                             u32 bucket_count, u32 threads, u32 step) {
+  const u32 node = (blockIdx.x / MERGE_RADIX * GROUP_THREADS + threadIdx.x) * MERGE_RADIX + blockIdx.x % MERGE_RADIX;
+  const u32 bucket = (u64)node * step < threads ? partial_buckets[node * step] : NONE;
   if (bucket == NONE) return;
-  const u32 run = run_length(ends[bucket_count - 1]);
+  const u32 run = run_length(ends[bucket_count - 1], threads);
   const u32 first = bucket_start(ends, bucket) / run + 1, length = (ends[bucket] - 1) / run + 1 - first;
-  if ((step > 1 && length <= step) || (t - first) % (MERGE_RADIX * step)) return;
+  const u32 rank = (node * step - first) / step, t = first + rank * step;
+  if ((step > 1 && length <= step) || rank % MERGE_RADIX) return;
 
   const u32 siblings = min((first + length - t + step - 1) / step, MERGE_RADIX);
   const bool root = length <= MERGE_RADIX * step;

@@ -28,6 +28,7 @@ constexpr u32 SIGN = 0x80000000;
 
 INLINE u32 thread_index() { return blockIdx.x * blockDim.x + threadIdx.x; }
 INLINE u32 thread_count() { return gridDim.x * blockDim.x; }
+INLINE u32 hidden_zero() { return blockIdx.z; }  // no grid has depth, which the compiler cannot know
 INLINE u32 low_bits(u32 x, u32 bits) { return x & ((1u << bits) - 1); }
 INLINE u32 reverse_bits(u32 x, u32 bits) { return bits ? __brev(x) >> (32 - bits) : 0; }
 

@@ -36,24 +36,11 @@ template <class P> struct alignas(16) Field {
     const Field p = modulus();
     u32 *x = c.row[i & 1] + i, *y = c.row[~i & 1] + i;
     Carry odd, even;
-    if (P::modulus(0) == 1 && P::modulus(1) == 0xffffffff) {
-      // m = -low, and m (2^32 - 1) has the limbs low and m - 1 (0 if m is):
-      // the two lowest limbs of such a prime need no products.
-      Carry negate;
-      u32 low = x[0] + y[0], m = negate.sub(0, low), high = negate.sub(m, 0);
-      odd.add(x[0], y[0]);
-      y[1] = odd.add(y[1], low);
-      y[2] = odd.add(y[2], high);
-      c.add_products(odd, i, p.limb, 3, m);
-      even.add(low, m);
-      x[1] = even.add(x[1], 0);
-      c.add_products(even, i, p.limb, 2, m);
-    } else {
-      if (i) x[0] = odd.add(x[0], y[0]);
-      u32 m = x[0] * P::NEG_INVERSE;
-      c.add_products(odd, i, p.limb, 1, m);
-      c.add_products(even, i, p.limb, 0, m);
-    }
+    if (i) x[0] = odd.add(x[0], y[0]);
+    // Given a plain negation, the assembler splits each wide multiply by m in two.
+    u32 m = P::NEG_INVERSE == 0xffffffff ? hidden_zero() - x[0] : x[0] * P::NEG_INVERSE;
+    c.add_products(odd, i, p.limb, 1, m);
+    c.add_products(even, i, p.limb, 0, m);
   }
 
   static INLINE Field upper_half(const Columns<N> &c) {

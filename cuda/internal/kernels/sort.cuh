@@ -57,6 +57,19 @@ INLINE void clear_counters(u32 *counters, u32 n) {
 // The index in its tile of a thread's i-th digit.
 INLINE u32 tile_index(u32 i) { return i * SORT_THREADS + threadIdx.x; }
 
+// Counts one digit under its key, and returns how many came before; a key of
+// NONE gives NONE. Every thread must call it. Additions to one counter take
+// turns, so a warp whose keys are all the same makes only one.
+INLINE u32 take_rank(u32 *counters, u32 key) {
+#ifdef __CUDACC__
+  if (__all_sync(NONE, key == __shfl_sync(NONE, key, 0) && key != NONE)) {
+    const u32 lane = threadIdx.x % 32;
+    return __shfl_sync(NONE, lane ? 0 : atomicAdd(&counters[key], 32), 0) + lane;
+  }
+#endif
+  return key == NONE ? NONE : atomicAdd(&counters[key], 1);
+}
+
 // Sends a tile's digits to the ranges of their keys, whose next free places
 // are `cursors`. The tile is first ordered in shared memory, since scattered
 // writes would cost several times the rest of the sort.
@@ -70,7 +83,7 @@ INLINE void scatter(u32 *cursors, u32 keys, Bucket bucket, Entry entry, Key key,
   u32 mine[SORT_EACH], place[SORT_EACH], total;
   UNROLL for (u32 i = 0; i < SORT_EACH; i++) mine[i] = bucket(tile_index(i));
   clear_counters(counters, keys);
-  UNROLL for (u32 i = 0; i < SORT_EACH; i++) place[i] = mine[i] == NONE ? NONE : atomicAdd(&counters[key(mine[i])], 1);
+  UNROLL for (u32 i = 0; i < SORT_EACH; i++) place[i] = take_rank(counters, mine[i] == NONE ? NONE : key(mine[i]));
   __syncthreads();
 
   const Share share(keys);

@@ -174,8 +174,11 @@ func (m *msm) accumulate(ctx context.Context, b batch, from side, fresh bool) {
 			u(points), u(stride), u(first), u(count), flag(fresh))
 	})
 	l.kernel(ctx, l.main, "merge "+q.Name, func() {
-		for step := 1; step < grid.Blocks*groupThreads; step *= mergeRadix {
-			l.main.Launch(g.merge, grid, u(m.buckets), u(m.partials), u(m.owners), u(ends), buckets, u(step))
+		threads := grid.Blocks * groupThreads
+		for step := 1; step < threads; step *= mergeRadix {
+			nodes := cuda.Cover((threads+mergeRadix*step-1)/(mergeRadix*step), groupThreads)
+			nodes.Blocks *= mergeRadix
+			l.main.Launch(g.merge, nodes, u(m.buckets), u(m.partials), u(m.owners), u(ends), buckets, u(threads), u(step))
 		}
 	})
 	l.main.Record(l.fences[m.inFlight%2])
