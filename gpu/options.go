@@ -87,12 +87,13 @@ func (o Options) choice() (choice, error) {
 
 // quickerOnCPU guesses whether the CPU ends one proof before a card has
 // started. It assumes the witness that suits the CPU best, all zeros and ones,
-// so that leaving the CPU is not a loss.
+// so that leaving the CPU is not a loss. The times are those of an H100's host;
+// docs/performance.md has them.
 func quickerOnCPU(key *groth16.ProvingKey) bool {
-	const cardStart = 700 * time.Millisecond
-	perRow := 12 * time.Microsecond
+	const cardStart = 350 * time.Millisecond
+	perRow := 13 * time.Microsecond // on one processor
 	if key.Curve == groth16.BLS12381 {
-		perRow *= 2
+		perRow = 19 * time.Microsecond
 	}
 	return time.Duration(key.Domain.Size())*perRow/time.Duration(runtime.GOMAXPROCS(0)) < cardStart
 }
