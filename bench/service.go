@@ -26,13 +26,14 @@ type ServiceOptions struct {
 	Curve groth16.Curve `json:"-"`
 	// LogSize gives the circuit 2^LogSize rows and as many variables.
 	LogSize int `json:"log_size"`
-	// Jobs is how many are under way at once. Zero means 8.
+	// Jobs is how many are under way at once. Zero means 12.
 	Jobs int `json:"jobs"`
 	// The library, the disk and the service are each timed after a warm-up, until
 	// Time has passed and they have done Proofs. If both are zero, Time is 3 s.
 	Time   time.Duration `json:"-"`
 	Proofs int           `json:"-"`
-	// KeepResults and Slots are those of [service.Options].
+	// These are as in [service.Options], but an empty Listen is any port of loopback.
+	Listen      string        `json:"-"`
 	KeepResults time.Duration `json:"-"`
 	Slots       int           `json:"-"`
 	// Dir is on the disk to use. Empty means the temporary directory.
@@ -67,7 +68,7 @@ func Service(ctx context.Context, s Setting, o ServiceOptions) (_ *ServiceReport
 	if o.Jobs < 0 || o.Proofs < 0 || o.Time < 0 {
 		return nil, fmt.Errorf("%w: a count or time is negative", ErrBadOptions)
 	}
-	if o.Curve, o.Jobs = cmp.Or(o.Curve, groth16.BN254), cmp.Or(o.Jobs, 8); o.Proofs == 0 {
+	if o.Curve, o.Jobs = cmp.Or(o.Curve, groth16.BN254), cmp.Or(o.Jobs, 12); o.Proofs == 0 {
 		o.Time = cmp.Or(o.Time, 3*time.Second)
 	}
 	dir, err := os.MkdirTemp(o.Dir, "provegraph-bench-")
@@ -186,7 +187,7 @@ func (b *serviceBench) disk(ctx context.Context) (Throughput, error) {
 
 func (b *serviceBench) service(ctx context.Context) (_ Throughput, heap []uint64, err error) {
 	s, err := service.Start(ctx, service.Options{
-		Keys: b.dir, Data: filepath.Join(b.dir, "data"), Listen: "127.0.0.1:0", Rate: 1e9, Preload: []string{serviceKey},
+		Keys: b.dir, Data: filepath.Join(b.dir, "data"), Listen: cmp.Or(b.options.Listen, "127.0.0.1:0"), Rate: 1e9, Preload: []string{serviceKey},
 		KeepResults: b.options.KeepResults, Slots: b.options.Slots, Config: b.Config, Backend: b.Backend,
 		TracerProvider: b.Tracer, Logger: slog.New(slog.DiscardHandler),
 	})

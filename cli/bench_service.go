@@ -26,10 +26,11 @@ memory changes.`,
 	settings, trace, format, flags := addSettings(cmd), addTrace(cmd), addFormat(cmd, "text", "json"), cmd.Flags()
 	curve := flags.String("curve", "bn254", "bn254 or bls12-381")
 	flags.IntVar(&o.LogSize, "log-size", 12, "give the circuit 2^`n` rows and variables")
-	flags.IntVar(&o.Jobs, "jobs", 8, "how many jobs to keep under way")
+	flags.IntVar(&o.Jobs, "jobs", 12, "how many jobs to keep under way")
 	flags.DurationVar(&o.Time, "time", 0, "time each of the three for at least this `long` (default 3s, without --proofs)")
 	flags.IntVar(&o.Proofs, "proofs", 0, "time at least this many of each")
 	flags.DurationVar(&o.KeepResults, "keep-results", service.DefaultKeepResults, "as for serve")
+	flags.StringVar(&o.Listen, "listen", "127.0.0.1:0", "as for serve")
 	flags.IntVar(&o.Slots, "slots", 0, "as for serve")
 	flags.StringVar(&o.Dir, "dir", "", "keep the key and the queue under this `directory` (default: the temporary one)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {

@@ -49,7 +49,7 @@ func (s *Service) openQueue(ctx context.Context) (err error) {
 	}
 	var settings *queue.Settings
 	if !o.NoFrontEnd {
-		settings = &queue.Settings{MaxJobs: o.MaxJobs, KeepResults: o.KeepResults, Replicas: o.NATS.Replicas}
+		settings = &queue.Settings{KeepResults: o.KeepResults, Replicas: o.NATS.Replicas}
 	}
 	for tries := 0; ; tries++ {
 		if s.queue, err = queue.Open(ctx, s.link, settings); !errors.Is(err, queue.ErrNotSetUp) {
@@ -129,12 +129,13 @@ func (s *Service) startFront(ctx context.Context) (err error) {
 		s.log.Warn("a key is left out", "error", err)
 	}
 	if !s.queue.Shared() {
-		if err := s.queue.Sweep(ctx, true); err != nil {
+		if err := s.queue.Recover(ctx); err != nil {
 			return fmt.Errorf("taking up the jobs of the last run: %w", err)
 		}
 	}
 	s.front = front.New(front.Options{
-		Queue: s.queue, Roster: s.roster, Catalog: s.catalog, Metrics: s.metrics, Tracer: s.options.TracerProvider.Tracer(schema.Scope), Log: s.log,
+		MaxJobs: s.options.MaxJobs,
+		Queue:   s.queue, Roster: s.roster, Catalog: s.catalog, Metrics: s.metrics, Tracer: s.options.TracerProvider.Tracer(schema.Scope), Log: s.log,
 	})
 	sweeping, stop := context.WithCancel(context.Background())
 	s.stopSweeping = stop
@@ -152,7 +153,7 @@ func (s *Service) sweep(ctx context.Context) {
 			return
 		}
 		start := time.Now()
-		err := s.queue.Sweep(ctx, false)
+		err := s.queue.Sweep(ctx)
 		if rest = max(every, 9*time.Since(start)); err != nil && ctx.Err() == nil {
 			s.log.Warn("cannot sweep the queue", "error", err)
 			rest = every

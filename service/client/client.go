@@ -54,6 +54,7 @@ func New(server string, o Options) (*Client, error) {
 	transport := &http.Transport{
 		Proxy: http.ProxyFromEnvironment, DialContext: dialer.DialContext,
 		TLSHandshakeTimeout: dialer.Timeout, MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Minute,
+		WriteBufferSize: 64 << 10, // one system call for each of the transport's chunks
 	}
 	if path, ok := strings.CutPrefix(server, "unix:"); ok {
 		server = "http://localhost"

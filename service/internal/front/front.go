@@ -31,6 +31,7 @@ const (
 
 // Options are all required.
 type Options struct {
+	MaxJobs int
 	Queue   *queue.Queue
 	Roster  *queue.Roster
 	Catalog *keys.Catalog
@@ -42,7 +43,7 @@ type Options struct {
 // A Front implements [api.ProverServiceHandler].
 type Front struct {
 	Options
-	uploads  chan struct{}
+	arriving atomic.Int64 // jobs that are on their way into the queue
 	draining atomic.Bool
 
 	waiting context.Context // ends when no call may wait any longer
@@ -51,7 +52,7 @@ type Front struct {
 
 // New returns a front end that takes jobs.
 func New(o Options) *Front {
-	f := &Front{Options: o, uploads: make(chan struct{}, maxUploads)}
+	f := &Front{Options: o}
 	f.waiting, f.release = context.WithCancel(context.Background())
 	return f
 }

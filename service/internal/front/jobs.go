@@ -96,7 +96,7 @@ func (f *Front) Status(ctx context.Context, _ *api.StatusRequest) (*api.StatusRe
 		return nil, err
 	}
 	return &api.StatusResponse{
-		Unfinished: uint32(depth.Jobs), Limit: uint32(depth.MaxJobs), Results: uint32(depth.Results),
+		Unfinished: uint32(depth.Jobs), Limit: uint32(f.MaxJobs), Results: uint32(depth.Results),
 		Workers: f.Roster.Workers(), Draining: f.draining.Load(),
 	}, nil
 }

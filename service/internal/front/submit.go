@@ -102,7 +102,8 @@ func (f *Front) submit(ctx context.Context, request *api.SubmitRequest, in *inpu
 	if err != nil {
 		return nil, err
 	}
-	if err := f.Queue.CheckRoom(ctx); err != nil {
+	defer f.arriving.Add(-1)
+	if err := f.checkRoom(ctx, int(f.arriving.Add(1))); err != nil {
 		return nil, err
 	}
 
@@ -130,6 +131,19 @@ func (f *Front) submit(ctx context.Context, request *api.SubmitRequest, in *inpu
 		f.Log.Info("accepted", "job", id, "key", key.Name, "partitions", len(record.Sizes))
 	}
 	return f.accepted(request, stored)
+}
+
+// checkRoom counts this front end's arriving jobs with those in the queue. It
+// cannot see another's, so several together may pass the limit by that many.
+func (f *Front) checkRoom(ctx context.Context, arriving int) error {
+	if arriving > maxUploads {
+		return fmt.Errorf("%w: %d uploads are under way", queue.ErrFull, maxUploads)
+	}
+	count, err := f.Queue.Count(ctx)
+	if err == nil && count+arriving > f.MaxJobs {
+		return fmt.Errorf("%w: the queue is at its limit of %d jobs", queue.ErrFull, f.MaxJobs)
+	}
+	return err
 }
 
 func (f *Front) accepted(request *api.SubmitRequest, r *queue.Record) (*api.JobResponse, error) {

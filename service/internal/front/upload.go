@@ -132,12 +132,6 @@ func startsObject(head []byte) bool {
 
 // store puts the inputs in the queue's keeping, and notes them in the record.
 func (f *Front) store(ctx context.Context, r *queue.Record, key *api.Key, all *inputs) (err error) {
-	select {
-	case f.uploads <- struct{}{}:
-		defer func() { <-f.uploads }()
-	default:
-		return fmt.Errorf("%w: %d uploads are under way", queue.ErrFull, maxUploads)
-	}
 	ctx, cancel := context.WithTimeoutCause(ctx, queue.MaxUploadTime, invalid(fmt.Errorf("the upload took over %v", queue.MaxUploadTime)))
 	defer cancel()
 	defer func() {

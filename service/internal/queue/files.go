@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -8,12 +9,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/dustin/go-humanize"
 )
 
-// files keeps each input as a file, which is synced once.
+// files keeps each input as a file, which is synced once, and its job's record
+// beside it.
 type files struct {
 	dir     string
 	minFree int64 // kept for the queue, so that accepted jobs can end
@@ -32,16 +35,20 @@ func (f *files) checkRoom(size int64) error {
 	return err
 }
 
-func (f *files) Put(_ context.Context, upload string, partition int, expected int64, r io.WriterTo) (size int64, err error) {
+func (f *files) Put(_ context.Context, upload string, partition int, expected int64, r io.WriterTo) (int64, error) {
+	if err := f.checkRoom(expected); err != nil {
+		return 0, err
+	}
+	return f.write(f.path(upload, partition), r)
+}
+
+func (f *files) write(path string, r io.WriterTo) (size int64, err error) {
 	defer func() {
 		if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
 			err = fmt.Errorf("%w: the disk is full", ErrFull)
 		}
 	}()
-	if err := f.checkRoom(expected); err != nil {
-		return 0, err
-	}
-	file, err := os.OpenFile(f.path(upload, partition), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return 0, err
 	}
@@ -49,10 +56,46 @@ func (f *files) Put(_ context.Context, upload string, partition int, expected in
 	if size, err = r.WriteTo(&fileWriter{files: f, file: file}); err != nil {
 		return 0, err
 	}
-	if err := file.Sync(); err != nil {
-		return 0, err
+	return size, file.Sync()
+}
+
+// The extensions of an upload's record, and of one that may be incomplete.
+const recordExtension, draftExtension = ".job", ".draft"
+
+// commit makes an upload durable, together with its job's record.
+func (f *files) commit(upload string, record []byte) error {
+	stem := filepath.Join(f.dir, upload)
+	if _, err := f.write(stem+draftExtension, bytes.NewReader(record)); err != nil {
+		return err
 	}
-	return size, syncDir(f.dir)
+	if err := os.Rename(stem+draftExtension, stem+recordExtension); err != nil {
+		return err
+	}
+	return syncDir(f.dir)
+}
+
+// records returns those that were committed and not removed, oldest first.
+func (f *files) records() ([]*Record, error) {
+	entries, err := os.ReadDir(f.dir)
+	if err != nil {
+		return nil, err
+	}
+	var records []*Record
+	for _, entry := range entries {
+		if path := filepath.Join(f.dir, entry.Name()); filepath.Ext(path) == recordExtension {
+			data, err := os.ReadFile(path)
+			if err != nil {
+				return nil, err
+			}
+			r := new(Record)
+			if err := decode(path, data, r); err != nil {
+				return nil, err
+			}
+			records = append(records, r)
+		}
+	}
+	slices.SortFunc(records, func(x, y *Record) int { return x.Job.Submitted.AsTime().Compare(y.Job.Submitted.AsTime()) })
+	return records, nil
 }
 
 // fileWriter keeps an eye on the disk, which other uploads are filling too.
@@ -69,6 +112,7 @@ func (w *fileWriter) Write(p []byte) (int, error) {
 			return 0, err
 		}
 		w.unchecked = 0
+		startWriting(w.file)
 	}
 	return w.file.Write(p)
 }
@@ -78,9 +122,13 @@ func (f *files) Open(_ context.Context, upload string, partition int, _ int64) (
 }
 
 func (f *files) Remove(_ context.Context, upload string, partitions int) error {
-	var errs []error
+	paths := []string{filepath.Join(f.dir, upload+recordExtension), filepath.Join(f.dir, upload+draftExtension)}
 	for partition := range partitions {
-		if err := os.Remove(f.path(upload, partition)); !errors.Is(err, fs.ErrNotExist) {
+		paths = append(paths, f.path(upload, partition))
+	}
+	var errs []error
+	for _, path := range paths {
+		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
 			errs = append(errs, err)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 // Inputs keeps the witnesses of unfinished jobs. Each job's have a name from
 // [NewUpload], and are numbered from 0.
 type Inputs interface {
-	// Put stores what r writes, durably, and returns its size. The size that is
+	// Put stores what r writes, and returns its size. The size that is
 	// expected may be 0 if it is unknown. After an error, call Remove.
 	Put(ctx context.Context, upload string, partition int, expected int64, r io.WriterTo) (int64, error)
 	// Open starts to read an input. The result is an [*os.File] if it is on this machine.

@@ -49,12 +49,12 @@ type stored interface {
 	GetFormat() uint32
 }
 
-func decode(msg *jetstream.RawStreamMsg, into stored) error {
-	if err := proto.Unmarshal(msg.Data, into); err != nil {
-		return fmt.Errorf("%s is damaged: %w", msg.Subject, err)
+func decode(name string, data []byte, into stored) error {
+	if err := proto.Unmarshal(data, into); err != nil {
+		return fmt.Errorf("%s is damaged: %w", name, err)
 	}
 	if into.GetFormat() != format {
-		return fmt.Errorf("%s has format %d, and this version reads format %d", msg.Subject, into.GetFormat(), format)
+		return fmt.Errorf("%s has format %d, and this version reads format %d", name, into.GetFormat(), format)
 	}
 	return nil
 }
@@ -67,16 +67,16 @@ func read(ctx context.Context, stream jetstream.Stream, subject string) (*Record
 		return nil, err
 	}
 	r := new(Record)
-	return r, decode(msg, r)
+	return r, decode(msg.Subject, msg.Data, r)
 }
 
-// CheckRoom returns an error that wraps [ErrFull] if a job would be refused now.
-func (q *Queue) CheckRoom(ctx context.Context) error {
+// Count returns how many jobs are unfinished.
+func (q *Queue) Count(ctx context.Context) (int, error) {
 	i, err := info(ctx, q.jobs)
-	if err == nil && int64(i.State.Msgs) >= i.Config.MaxMsgs {
-		return fmt.Errorf("%w: the queue is at its limit of %d jobs", ErrFull, i.Config.MaxMsgs)
+	if err != nil {
+		return 0, err
 	}
-	return err
+	return int(i.State.Msgs), nil
 }
 
 // Add stores a job whose inputs are stored, and returns it, or the job that
@@ -86,6 +86,11 @@ func (q *Queue) Add(ctx context.Context, r *Record) (*Record, error) {
 	data, err := proto.Marshal(r)
 	if err != nil {
 		return nil, err
+	}
+	if files := q.link.files; files != nil {
+		if err := files.commit(r.Upload, data); err != nil {
+			return nil, errors.Join(err, files.Remove(ctx, r.Upload, len(r.Sizes)))
+		}
 	}
 	created, err := q.create(ctx, jobSubject+r.Job.Id, data)
 	if err != nil && !errors.Is(err, ErrFull) {
@@ -220,7 +225,7 @@ func (q *Queue) Unfinished(ctx context.Context, from uint64, limit int) (records
 			return nil, 0, err
 		}
 		r := new(Record)
-		if err := decode(msg, r); err != nil {
+		if err := decode(msg.Subject, msg.Data, r); err != nil {
 			return nil, 0, err
 		}
 		records, next = append(records, r), msg.Sequence+1
@@ -249,7 +254,7 @@ func (q *Queue) Results(ctx context.Context, from uint64, limit int) (records []
 			return nil, 0, err
 		}
 		r := new(Record)
-		if err := decode(msg, r); err != nil {
+		if err := decode(msg.Subject, msg.Data, r); err != nil {
 			return nil, 0, err
 		}
 		for _, p := range r.Job.Proofs {

@@ -20,7 +20,7 @@ import (
 // A Link is a connection to NATS, with the server if that is embedded.
 type Link struct {
 	conn    *nats.Conn
-	inputs  Inputs // nil if they are kept in NATS
+	files   *files // nil if inputs are kept in NATS
 	closers []func()
 }
 
@@ -81,7 +81,7 @@ func Embed(dir string, minFree int64, log *slog.Logger) (_ *Link, err error) {
 	if locked, err := lock.TryLock(); !locked {
 		return nil, cmp.Or(err, fmt.Errorf("%s: another process is serving from it", dir))
 	}
-	l.inputs, l.closers = &files{dir: inputs, minFree: minFree}, append(l.closers, func() { _ = lock.Close() })
+	l.files, l.closers = &files{dir: inputs, minFree: minFree}, append(l.closers, func() { _ = lock.Close() })
 
 	s, err := server.NewServer(&server.Options{
 		ServerName: "provegraph", DontListen: true, NoSigs: true, MaxPayload: 32 << 20,
@@ -107,11 +107,13 @@ func Embed(dir string, minFree int64, log *slog.Logger) (_ *Link, err error) {
 }
 
 // Shared reports whether the servers are outside this process.
-func (l *Link) Shared() bool { return l.inputs == nil }
+func (l *Link) Shared() bool { return l.files == nil }
 
-// taskStorage spares a single machine two syncs a job. Its tasks die only with
-// its one worker, and the first sweep makes them anew.
-func (l *Link) taskStorage() jetstream.StorageType {
+// workStorage is that of unfinished jobs and their tasks. A stream syncs one
+// message at a time, which behind large inputs is slower than the proofs. So a
+// single machine keeps each record in a file beside its inputs, and the streams in
+// memory, for [Queue.Recover] to fill again.
+func (l *Link) workStorage() jetstream.StorageType {
 	if l.Shared() {
 		return jetstream.FileStorage
 	}

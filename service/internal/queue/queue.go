@@ -30,7 +30,6 @@ const (
 // Settings shape the streams. Front ends apply them, and workers take the
 // streams as they are.
 type Settings struct {
-	MaxJobs     int
 	KeepResults time.Duration
 	// Replicas of zero means 3 in a cluster, and otherwise 1.
 	Replicas int
@@ -56,7 +55,7 @@ func Open(ctx context.Context, link *Link, settings *Settings) (*Queue, error) {
 	if err != nil {
 		return nil, err
 	}
-	q := &Queue{link: link, js: js, Inputs: link.inputs}
+	q := &Queue{link: link, js: js, Inputs: link.files}
 	var s Settings
 	if settings != nil {
 		s = *settings
@@ -67,14 +66,14 @@ func Open(ctx context.Context, link *Link, settings *Settings) (*Queue, error) {
 	streams := map[*jetstream.Stream]jetstream.StreamConfig{
 		&q.jobs: {
 			Name: "PROVEGRAPH_JOBS", Subjects: []string{jobSubject + "*"},
-			MaxMsgs: int64(s.MaxJobs), Discard: jetstream.DiscardNew,
+			Storage: link.workStorage(), // and no MaxMsgs, lowering which would drop jobs
 		},
 		&q.results: {
 			Name: "PROVEGRAPH_RESULTS", Subjects: []string{resultSubject + "*"}, MaxAge: s.KeepResults,
 			RePublish: &jetstream.RePublish{Source: resultSubject + ">", Destination: endedSubject + ">", HeadersOnly: true},
 		},
 		&q.tasks: {
-			Name: "PROVEGRAPH_TASKS", Subjects: []string{taskSubject + ">"}, Retention: jetstream.WorkQueuePolicy, Storage: link.taskStorage(),
+			Name: "PROVEGRAPH_TASKS", Subjects: []string{taskSubject + ">"}, Retention: jetstream.WorkQueuePolicy, Storage: link.workStorage(),
 			RePublish: &jetstream.RePublish{Source: taskSubject + ">", Destination: wakeSubject + ">"},
 		},
 		&q.progress: {Name: "PROVEGRAPH_PROGRESS", Subjects: []string{progressSubject + ">"}, MaxMsgsPerSubject: 1},
@@ -86,6 +85,8 @@ func Open(ctx context.Context, link *Link, settings *Settings) (*Queue, error) {
 	}
 	for stream, config := range streams {
 		config.Replicas, config.Metadata = s.Replicas, map[string]string{"format": strconv.Itoa(format)}
+		// Any replica may answer a direct read, and be behind.
+		config.AllowDirect = config.AllowDirect || !link.Shared()
 		if *stream, err = q.openStream(ctx, config, settings != nil); err != nil {
 			return nil, fmt.Errorf("stream %s: %w", config.Name, err)
 		}
@@ -116,7 +117,7 @@ func (q *Queue) Shared() bool { return q.link.Shared() }
 func (q *Queue) Connected() bool { return q.link.conn.IsConnected() }
 
 // Depth counts what the queue holds.
-type Depth struct{ Jobs, MaxJobs, Tasks, Results int }
+type Depth struct{ Jobs, Tasks, Results int }
 
 // Depth reads the streams' counts.
 func (q *Queue) Depth(ctx context.Context) (Depth, error) {
@@ -127,7 +128,7 @@ func (q *Queue) Depth(ctx context.Context) (Depth, error) {
 			return Depth{}, err
 		}
 	}
-	return Depth{int(infos[0].State.Msgs), int(infos[0].Config.MaxMsgs), int(infos[1].State.Msgs), int(infos[2].State.Msgs)}, nil
+	return Depth{int(infos[0].State.Msgs), int(infos[1].State.Msgs), int(infos[2].State.Msgs)}, nil
 }
 
 func info(ctx context.Context, stream jetstream.Stream, options ...jetstream.StreamInfoOpt) (*jetstream.StreamInfo, error) {

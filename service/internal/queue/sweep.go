@@ -6,17 +6,38 @@ import (
 	"math"
 	"strings"
 	"time"
+
+	"google.golang.org/protobuf/proto"
 )
 
 // MaxUploadTime is the longest that a front end may take over a job's inputs.
 const MaxUploadTime = time.Hour
 
+// Recover takes up the jobs of an embedded queue's last run. It must come before
+// any other use.
+func (q *Queue) Recover(ctx context.Context) error {
+	records, err := q.link.files.records()
+	if err != nil {
+		return err
+	}
+	for _, r := range records {
+		data, err := proto.Marshal(r)
+		if err != nil {
+			return err
+		}
+		if _, err := q.create(ctx, jobSubject+r.Job.Id, data); err != nil {
+			return err
+		}
+	}
+	return q.sweep(ctx, true)
+}
+
 // Sweep mends what crashes have left, and ends the jobs that are past their
 // deadline. Any number of processes may sweep at once.
-//
-// It leaves alone what a live process may still be busy with, unless alone says
-// that there is none.
-func (q *Queue) Sweep(ctx context.Context, alone bool) error {
+func (q *Queue) Sweep(ctx context.Context) error { return q.sweep(ctx, false) }
+
+// sweep spares what a live process may still be busy with, unless there is none.
+func (q *Queue) sweep(ctx context.Context, alone bool) error {
 	const settling = 5 * time.Second
 	start := time.Now()
 	// These are listed before the jobs, so that each one's job is listed if it has one.

@@ -114,6 +114,19 @@ func (t *Task) Done() { _ = t.msg.Ack() }
 // Return gives the task back. If that is lost, the loan runs out.
 func (t *Task) Return() { _ = t.msg.Nak() }
 
+// Record returns the task's job, or [ErrNotFound] if it needs no more work. That a
+// job has only just ended may not show, unless the task has come back.
+func (t *Task) Record(ctx context.Context) (*Record, error) {
+	r, err := read(ctx, t.queue.jobs, jobSubject+t.JobID)
+	if err == nil && (t.Again || r.overdue()) {
+		r, err = t.queue.Get(ctx, t.JobID)
+	}
+	if err == nil && (r.Ended() || t.Partition >= len(r.Sizes)) {
+		return nil, ErrNotFound
+	}
+	return r, err
+}
+
 // Progress returns what is stored of the task. A first try stores nothing before
 // it starts, so a task that has come back without progress has had one.
 func (t *Task) Progress(ctx context.Context) (*Progress, error) {
@@ -137,7 +150,7 @@ func (q *Queue) progressOf(ctx context.Context, id string, partition int) (*Prog
 		return nil, err
 	}
 	p := new(Progress)
-	return p, decode(msg, p)
+	return p, decode(msg.Subject, msg.Data, p)
 }
 
 // Save replaces the task's progress.

@@ -23,6 +23,7 @@ type running struct {
 	// Guarded by the worker's lock.
 	alone   bool // it may have killed a worker, so no other runs beside it
 	started bool
+	proved  bool // it waits only for the queue, and so takes no slot
 }
 
 // shortestPoll bounds what idle workers ask of servers that they share.
@@ -85,19 +86,26 @@ func (w *Worker) hasRoom(l *lane) bool {
 	if l.Priority == api.Priority_PRIORITY_URGENT {
 		slots++
 	}
-	if len(w.running) == 0 || len(w.running) >= slots {
-		return len(w.running) == 0
-	}
 	need, loaded := w.Engine.Loaded(l.Digest)
+	var taken int
 	var promised int64
 	for r := range w.running {
 		if r.alone || !loaded && r.lane.Digest == l.Digest { // what it needs shows once its key has loaded
 			return false
 		}
-		bytes, _ := w.Engine.Loaded(r.lane.Digest)
-		promised += bytes
+		if !r.proved {
+			bytes, _ := w.Engine.Loaded(r.lane.Digest)
+			taken, promised = taken+1, promised+bytes
+		}
 	}
-	return need <= w.Engine.HostRoom(priorities[l.Priority], promised)
+	return taken == 0 || taken < slots && need <= w.Engine.HostRoom(priorities[l.Priority], promised)
+}
+
+func (w *Worker) proved(task *running) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	task.proved = true
+	signal(w.poke)
 }
 
 func (w *Worker) pulled(l *lane, asked time.Time, task *queue.Task, err error) {

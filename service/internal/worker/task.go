@@ -73,8 +73,8 @@ func (w *Worker) run(task *running, key keys.Key) {
 
 // try returns nil if the task needs no more work.
 func (w *Worker) try(ctx context.Context, task *running, key keys.Key) error {
-	record, err := w.Queue.Get(ctx, task.JobID)
-	if errors.Is(err, queue.ErrNotFound) || err == nil && (record.Ended() || task.Partition >= len(record.Sizes)) {
+	record, err := task.Record(ctx)
+	if errors.Is(err, queue.ErrNotFound) {
 		return nil
 	} else if err != nil {
 		return err
@@ -101,6 +101,7 @@ func (w *Worker) try(ctx context.Context, task *running, key keys.Key) error {
 	proof, err := w.prove(ctx, task, key, record)
 	if err == nil {
 		w.countFault(task.lane, false)
+		w.proved(task)
 		return task.Finish(store, record, proof)
 	}
 	if errors.Is(context.Cause(ctx), errEnded) {
