@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ebitengine/purego"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -25,25 +24,13 @@ func failEach(t *testing.T, s *cudatest.StandIn, try func() error, check func())
 	for nth, fired := 1, true; fired && !t.Failed(); nth++ {
 		s.Fail("", nth, outOfMemory)
 		err := try()
-		if fired = !pending(s, nth); err != nil {
+		if fired = !s.Disarm(); err != nil {
 			require.ErrorIs(t, err, cuda.ErrOutOfMemory, "call %d", nth)
 			failures++
 		}
 		check()
 	}
 	assert.Greater(t, failures, 10)
-}
-
-// pending reports whether a failure planted at most n calls ahead is yet to
-// come, and uses it up.
-func pending(s *cudatest.StandIn, n int) bool {
-	start := must(purego.Dlsym(must(purego.Dlopen(s.Path, purego.RTLD_NOW)), "cuInit"))
-	for range n {
-		if result, _, _ := purego.SyscallN(start, 0); int32(result) != 0 {
-			return true
-		}
-	}
-	return false
 }
 
 func TestDriverFailures(t *testing.T) {

@@ -42,9 +42,12 @@ type StandIn struct {
 	// process finds it, as one card of 1 GiB, with its directory in LD_LIBRARY_PATH.
 	Path string
 
-	fail  func(call string, nth int64, result int32)
-	calls func(call string) int64
-	live  func() int64
+	fail    func(call string, nth int64, result int32, lasts bool)
+	flip    func(nth int64, bit uint64)
+	disarm  func() bool
+	restore func()
+	calls   func(call string) int64
+	live    func() int64
 }
 
 // New builds and loads a stand-in.
@@ -65,6 +68,9 @@ func New(t testing.TB, config Config) *StandIn {
 	var configure func(cards int32, memory int64, eager bool)
 	purego.RegisterLibFunc(&configure, library, "standin_configure")
 	purego.RegisterLibFunc(&s.fail, library, "standin_fail")
+	purego.RegisterLibFunc(&s.flip, library, "standin_flip")
+	purego.RegisterLibFunc(&s.disarm, library, "standin_disarm")
+	purego.RegisterLibFunc(&s.restore, library, "standin_restore")
 	purego.RegisterLibFunc(&s.calls, library, "standin_calls")
 	purego.RegisterLibFunc(&s.live, library, "standin_live")
 	configure(int32(max(cmp.Or(config.Cards, 1), 0)), cmp.Or(config.Memory, 64<<20), config.Eager)
@@ -86,7 +92,23 @@ func OnCard() bool { return os.Getenv("PROVEGRAPH_TEST_CARD") != "" }
 
 // Fail makes the nth call from now of a driver function return a CUresult,
 // once. An empty name counts the calls of every function.
-func (s *StandIn) Fail(call string, nth, result int) { s.fail(call, int64(nth), int32(result)) }
+func (s *StandIn) Fail(call string, nth, result int) { s.fail(call, int64(nth), int32(result), false) }
+
+// Lose is [StandIn.Fail] for a fault that lasts: every later call in that card's
+// context returns the same.
+func (s *StandIn) Lose(call string, nth, result int) { s.fail(call, int64(nth), int32(result), true) }
+
+// Restore brings lost cards back and empties their memory, as the end of a process
+// would. Nothing may be using the stand-in.
+func (s *StandIn) Restore() { s.restore() }
+
+// Flip makes the nth copy from now, in either direction, deliver one wrong bit.
+// The bit's number wraps round at the end of the copy.
+func (s *StandIn) Flip(nth int, bit uint64) { s.flip(int64(nth), bit) }
+
+// Disarm withdraws the faults that are yet to come, and reports whether there
+// were any.
+func (s *StandIn) Disarm() bool { return s.disarm() }
 
 // Calls returns how often a driver function, such as "cuMemAlloc_v2", was called.
 func (s *StandIn) Calls(call string) int { return int(s.calls(call)) }

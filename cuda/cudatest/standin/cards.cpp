@@ -11,8 +11,19 @@ thread_local Card *current;
 int enter(const char *name, bool needs_context) {
   state.calls[name]++;
   bool matches = state.fault_call.empty() || state.fault_call == name;
-  if (state.fault_countdown > 0 && matches && --state.fault_countdown == 0) return state.fault_result;
-  return needs_context && !current ? INVALID_CONTEXT : SUCCESS;
+  if (state.fault_countdown > 0 && matches && --state.fault_countdown == 0) {
+    if (state.fault_lasts && current) {
+      finish_all();  // so that nothing of a lost card runs later
+      current->lost = state.fault_result;
+    }
+    return state.fault_result;
+  }
+  return !needs_context ? SUCCESS : current ? current->lost : INVALID_CONTEXT;
+}
+
+std::function<void()> after_copy(char *written, size_t size) {
+  if (state.flip_countdown == 0 || --state.flip_countdown > 0) return [] {};
+  return [=, bit = state.flip_bit % (8 * size)] { written[bit / 8] ^= 1 << bit % 8; };
 }
 
 EXPORT void standin_configure(int cards, int64_t memory, int eager) {
@@ -22,11 +33,25 @@ EXPORT void standin_configure(int cards, int64_t memory, int eager) {
   state.eager = eager;
 }
 
-EXPORT void standin_fail(const char *call, int64_t nth, int result) {
+EXPORT void standin_fail(const char *call, int64_t nth, int result, bool lasts) {
   LOCKED;
+  state.fault_lasts = lasts;
   state.fault_call = call;
   state.fault_countdown = nth;
   state.fault_result = result;
+}
+
+EXPORT void standin_flip(int64_t nth, uint64_t bit) {
+  LOCKED;
+  state.flip_countdown = nth;
+  state.flip_bit = bit;
+}
+
+EXPORT bool standin_disarm() {
+  LOCKED;
+  const bool armed = state.fault_countdown > 0 || state.flip_countdown > 0;
+  state.fault_countdown = state.flip_countdown = 0;
+  return armed;
 }
 
 EXPORT int64_t standin_calls(const char *call) {
@@ -49,6 +74,8 @@ EXPORT int cuGetErrorName(int result, const char **name) {
       {INVALID_HANDLE, "CUDA_ERROR_INVALID_HANDLE"},
       {NOT_FOUND, "CUDA_ERROR_NOT_FOUND"},
       {NOT_READY, "CUDA_ERROR_NOT_READY"},
+      {LAUNCH_FAILED, "CUDA_ERROR_LAUNCH_FAILED"},
+      {UNKNOWN, "CUDA_ERROR_UNKNOWN"},
   };
   auto found = names.find(result);
   *name = found == names.end() ? nullptr : found->second;

@@ -15,7 +15,17 @@ size_t round_up(size_t n, size_t unit) { return (n + unit - 1) / unit * unit; }
 // An allocation ends just before a page that faults.
 size_t padding(size_t size) { return round_up(size, PAGE) - round_up(size, 16); }
 
+void unmap(char *p, size_t size) { munmap(p - padding(size), round_up(size, PAGE) + PAGE); }
+
 }  // namespace
+
+EXPORT void standin_restore() {
+  LOCKED;
+  for (auto &[p, range] : state.allocated) unmap(p, range.size);
+  state.allocated.clear();
+  state.pinned.clear();
+  state.cards.fill({});
+}
 
 const Range *find(const Ranges &ranges, const void *p, size_t size) {
   auto after = ranges.upper_bound((char *)p);
@@ -53,7 +63,7 @@ EXPORT int cuMemFree_v2(char *p) {
   if (found == state.allocated.end()) return INVALID_VALUE;
   finish_all();
   auto [size, card] = found->second;
-  munmap(p - padding(size), round_up(size, PAGE) + PAGE);
+  unmap(p, size);
   card->used -= size;
   state.allocated.erase(found);
   state.live--;

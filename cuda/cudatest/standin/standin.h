@@ -23,10 +23,13 @@ enum Result {
   NOT_READY = 600,
   ALREADY_REGISTERED = 712,
   NOT_REGISTERED = 713,
+  LAUNCH_FAILED = 719,
+  UNKNOWN = 999,
 };
 
 struct Card {
   int64_t used = 0;
+  int lost = SUCCESS;  // what every call in its context returns
 };
 
 struct Range {
@@ -48,6 +51,10 @@ struct State {
   std::string fault_call;  // empty for any
   int64_t fault_countdown = 0;
   int fault_result = 0;
+  bool fault_lasts = false;
+
+  int64_t flip_countdown = 0;
+  uint64_t flip_bit = 0;
 };
 
 extern State state;
@@ -66,6 +73,10 @@ int enter(const char *name, bool needs_context);
 
 // The range that holds all of [p, p + size), or null.
 const Range *find(const Ranges &ranges, const void *p, size_t size);
+
+// Returns what to do to the bytes that a copy has written: nothing, or the
+// planted flip.
+std::function<void()> after_copy(char *written, size_t size);
 
 // Runs everything queued on every stream, as a device-wide sync does.
 void finish_all();

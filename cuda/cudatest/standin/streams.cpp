@@ -106,14 +106,15 @@ EXPORT int cuLaunchKernel(void *kernel, unsigned x, unsigned y, unsigned z, unsi
 EXPORT int cuMemcpyHtoDAsync_v2(char *dst, const char *src, size_t size, Stream *stream) {
   ENTER;
   if (!on_card(dst, size)) return INVALID_VALUE;
-  if (find(state.pinned, src, size)) return (*stream)->push([=] { memcpy(dst, src, size); });
-  return (*stream)->push([dst, staged = std::string(src, size)] { staged.copy(dst, staged.size()); });
+  const auto spoil = after_copy(dst, size);
+  if (find(state.pinned, src, size)) return (*stream)->push([=] { memcpy(dst, src, size), spoil(); });
+  return (*stream)->push([=, staged = std::string(src, size)] { staged.copy(dst, size), spoil(); });
 }
 
 EXPORT int cuMemcpyDtoHAsync_v2(char *dst, const char *src, size_t size, Stream *stream) {
   ENTER;
   if (!on_card(src, size)) return INVALID_VALUE;
-  int result = (*stream)->push([=] { memcpy(dst, src, size); });
+  int result = (*stream)->push([=, spoil = after_copy(dst, size)] { memcpy(dst, src, size), spoil(); });
   if (!find(state.pinned, dst, size)) (*stream)->run_until((*stream)->queued);
   return result;
 }
