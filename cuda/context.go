@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"sync/atomic"
 	"unsafe"
 )
 
@@ -14,6 +15,7 @@ type Context struct {
 	device int32
 	handle uintptr
 	info   Info
+	lost   atomic.Pointer[error]
 }
 
 // Info describes a card.
@@ -77,8 +79,21 @@ func (c *Context) Close() error { return c.driver.call(c.driver.release, uintptr
 func (c *Context) call(e entry, args ...uintptr) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	if err := c.driver.call(c.driver.setCurrent, c.handle); err != nil {
-		return err
+	err := c.driver.call(c.driver.setCurrent, c.handle)
+	if err == nil {
+		err = c.driver.call(e, args...)
 	}
-	return c.driver.call(e, args...)
+	if err != nil && errors.Is(err, ErrLost) {
+		c.lost.CompareAndSwap(nil, new(err))
+	}
+	return err
+}
+
+// Err returns the first failure that wrapped [ErrLost], or nil. It does not call
+// the driver.
+func (c *Context) Err() error {
+	if err := c.lost.Load(); err != nil {
+		return *err
+	}
+	return nil
 }

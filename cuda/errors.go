@@ -3,12 +3,16 @@ package cuda
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // Failures that callers tell apart with [errors.Is].
 var (
 	ErrNoCard      = errors.New("the NVIDIA driver finds no card")
 	ErrOutOfMemory = errors.New("out of memory")
+	// ErrLost is a failure after which the card's context refuses all work. Only
+	// a new process can use the card again.
+	ErrLost = errors.New("the card is lost to this process")
 )
 
 const (
@@ -16,6 +20,16 @@ const (
 	codeNoDevice    = 100
 	codeNotReady    = 600
 )
+
+// lostCodes are the results that the driver's manual calls fatal to a context.
+var lostCodes = []int{
+	46,            // the device is unavailable
+	214, 220, 226, // uncorrectable and contained errors of memory or NVLink
+	700, 714, 715, 716, 717, 718, // a kernel's illegal address, stack or instruction
+	702, 710, 719, // a kernel timed out, failed an assertion or failed otherwise
+	709, // the context is destroyed
+	999, // unknown, as when a card leaves the bus
+}
 
 // Error is a failed call of the driver.
 type Error struct {
@@ -26,7 +40,8 @@ type Error struct {
 
 func (e *Error) Error() string { return fmt.Sprintf("%s: %s (%d)", e.Call, e.Name, e.Code) }
 
-// Is matches [ErrNoCard] and [ErrOutOfMemory].
+// Is matches [ErrNoCard], [ErrOutOfMemory] and [ErrLost].
 func (e *Error) Is(target error) bool {
-	return target == ErrNoCard && e.Code == codeNoDevice || target == ErrOutOfMemory && e.Code == codeOutOfMemory
+	return target == ErrNoCard && e.Code == codeNoDevice || target == ErrOutOfMemory && e.Code == codeOutOfMemory ||
+		target == ErrLost && slices.Contains(lostCodes, e.Code)
 }

@@ -41,6 +41,8 @@ func (a vramAllocator) demand(req graph.Request) (*Key, [bufferCount]int64, erro
 		return nil, buffers, errors.New("the key was loaded on another device")
 	case k.closed:
 		return nil, buffers, ErrClosed
+	case a.Err() != nil:
+		return nil, buffers, a.Err()
 	case k.layout != nil:
 		buffers = k.layout.buffers
 		buffers[extraBuffer] = arena.Align(max(req.Amount-k.VRAMBytes(), 0))

@@ -73,8 +73,7 @@ func Open(options Options) (*Backend, error) {
 	if len(b.devices) == 0 {
 		b.devices = []*Device{newCPU(cmp.Or(options.Slots, 2))}
 	} else {
-		b.inPlace.context = b.devices[0].card.Context
-		pinner = b.inPlace.context
+		pinner, b.inPlace.isPinned = anyCard{b}, anyCard{b}.Pinned
 	}
 	b.cache = hostmem.NewCache(pinner, options.HostMemory, options.PinnedMemory)
 	b.inPlace.pinner = b.cache

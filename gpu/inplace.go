@@ -5,7 +5,6 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/internal/gpu/hostmem"
 )
 
@@ -13,8 +12,8 @@ import (
 // may be given the same memory, or overlapping parts of it, so a registration
 // lasts until no item uses any of it.
 type registrations struct {
-	context *cuda.Context
-	pinner  hostmem.Pinner
+	isPinned func([]byte) bool
+	pinner   hostmem.Pinner
 
 	mu         sync.Mutex
 	registered [][]byte // disjoint
@@ -60,7 +59,7 @@ func (r *registrations) register(memory []byte) error {
 	if len(memory) == 0 || slices.ContainsFunc(r.registered, func(held []byte) bool { return overlaps(held, memory) }) {
 		return nil
 	}
-	if _, pinned := r.context.Pinned(memory); pinned {
+	if r.isPinned(memory) {
 		return nil
 	}
 	if err := r.pinner.Register(memory); err != nil {

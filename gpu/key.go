@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/provegraph/provegraph/graph"
@@ -34,6 +35,7 @@ type Key struct {
 	hostPoints [queryCount]hostPoints
 	cpuDomain  func() *curve.Domain
 
+	loads   atomic.Int64
 	loading sync.WaitGroup
 	close   func() error
 	closed  bool // guarded by the backend's lock
@@ -89,7 +91,7 @@ func (b *Backend) LoadKey(ctx context.Context, key *groth16.ProvingKey, progress
 	b.mu.Lock()
 	b.keys[k] = struct{}{}
 	b.mu.Unlock()
-	switch err = cmp.Or(context.Cause(b.closing), context.Cause(ctx)); {
+	switch err = cmp.Or(context.Cause(b.closing), context.Cause(ctx), b.Err()); {
 	case err != nil:
 	case b.OnCard():
 		err = k.loadOnCards(ctx, progress)
@@ -132,6 +134,10 @@ func (k *Key) Backend() *Backend { return k.backend }
 
 // Stats says what the key takes.
 func (k *Key) Stats() KeyStats { return k.stats }
+
+// Loads returns how often the key has been put on a card. More than once for
+// each card means that it was evicted in between.
+func (k *Key) Loads() int { return int(k.loads.Load()) }
 
 // VRAMBytes returns the VRAM tokens of one partition's [Workspace]. On the CPU
 // it is a single token, which stands for no memory.

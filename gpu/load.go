@@ -91,7 +91,7 @@ func (k *Key) reserve() map[*Device]*resident {
 
 // loadStreamed fills the pinned memory of the points that are not resident.
 func (k *Key) loadStreamed(ctx context.Context, report func(bytes int64)) error {
-	l, d := k.layout, k.backend.devices[0]
+	l, d := k.layout, k.backend.working()
 	if l.streamed == nil {
 		return nil
 	}
@@ -123,7 +123,12 @@ func (r *resident) load(ctx context.Context, d *Device, report func(bytes int64)
 		return context.Cause(ctx)
 	}
 	if r.image != nil {
-		return nil
+		if r.doubted.Swap(false) {
+			if err = r.image.uploadTables(ctx, d); err != nil {
+				r.doubted.Store(true)
+			}
+		}
+		return err
 	}
 	l := r.key.layout
 	defer forgetPages(l.key)
@@ -131,10 +136,8 @@ func (r *resident) load(ctx context.Context, d *Device, report func(bytes int64)
 	if im.transforms.Kernels, err = d.card.Kernels(l.key.Curve); err != nil {
 		return err
 	}
-	for _, t := range im.tables {
-		if err := d.copier.Upload(ctx, card.Transfer{Content: card.Key}, t.to, t.data, false); err != nil {
-			return err
-		}
+	if err := im.uploadTables(ctx, d); err != nil {
+		return err
 	}
 	for q := range queryCount {
 		query, pinned := &im.queries[q], false
@@ -149,5 +152,15 @@ func (r *resident) load(ctx context.Context, d *Device, report func(bytes int64)
 		}
 	}
 	r.image = im
+	r.key.loads.Add(1)
+	return nil
+}
+
+func (im *image) uploadTables(ctx context.Context, d *Device) error {
+	for _, t := range im.tables {
+		if err := d.copier.Upload(ctx, card.Transfer{Content: card.Key}, t.to, t.data, false); err != nil {
+			return err
+		}
+	}
 	return nil
 }

@@ -105,7 +105,7 @@ func (e expanded) ReadPoints(dst []byte, first int) error {
 		return err
 	}
 	defer e.backend.leave()
-	d := e.backend.devices[0]
+	d := e.backend.working()
 	kernels, err := d.card.Kernels(e.curve)
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"github.com/provegraph/provegraph/internal/gpu/arena"
 )
@@ -11,14 +12,17 @@ import (
 // resident is a key's place on one device.
 type resident struct {
 	key    *Key
+	device *Device
 	extent arena.Extent
 
 	// Guarded by the backend's lock.
-	users    int
-	lastUsed int64
+	users     int
+	lastUsed  int64
+	condemned bool // it takes no new user, and goes with its last one
 
 	loading chan struct{} // a lock that can be waited for with a context
 	image   *image        // nil until loaded
+	doubted atomic.Bool   // the image's tables must be uploaded again
 }
 
 // placement is a way to fit a key and some buffers on a device.
@@ -33,6 +37,9 @@ type placement struct {
 // evict the fewest idle keys, least recently used first; the key itself is the
 // last resort, for when its place splits the free space. It changes nothing.
 func (d *Device) fit(k *Key, buffers [bufferCount]int64, headroom int64) (placement, bool) {
+	if own := d.residents[k]; d.Err() != nil || own != nil && own.condemned {
+		return placement{}, false
+	}
 	idle := slices.DeleteFunc(slices.Collect(maps.Values(d.residents)), func(r *resident) bool { return r.users > 0 || r.key == k })
 	slices.SortFunc(idle, func(x, y *resident) int { return cmp.Compare(x.lastUsed, y.lastUsed) })
 	own := d.residents[k]
@@ -45,7 +52,7 @@ func (d *Device) fit(k *Key, buffers [bufferCount]int64, headroom int64) (placem
 			p.arena.Give(r.extent)
 		}
 		if own == nil || slices.Contains(p.evicted, own) {
-			p.resident = &resident{key: k, loading: make(chan struct{}, 1)}
+			p.resident = &resident{key: k, device: d, loading: make(chan struct{}, 1)}
 			p.resident.extent, ok = p.arena.TakeHigh(k.stats.Resident)
 		}
 		for i := 0; ok && i < bufferCount; i++ {
@@ -70,7 +77,9 @@ func (b *Backend) commit(d *Device, p placement) {
 }
 
 func (b *Backend) unreference(r *resident) {
-	r.users--
+	if r.users--; r.users == 0 && r.condemned {
+		r.device.evict(r)
+	}
 	b.released.Broadcast()
 }
 

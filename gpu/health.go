@@ -1,0 +1,77 @@
+package gpu
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Err returns why the device takes no more work, or nil. The error wraps
+// [cuda.ErrLost].
+func (d *Device) Err() error {
+	if d.card == nil || d.card.Context.Err() == nil {
+		return nil
+	}
+	return fmt.Errorf("%s is lost until the process restarts: %w", d.Name(), d.card.Context.Err())
+}
+
+// Err returns nil while any device takes work, and after that why none does.
+// Every proof then fails with it, so a server should exit.
+func (b *Backend) Err() error {
+	var errs []error
+	for _, d := range b.devices {
+		if d.Err() == nil {
+			return nil
+		}
+		errs = append(errs, d.Err())
+	}
+	return errors.Join(errs...)
+}
+
+// working returns a device that is not lost, or the first if all are.
+func (b *Backend) working() *Device {
+	for _, d := range b.devices {
+		if d.Err() == nil {
+			return d
+		}
+	}
+	return b.devices[0]
+}
+
+// anyCard is a [hostmem.Pinner]. Memory that one card pins is pinned for all.
+type anyCard struct{ *Backend }
+
+func (a anyCard) Register(memory []byte) error   { return a.working().card.Context.Register(memory) }
+func (a anyCard) Unregister(memory []byte) error { return a.working().card.Context.Unregister(memory) }
+
+func (a anyCard) Pinned(memory []byte) bool {
+	_, pinned := a.working().card.Context.Pinned(memory)
+	return pinned
+}
+
+// Refresh makes each card that holds the key take its tables anew before its
+// next proof, in case a bit of them has flipped. That is cheap: it leaves the
+// points, whose damage shows as a sum that is not on the curve.
+func (k *Key) Refresh() {
+	k.eachResident(func(r *resident) { r.doubted.Store(true) })
+}
+
+// Unload takes the key off every card, once the proofs that are using it have
+// ended. The next proof loads it again.
+func (k *Key) Unload() {
+	k.eachResident(func(r *resident) {
+		r.condemned = true
+		r.users++
+		k.backend.unreference(r)
+	})
+	k.backend.vram.Wake()
+}
+
+func (k *Key) eachResident(visit func(*resident)) {
+	k.backend.mu.Lock()
+	defer k.backend.mu.Unlock()
+	for _, d := range k.backend.devices {
+		if r := d.residents[k]; r != nil {
+			visit(r)
+		}
+	}
+}
