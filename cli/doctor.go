@@ -14,7 +14,6 @@ import (
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/gpu/hostmem"
 	"github.com/provegraph/provegraph/internal/workload"
 	"github.com/provegraph/provegraph/pipelines"
@@ -69,16 +68,11 @@ type trial struct {
 
 func (d *doctor) run(ctx context.Context) error {
 	for _, c := range []groth16.Curve{groth16.BN254, groth16.BLS12381} {
-		circuit, err := workload.NewCircuit(c, trialLogSize, 0.5)
+		key, witness, err := workload.Trial(c, trialLogSize)
 		if err != nil {
 			return err
 		}
-		t := trial{witness: stages.Values{Witness: make([]groth16.Scalar, circuit.System.Variables)}}
-		circuit.Witness(t.witness.Witness, 1)
-		if t.key, err = circom.Setup(circuit.System); err != nil {
-			return err
-		}
-		d.trials = append(d.trials, t)
+		d.trials = append(d.trials, trial{key, stages.Values{Witness: witness}})
 	}
 
 	d.line("ok", "provegraph", version())

@@ -28,7 +28,7 @@ type witnessOrigin interface {
 func openWitness(path, firstStage string) (witness, error) {
 	if firstStage == "synthesize" {
 		reader, err := circom.OpenWitness(path)
-		return witness{openedWitness{reader}, reader}, err
+		return witness{openedWitness{stages.WitnessFile(path), reader}, reader}, err
 	}
 	if _, err := os.Stat(path); err != nil {
 		return witness{}, &groth16.InputError{Path: path, Err: inputfile.Cause(err)}
@@ -53,9 +53,10 @@ func (w witness) close() {
 }
 
 // openedWitness reads on after the header, since a pipe cannot be opened twice.
-type openedWitness struct{ reader *circom.WitnessReader }
-
-func (openedWitness) Rows() int { return 0 }
+type openedWitness struct {
+	stages.Repeater
+	reader *circom.WitnessReader
+}
 
 func (w openedWitness) Synthesize(ctx context.Context, _ *groth16.ProvingKey, dst stages.Values) error {
 	defer context.AfterFunc(ctx, func() { _ = w.reader.Close() })()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/stages"
 )
 
@@ -65,6 +66,10 @@ func Open(config Config, options ...Option) (*Prover, error) {
 // A failure in the graph is a [*graph.StageError]. It wraps a
 // [*groth16.InputError] if the witness cannot be used with the key, and
 // [stages.ErrUnsatisfied] if it does not satisfy the circuit.
+//
+// A proof from a card that does not verify is made once more, if the source is
+// a [stages.Repeater]. If the card turns out to be at fault, the error is
+// [ErrDeviceFault]; after [cuda.ErrLost], see [gpu.Backend.Err].
 func (p *Prover) Prove(ctx context.Context, key *Key, source stages.Source, options ...ProveOption) (stages.Result, error) {
 	results, err := p.ProveAll(ctx, key, []stages.Source{source}, options...)
 	if err != nil {
@@ -93,9 +98,11 @@ func (p *Prover) ProveAll(ctx context.Context, key *Key, sources []stages.Source
 		partitions[i] = stages.Partition{Key: key.Key, Source: source}
 		if o.blindings != nil {
 			partitions[i].Blinding = &o.blindings[i]
+		} else {
+			partitions[i].Blinding = new(groth16.NewBlinding(key.Groth16().Curve))
 		}
 	}
-	results, err := p.graph.SubmitAll(ctx, partitions, graph.WithPriority(o.priority))
+	results, err := p.submit(ctx, key, job{partitions, graph.WithPriority(o.priority)})
 	if err != nil && ctx.Err() != nil {
 		return nil, err
 	}

@@ -29,12 +29,18 @@ type InputFile string
 // Rows implements [Source].
 func (InputFile) Rows() int { return 0 }
 
+// Again implements [Repeater].
+func (f InputFile) Again() Source { return ifRegular(string(f), f) }
+
 // InputJSON is a calculator's input in memory. It is a [Source] only for
 // [SynthesizeExec].
 type InputJSON []byte
 
 // Rows implements [Source].
 func (InputJSON) Rows() int { return 0 }
+
+// Again implements [Repeater].
+func (j InputJSON) Again() Source { return j }
 
 // ExecOptions are the options of [SynthesizeExec].
 type ExecOptions struct {
@@ -73,6 +79,13 @@ func SynthesizeExec(options ExecOptions) (stage.Stage[Partition, Assignment], er
 type calculation struct {
 	ExecOptions
 	Source
+}
+
+func (c calculation) Again() Source {
+	if input, ok := c.Source.(Repeater); ok && input.Again() != nil {
+		return c
+	}
+	return nil
 }
 
 func (c calculation) Synthesize(ctx context.Context, key *groth16.ProvingKey, dst Values) (err error) {

@@ -2,6 +2,7 @@ package stages
 
 import (
 	"context"
+	"os"
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
@@ -33,6 +34,16 @@ type SizedSynthesizer interface {
 	WorkingBytes() int64
 }
 
+// Repeater is a [Source] that can give the same values a second time. Only then
+// can a proof that fails on a card be made again, to tell a bad witness from a
+// passing fault of the card.
+type Repeater interface {
+	Source
+	// Again returns a source of the same values, or nil if they are gone, as a
+	// pipe's are.
+	Again() Source
+}
+
 // Values is an assignment in memory. As a [Source] it is only read, and must
 // not change until the proof is done.
 type Values struct {
@@ -45,11 +56,24 @@ type Values struct {
 // Rows implements [Source].
 func (v Values) Rows() int { return max(len(v.A), len(v.B)) }
 
+// Again implements [Repeater].
+func (v Values) Again() Source { return v }
+
 // WitnessFile is the path of a circom .wtns, which may be a pipe.
 type WitnessFile string
 
 // Rows implements [Source].
 func (WitnessFile) Rows() int { return 0 }
+
+// Again implements [Repeater].
+func (f WitnessFile) Again() Source { return ifRegular(string(f), f) }
+
+func ifRegular(path string, s Source) Source {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	return s
+}
 
 // Synthesize implements [Synthesizer].
 func (f WitnessFile) Synthesize(ctx context.Context, key *groth16.ProvingKey, dst Values) error {

@@ -2,8 +2,10 @@ package stages
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
@@ -12,10 +14,46 @@ import (
 	"github.com/provegraph/provegraph/stage"
 )
 
-// ErrUnsatisfied means that a finished proof did not verify. A key has no C
-// matrix, so this is how a wrong witness shows; so would a damaged key or a
-// fault of the device. The error also wraps [groth16.ErrInvalidProof].
+// ErrUnsatisfied means that the witness is wrong. A key has no C matrix, so that
+// may show only when the finished proof does not verify: see [RejectedError].
 var ErrUnsatisfied = errors.New("the witness does not satisfy the circuit")
+
+// RejectedError is the failure of the verify stage. It wraps
+// [groth16.ErrInvalidProof], and [ErrUnsatisfied] unless the proof is Damaged.
+// The stage cannot tell a wrong witness from a fault of the device; a Prover of
+// package pipelines does that.
+type RejectedError struct {
+	// Damaged says that a point of the proof is not in its group, which no
+	// witness can cause.
+	Damaged bool
+	// Digest tells proofs apart. The proof itself is withheld, since only a valid
+	// one is sure to hide its witness.
+	Digest [sha256.Size]byte
+	Err    error // the verifier's
+}
+
+func reject(proof groth16.Proof, err error) *RejectedError {
+	return &RejectedError{
+		Damaged: errors.Join(proof.A.Validate(), proof.B.Validate(), proof.C.Validate()) != nil,
+		Digest:  sha256.Sum256(slices.Concat(proof.A.Bytes(), proof.B.Bytes(), proof.C.Bytes())),
+		Err:     err,
+	}
+}
+
+func (e *RejectedError) Error() string {
+	if e.Damaged {
+		return fmt.Sprintf("the key's points are damaged, or the device is faulty (%v)", e.Err)
+	}
+	return fmt.Sprintf("%v (%v)", ErrUnsatisfied, e.Err)
+}
+
+// Unwrap returns Err, and [ErrUnsatisfied] unless the proof is Damaged.
+func (e *RejectedError) Unwrap() []error {
+	if e.Damaged {
+		return []error{e.Err}
+	}
+	return []error{ErrUnsatisfied, e.Err}
+}
 
 const verified = attribute.Key("provegraph.verified")
 
@@ -31,7 +69,7 @@ func verify(ctx context.Context, item stage.Item, r Result) (Result, error) {
 	}
 	if vk := p.Key.Groth16().VerifyingKey; vk != nil {
 		if err := groth16.Verify(vk, r.Public, r.Proof); err != nil {
-			return Result{}, fmt.Errorf("%w (%w)", ErrUnsatisfied, err)
+			return Result{}, reject(r.Proof, err)
 		}
 		r.Verified = true
 	}

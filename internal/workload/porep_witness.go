@@ -19,6 +19,9 @@ type Synthesis struct {
 	Parallel bool
 }
 
+// Again implements [stages.Repeater].
+func (s Synthesis) Again() stages.Source { return s }
+
 // Synthesize computes the witness, and a and b.
 func (s Synthesis) Synthesize(ctx context.Context, _ *groth16.ProvingKey, dst stages.Values) error {
 	field, aux := s.Seed.Scalars(groth16.BLS12381), s.blocks*blockSize

@@ -89,6 +89,9 @@ func (*Input) Rows() int { return 0 }
 // WorkingBytes implements [stages.SizedSynthesizer].
 func (in *Input) WorkingBytes() int64 { return in.calculator.program.Memory }
 
+// Again implements [stages.Repeater].
+func (in *Input) Again() stages.Source { return in }
+
 // Synthesize implements [stages.Synthesizer].
 func (in *Input) Synthesize(ctx context.Context, key *groth16.ProvingKey, dst stages.Values) error {
 	if err := in.calculator.Check(key); err != nil {

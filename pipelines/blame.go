@@ -1,0 +1,131 @@
+package pipelines
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/bits"
+	"slices"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/workload"
+	"github.com/provegraph/provegraph/stages"
+)
+
+// ErrDeviceFault means that a card, or a stage that runs on it, computed a wrong
+// result. The job may well succeed elsewhere.
+var ErrDeviceFault = errors.New("the card, or a stage on it, gives wrong results")
+
+// job is what one call submits.
+type job struct {
+	partitions []stages.Partition
+	option     graph.JobOption
+}
+
+// rejection is a job's failure in the verify stage.
+type rejection struct {
+	*stages.RejectedError
+	item int
+}
+
+func rejectionOf(err error) (rejection, bool) {
+	rejected, ok := errors.AsType[*stages.RejectedError](err)
+	failed, located := errors.AsType[*graph.StageError](err)
+	if !ok || !located {
+		return rejection{}, false
+	}
+	return rejection{rejected, failed.Item}, true
+}
+
+// submit runs a job. If a proof made on a card does not verify, it finds out
+// whose fault that is. With the same r and s, a bad witness or key gives the
+// same proof again, and a passing fault of the card does not. A lasting one
+// fails a circuit that is known to be good.
+func (p *Prover) submit(ctx context.Context, key *Key, j job) ([]stages.Result, error) {
+	results, err := p.graph.SubmitAll(ctx, j.partitions, j.option)
+	if !errors.Is(err, groth16.ErrInvalidProof) {
+		return results, err
+	}
+	first, known := rejectionOf(err)
+	if !p.backend.OnCard() {
+		return nil, blameInput(err)
+	}
+	// Whoever is to blame, the next job must not meet the same flipped bit.
+	if known && !first.Damaged {
+		key.Refresh()
+	} else {
+		key.Unload()
+	}
+	if !known {
+		return nil, err
+	}
+
+	again, repeatable := repeat(j.partitions)
+	if repeatable {
+		results, err = p.graph.SubmitAll(ctx, again, j.option)
+		second, rejected := rejectionOf(err)
+		if err == nil {
+			trace.SpanFromContext(ctx).AddEvent("a wrong proof from the card was made again")
+		}
+		if !rejected {
+			return results, err
+		}
+		if second.item == first.item && second.Digest != first.Digest {
+			return nil, fmt.Errorf("%w: partition %d gave two different wrong proofs", ErrDeviceFault, first.item)
+		}
+	}
+	if _, failed := rejectionOf(p.trial(ctx, key.Groth16().Curve, j.option)); failed {
+		return nil, fmt.Errorf("%w: it also fails a circuit that is known to be good", ErrDeviceFault)
+	}
+	switch {
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case repeatable:
+		return nil, blameInput(err)
+	case first.Damaged:
+		return nil, err
+	}
+	return nil, fmt.Errorf("%w, unless the card had a passing fault: this witness cannot be read a second time", err)
+}
+
+// blameInput returns the error for a proof whose device is not in doubt.
+func blameInput(err error) error {
+	if r, ok := rejectionOf(err); ok && r.Damaged {
+		return &groth16.InputError{Err: errors.New("the key is damaged: some of its points are not in their group")}
+	}
+	return err
+}
+
+// repeat returns the partitions with sources that give their values again.
+func repeat(partitions []stages.Partition) ([]stages.Partition, bool) {
+	again := slices.Clone(partitions)
+	for i := range again {
+		source, ok := again[i].Source.(stages.Repeater)
+		if !ok {
+			return nil, false
+		}
+		if again[i].Source = source.Again(); again[i].Source == nil {
+			return nil, false
+		}
+	}
+	return again, true
+}
+
+// trial proves a circuit that is known to be good, and just large enough to
+// reach every multiprocessor.
+func (p *Prover) trial(ctx context.Context, c groth16.Curve, option graph.JobOption) error {
+	multiprocessors := p.backend.Devices()[0].Context().Info().Multiprocessors
+	provingKey, witness, err := workload.Trial(c, 4+bits.Len(uint(multiprocessors)))
+	if err != nil {
+		return err
+	}
+	key, err := p.backend.LoadKey(ctx, provingKey, nil)
+	if err != nil {
+		return err
+	}
+	_, err = p.graph.SubmitAll(ctx, []stages.Partition{{Key: key, Source: stages.Values{Witness: witness}}}, option)
+	return errors.Join(err, key.Close())
+}

@@ -1,0 +1,243 @@
+//go:build linux
+
+package pipelines_test
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/provegraph/provegraph/cuda"
+	"github.com/provegraph/provegraph/cuda/cudatest"
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/fixture"
+	"github.com/provegraph/provegraph/pipelines"
+	"github.com/provegraph/provegraph/stage"
+	"github.com/provegraph/provegraph/stages"
+)
+
+// CUresults.
+const (
+	outOfMemory    = 2
+	outOfResources = 701
+	launchFailed   = 719
+	unknown        = 999
+)
+
+// faulty is a prover on a stand-in, with a small circuit.
+type faulty struct {
+	*cudatest.StandIn
+	*pipelines.Prover
+	t      *testing.T
+	key    *pipelines.Key
+	source stages.Source
+}
+
+func newFaulty(t *testing.T, cards int, config pipelines.Config, options ...pipelines.Option) faulty {
+	f := faulty{StandIn: cudatest.New(t, cudatest.Config{Cards: cards}), t: t}
+	f.open(config, options...)
+	return f
+}
+
+func (f *faulty) open(config pipelines.Config, options ...pipelines.Option) {
+	config.Device, config.Driver, config.Resources.VRAMMargin = "cuda", f.Path, pipelines.MiB
+	prover, err := pipelines.Open(config, options...)
+	require.NoError(f.t, err)
+	f.t.Cleanup(func() { _ = prover.Close() }) // a lost card frees nothing
+	f.Prover = prover
+	f.key, f.source = load(f.t, prover, fixture.Multiplier)
+}
+
+// try makes a proof, and checks that it is right or withheld, and that every
+// token is back.
+func (f faulty) try(source stages.Source) error {
+	result, err := f.Prove(f.t.Context(), f.key, source)
+	if err == nil {
+		require.NoError(f.t, groth16.Verify(f.key.Groth16().VerifyingKey, result.Public, result.Proof))
+	} else {
+		require.Zero(f.t, result)
+	}
+	for name, used := range poolUse(f.Prover) {
+		require.Zero(f.t, used, name)
+	}
+	return err
+}
+
+// once hides that a source could be read again.
+type once struct{ stages.Synthesizer }
+
+func TestFlippedBit(t *testing.T) {
+	t.Parallel()
+	t.Run("in any copy of a proof costs a second try", func(t *testing.T) {
+		t.Parallel()
+		f, retried := newFaulty(t, 1, pipelines.Config{}), 0
+		require.NoError(t, f.try(f.source))
+		for _, bit := range []uint64{0, 17, 257} {
+			for nth := 1; ; nth++ {
+				before := f.Calls("cuMemcpyHtoDAsync_v2")
+				f.Flip(nth, bit)
+				require.NoError(t, f.try(f.source), "bit %d of copy %d", bit, nth)
+				if f.Disarm() {
+					break
+				}
+				if f.Calls("cuMemcpyHtoDAsync_v2") > before+1 {
+					retried++
+				}
+			}
+		}
+		assert.Greater(t, retried, 3)
+	})
+
+	t.Run("in the key on the card is mended", func(t *testing.T) {
+		t.Parallel()
+		f, copies := newFaulty(t, 1, pipelines.Config{}), 0
+		for nth := 1; ; nth++ {
+			f.key.Unload()
+			f.Flip(nth, 0)
+			require.NoError(t, f.try(f.source), "copy %d", nth)
+			if f.Disarm() {
+				break
+			}
+			before := f.Calls("cuMemcpyHtoDAsync_v2")
+			require.NoError(t, f.try(f.source))
+			require.Equal(t, before+1, f.Calls("cuMemcpyHtoDAsync_v2"), "the next proof uploads only its witness")
+			copies++
+		}
+		assert.Greater(t, f.key.Loads(), copies+3, "damaged points are loaded again")
+	})
+
+	t.Run("leaves the blame open if the witness cannot be read again", func(t *testing.T) {
+		t.Parallel()
+		f := newFaulty(t, 1, pipelines.Config{})
+		f.Flip(1, 2*256)
+		require.ErrorContains(t, f.try(once{f.source.(stages.Synthesizer)}), "unless the card had a passing fault")
+		require.NoError(t, f.try(f.source))
+	})
+}
+
+func TestBlame(t *testing.T) {
+	t.Parallel()
+	// withExtra adds a stage that shifts the H sum by a multiple of the generator.
+	withExtra := func(t *testing.T, multiple func() uint64) faulty {
+		registry := new(stage.Registry)
+		require.NoError(t, registry.Register(append(stage.Default.Factories(), stage.Define("spoil", "", stage.NoOptions{},
+			func(stage.NoOptions) (stage.Stage[stages.HSum, stages.HSum], error) {
+				return stage.Func(func(_ context.Context, _ stage.Item, h stages.HSum) (stages.HSum, error) {
+					return stages.HSum{H: h.H.Add(groth16.BN254.Generator(groth16.G1).Mul(groth16.Scalar{multiple()}))}, nil
+				}), nil
+			}))...))
+		config, err := pipelines.Load(pipelines.Sources{Set: []string{"stages.spoil.after=[h-msm]", "stages.assemble.after=[spoil, tail-msm]"}})
+		require.NoError(t, err)
+		return newFaulty(t, 1, config, pipelines.WithRegistry(registry))
+	}
+
+	t.Run("falls on a bad witness, and the key stays", func(t *testing.T) {
+		t.Parallel()
+		f := newFaulty(t, 1, pipelines.Config{})
+		err := f.try(unsatisfying(t, f.key, fixture.Multiplier))
+		require.ErrorIs(t, err, stages.ErrUnsatisfied)
+		require.NotContains(t, err.Error(), "fault")
+		require.NoError(t, f.try(f.source))
+		require.Equal(t, 1, f.key.Loads())
+	})
+
+	for name, c := range map[string]struct {
+		step    uint64
+		message string
+	}{"always in the same way": {0, "known to be good"}, "in changing ways": {1, "two different wrong proofs"}} {
+		t.Run("falls on a card that is wrong "+name, func(t *testing.T) {
+			t.Parallel()
+			multiple := uint64(1)
+			f := withExtra(t, func() uint64 { multiple += c.step; return multiple })
+			err := f.try(f.source)
+			require.ErrorIs(t, err, pipelines.ErrDeviceFault)
+			require.ErrorContains(t, err, c.message)
+			require.NotErrorIs(t, err, stages.ErrUnsatisfied)
+		})
+	}
+
+	for name, prover := range map[string]func(*testing.T) *pipelines.Prover{
+		"card": func(t *testing.T) *pipelines.Prover { return newFaulty(t, 1, pipelines.Config{}).Prover },
+		"CPU":  func(t *testing.T) *pipelines.Prover { return open(t, onCPU) },
+	} {
+		t.Run("falls on a damaged key, on the "+name, func(t *testing.T) {
+			t.Parallel()
+			p := prover(t)
+			file, err := circom.OpenKey(fixture.Multiplier.Key())
+			require.NoError(t, err)
+			defer func() { require.NoError(t, file.Close()) }()
+			damaged, h := *file, file.H.(groth16.Points)
+			h.Data = append([]byte{h.Data[0] ^ 1}, h.Data[1:]...)
+			damaged.H, damaged.Backing = h, nil
+			key, err := p.LoadProvingKey(t.Context(), &damaged, nil)
+			require.NoError(t, err)
+			defer func() { require.NoError(t, key.Close()) }()
+
+			_, err = p.Prove(t.Context(), key, stages.WitnessFile(fixture.Multiplier.Witness()))
+			require.ErrorAs(t, err, new(*groth16.InputError))
+			require.ErrorContains(t, err, "the key is damaged")
+		})
+	}
+}
+
+func TestDriverFault(t *testing.T) {
+	t.Parallel()
+	t.Run("that passes, at any call, costs at most one job", func(t *testing.T) {
+		t.Parallel()
+		f, failures := newFaulty(t, 1, pipelines.Config{}), 0
+		for nth, fired := 1, true; fired; nth++ {
+			code := []int{outOfMemory, outOfResources}[nth%2]
+			f.Fail("", nth, code)
+			err := f.try(f.source)
+			if fired = !f.Disarm(); err != nil {
+				var cause *cuda.Error
+				require.ErrorAs(t, err, &cause, "call %d", nth)
+				require.Equal(t, code, cause.Code)
+				require.NoError(t, f.Backend().Err())
+				require.NoError(t, f.try(f.source), "after call %d", nth)
+				failures++
+			}
+		}
+		assert.Greater(t, failures, 50)
+	})
+
+	t.Run("that loses the only card, at any call, fails every job and says so", func(t *testing.T) {
+		t.Parallel()
+		f, losses := newFaulty(t, 1, pipelines.Config{}), 0
+		for nth := 1; ; nth++ {
+			f.Lose("", nth, []int{launchFailed, unknown}[nth%2])
+			err := f.try(f.source)
+			if f.Disarm() {
+				break
+			}
+			if err != nil { // the last call may come after the result
+				require.ErrorIs(t, err, cuda.ErrLost, "call %d", nth)
+			}
+			require.ErrorContains(t, f.Backend().Err(), "cuda:0 is lost")
+			require.ErrorIs(t, f.try(f.source), cuda.ErrLost)
+			_, err = f.LoadKey(t.Context(), fixture.Linear.Key())
+			require.ErrorIs(t, err, cuda.ErrLost)
+			require.ErrorIs(t, f.Close(), cuda.ErrLost)
+
+			f.Restore()
+			f.open(pipelines.Config{})
+			losses++
+		}
+		assert.Greater(t, losses, 50)
+	})
+
+	t.Run("that loses one of two cards leaves the work to the other", func(t *testing.T) {
+		t.Parallel()
+		f := newFaulty(t, 2, pipelines.Config{})
+		f.Lose("cuLaunchKernel", 1, unknown)
+		require.ErrorIs(t, f.try(f.source), cuda.ErrLost)
+		require.NoError(t, f.Backend().Err())
+		require.ErrorIs(t, f.Backend().Devices()[0].Err(), cuda.ErrLost)
+		require.NoError(t, f.try(f.source))
+		f.key, f.source = load(t, f.Prover, fixture.Chain) // which pins new buffers
+		require.NoError(t, f.try(f.source))
+	})
+}
