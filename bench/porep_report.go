@@ -3,8 +3,6 @@ package bench
 import (
 	"fmt"
 	"io"
-	"os"
-	"strings"
 	"time"
 
 	"github.com/provegraph/provegraph/gpu"
@@ -93,19 +91,3 @@ func cardColumns(report *timeline.Report) string {
 		float64(bytes)/took.Seconds()/1e9, 100*float64(inMutex)/float64(bytes))
 }
 
-// peakResident returns 0 where the system does not say.
-func peakResident() int64 {
-	status, _ := os.ReadFile("/proc/self/status")
-	_, line, _ := strings.Cut(string(status), "VmHWM:")
-	var kibibytes int64
-	_, _ = fmt.Sscan(line, &kibibytes)
-	return kibibytes << 10
-}
-
-func vramInUse(backend *gpu.Backend) int64 {
-	if !backend.OnCard() {
-		return 0
-	}
-	free, total, _ := backend.Devices()[0].Context().Memory()
-	return total - free
-}

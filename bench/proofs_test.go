@@ -83,3 +83,14 @@ func TestPoRep(t *testing.T) {
 		}
 	})
 }
+
+func TestMixed(t *testing.T) {
+	report, err := Mixed(t.Context(), onCPU(t), MixedOptions{LogSize: 8, Count: 20, Jobs: 4})
+	require.NoError(t, err)
+	last := report.Rounds[len(report.Rounds)-1]
+	require.EqualValues(t, 1, last.Refused)
+	require.GreaterOrEqual(t, last.Verified, int64(17), "all but the bad job and two that may be cancelled")
+
+	_, err = Mixed(t.Context(), onCPU(t), MixedOptions{LogSize: 7})
+	require.ErrorIs(t, err, ErrBadOptions)
+}
