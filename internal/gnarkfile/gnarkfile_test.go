@@ -2,9 +2,11 @@ package gnarkfile
 
 import (
 	"bytes"
+	"encoding/binary"
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 
 	"github.com/consensys/gnark-crypto/ecc"
@@ -97,6 +99,21 @@ func TestDamage(t *testing.T) {
 		copy(data[domainBytes+1+3*32:], "\xff\xff\xff\xff")
 		_, err := ReadProvingKey(save(t, dir, data))
 		require.ErrorContains(t, err, "it ends within the A points")
+	})
+	t.Run("bounds a system's lists by a count that it has checked", func(t *testing.T) {
+		const sizes, levels = 32, 64 // offsets
+		le, data := binary.LittleEndian, encode(t, s.System.WriteTo)
+		le.PutUint32(data[levels+16:], 1<<31)
+		_, err := ReadSystem(save(t, dir, data))
+		require.ErrorContains(t, err, "the levels have an impossible length")
+
+		le.PutUint64(data[levels+le.Uint64(data[sizes:])+le.Uint64(data[sizes+8:]):], 1<<60)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, err = ReadSystem(save(t, dir, data))
+		runtime.ReadMemStats(&after)
+		require.ErrorContains(t, err, "it ends within the instructions' data")
+		require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(1<<20))
 	})
 	t.Run("survives a wrong byte anywhere in a system", func(t *testing.T) {
 		data, refused := encode(t, s.System.WriteTo), 0

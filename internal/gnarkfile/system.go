@@ -78,21 +78,23 @@ func walkSystem(data []byte) (groth16.Curve, error) {
 
 	// Each instruction has at least a byte of data, and a place in one level.
 	words := calldata.uint64("the instructions' data", le)
-	calldata.holds("the instructions' data", words, 1)
-	for n := levels.uint64("the levels", le); n > 0 && levels.err == nil; n-- {
-		unpack(&levels, "the levels", words, intcomp.UncompressUint32)
+	if !calldata.holds("the instructions' data", words, 1) {
+		return 0, calldata.err
 	}
-	count := unpack(&instructions, "the instructions", words, intcomp.UncompressUint32)
-	for _, n := range []int{
-		unpack(&instructions, "the instructions", words, intcomp.UncompressUint32),
-		unpack(&instructions, "the instructions", words, intcomp.UncompressUint32),
-		unpack(&instructions, "the instructions", words, intcomp.UncompressUint64),
+	for n, left := levels.uint64("the levels", le), words; n > 0 && levels.err == nil; n-- {
+		left -= unpack(&levels, "the levels", left, block32)
+	}
+	count := unpack(&instructions, "the instructions", words, block32)
+	for _, n := range []uint64{
+		unpack(&instructions, "the instructions", words, block32),
+		unpack(&instructions, "the instructions", words, block32),
+		unpack(&instructions, "the instructions", words, block64),
 	} {
 		if n != count {
 			instructions.fail("it is damaged: the lists of its instructions differ in length")
 		}
 	}
-	for _, err := range []error{c.end(), calldata.err, levels.end(), instructions.end()} {
+	for _, err := range []error{c.end(), levels.end(), instructions.end()} {
 		if err != nil {
 			return 0, err
 		}
@@ -103,21 +105,37 @@ func walkSystem(data []byte) (groth16.Curve, error) {
 // unpack returns the length of a packed list, which has a bound. gnark unpacks on
 // goroutines of its own, where a damaged list's panic would end the process; here
 // it is caught.
-func unpack[W uint32 | uint64](c *cursor, what string, most uint64, uncompress func(in, out []W) []W) int {
-	size := binary.Size(W(0))
-	data := c.take(what, c.uint64(what, binary.LittleEndian), size)
+func unpack[W uint32 | uint64](c *cursor, what string, most uint64, uncompress func(block []W) (rest, out []W)) (length uint64) {
+	le, size := binary.LittleEndian, binary.Size(W(0))
 	// Blocks start with their count and their size in words. One more word ends the list.
-	for at, count := 0, uint64(0); at < len(data)-size; {
-		count += uint64(binary.LittleEndian.Uint32(data[at:]))
-		words := int(binary.LittleEndian.Uint32(data[at+4:]))
-		if at += words * size; words == 0 || count > most {
+	for data := c.take(what, c.uint64(what, le), size); len(data) > size; {
+		count, words := uint64(le.Uint32(data)), int(le.Uint32(data[4:]))
+		fits := count <= most-length && words > 0 && words < len(data)/size
+		if fits {
+			block := make([]W, words)
+			_, _ = binary.Decode(data, le, block) // it has the room
+			rest, out := uncompress(block)
+			fits = len(rest) == 0 && uint64(len(out)) == count
+		}
+		if !fits {
 			c.fail("it is damaged: %s have an impossible length", what)
 			return 0
 		}
+		data, length = data[words*size:], length+count
 	}
-	packed := make([]W, len(data)/size)
-	if _, err := binary.Decode(data, binary.LittleEndian, packed); err != nil || c.err != nil {
-		return 0
+	return length
+}
+
+func block32(block []uint32) (rest, out []uint32) {
+	if block[0] < intcomp.BitPackingBlockSize32 {
+		return intcomp.UncompressDeltaVarByteUint32(block, nil)
 	}
-	return len(uncompress(packed, nil))
+	return intcomp.UncompressDeltaBinPackUint32(block, nil)
+}
+
+func block64(block []uint64) (rest, out []uint64) {
+	if uint32(block[0]) < intcomp.BitPackingBlockSize64 {
+		return intcomp.UncompressDeltaVarByteUint64(block, nil)
+	}
+	return intcomp.UncompressDeltaBinPackUint64(block, nil)
 }
