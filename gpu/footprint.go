@@ -25,7 +25,7 @@ type Footprint struct {
 // reading its points.
 func FootprintOf(key *groth16.ProvingKey) (Footprint, error) {
 	const unlimited = 1 << 50
-	l, err := newLayout(key, unlimited, unlimited, false)
+	l, err := newLayout(key, unlimited, unlimited, 0)
 	if err != nil {
 		return Footprint{}, err
 	}

@@ -53,8 +53,9 @@ type table struct {
 }
 
 // newLayout plans for cards with so much room and scratch. Points that do not
-// fit beside a partition are streamed; spare room goes to shifted copies.
-func newLayout(key *groth16.ProvingKey, room, scratch int64, precompute bool) (*layout, error) {
+// fit beside a partition are streamed. Spare room goes to shifted copies, as long
+// as all the points stay within withCopies.
+func newLayout(key *groth16.ProvingKey, room, scratch, withCopies int64) (*layout, error) {
 	l := &layout{key: key, domain: card.NewDomain(key.Curve, key.Domain, key.Form)}
 	if err := l.describe(); err != nil {
 		return nil, err
@@ -86,8 +87,8 @@ func newLayout(key *groth16.ProvingKey, room, scratch int64, precompute bool) (*
 	for _, q := range []Query{A, L, B1, B2, H} {
 		left -= l.keep(q, left)
 	}
-	if precompute && points <= spare {
-		l.copy(min(room/3, spare-2*partition) - points)
+	if points <= spare {
+		l.copy(min(withCopies, spare-2*partition) - points)
 	}
 	l.keyBytes = l.measure()
 	return l, nil

@@ -18,7 +18,8 @@ func (k *Key) loadOnCards(ctx context.Context, progress Progress) (err error) {
 	for _, d := range b.devices {
 		room, scratch = min(room, d.room), min(scratch, d.scratch)
 	}
-	if k.layout, err = newLayout(k.key, room-b.options.UrgentReserve, scratch, b.options.OneShot == nil); err != nil {
+	room -= b.options.UrgentReserve
+	if k.layout, err = newLayout(k.key, room, scratch, b.roomWithCopies(room)); err != nil {
 		return err
 	}
 	l := k.layout
@@ -66,6 +67,26 @@ func (k *Key) loadOnCards(ctx context.Context, progress Progress) (err error) {
 		loads.Go(func() error { return r.load(ctx, d, report) })
 	}
 	return loads.Wait()
+}
+
+// roomWithCopies returns how large shifted copies may make a new key's points.
+// They gain far less than an eviction costs, so they leave half of what the
+// other keys have left.
+func (b *Backend) roomWithCopies(room int64) int64 {
+	if b.options.OneShot != nil {
+		return 0
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	most := room / 3
+	for _, d := range b.devices {
+		left := room
+		for _, r := range d.residents {
+			left -= r.extent.Size
+		}
+		most = min(most, left/2)
+	}
+	return most
 }
 
 // reserve references the key on each card that has room for it now. Failing

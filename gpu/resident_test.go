@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/cuda/cudatest"
+	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/tracing/schema"
 )
@@ -35,6 +36,18 @@ func TestResidency(t *testing.T) {
 		assert.Equal(t, [][]string{here, nil, here}, [][]string{a.Holders(), b.Holders(), third.Holders()})
 		p.prove(c, b)
 		assert.Equal(t, [][]string{nil, here, here}, [][]string{a.Holders(), b.Holders(), third.Holders()})
+	})
+
+	t.Run("evicts no key for the sake of another's shifted copies", func(t *testing.T) {
+		r, c := newRig(t, anyCard(t), roomFor(t, 12)), mixed()
+		var keys []*gpu.Key
+		for range 5 {
+			keys = append(keys, r.load(c.key))
+		}
+		assert.Greater(t, keys[0].Stats().Precomputed, keys[4].Stats().Precomputed)
+		for _, key := range keys {
+			assert.Equal(t, here, key.Holders())
+		}
 	})
 
 	t.Run("never evicts a key in use", func(t *testing.T) {
