@@ -10,6 +10,7 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -97,11 +98,30 @@ type caller struct {
 }
 
 func (c caller) Do(r *http.Request) (*http.Response, error) {
+	response, err := c.exchange(r)
+	if err != nil && !errors.Is(err, io.EOF) && r.Context().Err() == nil {
+		err = connect.NewError(connect.CodeUnavailable, err) // connect would take a reset for a cancellation
+	}
+	return response, err
+}
+
+func (c caller) exchange(r *http.Request) (*http.Response, error) {
 	if c.token != "" {
 		r.Header.Set("Authorization", "Bearer "+c.token)
 	}
 	propagation.TraceContext{}.Inject(r.Context(), propagation.HeaderCarrier(r.Header))
-	return c.transport.RoundTrip(r)
+	response, err := c.transport.RoundTrip(r)
+	if err != nil {
+		return nil, err
+	}
+	// Every answer is one message, and may come in the middle of an upload. Reading
+	// it here ends that upload, before the service breaks the connection.
+	answer, err := io.ReadAll(response.Body)
+	if _ = response.Body.Close(); err != nil {
+		return nil, err
+	}
+	response.Body = io.NopCloser(bytes.NewReader(answer))
+	return response, nil
 }
 
 // API gives every method of the service as it is, without retries: among them
@@ -124,12 +144,11 @@ func (e *JobError) Error() string {
 // Retryable reports whether a call may succeed if it is made again: the service
 // is full, over a rate limit, stopping or out of reach.
 func Retryable(err error) bool {
-	if _, distrusted := errors.AsType[*tls.CertificateVerificationError](err); distrusted {
-		return false
+	if e, ok := errors.AsType[*net.OpError](err); ok && e.Op == "remote error" || errors.As(err, new(*tls.CertificateVerificationError)) {
+		return false // one end does not trust the other
 	}
 	code := connect.CodeOf(err)
-	broken := errors.As(err, new(*net.OpError)) || errors.Is(err, io.ErrUnexpectedEOF) // in the middle of an answer
-	return code == connect.CodeUnavailable || code == connect.CodeResourceExhausted || broken
+	return code == connect.CodeUnavailable || code == connect.CodeResourceExhausted
 }
 
 // Await blocks until a job has ended, and returns it if it succeeded.

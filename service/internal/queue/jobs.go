@@ -196,17 +196,20 @@ func (q *Queue) End(ctx context.Context, unfinished *Record, e Ending) (*Record,
 	if created && q.OnEnd != nil {
 		q.OnEnd(job)
 	}
-	_ = q.remove(ctx, unfinished)
+	_ = q.remove(ctx, unfinished, r.Job.State)
 	return r, nil
 }
 
 // remove deletes all of an ended job but its result.
-func (q *Queue) remove(ctx context.Context, r *Record) error {
-	if err := errors.Join(
-		q.Inputs.Remove(ctx, r.Upload, len(r.Sizes)),
-		purge(ctx, q.tasks, taskSubject+r.lane().subject()+"."+r.Job.Id+".*"),
-		purge(ctx, q.progress, progressSubject+r.Job.Id+".*"),
-	); err != nil {
+func (q *Queue) remove(ctx context.Context, r *Record, state api.State) error {
+	err := q.Inputs.Remove(ctx, r.Upload, len(r.Sizes))
+	if err == nil && state != api.State_STATE_SUCCEEDED { // otherwise their workers do
+		err = q.removeTasks(ctx, r)
+	}
+	if err == nil && len(r.Sizes) > 1 { // otherwise there is rarely any, and a sweep finds it
+		err = purge(ctx, q.progress, progressSubject+r.Job.Id+".*")
+	}
+	if err != nil {
 		return err
 	}
 	return purge(ctx, q.jobs, jobSubject+r.Job.Id)

@@ -84,7 +84,7 @@ func Embed(dir string, minFree int64, log *slog.Logger) (_ *Link, err error) {
 	l.files, l.closers = &files{dir: inputs, minFree: minFree}, append(l.closers, func() { _ = lock.Close() })
 
 	s, err := server.NewServer(&server.Options{
-		ServerName: "provegraph", DontListen: true, NoSigs: true, MaxPayload: 32 << 20,
+		ServerName: "provegraph", DontListen: true, NoSigs: true, MaxPayload: 8 << 20,
 		JetStream: true, StoreDir: store, SyncAlways: true,
 		// The default is a share of what is free at start, which would keep a service
 		// with a full disk from starting. minFree guards the disk instead.

@@ -92,7 +92,7 @@ func (q *Queue) mend(ctx context.Context, r *Record, tasks map[string]uint64) er
 	case err != nil:
 		return err
 	case now.Ended():
-		return q.remove(ctx, r)
+		return q.remove(ctx, r, now.Job.State)
 	}
 	proved := 0
 	for partition := range r.Sizes {

@@ -48,6 +48,22 @@ func (q *Queue) addTask(ctx context.Context, r *Record, partition int, again boo
 	return err
 }
 
+// removeTasks deletes a job's tasks one by one. A purge, even of one subject, makes
+// the lane's consumer forget which other tasks are due to come back.
+func (q *Queue) removeTasks(ctx context.Context, r *Record) error {
+	for partition := range r.Sizes {
+		msg, err := last(ctx, q.tasks, r.taskSubject(partition))
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		// Its worker may have been quicker. One that is left is found to be done.
+		_ = q.tasks.DeleteMsg(ctx, msg.Sequence)
+	}
+	return nil
+}
+
 // A Tap is a worker's end of a lane.
 type Tap struct {
 	queue    *Queue

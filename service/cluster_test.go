@@ -1,0 +1,175 @@
+//go:build linux
+
+package service_test
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/provegraph/provegraph/service/api"
+	"github.com/provegraph/provegraph/service/client"
+)
+
+// freeAddresses are below the ports that the kernel hands out, so that none is
+// taken while its process is dead.
+func freeAddresses(n int) (addresses []string) {
+	for port := 10_000 + rand.IntN(20_000); len(addresses) < n; port++ {
+		address := fmt.Sprint("127.0.0.1:", port)
+		if l, err := net.Listen("tcp", address); err == nil && l.Close() == nil {
+			addresses = append(addresses, address)
+		}
+	}
+	return addresses
+}
+
+// A member is a process of the cluster, which can be started again.
+type member struct {
+	*process
+	restart func() *process
+}
+
+func newMember(t *testing.T, role string, args ...string) *member {
+	m := &member{restart: func() *process { return launch(t, role, args...) }}
+	m.process = m.restart()
+	return m
+}
+
+func logQueue(t *testing.T, js jetstream.JetStream) {
+	for stream := range js.ListStreams(t.Context()).Info() {
+		t.Logf("%s: %d messages from %d", stream.Config.Name, stream.State.Msgs, stream.State.FirstSeq)
+	}
+	for c := range must(js.Stream(t.Context(), "PROVEGRAPH_TASKS"))(t).ListConsumers(t.Context()).Info() {
+		t.Logf("%s: %d waiting, %d lent, delivered to %d, settled to %d", c.Name, c.NumPending, c.NumAckPending, c.Delivered.Stream, c.AckFloor.Stream)
+	}
+}
+
+func TestClusterUnderKills(t *testing.T) {
+	const jobs, submitters = 300, 12
+	addresses, keys := freeAddresses(8), keyDir(t)
+	url := "nats://" + strings.Join(addresses[:3], ",nats://")
+	var nodes, fronts, workers []*member
+	for i := range 3 {
+		dir := t.TempDir()
+		nodes = append(nodes, newMember(t, "nats", write(t, dir, "nats.conf", fmt.Appendf(nil, `
+			server_name: "%d-node", listen: %q
+			jetstream {store_dir: %q, sync_interval: always}
+			cluster {name: provegraph, listen: %q, routes: ["nats://%s"]}`,
+			i, addresses[i], dir, addresses[3+i], strings.Join(addresses[3:6], `", "nats://`)))))
+	}
+	for _, node := range nodes {
+		node.awaitLog("Server is ready")
+	}
+	var clients []caller
+	for _, address := range addresses[6:] {
+		fronts = append(fronts, newMember(t, "provegraph", "serve", "--nats", url, "--no-worker", "--keys", keys, "--listen", address))
+		clients = append(clients, dial(t, "http://"+address, client.Options{}))
+	}
+	// Slow enough that a worker has partitions whenever it is killed.
+	config := write(t, t.TempDir(), "config.yaml", []byte(hindered("{sleep: 100ms}")))
+	for range 3 {
+		workers = append(workers, newMember(t, "provegraph", "worker", "--nats", url, "--keys", keys, "--config", config))
+	}
+	for _, c := range clients {
+		c.awaitWorkers(3)
+	}
+
+	// A client turns to the other front end when one fails it.
+	ctx, cancel := context.WithTimeout(t.Context(), 4*time.Minute)
+	defer cancel()
+	persist := func(i int, call func(caller) (*api.Job, error)) *api.Job {
+		for ; ; i++ {
+			job, err := call(clients[i%2])
+			if !client.Retryable(err) || ctx.Err() != nil {
+				assert.NoError(t, err)
+				return job
+			}
+			time.Sleep(50 * time.Millisecond)
+		}
+	}
+	doublings := func(i int) []int {
+		if i%10 == 9 {
+			return []int{i, 1000 + i, 2000 + i}
+		}
+		return []int{i}
+	}
+	var next, ended atomic.Int64
+	var results [jobs]*api.Job
+	var traffic sync.WaitGroup
+	defer traffic.Wait()
+	defer cancel()
+	for range submitters {
+		traffic.Go(func() {
+			for i := int(next.Add(1) - 1); i < jobs; i = int(next.Add(1) - 1) {
+				var inputs []client.Input
+				for _, n := range doublings(i) {
+					inputs = append(inputs, doubling(n))
+				}
+				request := &api.SubmitRequest{Key: product, IdempotencyKey: fmt.Sprint(i), Priority: api.Priority(i % 4)}
+				if job := persist(i, func(c caller) (*api.Job, error) { return c.Submit(ctx, request, inputs...) }); job != nil {
+					results[i] = persist(i, func(c caller) (*api.Job, error) { return c.Await(ctx, job.Id) })
+				}
+				ended.Add(1)
+			}
+		})
+	}
+
+	js := connectJetStream(t, url)
+	defer func() {
+		if t.Failed() {
+			logQueue(t, js)
+		}
+	}()
+	leader := func() *member {
+		name := must(js.Stream(t.Context(), "PROVEGRAPH_RESULTS"))(t).CachedInfo().Cluster.Leader
+		return nodes[name[0]-'0']
+	}
+	after := func(n int64) {
+		t.Helper()
+		eventually(t, fmt.Sprint(n, " jobs"), func() bool { return ended.Load() >= n })
+		t.Logf("%s: %d jobs have ended", time.Now().Format(time.TimeOnly), n)
+	}
+	bounce := func(m *member) {
+		m.kill()
+		m.process = m.restart()
+	}
+	after(30)
+	bounce(workers[0])
+	after(70)
+	bounce(fronts[0])
+	after(110)
+	node := leader()
+	node.kill()
+	after(170)
+	node.process = node.restart()
+	bounce(workers[1])
+	after(220)
+	workers[2].kill()
+	fronts[1].kill()
+	after(jobs)
+	require.False(t, t.Failed())
+
+	var ids []string
+	for i, job := range results {
+		assertDoubles(t, job, doublings(i)...)
+		assert.Equal(t, job.Proofs[0].ProofJson, clients[0].job(job.Id).Proofs[0].ProofJson, "a result never changes")
+		ids = append(ids, job.Id)
+	}
+	listed := clients[0].list(true, 500)
+	slices.Sort(ids)
+	slices.Sort(listed)
+	assert.Equal(t, ids, listed, "each job has ended once")
+	assert.Len(t, slices.Compact(ids), jobs)
+	eventually(t, "the queue to empty", func() bool { return clients[0].status().Unfinished == 0 })
+}

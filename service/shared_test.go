@@ -1,0 +1,216 @@
+//go:build linux
+
+package service_test
+
+import (
+	"fmt"
+	"log/slog"
+	"slices"
+	"testing"
+	"time"
+
+	"connectrpc.com/connect"
+	"github.com/nats-io/jwt/v2"
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/nats-io/nkeys"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/sdk/trace/tracetest"
+
+	"github.com/provegraph/provegraph/internal/fixture"
+	"github.com/provegraph/provegraph/service"
+	"github.com/provegraph/provegraph/service/api"
+	"github.com/provegraph/provegraph/service/client"
+)
+
+// startNATS runs one server, with more lines for its configuration.
+func startNATS(t *testing.T, more string) service.NATS {
+	dir := t.TempDir()
+	config := fmt.Appendf(nil, "listen: \"127.0.0.1:-1\"\njetstream {store_dir: %q}\n%s", dir, more)
+	options := must(server.ProcessConfigFile(write(t, dir, "nats.conf", config)))(t)
+	options.NoSigs = true
+	s := must(server.NewServer(options))(t)
+	s.Start()
+	t.Cleanup(func() {
+		s.Shutdown()
+		s.WaitForShutdown()
+	})
+	require.True(t, s.ReadyForConnections(time.Minute))
+	return service.NATS{URL: s.ClientURL()}
+}
+
+func connectJetStream(t *testing.T, url string) jetstream.JetStream {
+	conn := must(nats.Connect(url))(t)
+	t.Cleanup(conn.Close)
+	return must(jetstream.New(conn))(t)
+}
+
+// awaitOnlyResults waits until the queue holds nothing else.
+func awaitOnlyResults(t *testing.T, js jetstream.JetStream) {
+	t.Helper()
+	for _, name := range []string{"JOBS", "TASKS", "PROGRESS", "INPUTS"} {
+		eventually(t, name+" to empty", func() bool {
+			stream, err := js.Stream(t.Context(), "PROVEGRAPH_"+name)
+			return err == nil && stream.CachedInfo().State.Msgs == 0
+		})
+	}
+}
+
+func (c caller) awaitWorkers(n int) {
+	c.t.Helper()
+	eventually(c.t, "the workers", func() bool {
+		status, err := c.API().Status(c.t.Context(), new(api.StatusRequest))
+		return err == nil && len(status.Workers) == n
+	})
+}
+
+func TestASharedQueue(t *testing.T) {
+	queue, spans := startNATS(t, ""), tracetest.NewSpanRecorder()
+	tracer := sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans))
+	front := start(t, service.Options{NATS: queue, NoWorker: true, TracerProvider: tracer})
+	_, err := front.Submit(t.Context(), to(product), doubling(1))
+	assertCode(t, err, connect.CodeUnavailable, "no worker")
+
+	g, first, second := newGate(), keyDir(t), t.TempDir()
+	assignment := addBellman(t, first)
+	write(t, second, "renamed.zkey", read(t, fixture.Multiplier.Key()))
+	write(t, first, "disputed.zkey", read(t, fixture.Nested.Key()))
+	write(t, second, "disputed.zkey", read(t, fixture.Linear.Key()))
+	for _, keys := range []string{first, second} {
+		start(t, service.Options{NATS: queue, NoFrontEnd: true, Keys: keys, Slots: 1, DeadAfter: 2 * time.Second, Config: g.config(), TracerProvider: tracer})
+	}
+	front.awaitWorkers(2)
+	withCalculator := front.key("bits").Workers[0]
+
+	t.Run("partitions spread by digest, and a long one is not taken for dead", func(t *testing.T) {
+		r := front.in(t)
+		id := r.submit(to(product), doubling(1), doubling(2))
+		g.awaitHolding(t, 2)
+		g.verdicts <- nil
+		time.Sleep(5 * time.Second) // in which the idle worker would take the other over
+		assert.EqualValues(t, 1, g.holding.Load())
+		g.open()
+		job := r.await(id)
+		assertDoubles(t, job, 1, 2)
+		assert.NotEqual(t, job.Proofs[0].Worker, job.Proofs[1].Worker)
+		assert.EqualValues(t, 2, g.passed.Load())
+	})
+	t.Run("JSON goes only to a worker with a calculator", func(t *testing.T) {
+		job := front.in(t).prove("renamed", slices.Repeat([]client.Input{client.Bytes([]byte(`{"a": 2, "b": 3}`))}, 4)...)
+		assertDoubles(t, job, 3, 3, 3, 3)
+		for _, p := range job.Proofs {
+			assert.Equal(t, withCalculator, p.Worker)
+		}
+	})
+	t.Run("inputs travel in chunks", func(t *testing.T) {
+		const header = 204 + 12
+		assertDoubles(t, front.in(t).prove(product, client.Bytes(padded(wtns(2, 4, 8), 20<<20-100)), client.Bytes(padded(wtns(2, 5, 10), 1<<20-header))), 4, 5)
+		proveBellman(front.in(t).caller, first, assignment)
+	})
+	t.Run("a front end's own file settles what a name means", func(t *testing.T) {
+		_, err := front.Submit(t.Context(), to("disputed"), client.File(fixture.Nested.Witness()))
+		assertCode(t, err, connect.CodeFailedPrecondition, "different keys")
+		judge := start(t, service.Options{NATS: queue, NoWorker: true, Keys: first})
+		assert.Equal(t, withCalculator, judge.prove("disputed", client.File(fixture.Nested.Witness())).Proofs[0].Worker)
+	})
+	t.Run("a key is evicted from one worker or all", func(t *testing.T) {
+		assert.Len(t, must(front.API().PreloadKey(t.Context(), &api.KeyRequest{Key: product}))(t).Key.Loaded, 2)
+		left := must(front.API().EvictKey(t.Context(), &api.KeyRequest{Key: product, Worker: withCalculator}))(t).Key.Loaded
+		assert.Len(t, left, 1)
+		assert.NotContains(t, left, withCalculator)
+	})
+	t.Run("one trace runs from the client to the stages", func(t *testing.T) {
+		ctx, root := tracer.Tracer("test").Start(t.Context(), "client")
+		job := must(front.Prove(ctx, to(product), doubling(1)))(t)
+		root.End()
+		assert.Equal(t, root.SpanContext().TraceID().String(), job.TraceId)
+		ancestry := func(name string) (names []string) {
+			all := slices.DeleteFunc(spans.Ended(), func(s sdktrace.ReadOnlySpan) bool { return s.SpanContext().TraceID() != root.SpanContext().TraceID() })
+			for i := slices.IndexFunc(all, func(s sdktrace.ReadOnlySpan) bool { return s.Name() == name }); i >= 0; {
+				parent := all[i].Parent().SpanID()
+				names = append(names, all[i].Name())
+				i = slices.IndexFunc(all, func(s sdktrace.ReadOnlySpan) bool { return s.SpanContext().SpanID() == parent })
+			}
+			return names
+		}
+		assert.Equal(t, []string{"h-msm", "job", "partition", "submit", "client"}, ancestry("h-msm"))
+		assert.Equal(t, []string{"queued", "submit", "client"}, ancestry("queued"))
+	})
+	awaitOnlyResults(t, connectJetStream(t, queue.URL))
+}
+
+func TestALostTaskIsQueuedAgain(t *testing.T) {
+	queue, keys := startNATS(t, ""), keyDir(t)
+	front := start(t, service.Options{NATS: queue, NoWorker: true, Keys: keys})
+	id := front.submit(to(product), doubling(1), doubling(2))
+	js := connectJetStream(t, queue.URL)
+	require.NoError(t, must(js.Stream(t.Context(), "PROVEGRAPH_TASKS"))(t).Purge(t.Context())) // as if the front end had died before it added them
+	start(t, service.Options{NATS: queue, NoFrontEnd: true})
+	assertDoubles(t, front.await(id), 1, 2)
+	awaitOnlyResults(t, js)
+}
+
+func TestTheLimitsOfOutsideServers(t *testing.T) {
+	t.Run("storage", func(t *testing.T) {
+		queue := startNATS(t, "accounts {A {jetstream {max_file: 2MB}, users: [{user: a}]}}\nno_auth_user: a")
+		r := start(t, service.Options{NATS: queue})
+		_, err := r.Submit(t.Context(), to(product), client.Bytes(padded(wtns(1, 1, 1), 8<<20)))
+		assertCode(t, err, connect.CodeResourceExhausted, "no room")
+		assertDoubles(t, r.prove(product, doubling(1)), 1)
+	})
+	t.Run("max_payload", func(t *testing.T) {
+		r := start(t, service.Options{NATS: startNATS(t, "max_payload: 4096")})
+		_, err := r.Prove(t.Context(), to(product), slices.Repeat([]client.Input{doubling(1)}, 8)...)
+		assertFailed(t, err, api.Reason_REASON_RESULT_TOO_LARGE, "max_payload of 4096 bytes")
+	})
+}
+
+func TestAnotherFormatIsRefused(t *testing.T) {
+	queue := startNATS(t, "")
+	must(connectJetStream(t, queue.URL).CreateStream(t.Context(), jetstream.StreamConfig{Name: "PROVEGRAPH_RESULTS", Metadata: map[string]string{"format": "2"}}))(t)
+	data := t.TempDir()
+	require.NoError(t, start(t, service.Options{Data: data}).service.Shutdown(t.Context()))
+	write(t, data, "inputs/future.job", []byte{0x08, 2})
+	for _, o := range []service.Options{{NATS: queue}, {Data: data}} {
+		o = defaults(t, o)
+		o.Logger = slog.New(slog.DiscardHandler)
+		_, err := service.Start(t.Context(), o)
+		assert.ErrorContains(t, err, "and this version reads format 1")
+	}
+}
+
+func TestNATSWithCredentialsAndTLS(t *testing.T) {
+	pair := func(create func() (nkeys.KeyPair, error)) (nkeys.KeyPair, string) {
+		p := must(create())(t)
+		return p, must(p.PublicKey())(t)
+	}
+	operator, operatorID := pair(nkeys.CreateOperator)
+	account, accountID := pair(nkeys.CreateAccount)
+	_, systemID := pair(nkeys.CreateAccount)
+	user, userID := pair(nkeys.CreateUser)
+	claims := jwt.NewAccountClaims(accountID)
+	claims.Limits.DiskStorage = jwt.NoLimit
+	credentials := must(jwt.FormatUserConfig(must(jwt.NewUserClaims(userID).Encode(account))(t), must(user.Seed())(t)))(t)
+	serverCert, serverKey := certificate(t)
+	cert, key := certificate(t)
+	queue := startNATS(t, fmt.Sprintf(`
+		tls {cert_file: %q, key_file: %q, ca_file: %q, verify: true}
+		operator: %q, system_account: %s, resolver: MEMORY
+		resolver_preload {%[5]s: %q, %s: %q}`,
+		serverCert, serverKey, cert, must(jwt.NewOperatorClaims(operatorID).Encode(operator))(t),
+		systemID, must(jwt.NewAccountClaims(systemID).Encode(operator))(t), accountID, must(claims.Encode(operator))(t)))
+	queue.CA, queue.Cert, queue.Key = serverCert, cert, key
+
+	for url, text := range map[string]string{queue.URL: "Authorization Violation", "nats://user:hunter2%zz@127.0.0.1:1": "malformed"} {
+		o := defaults(t, service.Options{NATS: queue})
+		o.NATS.URL = url
+		_, err := service.Start(t.Context(), o)
+		require.ErrorContains(t, err, text)
+		assert.NotContains(t, err.Error(), "hunter2")
+	}
+	queue.Credentials = write(t, t.TempDir(), "user.creds", credentials)
+	assertDoubles(t, start(t, service.Options{NATS: queue}).prove(product, doubling(1)), 1)
+}
