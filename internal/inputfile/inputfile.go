@@ -53,6 +53,8 @@ func Cause(err error) error {
 	return err
 }
 
+var errTooLarge = errors.New("it is over the limit")
+
 // ReadAtMost reads all of r, whose size is -1 if it is not known. limit is a
 // whole number of KiB.
 func ReadAtMost(r io.Reader, size, limit int64) ([]byte, error) {
@@ -75,9 +77,9 @@ func ReadAtMost(r io.Reader, size, limit int64) ([]byte, error) {
 		}
 	}
 	if limit%(1<<20) == 0 {
-		return nil, fmt.Errorf("it is over the limit of %d MiB", limit>>20)
+		return nil, fmt.Errorf("%w of %d MiB", errTooLarge, limit>>20)
 	}
-	return nil, fmt.Errorf("it is over the limit of %d KiB", limit>>10)
+	return nil, fmt.Errorf("%w of %d KiB", errTooLarge, limit>>10)
 }
 
 // Text returns r as UTF-8 without a byte-order mark. It recognises UTF-16 by

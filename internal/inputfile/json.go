@@ -34,6 +34,8 @@ func ReadJSON(r io.Reader, size int64, want Kind) ([]byte, error) {
 	switch {
 	case err == nil:
 		return text, nil
+	case size < 0 && errors.Is(err, errTooLarge):
+		err = fmt.Errorf("%w for a pipe; a file may have %d MiB", err, maxJSONSize>>20)
 	case kind == "":
 		return nil, fmt.Errorf("it is not %s: %w", want, err)
 	}

@@ -32,10 +32,10 @@ func TestReadJSON(t *testing.T) {
 		}
 	})
 	for want, c := range map[string]struct{ start, piece string }{
-		"it is nested more than 64 deep":                       {`{"a":`, "["},
-		"it has a string or a number over the limit of 64 KiB": {`["`, `\", `},
-		"it has more than 1048576 fields":                      {"{", `"":0,`},
-		"it is over the limit of 32 MiB":                       {"[", " "},
+		"it is nested more than 64 deep":                                    {`{"a":`, "["},
+		"it has a string or a number over the limit of 64 KiB":              {`["`, `\", `},
+		"it has more than 1048576 fields":                                   {"{", `"":0,`},
+		"it is over the limit of 16 MiB for a pipe; a file may have 64 MiB": {"[", " "},
 	} {
 		t.Run("stops a stream without end where "+want, func(t *testing.T) {
 			_, err := ReadJSON(io.MultiReader(strings.NewReader(c.start), &endless{piece: c.piece}), -1, Public)

@@ -8,7 +8,7 @@ import (
 // Limits on JSON.
 const (
 	maxJSONSize   = 64 << 20
-	maxJSONStream = 32 << 20 // whose size shows only once so much is in memory
+	maxJSONStream = 16 << 20 // whose size shows only once so much is in memory
 	maxDepth      = 64
 	maxToken      = 64 << 10 // of a string or a number
 	maxFields     = 1 << 20  // in all objects together
