@@ -56,7 +56,7 @@ api:
 FUZZTIME ?= 1m
 fuzz:
 	git grep -E '^func Fuzz' -- '*_test.go' | sed -E 's|^(.*)/.*:func (\w+).*|\1 \2|' | while read -r package name; do \
-		$(GO) test ./$$package -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 5s $(FUZZFLAGS) || exit; \
+		$(GO) test ./$$package -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x $(FUZZFLAGS) || exit; \
 	done
 
 test:
