@@ -76,7 +76,7 @@ func BenchmarkRefusal(b *testing.B) {
 	}{
 		{"size.json", verify, repeat("[", " ", 65*mib, "")},
 		{"pipe.json", "cat pipe.json | " + verify + "/dev/stdin #", repeat("[", " ", 65*mib, "")},
-		{"depth.json", verify, repeat("", "[", 63*mib, "")},
+		{"depth.json", verify, repeat("[", " ", 63*mib, strings.Repeat("[", 64))},
 		{"string.json", verify, repeat(`["`, "1", 63*mib, `"]`)},
 		{"fields.json", verify, repeat("{", `"a":0,`, 10*mib, "")},
 		{"size.yaml", config, repeat("", "# ", 50*mib, "")},

@@ -23,11 +23,7 @@ func ReadJSON(r io.Reader, size int64, want Kind) ([]byte, error) {
 	if !slices.Contains([]Kind{"", Proof, VerifyingKey, Public, OtherJSON}, kind) {
 		return nil, WrongKind(head, want)
 	}
-	limit := int64(maxJSONSize)
-	if size < 0 {
-		limit = maxJSONStream
-	}
-	text, err := ReadAtMost(&shapeChecker{Reader: Text(buffered)}, size, limit)
+	text, err := readWithinLimits(r, buffered, size)
 	if err == nil {
 		err = checkSyntax(text)
 	}
@@ -40,6 +36,22 @@ func ReadJSON(r io.Reader, size int64, want Kind) ([]byte, error) {
 		return nil, fmt.Errorf("it is not %s: %w", want, err)
 	}
 	return nil, err
+}
+
+// readWithinLimits goes through a large file once without keeping it, so that a
+// refusal takes no memory wherever its cause lies. buffered is reading from r.
+func readWithinLimits(r, buffered io.Reader, size int64) ([]byte, error) {
+	if size < 0 {
+		return ReadAtMost(&shapeChecker{Reader: Text(buffered)}, size, maxJSONStream)
+	}
+	file, ok := r.(io.ReaderAt)
+	if !ok || size <= maxJSONStream || size > maxJSONSize {
+		return ReadAtMost(&shapeChecker{Reader: Text(buffered)}, size, maxJSONSize)
+	}
+	if _, err := io.Copy(io.Discard, &shapeChecker{Reader: Text(io.NewSectionReader(file, 0, size))}); err != nil {
+		return nil, Cause(err)
+	}
+	return ReadAtMost(Text(buffered), size, maxJSONSize)
 }
 
 // checkSyntax says where the JSON breaks, without the character found there.

@@ -3,6 +3,7 @@ package inputfile
 import (
 	"encoding/json"
 	"io"
+	"runtime"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -30,6 +31,21 @@ func TestReadJSON(t *testing.T) {
 			_, err := ReadJSON(strings.NewReader(text), -1, Public)
 			assert.NoError(t, err)
 		}
+	})
+	t.Run("keeps nothing of a large file that passes a limit at its end", func(t *testing.T) {
+		start := "[" + strings.Repeat(" ", maxJSONStream)
+		bad := strings.NewReader(start + strings.Repeat("[", maxDepth))
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, err := ReadJSON(bad, bad.Size(), Public)
+		runtime.ReadMemStats(&after)
+		assert.ErrorContains(t, err, "nested more than")
+		assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(1<<20))
+
+		good := strings.NewReader(start + "]")
+		text, err := ReadJSON(good, good.Size(), Public)
+		require.NoError(t, err)
+		assert.True(t, start+"]" == string(text))
 	})
 	for want, c := range map[string]struct{ start, piece string }{
 		"it is nested more than 64 deep":                                    {`{"a":`, "["},
