@@ -161,11 +161,14 @@ func TestClusterUnderKills(t *testing.T) {
 	require.False(t, t.Failed())
 
 	var ids []string
+	var longest time.Duration
 	for i, job := range results {
+		longest = max(longest, job.Ended.AsTime().Sub(job.Submitted.AsTime()))
 		assertDoubles(t, job, doublings(i)...)
 		assert.Equal(t, job.Proofs[0].ProofJson, clients[0].job(job.Id).Proofs[0].ProofJson, "a result never changes")
 		ids = append(ids, job.Id)
 	}
+	t.Log("the longest job took", longest)
 	listed := clients[0].list(true, 500)
 	slices.Sort(ids)
 	slices.Sort(listed)

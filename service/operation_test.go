@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/internal/fixture"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/service"
@@ -76,6 +77,28 @@ func TestKeys(t *testing.T) {
 		assert.JSONEq(t, string(read(t, fixture.Nested.Public())), job.Proofs[0].PublicJson)
 		eventually(t, "the old one to be freed", func() bool { return !mapped(t, file+" (deleted)") })
 	})
+}
+
+func TestAKeyMakesRoomForItself(t *testing.T) {
+	keys := t.TempDir()
+	input := addBellman(t, keys)
+	write(t, keys, "twin.density", read(t, filepath.Join(keys, "bits.density")))
+	write(t, keys, "twin.params", append(read(t, filepath.Join(keys, "bits.params")), "a transcript"...))
+
+	// On the CPU, such a key's points are a copy in host memory.
+	whole := func(r *rig) int64 { return r.status().Workers[0].Pools[0].Size }
+	roomy := start(t, service.Options{Keys: keys, Config: pipelines.Config{Resources: pipelines.Resources{HostMemory: pipelines.GiB}}})
+	must(roomy.API().PreloadKey(t.Context(), &api.KeyRequest{Key: "bits"}))(t)
+	points := int64(pipelines.GiB) - whole(roomy)
+	require.Positive(t, points)
+	prover := must(pipelines.Open(pipelines.Config{Device: "cpu"}))(t)
+	defer func() { _ = prover.Close() }()
+	proof := must(prover.LoadKey(t.Context(), fixture.BitsBLS.Key()))(t).HostBytes() + 3*gpu.VectorBytes(1024)
+
+	r := start(t, service.Options{Keys: keys, Config: pipelines.Config{Resources: pipelines.Resources{HostMemory: pipelines.Size(proof + points*3/2)}}})
+	proveBellman(r.caller, keys, input)
+	assert.True(t, r.prove("twin", client.Bytes(input)).Proofs[0].Verified)
+	eventually(t, "the first to be gone", func() bool { return len(r.key("bits").Loaded) == 0 && len(r.key("twin").Loaded) == 1 })
 }
 
 func TestReload(t *testing.T) {

@@ -44,8 +44,8 @@ type Service struct {
 }
 
 // Start returns a service that is ready. ctx bounds only the start, which reads
-// every key once, and for a worker on its own waits for a front end to have made
-// the queue. A fault in the settings is a [*pipelines.ConfigError], or wraps
+// every key once, and waits for outside servers to have a leader and for a front end
+// to have made the queue. A fault in the settings is a [*pipelines.ConfigError], or wraps
 // [ErrBadOptions].
 func Start(ctx context.Context, o Options) (*Service, error) {
 	o, err := o.complete()

@@ -51,21 +51,19 @@ func (s *Service) openQueue(ctx context.Context) (err error) {
 	if !o.NoFrontEnd {
 		settings = &queue.Settings{KeepResults: o.KeepResults, Replicas: o.NATS.Replicas}
 	}
-	for tries := 0; ; tries++ {
-		if s.queue, err = queue.Open(ctx, s.link, settings); !errors.Is(err, queue.ErrNotSetUp) {
+	for said := ""; ; said = err.Error() {
+		if s.queue, err = queue.Open(ctx, s.link, settings); err == nil {
 			break
 		}
-		if tries == 0 {
-			s.log.Info("waiting for a front end to set the queue up")
+		if !errors.Is(err, queue.ErrNotSetUp) && !errors.Is(err, queue.ErrUnavailable) || !s.link.Shared() {
+			return err
 		}
-		select {
-		case <-time.After(time.Second / 4):
-		case <-ctx.Done():
+		if err.Error() != said {
+			s.log.Warn("waiting for the queue", "cause", err)
+		}
+		if !pause(ctx, time.Second/4) {
 			return context.Cause(ctx)
 		}
-	}
-	if err != nil {
-		return err
 	}
 	s.queue.OnEnd = s.ended
 	return nil
@@ -143,22 +141,21 @@ func (s *Service) startFront(ctx context.Context) (err error) {
 	return s.metrics.WatchQueue(s.queue, s.roster)
 }
 
-// sweep rests longer when the queue is long, so that it takes a tenth of the time at most.
 func (s *Service) sweep(ctx context.Context) {
-	const every = 5 * time.Second
-	for rest := every; ; {
-		select {
-		case <-time.After(rest):
-		case <-ctx.Done():
-			return
-		}
-		start := time.Now()
-		err := s.queue.Sweep(ctx)
-		if rest = max(every, 9*time.Since(start)); err != nil && ctx.Err() == nil {
+	for pause(ctx, 5*time.Second) {
+		if err := s.queue.Sweep(ctx); err != nil && ctx.Err() == nil {
 			s.log.Warn("cannot sweep the queue", "error", err)
-			rest = every
 		}
 	}
+}
+
+// pause reports whether ctx is still good.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
 }
 
 func (s *Service) startWorker(ctx context.Context) (err error) {

@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/internal/keys"
@@ -83,10 +84,14 @@ func (e *Engine) Prove(ctx context.Context, r Request) (*api.Proof, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer e.release(resident)
 	g := e.current()
-	defer g.users.Done()
-	return resident.loaded.prove(ctx, g, r)
+	proof, err := resident.loaded.prove(ctx, g, r)
+	g.users.Done()
+	e.release(resident)
+	if errors.Is(err, graph.ErrNeverFits) {
+		e.evictOthers(ctx, resident) // for the next try, since the input may have been read
+	}
+	return proof, err
 }
 
 // Close must follow the last proof. It frees the keys and the device.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
@@ -37,42 +38,51 @@ type resident struct {
 	freed   chan struct{}
 }
 
+func (r *resident) isLoaded() bool {
+	select {
+	case <-r.ready:
+		return r.err == nil
+	default:
+		return false
+	}
+}
+
 // use returns a loaded key with one more user.
 func (e *Engine) use(ctx context.Context, key keys.Key) (*resident, error) {
-	for {
-		e.mu.Lock()
-		r := e.residents[key.Digest]
-		if r == nil {
-			r = &resident{digest: key.Digest, ready: make(chan struct{}), idle: make(chan struct{}), freed: make(chan struct{})}
-			e.residents[key.Digest] = r
-			go e.fill(r, key)
-		}
-		event, leaving := r.ready, r.evicted
-		if leaving {
-			event = r.freed // two copies may not fit
-		} else {
-			r.users++
-		}
+	e.mu.Lock()
+	r := e.residents[key.Digest]
+	for ; r != nil && r.evicted; r = e.residents[key.Digest] { // two copies may not fit
 		e.mu.Unlock()
-
-		var err error
-		select {
-		case <-event:
-			if !leaving && r.err == nil {
-				return r, nil
-			}
-			if !leaving {
-				err = r.err
-			}
-		case <-ctx.Done():
-			err = context.Cause(ctx)
-		}
-		if !leaving {
-			e.release(r)
-		}
-		if err != nil {
+		if err := await(ctx, r.freed); err != nil {
 			return nil, err
 		}
+		e.mu.Lock()
+	}
+	if r == nil {
+		r = &resident{digest: key.Digest, ready: make(chan struct{}), idle: make(chan struct{}), freed: make(chan struct{})}
+		e.residents[key.Digest] = r
+		go e.fill(r, key)
+	}
+	r.users++
+	e.mu.Unlock()
+
+	err := await(ctx, r.ready)
+	if err == nil {
+		err = r.err
+	}
+	if err != nil {
+		e.release(r)
+		return nil, err
+	}
+	return r, nil
+}
+
+func await(ctx context.Context, event <-chan struct{}) error {
+	select {
+	case <-event:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
 }
 
@@ -85,8 +95,9 @@ func (e *Engine) release(r *resident) {
 }
 
 func (e *Engine) fill(r *resident, key keys.Key) {
-	e.makeRoom(r, key.Size)
-	r.loaded, r.err = e.load(key)
+	if r.loaded, r.err = e.load(key); errors.Is(r.err, graph.ErrNeverFits) && e.evictOthers(e.life, r) {
+		r.loaded, r.err = e.load(key)
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if close(r.ready); r.err != nil {
@@ -94,20 +105,19 @@ func (e *Engine) fill(r *resident, key keys.Key) {
 	}
 }
 
-// makeRoom evicts the other keys if the host's memory may not hold this one
-// beside them. The backend evicts from a card by itself, but would wait for ever
-// for the host memory that streamed keys hold.
-func (e *Engine) makeRoom(own *resident, size int64) {
-	if host := e.hostPool(); host.Size-host.Reserve-host.Used >= size {
-		return
-	}
+// evictOthers frees every loaded key but one, and reports whether there was any. The
+// backend evicts from a card by itself, but not from the host memory that keys take.
+func (e *Engine) evictOthers(ctx context.Context, own *resident) bool {
+	var others []*resident
 	e.mu.Lock()
-	defer e.mu.Unlock()
 	for _, r := range e.residents {
-		if r != own {
+		if r != own && r.isLoaded() {
 			e.evict(r)
+			others = append(others, r)
 		}
 	}
+	e.mu.Unlock()
+	return len(others) > 0 && !slices.ContainsFunc(others, func(r *resident) bool { return await(ctx, r.freed) != nil })
 }
 
 func (e *Engine) load(key keys.Key) (loaded loadedKey, err error) {
@@ -185,12 +195,10 @@ func (e *Engine) Evict(ctx context.Context, digest string) error {
 	}
 	e.evict(r)
 	e.mu.Unlock()
-	select {
-	case <-r.freed:
-		return r.closeErr
-	case <-ctx.Done():
-		return context.Cause(ctx)
+	if err := await(ctx, r.freed); err != nil {
+		return err
 	}
+	return r.closeErr
 }
 
 // Loaded reports whether a key is, and if so about how much host memory a
@@ -198,14 +206,8 @@ func (e *Engine) Evict(ctx context.Context, digest string) error {
 func (e *Engine) Loaded(digest string) (hostBytes int64, loaded bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if r := e.residents[digest]; r != nil {
-		select {
-		case <-r.ready:
-			if r.err == nil {
-				return r.loaded.hostBytes(), true
-			}
-		default:
-		}
+	if r := e.residents[digest]; r != nil && r.isLoaded() {
+		return r.loaded.hostBytes(), true
 	}
 	return 0, false
 }

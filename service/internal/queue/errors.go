@@ -74,9 +74,10 @@ func passing(err error) bool {
 		const (
 			notEnabled = jetstream.JSErrCodeJetStreamNotEnabledForAccount
 			inFlight   = jetstream.JSErrCodeStreamWrongLastSequenceConstant // another write to the subject is under way
+			noPeers    = 10005                                              // too few servers are up for a new stream or consumer
 		)
 		return e.ErrorCode != notEnabled &&
-			(e.ErrorCode == inFlight || e.Code == http.StatusServiceUnavailable || e.Code == http.StatusTooManyRequests)
+			(e.ErrorCode == inFlight || e.ErrorCode == noPeers || e.Code == http.StatusServiceUnavailable || e.Code == http.StatusTooManyRequests)
 	}
 	return !errors.Is(err, nats.ErrMaxPayload)
 }

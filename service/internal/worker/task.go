@@ -93,6 +93,7 @@ func (w *Worker) try(ctx context.Context, task *running, key keys.Key) error {
 	}
 	w.admit(task, progress.Tries >= sharedTries)
 	if task.Again {
+		w.Log.Info("taking a partition over", "job", task.JobID, "partition", task.Partition, "try", progress.Tries+1)
 		if err := task.Save(store, &queue.Progress{Tries: progress.Tries + 1}); err != nil {
 			return err
 		}

@@ -4,6 +4,7 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -61,7 +62,7 @@ func Start(ctx context.Context, o Options) (*Worker, error) {
 	w.pulling, w.stopPulling = context.WithCancel(context.Background())
 	w.proving, w.abort = context.WithCancel(context.Background())
 	err := w.scan(ctx)
-	if err == nil {
+	if err == nil || errors.Is(err, queue.ErrUnavailable) { // the next scan tries again
 		w.post, err = o.Queue.Post(o.ID, w.Describe, w.obey)
 	}
 	if err != nil {
