@@ -165,6 +165,10 @@ func (d *daemon) run(ctx context.Context) error {
 			} else {
 				log.Info("reloaded")
 			}
+		case err := <-s.Failure():
+			now, cancel := context.WithCancel(ctx)
+			cancel()
+			return errors.Join(err, s.Shutdown(now))
 		case <-ctx.Done():
 			log.Info("draining")
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), d.drain)

@@ -36,6 +36,7 @@ type Service struct {
 	worker   *worker.Worker
 	server   *http.Server
 
+	failure      chan error
 	stopSweeping context.CancelFunc
 	background   sync.WaitGroup
 	stopping     atomic.Bool
@@ -52,7 +53,7 @@ func Start(ctx context.Context, o Options) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{options: o, log: o.Logger, catalog: keys.NewCatalog(o.Keys, o.Calculators), stopSweeping: func() {}}
+	s := &Service{options: o, log: o.Logger, catalog: keys.NewCatalog(o.Keys, o.Calculators), stopSweeping: func() {}, failure: make(chan error, 1)}
 	for _, step := range []func(context.Context) error{s.prepare, s.openQueue, s.openEngine, s.startFront, s.startWorker, s.serve} {
 		if err := step(ctx); err != nil {
 			now, cancel := context.WithCancel(ctx)
@@ -69,6 +70,19 @@ func (s *Service) URL() string {
 		return ""
 	}
 	return s.listener.url
+}
+
+// Failure gives the cause if the service can no longer work, as after a write to a
+// disk that something else has filled. Shut it down and start another, which takes
+// up its jobs.
+func (s *Service) Failure() <-chan error { return s.failure }
+
+func (s *Service) fail(err error) {
+	s.stopping.Store(true)
+	select {
+	case s.failure <- err:
+	default:
+	}
 }
 
 // Reload checks a configuration and sends new proofs through its graph, while the
@@ -99,6 +113,9 @@ func (s *Service) Shutdown(ctx context.Context) (err error) {
 	s.stopping.Store(true)
 	if s.front != nil {
 		s.front.Refuse()
+	}
+	if s.link != nil && s.link.Broken() != nil {
+		s.link.Close() // so that nothing waits to store a result
 	}
 	if s.worker != nil {
 		s.worker.Drain(ctx)
@@ -161,7 +178,7 @@ func (s *Service) serve(context.Context) error {
 			err = s.server.Serve(s.listener)
 		}
 		if !errors.Is(err, http.ErrServerClosed) {
-			s.log.Error("no longer listening", "error", err)
+			s.fail(fmt.Errorf("listening: %w", err))
 		}
 	})
 	return nil

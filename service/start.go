@@ -141,8 +141,13 @@ func (s *Service) startFront(ctx context.Context) (err error) {
 	return s.metrics.WatchQueue(s.queue, s.roster)
 }
 
+// sweep also watches over an embedded queue.
 func (s *Service) sweep(ctx context.Context) {
 	for pause(ctx, 5*time.Second) {
+		if err := s.link.Broken(); err != nil {
+			s.fail(err)
+			return
+		}
 		if err := s.queue.Sweep(ctx); err != nil && ctx.Err() == nil {
 			s.log.Warn("cannot sweep the queue", "error", err)
 		}

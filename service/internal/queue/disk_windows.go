@@ -11,6 +11,3 @@ func freeBytes(dir string) (int64, error) {
 	err = windows.GetDiskFreeSpaceEx(path, &free, nil, nil)
 	return int64(free), err
 }
-
-// syncDir does nothing: Windows cannot sync a directory.
-func syncDir(string) error { return nil }

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,10 +10,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"syscall"
 
 	"github.com/dustin/go-humanize"
+	"golang.org/x/sync/errgroup"
 )
 
 // files keeps each input as a file, which is synced once, and its job's record
@@ -42,36 +45,53 @@ func (f *files) Put(_ context.Context, upload string, partition int, expected in
 	return f.write(f.path(upload, partition), r)
 }
 
-func (f *files) write(path string, r io.WriterTo) (size int64, err error) {
-	defer func() {
-		if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
-			err = fmt.Errorf("%w: the disk is full", ErrFull)
-		}
-	}()
+func (f *files) write(path string, r io.WriterTo) (int64, error) {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
-		return 0, err
+		return 0, diskError(err)
 	}
-	defer func() { err = errors.Join(err, file.Close()) }()
-	if size, err = r.WriteTo(&fileWriter{files: f, file: file}); err != nil {
-		return 0, err
+	size, err := r.WriteTo(&fileWriter{files: f, file: file})
+	return size, diskError(cmp.Or(err, file.Close()))
+}
+
+func diskError(err error) error {
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return fmt.Errorf("%w: the disk is full", ErrFull)
 	}
-	return size, file.Sync()
+	return err
+}
+
+func syncFile(path string, flag int) error {
+	file, err := os.OpenFile(path, flag, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
 }
 
 // The extensions of an upload's record, and of one that may be incomplete.
 const recordExtension, draftExtension = ".job", ".draft"
 
 // commit makes an upload durable, together with its job's record.
-func (f *files) commit(upload string, record []byte) error {
+func (f *files) commit(upload string, partitions int, record []byte) error {
 	stem := filepath.Join(f.dir, upload)
 	if _, err := f.write(stem+draftExtension, bytes.NewReader(record)); err != nil {
 		return err
 	}
-	if err := os.Rename(stem+draftExtension, stem+recordExtension); err != nil {
-		return err
+	var syncs errgroup.Group // side by side, they share a commit of the file system's journal
+	syncs.SetLimit(16)
+	syncs.Go(func() error { return syncFile(stem+draftExtension, os.O_WRONLY) })
+	for partition := range partitions {
+		syncs.Go(func() error { return syncFile(f.path(upload, partition), os.O_WRONLY) })
 	}
-	return syncDir(f.dir)
+	err := syncs.Wait()
+	if err == nil {
+		err = os.Rename(stem+draftExtension, stem+recordExtension)
+	}
+	if err == nil && runtime.GOOS != "windows" { // which cannot sync a directory
+		err = syncFile(f.dir, os.O_RDONLY)
+	}
+	return diskError(err)
 }
 
 // records returns those that were committed and not removed, oldest first.

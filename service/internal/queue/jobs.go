@@ -88,7 +88,7 @@ func (q *Queue) Add(ctx context.Context, r *Record) (*Record, error) {
 		return nil, err
 	}
 	if files := q.link.files; files != nil {
-		if err := files.commit(r.Upload, data); err != nil {
+		if err := files.commit(r.Upload, len(r.Sizes), data); err != nil {
 			return nil, errors.Join(err, files.Remove(ctx, r.Upload, len(r.Sizes)))
 		}
 	}

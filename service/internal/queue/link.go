@@ -20,7 +20,8 @@ import (
 // A Link is a connection to NATS, with the server if that is embedded.
 type Link struct {
 	conn    *nats.Conn
-	files   *files // nil if inputs are kept in NATS
+	files   *files         // nil if inputs are kept in NATS
+	server  *server.Server // nil if they are outside
 	closers []func()
 }
 
@@ -93,6 +94,7 @@ func Embed(dir string, minFree int64, log *slog.Logger) (_ *Link, err error) {
 	if err != nil {
 		return nil, err
 	}
+	l.server = s
 	s.SetLogger(serverLog{log}, false, false)
 	s.Start()
 	l.closers = append(l.closers, s.WaitForShutdown, s.Shutdown)
@@ -109,6 +111,18 @@ func Embed(dir string, minFree int64, log *slog.Logger) (_ *Link, err error) {
 // Shared reports whether the servers are outside this process.
 func (l *Link) Shared() bool { return l.files == nil }
 
+// Broken returns an error once the embedded server has failed for good, as it does
+// after any failed write. Only a new start mends that.
+func (l *Link) Broken() error {
+	if l.server == nil {
+		return nil
+	}
+	if health := l.server.Healthz(new(server.HealthzOptions)); health.Error != "" {
+		return fmt.Errorf("the embedded queue has failed: %s", health.Error)
+	}
+	return nil
+}
+
 // workStorage is that of unfinished jobs and their tasks. A stream syncs one
 // message at a time, which behind large inputs is slower than the proofs. So a
 // single machine keeps each record in a file beside its inputs, and the streams in
@@ -120,7 +134,7 @@ func (l *Link) workStorage() jetstream.StorageType {
 	return jetstream.MemoryStorage
 }
 
-// Close sends what is buffered, and disconnects.
+// Close sends what is buffered, and disconnects. It may be called again.
 func (l *Link) Close() {
 	if l.conn != nil {
 		_ = l.conn.FlushTimeout(time.Second) // nothing that is buffered is needed to be correct
@@ -128,6 +142,7 @@ func (l *Link) Close() {
 	for _, closer := range slices.Backward(l.closers) {
 		closer()
 	}
+	l.closers = nil
 }
 
 // withoutURL drops the text of a URL that does not parse, which may hold a password.
