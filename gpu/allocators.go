@@ -59,7 +59,9 @@ func (a vramAllocator) Check(req graph.Request) error {
 	}
 	var room int64
 	for _, d := range a.devices {
-		room = max(room, d.room)
+		if d.Err() == nil {
+			room = max(room, d.room)
+		}
 	}
 	if need := k.stats.Resident + k.stats.Workspace + buffers[extraBuffer] + req.Headroom; need > room {
 		return fmt.Errorf("%w: it needs %s with its key, and the largest card has %s", graph.ErrNeverFits, bytesText(need), bytesText(room))

@@ -4,12 +4,15 @@ import "github.com/provegraph/provegraph/internal/gpu/arena"
 
 // SetRoom shrinks the arenas of a backend that has no keys yet.
 func (b *Backend) SetRoom(room int64) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
 	for _, d := range b.devices {
-		d.room = arena.Align(room)
-		d.arena = arena.New(d.room)
+		d.SetRoom(room)
 	}
+}
+
+// SetRoom shrinks the arena of a device that has no keys yet.
+func (d *Device) SetRoom(room int64) {
+	d.room = arena.Align(room)
+	d.arena = arena.New(d.room)
 }
 
 // Holders names the devices that hold the key.

@@ -3,15 +3,20 @@
 package gpu_test
 
 import (
+	"context"
 	"errors"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/stage"
+	"github.com/provegraph/provegraph/stages"
 	"github.com/provegraph/provegraph/tracing/schema"
 )
 
@@ -64,6 +69,19 @@ func TestResidency(t *testing.T) {
 		assert.Equal(t, [][]string{nil, here}, [][]string{a.Holders(), b.Holders()})
 	})
 
+	t.Run("unloads a key once its proofs have ended, and later ones wait for that", func(t *testing.T) {
+		r, c, g := newRig(t, anyCard(t), 0), mixed(), newGate(t)
+		p, key := r.wire(wiring{hooks: hooks{"upload": g.after}}), r.load(c.key)
+		first := p.start(c, key, c.values)
+		<-g.reached
+		key.Unload()
+		second := p.start(c, key, c.values)
+		r.awaitWaiters(stage.VRAM, 1)
+		g.open()
+		require.NoError(t, errors.Join(<-first, <-second))
+		assert.Equal(t, 2, key.Loads())
+	})
+
 	t.Run("loads a key again after a reload failed", func(t *testing.T) {
 		r, c := newRig(t, anyCard(t), roomFor(t, 1)), mixed()
 		var failure error
@@ -102,6 +120,29 @@ func TestSeveralCards(t *testing.T) {
 		p.prove(c, b)
 		assert.Equal(t, []string{"cuda:1", "cuda:0"}, r.attributes("transforms", schema.Device))
 		assert.Empty(t, r.attributes("upload key", schema.Device))
+	})
+
+	t.Run("nothing waits for room that only a lost card has", func(t *testing.T) {
+		s := cudatest.New(t, two)
+		b := must(gpu.Open(gpu.Options{Device: "cuda", Driver: s.Path, VRAMMargin: mib}))
+		defer func() { assert.ErrorIs(t, b.Close(), cuda.ErrLost) }()
+		b.Devices()[1].SetRoom(64 * kib)
+		partition := stages.Partition{Key: must(b.LoadKey(t.Context(), mixed().key, nil))}
+		in := graph.Input[stages.Partition]()
+		large := stage.Func(func(_ context.Context, _ stage.Item, p stages.Partition) (stages.Partition, error) { return p, nil },
+			stage.Fixed(stage.VRAM, 128*kib))
+		g := must(must(graph.Wire(in, graph.Then(in, "large", large))).Start(graph.Options{Pools: b.Pools()}))
+		defer g.Close()
+		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+		defer cancel()
+		_, err := g.Submit(ctx, partition)
+		require.NoError(t, err)
+
+		s.Lose("cuMemGetInfo_v2", 1, 999)
+		_, _, err = b.Devices()[0].Context().Memory()
+		require.ErrorIs(t, err, cuda.ErrLost)
+		_, err = g.Submit(ctx, partition)
+		require.ErrorIs(t, err, graph.ErrNeverFits)
 	})
 
 	t.Run("both stream a key from one copy", func(t *testing.T) {
