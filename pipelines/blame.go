@@ -19,6 +19,8 @@ import (
 // result. The job may well succeed elsewhere.
 var ErrDeviceFault = errors.New("the card, or a stage on it, gives wrong results")
 
+var errDamagedKey = errors.New("the key is damaged: some of its points are not in their group")
+
 // job is what one call submits.
 type job struct {
 	partitions []stages.Partition
@@ -73,8 +75,8 @@ func (p *Prover) submit(ctx context.Context, key *Key, j job) ([]stages.Result, 
 		if !rejected {
 			return results, err
 		}
-		if second.item == first.item && second.Digest != first.Digest {
-			return nil, fmt.Errorf("%w: partition %d gave two different wrong proofs", ErrDeviceFault, first.item)
+		if err := p.compare(ctx, job{again, j.option}, first, second); err != nil {
+			return nil, err
 		}
 	}
 	if _, failed := rejectionOf(p.trial(ctx, key.Groth16().Curve, j.option)); failed {
@@ -91,10 +93,39 @@ func (p *Prover) submit(ctx context.Context, key *Key, j job) ([]stages.Result, 
 	return nil, fmt.Errorf("%w, unless the card had a passing fault: this witness cannot be read a second time", err)
 }
 
+// compare returns nil if the partition that was rejected second fails in the same
+// way twice. Unless it was also rejected first, that takes another run of it.
+func (p *Prover) compare(ctx context.Context, j job, first, second rejection) error {
+	if first.item != second.item {
+		alone, repeatable := repeat(j.partitions[second.item:][:1])
+		if !repeatable {
+			return fmt.Errorf("partition %d gave a wrong proof, and its witness cannot be read again", second.item)
+		}
+		_, err := p.graph.SubmitAll(ctx, alone, j.option)
+		if err == nil {
+			return fmt.Errorf("%w: partition %d gave a wrong proof, and then a right one", ErrDeviceFault, second.item)
+		}
+		var rejected bool
+		if first, rejected = rejectionOf(err); !rejected {
+			return err
+		}
+	}
+	if first.Digest == second.Digest {
+		return nil
+	}
+	// Off the curve, a sum depends on the order of its terms, which a card varies.
+	if first.Damaged && second.Damaged {
+		if err := checkPoints(ctx, j.partitions[0].Key.Groth16()); err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("%w: partition %d gave two different wrong proofs", ErrDeviceFault, second.item)
+}
+
 // blameInput returns the error for a proof whose device is not in doubt.
 func blameInput(err error) error {
 	if r, ok := rejectionOf(err); ok && r.Damaged {
-		return &groth16.InputError{Err: errors.New("the key is damaged: some of its points are not in their group")}
+		return &groth16.InputError{Err: errDamagedKey}
 	}
 	return err
 }

@@ -4,6 +4,7 @@ package pipelines_test
 
 import (
 	"context"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -69,6 +70,14 @@ func (f faulty) try(source stages.Source) error {
 // once hides that a source could be read again.
 type once struct{ stages.Synthesizer }
 
+// numbered is a source that knows its partition, and how often it was repeated.
+type numbered struct {
+	stages.Synthesizer
+	partition, run int
+}
+
+func (n numbered) Again() stages.Source { n.run++; return n }
+
 func TestFlippedBit(t *testing.T) {
 	t.Parallel()
 	t.Run("in any copy of a proof costs a second try", func(t *testing.T) {
@@ -120,18 +129,24 @@ func TestFlippedBit(t *testing.T) {
 
 func TestBlame(t *testing.T) {
 	t.Parallel()
-	// withExtra adds a stage that shifts the H sum by a multiple of the generator.
-	withExtra := func(t *testing.T, multiple func() uint64) faulty {
+	// withStage adds a stage that changes the H sum.
+	withStage := func(t *testing.T, spoil func(stage.Item, groth16.Point) groth16.Point) faulty {
 		registry := new(stage.Registry)
 		require.NoError(t, registry.Register(append(stage.Default.Factories(), stage.Define("spoil", "", stage.NoOptions{},
 			func(stage.NoOptions) (stage.Stage[stages.HSum, stages.HSum], error) {
-				return stage.Func(func(_ context.Context, _ stage.Item, h stages.HSum) (stages.HSum, error) {
-					return stages.HSum{H: h.H.Add(groth16.BN254.Generator(groth16.G1).Mul(groth16.Scalar{multiple()}))}, nil
+				return stage.Func(func(_ context.Context, item stage.Item, h stages.HSum) (stages.HSum, error) {
+					return stages.HSum{H: spoil(item, h.H)}, nil
 				}), nil
 			}))...))
 		config, err := pipelines.Load(pipelines.Sources{Set: []string{"stages.spoil.after=[h-msm]", "stages.assemble.after=[spoil, tail-msm]"}})
 		require.NoError(t, err)
 		return newFaulty(t, 1, config, pipelines.WithRegistry(registry))
+	}
+	// withExtra shifts it by a multiple of the generator.
+	withExtra := func(t *testing.T, multiple func(stage.Item) uint64) faulty {
+		return withStage(t, func(item stage.Item, h groth16.Point) groth16.Point {
+			return h.Add(groth16.BN254.Generator(groth16.G1).Mul(groth16.Scalar{multiple(item)}))
+		})
 	}
 
 	t.Run("falls on a bad witness, and the key stays", func(t *testing.T) {
@@ -151,7 +166,7 @@ func TestBlame(t *testing.T) {
 		t.Run("falls on a card that is wrong "+name, func(t *testing.T) {
 			t.Parallel()
 			multiple := uint64(1)
-			f := withExtra(t, func() uint64 { multiple += c.step; return multiple })
+			f := withExtra(t, func(stage.Item) uint64 { multiple += c.step; return multiple })
 			err := f.try(f.source)
 			require.ErrorIs(t, err, pipelines.ErrDeviceFault)
 			require.ErrorContains(t, err, c.message)
@@ -159,9 +174,59 @@ func TestBlame(t *testing.T) {
 		})
 	}
 
+	t.Run("falls on a card that spoils another partition each time", func(t *testing.T) {
+		t.Parallel()
+		var spoilt atomic.Int32
+		f := withExtra(t, func(item stage.Item) uint64 {
+			if s, ok := item.Input().(stages.Partition).Source.(numbered); ok && s.run == s.partition {
+				spoilt.Add(1)
+				return 1
+			}
+			return 0
+		})
+		file := f.source.(stages.Synthesizer)
+		_, err := f.ProveAll(t.Context(), f.key, []stages.Source{numbered{file, 0, 0}, numbered{file, 1, 0}})
+		require.ErrorIs(t, err, pipelines.ErrDeviceFault)
+		require.EqualValues(t, 2, spoilt.Load())
+	})
+
+	t.Run("falls on a card that leaves the curve twice with a good key", func(t *testing.T) {
+		t.Parallel()
+		bit := 0
+		f := withStage(t, func(_ stage.Item, h groth16.Point) groth16.Point {
+			if bit++; bit > 2 {
+				return h
+			}
+			flipped := h.Bytes()
+			flipped[0] ^= 1 << bit
+			h, err := h.Curve().PointFromBytes(h.Group(), flipped)
+			assert.NoError(t, err)
+			return h
+		})
+		require.ErrorIs(t, f.try(f.source), pipelines.ErrDeviceFault)
+	})
+
+	t.Run("falls on one of several bad witnesses", func(t *testing.T) {
+		t.Parallel()
+		f := newFaulty(t, 1, pipelines.Config{})
+		bad := unsatisfying(t, f.key, fixture.Multiplier)
+		_, err := f.ProveAll(t.Context(), f.key, []stages.Source{f.source, bad, bad})
+		require.ErrorIs(t, err, stages.ErrUnsatisfied)
+	})
+
 	for name, prover := range map[string]func(*testing.T) *pipelines.Prover{
 		"card": func(t *testing.T) *pipelines.Prover { return newFaulty(t, 1, pipelines.Config{}).Prover },
-		"CPU":  func(t *testing.T) *pipelines.Prover { return open(t, onCPU) },
+		// Off the curve, a sum depends on the order of its terms, which a card's sort leaves to chance.
+		"card whose sums of it vary": func(t *testing.T) *pipelines.Prover {
+			var runs atomic.Uint64
+			return withExtra(t, func(item stage.Item) uint64 {
+				if _, damaged := item.Input().(stages.Partition).Source.(stages.WitnessFile); damaged {
+					return runs.Add(1)
+				}
+				return 0
+			}).Prover
+		},
+		"CPU": func(t *testing.T) *pipelines.Prover { return open(t, onCPU) },
 	} {
 		t.Run("falls on a damaged key, on the "+name, func(t *testing.T) {
 			t.Parallel()

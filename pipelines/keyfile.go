@@ -1,10 +1,14 @@
 package pipelines
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"slices"
 
+	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/curve"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/stages"
 )
@@ -38,4 +42,31 @@ func vouch(key *Key, results []stages.Result, err error) ([]stages.Result, error
 		}
 	}
 	return results, nil
+}
+
+// checkPoints reads all of a key's points, and fails if one is off the curve.
+func checkPoints(ctx context.Context, key *groth16.ProvingKey) error {
+	const piece = 1 << 14
+	for _, q := range append(gpu.WitnessQueries(), gpu.H) {
+		source, group := q.Of(key).Points, curve.ID(key.Curve).Group(int(q.Group()))
+		if _, computed := source.(groth16.LogSource); computed {
+			continue
+		}
+		if err := curve.TryParallel(source.Len(), piece, func(lo, hi int) error {
+			buffer := make([]byte, min(hi-lo, piece)*group.PointSize())
+			for ; lo < hi; lo += piece {
+				points := buffer[:min(hi-lo, piece)*group.PointSize()]
+				if err := cmp.Or(context.Cause(ctx), inputfile.Guard(func() error { return source.ReadPoints(points, lo) })); err != nil {
+					return err
+				}
+				if !group.OnCurve(points) {
+					return &groth16.InputError{Err: errDamagedKey}
+				}
+			}
+			return nil
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
 }

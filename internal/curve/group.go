@@ -3,6 +3,7 @@ package curve
 import (
 	"errors"
 	"math/big"
+	"slices"
 	"sync"
 	"unsafe"
 
@@ -22,6 +23,9 @@ type Group interface {
 	Mul(p []byte, k Scalar) []byte
 	// Check returns an error unless p is a member of the group.
 	Check(p []byte) error
+	// OnCurve reports whether all of the points are on the curve, which is far
+	// quicker to find than that they are in the group.
+	OnCurve(points []byte) bool
 
 	// Coordinates returns the base field elements in b as plain numbers. For a
 	// point they are x then y, in G2 with the real part of each first.
@@ -120,4 +124,13 @@ func (g *group[F, A, J, E, PF, PA, PJ]) Check(p []byte) error {
 		return errNotInSubgroup
 	}
 	return nil
+}
+
+func (g *group[F, A, J, E, PF, PA, PJ]) OnCurve(points []byte) bool {
+	for p := range slices.Chunk(points, g.PointSize()) {
+		if !g.reduced(p) || !PA(g.point(p)).IsOnCurve() {
+			return false
+		}
+	}
+	return true
 }
