@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/gpu"
-	"github.com/provegraph/provegraph/internal/gpu/hostmem"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
@@ -45,7 +44,7 @@ func TestKeyFile(t *testing.T) {
 				cut(0, 0)
 			}
 			_, err := r.LoadKey(t.Context(), key, cut)
-			assert.ErrorIs(t, err, hostmem.ErrFileGone, when)
+			assert.ErrorIs(t, err, inputfile.ErrChanged, when)
 			assert.Zero(t, r.Keys())
 		}
 	})
@@ -56,7 +55,7 @@ func TestKeyFile(t *testing.T) {
 		p, loaded := r.wire(wiring{}), r.load(key)
 		p.prove(c, loaded)
 		require.NoError(t, os.Truncate(path, 0))
-		assert.ErrorIs(t, p.try(c, loaded, c.values), hostmem.ErrFileGone)
+		assert.ErrorIs(t, p.try(c, loaded, c.values), inputfile.ErrChanged)
 	})
 }
 

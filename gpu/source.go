@@ -68,7 +68,7 @@ func (s selection) visit(lo, hi int, read func(data []byte)) error {
 	if s.file != nil {
 		defer s.file.Forget(data)
 	}
-	return hostmem.ReadMapped(func() { read(data) })
+	return hostmem.ReadKey(func() { read(data) })
 }
 
 // finite returns the mask of the variables whose point is not infinity.

@@ -23,7 +23,7 @@ type Terms struct {
 
 	chosen cuda.Ptr // a bit for each variable that takes part, or null for all
 	before []uint32 // how many are chosen before each chunk, and in all
-	ones   bool // whether every chosen scalar is one
+	ones   bool     // whether every chosen scalar is one
 }
 
 // Count returns how many variables take part.

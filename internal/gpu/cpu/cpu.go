@@ -102,7 +102,7 @@ func (q Query) gather(indices []uint32) ([]byte, error) {
 	}
 	points := make([]byte, n*size)
 	return points, curve.TryParallel(n, 4096, func(lo, hi int) error {
-		return hostmem.ReadMapped(func() {
+		return hostmem.ReadKey(func() {
 			for i := lo; i < hi; i++ {
 				copy(points[i*size:][:size], q.Points.Data[int(indices[i])*size:])
 			}
