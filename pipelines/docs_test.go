@@ -13,14 +13,14 @@ import (
 )
 
 func TestTheManualsConfigurationsAreValid(t *testing.T) {
-	for _, page := range []string{"configuration.md", "circom.md"} {
+	for _, page := range []string{"configuration.md", "circom.md", "filecoin.md"} {
 		text, err := os.ReadFile(filepath.Join(fixture.Root(), "docs", page))
 		require.NoError(t, err)
-		blocks := regexp.MustCompile("(?s)```(yaml|toml)\n(.*?)```").FindAllStringSubmatch(string(text), -1)
+		blocks := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(string(text), -1)
 		require.NotEmpty(t, blocks, page)
 		for _, block := range blocks {
-			_, err := mustLoad(t, pipelines.Sources{File: file(t, "c."+block[1], block[2])}).Topology(nil)
-			require.NoError(t, err, block[2])
+			_, err := mustLoad(t, pipelines.Sources{File: file(t, "c.yaml", block[1])}).Topology(nil)
+			require.NoError(t, err, block[1])
 		}
 	}
 }

@@ -1,0 +1,91 @@
+//go:build linux
+
+package cli_test
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/provegraph/provegraph/cuda/cudatest"
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/fixture"
+	"github.com/provegraph/provegraph/internal/gnarktest"
+)
+
+// TestTheManualsCommandsRun runs every page's commands in order, among the files
+// that they name. The service's need a server, and the benchmarks' a card.
+func TestTheManualsCommandsRun(t *testing.T) {
+	collector := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	defer collector.Close()
+	here := strings.NewReplacer("--log-size 20", "--log-size 6", "--scale 1/8", "--scale 1/262144 --partitions 1 --proofs 2",
+		"http://localhost:4318", collector.URL)
+	block, command := regexp.MustCompile("(?s)```sh\n(.*?)```"), regexp.MustCompile(`(?m)^(?:(\w+)=(\S+) )?(?:bin/)?provegraph ([^#\n]*)`)
+
+	for page, prepare := range map[string]func(*testing.T){
+		"README.md": circomFiles, "docs/circom.md": circomFiles, "docs/tracing.md": traceFiles,
+		"docs/gnark.md": gnarkFiles, "docs/filecoin.md": func(*testing.T) {}, "docs/install.md": twoCards,
+	} {
+		t.Run(page, func(t *testing.T) {
+			text := strings.Join(block.FindAllString(string(read(t, filepath.Join(fixture.Root(), page))), -1), "\n")
+			lines := command.FindAllStringSubmatch(here.Replace(text), -1)
+			require.NotEmpty(t, lines)
+			t.Chdir(t.TempDir())
+			t.Setenv("XDG_CACHE_HOME", t.TempDir())
+			t.Setenv("PROVEGRAPH_DEVICE", "cpu")
+			prepare(t)
+			for _, line := range lines {
+				t.Run(line[3], func(t *testing.T) {
+					if line[1] != "" {
+						t.Setenv(line[1], line[2])
+					}
+					code, _, stderr := run(t.Context(), strings.Fields(line[3])...)
+					require.Zero(t, code, stderr)
+				})
+			}
+		})
+	}
+}
+
+func writeFiles(t *testing.T, files map[string][]byte) {
+	for name, data := range files {
+		require.NoError(t, os.MkdirAll(filepath.Dir(name), 0o700))
+		require.NoError(t, os.WriteFile(name, data, 0o700))
+	}
+}
+
+func circomFiles(t *testing.T) {
+	const c = fixture.Multiplier
+	require.NoError(t, os.CopyFS(".", os.DirFS(c.Path("."))))
+	input, manual := read(t, "input.json"), read(t, filepath.Join(fixture.Root(), "docs", "circom.md"))
+	writeFiles(t, map[string][]byte{
+		"alice.json": input, "bob.json": input, "witnesses/a.wtns": read(t, c.Witness()),
+		"calculator.yaml":     regexp.MustCompile("(?s)```yaml\n(.*?)```").FindSubmatch(manual)[1],
+		"circuit_cpp/circuit": []byte("#!/bin/sh\ncp witness.wtns \"$2\"\n"),
+	})
+}
+
+func traceFiles(t *testing.T) {
+	circomFiles(t)
+	for _, name := range []string{"before.jsonl", "after.jsonl"} {
+		code, _, stderr := run(t.Context(), "prove", "--trace", name, "circuit.zkey", "witness.wtns", "proof.json", "public.json")
+		require.Zero(t, code, stderr)
+	}
+}
+
+func gnarkFiles(t *testing.T) {
+	saveGnark(t, "", gnarktest.New(t, groth16.BN254, new(gnarktest.Square)))
+	for from, to := range map[string]string{"r1cs": "circuit.r1cs", "pk": "proving.key", "vk": "verifying.key", "good": "witness.bin"} {
+		require.NoError(t, os.Rename(from, to))
+	}
+}
+
+func twoCards(t *testing.T) {
+	writeFiles(t, map[string][]byte{"prover.yaml": []byte("driver: " + cudatest.New(t, cudatest.Config{Cards: 2, Memory: 1 << 30}).Path)})
+}
