@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
-	"slices"
 
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/gpu/arena"
 	"github.com/provegraph/provegraph/internal/gpu/card"
 	"github.com/provegraph/provegraph/internal/workload"
 )
@@ -25,7 +25,7 @@ type rig struct {
 	lane    *card.Lane
 	room    card.Region
 	repeats int
-	closers []func() error
+	close   func() error
 }
 
 func openRig(path string, ordinal, repeats int) (_ *rig, err error) {
@@ -37,42 +37,28 @@ func openRig(path string, ordinal, repeats int) (_ *rig, err error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &rig{card: c, repeats: repeats, closers: []func() error{c.Close}}
 	defer func() {
 		if err != nil {
-			err = errors.Join(err, r.close())
+			err = errors.Join(err, c.Close())
 		}
 	}()
 	free, _, err := c.Context.Memory()
 	if err != nil {
 		return nil, err
 	}
-	size := free - free/16
-	base, err := c.Context.Alloc(size)
+	size := arena.Align(free - free/16)
+	staging, scratch := card.Share(size, 1)
+	if size <= staging+scratch {
+		return nil, fmt.Errorf("the card has only %s free", bytesText(free))
+	}
+	crew, err := c.NewCrew(size-staging-scratch, staging, scratch, 1)
 	if err != nil {
 		return nil, err
 	}
-	r.closers = append(r.closers, func() error { return c.Context.Free(base) })
-	carver := card.Region{Ptr: base}.Carve()
-	staging, scratch := card.Share(size, 1)
-	if r.copier, err = c.NewCopier(carver.Region(staging)); err != nil {
-		return nil, err
-	}
-	r.closers = append(r.closers, r.copier.Close)
-	if r.lane, err = c.NewLane(carver.Region(scratch)); err != nil {
-		return nil, err
-	}
-	r.closers = append(r.closers, r.lane.Close)
-	r.room = carver.Region(size - carver.Used)
-	return r, nil
-}
-
-func (r *rig) close() error {
-	var errs []error
-	for _, closer := range slices.Backward(r.closers) {
-		errs = append(errs, closer())
-	}
-	return errors.Join(errs...)
+	return &rig{
+		card: c, copier: crew.Copier, lane: crew.Lanes[0], room: crew.Room, repeats: repeats,
+		close: func() error { return errors.Join(crew.Close(), c.Close()) },
+	}, nil
 }
 
 func (r *rig) fits(c *card.Carver) error {

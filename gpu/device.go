@@ -59,44 +59,32 @@ func openCard(driver *cuda.Driver, ordinal int, o Options) (_ *Device, err error
 	}()
 
 	// Another program may take memory between the question and the allocation.
-	var staging, size int64
+	var crew *card.Crew
 	for tries := 3; ; tries-- {
-		if size, staging, err = d.divide(o); err != nil {
+		staging, err := d.divide(o)
+		if err != nil {
 			return nil, err
 		}
-		if d.base, err = c.Context.Alloc(size); err == nil {
+		if crew, err = c.NewCrew(d.room, staging, d.scratch, d.slots); err == nil {
 			break
 		}
 		if tries == 1 || !errors.Is(err, cuda.ErrOutOfMemory) {
 			return nil, err
 		}
 	}
-	d.closers = append(d.closers, func() error { return c.Context.Free(d.base) })
-	d.arena = arena.New(d.room)
-
-	carver := card.Region{Ptr: d.base.Add(d.room)}.Carve()
-	if d.copier, err = c.NewCopier(carver.Region(staging)); err != nil {
-		return nil, err
-	}
-	d.closers = append(d.closers, d.copier.Close)
-	for range d.slots {
-		lane, err := c.NewLane(carver.Region(d.scratch))
-		if err != nil {
-			return nil, err
-		}
-		d.idle, d.closers = append(d.idle, lane), append(d.closers, lane.Close)
-	}
+	d.closers = append(d.closers, crew.Close)
+	d.base, d.arena, d.copier, d.idle = crew.Room.Ptr, arena.New(d.room), crew.Copier, crew.Lanes
 	return d, nil
 }
 
 // divide shares the card's memory out among the slots' scratch areas, the
-// copier's staging area and the arena, and returns their total.
-func (d *Device) divide(o Options) (size, staging int64, err error) {
+// copier's staging area and the arena.
+func (d *Device) divide(o Options) (staging int64, err error) {
 	free, total, err := d.card.Context.Memory()
 	if err != nil {
-		return 0, 0, err
+		return 0, err
 	}
-	size = free
+	size := free
 	if o.VRAM > 0 {
 		size = min(size, o.VRAM-min(total-free, contextBytes))
 	}
@@ -111,13 +99,13 @@ func (d *Device) divide(o Options) (size, staging int64, err error) {
 	}
 	d.room = (size - staging - slots*d.scratch) / arena.Alignment * arena.Alignment
 	if d.room <= 0 {
-		return 0, 0, fmt.Errorf("it needs more than %s beside a margin of %s, and has %s to use (%s is free)",
+		return 0, fmt.Errorf("it needs more than %s beside a margin of %s, and has %s to use (%s is free)",
 			bytesText(staging+slots*d.scratch), bytesText(margin), bytesText(size+margin), bytesText(free))
 	}
 	if o.OneShot != nil {
 		d.room = min(d.room, arena.Align(ampleRoom(o.OneShot)+o.UrgentReserve))
 	}
-	return d.room + staging + slots*d.scratch, staging, nil
+	return staging, nil
 }
 
 func (d *Device) close() error {
