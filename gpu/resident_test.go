@@ -15,6 +15,7 @@ import (
 	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
 	"github.com/provegraph/provegraph/tracing/schema"
@@ -92,6 +93,31 @@ func TestResidency(t *testing.T) {
 		failure = nil
 		p.prove(c, key)
 	})
+}
+
+func TestWhatAPlugInFindsOnTheCard(t *testing.T) {
+	t.Parallel()
+	r, c := newRig(t, anyCard(t), 0), mixed()
+	key, size := r.load(c.key), c.key.Curve.PointSize(groth16.G1)
+	look := stage.Func(func(ctx context.Context, item stage.Item, _ stages.Uploaded) ([]byte, error) {
+		slot := must(gpu.SlotOf(item))
+		h, extra, last := slot.HPoints(), slot.Extra(), make([]byte, size)
+		assert.Equal(t, c.key.H.Len(), h.Count)
+		assert.EqualValues(t, 4*kib, extra.Size)
+		return last, slot.Run(ctx, "look", func(s *cuda.Stream) {
+			s.Fill(extra.Ptr, 0, extra.Size/4)
+			s.CopyOut(last, h.Ptr.Add(int64((h.Count-1)*h.Stride)))
+		})
+	}, stage.Fixed(stage.GPU, 1), stage.Fixed(stage.VRAM, 4*kib))
+	in := graph.Input[stages.Partition]()
+	uploaded := graph.Then(graph.Then(in, "synthesize", stages.Synthesize()), "upload", stages.PrestageUpload(stages.UploadOptions{}))
+	g := must(must(graph.Wire(in, graph.Then(uploaded, "look", look))).Start(graph.Options{Pools: r.Pools()}))
+	defer g.Close()
+
+	last, err := g.Submit(t.Context(), stages.Partition{Key: key, Source: c.values})
+	require.NoError(t, err)
+	assert.Equal(t, must(key.Points(gpu.H)).At(c.key.H.Len()-1).Bytes(), last)
+	r.wire(wiring{}).prove(c, key) // the extra buffer lay clear of the key
 }
 
 func TestSeveralCards(t *testing.T) {
