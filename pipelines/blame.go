@@ -1,6 +1,7 @@
 package pipelines
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -88,7 +89,7 @@ func (p *Prover) submit(ctx context.Context, key *Key, j job) ([]stages.Result, 
 	case repeatable:
 		return nil, blameInput(err)
 	case first.Damaged:
-		return nil, err
+		return nil, cmp.Or(checkPoints(ctx, key.Groth16()), fmt.Errorf("%w: a proof left its group, though the key's points are on the curve", ErrDeviceFault))
 	}
 	return nil, fmt.Errorf("%w, unless the card had a passing fault: this witness cannot be read a second time", err)
 }

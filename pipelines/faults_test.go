@@ -190,13 +190,14 @@ func TestBlame(t *testing.T) {
 		require.EqualValues(t, 2, spoilt.Load())
 	})
 
-	t.Run("falls on a card that leaves the curve twice with a good key", func(t *testing.T) {
+	t.Run("falls on a card that leaves the curve with a good key", func(t *testing.T) {
 		t.Parallel()
 		bit := 0
-		f := withStage(t, func(_ stage.Item, h groth16.Point) groth16.Point {
-			if bit++; bit > 2 {
+		f := withStage(t, func(item stage.Item, h groth16.Point) groth16.Point {
+			if _, trial := item.Input().(stages.Partition).Source.(stages.Values); trial {
 				return h
 			}
+			bit++
 			flipped := h.Bytes()
 			flipped[0] ^= 1 << bit
 			h, err := h.Curve().PointFromBytes(h.Group(), flipped)
@@ -204,6 +205,7 @@ func TestBlame(t *testing.T) {
 			return h
 		})
 		require.ErrorIs(t, f.try(f.source), pipelines.ErrDeviceFault)
+		require.ErrorIs(t, f.try(once{f.source.(stages.Synthesizer)}), pipelines.ErrDeviceFault)
 	})
 
 	t.Run("falls on one of several bad witnesses", func(t *testing.T) {
