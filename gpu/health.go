@@ -47,31 +47,3 @@ func (a anyCard) Pinned(memory []byte) bool {
 	_, pinned := a.working().card.Context.Pinned(memory)
 	return pinned
 }
-
-// Refresh makes each card that holds the key take its tables anew before its
-// next proof, in case a bit of them has flipped. That is cheap: it leaves the
-// points, whose damage shows as a sum that is not on the curve.
-func (k *Key) Refresh() {
-	k.eachResident(func(r *resident) { r.doubted.Store(true) })
-}
-
-// Unload takes the key off every card, once the proofs that are using it have
-// ended. The next proof loads it again.
-func (k *Key) Unload() {
-	k.eachResident(func(r *resident) {
-		r.condemned = true
-		r.users++
-		k.backend.unreference(r)
-	})
-	k.backend.vram.Wake()
-}
-
-func (k *Key) eachResident(visit func(*resident)) {
-	k.backend.mu.Lock()
-	defer k.backend.mu.Unlock()
-	for _, d := range k.backend.devices {
-		if r := d.residents[k]; r != nil {
-			visit(r)
-		}
-	}
-}

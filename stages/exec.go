@@ -75,6 +75,15 @@ func SynthesizeExec(options ExecOptions) (stage.Stage[Partition, Assignment], er
 	}, need(stage.HostMemory, func(p Partition) int64 { return synthesisBytes(calculated(p)) }).Kept()), nil
 }
 
+// Source returns a source for [Synthesize] that runs the program on an input as
+// [SynthesizeExec] does, for a graph whose keys have different calculators.
+func (o ExecOptions) Source(input InputJSON) (Synthesizer, error) {
+	if _, err := SynthesizeExec(o); err != nil {
+		return nil, err
+	}
+	return calculation{o, input}, nil
+}
+
 // calculation is the [Synthesizer] that runs a program on an input.
 type calculation struct {
 	ExecOptions

@@ -9,7 +9,6 @@ import (
 	"io"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
@@ -145,80 +144,6 @@ func WritePublic(w io.Writer, public []groth16.Scalar) error {
 		signals[i] = v.Big().String()
 	}
 	return writeJSON(w, signals)
-}
-
-// ReadVerifyingKey reads and validates a verification_key.json. Like snarkjs it
-// ignores vk_alphabeta_12, which follows from the other fields.
-func ReadVerifyingKey(path string) (*groth16.VerifyingKey, error) {
-	return readJSON(path, inputfile.VerifyingKey, parseVerifyingKey)
-}
-
-func parseVerifyingKey(text []byte) (*groth16.VerifyingKey, error) {
-	o, c, err := parseObject(text, inputfile.VerifyingKey, "vk_alpha_1")
-	if err != nil {
-		return nil, err
-	}
-	if c == 0 {
-		return nil, errors.New(`it has no "curve"`)
-	}
-	point := func(name string, g groth16.Group) groth16.Point {
-		p, pointErr := parsePoint(c, g, name, o[name])
-		err = cmp.Or(err, pointErr)
-		return p
-	}
-	vk := &groth16.VerifyingKey{
-		Curve: c, Alpha1: point("vk_alpha_1", groth16.G1),
-		Beta2: point("vk_beta_2", groth16.G2), Gamma2: point("vk_gamma_2", groth16.G2), Delta2: point("vk_delta_2", groth16.G2),
-		IC: groth16.Points{Curve: c, Group: groth16.G1},
-	}
-	if err != nil {
-		return nil, err
-	}
-	if !bytes.HasPrefix(o["IC"], []byte("[")) {
-		return nil, errors.New(`it has no list "IC"`)
-	}
-	if err := eachElement(o["IC"], func(i int, raw json.RawMessage) error {
-		p, err := parsePoint(c, groth16.G1, fmt.Sprintf("IC[%d]", i), raw)
-		if err == nil {
-			vk.IC.Data = append(vk.IC.Data, p.Bytes()...)
-		}
-		return err
-	}); err != nil {
-		return nil, err
-	}
-	if raw := o["nPublic"]; raw != nil {
-		n, err := parseInteger(raw)
-		if err != nil {
-			return nil, fmt.Errorf("nPublic: %w", err)
-		}
-		if !n.IsInt64() || n.Int64() != int64(vk.IC.Len()-1) {
-			return nil, fmt.Errorf("nPublic is %v but IC has points for %d public signals", n, vk.IC.Len()-1)
-		}
-	}
-	return vk, vk.Validate()
-}
-
-// WriteVerifyingKey writes a verification_key.json as snarkjs does.
-func WriteVerifyingKey(w io.Writer, vk *groth16.VerifyingKey) error {
-	ic := make([][]string, vk.IC.Len())
-	for i := range ic {
-		ic[i] = formatG1(vk.IC.At(i))
-	}
-	alphaBeta := decimals(vk.Curve, curve.ID(vk.Curve).Pairing().Product(vk.Alpha1.Bytes(), vk.Beta2.Bytes()))
-	return writeJSON(w, struct {
-		Protocol  string       `json:"protocol"`
-		Curve     string       `json:"curve"`
-		Public    int          `json:"nPublic"`
-		Alpha     []string     `json:"vk_alpha_1"`
-		Beta      [][]string   `json:"vk_beta_2"`
-		Gamma     [][]string   `json:"vk_gamma_2"`
-		Delta     [][]string   `json:"vk_delta_2"`
-		AlphaBeta [][][]string `json:"vk_alphabeta_12"`
-		IC        [][]string   `json:"IC"`
-	}{
-		protocolName, curveNames[vk.Curve], len(ic) - 1,
-		formatG1(vk.Alpha1), formatG2(vk.Beta2), formatG2(vk.Gamma2), formatG2(vk.Delta2), chunks(chunks(alphaBeta, 2), 3), ic,
-	})
 }
 
 // VerifyFiles reads the three files that `snarkjs groth16 verify` takes, in its
