@@ -90,4 +90,3 @@ func cardColumns(report *timeline.Report) string {
 	return fmt.Sprintf("%.1f%%\t%s\t%.1f\t%.0f%%", 100*first.SteadyShare, milliseconds(first.JobGaps.Max),
 		float64(bytes)/took.Seconds()/1e9, 100*float64(inMutex)/float64(bytes))
 }
-
