@@ -35,7 +35,7 @@ linters:
       rules:
         cli:
           list-mode: lax
-          files: ["${config-path}/{internal/capi,service,bench,internal/workload,gnark,internal/gnarkfile,internal/gnarkview,pipelines,stages,gpu,internal/gpu,cuda,groth16,internal/curve,graph,tracing,stage,internal/atomicfile,internal/inputfile,internal/suggest}/**"]
+          files: ["${config-path}/{internal/capi,service,internal/bench,internal/workload,gnark,internal/gnarkfile,internal/gnarkview,pipelines,stages,gpu,internal/gpu,cuda,groth16,internal/curve,graph,tracing,stage,internal/atomicfile,internal/inputfile,internal/suggest}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/cli, desc: imports point downwards}
         service-and-bench:
@@ -43,7 +43,7 @@ linters:
           files: ["${config-path}/{internal/capi,internal/workload,gnark,internal/gnarkfile,internal/gnarkview,pipelines,stages,gpu,internal/gpu,cuda,groth16,internal/curve,graph,tracing,stage,internal/atomicfile,internal/inputfile,internal/suggest}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/service, desc: imports point downwards}
-            - {pkg: github.com/provegraph/provegraph/bench, desc: imports point downwards}
+            - {pkg: github.com/provegraph/provegraph/internal/bench, desc: imports point downwards}
             - {pkg: github.com/provegraph/provegraph/internal/capi, desc: imports point downwards}
         gnark:
           list-mode: lax

@@ -39,12 +39,7 @@ func WritePoRepParams(ctx context.Context, s Setting, scale float64, path string
 		return nil, fmt.Errorf("%w: %w", ErrBadOptions, err)
 	}
 	start, key, out := time.Now(), circuit.Key(), &watchedWriter{ctx: ctx, progress: s.Progress}
-	for q, source := range map[gpu.Query]*groth16.PointSource{
-		gpu.A: &key.A.Points, gpu.B1: &key.B1.Points, gpu.B2: &key.B2.Points, gpu.L: &key.L.Points, gpu.H: &key.H,
-	} {
-		out.total += int64((*source).Len()) * int64(key.Curve.PointSize(q.Group()))
-		*source = s.Backend.Accelerate(key.Curve, q.Group(), *source)
-	}
+	out.total = accelerate(s.Backend, key)
 	if err := atomicfile.Write(atomicfile.File{Path: path, Write: func(w io.Writer) error {
 		out.w = w
 		return bellman.WriteParams(out, key)
@@ -55,6 +50,17 @@ func WritePoRepParams(ctx context.Context, s Setting, scale float64, path string
 		Device: s.Backend.String(), Path: path, Shape: Shape(circuit.Shape()),
 		Bytes: out.written, Time: time.Since(start), PeakResident: peakResident(),
 	}, nil
+}
+
+// accelerate has a card compute the key's points, and returns their size.
+func accelerate(backend *gpu.Backend, key *groth16.ProvingKey) (bytes int64) {
+	for q, source := range map[gpu.Query]*groth16.PointSource{
+		gpu.A: &key.A.Points, gpu.B1: &key.B1.Points, gpu.B2: &key.B2.Points, gpu.L: &key.L.Points, gpu.H: &key.H,
+	} {
+		bytes += int64((*source).Len()) * int64(key.Curve.PointSize(q.Group()))
+		*source = backend.Accelerate(key.Curve, q.Group(), *source)
+	}
+	return bytes
 }
 
 // watchedWriter reports its progress, and stops when interrupted.

@@ -130,6 +130,7 @@ func (b *serviceBench) prepare() error {
 	if err := circom.WriteVerifyingKey(&b.verifyingKey, key.VerifyingKey); err != nil {
 		return err
 	}
+	accelerate(b.Backend, key)
 	// It is synced now, so that the disk is not still writing it when it is timed.
 	return writeSynced(b.keyPath(), func(w io.Writer) error { return circom.WriteKey(w, key) })
 }
