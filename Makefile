@@ -72,6 +72,7 @@ lint:
 	$(GO) vet ./...
 	env GOLANGCI_LINT_CACHE=$(CURDIR)/.tools/lint-cache golangci-lint run ./...
 	env tsc --allowJs --checkJs --noEmit --target es2022 --lib es2022,dom,dom.iterable --strict tracing/timeline/page/*.js
+	env tsc --allowJs --checkJs --noEmit --target es2022 --lib es2022,dom,dom.iterable --strict service/internal/front/page/*.js
 
 # Needs nvcc on PATH, or NVCC, and no card.
 kernels:

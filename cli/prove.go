@@ -142,11 +142,11 @@ func (p proving) onDevice(ctx context.Context, key *groth16.ProvingKey, oneShot 
 func (p proving) prove(ctx context.Context, prover *pipelines.Prover, key *pipelines.Key, source stages.Source) (stages.Result, error) {
 	result, err := prover.Prove(ctx, key, source)
 	if errors.Is(err, stages.ErrUnsatisfied) && errors.Is(err, groth16.ErrInvalidProof) {
-		doubt := ""
-		if again, ok := source.(stages.Repeater); prover.Backend().OnCard() && (!ok || again.Again() == nil) {
-			doubt = ", unless the card had a passing fault: give a regular file to rule that out"
+		blamed := fmt.Errorf("%s: %w of %s", p.witness, stages.ErrUnsatisfied, p.key)
+		if errors.Is(err, pipelines.ErrUnconfirmed) {
+			blamed = fmt.Errorf("%w, %w", blamed, pipelines.ErrUnconfirmed)
 		}
-		err = exitError{fmt.Errorf("%s: %w of %s%s", p.witness, stages.ErrUnsatisfied, p.key, doubt), exitInvalid}
+		err = exitError{blamed, exitInvalid}
 	}
 	return result, cmp.Or(err, ctx.Err())
 }

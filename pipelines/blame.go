@@ -22,6 +22,10 @@ var ErrDeviceFault = errors.New("the card, or a stage on it, gives wrong results
 
 var errDamagedKey = errors.New("the key is damaged: some of its points are not in their group")
 
+// ErrUnconfirmed goes with [stages.ErrUnsatisfied] if the proof came from a card
+// and its source is no [stages.Repeater]. Proving it again settles the matter.
+var ErrUnconfirmed = errors.New("unless the card had a passing fault: this witness cannot be read a second time")
+
 // job is what one call submits.
 type job struct {
 	partitions []stages.Partition
@@ -91,7 +95,7 @@ func (p *Prover) submit(ctx context.Context, key *Key, j job) ([]stages.Result, 
 	case first.Damaged:
 		return nil, cmp.Or(checkPoints(ctx, key.Groth16()), fmt.Errorf("%w: a proof left its group, though the key's points are on the curve", ErrDeviceFault))
 	}
-	return nil, fmt.Errorf("%w, unless the card had a passing fault: this witness cannot be read a second time", err)
+	return nil, fmt.Errorf("%w, %w", err, ErrUnconfirmed)
 }
 
 // compare returns nil if the partition that was rejected second fails in the same

@@ -73,8 +73,8 @@ func (s *Service) URL() string {
 }
 
 // Failure gives the cause if the service can no longer work, as after a write to a
-// disk that something else has filled. Shut it down and start another, which takes
-// up its jobs.
+// disk that something else has filled, or the loss of its last card. Shut it down and
+// start another, which takes up its jobs. A lost card needs a new process.
 func (s *Service) Failure() <-chan error { return s.failure }
 
 func (s *Service) fail(err error) {

@@ -175,6 +175,7 @@ func (s *Service) startWorker(ctx context.Context) (err error) {
 	s.worker, err = worker.Start(ctx, worker.Options{
 		ID: workerID(), Slots: cmp.Or(o.Slots, slots), DeadAfter: o.DeadAfter,
 		Queue: s.queue, Engine: s.engine, Catalog: s.catalog, Metrics: s.metrics, Tracer: o.TracerProvider.Tracer(schema.Scope), Log: s.log,
+		Lost: s.fail,
 	})
 	if err != nil {
 		return err

@@ -16,9 +16,11 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/gnark"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/internal/engine"
 	"github.com/provegraph/provegraph/service/internal/keys"
@@ -100,6 +102,13 @@ func (w *Worker) try(ctx context.Context, task *running, key keys.Key) error {
 	}
 
 	proof, err := w.prove(ctx, task, key, record)
+	if errors.Is(err, pipelines.ErrUnconfirmed) { // the queue still has the input
+		proof, err = w.prove(ctx, task, key, record)
+	}
+	if lost := w.Engine.Backend().Err(); lost != nil {
+		w.stopPulling()
+		w.Lost(lost)
+	}
 	if err == nil {
 		w.countFault(task.lane, false)
 		w.proved(task)
@@ -128,7 +137,7 @@ func (w *Worker) fail(ctx context.Context, task *running, record *queue.Record, 
 
 // explain returns the reason for an error that any worker would meet again.
 func explain(err error) (api.Reason, string) {
-	if errors.Is(err, inputfile.ErrChanged) {
+	if errors.Is(err, inputfile.ErrChanged) || errors.Is(err, cuda.ErrLost) {
 		return api.Reason_REASON_UNSPECIFIED, ""
 	}
 	if e, ok := errors.AsType[*engine.KeyError](err); ok {

@@ -31,6 +31,8 @@ type Options struct {
 	Metrics *telemetry.Metrics
 	Tracer  trace.Tracer
 	Log     *slog.Logger
+	// Lost hears why, when no device is left and the worker has stopped taking work.
+	Lost func(error)
 }
 
 // A Worker runs from [Start] until [Worker.Drain].
