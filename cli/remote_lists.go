@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -40,7 +41,9 @@ func (a *app) jobsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			all.Jobs = append(all.Jobs, page.Jobs...)
+			for _, job := range page.Jobs { // one that has just ended may be in both lists
+				all.Jobs = append(slices.DeleteFunc(all.Jobs, func(j *api.Job) bool { return j.Id == job.Id }), job)
+			}
 		}
 		for _, j := range all.Jobs {
 			rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%d\t%s\t%s", j.Id, j.Key, enumWord(j.Priority), j.Partitions,

@@ -97,7 +97,15 @@ func (a *app) addDaemon(cmd *cobra.Command) *daemon {
 	flags.Float64Var(&o.Rate, "rate", service.DefaultRate, "allow each address this many requests a second")
 	flags.TextVar(&d.logLevel, "log-level", slog.LevelInfo, "log from this `level` up: info, warn or error")
 	flags.Var(&d.logFormat, "log-format", "log in this `format`: text, json")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return d.run(cmd.Context()) }
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		// The service would take a zero for the default.
+		for _, name := range []string{"max-jobs", "keep-results", "min-free", "dead-after", "rate"} {
+			if f := flags.Lookup(name); f != nil && f.Changed && !strings.ContainsAny(f.Value.String(), "123456789") {
+				return badInput(fmt.Errorf("--%s must be a number above zero", name))
+			}
+		}
+		return d.run(cmd.Context())
+	}
 	return d
 }
 

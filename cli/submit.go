@@ -24,7 +24,12 @@ func (a *app) submitCommand() *cobra.Command {
 
 Each INPUT is a partition: a witness of the key's family, or an input.json if the
 key has a calculator.`,
-		Args: cobra.MinimumNArgs(2),
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 2 {
+				return nil
+			}
+			return usageArgs(cmd, args)
+		},
 	}
 	request, flags, hash := new(api.SubmitRequest), cmd.Flags(), addHashName(cmd)
 	priority := &choice{"normal", []string{"low", "normal", "urgent"}}

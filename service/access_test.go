@@ -71,6 +71,8 @@ func TestToken(t *testing.T) {
 	status, _ := fetch(t, r.service.URL()+"/metrics", "", "Authorization", "Bearer "+token, "Host", "prover.example")
 	assert.Equal(t, 200, status)
 	assert.NotContains(t, r.log.String(), token)
+	_, err := dial(t, strings.Replace(r.service.URL(), "http", "https", 1), client.Options{}).API().Status(t.Context(), new(api.StatusRequest))
+	assertCode(t, err, connect.CodeInvalidArgument, "starts with http://")
 }
 
 func TestClientCertificates(t *testing.T) {
@@ -87,6 +89,8 @@ func TestClientCertificates(t *testing.T) {
 	_, err := dial(t, url, client.Options{CA: otherCert, Cert: cert, Key: key}).API().Status(t.Context(), new(api.StatusRequest))
 	assert.ErrorContains(t, err, "unknown authority")
 	assert.False(t, client.Retryable(err))
+	_, err = dial(t, strings.Replace(url, "https", "http", 1), client.Options{}).API().Status(t.Context(), new(api.StatusRequest))
+	assertCode(t, err, connect.CodeInvalidArgument, "starts with https://")
 	assert.Len(t, append(member.list(true, 0), member.list(false, 0)...), 1)
 }
 

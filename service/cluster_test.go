@@ -132,7 +132,13 @@ func TestClusterUnderKills(t *testing.T) {
 		}
 	}()
 	leader := func() *member {
-		name := must(js.Stream(t.Context(), "PROVEGRAPH_RESULTS"))(t).CachedInfo().Cluster.Leader
+		var name string
+		eventually(t, "a leader", func() bool {
+			if stream, err := js.Stream(t.Context(), "PROVEGRAPH_RESULTS"); err == nil {
+				name = stream.CachedInfo().Cluster.Leader
+			}
+			return name != ""
+		})
 		return nodes[name[0]-'0']
 	}
 	after := func(n int64) {

@@ -80,10 +80,11 @@ func TestFamilies(t *testing.T) {
 	setup, assignment := addGnark(t, keys), addBellman(t, keys)
 	write(t, keys, "native.zkey", read(t, fixture.Chain.Key()))
 	script := write(t, t.TempDir(), "calculator", fmt.Appendf(nil, "#!/bin/sh\ngrep -q good \"$1\" && cp %q \"$2\"\n", fixture.Chain.Witness()))
+	write(t, keys, "idle.zkey", read(t, fixture.Linear.Key()))
 	write(t, keys, "damaged.zkey", read(t, fixture.Multiplier.Key())[:1000])
 	write(t, keys, "misfit.zkey", read(t, fixture.Nested.Key()))
 	write(t, keys, "misfit.wasm", read(t, fixture.Multiplier.Path("circuit.wasm")))
-	r := start(t, service.Options{Keys: keys, Calculators: map[string][]string{"native": {script, "<input>", "<output>"}}})
+	r := start(t, service.Options{Keys: keys, Calculators: map[string][]string{"native": {script, "<input>", "<output>"}, "idle": {"true", "<output>"}}})
 
 	t.Run("circom, from a witness", func(t *testing.T) { assertDoubles(t, r.in(t).prove(product, doubling(21)), 21) })
 	t.Run("circom, from JSON", func(t *testing.T) {
@@ -117,6 +118,7 @@ func TestFamilies(t *testing.T) {
 		"a witness cut short":      {product, [][]byte{wtns(secret, 2, 3)[:150]}, api.Reason_REASON_BAD_INPUT, "cut short"},
 		"a missing signal":         {product, [][]byte{fmt.Appendf(nil, `{"a": %d}`, secret)}, api.Reason_REASON_BAD_INPUT, "missing"},
 		"a calculator that fails":  {"native", [][]byte{[]byte(`{}`)}, api.Reason_REASON_BAD_INPUT, "made no witness"},
+		"an idle calculator":       {"idle", [][]byte{[]byte(`{}`)}, api.Reason_REASON_BAD_KEY, "calculator, or its output: no such file"},
 		"a damaged key":            {"damaged", [][]byte{wtns(1, 2, 2)}, api.Reason_REASON_BAD_KEY, "damaged.zkey: "},
 		"another key's calculator": {"misfit", [][]byte{[]byte(`{}`)}, api.Reason_REASON_BAD_KEY, "misfit.wasm: "},
 		"a wrong gnark witness": {

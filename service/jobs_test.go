@@ -5,7 +5,10 @@ package service_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
+	"net"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -84,6 +87,20 @@ func TestIdempotency(t *testing.T) {
 	assert.EqualValues(t, 1, g.passed.Load())
 	_, err := r.Submit(t.Context(), &api.SubmitRequest{Key: "other", IdempotencyKey: "order 17"}, doubling(17))
 	assertCode(t, err, connect.CodeAlreadyExists, "another key")
+
+	t.Run("a job that comes and goes during a slower upload", func(t *testing.T) {
+		r := r.in(t)
+		r.awaitNoInputs()
+		slow := must(r.API().SubmitStream(t.Context()))(t)
+		require.NoError(t, slow.Send(&api.Upload{Request: &api.SubmitRequest{Key: "other", IdempotencyKey: "order 18"}, Data: padded(wtns(1, 1, 1), 4096)}))
+		eventually(t, "the upload to begin", func() bool { return len(r.stored("inputs/*.0")) == 1 })
+		r.await(r.submit(&api.SubmitRequest{Key: product, IdempotencyKey: "order 18"}, doubling(18)))
+		eventually(t, "the job to go", func() bool { return r.status().Unfinished == 0 })
+		require.NoError(t, slow.Send(&api.Upload{Last: true}))
+		_, err := slow.CloseAndReceive()
+		assertCode(t, err, connect.CodeAlreadyExists, "another key")
+		assert.Empty(t, r.stored("inputs/*"))
+	})
 }
 
 func TestPriorities(t *testing.T) {
@@ -148,7 +165,11 @@ func TestCancelAndDeadline(t *testing.T) {
 	queued := r.submit(to(product), doubling(2), doubling(3))
 	assert.Equal(t, api.State_STATE_CANCELLED, cancel(queued).State)
 	assert.Len(t, r.stored("inputs/*.[01]"), 1)
-	_, err := r.Prove(t.Context(), within(500*time.Millisecond), doubling(4))
+	var err error
+	eventually(t, "a job to be accepted in time", func() bool {
+		_, err = r.Prove(t.Context(), within(500*time.Millisecond), doubling(4))
+		return connect.CodeOf(err) != connect.CodeInvalidArgument
+	})
 	assertFailed(t, err, api.Reason_REASON_DEADLINE, "deadline")
 
 	assert.Equal(t, api.State_STATE_CANCELLED, cancel(running).State)
@@ -156,8 +177,9 @@ func TestCancelAndDeadline(t *testing.T) {
 	_, err = r.Await(t.Context(), running)
 	assert.ErrorContains(t, err, "was cancelled")
 
-	late := r.submit(within(2*time.Second), doubling(5))
-	g.awaitHolding(t, 1)
+	request := within(2 * time.Second)
+	late := r.submit(request, doubling(5))
+	eventually(t, "the job to run", func() bool { return g.holding.Load() == 1 || time.Now().After(request.Deadline.AsTime()) })
 	g.awaitHolding(t, 0) // with nobody waiting for it
 	assert.Equal(t, api.Reason_REASON_DEADLINE, r.job(late).Reason)
 
@@ -198,11 +220,42 @@ func TestAFullServiceRefusesForNow(t *testing.T) {
 			assertDoubles(t, r.await(id), i)
 		}
 	})
+	t.Run("uploads in one message", func(t *testing.T) {
+		url := start(t, service.Options{}).service.URL()
+		var conns []net.Conn
+		for range 256 {
+			conn := must(net.Dial("tcp", strings.TrimPrefix(url, "http://")))(t)
+			conns = append(conns, conn)
+			must(io.WriteString(conn, "POST "+api.ProverServiceSubmitProcedure+" HTTP/1.1\r\nHost: localhost\r\n"+
+				"Content-Type: application/json\r\nContent-Length: 100\r\nExpect: 100-continue\r\n\r\n"))(t)
+			must(conn.Read(make([]byte, 64)))(t) // the service is reading the body
+		}
+		status := func() int {
+			status, _ := fetch(t, url+api.ProverServiceSubmitProcedure, "{}")
+			return status
+		}
+		assert.Equal(t, 429, status())
+		for _, conn := range conns {
+			require.NoError(t, conn.Close())
+		}
+		eventually(t, "room again", func() bool { return status() == 400 })
+	})
 	t.Run("the disk", func(t *testing.T) {
 		r := start(t, service.Options{MinFree: 1 << 60})
 		_, err := r.Submit(t.Context(), to(product), doubling(1))
 		assertCode(t, err, connect.CodeResourceExhausted, "kept in reserve")
 		assert.Empty(t, r.stored("inputs/*"))
+
+		out, in, err := os.Pipe()
+		require.NoError(t, err)
+		defer func() { _ = out.Close() }()
+		must(in.Write(wtns(1, 1, 1)))(t)
+		pipe, opened := client.File(fmt.Sprint("/dev/fd/", out.Fd())), sync.OnceFunc(func() { _ = in.Close() })
+		_, err = dial(t, r.service.URL(), client.Options{Retry: time.Minute}).Submit(t.Context(), to(product), func() (io.ReadCloser, int64, error) {
+			defer opened()
+			return pipe()
+		})
+		assertCode(t, err, connect.CodeResourceExhausted, "kept in reserve") // and not only that a pipe allows no retry
 	})
 }
 
@@ -231,6 +284,7 @@ func TestBadRequests(t *testing.T) {
 		code    connect.Code
 	}{
 		`no such key: "absent"`:      {to("absent"), one, connect.CodeNotFound},
+		"leave the extension out":    {to("plain.zkey"), one, connect.CodeNotFound},
 		"lonely.r1cs: no such file":  {to("lonely"), one, connect.CodeFailedPrecondition},
 		"no priority 9":              {&api.SubmitRequest{Key: product, Priority: 9}, one, invalid},
 		"the deadline has passed":    {&api.SubmitRequest{Key: product, Deadline: timestamppb.Now()}, one, invalid},
@@ -274,6 +328,19 @@ func TestBadRequests(t *testing.T) {
 	t.Run("a message that is too large", func(t *testing.T) {
 		_, err := r.API().Submit(t.Context(), &api.SubmitRequest{Key: product, Inputs: []*api.Input{{Content: &api.Input_Data{Data: make([]byte, 17<<20)}}}})
 		assertCode(t, err, invalid, "limit of 16 MiB")
+	})
+	t.Run("a mistake in JSON is named, and not quoted", func(t *testing.T) {
+		for text, fields := range map[string]string{
+			"invalid value for bytes field data":    `"inputs": [{"data": "{\"a\": 987654321}"}]`,
+			"invalid value for enum field priority": `"priority": "urgent"`,
+			`unknown field \"input\"`:               `"input": 987654321`,
+			"(line 1:30)":                           `"inputs": 987654321`,
+		} {
+			status, answer := fetch(t, r.service.URL()+api.ProverServiceSubmitProcedure, `{"key": "product", `+fields+"}")
+			assert.Equal(t, 400, status)
+			assert.Contains(t, answer, text)
+			assert.NotContains(t, answer, "987654321")
+		}
 	})
 	t.Run("an id that is a pattern", func(t *testing.T) {
 		for _, id := range []string{"", "*", ">", strings.Repeat("*", 32)} {

@@ -70,6 +70,11 @@ func TestKeys(t *testing.T) {
 	_, err := r.API().EvictKey(t.Context(), &api.KeyRequest{Key: product, Worker: "nobody"})
 	assertCode(t, err, connect.CodeFailedPrecondition, "no such worker")
 
+	t.Run("a key that is only touched is loaded again", func(t *testing.T) {
+		require.NoError(t, os.Chtimes(file, time.Time{}, time.Now().Add(time.Hour)))
+		_, err := r.Prove(t.Context(), to(product), client.Bytes(wtns(2, 2, 5)))
+		assertFailed(t, err, api.Reason_REASON_UNSATISFIED, "does not satisfy")
+	})
 	t.Run("a key that is replaced is another key", func(t *testing.T) {
 		write(t, r.options.Keys, product+".zkey", read(t, fixture.Nested.Key()))
 		job := r.in(t).prove(product, client.File(fixture.Nested.Witness()))
@@ -215,6 +220,8 @@ func TestBadOptions(t *testing.T) {
 	for text, o := range map[string]service.Options{
 		"either a data directory or a NATS URL": {Data: t.TempDir(), NATS: service.NATS{URL: "nats://127.0.0.1:1"}},
 		"need a NATS URL":                       {NoWorker: true},
+		"a worker on its own needs a NATS URL":  {NoFrontEnd: true},
+		"absent.pem: no such file":              {NATS: service.NATS{URL: "nats://127.0.0.1:1", CA: "absent.pem"}},
 		"absent: no such file":                  {Keys: filepath.Join(t.TempDir(), "absent")},
 		"another process is serving":            {Data: taken.options.Data},
 		"address already in use":                {Listen: strings.TrimPrefix(taken.service.URL(), "http://")},

@@ -100,12 +100,14 @@ func badOptions(format string, args ...any) error {
 func (o Options) complete() (Options, error) {
 	const shortestToken = 16
 	switch {
+	case o.NoFrontEnd && o.NATS.URL == "":
+		return o, badOptions("a worker on its own needs a NATS URL")
 	case (o.Data == "") == (o.NATS.URL == ""):
 		return o, badOptions("give either a data directory or a NATS URL")
 	case o.NoWorker && o.NoFrontEnd:
 		return o, badOptions("there is neither a worker nor a front end")
-	case o.NATS.URL == "" && (o.NoWorker || o.NoFrontEnd || o.NATS != NATS{}):
-		return o, badOptions("a worker or front end on its own, and the settings of NATS, need a NATS URL")
+	case o.NATS.URL == "" && (o.NoWorker || o.NATS != NATS{}):
+		return o, badOptions("a front end on its own, and the settings of NATS, need a NATS URL")
 	case o.Keys == "" && !o.NoWorker:
 		return o, badOptions("a worker needs a key directory")
 	case o.NoWorker && (len(o.Preload) > 0 || len(o.Calculators) > 0):

@@ -164,6 +164,9 @@ func TestCommands(t *testing.T) {
 	assert.Regexp(t, `product +circom +2.9 KiB +true +1 +0 `, run(0, "keys", "evict", product))
 	assert.Regexp(t, `product +circom +2.9 KiB +true +1 +1 `, run(0, "keys", "preload", product))
 	assert.Regexp(t, `"name": +"native"`, run(0, "keys", "--format", "json"))
+	zero := m.serve("--keep-results", "0")
+	assert.Equal(t, 2, zero.exitCode())
+	assert.Contains(t, zero.stderr.String(), "--keep-results must be a number above zero")
 	server.kill()
 	assert.Contains(t, run(3, "await", two, proof, public, "--retry", "100ms"), "connection refused")
 }

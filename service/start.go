@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"regexp"
 	"slices"
@@ -44,7 +45,9 @@ func (s *Service) openQueue(ctx context.Context) (err error) {
 		if s.link, err = queue.Embed(o.Data, int64(o.MinFree), s.log); err != nil {
 			return badOptions("the data directory: %w", err)
 		}
-	} else if s.link, err = queue.Dial(queue.Outside{URL: o.NATS.URL, Credentials: o.NATS.Credentials, CA: o.NATS.CA, Cert: o.NATS.Cert, Key: o.NATS.Key}, s.log); err != nil {
+	} else if s.link, err = queue.Dial(queue.Outside{URL: o.NATS.URL, Credentials: o.NATS.Credentials, CA: o.NATS.CA, Cert: o.NATS.Cert, Key: o.NATS.Key}, s.log); errors.As(err, new(*fs.PathError)) {
+		return badOptions("%w", err)
+	} else if err != nil {
 		return err
 	}
 	var settings *queue.Settings

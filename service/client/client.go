@@ -97,9 +97,15 @@ type caller struct {
 	token     string
 }
 
+var errNeedsTLS = errors.New("the service speaks TLS: its URL starts with https://")
+
 func (c caller) Do(r *http.Request) (*http.Response, error) {
 	response, err := c.exchange(r)
-	if err != nil && !errors.Is(err, io.EOF) && r.Context().Err() == nil {
+	if errors.Is(err, errNeedsTLS) {
+		err = connect.NewError(connect.CodeInvalidArgument, err)
+	} else if e, ok := errors.AsType[tls.RecordHeaderError](err); ok && string(e.RecordHeader[:]) == "HTTP/" {
+		err = connect.NewError(connect.CodeInvalidArgument, errors.New("the service does not speak TLS: its URL starts with http://"))
+	} else if err != nil && !errors.Is(err, io.EOF) && r.Context().Err() == nil {
 		err = connect.NewError(connect.CodeUnavailable, err) // connect would take a reset for a cancellation
 	}
 	return response, err
@@ -119,6 +125,9 @@ func (c caller) exchange(r *http.Request) (*http.Response, error) {
 	answer, err := io.ReadAll(response.Body)
 	if _ = response.Body.Close(); err != nil {
 		return nil, err
+	}
+	if response.StatusCode == http.StatusBadRequest && bytes.HasPrefix(answer, []byte("Client sent an HTTP request to an HTTPS server")) {
+		return nil, errNeedsTLS
 	}
 	response.Body = io.NopCloser(bytes.NewReader(answer))
 	return response, nil

@@ -22,13 +22,15 @@ import (
 // if that is unknown. It is called again for each retry.
 type Input func() (content io.ReadCloser, size int64, err error)
 
-// File is the input in a file, which may be a pipe. An error in opening it is a
-// [*groth16.InputError].
+var errSpent = errors.New("the upload failed, and a pipe cannot be read again")
+
+// File is the input in a file, which may be a pipe, though that allows no retry. An
+// error in opening it is a [*groth16.InputError].
 func File(path string) Input {
 	var spent atomic.Bool
 	return func() (io.ReadCloser, int64, error) {
 		if spent.Load() {
-			return nil, 0, &groth16.InputError{Path: path, Err: errors.New("the upload failed, and a pipe cannot be read again")}
+			return nil, 0, &groth16.InputError{Path: path, Err: errSpent}
 		}
 		file, size, err := inputfile.Open(path)
 		if err != nil {
@@ -56,7 +58,18 @@ func (c *Client) Submit(ctx context.Context, request *api.SubmitRequest, inputs 
 		request = proto.CloneOf(request)
 		request.IdempotencyKey = rand.Text()
 	}
-	return c.retrying(ctx, func() (*api.JobResponse, error) { return c.upload(ctx, request, inputs) })
+	var cause error // of the last retry
+	job, err := c.retrying(ctx, func() (*api.JobResponse, error) {
+		response, err := c.upload(ctx, request, inputs)
+		if Retryable(err) {
+			cause = err
+		}
+		return response, err
+	})
+	if errors.Is(err, errSpent) && cause != nil {
+		return nil, cause
+	}
+	return job, err
 }
 
 // Prove is [Client.Submit] and then [Client.Await]. If ctx ends between the two,

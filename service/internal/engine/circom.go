@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/internal/keys"
@@ -90,7 +92,9 @@ func (k *circomKey) prove(ctx context.Context, g *graphs, r Request) (*api.Proof
 		return nil, err
 	}
 	result, err := g.plain.Prove(ctx, k.key, source, pipelines.WithPriority(r.Priority))
-	if err != nil {
+	if e, ok := errors.AsType[*groth16.InputError](err); ok && r.JSON && r.Key.Command != nil && e.Path != "" && !errors.Is(err, inputfile.ErrChanged) {
+		return nil, &KeyError{fmt.Errorf("the key's calculator, or its output: %w", e.Err)} // the input has no path
+	} else if err != nil {
 		return nil, err
 	}
 	var proof, public strings.Builder

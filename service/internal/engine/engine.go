@@ -12,6 +12,7 @@ import (
 
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/internal/keys"
@@ -87,6 +88,11 @@ func (e *Engine) Prove(ctx context.Context, r Request) (*api.Proof, error) {
 	g := e.current()
 	proof, err := resident.loaded.prove(ctx, g, r)
 	g.users.Done()
+	if errors.Is(err, inputfile.ErrChanged) { // even if its digest is the same, as after a touch
+		e.mu.Lock()
+		e.evict(resident)
+		e.mu.Unlock()
+	}
 	e.release(resident)
 	if errors.Is(err, graph.ErrNeverFits) {
 		e.evictOthers(ctx, resident) // for the next try, since the input may have been read

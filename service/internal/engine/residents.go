@@ -121,6 +121,9 @@ func (e *Engine) evictOthers(ctx context.Context, own *resident) bool {
 }
 
 func (e *Engine) load(key keys.Key) (loaded loadedKey, err error) {
+	if err := key.Check(); err != nil {
+		return nil, err
+	}
 	g := e.current()
 	defer g.users.Done()
 	switch key.Family {

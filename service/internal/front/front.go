@@ -60,7 +60,8 @@ func New(o Options) *Front {
 // Mount adds the API and the status page to mux.
 func (f *Front) Mount(mux *http.ServeMux) {
 	mux.Handle(api.NewProverServiceHandler(f,
-		connect.WithReadMaxBytes(maxMessage), connect.WithCompressMinBytes(64<<10), connect.WithInterceptors(interceptor{f})))
+		connect.WithReadMaxBytes(maxMessage), connect.WithCompressMinBytes(64<<10), connect.WithInterceptors(interceptor{f}),
+		connect.WithCodec(jsonCodec("json")), connect.WithCodec(jsonCodec("json; charset=utf-8"))))
 	mountPage(mux)
 }
 

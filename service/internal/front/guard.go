@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"net/netip"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"connectrpc.com/connect"
@@ -58,13 +60,23 @@ func (g Guard) Wrap(next http.Handler) http.Handler {
 		}
 		return 0, nil
 	}
+	var arriving atomic.Int64 // inputs that are read into memory whole, before any handler counts them
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
 		h.Set("Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'")
 		h.Set("Cross-Origin-Resource-Policy", "same-origin")
 		h.Set("X-Content-Type-Options", "nosniff")
 		h.Set("Cache-Control", "no-store")
-		if code, err := check(r); err != nil {
+		code, err := check(r)
+		arrived := func() {}
+		if err == nil && (r.URL.Path == api.ProverServiceSubmitProcedure || r.URL.Path == api.ProverServiceProveProcedure) {
+			arrived = sync.OnceFunc(func() { arriving.Add(-1) })
+			defer arrived()
+			if arriving.Add(1) > maxUploads {
+				code, err = connect.CodeResourceExhausted, errTooManyUploads
+			}
+		}
+		if err != nil {
 			g.Metrics.Refused(code.String())
 			if r.ProtoMajor == 1 {
 				h.Set("Connection", "close") // or the server would read the body before it answers
@@ -73,7 +85,7 @@ func (g Guard) Wrap(next http.Handler) http.Handler {
 			return
 		}
 		guarded := *r
-		guarded.Body = &body{ReadCloser: r.Body, control: http.NewResponseController(w)}
+		guarded.Body = &body{ReadCloser: r.Body, control: http.NewResponseController(w), arrived: arrived}
 		if !isStream(r) {
 			const framing = 5
 			guarded.Body = http.MaxBytesReader(w, guarded.Body, maxMessage+framing)
@@ -99,6 +111,7 @@ func isLocalName(hostPort string) bool {
 type body struct {
 	io.ReadCloser
 	control *http.ResponseController
+	arrived func() // called at its end
 	err     error
 }
 
@@ -107,6 +120,9 @@ func (b *body) Read(p []byte) (n int, _ error) {
 		_ = b.control.SetReadDeadline(time.Now().Add(StallTime)) // both of the server's protocols have it
 		if n, b.err = b.ReadCloser.Read(p); b.err == nil || b.err == io.EOF {
 			_ = b.control.SetReadDeadline(time.Time{})
+		}
+		if b.err != nil {
+			b.arrived()
 		}
 	}
 	return n, b.err

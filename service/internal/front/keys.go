@@ -106,6 +106,9 @@ func (f *Front) order(ctx context.Context, request *api.KeyRequest, evict bool) 
 	if err != nil {
 		return nil, err
 	}
+	if len(key.Workers) == 0 {
+		return nil, precondition(fmt.Errorf("no worker has key %q: one finds a new file within a few seconds", key.Name))
+	}
 	ids := slices.DeleteFunc(key.Workers, func(id string) bool { return request.Worker != "" && id != request.Worker })
 	if len(ids) == 0 {
 		return nil, precondition(fmt.Errorf("no such worker has key %q", key.Name))
@@ -119,5 +122,11 @@ func (f *Front) order(ctx context.Context, request *api.KeyRequest, evict bool) 
 	if err != nil {
 		return nil, err
 	}
-	return &api.KeyResponse{Key: withWorkers(key, f.Roster.Workers())}, nil
+	// An announcement from just before the order may have been noted after its outcome.
+	key = withWorkers(key, f.Roster.Workers())
+	if key.Loaded = slices.DeleteFunc(key.Loaded, func(id string) bool { return slices.Contains(ids, id) }); !evict {
+		key.Loaded = append(key.Loaded, ids...)
+		slices.Sort(key.Loaded)
+	}
+	return &api.KeyResponse{Key: key}, nil
 }

@@ -137,7 +137,7 @@ func (f *Front) submit(ctx context.Context, request *api.SubmitRequest, in *inpu
 // cannot see another's, so several together may pass the limit by that many.
 func (f *Front) checkRoom(ctx context.Context, arriving int) error {
 	if arriving > maxUploads {
-		return fmt.Errorf("%w: %d uploads are under way", queue.ErrFull, maxUploads)
+		return errTooManyUploads
 	}
 	count, err := f.Queue.Count(ctx)
 	if err == nil && count+arriving > f.MaxJobs {

@@ -16,7 +16,10 @@ import (
 	"github.com/provegraph/provegraph/service/internal/queue"
 )
 
-var errTooManyPartitions = fmt.Errorf("a job may have at most %d partitions", maxPartitions)
+var (
+	errTooManyPartitions = fmt.Errorf("a job may have at most %d partitions", maxPartitions)
+	errTooManyUploads    = fmt.Errorf("%w: %d uploads are under way", queue.ErrFull, maxUploads)
+)
 
 // inputs are a request's, piece by piece.
 type inputs struct {

@@ -164,6 +164,11 @@ func (c *Catalog) find(name string) (Key, error) {
 		}
 	}
 	if key.files == nil {
+		for _, layout := range layouts {
+			if filepath.Ext(name) == layout.extensions[0] {
+				return Key{}, fmt.Errorf("%w: %q: leave the extension out", ErrNotFound, name)
+			}
+		}
 		return Key{}, fmt.Errorf("%w: %q", ErrNotFound, name)
 	}
 	if key.Family == api.Family_FAMILY_CIRCOM {

@@ -106,6 +106,11 @@ func (q *Queue) Add(ctx context.Context, r *Record) (*Record, error) {
 			return first, q.Inputs.Remove(ctx, r.Upload, len(r.Sizes))
 		}
 	}
+	// Another request's job with this id may have come and gone during the upload.
+	if first, err := read(ctx, q.results, resultSubject+r.Job.Id); err == nil && first.Upload != r.Upload {
+		_ = q.remove(ctx, r, first.Job.State) // or a sweep does
+		return first, nil
+	}
 	for partition := range r.Sizes {
 		if q.addTask(ctx, r, partition, false) != nil {
 			break // the job is accepted all the same, and a sweep adds the rest

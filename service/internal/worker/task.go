@@ -117,7 +117,8 @@ func (w *Worker) try(ctx context.Context, task *running, key keys.Key) error {
 	if errors.Is(context.Cause(ctx), errEnded) {
 		return nil
 	}
-	if ctx.Err() != nil || errors.Is(err, queue.ErrUnavailable) && !w.Queue.Connected() { // not the job's fault, so not a try
+	stale := errors.Is(err, inputfile.ErrChanged) && key.Check() != nil                            // until a scan has read the new files
+	if ctx.Err() != nil || stale || errors.Is(err, queue.ErrUnavailable) && !w.Queue.Connected() { // not the job's fault, so not a try
 		return errors.Join(err, task.Save(store, progress))
 	}
 	if reason, message := explain(err); reason != api.Reason_REASON_UNSPECIFIED {
