@@ -2,6 +2,7 @@ version: "2"
 
 run:
   tests: true
+  allow-parallel-runners: true
   relative-path-mode: cfg
 
 formatters:

@@ -59,9 +59,10 @@ fuzz:
 		$(GO) test ./$$package -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x $(FUZZFLAGS) || exit; \
 	done
 
+# Vetting is left to lint, which would repeat it.
 test:
-	$(GO) test $(filter-out $(shell $(GO) list $(RACE_PACKAGES)),$(shell $(GO) list ./...))
-	$(GO) test $(RACE) $(RACE_PACKAGES)
+	$(GO) test -vet=off $(filter-out $(shell $(GO) list $(RACE_PACKAGES)),$(shell $(GO) list ./...))
+	$(GO) test -vet=off $(RACE) $(RACE_PACKAGES)
 
 demo: build
 	bin/provegraph prove --timings $(DEMO)/circuit.zkey $(DEMO)/witness.wtns bin/proof.json bin/public.json

@@ -15,17 +15,20 @@ import (
 	"github.com/provegraph/provegraph/stage"
 )
 
-const outOfMemory = 2 // a CUresult
+const outOfMemory, launchRefused = 2, 701 // CUresults
 
 // failEach runs try with its first driver call failing, then its second, and so
 // on until it makes no more. After each run it calls check.
 func failEach(t *testing.T, s *cudatest.StandIn, try func() error, check func()) {
 	failures := 0
 	for nth, fired := 1, true; fired && !t.Failed(); nth++ {
-		s.Fail("", nth, outOfMemory)
+		code := []int{outOfMemory, launchRefused}[nth%2]
+		s.Fail("", nth, code)
 		err := try()
 		if fired = !s.Disarm(); err != nil {
-			require.ErrorIs(t, err, cuda.ErrOutOfMemory, "call %d", nth)
+			var cause *cuda.Error
+			require.ErrorAs(t, err, &cause, "call %d", nth)
+			require.Equal(t, code, cause.Code)
 			failures++
 		}
 		check()

@@ -22,7 +22,6 @@ import (
 
 // CUresults.
 const (
-	outOfMemory    = 2
 	outOfResources = 701
 	launchFailed   = 719
 	unknown        = 999
@@ -252,23 +251,14 @@ func TestBlame(t *testing.T) {
 
 func TestDriverFault(t *testing.T) {
 	t.Parallel()
-	t.Run("that passes, at any call, costs at most one job", func(t *testing.T) {
+	// Package gpu tries one that passes at every call.
+	t.Run("that passes costs one job, and names the kernel", func(t *testing.T) {
 		t.Parallel()
-		f, failures := newFaulty(t, 1, pipelines.Config{}), 0
-		for nth, fired := 1, true; fired; nth++ {
-			code := []int{outOfMemory, outOfResources}[nth%2]
-			f.Fail("", nth, code)
-			err := f.try(f.source)
-			if fired = !f.Disarm(); err != nil {
-				var cause *cuda.Error
-				require.ErrorAs(t, err, &cause, "call %d", nth)
-				require.Equal(t, code, cause.Code)
-				require.NoError(t, f.Backend().Err())
-				require.NoError(t, f.try(f.source), "after call %d", nth)
-				failures++
-			}
-		}
-		assert.Greater(t, failures, 50)
+		f := newFaulty(t, 1, pipelines.Config{})
+		f.Fail("cuLaunchKernel", 1, outOfResources)
+		require.ErrorContains(t, f.try(f.source), "kernel ")
+		require.NoError(t, f.Backend().Err())
+		require.NoError(t, f.try(f.source))
 	})
 
 	t.Run("that loses the only card, at any call, fails every job and says so", func(t *testing.T) {
