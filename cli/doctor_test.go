@@ -48,16 +48,19 @@ func TestDoctor(t *testing.T) {
 	t.Run("names a budget above the machine's memory", func(t *testing.T) {
 		check(t, 3, `FAIL +host memory +resources.host-memory is 900 TiB.*\n +to mend: lower`, "--device=cpu", "--set=resources.host-memory=900TiB")
 	})
+	t.Run("says how to mend memory that cannot be locked", func(t *testing.T) {
+		standIn(t, 1).Fail("cuMemHostRegister_v2", 3, 2) // after the copier's ring and the lane's results
+		check(t, 3, `FAIL +cuda:0 +cannot page-lock.*\n +to mend: .*ulimit -l`)
+	})
 	for name, c := range map[string]struct {
 		call   string
 		result int
 		want   string
 	}{
-		"a driver that was upgraded":   {"cuInit", 803, `driver .*\n +to mend: .*restart the machine`},
-		"a card that is taken":         {"cuDevicePrimaryCtxRetain", 46, `cuda:0 .*\n +to mend: .*exclusive`},
-		"a card that is too old":       {"cuModuleLoadData", 209, `cuda:0 .*\n +to mend: .*capability 8.0`},
-		"a launch that fails":          {"cuLaunchKernel", 719, `cuda:0 +a proof on bn254 failed: .*\n +to mend: .*Xid`},
-		"memory that cannot be locked": {"cuMemHostRegister_v2", 2, `cuda:0 .*\n +to mend: .*ulimit -l`},
+		"a driver that was upgraded": {"cuInit", 803, `driver .*\n +to mend: .*restart the machine`},
+		"a card that is taken":       {"cuDevicePrimaryCtxRetain", 46, `cuda:0 .*\n +to mend: .*exclusive`},
+		"a card that is too old":     {"cuModuleLoadData", 209, `cuda:0 .*\n +to mend: .*capability 8.0`},
+		"a launch that fails":        {"cuLaunchKernel", 719, `cuda:0 +a proof on bn254 failed: .*\n +to mend: .*Xid`},
 	} {
 		t.Run("says how to mend "+name, func(t *testing.T) {
 			standIn(t, 1).Fail(c.call, 1, c.result)

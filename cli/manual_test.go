@@ -3,14 +3,19 @@
 package cli_test
 
 import (
+	"context"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/cuda/cudatest"
@@ -20,7 +25,7 @@ import (
 )
 
 // TestTheManualsCommandsRun runs every page's commands in order, among the files
-// that they name. The service's need a server, and the benchmarks' a card.
+// that they name. Those of the performance page need a card.
 func TestTheManualsCommandsRun(t *testing.T) {
 	collector := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	defer collector.Close()
@@ -51,6 +56,47 @@ func TestTheManualsCommandsRun(t *testing.T) {
 			}
 		})
 	}
+}
+
+// TestTheManualsServiceRuns runs the first commands of the service's page, and its
+// request, on a socket in place of the default port.
+func TestTheManualsServiceRuns(t *testing.T) {
+	curl, page := fixture.Program(t, "curl"), string(read(t, filepath.Join(fixture.Root(), "docs", "service.md")))
+	words := func(pattern string) []string {
+		match := regexp.MustCompile(pattern).FindStringSubmatch(page)
+		require.NotNil(t, match, pattern)
+		return match[1:]
+	}
+	command := func(name string) []string { return strings.Fields(words(`provegraph (` + name + ` [^#)\n]*)`)[0]) }
+	t.Chdir(t.TempDir())
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	t.Setenv("PROVEGRAPH_DEVICE", "cpu")
+	circomFiles(t)
+	writeFiles(t, map[string][]byte{"keys/circuit.zkey": read(t, "circuit.zkey"), "keys/circuit.wasm": read(t, "circuit.wasm")})
+	require.NoError(t, os.Remove("proof.json"))
+
+	ctx, stop := context.WithCancel(t.Context())
+	var serving sync.WaitGroup
+	defer serving.Wait()
+	defer stop()
+	serve := append(command("serve"), "--listen", "unix:socket", "--min-free", "1MiB")
+	serving.Go(func() {
+		code, _, stderr := run(ctx, serve...)
+		assert.Zero(t, code, stderr)
+	})
+	code, id, stderr := run(t.Context(), append(command("submit"), "--server", "unix:socket")...)
+	require.Zero(t, code, stderr)
+	await := append(command("await"), "--server", "unix:socket")
+	await[slices.Index(await, "$id")] = strings.TrimSpace(id)
+	for _, args := range [][]string{await, {"verify", "verification_key.json", "public.json", "proof.json"}} {
+		code, _, stderr = run(t.Context(), args...)
+		require.Zero(t, code, stderr)
+	}
+
+	request := words(`curl (\S+) -H '(.*)' \\\n +-d '(.*)'`)
+	answer, err := exec.CommandContext(t.Context(), curl, "--unix-socket", "socket", request[0], "-H", request[1], "-d", request[2]).Output()
+	require.NoError(t, err)
+	require.Contains(t, string(answer), "STATE_SUCCEEDED")
 }
 
 func writeFiles(t *testing.T, files map[string][]byte) {
