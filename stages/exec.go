@@ -53,7 +53,8 @@ func execDefaults() ExecOptions { return ExecOptions{Timeout: 10 * time.Minute} 
 // SynthesizeExec is [Synthesize] that also takes an [InputFile] or [InputJSON],
 // and runs a program to turn it into a .wtns. No shell is involved.
 //
-// Both files are in a private temporary directory, which is always removed.
+// Both files are in a private temporary directory, which is always removed: after
+// SIGKILL, on Linux, by a later run.
 // What the program prints may be secret, so it goes to this process's standard
 // error and never into an error or a span.
 func SynthesizeExec(options ExecOptions) (stage.Stage[Partition, Assignment], error) {
@@ -98,11 +99,11 @@ func (c calculation) Again() Source {
 }
 
 func (c calculation) Synthesize(ctx context.Context, key *groth16.ProvingKey, dst Values) (err error) {
-	dir, err := os.MkdirTemp("", "provegraph-") // for its owner alone
+	dir, remove, err := privateDir()
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	defer func() { err = errors.Join(err, remove()) }()
 
 	input, err := c.writeInput(ctx, dir)
 	if err != nil {

@@ -1,8 +1,17 @@
-//go:build !unix
+//go:build !linux
 
 package stages
 
-import "os/exec"
+import (
+	"os"
+	"syscall"
+)
 
-// runInGroup runs cmd. Without process groups, its own children may outlive it.
-func runInGroup(cmd *exec.Cmd) error { return cmd.Run() }
+// privateDir makes a temporary directory for its owner alone.
+func privateDir() (dir string, remove func() error, err error) {
+	dir, err = os.MkdirTemp("", "provegraph-")
+	return dir, func() error { return os.RemoveAll(dir) }, err
+}
+
+// dieWithParent does nothing where the system has no such setting.
+func dieWithParent(*syscall.SysProcAttr) {}

@@ -1,0 +1,8 @@
+//go:build !unix
+
+package stages
+
+import "os/exec"
+
+// runInGroup runs cmd. Without process groups, its own children may outlive it.
+func runInGroup(cmd *exec.Cmd) error { return cmd.Run() }
