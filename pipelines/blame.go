@@ -20,7 +20,9 @@ import (
 // result. The job may well succeed elsewhere.
 var ErrDeviceFault = errors.New("the card, or a stage on it, gives wrong results")
 
-var errDamagedKey = errors.New("the key is damaged: some of its points are not in their group")
+// ErrDamagedKey is wrapped by the [*groth16.InputError] for a key whose points a
+// proof has shown to be wrong.
+var ErrDamagedKey = errors.New("the key is damaged: some of its points are not in their group")
 
 // ErrUnconfirmed goes with [stages.ErrUnsatisfied] if the proof came from a card
 // and its source is no [stages.Repeater]. Proving it again settles the matter.
@@ -130,7 +132,7 @@ func (p *Prover) compare(ctx context.Context, j job, first, second rejection) er
 // blameInput returns the error for a proof whose device is not in doubt.
 func blameInput(err error) error {
 	if r, ok := rejectionOf(err); ok && r.Damaged {
-		return &groth16.InputError{Err: errDamagedKey}
+		return &groth16.InputError{Err: ErrDamagedKey}
 	}
 	return err
 }

@@ -60,7 +60,7 @@ func checkPoints(ctx context.Context, key *groth16.ProvingKey) error {
 					return err
 				}
 				if !group.OnCurve(points) {
-					return &groth16.InputError{Err: errDamagedKey}
+					return &groth16.InputError{Err: ErrDamagedKey}
 				}
 			}
 			return nil

@@ -161,11 +161,40 @@ func TestTheLimitsOfOutsideServers(t *testing.T) {
 		assertCode(t, err, connect.CodeResourceExhausted, "no room")
 		assertDoubles(t, r.prove(product, doubling(1)), 1)
 	})
+	t.Run("storage that inputs have filled still lets jobs end", func(t *testing.T) {
+		queue := startNATS(t, "accounts {A {jetstream {max_file: 2MB}, users: [{user: a}]}}\nno_auth_user: a")
+		r, js := start(t, service.Options{NATS: queue, NoWorker: true, Keys: keyDir(t)}), connectJetStream(t, queue.URL)
+		input := client.Bytes(padded(wtns(2, 3, 6), 64<<10))
+		cancelled, proved := r.submit(to(product), input), r.submit(to(product), input, input)
+		must(js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "FILLER"}))(t)
+		fill := func() {
+			for _, size := range []int{16 << 10, 512, 1} {
+				for err := error(nil); err == nil; {
+					_, err = js.Publish(t.Context(), "FILLER", make([]byte, size))
+				}
+			}
+		}
+
+		fill()
+		must(r.API().Cancel(t.Context(), &api.JobRequest{Id: cancelled}))(t)
+		assert.Equal(t, api.State_STATE_CANCELLED, r.job(cancelled).State)
+		fill()
+		start(t, service.Options{NATS: queue, NoFrontEnd: true, Keys: r.options.Keys})
+		assertDoubles(t, r.await(proved), 3, 3)
+	})
 	t.Run("max_payload", func(t *testing.T) {
 		r := start(t, service.Options{NATS: startNATS(t, "max_payload: 4096")})
 		_, err := r.Prove(t.Context(), to(product), slices.Repeat([]client.Input{doubling(1)}, 8)...)
 		assertFailed(t, err, api.Reason_REASON_RESULT_TOO_LARGE, "max_payload of 4096 bytes")
 	})
+}
+
+func TestAFailedJobKeepsItsTimeline(t *testing.T) {
+	r := start(t, service.Options{NATS: startNATS(t, "")})
+	id := r.submit(to(product), client.Bytes(wtns(2, 3, 7)))
+	_, err := r.Await(t.Context(), id)
+	assertFailed(t, err, api.Reason_REASON_UNSATISFIED, "does not satisfy")
+	assert.True(t, slices.ContainsFunc(r.job(id).Attempt.GetTimeline(), func(s *api.Step) bool { return s.Name == "verify" }))
 }
 
 func TestAnotherFormatIsRefused(t *testing.T) {

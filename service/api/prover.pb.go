@@ -611,8 +611,10 @@ type Job struct {
 	Deadline  *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=deadline,proto3" json:"deadline,omitempty"`
 	Ended     *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=ended,proto3" json:"ended,omitempty"`
 	// For a job that succeeded, one for each partition, in order.
-	Proofs        []*Proof `protobuf:"bytes,12,rep,name=proofs,proto3" json:"proofs,omitempty"`
-	TraceId       string   `protobuf:"bytes,13,opt,name=trace_id,json=traceId,proto3" json:"trace_id,omitempty"`
+	Proofs  []*Proof `protobuf:"bytes,12,rep,name=proofs,proto3" json:"proofs,omitempty"`
+	TraceId string   `protobuf:"bytes,13,opt,name=trace_id,json=traceId,proto3" json:"trace_id,omitempty"`
+	// For a job that failed while a worker was proving it: how far the partition got.
+	Attempt       *Attempt `protobuf:"bytes,14,opt,name=attempt,proto3" json:"attempt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -738,6 +740,65 @@ func (x *Job) GetTraceId() string {
 	return ""
 }
 
+func (x *Job) GetAttempt() *Attempt {
+	if x != nil {
+		return x.Attempt
+	}
+	return nil
+}
+
+type Attempt struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Worker        string                 `protobuf:"bytes,1,opt,name=worker,proto3" json:"worker,omitempty"`
+	Timeline      []*Step                `protobuf:"bytes,2,rep,name=timeline,proto3" json:"timeline,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Attempt) Reset() {
+	*x = Attempt{}
+	mi := &file_service_api_prover_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Attempt) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Attempt) ProtoMessage() {}
+
+func (x *Attempt) ProtoReflect() protoreflect.Message {
+	mi := &file_service_api_prover_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
+func (*Attempt) Descriptor() ([]byte, []int) {
+	return file_service_api_prover_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Attempt) GetWorker() string {
+	if x != nil {
+		return x.Worker
+	}
+	return ""
+}
+
+func (x *Attempt) GetTimeline() []*Step {
+	if x != nil {
+		return x.Timeline
+	}
+	return nil
+}
+
 type Proof struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// circom: proof.json.
@@ -758,7 +819,7 @@ type Proof struct {
 
 func (x *Proof) Reset() {
 	*x = Proof{}
-	mi := &file_service_api_prover_proto_msgTypes[6]
+	mi := &file_service_api_prover_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -770,7 +831,7 @@ func (x *Proof) String() string {
 func (*Proof) ProtoMessage() {}
 
 func (x *Proof) ProtoReflect() protoreflect.Message {
-	mi := &file_service_api_prover_proto_msgTypes[6]
+	mi := &file_service_api_prover_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -783,7 +844,7 @@ func (x *Proof) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Proof.ProtoReflect.Descriptor instead.
 func (*Proof) Descriptor() ([]byte, []int) {
-	return file_service_api_prover_proto_rawDescGZIP(), []int{6}
+	return file_service_api_prover_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Proof) GetProofJson() string {
@@ -849,7 +910,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_service_api_prover_proto_msgTypes[7]
+	mi := &file_service_api_prover_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -861,7 +922,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_service_api_prover_proto_msgTypes[7]
+	mi := &file_service_api_prover_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -874,7 +935,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_service_api_prover_proto_rawDescGZIP(), []int{7}
+	return file_service_api_prover_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Step) GetName() string {
@@ -919,7 +980,7 @@ type ListJobsRequest struct {
 
 func (x *ListJobsRequest) Reset() {
 	*x = ListJobsRequest{}
-	mi := &file_service_api_prover_proto_msgTypes[8]
+	mi := &file_service_api_prover_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -931,7 +992,7 @@ func (x *ListJobsRequest) String() string {
 func (*ListJobsRequest) ProtoMessage() {}
 
 func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_service_api_prover_proto_msgTypes[8]
+	mi := &file_service_api_prover_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -944,7 +1005,7 @@ func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobsRequest.ProtoReflect.Descriptor instead.
 func (*ListJobsRequest) Descriptor() ([]byte, []int) {
-	return file_service_api_prover_proto_rawDescGZIP(), []int{8}
+	return file_service_api_prover_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ListJobsRequest) GetEnded() bool {
@@ -979,7 +1040,7 @@ type ListJobsResponse struct {
 
 func (x *ListJobsResponse) Reset() {
 	*x = ListJobsResponse{}
-	mi := &file_service_api_prover_proto_msgTypes[9]
+	mi := &file_service_api_prover_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -991,7 +1052,7 @@ func (x *ListJobsResponse) String() string {
 func (*ListJobsResponse) ProtoMessage() {}
 
 func (x *ListJobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_service_api_prover_proto_msgTypes[9]
+	mi := &file_service_api_prover_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1004,7 +1065,7 @@ func (x *ListJobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobsResponse.ProtoReflect.Descriptor instead.
 func (*ListJobsResponse) Descriptor() ([]byte, []int) {
-	return file_service_api_prover_proto_rawDescGZIP(), []int{9}
+	return file_service_api_prover_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ListJobsResponse) GetJobs() []*Job {
@@ -1029,7 +1090,7 @@ type StatusRequest struct {
 
 func (x *StatusRequest) Reset() {
 	*x = StatusRequest{}
-	mi := &file_service_api_prover_proto_msgTypes[10]
+	mi := &file_service_api_prover_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1041,7 +1102,7 @@ func (x *StatusRequest) String() string {
 func (*StatusRequest) ProtoMessage() {}
 
 func (x *StatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_service_api_prover_proto_msgTypes[10]
+	mi := &file_service_api_prover_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1054,7 +1115,7 @@ func (x *StatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusRequest.ProtoReflect.Descriptor instead.
 func (*StatusRequest) Descriptor() ([]byte, []int) {
-	return file_service_api_prover_proto_rawDescGZIP(), []int{10}
+	return file_service_api_prover_proto_rawDescGZIP(), []int{11}
 }
 
 type StatusResponse struct {
@@ -1072,7 +1133,7 @@ type StatusResponse struct {
 
 func (x *StatusResponse) Reset() {
 	*x = StatusResponse{}
-	mi := &file_service_api_prover_proto_msgTypes[11]
+	mi := &file_service_api_prover_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1084,7 +1145,7 @@ func (x *StatusResponse) String() string {
 func (*StatusResponse) ProtoMessage() {}
 
 func (x *StatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_service_api_prover_proto_msgTypes[11]
+	mi := &file_service_api_prover_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1097,7 +1158,7 @@ func (x *StatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusResponse.ProtoReflect.Descriptor instead.
 func (*StatusResponse) Descriptor() ([]byte, []int) {
-	return file_service_api_prover_proto_rawDescGZIP(), []int{11}
+	return file_service_api_prover_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *StatusResponse) GetUnfinished() uint32 {
@@ -1155,7 +1216,7 @@ type Worker struct {
 
 func (x *Worker) Reset() {
 	*x = Worker{}
-	mi := &file_service_api_prover_proto_msgTypes[12]
+	mi := &file_service_api_prover_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1167,7 +1228,7 @@ func (x *Worker) String() string {
 func (*Worker) ProtoMessage() {}
 
 func (x *Worker) ProtoReflect() protoreflect.Message {
-	mi := &file_service_api_prover_proto_msgTypes[12]
+	mi := &file_service_api_prover_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1180,7 +1241,7 @@ func (x *Worker) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Worker.ProtoReflect.Descriptor instead.
 func (*Worker) Descriptor() ([]byte, []int) {
-	return file_service_api_prover_proto_rawDescGZIP(), []int{12}
+	return file_service_api_prover_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Worker) GetId() string {
@@ -1263,7 +1324,7 @@ type Stage struct {
 
 func (x *Stage) Reset() {
 	*x = Stage{}
-	mi := &file_service_api_prover_proto_msgTypes[13]
+	mi := &file_service_api_prover_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1275,7 +1336,7 @@ func (x *Stage) String() string {
 func (*Stage) ProtoMessage() {}
 
 func (x *Stage) ProtoReflect() protoreflect.Message {
-	mi := &file_service_api_prover_proto_msgTypes[13]
+	mi := &file_service_api_prover_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1288,7 +1349,7 @@ func (x *Stage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stage.ProtoReflect.Descriptor instead.
 func (*Stage) Descriptor() ([]byte, []int) {
-	return file_service_api_prover_proto_rawDescGZIP(), []int{13}
+	return file_service_api_prover_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Stage) GetName() string {
@@ -1361,7 +1422,7 @@ type Pool struct {
 
 func (x *Pool) Reset() {
 	*x = Pool{}
-	mi := &file_service_api_prover_proto_msgTypes[14]
+	mi := &file_service_api_prover_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1373,7 +1434,7 @@ func (x *Pool) String() string {
 func (*Pool) ProtoMessage() {}
 
 func (x *Pool) ProtoReflect() protoreflect.Message {
-	mi := &file_service_api_prover_proto_msgTypes[14]
+	mi := &file_service_api_prover_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1386,7 +1447,7 @@ func (x *Pool) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pool.ProtoReflect.Descriptor instead.
 func (*Pool) Descriptor() ([]byte, []int) {
-	return file_service_api_prover_proto_rawDescGZIP(), []int{14}
+	return file_service_api_prover_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Pool) GetName() string {
@@ -1442,7 +1503,7 @@ type Key struct {
 
 func (x *Key) Reset() {
 	*x = Key{}
-	mi := &file_service_api_prover_proto_msgTypes[15]
+	mi := &file_service_api_prover_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1454,7 +1515,7 @@ func (x *Key) String() string {
 func (*Key) ProtoMessage() {}
 
 func (x *Key) ProtoReflect() protoreflect.Message {
-	mi := &file_service_api_prover_proto_msgTypes[15]
+	mi := &file_service_api_prover_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1467,7 +1528,7 @@ func (x *Key) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Key.ProtoReflect.Descriptor instead.
 func (*Key) Descriptor() ([]byte, []int) {
-	return file_service_api_prover_proto_rawDescGZIP(), []int{15}
+	return file_service_api_prover_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Key) GetName() string {
@@ -1527,7 +1588,7 @@ type ListKeysRequest struct {
 
 func (x *ListKeysRequest) Reset() {
 	*x = ListKeysRequest{}
-	mi := &file_service_api_prover_proto_msgTypes[16]
+	mi := &file_service_api_prover_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1539,7 +1600,7 @@ func (x *ListKeysRequest) String() string {
 func (*ListKeysRequest) ProtoMessage() {}
 
 func (x *ListKeysRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_service_api_prover_proto_msgTypes[16]
+	mi := &file_service_api_prover_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1552,7 +1613,7 @@ func (x *ListKeysRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListKeysRequest.ProtoReflect.Descriptor instead.
 func (*ListKeysRequest) Descriptor() ([]byte, []int) {
-	return file_service_api_prover_proto_rawDescGZIP(), []int{16}
+	return file_service_api_prover_proto_rawDescGZIP(), []int{17}
 }
 
 type ListKeysResponse struct {
@@ -1564,7 +1625,7 @@ type ListKeysResponse struct {
 
 func (x *ListKeysResponse) Reset() {
 	*x = ListKeysResponse{}
-	mi := &file_service_api_prover_proto_msgTypes[17]
+	mi := &file_service_api_prover_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1576,7 +1637,7 @@ func (x *ListKeysResponse) String() string {
 func (*ListKeysResponse) ProtoMessage() {}
 
 func (x *ListKeysResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_service_api_prover_proto_msgTypes[17]
+	mi := &file_service_api_prover_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1589,7 +1650,7 @@ func (x *ListKeysResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListKeysResponse.ProtoReflect.Descriptor instead.
 func (*ListKeysResponse) Descriptor() ([]byte, []int) {
-	return file_service_api_prover_proto_rawDescGZIP(), []int{17}
+	return file_service_api_prover_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ListKeysResponse) GetKeys() []*Key {
@@ -1610,7 +1671,7 @@ type KeyRequest struct {
 
 func (x *KeyRequest) Reset() {
 	*x = KeyRequest{}
-	mi := &file_service_api_prover_proto_msgTypes[18]
+	mi := &file_service_api_prover_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1622,7 +1683,7 @@ func (x *KeyRequest) String() string {
 func (*KeyRequest) ProtoMessage() {}
 
 func (x *KeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_service_api_prover_proto_msgTypes[18]
+	mi := &file_service_api_prover_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1635,7 +1696,7 @@ func (x *KeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeyRequest.ProtoReflect.Descriptor instead.
 func (*KeyRequest) Descriptor() ([]byte, []int) {
-	return file_service_api_prover_proto_rawDescGZIP(), []int{18}
+	return file_service_api_prover_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *KeyRequest) GetKey() string {
@@ -1661,7 +1722,7 @@ type KeyResponse struct {
 
 func (x *KeyResponse) Reset() {
 	*x = KeyResponse{}
-	mi := &file_service_api_prover_proto_msgTypes[19]
+	mi := &file_service_api_prover_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1673,7 +1734,7 @@ func (x *KeyResponse) String() string {
 func (*KeyResponse) ProtoMessage() {}
 
 func (x *KeyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_service_api_prover_proto_msgTypes[19]
+	mi := &file_service_api_prover_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1686,7 +1747,7 @@ func (x *KeyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeyResponse.ProtoReflect.Descriptor instead.
 func (*KeyResponse) Descriptor() ([]byte, []int) {
-	return file_service_api_prover_proto_rawDescGZIP(), []int{19}
+	return file_service_api_prover_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *KeyResponse) GetKey() *Key {
@@ -1722,7 +1783,7 @@ const file_service_api_prover_proto_rawDesc = "" +
 	"JobRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"3\n" +
 	"\vJobResponse\x12$\n" +
-	"\x03job\x18\x01 \x01(\v2\x12.provegraph.v1.JobR\x03job\"\xfd\x03\n" +
+	"\x03job\x18\x01 \x01(\v2\x12.provegraph.v1.JobR\x03job\"\xaf\x04\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\tR\x03key\x12\x1d\n" +
@@ -1740,7 +1801,11 @@ const file_service_api_prover_proto_rawDesc = "" +
 	" \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\x120\n" +
 	"\x05ended\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\x05ended\x12,\n" +
 	"\x06proofs\x18\f \x03(\v2\x14.provegraph.v1.ProofR\x06proofs\x12\x19\n" +
-	"\btrace_id\x18\r \x01(\tR\atraceId\"\xe9\x01\n" +
+	"\btrace_id\x18\r \x01(\tR\atraceId\x120\n" +
+	"\aattempt\x18\x0e \x01(\v2\x16.provegraph.v1.AttemptR\aattempt\"R\n" +
+	"\aAttempt\x12\x16\n" +
+	"\x06worker\x18\x01 \x01(\tR\x06worker\x12/\n" +
+	"\btimeline\x18\x02 \x03(\v2\x13.provegraph.v1.StepR\btimeline\"\xe9\x01\n" +
 	"\x05Proof\x12\x1d\n" +
 	"\n" +
 	"proof_json\x18\x01 \x01(\tR\tproofJson\x12\x1f\n" +
@@ -1872,7 +1937,7 @@ func file_service_api_prover_proto_rawDescGZIP() []byte {
 }
 
 var file_service_api_prover_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_service_api_prover_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_service_api_prover_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_service_api_prover_proto_goTypes = []any{
 	(Priority)(0),                 // 0: provegraph.v1.Priority
 	(State)(0),                    // 1: provegraph.v1.State
@@ -1884,76 +1949,79 @@ var file_service_api_prover_proto_goTypes = []any{
 	(*JobRequest)(nil),            // 7: provegraph.v1.JobRequest
 	(*JobResponse)(nil),           // 8: provegraph.v1.JobResponse
 	(*Job)(nil),                   // 9: provegraph.v1.Job
-	(*Proof)(nil),                 // 10: provegraph.v1.Proof
-	(*Step)(nil),                  // 11: provegraph.v1.Step
-	(*ListJobsRequest)(nil),       // 12: provegraph.v1.ListJobsRequest
-	(*ListJobsResponse)(nil),      // 13: provegraph.v1.ListJobsResponse
-	(*StatusRequest)(nil),         // 14: provegraph.v1.StatusRequest
-	(*StatusResponse)(nil),        // 15: provegraph.v1.StatusResponse
-	(*Worker)(nil),                // 16: provegraph.v1.Worker
-	(*Stage)(nil),                 // 17: provegraph.v1.Stage
-	(*Pool)(nil),                  // 18: provegraph.v1.Pool
-	(*Key)(nil),                   // 19: provegraph.v1.Key
-	(*ListKeysRequest)(nil),       // 20: provegraph.v1.ListKeysRequest
-	(*ListKeysResponse)(nil),      // 21: provegraph.v1.ListKeysResponse
-	(*KeyRequest)(nil),            // 22: provegraph.v1.KeyRequest
-	(*KeyResponse)(nil),           // 23: provegraph.v1.KeyResponse
-	(*timestamppb.Timestamp)(nil), // 24: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 25: google.protobuf.Duration
+	(*Attempt)(nil),               // 10: provegraph.v1.Attempt
+	(*Proof)(nil),                 // 11: provegraph.v1.Proof
+	(*Step)(nil),                  // 12: provegraph.v1.Step
+	(*ListJobsRequest)(nil),       // 13: provegraph.v1.ListJobsRequest
+	(*ListJobsResponse)(nil),      // 14: provegraph.v1.ListJobsResponse
+	(*StatusRequest)(nil),         // 15: provegraph.v1.StatusRequest
+	(*StatusResponse)(nil),        // 16: provegraph.v1.StatusResponse
+	(*Worker)(nil),                // 17: provegraph.v1.Worker
+	(*Stage)(nil),                 // 18: provegraph.v1.Stage
+	(*Pool)(nil),                  // 19: provegraph.v1.Pool
+	(*Key)(nil),                   // 20: provegraph.v1.Key
+	(*ListKeysRequest)(nil),       // 21: provegraph.v1.ListKeysRequest
+	(*ListKeysResponse)(nil),      // 22: provegraph.v1.ListKeysResponse
+	(*KeyRequest)(nil),            // 23: provegraph.v1.KeyRequest
+	(*KeyResponse)(nil),           // 24: provegraph.v1.KeyResponse
+	(*timestamppb.Timestamp)(nil), // 25: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 26: google.protobuf.Duration
 }
 var file_service_api_prover_proto_depIdxs = []int32{
 	5,  // 0: provegraph.v1.SubmitRequest.inputs:type_name -> provegraph.v1.Input
 	0,  // 1: provegraph.v1.SubmitRequest.priority:type_name -> provegraph.v1.Priority
-	24, // 2: provegraph.v1.SubmitRequest.deadline:type_name -> google.protobuf.Timestamp
+	25, // 2: provegraph.v1.SubmitRequest.deadline:type_name -> google.protobuf.Timestamp
 	4,  // 3: provegraph.v1.Upload.request:type_name -> provegraph.v1.SubmitRequest
 	9,  // 4: provegraph.v1.JobResponse.job:type_name -> provegraph.v1.Job
 	0,  // 5: provegraph.v1.Job.priority:type_name -> provegraph.v1.Priority
 	1,  // 6: provegraph.v1.Job.state:type_name -> provegraph.v1.State
 	2,  // 7: provegraph.v1.Job.reason:type_name -> provegraph.v1.Reason
-	24, // 8: provegraph.v1.Job.submitted:type_name -> google.protobuf.Timestamp
-	24, // 9: provegraph.v1.Job.deadline:type_name -> google.protobuf.Timestamp
-	24, // 10: provegraph.v1.Job.ended:type_name -> google.protobuf.Timestamp
-	10, // 11: provegraph.v1.Job.proofs:type_name -> provegraph.v1.Proof
-	11, // 12: provegraph.v1.Proof.timeline:type_name -> provegraph.v1.Step
-	25, // 13: provegraph.v1.Step.start:type_name -> google.protobuf.Duration
-	25, // 14: provegraph.v1.Step.length:type_name -> google.protobuf.Duration
-	9,  // 15: provegraph.v1.ListJobsResponse.jobs:type_name -> provegraph.v1.Job
-	16, // 16: provegraph.v1.StatusResponse.workers:type_name -> provegraph.v1.Worker
-	17, // 17: provegraph.v1.Worker.stages:type_name -> provegraph.v1.Stage
-	18, // 18: provegraph.v1.Worker.pools:type_name -> provegraph.v1.Pool
-	19, // 19: provegraph.v1.Worker.keys:type_name -> provegraph.v1.Key
-	3,  // 20: provegraph.v1.Key.family:type_name -> provegraph.v1.Family
-	19, // 21: provegraph.v1.ListKeysResponse.keys:type_name -> provegraph.v1.Key
-	19, // 22: provegraph.v1.KeyResponse.key:type_name -> provegraph.v1.Key
-	4,  // 23: provegraph.v1.ProverService.Submit:input_type -> provegraph.v1.SubmitRequest
-	6,  // 24: provegraph.v1.ProverService.SubmitStream:input_type -> provegraph.v1.Upload
-	4,  // 25: provegraph.v1.ProverService.Prove:input_type -> provegraph.v1.SubmitRequest
-	6,  // 26: provegraph.v1.ProverService.ProveStream:input_type -> provegraph.v1.Upload
-	7,  // 27: provegraph.v1.ProverService.Await:input_type -> provegraph.v1.JobRequest
-	7,  // 28: provegraph.v1.ProverService.GetJob:input_type -> provegraph.v1.JobRequest
-	7,  // 29: provegraph.v1.ProverService.Cancel:input_type -> provegraph.v1.JobRequest
-	12, // 30: provegraph.v1.ProverService.ListJobs:input_type -> provegraph.v1.ListJobsRequest
-	14, // 31: provegraph.v1.ProverService.Status:input_type -> provegraph.v1.StatusRequest
-	20, // 32: provegraph.v1.ProverService.ListKeys:input_type -> provegraph.v1.ListKeysRequest
-	22, // 33: provegraph.v1.ProverService.PreloadKey:input_type -> provegraph.v1.KeyRequest
-	22, // 34: provegraph.v1.ProverService.EvictKey:input_type -> provegraph.v1.KeyRequest
-	8,  // 35: provegraph.v1.ProverService.Submit:output_type -> provegraph.v1.JobResponse
-	8,  // 36: provegraph.v1.ProverService.SubmitStream:output_type -> provegraph.v1.JobResponse
-	8,  // 37: provegraph.v1.ProverService.Prove:output_type -> provegraph.v1.JobResponse
-	8,  // 38: provegraph.v1.ProverService.ProveStream:output_type -> provegraph.v1.JobResponse
-	8,  // 39: provegraph.v1.ProverService.Await:output_type -> provegraph.v1.JobResponse
-	8,  // 40: provegraph.v1.ProverService.GetJob:output_type -> provegraph.v1.JobResponse
-	8,  // 41: provegraph.v1.ProverService.Cancel:output_type -> provegraph.v1.JobResponse
-	13, // 42: provegraph.v1.ProverService.ListJobs:output_type -> provegraph.v1.ListJobsResponse
-	15, // 43: provegraph.v1.ProverService.Status:output_type -> provegraph.v1.StatusResponse
-	21, // 44: provegraph.v1.ProverService.ListKeys:output_type -> provegraph.v1.ListKeysResponse
-	23, // 45: provegraph.v1.ProverService.PreloadKey:output_type -> provegraph.v1.KeyResponse
-	23, // 46: provegraph.v1.ProverService.EvictKey:output_type -> provegraph.v1.KeyResponse
-	35, // [35:47] is the sub-list for method output_type
-	23, // [23:35] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	25, // 8: provegraph.v1.Job.submitted:type_name -> google.protobuf.Timestamp
+	25, // 9: provegraph.v1.Job.deadline:type_name -> google.protobuf.Timestamp
+	25, // 10: provegraph.v1.Job.ended:type_name -> google.protobuf.Timestamp
+	11, // 11: provegraph.v1.Job.proofs:type_name -> provegraph.v1.Proof
+	10, // 12: provegraph.v1.Job.attempt:type_name -> provegraph.v1.Attempt
+	12, // 13: provegraph.v1.Attempt.timeline:type_name -> provegraph.v1.Step
+	12, // 14: provegraph.v1.Proof.timeline:type_name -> provegraph.v1.Step
+	26, // 15: provegraph.v1.Step.start:type_name -> google.protobuf.Duration
+	26, // 16: provegraph.v1.Step.length:type_name -> google.protobuf.Duration
+	9,  // 17: provegraph.v1.ListJobsResponse.jobs:type_name -> provegraph.v1.Job
+	17, // 18: provegraph.v1.StatusResponse.workers:type_name -> provegraph.v1.Worker
+	18, // 19: provegraph.v1.Worker.stages:type_name -> provegraph.v1.Stage
+	19, // 20: provegraph.v1.Worker.pools:type_name -> provegraph.v1.Pool
+	20, // 21: provegraph.v1.Worker.keys:type_name -> provegraph.v1.Key
+	3,  // 22: provegraph.v1.Key.family:type_name -> provegraph.v1.Family
+	20, // 23: provegraph.v1.ListKeysResponse.keys:type_name -> provegraph.v1.Key
+	20, // 24: provegraph.v1.KeyResponse.key:type_name -> provegraph.v1.Key
+	4,  // 25: provegraph.v1.ProverService.Submit:input_type -> provegraph.v1.SubmitRequest
+	6,  // 26: provegraph.v1.ProverService.SubmitStream:input_type -> provegraph.v1.Upload
+	4,  // 27: provegraph.v1.ProverService.Prove:input_type -> provegraph.v1.SubmitRequest
+	6,  // 28: provegraph.v1.ProverService.ProveStream:input_type -> provegraph.v1.Upload
+	7,  // 29: provegraph.v1.ProverService.Await:input_type -> provegraph.v1.JobRequest
+	7,  // 30: provegraph.v1.ProverService.GetJob:input_type -> provegraph.v1.JobRequest
+	7,  // 31: provegraph.v1.ProverService.Cancel:input_type -> provegraph.v1.JobRequest
+	13, // 32: provegraph.v1.ProverService.ListJobs:input_type -> provegraph.v1.ListJobsRequest
+	15, // 33: provegraph.v1.ProverService.Status:input_type -> provegraph.v1.StatusRequest
+	21, // 34: provegraph.v1.ProverService.ListKeys:input_type -> provegraph.v1.ListKeysRequest
+	23, // 35: provegraph.v1.ProverService.PreloadKey:input_type -> provegraph.v1.KeyRequest
+	23, // 36: provegraph.v1.ProverService.EvictKey:input_type -> provegraph.v1.KeyRequest
+	8,  // 37: provegraph.v1.ProverService.Submit:output_type -> provegraph.v1.JobResponse
+	8,  // 38: provegraph.v1.ProverService.SubmitStream:output_type -> provegraph.v1.JobResponse
+	8,  // 39: provegraph.v1.ProverService.Prove:output_type -> provegraph.v1.JobResponse
+	8,  // 40: provegraph.v1.ProverService.ProveStream:output_type -> provegraph.v1.JobResponse
+	8,  // 41: provegraph.v1.ProverService.Await:output_type -> provegraph.v1.JobResponse
+	8,  // 42: provegraph.v1.ProverService.GetJob:output_type -> provegraph.v1.JobResponse
+	8,  // 43: provegraph.v1.ProverService.Cancel:output_type -> provegraph.v1.JobResponse
+	14, // 44: provegraph.v1.ProverService.ListJobs:output_type -> provegraph.v1.ListJobsResponse
+	16, // 45: provegraph.v1.ProverService.Status:output_type -> provegraph.v1.StatusResponse
+	22, // 46: provegraph.v1.ProverService.ListKeys:output_type -> provegraph.v1.ListKeysResponse
+	24, // 47: provegraph.v1.ProverService.PreloadKey:output_type -> provegraph.v1.KeyResponse
+	24, // 48: provegraph.v1.ProverService.EvictKey:output_type -> provegraph.v1.KeyResponse
+	37, // [37:49] is the sub-list for method output_type
+	25, // [25:37] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_service_api_prover_proto_init() }
@@ -1971,7 +2039,7 @@ func file_service_api_prover_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_service_api_prover_proto_rawDesc), len(file_service_api_prover_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   20,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

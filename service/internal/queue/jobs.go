@@ -171,6 +171,7 @@ type Ending struct {
 	reason  api.Reason
 	message string
 	proofs  []*api.Proof
+	attempt *api.Attempt
 }
 
 // Cancellation is the ending that a client asks for.
@@ -181,17 +182,28 @@ func Failure(reason api.Reason, message string) Ending {
 	return Ending{state: api.State_STATE_FAILED, reason: reason, message: strings.ToValidUTF8(message, "\uFFFD")}
 }
 
+// After returns the ending with the attempt that led to it, which may be nil.
+func (e Ending) After(attempt *api.Attempt) Ending {
+	e.attempt = attempt
+	return e
+}
+
 // End ends a job unless it has ended, and returns it as it did end. What it
 // cannot remove afterwards is left to a sweep.
 func (q *Queue) End(ctx context.Context, unfinished *Record, e Ending) (*Record, error) {
 	r := proto.CloneOf(unfinished)
 	job := r.Job
 	job.State, job.Reason, job.Message, job.Proofs, job.Ended = e.state, e.reason, e.message, e.proofs, timestamppb.Now()
+	job.Attempt = e.attempt
 	data, err := proto.Marshal(r)
 	if err != nil {
 		return nil, err
 	}
-	created, err := q.create(ctx, resultSubject+job.Id, data)
+	var created bool
+	err = q.inPlaceOfInputs(ctx, r, everyPartition, len(data), func() (err error) {
+		created, err = q.create(ctx, resultSubject+job.Id, data)
+		return err
+	})
 	if err == nil && !created {
 		r, err = read(ctx, q.results, resultSubject+job.Id)
 	}

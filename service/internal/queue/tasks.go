@@ -184,7 +184,8 @@ func (t *Task) Finish(ctx context.Context, r *Record, proof *api.Proof) error {
 	if len(r.Sizes) == 1 {
 		return t.queue.succeed(ctx, r, []*api.Proof{proof})
 	}
-	if err := t.Save(ctx, &Progress{Proof: proof}); err != nil {
+	save := func() error { return t.Save(ctx, &Progress{Proof: proof}) }
+	if err := t.queue.inPlaceOfInputs(ctx, r, t.Partition, proto.Size(proof), save); err != nil {
 		return t.queue.failIfTooLarge(ctx, r, err)
 	}
 	return t.queue.gather(ctx, r)

@@ -91,19 +91,20 @@ func (w *Worker) try(ctx context.Context, task *running, key keys.Key) error {
 		return task.Finish(store, record, progress.Proof)
 	case progress.Tries >= maxTries:
 		message := fmt.Sprintf("it was tried %d times; the last time, %s", progress.Tries, cmp.Or(progress.Fault, "its worker died"))
-		return w.fail(store, task, record, api.Reason_REASON_TOO_MANY_TRIES, message)
+		return w.fail(store, task, record, api.Reason_REASON_TOO_MANY_TRIES, message, nil)
 	}
 	w.admit(task, progress.Tries >= sharedTries)
 	if task.Again {
 		w.Log.Info("taking a partition over", "job", task.JobID, "partition", task.Partition, "try", progress.Tries+1)
-		if err := task.Save(store, &queue.Progress{Tries: progress.Tries + 1}); err != nil {
-			return err
+		if err := task.Save(store, &queue.Progress{Tries: progress.Tries + 1}); err != nil && !errors.Is(err, queue.ErrFull) {
+			return err // but a full queue gets room only if the job goes on
 		}
 	}
 
-	proof, err := w.prove(ctx, task, key, record)
+	attempt := &api.Attempt{Worker: w.ID}
+	proof, err := w.prove(ctx, task, key, record, attempt)
 	if errors.Is(err, pipelines.ErrUnconfirmed) { // the queue still has the input
-		proof, err = w.prove(ctx, task, key, record)
+		proof, err = w.prove(ctx, task, key, record, attempt)
 	}
 	if lost := w.Engine.Backend().Err(); lost != nil {
 		w.stopPulling()
@@ -122,17 +123,17 @@ func (w *Worker) try(ctx context.Context, task *running, key keys.Key) error {
 		return errors.Join(err, task.Save(store, progress))
 	}
 	if reason, message := explain(err); reason != api.Reason_REASON_UNSPECIFIED {
-		return w.fail(store, task, record, reason, message)
+		return w.fail(store, task, record, reason, message, attempt)
 	}
 	w.countFault(task.lane, true)
 	return errors.Join(err, task.Save(store, &queue.Progress{Tries: progress.Tries + 1, Fault: err.Error()}))
 }
 
-func (w *Worker) fail(ctx context.Context, task *running, record *queue.Record, reason api.Reason, message string) error {
+func (w *Worker) fail(ctx context.Context, task *running, record *queue.Record, reason api.Reason, message string, attempt *api.Attempt) error {
 	if len(record.Sizes) > 1 {
 		message = fmt.Sprintf("partition %d: %s", task.Partition, message)
 	}
-	_, err := w.Queue.End(ctx, record, queue.Failure(reason, message))
+	_, err := w.Queue.End(ctx, record, queue.Failure(reason, message).After(attempt))
 	return err
 }
 
@@ -143,6 +144,9 @@ func explain(err error) (api.Reason, string) {
 	}
 	if e, ok := errors.AsType[*engine.KeyError](err); ok {
 		return api.Reason_REASON_BAD_KEY, e.Error()
+	}
+	if errors.Is(err, pipelines.ErrDamagedKey) {
+		return api.Reason_REASON_BAD_KEY, pipelines.ErrDamagedKey.Error()
 	}
 	if e, ok := errors.AsType[*groth16.InputError](err); ok {
 		return api.Reason_REASON_BAD_INPUT, e.Err.Error() // the path is this machine's business
@@ -159,8 +163,8 @@ func explain(err error) (api.Reason, string) {
 	return api.Reason_REASON_UNSPECIFIED, ""
 }
 
-// prove continues the job's trace, and gives the proof its timeline.
-func (w *Worker) prove(ctx context.Context, task *running, key keys.Key, record *queue.Record) (proof *api.Proof, err error) {
+// prove continues the job's trace, and gives the attempt and the proof their timeline.
+func (w *Worker) prove(ctx context.Context, task *running, key keys.Key, record *queue.Record, attempt *api.Attempt) (proof *api.Proof, err error) {
 	submitted, start := record.Job.Submitted.AsTime(), time.Now()
 	attributes := trace.WithAttributes(attribute.String("provegraph.job.id", task.JobID), attribute.Int("provegraph.partition", task.Partition))
 	ctx = propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier(record.Trace))
@@ -191,11 +195,12 @@ func (w *Worker) prove(ctx context.Context, task *running, key keys.Key, record 
 	ctx, recording := telemetry.Record(ctx)
 	proof, err = w.Engine.Prove(ctx, request)
 	w.Metrics.Worked(recording)
+	waited := &api.Step{Name: "queued", Wait: true, Start: durationpb.New(0), Length: durationpb.New(max(start.Sub(submitted), 0))}
+	attempt.Timeline = append([]*api.Step{waited}, recording.Timeline(submitted)...)
 	if err != nil {
 		return nil, cmp.Or(watched.err, err)
 	}
-	waited := &api.Step{Name: "queued", Wait: true, Start: durationpb.New(0), Length: durationpb.New(max(start.Sub(submitted), 0))}
-	proof.Worker, proof.Timeline = w.ID, append([]*api.Step{waited}, recording.Timeline(submitted)...)
+	proof.Worker, proof.Timeline = attempt.Worker, attempt.Timeline
 	return proof, nil
 }
 

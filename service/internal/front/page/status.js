@@ -8,7 +8,7 @@
  * @typedef {{id: string, device: string, slots: number, running?: string[], draining?: boolean, generation: number, stages: Stage[], pools: Pool[], keys?: Key[]}} Prover
  * @typedef {{name: string, wait?: boolean, start: string, length: string}} Step
  * @typedef {{worker: string, timeline?: Step[]}} Proof
- * @typedef {{id: string, key: string, priority: string, state: string, message?: string, submitted: string, ended?: string, proofs?: Proof[]}} Job
+ * @typedef {{id: string, key: string, priority: string, state: string, message?: string, submitted: string, ended?: string, proofs?: Proof[], attempt?: Proof}} Job
  * @typedef {{unfinished?: number, limit: number, results?: number, workers?: Prover[], draining?: boolean}} Status
  */
 
@@ -186,7 +186,7 @@ function track(proof, whole) {
 /** @param {Job} job */
 function jobRow(job) {
   const seconds = Math.max(0, (job.ended ? Date.parse(job.ended) : Date.now()) - Date.parse(job.submitted)) / 1000;
-  const proofs = job.proofs ?? [], state = word(job.state), id = html("td", "id", job.id.slice(0, 12));
+  const proofs = job.attempt ? [job.attempt] : job.proofs ?? [], state = word(job.state), id = html("td", "id", job.id.slice(0, 12));
   id.title = job.id;
   // The workers' clocks may differ from the front end's.
   const whole = Math.max(seconds, 1e-6, ...proofs.flatMap((p) => p.timeline ?? []).map((s) => parseFloat(s.start) + parseFloat(s.length)));

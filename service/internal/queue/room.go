@@ -1,0 +1,48 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+const everyPartition = -1
+
+// inPlaceOfInputs calls write, which stores what has become of a partition or of
+// all. If inputs have filled the servers, no job could ever end, so it then
+// deletes those that the write makes needless, provided that they are larger.
+func (q *Queue) inPlaceOfInputs(ctx context.Context, r *Record, partition, size int, write func() error) error {
+	err := write()
+	inputs, shared := q.Inputs.(*chunks)
+	if !shared || !errors.Is(err, ErrFull) {
+		return err
+	}
+	var held int64
+	for i, bytes := range r.Sizes {
+		if partition == everyPartition || partition == i {
+			held += bytes
+		}
+	}
+	if held <= int64(size) {
+		return err
+	}
+	subject := inputSubject + r.Upload + ".>"
+	if partition != everyPartition {
+		subject = fmt.Sprintf("%s%s.%d.>", inputSubject, r.Upload, partition)
+	}
+	if err := purge(ctx, inputs.stream, subject); err != nil {
+		return err
+	}
+	// The servers take a moment to count the room, and an upload may get to it first.
+	for start := time.Now(); ; {
+		if err = write(); !errors.Is(err, ErrFull) || time.Since(start) > patience {
+			return err
+		}
+		select {
+		case <-time.After(50 * time.Millisecond):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
