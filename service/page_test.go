@@ -149,7 +149,7 @@ func TestPage(t *testing.T) {
 	assert.Subset(t, b.texts("#workers td"), []string{r.status().Workers[0].Id, "3 of 3", "proving"})
 	assert.Equal(t, []string{"running", "running", "running", "queued", "failed", "succeeded", "succeeded"}, b.texts("#jobs td:nth-child(4)"))
 	assert.Contains(t, b.texts("#jobs td"), "the witness does not satisfy the circuit")
-	assert.Equal(t, "[10,10,10]", b.run(`[...document.querySelectorAll(".track")].map(track =>
+	assert.Equal(t, "[10,10,10,10]", b.run(`[...document.querySelectorAll(".track")].map(track =>
 		[...track.querySelectorAll(".step:not(.wait)")].filter(step => step.offsetWidth > 0 && step.offsetLeft <= track.offsetWidth).length)`))
 	assert.Contains(t, b.texts("#keys td"), markup)
 	assert.Contains(t, b.texts("#jobs td"), markup)
