@@ -12,6 +12,7 @@ import (
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/atomicfile"
+	"github.com/provegraph/provegraph/internal/keypoints"
 	"github.com/provegraph/provegraph/pipelines"
 )
 
@@ -69,12 +70,9 @@ func (a *app) setup(ctx context.Context, config pipelines.Config, circuitPath, k
 
 	report, done := a.progress("computing the key")
 	work := &pointWork{ctx: ctx, report: report}
-	for q, source := range map[gpu.Query]*groth16.PointSource{
-		gpu.A: &key.A.Points, gpu.B1: &key.B1.Points, gpu.B2: &key.B2.Points, gpu.L: &key.L.Points, gpu.H: &key.H,
-	} {
-		work.total += int64((*source).Len()) * int64(key.Curve.PointSize(q.Group()))
-		*source = watchedPoints{backend.Accelerate(key.Curve, q.Group(), *source), work}
-	}
+	work.total = keypoints.Wrap(key, func(g groth16.Group, source groth16.PointSource) groth16.PointSource {
+		return watchedPoints{backend.Accelerate(key.Curve, g, source), work}
+	})
 	err = atomicfile.Write(
 		atomicfile.File{Path: keyPath, Write: func(w io.Writer) error { return circom.WriteKey(w, key) }},
 		atomicfile.File{Path: verifyingKeyPath, Write: func(w io.Writer) error { return circom.WriteVerifyingKey(w, key.VerifyingKey) }})

@@ -37,12 +37,12 @@ type placement struct {
 // evict the fewest idle keys, least recently used first; the key itself is the
 // last resort, for when its place splits the free space. It changes nothing.
 func (d *Device) fit(k *Key, buffers [bufferCount]int64, headroom int64) (placement, bool) {
-	if own := d.residents[k]; d.Err() != nil || own != nil && own.condemned {
+	own := d.residents[k]
+	if d.Err() != nil || own != nil && own.condemned {
 		return placement{}, false
 	}
 	idle := slices.DeleteFunc(slices.Collect(maps.Values(d.residents)), func(r *resident) bool { return r.users > 0 || r.key == k })
 	slices.SortFunc(idle, func(x, y *resident) int { return cmp.Compare(x.lastUsed, y.lastUsed) })
-	own := d.residents[k]
 	if own != nil && own.users == 0 {
 		idle = append(idle, own)
 	}

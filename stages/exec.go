@@ -50,6 +50,16 @@ type ExecOptions struct {
 
 func execDefaults() ExecOptions { return ExecOptions{Timeout: 10 * time.Minute} }
 
+func (o ExecOptions) check() error {
+	switch {
+	case !slices.ContainsFunc(o.Command[min(1, len(o.Command)):], func(a string) bool { return strings.Contains(a, outputPlaceholder) }):
+		return fmt.Errorf("command: it must be a list with %s among the arguments, as in [./circuit, %s, %[1]s]", outputPlaceholder, inputPlaceholder)
+	case o.Timeout <= 0:
+		return errors.New("timeout: it must be positive")
+	}
+	return nil
+}
+
 // SynthesizeExec is [Synthesize] that also takes an [InputFile] or [InputJSON],
 // and runs a program to turn it into a .wtns. No shell is involved.
 //
@@ -58,11 +68,8 @@ func execDefaults() ExecOptions { return ExecOptions{Timeout: 10 * time.Minute} 
 // What the program prints may be secret, so it goes to this process's standard
 // error and never into an error or a span.
 func SynthesizeExec(options ExecOptions) (stage.Stage[Partition, Assignment], error) {
-	switch {
-	case !slices.ContainsFunc(options.Command[min(1, len(options.Command)):], func(a string) bool { return strings.Contains(a, outputPlaceholder) }):
-		return nil, fmt.Errorf("command: it must be a list with %s among the arguments, as in [./circuit, %s, %[1]s]", outputPlaceholder, inputPlaceholder)
-	case options.Timeout <= 0:
-		return nil, errors.New("timeout: it must be positive")
+	if err := options.check(); err != nil {
+		return nil, err
 	}
 	calculated := func(p Partition) Partition {
 		switch p.Source.(type) {
@@ -79,7 +86,7 @@ func SynthesizeExec(options ExecOptions) (stage.Stage[Partition, Assignment], er
 // Source returns a source for [Synthesize] that runs the program on an input as
 // [SynthesizeExec] does, for a graph whose keys have different calculators.
 func (o ExecOptions) Source(input InputJSON) (Synthesizer, error) {
-	if _, err := SynthesizeExec(o); err != nil {
+	if err := o.check(); err != nil {
 		return nil, err
 	}
 	return calculation{o, input}, nil

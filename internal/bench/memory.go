@@ -3,9 +3,12 @@ package bench
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/stage"
 )
 
 // resident returns the process's host memory, and peakResident the most that it
@@ -27,4 +30,15 @@ func vramInUse(backend *gpu.Backend) int64 {
 	}
 	free, total, _ := backend.Devices()[0].Context().Memory()
 	return total - free
+}
+
+// setAside takes the benchmark's own memory out of the host's budget, since it is
+// part of the process, until giveBack is called.
+func setAside(backend *gpu.Backend, what string, bytes int64) (giveBack func() error, err error) {
+	pools := backend.Pools()
+	host := pools[slices.IndexFunc(pools, func(p *graph.Pool) bool { return p.Stats().Resource == stage.HostMemory })]
+	if err := host.Grow(-bytes); err != nil {
+		return nil, fmt.Errorf("%s of %s: %w", what, bytesText(bytes), err)
+	}
+	return func() error { return host.Grow(bytes) }, nil
 }

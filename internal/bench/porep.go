@@ -15,7 +15,6 @@ import (
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/internal/workload"
 	"github.com/provegraph/provegraph/pipelines"
-	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
 	"github.com/provegraph/provegraph/tracing/timeline"
 )
@@ -66,13 +65,11 @@ func PoRep(ctx context.Context, s Setting, o PoRepOptions) (_ *PoRepReport, err 
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrBadOptions, err)
 	}
-	// The table behind the key is part of the process, so it comes out of the budget.
-	pools := s.Backend.Pools()
-	host := pools[slices.IndexFunc(pools, func(p *graph.Pool) bool { return p.Stats().Resource == stage.HostMemory })]
-	if err := host.Grow(-circuit.KeyBytes()); err != nil {
-		return nil, fmt.Errorf("the key's table of %s: %w", bytesText(circuit.KeyBytes()), err)
+	giveBack, err := setAside(s.Backend, "the key's table", circuit.KeyBytes())
+	if err != nil {
+		return nil, err
 	}
-	defer func() { err = errors.Join(err, host.Grow(circuit.KeyBytes())) }()
+	defer func() { err = errors.Join(err, giveBack()) }()
 
 	start := time.Now()
 	provingKey := circuit.Key()

@@ -5,15 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
-	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16/bellman"
 	"github.com/provegraph/provegraph/internal/capi"
 	"github.com/provegraph/provegraph/internal/workload"
 	"github.com/provegraph/provegraph/pipelines"
-	"github.com/provegraph/provegraph/stage"
 )
 
 // The modes of [PoRepThroughC]'s runs.
@@ -78,14 +75,12 @@ func PoRepThroughC(ctx context.Context, s Setting, o PoRepOptions, path string) 
 	})
 	defer func() { err = errors.Join(err, c.close()) }()
 
-	// The caller's memory is part of the process, so it comes out of the budget.
 	report := &CReport{Path: path, CallerBytes: int64(len(c.memory))}
-	pools := s.Backend.Pools()
-	host := pools[slices.IndexFunc(pools, func(p *graph.Pool) bool { return p.Stats().Resource == stage.HostMemory })]
-	if err := host.Grow(-report.CallerBytes); err != nil {
-		return nil, fmt.Errorf("the caller's assignments of %s: %w", bytesText(report.CallerBytes), err)
+	giveBack, err := setAside(s.Backend, "the caller's assignments", report.CallerBytes)
+	if err != nil {
+		return nil, err
 	}
-	defer func() { err = errors.Join(err, host.Grow(report.CallerBytes)) }()
+	defer func() { err = errors.Join(err, giveBack()) }()
 
 	report.Device, report.PoRepOptions, report.Shape = s.Backend.String(), o, Shape(circuit.Shape())
 	start := time.Now()

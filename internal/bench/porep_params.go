@@ -11,6 +11,7 @@ import (
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/bellman"
 	"github.com/provegraph/provegraph/internal/atomicfile"
+	"github.com/provegraph/provegraph/internal/keypoints"
 	"github.com/provegraph/provegraph/internal/workload"
 )
 
@@ -54,13 +55,9 @@ func WritePoRepParams(ctx context.Context, s Setting, scale float64, path string
 
 // accelerate has a card compute the key's points, and returns their size.
 func accelerate(backend *gpu.Backend, key *groth16.ProvingKey) (bytes int64) {
-	for q, source := range map[gpu.Query]*groth16.PointSource{
-		gpu.A: &key.A.Points, gpu.B1: &key.B1.Points, gpu.B2: &key.B2.Points, gpu.L: &key.L.Points, gpu.H: &key.H,
-	} {
-		bytes += int64((*source).Len()) * int64(key.Curve.PointSize(q.Group()))
-		*source = backend.Accelerate(key.Curve, q.Group(), *source)
-	}
-	return bytes
+	return keypoints.Wrap(key, func(g groth16.Group, source groth16.PointSource) groth16.PointSource {
+		return backend.Accelerate(key.Curve, g, source)
+	})
 }
 
 // watchedWriter reports its progress, and stops when interrupted.

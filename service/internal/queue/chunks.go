@@ -147,6 +147,10 @@ func (c *chunks) Remove(ctx context.Context, upload string, _ int) error {
 	return purge(ctx, c.stream, inputSubject+upload+".>")
 }
 
+func (c *chunks) removePartition(ctx context.Context, upload string, partition int) error {
+	return purge(ctx, c.stream, fmt.Sprintf("%s%s.%d.>", inputSubject, upload, partition))
+}
+
 func (c *chunks) List(ctx context.Context) (map[string]int, error) {
 	firsts, err := subjects(ctx, c.stream, inputSubject+"*.*.0")
 	uploads := map[string]int{}

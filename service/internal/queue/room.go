@@ -3,7 +3,6 @@ package queue
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 )
 
@@ -27,11 +26,12 @@ func (q *Queue) inPlaceOfInputs(ctx context.Context, r *Record, partition, size 
 	if held <= int64(size) {
 		return err
 	}
-	subject := inputSubject + r.Upload + ".>"
-	if partition != everyPartition {
-		subject = fmt.Sprintf("%s%s.%d.>", inputSubject, r.Upload, partition)
+	if partition == everyPartition {
+		err = inputs.Remove(ctx, r.Upload, len(r.Sizes))
+	} else {
+		err = inputs.removePartition(ctx, r.Upload, partition)
 	}
-	if err := purge(ctx, inputs.stream, subject); err != nil {
+	if err != nil {
 		return err
 	}
 	// The servers take a moment to count the room, and an upload may get to it first.
