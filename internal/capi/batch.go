@@ -59,7 +59,9 @@ func (b Batch) check(c bellman.Counts) (job, error) {
 	}
 	var j job
 	fr, r, s := curve.BLS12381.Fr(), unsafe.Slice(b.R, b.Count), unsafe.Slice(b.S, b.Count)
-	for i, a := range unsafe.Slice(b.Assignments, b.Count) {
+	assignments := unsafe.Slice(b.Assignments, b.Count)
+	for i := range assignments {
+		a := assignments[i].read()
 		if err := a.check(c); err != nil {
 			return job{}, badArgument("assignment %d: %w", i, err)
 		}
@@ -78,6 +80,16 @@ func (b Batch) check(c bellman.Counts) (job, error) {
 		})
 	}
 	return j, nil
+}
+
+// read copies an assignment out of the caller's memory, without C.
+func (a *Assignment) read() Assignment {
+	density := func(d *Density) Density { return Density{pointerIn(&d.Words), d.Bits, d.Ones} }
+	return Assignment{
+		AAux: density(&a.AAux), BInput: density(&a.BInput), BAux: density(&a.BAux),
+		A: pointerIn(&a.A), B: pointerIn(&a.B), Rows: a.Rows,
+		Inputs: pointerIn(&a.Inputs), InputCount: a.InputCount, Aux: pointerIn(&a.Aux), AuxCount: a.AuxCount,
+	}
 }
 
 func (a Assignment) check(c bellman.Counts) error {

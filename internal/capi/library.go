@@ -2,7 +2,7 @@
 // Filecoin's provers, and rapidsnark's for circom's.
 //
 // Its structures have the layout of those in provegraph.h, and its methods take
-// the caller's pointers as they come. Run each under [Guard]. The caller holds
+// the caller's pointers from [At]. Run each under [Guard]. The caller holds
 // keys and pending proofs as a [Handle], so a stale one is an error and not a
 // wild pointer.
 package capi

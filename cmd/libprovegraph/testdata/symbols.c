@@ -135,6 +135,24 @@ static void rapidsnark(void) {
     CHECK(groth16_prover_prove(provers[0], REST) == PROVER_ERROR && strstr(message, "destroyed"));
 }
 
+// Rust gives an empty slice its alignment for an address. These calls come first,
+// since Go looks at such a pointer only while a thread's stack still has to grow.
+static void empty_slices(void) {
+    file zkey = slurp(circom, "circuit.zkey"), wtns = slurp(circom, "witness.wtns");
+    char *none = (char *)1, message[200];
+    unsigned long long proof_size = 0, signals_size = 0;
+    CHECK(groth16_prover(zkey.data, zkey.size, none, 0, none, &proof_size, none, &signals_size, message, sizeof message) == PROVER_ERROR);
+    CHECK(strstr(message, "it is empty"));
+    CHECK(groth16_prover(zkey.data, zkey.size, wtns.data, wtns.size, none, &proof_size, none, &signals_size, none, 0) ==
+          PROVER_ERROR_SHORT_BUFFER);
+
+    provegraph_srs srs;
+    void *nothing = (void *)8;
+    CHECK(succeeds(create_SRS(&srs, join(bellman, "circuit.params"), false)));
+    CHECK(fails(generate_groth16_proofs_c(nothing, 0, nothing, nothing, nothing, &srs), PROVEGRAPH_BAD_INPUT, "not 0"));
+    drop_SRS(&srs);
+}
+
 int main(int argc, char **argv) {
     bellman = argv[1];
     if (argc == 2) {
@@ -144,6 +162,7 @@ int main(int argc, char **argv) {
         return 0;
     }
     circom = argv[2];
+    empty_slices();
     supraseal();
     rapidsnark();
     return 0;
