@@ -5,17 +5,23 @@ import (
 	"fmt"
 	"runtime/debug"
 
+	"github.com/sourcegraph/conc/panics"
+
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/pipelines"
 )
 
 // Guard calls f, and returns an error if it panics or touches memory that is
-// not there. It does not cover goroutines that f starts.
+// not there. Of the goroutines that f starts, it covers those of curve.Parallel.
 func Guard(f func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
-		switch v := recover(); v.(type) {
+		v := recover()
+		if passedOn, ok := v.(*panics.Recovered); ok {
+			v = passedOn.Value
+		}
+		switch v.(type) {
 		case nil:
 		case interface{ Addr() uintptr }:
 			err = badArgument("a pointer or a length leads outside the process's memory")

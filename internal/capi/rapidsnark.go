@@ -71,8 +71,20 @@ func (b KeyBuffer) open() (*groth16.ProvingKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	return circom.ParseKey(zkeyName, data)
+	key, err := circom.ParseKey(zkeyName, data)
+	if err == nil {
+		key.Backing = callersMapping{}
+	}
+	return key, err
 }
+
+// callersMapping has a backend read a key's buffer as warily as a mapped file,
+// which it often is: rapidsnark's own command maps one. Its pages are left alone.
+type callersMapping struct{}
+
+func (callersMapping) Forget([]byte) {}
+func (callersMapping) ForgetAll()    {}
+func (callersMapping) Close() error  { return nil }
 
 func (b KeyBuffer) countPublic() (int, error) {
 	data, err := Input(b).bytes(zkeyName)

@@ -156,6 +156,12 @@ func TestBadArguments(t *testing.T) {
 		require.NoError(t, errors.Join(l.DropSRS(nil), l.DropSRS(new(Handle)), l.EvictSRS(nil), c.prove(t, l, key)))
 		require.Equal(t, 1, l.keys.get(*key).references)
 	})
+	t.Run("a fault in parallel work is a bad argument too", func(t *testing.T) {
+		requireBadInput(t, Guard(func() error {
+			curve.Parallel(2, 1, func(_, _ int) { *At[uint64](8) = 0 })
+			return nil
+		}), "outside the process's memory")
+	})
 	t.Run("a panic is a failure that does not show its value", func(t *testing.T) {
 		err := Guard(func() error { panic("secret") })
 		require.Equal(t, Failure, Code(err))
