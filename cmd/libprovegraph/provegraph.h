@@ -3,7 +3,7 @@
  *
  * Any function may be called from any thread, and all calls share one graph.
  * The PROVEGRAPH_ and OTEL_ variables configure it, as they stand when the
- * library is loaded. After fork(), only the parent may call it. */
+ * process starts. After fork(), only the parent may call it. */
 #ifndef PROVEGRAPH_H
 #define PROVEGRAPH_H
 
