@@ -63,6 +63,18 @@ func TestEveryCircom2(t *testing.T) {
 	}
 }
 
+func TestAssertionInFunction(t *testing.T) {
+	c := open(t, samples.Path("function.wasm"), calculator.Options{})
+	for _, depth := range []string{"0", "100"} {
+		_, err := parse(t, c, `{"depth": `+depth+`, "in": 0}`).Witness(t.Context())
+		failed, ok := errors.AsType[*calculator.AssertionError](err)
+		require.True(t, ok)
+		assert.Equal(t, "Caller", failed.Template)
+		assert.Equal(t, 13, failed.Line)
+		assert.EqualError(t, err, "input.json: an assertion failed in function nonZero at line 5, from Caller at line 13")
+	}
+}
+
 func TestOpenRefuses(t *testing.T) {
 	const header = "\x00asm\x01\x00\x00\x00"
 	const most, tooLong = "\xff\xff\xff\xff\x0f", "more than the file holds"

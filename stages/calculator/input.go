@@ -119,7 +119,8 @@ func (in *Input) calculate(ctx context.Context, dst []groth16.Scalar) error {
 // [stages.ErrUnsatisfied].
 type AssertionError struct {
 	Input string // the input's name, or empty
-	// Template and Line say where it failed, if the calculator does.
+	// Template and Line say where it failed, or called the function that did, if
+	// the calculator does.
 	Template string
 	Line     int
 

@@ -17,24 +17,29 @@ type Fault struct{ error }
 
 // frame is a place in a circuit's source.
 type frame struct {
-	Template string
-	Line     int
+	kind, name string // the kind is "template" or "function"
+	line       int
 }
 
-// Assertion means that a circuit rejected its input. The frame may be zero.
+// Assertion means that a circuit rejected its input.
 type Assertion struct {
-	frame
+	// The innermost template and its line, if the calculator says.
+	Template string
+	Line     int
+
 	text string
 }
 
 func newAssertion(cause string, frames []frame) *Assertion {
 	a := &Assertion{text: cause}
 	for i, f := range frames {
+		if a.Template == "" && f.kind == "template" {
+			a.Template, a.Line = f.name, f.line
+		}
 		if i == 0 {
-			a.frame = f
-			a.text += fmt.Sprintf(" in template %s at line %d", f.Template, f.Line)
+			a.text += fmt.Sprintf(" in %s %s at line %d", f.kind, f.name, f.line)
 		} else {
-			a.text += fmt.Sprintf(", from %s at line %d", f.Template, f.Line)
+			a.text += fmt.Sprintf(", from %s at line %d", f.name, f.line)
 		}
 	}
 	return a

@@ -53,15 +53,19 @@ func (in *instance) message(ctx context.Context) string {
 	return string(text)
 }
 
-// framePattern leaves out the number that circom appends to a template's name.
+// framePattern leaves out the number that circom appends to a name.
 // Only what it captures reaches an error.
-var framePattern = regexp.MustCompile(`^Error in template ([\w$]+)_\d+ line: (\d+)`)
+var framePattern = regexp.MustCompile(`^Error in (template|function) ([\w$]+)_\d+ line: (\d+)`)
 
+// addFrame keeps only the innermost function, so that a recursion leaves room for
+// the templates.
 func (in *instance) addFrame(ctx context.Context, _ []uint64) {
-	if match := framePattern.FindStringSubmatch(in.message(ctx)); match != nil && len(in.frames) < maxFrames {
-		line, _ := strconv.Atoi(match[2])
-		in.frames = append(in.frames, frame{match[1], line})
+	match := framePattern.FindStringSubmatch(in.message(ctx))
+	if match == nil || len(in.frames) == maxFrames || match[1] == "function" && len(in.frames) > 0 {
+		return
 	}
+	line, _ := strconv.Atoi(match[3])
+	in.frames = append(in.frames, frame{match[1], match[2], line})
 }
 
 func (in *instance) raise(ctx context.Context, args []uint64) {
