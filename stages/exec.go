@@ -108,7 +108,7 @@ func (c calculation) Again() Source {
 func (c calculation) Synthesize(ctx context.Context, key *groth16.ProvingKey, dst Values) (err error) {
 	dir, remove, err := privateDir()
 	if err != nil {
-		return err
+		return fmt.Errorf("cannot create a directory under TMPDIR: %w", err)
 	}
 	defer func() { err = errors.Join(err, remove()) }()
 
@@ -134,9 +134,9 @@ func (c calculation) writeInput(ctx context.Context, dir string) (string, error)
 		path := filepath.Join(dir, "input.json")
 		return path, os.WriteFile(path, text, 0o600)
 	}
-	from, _, err := inputfile.Open(c.inputName())
+	from, err := c.openInput(ctx)
 	if err != nil {
-		return "", &groth16.InputError{Path: c.inputName(), Err: err}
+		return "", err
 	}
 	closeInput := func() { _ = from.Close() }
 	defer closeInput()
@@ -149,6 +149,31 @@ func (c calculation) writeInput(ctx context.Context, dir string) (string, error)
 	}
 	_, err = io.Copy(to, from)
 	return path, errors.Join(err, to.Close())
+}
+
+// openInput returns when ctx ends, even if a named pipe still waits for its writer.
+func (c calculation) openInput(ctx context.Context) (*os.File, error) {
+	opened, failed := make(chan *os.File), make(chan error, 1)
+	go func() {
+		f, _, err := inputfile.Open(c.inputName())
+		if err != nil {
+			failed <- err
+			return
+		}
+		select {
+		case opened <- f:
+		case <-ctx.Done():
+			_ = f.Close()
+		}
+	}()
+	select {
+	case f := <-opened:
+		return f, nil
+	case err := <-failed:
+		return nil, &groth16.InputError{Path: c.inputName(), Err: err}
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
 }
 
 func (c calculation) inputName() string {

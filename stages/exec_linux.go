@@ -5,22 +5,24 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
 
-const dirPrefix = "provegraph-exec-"
+const (
+	dirPrefix = "provegraph-exec-"
+	// grace spares a new directory, which may be about to be locked.
+	grace = time.Minute
+)
+
+// lastSweep is when this process last listed the temporary directory, or nil.
+var lastSweep atomic.Pointer[time.Time]
 
 // privateDir makes a temporary directory for its owner alone, and locks it until
-// it is removed. It first removes those that nobody has locked: their process was
-// killed, and they hold its secrets.
+// it is removed.
 func privateDir() (dir string, remove func() error, err error) {
-	entries, _ := os.ReadDir(os.TempDir()) // if this fails, so does MkdirTemp
-	for _, entry := range entries {
-		if entry.IsDir() && strings.HasPrefix(entry.Name(), dirPrefix) {
-			removeAbandoned(filepath.Join(os.TempDir(), entry.Name()))
-		}
-	}
+	sweep(time.Now())
 	if dir, err = os.MkdirTemp("", dirPrefix); err != nil {
 		return "", nil, err
 	}
@@ -32,17 +34,31 @@ func privateDir() (dir string, remove func() error, err error) {
 	return dir, func() error { return errors.Join(os.RemoveAll(dir), held.Close()) }, nil
 }
 
+// sweep removes the directories that nobody has locked: their process was killed,
+// and they hold its secrets. It looks once in each period of grace, and not just
+// once, because a daemon that restarts at once finds them too new.
+func sweep(now time.Time) {
+	if last := lastSweep.Load(); last != nil && now.Sub(*last) < grace || !lastSweep.CompareAndSwap(last, &now) {
+		return
+	}
+	entries, _ := os.ReadDir(os.TempDir()) // if this fails, so does MkdirTemp
+	for _, entry := range entries {
+		if entry.IsDir() && strings.HasPrefix(entry.Name(), dirPrefix) {
+			removeAbandoned(filepath.Join(os.TempDir(), entry.Name()), now)
+		}
+	}
+}
+
 func lock(dir *os.File) error { return syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) }
 
-func removeAbandoned(path string) {
+func removeAbandoned(path string, now time.Time) {
 	dir, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_DIRECTORY, 0)
 	if err != nil {
 		return
 	}
 	defer func() { _ = dir.Close() }()
 	info, err := dir.Stat()
-	// A new one may be about to be locked.
-	if err == nil && int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid() && time.Since(info.ModTime()) > time.Minute && lock(dir) == nil {
+	if err == nil && int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid() && now.Sub(info.ModTime()) > grace && lock(dir) == nil {
 		_ = os.RemoveAll(path)
 	}
 }

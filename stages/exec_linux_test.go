@@ -1,8 +1,10 @@
 package stages
 
 import (
+	"context"
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 	"time"
 
@@ -22,6 +24,7 @@ func TestPrivateDirRemovesOnlyWhatIsAbandoned(t *testing.T) {
 		require.NoError(t, os.Chtimes(dir, old, old))
 	}
 
+	lastSweep.Store(nil) // as in a new process
 	_, remove, err := privateDir()
 	require.NoError(t, err)
 	require.NoError(t, remove())
@@ -29,6 +32,34 @@ func TestPrivateDirRemovesOnlyWhatIsAbandoned(t *testing.T) {
 	for _, dir := range []string{inUse, young, other} {
 		require.DirExists(t, dir)
 	}
+
+	require.NoError(t, os.Chtimes(young, old, old))
+	swept := *lastSweep.Load()
+	sweep(swept.Add(grace / 2))
+	require.DirExists(t, young, "it is too soon to look again")
+	sweep(swept.Add(grace))
+	require.NoDirExists(t, young)
+
+	require.DirExists(t, inUse)
 	require.NoError(t, removeInUse())
 	require.NoDirExists(t, inUse)
+}
+
+func TestCalculationGivesUpOnAPipeWithoutWriter(t *testing.T) {
+	temporary, pipe := t.TempDir(), filepath.Join(t.TempDir(), "pipe")
+	t.Setenv("TMPDIR", temporary)
+	require.NoError(t, syscall.Mkfifo(pipe, 0o600))
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	require.ErrorIs(t, calculation{Source: InputFile(pipe)}.Synthesize(ctx, nil, Values{}), context.Canceled)
+	left, err := os.ReadDir(temporary)
+	require.NoError(t, err)
+	require.Empty(t, left)
+	require.NoError(t, os.WriteFile(pipe, nil, 0o600)) // ends the opening that still waits
+}
+
+func TestCalculationNamesAnUnusableTMPDIR(t *testing.T) {
+	t.Setenv("TMPDIR", filepath.Join(t.TempDir(), "none"))
+	err := calculation{Source: InputJSON("{}")}.Synthesize(t.Context(), nil, Values{})
+	require.ErrorContains(t, err, "cannot create a directory under TMPDIR: ")
 }
