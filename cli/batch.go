@@ -16,7 +16,6 @@ import (
 	"github.com/provegraph/provegraph/internal/atomicfile"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines"
-	"github.com/provegraph/provegraph/stages"
 	"github.com/provegraph/provegraph/stages/calculator"
 )
 
@@ -57,6 +56,7 @@ type batch struct {
 	flags   *calculatorFlags
 
 	firstStage string
+	provingKey *groth16.ProvingKey
 	calculator *calculator.Calculator // nil without a program
 }
 
@@ -73,16 +73,12 @@ func (b *batch) run(ctx context.Context, inputs []string, out string) error {
 	if err != nil {
 		return badInput(err)
 	}
-	if b.trace != "" {
-		if err := atomicfile.Check([]string{b.trace}, append(inputsOf(entries), append(b.alsoRead, b.key)...)...); err != nil {
-			return badInput(err)
-		}
-	}
 	key, err := interruptible(ctx, func() (*groth16.ProvingKey, error) { return circom.OpenKey(b.key) })
 	if err != nil {
 		return err
 	}
 	defer func() { _ = key.Close() }()
+	b.provingKey = key
 
 	screen := &tally{out: b.stderr}
 	if b.program != "" {
@@ -95,19 +91,41 @@ func (b *batch) run(ctx context.Context, inputs []string, out string) error {
 			return err
 		}
 	}
+	if err := b.prepareOutputs(out, entries); err != nil {
+		return err
+	}
+	var failures error
+	err = b.onDevice(ctx, key, len(entries) == 1, func(prover *pipelines.Prover, loaded *pipelines.Key) error {
+		var failed int
+		if failed, failures = b.proveAll(ctx, prover, loaded, entries, screen); failed < len(entries) {
+			return ctx.Err() // so that the others' timings are printed
+		}
+		return failures
+	})
+	return cmp.Or(err, failures)
+}
+
+// prepareOutputs finds, before the first proof, what would lose them all.
+func (b *batch) prepareOutputs(out string, entries []batchEntry) error {
 	if err := makeDirectory(out); err != nil {
 		return err
 	}
-	return b.onDevice(ctx, key, len(entries) == 1, func(prover *pipelines.Prover, loaded *pipelines.Key) error {
-		return b.proveAll(ctx, prover, loaded, entries, screen)
-	})
+	probe, err := os.CreateTemp(cmp.Or(out, "."), ".provegraph-*.tmp")
+	if err != nil {
+		return badInput(fmt.Errorf("cannot write into the directory %s: %w", out, inputfile.Cause(err)))
+	}
+	_, _ = probe.Close(), os.Remove(probe.Name())
+	if b.trace == "" {
+		return nil
+	}
+	return badInput(atomicfile.Check([]string{b.trace}, append(inputsOf(entries), append(b.alsoRead, b.key)...)...))
 }
 
-func (b *batch) proveAll(ctx context.Context, prover *pipelines.Prover, key *pipelines.Key, entries []batchEntry, screen *tally) error {
+func (b *batch) proveAll(ctx context.Context, prover *pipelines.Prover, key *pipelines.Key, entries []batchEntry, screen *tally) (failed int, _ error) {
 	var (
-		mu            sync.Mutex
-		failed, worst int
-		unchecked     bool
+		mu        sync.Mutex
+		worst     int
+		unchecked bool
 	)
 	lines := &app{stderr: screen}
 	screen.start("proving", len(entries))
@@ -135,26 +153,26 @@ func (b *batch) proveAll(ctx context.Context, prover *pipelines.Prover, key *pip
 		b.say("warning: the graph has no verify stage, so the proofs are unchecked")
 	}
 	if failed > 0 {
-		return exitError{fmt.Errorf("%d of %d inputs failed", failed, len(entries)), worst}
+		return failed, exitError{fmt.Errorf("%d of %d inputs failed", failed, len(entries)), worst}
 	}
 	if ctx.Err() == nil {
 		b.say("proved %d of %[1]d", len(entries))
 	}
-	return ctx.Err()
+	return 0, ctx.Err()
 }
 
 func (b *batch) proveOne(ctx context.Context, prover *pipelines.Prover, key *pipelines.Key, entry batchEntry) (verified bool, err error) {
 	p := b.proving
 	p.witness, p.proof, p.public = entry.input, entry.proof, entry.public
-	var source stages.Source = stages.WitnessFile(entry.input)
-	if b.calculator != nil {
-		if source, err = interruptible(ctx, func() (*calculator.Input, error) { return b.calculator.ReadInput(entry.input) }); err != nil {
-			return false, err
-		}
-	} else if b.firstStage == "synthesize/exec" {
-		source = stages.InputFile(entry.input)
+	witness, err := interruptible(ctx, func() (witness, error) { return b.open(entry.input) })
+	if err != nil {
+		return false, err
 	}
-	result, err := p.prove(ctx, prover, key, source)
+	defer witness.close()
+	if err := witness.check(b.provingKey); err != nil {
+		return false, err
+	}
+	result, err := p.prove(ctx, prover, key, witness.source)
 	if err != nil {
 		return false, err
 	}
@@ -165,6 +183,16 @@ func (b *batch) proveOne(ctx context.Context, prover *pipelines.Prover, key *pip
 		return false, badInput(err)
 	}
 	return result.Verified, p.write(result)
+}
+
+// open opens an input outside the graph, where a pipe that waits for its writer
+// holds up neither the other inputs nor Ctrl-C.
+func (b *batch) open(path string) (witness, error) {
+	if b.calculator == nil {
+		return openWitness(path, b.firstStage)
+	}
+	input, err := b.calculator.ReadInput(path)
+	return witness{source: input}, err
 }
 
 func makeDirectory(dir string) error {

@@ -11,10 +11,10 @@ import (
 	"github.com/provegraph/provegraph/stages"
 )
 
-// witness is what prove or fullprove has opened to get its values from.
+// witness is what a command that proves has opened to get its values from.
 type witness struct {
 	source stages.Source
-	origin witnessOrigin // nil if only a stage can read the file
+	origin witnessOrigin // nil if there is nothing to check or close
 }
 
 // witnessOrigin is a .wtns or a calculator, which knows what key it suits.
