@@ -28,6 +28,14 @@ var (
 	onCPU  = pipelines.Config{Device: "cpu"}
 )
 
+// onAnyDevice is the card if PROVEGRAPH_TEST_CARD is set, and otherwise the CPU.
+func onAnyDevice() pipelines.Config {
+	if os.Getenv("PROVEGRAPH_TEST_CARD") == "" {
+		return onCPU
+	}
+	return pipelines.Config{Device: "cuda:0", Resources: pipelines.Resources{VRAM: 4 * pipelines.GiB}}
+}
+
 // rig is a prover with one key, and the spans that it has ended.
 type rig struct {
 	gnarktest.Setup

@@ -32,7 +32,7 @@ import (
 
 func TestHashToField(t *testing.T) {
 	for _, c := range curves {
-		r := newRig(t, onCPU, gnarktest.New(t, c, new(gnarktest.Committed)))
+		r := newRig(t, onAnyDevice(), gnarktest.New(t, c, new(gnarktest.Committed)))
 		w, outer := r.Witness(t, gnarktest.Root(7)), ecc.BW6_761.ScalarField()
 		for name, o := range map[string]struct {
 			prover   backend.ProverOption
