@@ -73,7 +73,7 @@ func (b *batch) run(ctx context.Context, inputs []string, out string) error {
 	if err != nil {
 		return badInput(err)
 	}
-	key, err := interruptible(ctx, func() (*groth16.ProvingKey, error) { return circom.OpenKey(b.key) })
+	key, err := inputfile.AwaitOpen(ctx, func() (*groth16.ProvingKey, error) { return circom.OpenKey(b.key) })
 	if err != nil {
 		return err
 	}
@@ -164,7 +164,7 @@ func (b *batch) proveAll(ctx context.Context, prover *pipelines.Prover, key *pip
 func (b *batch) proveOne(ctx context.Context, prover *pipelines.Prover, key *pipelines.Key, entry batchEntry) (verified bool, err error) {
 	p := b.proving
 	p.witness, p.proof, p.public = entry.input, entry.proof, entry.public
-	witness, err := interruptible(ctx, func() (witness, error) { return b.open(entry.input) })
+	witness, err := inputfile.Await(ctx, func() (witness, error) { return b.open(entry.input) })
 	if err != nil {
 		return false, err
 	}

@@ -89,7 +89,7 @@ func (f *calculatorFlags) open(ctx context.Context, path string) (*calculator.Ca
 	if _, err := os.Stat(f.Symbols); f.Symbols != "" && err != nil {
 		return nil, &groth16.InputError{Path: f.Symbols, Err: inputfile.Cause(err)}
 	}
-	return interruptible(ctx, func() (*calculator.Calculator, error) { return calculator.Open(ctx, path, f.Options) })
+	return inputfile.Await(ctx, func() (*calculator.Calculator, error) { return calculator.Open(ctx, path, f.Options) })
 }
 
 func (f *calculatorFlags) openWithInput(ctx context.Context, path, inputPath string) (*calculator.Calculator, *calculator.Input, error) {
@@ -100,7 +100,7 @@ func (f *calculatorFlags) openWithInput(ctx context.Context, path, inputPath str
 	if err != nil {
 		return nil, nil, err
 	}
-	input, err := interruptible(ctx, func() (*calculator.Input, error) { return c.ReadInput(inputPath) })
+	input, err := inputfile.Await(ctx, func() (*calculator.Input, error) { return c.ReadInput(inputPath) })
 	if err != nil {
 		_ = c.Close()
 		return nil, nil, err

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
 func (a *app) calldataCommand() *cobra.Command {
@@ -14,7 +15,7 @@ func (a *app) calldataCommand() *cobra.Command {
 		Short: "Print a proof as the arguments of a Solidity verifier",
 		Args:  usageArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			text, err := interruptible(cmd.Context(), func() (string, error) {
+			text, err := inputfile.Await(cmd.Context(), func() (string, error) {
 				public, proof, err := circom.ReadStatement(args[0], args[1])
 				if err != nil {
 					return "", err

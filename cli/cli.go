@@ -66,6 +66,18 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	return code
 }
 
+// inSnarkjs has our commands for the first words of snarkjs's.
+var inSnarkjs = map[string]string{
+	"groth16": "prove, fullprove, verify or setup",
+	"g16p":    "prove",
+	"g16f":    "fullprove",
+	"g16v":    "verify",
+	"wtns":    "witness or inspect",
+	"wc":      "witness",
+	"zkey":    "calldata or inspect",
+	"r1cs":    "inspect",
+}
+
 // unknownCommand names the nearest command, as an unknown setting does.
 func unknownCommand(root *cobra.Command, args []string) error {
 	var names []string
@@ -73,6 +85,9 @@ func unknownCommand(root *cobra.Command, args []string) error {
 		names = append(names, cmd.Name())
 	}
 	name := args[max(0, slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") }))]
+	if ours, ok := inSnarkjs[name]; ok && !root.HasParent() {
+		return fmt.Errorf("unknown command %q: in place of snarkjs's, use %s", name, ours)
+	}
 	return fmt.Errorf("unknown command %q%s", name, suggest.Hint(name, names))
 }
 
@@ -152,22 +167,4 @@ func usageArgs(cmd *cobra.Command, args []string) error {
 		return fmt.Errorf("%s takes no arguments", cmd.Name())
 	}
 	return fmt.Errorf("%s takes %d arguments, not %d: %s", cmd.Name(), len(names), len(args), strings.Join(names, " "))
-}
-
-// interruptible returns as soon as ctx ends, and leaves f to finish alone. It is
-// for work that takes no context and writes nothing, such as waiting on a pipe.
-func interruptible[T any](ctx context.Context, f func() (T, error)) (T, error) {
-	var value, none T
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		value, err = f()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return value, err
-	case <-ctx.Done():
-		return none, context.Cause(ctx)
-	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/gnarkfile"
 	"github.com/provegraph/provegraph/internal/gnarkview"
+	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
 // silenceGnark keeps gnark's log, which goes to standard output, out of a command's.
@@ -53,7 +54,7 @@ func (a *app) gnarkVerifyCommand() *cobra.Command {
 	newHash := addHashToField(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		silenceGnark()
-		_, err := interruptible(cmd.Context(), func() (struct{}, error) { return struct{}{}, verifyGnark(args[0], args[1], args[2], newHash) })
+		_, err := inputfile.Await(cmd.Context(), func() (struct{}, error) { return struct{}{}, verifyGnark(args[0], args[1], args[2], newHash) })
 		if err == nil {
 			_, err = fmt.Fprintln(a.stdout, "OK: the proof is valid")
 		}

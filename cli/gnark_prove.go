@@ -22,6 +22,7 @@ import (
 	"github.com/provegraph/provegraph/internal/atomicfile"
 	"github.com/provegraph/provegraph/internal/gnarkfile"
 	"github.com/provegraph/provegraph/internal/gnarkview"
+	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
 // gnarkProving is one run of gnark prove.
@@ -78,7 +79,7 @@ func (p gnarkProving) run(ctx context.Context) error {
 	if err := atomicfile.Check(outputs, append(p.alsoRead, p.system, p.key, p.verifyingKey, p.witness)...); err != nil {
 		return badInput(err)
 	}
-	in, err := interruptible(ctx, p.read)
+	in, err := inputfile.Await(ctx, p.read)
 	if err != nil {
 		return err
 	}

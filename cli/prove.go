@@ -13,6 +13,7 @@ import (
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/atomicfile"
+	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stages"
 	"github.com/provegraph/provegraph/tracing"
@@ -37,7 +38,7 @@ input in place of a witness. Either may be a pipe.`,
 		}
 		p.key, p.witness, p.proof, p.public = args[0], args[1], args[2], args[3]
 		return p.run(ctx, func(firstStage string) (witness, error) {
-			return interruptible(ctx, func() (witness, error) { return openWitness(p.witness, firstStage) })
+			return inputfile.Await(ctx, func() (witness, error) { return openWitness(p.witness, firstStage) })
 		})
 	}
 	return cmd
@@ -82,7 +83,7 @@ func (p proving) run(ctx context.Context, open func(firstStage string) (witness,
 		return err
 	}
 	defer witness.close()
-	key, err := interruptible(ctx, func() (*groth16.ProvingKey, error) { return circom.OpenKey(p.key) })
+	key, err := inputfile.AwaitOpen(ctx, func() (*groth16.ProvingKey, error) { return circom.OpenKey(p.key) })
 	if err != nil {
 		return err
 	}

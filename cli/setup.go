@@ -12,6 +12,7 @@ import (
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/atomicfile"
+	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/internal/keypoints"
 	"github.com/provegraph/provegraph/pipelines"
 )
@@ -44,7 +45,7 @@ forge proofs. A key for production comes from a ceremony with many parties.`,
 }
 
 func (a *app) setup(ctx context.Context, config pipelines.Config, circuitPath, keyPath, verifyingKeyPath string) error {
-	key, err := interruptible(ctx, func() (*groth16.ProvingKey, error) {
+	key, err := inputfile.AwaitOpen(ctx, func() (*groth16.ProvingKey, error) {
 		circuit, err := circom.ReadR1CS(circuitPath)
 		if err != nil {
 			return nil, err

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/provegraph/provegraph/internal/atomicfile"
+	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/tracing/timeline"
 )
 
@@ -31,7 +32,7 @@ func (a *app) timelineCommand() *cobra.Command {
 		}
 		var reports []*timeline.Report
 		for _, path := range paths {
-			trace, err := interruptible(cmd.Context(), func() (*timeline.Trace, error) { return timeline.ReadFile(path) })
+			trace, err := inputfile.Await(cmd.Context(), func() (*timeline.Trace, error) { return timeline.ReadFile(path) })
 			if err != nil {
 				return badInput(err)
 			}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
 func (a *app) verifyCommand() *cobra.Command {
@@ -18,7 +19,7 @@ func (a *app) verifyCommand() *cobra.Command {
 		Args:  usageArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			key, public, proof := args[0], args[1], args[2]
-			_, err := interruptible(cmd.Context(), func() (struct{}, error) { return struct{}{}, circom.VerifyFiles(key, public, proof) })
+			_, err := inputfile.Await(cmd.Context(), func() (struct{}, error) { return struct{}{}, circom.VerifyFiles(key, public, proof) })
 			if errors.Is(err, groth16.ErrInvalidProof) && strings.HasPrefix(err.Error(), groth16.ErrInvalidProof.Error()) {
 				err = fmt.Errorf("%s: %w", proof, err) // no one file was at fault
 			}

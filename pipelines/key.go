@@ -8,6 +8,7 @@ import (
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
 // A Key is a proving key that is ready on a backend, for every [Prover] that
@@ -33,7 +34,7 @@ func (k *Key) Close() error {
 func (p *Prover) LoadKey(ctx context.Context, path string) (*Key, error) {
 	p.life.RLock()
 	defer p.life.RUnlock()
-	file, err := circom.OpenKey(path)
+	file, err := inputfile.AwaitOpen(ctx, func() (*groth16.ProvingKey, error) { return circom.OpenKey(path) })
 	if err != nil {
 		return nil, err
 	}

@@ -134,7 +134,7 @@ func (c calculation) writeInput(ctx context.Context, dir string) (string, error)
 		path := filepath.Join(dir, "input.json")
 		return path, os.WriteFile(path, text, 0o600)
 	}
-	from, err := c.openInput(ctx)
+	from, err := inputfile.AwaitOpen(ctx, c.openInput)
 	if err != nil {
 		return "", err
 	}
@@ -151,29 +151,12 @@ func (c calculation) writeInput(ctx context.Context, dir string) (string, error)
 	return path, errors.Join(err, to.Close())
 }
 
-// openInput returns when ctx ends, even if a named pipe still waits for its writer.
-func (c calculation) openInput(ctx context.Context) (*os.File, error) {
-	opened, failed := make(chan *os.File), make(chan error, 1)
-	go func() {
-		f, _, err := inputfile.Open(c.inputName())
-		if err != nil {
-			failed <- err
-			return
-		}
-		select {
-		case opened <- f:
-		case <-ctx.Done():
-			_ = f.Close()
-		}
-	}()
-	select {
-	case f := <-opened:
-		return f, nil
-	case err := <-failed:
+func (c calculation) openInput() (*os.File, error) {
+	f, _, err := inputfile.Open(c.inputName())
+	if err != nil {
 		return nil, &groth16.InputError{Path: c.inputName(), Err: err}
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
 	}
+	return f, nil
 }
 
 func (c calculation) inputName() string {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
 // Source gives a partition its witness. It is a [Values], which is used where
@@ -77,7 +78,7 @@ func ifRegular(path string, s Source) Source {
 
 // Synthesize implements [Synthesizer].
 func (f WitnessFile) Synthesize(ctx context.Context, key *groth16.ProvingKey, dst Values) error {
-	reader, err := circom.OpenWitness(string(f))
+	reader, err := inputfile.AwaitOpen(ctx, func() (*circom.WitnessReader, error) { return circom.OpenWitness(string(f)) })
 	if err != nil {
 		return err
 	}

@@ -107,7 +107,11 @@ func (c *Client) upload(ctx context.Context, request *api.SubmitRequest, inputs 
 func send(ctx context.Context, stream *connect.ClientStreamForClientSimple[api.Upload, api.JobResponse], piece *api.Upload, input Input, last bool) error {
 	// Pieces stay in the processor's cache from one copy to the next.
 	const pieceSize = 256 << 10
-	content, size, err := input()
+	var size int64
+	content, err := inputfile.AwaitOpen(ctx, func() (content io.ReadCloser, err error) {
+		content, size, err = input()
+		return content, err
+	})
 	if err != nil {
 		return err
 	}

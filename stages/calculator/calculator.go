@@ -55,9 +55,9 @@ func Open(ctx context.Context, path string, options Options) (*Calculator, error
 	if options.Timeout < 0 || options.Memory < 0 {
 		return nil, &groth16.InputError{Err: errors.New("a calculator's limits must not be negative")}
 	}
-	code, err := readProgram(path)
+	code, err := inputfile.Await(ctx, func() ([]byte, error) { return readProgram(path) })
 	if err != nil {
-		return nil, &groth16.InputError{Path: path, Err: err}
+		return nil, cmp.Or[error](context.Cause(ctx), &groth16.InputError{Path: path, Err: err})
 	}
 	program, err := machine.Compile(ctx, code, machine.Config{
 		Timeout: cmp.Or(options.Timeout, defaultTimeout), Memory: options.Memory,
