@@ -182,7 +182,7 @@ func (b *batch) proveOne(ctx context.Context, prover *pipelines.Prover, key *pip
 	if err := atomicfile.Check([]string{p.proof, p.public}, append([]string{p.key, p.witness}, p.alsoRead...)...); err != nil {
 		return false, badInput(err)
 	}
-	return result.Verified, p.write(result)
+	return result.Verified, p.write(ctx, result)
 }
 
 // open opens an input outside the graph, where a pipe that waits for its writer

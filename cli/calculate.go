@@ -38,7 +38,7 @@ func (a *app) witnessCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return atomicfile.Write(atomicfile.File{Path: output, Write: func(w io.Writer) error { return circom.WriteWitness(w, c.Info().Curve, values) }})
+		return atomicfile.Write(ctx, atomicfile.File{Path: output, Write: func(w io.Writer) error { return circom.WriteWitness(w, c.Info().Curve, values) }})
 	}
 	return cmd
 }

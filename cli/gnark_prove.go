@@ -119,7 +119,7 @@ func (p gnarkProving) run(ctx context.Context) error {
 	if p.timings {
 		p.warn(p.writeTimings(session, opening, loading))
 	}
-	return p.write(proof, in.witness)
+	return p.write(ctx, proof, in.witness)
 }
 
 func (p gnarkProving) read() (in gnarkInputs, err error) {
@@ -183,7 +183,7 @@ func (p gnarkProving) blame(err error) error {
 	return err
 }
 
-func (p gnarkProving) write(proof gnarkgroth16.Proof, full gnarkwitness.Witness) error {
+func (p gnarkProving) write(ctx context.Context, proof gnarkgroth16.Proof, full gnarkwitness.Witness) error {
 	public, err := full.Public()
 	if err != nil {
 		return err
@@ -198,5 +198,5 @@ func (p gnarkProving) write(proof gnarkgroth16.Proof, full gnarkwitness.Witness)
 	if p.raw {
 		writeProof = proof.WriteRawTo
 	}
-	return atomicfile.Write(file(p.proof, writeProof), file(p.public, public.WriteTo))
+	return atomicfile.Write(ctx, file(p.proof, writeProof), file(p.public, public.WriteTo))
 }

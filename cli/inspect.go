@@ -55,7 +55,7 @@ to work out. It prints no signal's value.`,
 		case d.verifyingKey == nil:
 			return badInput(fmt.Errorf("%s: it holds no verification key: it is a %s", path, d.facts[0].text))
 		}
-		return atomicfile.Write(atomicfile.File{Path: *export, Write: func(w io.Writer) error { return circom.WriteVerifyingKey(w, d.verifyingKey) }})
+		return atomicfile.Write(ctx, atomicfile.File{Path: *export, Write: func(w io.Writer) error { return circom.WriteVerifyingKey(w, d.verifyingKey) }})
 	}
 	return cmd
 }

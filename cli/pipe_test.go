@@ -20,6 +20,7 @@ import (
 	"github.com/provegraph/provegraph/service/client"
 	"github.com/provegraph/provegraph/stages"
 	"github.com/provegraph/provegraph/stages/calculator"
+	"github.com/provegraph/provegraph/tracing"
 )
 
 // Each call of the library that takes a context and a path is here.
@@ -65,4 +66,15 @@ func TestCallsGiveUpOnAPipeWithoutWriter(t *testing.T) {
 			require.NoError(t, os.WriteFile(pipe, nil, 0o600)) // ends the opening that still waits
 		})
 	}
+}
+
+func TestTracingGivesUpOnAPipeWithoutReader(t *testing.T) {
+	pipe := filepath.Join(t.TempDir(), "pipe")
+	require.NoError(t, syscall.Mkfifo(pipe, 0o600))
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err := tracing.Start(ctx, tracing.Options{File: pipe})
+	require.ErrorIs(t, err, context.Canceled)
+	_, err = os.ReadFile(pipe) // ends the opening that still waits
+	require.NoError(t, err)
 }

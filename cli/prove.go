@@ -99,7 +99,7 @@ func (p proving) run(ctx context.Context, open func(firstStage string) (witness,
 		if !result.Verified {
 			p.say("warning: the graph has no verify stage, so the proof is unchecked")
 		}
-		return p.write(result)
+		return p.write(ctx, result)
 	})
 }
 
@@ -152,8 +152,8 @@ func (p proving) prove(ctx context.Context, prover *pipelines.Prover, key *pipel
 	return result, cmp.Or(err, ctx.Err())
 }
 
-func (p proving) write(result stages.Result) error {
-	return atomicfile.Write(
+func (p proving) write(ctx context.Context, result stages.Result) error {
+	return atomicfile.Write(ctx,
 		atomicfile.File{Path: p.proof, Write: func(w io.Writer) error { return circom.WriteProof(w, result.Proof) }},
 		atomicfile.File{Path: p.public, Write: func(w io.Writer) error { return circom.WritePublic(w, result.Public) }})
 }

@@ -74,7 +74,7 @@ func (a *app) setup(ctx context.Context, config pipelines.Config, circuitPath, k
 	work.total = keypoints.Wrap(key, func(g groth16.Group, source groth16.PointSource) groth16.PointSource {
 		return watchedPoints{backend.Accelerate(key.Curve, g, source), work}
 	})
-	err = atomicfile.Write(
+	err = atomicfile.Write(ctx,
 		atomicfile.File{Path: keyPath, Write: func(w io.Writer) error { return circom.WriteKey(w, key) }},
 		atomicfile.File{Path: verifyingKeyPath, Write: func(w io.Writer) error { return circom.WriteVerifyingKey(w, key.VerifyingKey) }})
 	done()

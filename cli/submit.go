@@ -93,7 +93,7 @@ the key's family. For a job of several partitions, name two files for each.`,
 		if slices.ContainsFunc(job.Proofs, func(p *api.Proof) bool { return !p.Verified }) {
 			a.say("warning: the worker's graph has no verify stage, so the proof is unchecked")
 		}
-		return atomicfile.Write(files...)
+		return atomicfile.Write(ctx, files...)
 	}))
 	return cmd
 }

@@ -38,7 +38,7 @@ func (a *app) timelineCommand() *cobra.Command {
 			}
 			if *page != "" {
 				draw := func(w io.Writer) error { return trace.WriteHTML(w, filepath.Base(path)) }
-				if err := atomicfile.Write(atomicfile.File{Path: *page, Write: draw}); err != nil {
+				if err := atomicfile.Write(cmd.Context(), atomicfile.File{Path: *page, Write: draw}); err != nil {
 					return err
 				}
 			}

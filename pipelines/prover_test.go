@@ -191,7 +191,7 @@ func TestSnarkjsAcceptsOurProofs(t *testing.T) {
 			result, err := prover.Prove(t.Context(), key, witness)
 			require.NoError(t, err)
 			proof, public := filepath.Join(t.TempDir(), "proof.json"), filepath.Join(t.TempDir(), "public.json")
-			require.NoError(t, atomicfile.Write(
+			require.NoError(t, atomicfile.Write(t.Context(),
 				atomicfile.File{Path: proof, Write: func(w io.Writer) error { return circom.WriteProof(w, result.Proof) }},
 				atomicfile.File{Path: public, Write: func(w io.Writer) error { return circom.WritePublic(w, result.Public) }}))
 			fixture.SnarkjsVerify(t, c.VerifyingKey(), public, proof)

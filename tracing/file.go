@@ -11,6 +11,7 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/tracing/internal/otlp"
 )
 
@@ -20,8 +21,11 @@ type fileSink struct {
 	sdktrace.SpanProcessor
 }
 
-func newFileSink(path string) (*fileSink, error) {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
+func newFileSink(ctx context.Context, path string) (*fileSink, error) {
+	if info, err := os.Stat(path); err != nil || info.Mode()&os.ModeNamedPipe == 0 {
+		ctx = context.WithoutCancel(ctx) // only a pipe makes us wait, for its reader
+	}
+	f, err := inputfile.AwaitOpen(ctx, func() (*os.File, error) { return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666) })
 	if err != nil {
 		return nil, fmt.Errorf("creating the trace file: %w", err)
 	}

@@ -58,7 +58,7 @@ func Start(ctx context.Context, options Options) (*Session, error) {
 	var sinks []sdktrace.TracerProviderOption
 	if options.File != "" {
 		var err error
-		if s.file, err = newFileSink(options.File); err != nil {
+		if s.file, err = newFileSink(ctx, options.File); err != nil {
 			return nil, err
 		}
 		sinks = append(sinks, sdktrace.WithSpanProcessor(s.file))

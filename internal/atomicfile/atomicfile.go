@@ -10,6 +10,7 @@ package atomicfile
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -52,8 +53,9 @@ func Check(outputs []string, inputs ...string) error {
 }
 
 // Write writes the files. After an error, no regular file has been created or
-// changed. A file that is replaced keeps its permissions.
-func Write(files ...File) error {
+// changed. A file that is replaced keeps its permissions. ctx ends only the wait
+// for a stream, such as a pipe that nothing reads.
+func Write(ctx context.Context, files ...File) error {
 	paths := make([]string, len(files))
 	for i, f := range files {
 		paths[i] = f.Path
@@ -72,7 +74,7 @@ func Write(files ...File) error {
 	}
 	for i, t := range targets {
 		if t.stream {
-			if err := t.writeStream(files[i].Write); err != nil {
+			if err := t.writeStream(ctx, files[i].Write); err != nil {
 				return failure(t.name, err)
 			}
 		}
@@ -99,21 +101,6 @@ func (t *target) prepare(write func(io.Writer) error) error {
 	return withoutPath(cmp.Or(err, f.Close()), t.temporary)
 }
 
-func (t *target) writeStream(write func(io.Writer) error) error {
-	// Opening a redirected standard stream again would lose its position.
-	for _, std := range []*os.File{os.Stdout, os.Stderr} {
-		if info, err := std.Stat(); err == nil && os.SameFile(info, t.existing) {
-			return withoutPath(buffered(std, write), std.Name())
-		}
-	}
-	f, err := os.OpenFile(t.name, os.O_WRONLY|os.O_APPEND, 0)
-	if err != nil {
-		return inputfile.Cause(err)
-	}
-	err = buffered(f, write)
-	return withoutPath(cmp.Or(err, f.Close()), t.name)
-}
-
 // withoutPath keeps a temporary name out of a message, and leaves alone an
 // error about any other file.
 func withoutPath(err error, path string) error {
@@ -123,7 +110,7 @@ func withoutPath(err error, path string) error {
 	return err
 }
 
-func buffered(f *os.File, write func(io.Writer) error) error {
+func buffered(f io.Writer, write func(io.Writer) error) error {
 	w := bufio.NewWriterSize(f, 1<<16)
 	if err := write(w); err != nil {
 		return err

@@ -3,10 +3,12 @@
 package atomicfile
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -45,7 +47,7 @@ var untouched = map[string]string{"old": "before"}
 func TestWrite(t *testing.T) {
 	t.Run("creates and replaces files, keeping permissions", func(t *testing.T) {
 		inDirectory(t)
-		require.NoError(t, Write(text("old", "a"), text("a new one", "b")))
+		require.NoError(t, Write(t.Context(), text("old", "a"), text("a new one", "b")))
 		assert.Equal(t, map[string]string{"old": "a", "a new one": "b"}, listing(t))
 		info, err := os.Stat("old")
 		require.NoError(t, err)
@@ -54,7 +56,7 @@ func TestWrite(t *testing.T) {
 	t.Run("touches nothing when one file fails", func(t *testing.T) {
 		inDirectory(t)
 		cause := errors.New("disk full")
-		err := Write(text("old", "a"), text("new", "b"), File{"last", func(io.Writer) error { return cause }})
+		err := Write(t.Context(), text("old", "a"), text("new", "b"), File{"last", func(io.Writer) error { return cause }})
 		assert.ErrorIs(t, err, cause)
 		assert.ErrorContains(t, err, "cannot write last")
 		assert.Equal(t, untouched, listing(t))
@@ -62,14 +64,14 @@ func TestWrite(t *testing.T) {
 	t.Run("puts files back when a later rename fails", func(t *testing.T) {
 		inDirectory(t)
 		blocked := File{"last", func(io.Writer) error { return os.Mkdir("last", 0o700) }}
-		assert.ErrorContains(t, Write(text("old", "a"), text("new", "b"), blocked), "cannot write last")
+		assert.ErrorContains(t, Write(t.Context(), text("old", "a"), text("new", "b"), blocked), "cannot write last")
 		assert.Equal(t, untouched, listing(t))
 	})
 	t.Run("writes through symbolic links, dangling or not", func(t *testing.T) {
 		inDirectory(t)
 		require.NoError(t, os.Symlink("old", "link"))
 		require.NoError(t, os.Symlink("new", "dangling"))
-		require.NoError(t, Write(text("link", "a"), text("dangling", "b")))
+		require.NoError(t, Write(t.Context(), text("link", "a"), text("dangling", "b")))
 		assert.Equal(t, map[string]string{"old": "a", "new": "b"}, listing(t))
 	})
 	t.Run("writes to a pipe, more than once", func(t *testing.T) {
@@ -77,7 +79,7 @@ func TestWrite(t *testing.T) {
 		require.NoError(t, err)
 		path := fmt.Sprintf("/dev/fd/%d", w.Fd())
 		require.NoError(t, Check([]string{path, path}))
-		require.NoError(t, Write(text(path, "a"), text(path, "b")))
+		require.NoError(t, Write(t.Context(), text(path, "a"), text(path, "b")))
 		require.NoError(t, w.Close())
 		got, err := io.ReadAll(r)
 		require.NoError(t, err)
@@ -88,9 +90,45 @@ func TestWrite(t *testing.T) {
 		f, err := os.OpenFile("old", os.O_WRONLY|os.O_APPEND, 0)
 		require.NoError(t, err)
 		require.NoError(t, os.Symlink(fmt.Sprintf("/dev/fd/%d", f.Fd()), "stdout"))
-		require.NoError(t, Write(text("stdout", ", after")))
+		require.NoError(t, Write(t.Context(), text("stdout", ", after")))
 		require.NoError(t, f.Close())
 		assert.Equal(t, map[string]string{"old": "before, after"}, listing(t))
+	})
+}
+
+func TestWriteWhenTheContextEnds(t *testing.T) {
+	t.Run("still writes regular files", func(t *testing.T) {
+		inDirectory(t)
+		ctx, cancel := context.WithCancel(t.Context())
+		cancel()
+		require.NoError(t, Write(ctx, text("old", "a")))
+		assert.Equal(t, map[string]string{"old": "a"}, listing(t))
+	})
+	t.Run("gives up on a pipe without a reader", func(t *testing.T) {
+		inDirectory(t)
+		require.NoError(t, syscall.Mkfifo("pipe", 0o600))
+		ctx, cancel := context.WithCancel(t.Context())
+		cancel()
+		assert.ErrorIs(t, Write(ctx, text("old", "a"), text("pipe", "b")), context.Canceled)
+		assert.Equal(t, untouched, listing(t))
+		got, err := os.ReadFile("pipe") // ends the opening that still waits
+		require.NoError(t, err)
+		assert.Empty(t, got)
+	})
+	t.Run("gives up on a reader that has stalled", func(t *testing.T) {
+		inDirectory(t)
+		r, w, err := os.Pipe()
+		require.NoError(t, err)
+		defer func() { require.NoError(t, errors.Join(r.Close(), w.Close())) }()
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		go func() {
+			_, _ = r.Read(make([]byte, 1))
+			cancel()
+		}()
+		overflowing := text(fmt.Sprintf("/dev/fd/%d", w.Fd()), string(make([]byte, 4<<20)))
+		assert.ErrorIs(t, Write(ctx, text("old", "a"), overflowing), context.Canceled)
+		assert.Equal(t, untouched, listing(t))
 	})
 }
 

@@ -41,7 +41,7 @@ func WritePoRepParams(ctx context.Context, s Setting, scale float64, path string
 	}
 	start, key, out := time.Now(), circuit.Key(), &watchedWriter{ctx: ctx, progress: s.Progress}
 	out.total = accelerate(s.Backend, key)
-	if err := atomicfile.Write(atomicfile.File{Path: path, Write: func(w io.Writer) error {
+	if err := atomicfile.Write(ctx, atomicfile.File{Path: path, Write: func(w io.Writer) error {
 		out.w = w
 		return bellman.WriteParams(out, key)
 	}}); err != nil {

@@ -8,8 +8,8 @@ import (
 )
 
 // Await returns what read does, or ctx's cause as soon as ctx ends, and then leaves
-// read to finish alone. It is for work that takes no context and writes nothing,
-// such as opening a named pipe, which lasts until there is a writer.
+// read to finish alone. It is for work that takes no context and is safe to abandon,
+// such as opening a named pipe, which lasts until its other end is open.
 func Await[T any](ctx context.Context, read func() (T, error)) (T, error) {
 	return await(ctx, read, func(T) {})
 }

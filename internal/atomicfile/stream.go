@@ -1,0 +1,37 @@
+package atomicfile
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+	"os"
+
+	"github.com/provegraph/provegraph/internal/inputfile"
+)
+
+func (t *target) writeStream(ctx context.Context, write func(io.Writer) error) error {
+	// Opening a redirected standard stream again would lose its position.
+	for _, std := range []*os.File{os.Stdout, os.Stderr} {
+		if info, err := std.Stat(); err == nil && os.SameFile(info, t.existing) {
+			return withoutPath(buffered(streamWriter{ctx, std}, write), std.Name())
+		}
+	}
+	f, err := inputfile.AwaitOpen(ctx, func() (*os.File, error) { return os.OpenFile(t.name, os.O_WRONLY|os.O_APPEND, 0) })
+	if err != nil {
+		return inputfile.Cause(err)
+	}
+	err = buffered(streamWriter{ctx, f}, write)
+	return withoutPath(cmp.Or(err, f.Close()), t.name)
+}
+
+// streamWriter gives up on a reader that has stalled once ctx ends.
+type streamWriter struct {
+	ctx  context.Context
+	file *os.File
+}
+
+func (s streamWriter) Write(p []byte) (int, error) {
+	kept := bytes.Clone(p) // the write may outlast this call
+	return inputfile.Await(s.ctx, func() (int, error) { return s.file.Write(kept) })
+}
