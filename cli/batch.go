@@ -110,13 +110,8 @@ func (b *batch) prepareOutputs(out string, entries []batchEntry) error {
 	if err := makeDirectory(out); err != nil {
 		return err
 	}
-	probe, err := os.CreateTemp(cmp.Or(out, "."), ".provegraph-*.tmp")
-	if err != nil {
-		return badInput(fmt.Errorf("cannot write into the directory %s: %w", out, inputfile.Cause(err)))
-	}
-	_, _ = probe.Close(), os.Remove(probe.Name())
-	if b.trace == "" {
-		return nil
+	if err := atomicfile.CheckDirectory(out); err != nil || b.trace == "" {
+		return badInput(err)
 	}
 	return badInput(atomicfile.Check([]string{b.trace}, append(inputsOf(entries), append(b.alsoRead, b.key)...)...))
 }
@@ -164,11 +159,11 @@ func (b *batch) proveAll(ctx context.Context, prover *pipelines.Prover, key *pip
 func (b *batch) proveOne(ctx context.Context, prover *pipelines.Prover, key *pipelines.Key, entry batchEntry) (verified bool, err error) {
 	p := b.proving
 	p.witness, p.proof, p.public = entry.input, entry.proof, entry.public
-	witness, err := inputfile.Await(ctx, func() (witness, error) { return b.open(entry.input) })
+	witness, err := inputfile.AwaitOpen(ctx, func() (witness, error) { return b.open(entry.input) })
 	if err != nil {
 		return false, err
 	}
-	defer witness.close()
+	defer func() { _ = witness.Close() }()
 	if err := witness.check(b.provingKey); err != nil {
 		return false, err
 	}

@@ -15,17 +15,12 @@ import (
 	"github.com/provegraph/provegraph/cli"
 )
 
-// onLine is a writer that passes each write to itself.
-type onLine func([]byte)
-
-func (f onLine) Write(p []byte) (int, error) { f(p); return len(p), nil }
-
 func TestBatchDoesNotWaitForAPipeWithoutWriter(t *testing.T) {
 	enterSpoiltFiles(t)
 	require.NoError(t, syscall.Mkfifo("pipe", 0o600))
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	stderr := onLine(func(line []byte) {
+	stderr := onWrite(func(line []byte) {
 		if bytes.Contains(line, []byte("wrong.wtns: the witness does not satisfy")) {
 			cancel()
 		}

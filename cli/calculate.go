@@ -89,7 +89,7 @@ func (f *calculatorFlags) open(ctx context.Context, path string) (*calculator.Ca
 	if _, err := os.Stat(f.Symbols); f.Symbols != "" && err != nil {
 		return nil, &groth16.InputError{Path: f.Symbols, Err: inputfile.Cause(err)}
 	}
-	return inputfile.Await(ctx, func() (*calculator.Calculator, error) { return calculator.Open(ctx, path, f.Options) })
+	return inputfile.AwaitOpen(ctx, func() (*calculator.Calculator, error) { return calculator.Open(ctx, path, f.Options) })
 }
 
 func (f *calculatorFlags) openWithInput(ctx context.Context, path, inputPath string) (*calculator.Calculator, *calculator.Input, error) {

@@ -164,7 +164,7 @@ func TestInterruptionChangesNoFile(t *testing.T) {
 			defer cancel()
 			codes := make(chan int)
 			go func() {
-				codes <- cli.Run(ctx, []string{"prove", "--device=cpu", "a.zkey", pipe, "proof.json", "new.json"}, nil, onWrite(cancel))
+				codes <- cli.Run(ctx, []string{"prove", "--device=cpu", "a.zkey", pipe, "proof.json", "new.json"}, nil, onWrite(func([]byte) { cancel() }))
 			}()
 			writer, err := os.OpenFile(pipe, os.O_WRONLY, 0)
 			require.NoError(t, err)
@@ -180,10 +180,10 @@ func TestInterruptionChangesNoFile(t *testing.T) {
 	}
 }
 
-// onWrite is a writer that only calls itself.
-type onWrite func()
+// onWrite is a writer that passes each write to itself.
+type onWrite func([]byte)
 
-func (f onWrite) Write(p []byte) (int, error) { f(); return len(p), nil }
+func (f onWrite) Write(p []byte) (int, error) { f(p); return len(p), nil }
 
 func TestSnarkjsWorksWithOurFiles(t *testing.T) {
 	t.Chdir(t.TempDir())

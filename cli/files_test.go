@@ -232,7 +232,8 @@ func TestTroubleInMidRunChangesNoOutput(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
 			var stderr bytes.Buffer
-			trouble := onWrite(sync.OnceFunc(func() { step.trouble(cancel) }))
+			once := sync.OnceFunc(func() { step.trouble(cancel) })
+			trouble := onWrite(func([]byte) { once() })
 			assert.Equal(t, step.code, cli.Run(ctx, append(step.args, "--device=cpu"), nil, io.MultiWriter(&stderr, trouble)))
 			assert.Contains(t, stderr.String(), step.want)
 			require.NoError(t, os.Remove("a.zkey"))

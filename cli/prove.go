@@ -38,7 +38,7 @@ input in place of a witness. Either may be a pipe.`,
 		}
 		p.key, p.witness, p.proof, p.public = args[0], args[1], args[2], args[3]
 		return p.run(ctx, func(firstStage string) (witness, error) {
-			return inputfile.Await(ctx, func() (witness, error) { return openWitness(p.witness, firstStage) })
+			return inputfile.AwaitOpen(ctx, func() (witness, error) { return openWitness(p.witness, firstStage) })
 		})
 	}
 	return cmd
@@ -82,7 +82,7 @@ func (p proving) run(ctx context.Context, open func(firstStage string) (witness,
 	if err != nil {
 		return err
 	}
-	defer witness.close()
+	defer func() { _ = witness.Close() }()
 	key, err := inputfile.AwaitOpen(ctx, func() (*groth16.ProvingKey, error) { return circom.OpenKey(p.key) })
 	if err != nil {
 		return err

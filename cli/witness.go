@@ -46,10 +46,11 @@ func (w witness) check(key *groth16.ProvingKey) error {
 	return w.origin.Check(key)
 }
 
-func (w witness) close() {
-	if w.origin != nil {
-		_ = w.origin.Close()
+func (w witness) Close() error {
+	if w.origin == nil {
+		return nil
 	}
+	return w.origin.Close()
 }
 
 // openedWitness reads on after the header, since a pipe cannot be opened twice.

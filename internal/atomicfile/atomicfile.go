@@ -52,6 +52,17 @@ func Check(outputs []string, inputs ...string) error {
 	return nil
 }
 
+// CheckDirectory reports what would stop [Write] for every new file in dir.
+func CheckDirectory(dir string) error {
+	// Joining would clean a ".." that follows a symbolic link.
+	probe, err := os.OpenFile(cmp.Or(dir, ".")+string(os.PathSeparator)+temporaryName(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return fmt.Errorf("cannot write into the directory %s: %w", dir, inputfile.Cause(err))
+	}
+	_, _ = probe.Close(), os.Remove(probe.Name())
+	return nil
+}
+
 // Write writes the files. After an error, no regular file has been created or
 // changed. A file that is replaced keeps its permissions. ctx ends only the wait
 // for a stream, such as a pipe that nothing reads.

@@ -22,9 +22,9 @@ type target struct {
 	temporary, backup string
 }
 
-func (t *target) sibling() string {
-	return filepath.Join(filepath.Dir(t.path), ".provegraph-"+rand.Text()+".tmp")
-}
+func (t *target) sibling() string { return filepath.Join(filepath.Dir(t.path), temporaryName()) }
+
+func temporaryName() string { return ".provegraph-" + rand.Text() + ".tmp" }
 
 func resolveAll(names []string) ([]*target, error) {
 	var targets []*target
