@@ -8,6 +8,8 @@ import (
 
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
+
+	"github.com/provegraph/provegraph/internal/units"
 )
 
 const (
@@ -79,7 +81,7 @@ func (in *instance) raise(ctx context.Context, args []uint64) {
 	case outOfBounds:
 		in.err = newAssertion("an index is out of range", in.frames)
 	case outOfMemory:
-		in.err = ResourceError{fmt.Errorf("the calculator reached its memory limit of %s", bytesText(in.program.Memory))}
+		in.err = ResourceError{fmt.Errorf("the calculator reached its memory limit of %s", units.Bytes(in.program.Memory))}
 	default:
 		in.err = Fault{fmt.Errorf("the calculator failed with circom's error %d", code)}
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/units"
 )
 
 // instance is a calculator with memory of its own, for one goroutine at a time.
@@ -52,7 +53,7 @@ func (reservation) Free() {}
 func (p *Program) instantiate(ctx context.Context) (*instance, error) {
 	memory, err := mmap.MapRegion(nil, int(p.Memory), mmap.COPY, mmap.ANON, 0)
 	if err != nil {
-		return nil, ResourceError{fmt.Errorf("mapping %s for the calculator: %w", bytesText(p.Memory), err)}
+		return nil, ResourceError{fmt.Errorf("mapping %s for the calculator: %w", units.Bytes(p.Memory), err)}
 	}
 	in := &instance{program: p, memory: reservation(memory), functions: map[string]api.Function{}}
 	in.module, err = in.start(experimental.WithMemoryAllocator(ctx, in.memory), p.engine.calculator)

@@ -9,10 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/units"
 	"github.com/provegraph/provegraph/stages/calculator/internal/signals"
 )
 
@@ -71,7 +70,7 @@ func (p *Program) describe(ctx context.Context) (err error) {
 		p.Memory = initial + max(initial/4, minGrowth)
 	}
 	if p.Memory = min(p.Memory, maxMemory); p.Memory < initial {
-		return ResourceError{fmt.Errorf("the calculator needs at least %s, and its memory limit is %s", bytesText(initial), bytesText(p.Memory))}
+		return ResourceError{fmt.Errorf("the calculator needs at least %s, and its memory limit is %s", units.Bytes(initial), units.Bytes(p.Memory))}
 	}
 	ctx, cancel := p.limit(ctx)
 	defer cancel()
@@ -191,5 +190,3 @@ func (p *Program) Close() error {
 	}
 	return e.close()
 }
-
-func bytesText(n int64) string { return humanize.IBytes(uint64(n)) }
