@@ -15,9 +15,11 @@ import (
 // keep the built-in's values, and the zero Config is the default. One from
 // [Load] is complete. Any of its fields may then be changed but Pipeline.
 type Config struct {
-	// Pipeline is the built-in to start from: one of [Builtins].
+	// Pipeline is the built-in to start from: one of [Builtins]. With "none",
+	// Stages is the whole graph.
 	Pipeline string `yaml:"pipeline"`
-	// Device is "auto", "cpu", "cuda" for every card, or "cuda:N".
+	// Device is "auto", "cpu", "cuda" for every card, "cuda:N", or a list of
+	// cards such as "cuda:0,2".
 	Device string `yaml:"device"`
 	// Driver is the path of NVIDIA's driver library, if it is not the system's.
 	Driver    string    `yaml:"driver,omitempty"`
@@ -80,7 +82,7 @@ func (c Config) check() error {
 		return errorAt("resources.gpu-slots", "%d is not between 0 and %d", r.GPUSlots, maxSlots)
 	}
 	if (gpu.Options{Device: c.Device}).Validate() != nil {
-		return errorAt("device", "%q is not auto, cpu, cuda or cuda:N", c.Device)
+		return errorAt("device", "%q is not auto, cpu, cuda or cuda:N (or a list of cards, as in cuda:0,2)", c.Device)
 	}
 	for name := range c.Stages {
 		if name == "" || strings.Contains(name, ".") {
@@ -135,8 +137,10 @@ func (c Config) complete() (Config, error) {
 	}
 	base.Device, base.Driver, base.Resources = cmp.Or(c.Device, base.Device), c.Driver, c.Resources
 	base.MaxInFlight = cmp.Or(c.MaxInFlight, base.MaxInFlight)
+	builtinStages := base.Stages
+	base.Stages = overlay(builtinStages, c.Stages)
 	for name, s := range c.Stages {
-		base.Stages[name] = s.over(base.Stages[name])
+		base.Stages[name] = s.over(builtinStages[name])
 	}
 	base.HoldGPU = overlay(base.HoldGPU, c.HoldGPU)
 	return base, base.Resources.check()

@@ -20,6 +20,7 @@ import (
 
 const (
 	defaultPipeline = "prestage"
+	noPipeline      = "none" // the configuration's own stages are the whole graph
 	configTag       = "yaml"
 )
 
@@ -140,7 +141,10 @@ func withoutBlanks(m tree.Map, level int) tree.Map {
 
 // builtin returns a built-in pipeline, after the one that it starts from.
 func builtin(name string) ([]layer, error) {
-	if names := Builtins(); !slices.Contains(names, name) {
+	if name == noPipeline {
+		return nil, nil
+	}
+	if names := append(Builtins(), noPipeline); !slices.Contains(names, name) {
 		return nil, fmt.Errorf("unknown pipeline %q%s", name, cmp.Or(suggest.Hint(name, names), " (there is "+strings.Join(names, ", ")+")"))
 	}
 	text, _ := builtinFiles.ReadFile("builtin/" + name + ".yaml") // listed, so it is there

@@ -2,6 +2,7 @@ package pipelines_test
 
 import (
 	"context"
+	"strings"
 	"testing"
 	"time"
 
@@ -49,6 +50,24 @@ func TestTopology(t *testing.T) {
 			topologyOf(t, pipelines.Config{
 				Pipeline: "hybrid", Stages: map[string]pipelines.Stage{"tail-g2": {Workers: 5}}, HoldGPU: map[string][]string{"h": {"ntt", "h-msm"}},
 			}))
+	})
+	t.Run("with no built-in, the listed stages are the whole graph", func(t *testing.T) {
+		assert.NotContains(t, pipelines.Builtins(), "none")
+		loaded := mustLoad(t, set("pipeline=none", `stages={synthesize: {}, prestage-upload: {after: synthesize},
+			ntt: {after: prestage-upload}, h-msm: {after: ntt}, split-msm: {after: prestage-upload}, tail-msm: {after: split-msm},
+			assemble: {after: [h-msm, tail-msm]}}`))
+		nodes := topologyOf(t, loaded)
+		assert.Len(t, nodes, 7)
+		assert.Equal(t, 1, nodes["ntt"].Workers)
+
+		literal := pipelines.Config{Pipeline: "none", Stages: loaded.Stages}
+		assert.Equal(t, nodes, topologyOf(t, literal))
+		var text strings.Builder
+		require.NoError(t, literal.WriteYAML(&text))
+		assert.Equal(t, nodes, topologyOf(t, mustLoad(t, pipelines.Sources{File: file(t, "c.yaml", text.String())})))
+
+		_, err := pipelines.Config{Pipeline: "none"}.Topology(nil)
+		requireFault(t, err, "stages", "it has no stages")
 	})
 	t.Run("loaded settings cannot change their built-in", func(t *testing.T) {
 		config := mustLoad(t, set())
