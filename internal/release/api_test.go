@@ -13,6 +13,7 @@ import (
 func TestTheGoAPIIsAsRecorded(t *testing.T) {
 	dependOnCheckout(t)
 	var lines []string
+	names := typeNames{}
 	for _, p := range newSource(func(listed) bool { return false }).check(t, "linux/amd64", "./...") {
 		if p.Name() == "main" || slices.Contains(strings.Split(p.Path(), "/"), "internal") {
 			continue
@@ -21,11 +22,12 @@ func TestTheGoAPIIsAsRecorded(t *testing.T) {
 		for _, name := range p.Scope().Names() {
 			if object := p.Scope().Lookup(name); object.Exported() {
 				r.object(object)
+				names.learn(object)
 			}
 		}
 		lines = append(lines, r.lines...)
 	}
-	fixture.Record(t, "go.txt", lines)
+	fixture.Record(t, "go.txt", names.respell(lines, fixture.Recorded(t, "go.txt")))
 }
 
 // recorder has a line for each thing in a package that a user's code can rely on,
@@ -36,10 +38,10 @@ type recorder struct {
 }
 
 func (r *recorder) add(format string, args ...any) {
-	r.lines = append(r.lines, r.path(r.in)+": "+fmt.Sprintf(format, args...))
+	r.lines = append(r.lines, shortPath(r.in)+": "+fmt.Sprintf(format, args...))
 }
 
-func (*recorder) path(p *types.Package) string { return strings.TrimPrefix(p.Path(), module+"/") }
+func shortPath(p *types.Package) string { return strings.TrimPrefix(p.Path(), module+"/") }
 
 func (r *recorder) object(object types.Object) {
 	switch object := object.(type) {
@@ -52,9 +54,8 @@ func (r *recorder) object(object types.Object) {
 	case *types.TypeName:
 		if object.IsAlias() {
 			r.add("type %s = %s", r.text(object.Type()), r.text(types.Unalias(object.Type())))
-		} else {
-			r.add("type %s %s", r.text(object.Type()), r.kind(object.Type().Underlying()))
 		}
+		r.add("type %s %s", r.text(object.Type()), r.kind(object.Type().Underlying()))
 		r.members(object.Name(), types.Unalias(object.Type()))
 	}
 }
@@ -125,7 +126,7 @@ func (r *recorder) text(t types.Type) string {
 		if p == r.in {
 			return ""
 		}
-		return r.path(p)
+		return shortPath(p)
 	})
 }
 
