@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/provegraph/provegraph/cli/internal/bench"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/bench"
 	"github.com/provegraph/provegraph/tracing"
 )
 

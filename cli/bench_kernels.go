@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/provegraph/provegraph/internal/bench"
+	"github.com/provegraph/provegraph/cli/internal/bench"
 )
 
 func (a *app) benchKernelsCommand() *cobra.Command {

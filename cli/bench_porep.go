@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/provegraph/provegraph/internal/bench"
+	"github.com/provegraph/provegraph/cli/internal/bench"
 	"github.com/provegraph/provegraph/tracing"
 	"github.com/provegraph/provegraph/tracing/timeline"
 )

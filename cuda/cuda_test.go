@@ -13,7 +13,7 @@ import (
 
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/cuda/cudatest"
-	"github.com/provegraph/provegraph/internal/gpu/hostmem"
+	"github.com/provegraph/provegraph/internal/hostmem"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -10,7 +10,7 @@ import (
 	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/gnarkview"
 )
 
@@ -68,11 +68,11 @@ func (s *solving) proof(proof groth16.Proof) gnarkgroth16.Proof {
 }
 
 func appendScalar(b []byte, v *big.Int) []byte {
-	return append(b, v.FillBytes(make([]byte, curve.ScalarSize))...)
+	return append(b, v.FillBytes(make([]byte, arith.ScalarSize))...)
 }
 
 // hashToField reads a digest, or as much of it as a scalar has, as a big-endian number.
 func hashToField(c groth16.Curve, h hash.Hash, message []byte) groth16.Scalar {
 	_, _ = h.Write(message) // neither of the two kinds fails
-	return c.ScalarFromBig(new(big.Int).SetBytes(h.Sum(nil)[:min(h.Size(), curve.ScalarSize)]))
+	return c.ScalarFromBig(new(big.Int).SetBytes(h.Sum(nil)[:min(h.Size(), arith.ScalarSize)]))
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/gnarkview"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
@@ -72,9 +72,9 @@ func (k *loadedKey) multiply(ctx context.Context, i int, private []*big.Int) (co
 	witness := make([]groth16.Scalar, 1+len(private))
 	witness[0] = groth16.Scalar{1}
 	values := witness[1:]
-	curve.Parallel(len(values), 1<<14, func(lo, hi int) {
+	arith.Parallel(len(values), 1<<14, func(lo, hi int) {
 		for j := lo; j < hi; j++ {
-			values[j], _ = curve.ScalarFromBig(private[j]) // the solver's are less than r
+			values[j], _ = arith.ScalarFromBig(private[j]) // the solver's are less than r
 		}
 	})
 	if key := k.basis(i); key != nil {
@@ -85,8 +85,8 @@ func (k *loadedKey) multiply(ctx context.Context, i int, private []*big.Int) (co
 	if len(values) == 0 {
 		return c.Infinity(groth16.G1), c.Infinity(groth16.G1), nil
 	}
-	curve.ID(c).Fr().ToMontgomeryVector(values, values)
-	g1 := curve.ID(c).Group(int(groth16.G1))
+	arith.ID(c).Fr().ToMontgomeryVector(values, values)
+	g1 := arith.ID(c).Group(int(groth16.G1))
 	if commitment, err = c.PointFromBytes(groth16.G1, g1.MultiExp(basis.Commit.Data, values, 0)); err == nil {
 		knowledge, err = c.PointFromBytes(groth16.G1, g1.MultiExp(basis.Knowledge.Data, values, 0))
 	}

@@ -19,10 +19,10 @@ import (
 
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/gnarkview"
 	"github.com/provegraph/provegraph/internal/gpu/cpu"
-	"github.com/provegraph/provegraph/internal/gpu/hostmem"
+	"github.com/provegraph/provegraph/internal/hostmem"
 	"github.com/provegraph/provegraph/stages"
 )
 
@@ -80,9 +80,9 @@ func (s *solving) Rows() int { return max(s.key.shape.Rows, 1) }
 func (s *solving) WorkingBytes() int64 {
 	const bigInt = 112 // with its words and the pointer to it
 	shape := s.key.shape
-	size := int64(shape.Wires)*(curve.ScalarSize+1) + 3*int64(s.key.main.Groth16().Domain.Size())*curve.ScalarSize
+	size := int64(shape.Wires)*(arith.ScalarSize+1) + 3*int64(s.key.main.Groth16().Domain.Size())*arith.ScalarSize
 	for i, c := range shape.Commitments {
-		size += int64(len(c.PrivateCommitted)) * (bigInt + curve.ScalarSize)
+		size += int64(len(c.PrivateCommitted)) * (bigInt + arith.ScalarSize)
 		if s.key.basis(i) == nil {
 			size += cpu.WorkingBytes(shape.Curve, len(c.PrivateCommitted))
 		}
@@ -108,10 +108,10 @@ func (s *solving) Synthesize(ctx context.Context, key *groth16.ProvingKey, dst s
 	if slices.ContainsFunc(s.commitments, func(c commitment) bool { return c.point == groth16.Point{} }) {
 		return errBadCommitment
 	}
-	curve.ID(key.Curve).Fr().FromMontgomeryVector(dst.Witness, solution.W)
+	arith.ID(key.Curve).Fr().FromMontgomeryVector(dst.Witness, solution.W)
 	dst.A[0], dst.B[0] = groth16.Scalar{}, groth16.Scalar{} // for a circuit without constraints
-	hostmem.Copy(curve.Bytes(dst.A[:len(solution.A)]), curve.Bytes(solution.A))
-	hostmem.Copy(curve.Bytes(dst.B[:len(solution.B)]), curve.Bytes(solution.B))
+	hostmem.Copy(arith.Bytes(dst.A[:len(solution.A)]), arith.Bytes(solution.A))
+	hostmem.Copy(arith.Bytes(dst.B[:len(solution.B)]), arith.Bytes(solution.B))
 	return nil
 }
 

@@ -28,13 +28,13 @@ func withVerify(base *stage.Registry) (*stage.Registry, error) {
 	own := stage.Define(verifyName, "checks a proof with gnark's verifier", stage.NoOptions{},
 		func(stage.NoOptions) (stage.Stage[stages.Result, stages.Result], error) {
 			return stage.Func(verify), nil
-		})
+		}).WithRole(stage.Check)
 	registry := new(stage.Registry)
 	return registry, registry.Register(append(factories, own)...)
 }
 
 func hasVerify(t graph.Topology) bool {
-	return slices.ContainsFunc(t.Nodes, func(n graph.NodeInfo) bool { return n.Use == verifyName })
+	return slices.ContainsFunc(t.Nodes, func(n graph.NodeInfo) bool { return n.Role == stage.Check && !n.Inherited })
 }
 
 func verify(ctx context.Context, item stage.Item, r stages.Result) (stages.Result, error) {

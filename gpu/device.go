@@ -10,7 +10,7 @@ import (
 
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/gpu/arena"
 	"github.com/provegraph/provegraph/internal/gpu/card"
 )
@@ -95,7 +95,7 @@ func (d *Device) divide(o Options) (staging int64, err error) {
 	if key := o.OneShot; key != nil {
 		n := key.Domain.Size()
 		wanted := card.ScratchFor(max(n, key.Variables), key.Curve.ScalarBits(), key.Curve.PointSize(groth16.G2))
-		d.scratch = min(d.scratch, arena.Align(max(wanted, int64(n)*curve.ScalarSize, card.MinScratch)))
+		d.scratch = min(d.scratch, arena.Align(max(wanted, int64(n)*arith.ScalarSize, card.MinScratch)))
 	}
 	d.room = (size - staging - slots*d.scratch) / arena.Alignment * arena.Alignment
 	if d.room <= 0 {

@@ -4,7 +4,7 @@ import (
 	"sort"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/gpu/arena"
 	"github.com/provegraph/provegraph/internal/gpu/card"
 	"github.com/provegraph/provegraph/internal/gpu/cpu"
@@ -37,7 +37,7 @@ func FootprintOf(key *groth16.ProvingKey) (Footprint, error) {
 	f := Footprint{
 		HostOnCard: assignment,
 		// The points are one buffer, which is rounded as a vector is.
-		HostStreamed: assignment + VectorBytes(int(points/curve.ScalarSize)),
+		HostStreamed: assignment + VectorBytes(int(points/arith.ScalarSize)),
 		HostOnCPU:    assignment + 3*VectorBytes(n) + cpu.WorkingBytes(key.Curve, n) + cpu.WorkingBytes(key.Curve, key.Variables),
 	}
 	for q := range queryCount {

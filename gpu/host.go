@@ -5,8 +5,8 @@ import (
 	"sync"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
-	"github.com/provegraph/provegraph/internal/gpu/hostmem"
+	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/hostmem"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -27,7 +27,7 @@ type HostVector struct {
 }
 
 // VectorBytes returns the tokens for a [HostVector] of n scalars.
-func VectorBytes(n int) int64 { return hostmem.Round(int64(n) * curve.ScalarSize) }
+func VectorBytes(n int) int64 { return hostmem.Round(int64(n) * arith.ScalarSize) }
 
 // NewVector returns a pooled buffer outside Go's heap, with whatever its last
 // user left in it. In the steady state it is already pinned. The item must have
@@ -36,12 +36,12 @@ func (b *Backend) NewVector(item stage.Item, n int) (*HostVector, error) {
 	if err := b.enter(); err != nil {
 		return nil, err
 	}
-	buffer, err := b.cache.Get(int64(n) * curve.ScalarSize)
+	buffer, err := b.cache.Get(int64(n) * arith.ScalarSize)
 	if err != nil {
 		b.leave()
 		return nil, err
 	}
-	return b.hostVector(item, curve.Scalars(buffer.Bytes)[:n:n], buffer), nil
+	return b.hostVector(item, arith.Scalars(buffer.Bytes)[:n:n], buffer), nil
 }
 
 // Borrow wraps the caller's scalars, which are only read and take no tokens.
@@ -78,7 +78,7 @@ func (v *HostVector) Pin(inPlace bool) (err error) {
 	if v.buffer != nil {
 		err = v.buffer.Pin()
 	} else {
-		err = v.backend.inPlace.register(curve.Bytes(v.Values))
+		err = v.backend.inPlace.register(arith.Bytes(v.Values))
 	}
 	if err == nil {
 		v.pinnedTokens = VectorBytes(len(v.Values))
@@ -98,7 +98,7 @@ func (v *HostVector) hold() error {
 		if err := b.enter(); err != nil {
 			return err
 		}
-		release := b.inPlace.use(curve.Bytes(v.Values))
+		release := b.inPlace.use(arith.Bytes(v.Values))
 		v.letGo = func() {
 			release()
 			b.leave()
@@ -130,9 +130,9 @@ func (v *HostVector) pieces() ([][]byte, error) {
 		return nil, err
 	}
 	if v.buffer != nil {
-		return [][]byte{curve.Bytes(v.Values)}, nil
+		return [][]byte{arith.Bytes(v.Values)}, nil
 	}
-	return v.backend.inPlace.cut(curve.Bytes(v.Values)), nil
+	return v.backend.inPlace.cut(arith.Bytes(v.Values)), nil
 }
 
 // Free hands the memory and its tokens back before the item ends. A nil vector

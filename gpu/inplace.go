@@ -5,7 +5,7 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/provegraph/provegraph/internal/gpu/hostmem"
+	"github.com/provegraph/provegraph/internal/hostmem"
 )
 
 // registrations is the callers' memory that is pinned in place. Several items

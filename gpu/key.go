@@ -11,7 +11,7 @@ import (
 
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/gpu/card"
 	"github.com/provegraph/provegraph/internal/gpu/cpu"
 )
@@ -33,7 +33,7 @@ type Key struct {
 	stats   KeyStats
 
 	hostPoints [queryCount]hostPoints
-	cpuDomain  func() *curve.Domain
+	cpuDomain  func() *arith.Domain
 
 	loads   atomic.Int64
 	loading sync.WaitGroup
@@ -74,8 +74,8 @@ func (b *Backend) LoadKey(ctx context.Context, key *groth16.ProvingKey, progress
 	start := time.Now()
 	k := &Key{backend: b, key: key}
 	k.close = sync.OnceValue(k.free)
-	k.cpuDomain = sync.OnceValue(func() *curve.Domain {
-		return curve.ID(key.Curve).Fr().NewDomain(key.Domain.LogSize, key.Domain.Root, key.Domain.Shift)
+	k.cpuDomain = sync.OnceValue(func() *arith.Domain {
+		return arith.ID(key.Curve).Fr().NewDomain(key.Domain.LogSize, key.Domain.Root, key.Domain.Shift)
 	})
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)

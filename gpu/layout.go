@@ -8,7 +8,7 @@ import (
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/gpu/arena"
 	"github.com/provegraph/provegraph/internal/gpu/card"
 	"github.com/provegraph/provegraph/internal/gpu/plan"
@@ -62,7 +62,7 @@ func newLayout(key *groth16.ProvingKey, room, scratch, withCopies int64) (*layou
 	}
 	fixed := l.measure()
 
-	vector := arena.Align(int64(key.Domain.Size()) * curve.ScalarSize)
+	vector := arena.Align(int64(key.Domain.Size()) * arith.ScalarSize)
 	l.buffers[aBuffer], l.buffers[bBuffer] = vector, vector
 	l.buffers[splitBuffer] = arena.Align(card.SplitBytes(key.Variables))
 	if vector > scratch {
@@ -72,7 +72,7 @@ func newLayout(key *groth16.ProvingKey, room, scratch, withCopies int64) (*layou
 		return nil, fmt.Errorf("a proof with this key %w: it needs %s of VRAM beside the scratch areas, and there is %s",
 			graph.ErrNeverFits, bytesText(need), bytesText(room))
 	}
-	if witness := arena.Align(int64(key.Variables) * curve.ScalarSize); fixed+l.partitionBytes()+witness <= room {
+	if witness := arena.Align(int64(key.Variables) * arith.ScalarSize); fixed+l.partitionBytes()+witness <= room {
 		l.buffers[witnessBuffer] = witness
 	}
 
@@ -178,13 +178,13 @@ func (l *layout) place(c *card.Carver) *image {
 		im.tables = append(im.tables, table{c.Take(len(data), 1), data})
 		return im.tables[len(im.tables)-1].to
 	}
-	im.transforms = card.Transforms{Domain: l.domain, Tables: put(curve.Bytes(l.domain.Table))}
+	im.transforms = card.Transforms{Domain: l.domain, Tables: put(arith.Bytes(l.domain.Table))}
 	if l.key.MatrixA != nil {
 		im.matrices = new([2]card.Matrix)
 		for i, m := range []*groth16.Matrix{l.key.MatrixA, l.key.MatrixB} {
 			im.matrices[i] = card.Matrix{
 				Offsets: put(card.WordBytes(m.Offsets)), Columns: put(card.WordBytes(m.Columns)),
-				Values: put(curve.Bytes(m.Values)), Rows: m.Rows(),
+				Values: put(arith.Bytes(m.Values)), Rows: m.Rows(),
 				Long: put(card.WordBytes(l.longRows[i])), LongCount: len(l.longRows[i]),
 			}
 		}
@@ -203,12 +203,12 @@ func (l *layout) place(c *card.Carver) *image {
 
 // ampleRoom bounds the room in which a key stays whole beside one partition.
 func ampleRoom(key *groth16.ProvingKey) int64 {
-	size := int64(4*key.Domain.Size()+2*key.Variables) * curve.ScalarSize
+	size := int64(4*key.Domain.Size()+2*key.Variables) * arith.ScalarSize
 	for q := range queryCount {
 		size += int64(q.Of(key).Points.Len()) * int64(key.Curve.PointSize(q.Group()))
 	}
 	if key.MatrixA != nil {
-		size += int64(len(key.MatrixA.Values)+len(key.MatrixB.Values)) * (curve.ScalarSize + 4)
+		size += int64(len(key.MatrixA.Values)+len(key.MatrixB.Values)) * (arith.ScalarSize + 4)
 	}
 	return size + size/8 + 16<<20
 }

@@ -3,6 +3,7 @@ package gpu
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"runtime"
 	"strconv"
 	"strings"
@@ -45,6 +46,10 @@ type Options struct {
 	// precomputation. With "auto", a proof that is over on the CPU before a card
 	// would have started stays there.
 	OneShot *groth16.ProvingKey
+
+	// Logger receives warnings, such as that memory could not be page-locked.
+	// Nil means [slog.Default].
+	Logger *slog.Logger
 }
 
 // DefaultVRAMMargin is what an Options.VRAMMargin of zero stands for.

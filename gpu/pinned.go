@@ -9,8 +9,8 @@ import (
 
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
-	"github.com/provegraph/provegraph/internal/gpu/hostmem"
+	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/hostmem"
 )
 
 // Pinned is page-locked memory that outlives any item. A witness kept in it is
@@ -101,7 +101,7 @@ func awaitRoom(ctx context.Context, pool *graph.Pool) error {
 func (p *Pinned) Bytes() []byte { return p.bytes }
 
 // Scalars returns the memory as scalars.
-func (p *Pinned) Scalars() []groth16.Scalar { return curve.Scalars(p.bytes) }
+func (p *Pinned) Scalars() []groth16.Scalar { return arith.Scalars(p.bytes) }
 
 // Close frees the memory. No proof may be reading it.
 func (p *Pinned) Close() error { return p.close() }

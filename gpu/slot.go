@@ -7,7 +7,7 @@ import (
 
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/gpu/card"
 	"github.com/provegraph/provegraph/stage"
 )
@@ -88,12 +88,12 @@ func (s *Slot) Quotient(ctx context.Context) (Vector, error) {
 
 func (s *Slot) quotientOnCPU() Vector {
 	key := s.key.key
-	fr, a, b, c := curve.ID(key.Curve).Fr(), s.vectors[0], s.vectors[1], s.vectors[2]
+	fr, a, b, c := arith.ID(key.Curve).Fr(), s.vectors[0], s.vectors[1], s.vectors[2]
 	if !s.evaluated {
 		fr.MatrixVector(a.Values, key.MatrixA.Offsets, key.MatrixA.Columns, key.MatrixA.Values, s.witness.Host)
 		fr.MatrixVector(b.Values, key.MatrixB.Offsets, key.MatrixB.Columns, key.MatrixB.Values, s.witness.Host)
 	}
-	h := s.key.cpuDomain().Quotient(curve.Form(key.Form), a.Values, b.Values, c.Values)
+	h := s.key.cpuDomain().Quotient(arith.Form(key.Form), a.Values, b.Values, c.Values)
 	fr.FromMontgomeryVector(h, h)
 	b.Free()
 	c.Free()

@@ -5,8 +5,8 @@ import (
 	"math/bits"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
-	"github.com/provegraph/provegraph/internal/gpu/hostmem"
+	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/hostmem"
 )
 
 // mappedFile is a [groth16.ProvingKey.Backing] that can take the pages under
@@ -76,7 +76,7 @@ func (s selection) finite(first, variables int) ([]uint64, error) {
 	const piece = 1 << 16 // variables, whose pages are resident at once
 	size, mask := s.points.Curve.PointSize(s.points.Group), make([]uint64, (variables+63)/64)
 	infinity := make([]byte, size)
-	return mask, curve.TryParallel((variables+piece-1)/piece, 1, func(lo, hi int) (err error) {
+	return mask, arith.TryParallel((variables+piece-1)/piece, 1, func(lo, hi int) (err error) {
 		for i := lo; i < hi && err == nil; i++ {
 			from, to := max(i*piece, first), min((i+1)*piece, first+s.points.Len())
 			if from >= to {

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/gpu/card"
 	"github.com/provegraph/provegraph/internal/gpu/cpu"
 )
@@ -50,7 +50,7 @@ func (s *Slot) Split(ctx context.Context) (*Split, error) {
 		}
 		sumOnes = func() (Sums, error) { return s.onCard(ctx, ones, WitnessQueries()) }
 	} else {
-		if err := curve.TryParallel(s.witness.Len, 1<<16, split.checkRange); err != nil {
+		if err := arith.TryParallel(s.witness.Len, 1<<16, split.checkRange); err != nil {
 			return nil, err
 		}
 		ones, rest := cpu.Split(s.witness.Host)
@@ -77,7 +77,7 @@ func (s *Slot) Split(ctx context.Context) (*Split, error) {
 // another number.
 func (s *Split) checkRange(from, to int) error {
 	c := s.key.key.Curve
-	r := curve.ID(c).Fr().Modulus()
+	r := arith.ID(c).Fr().Modulus()
 	for i := from; i < to; i++ {
 		if value := &s.Witness.Host[i]; value[3] >= r[3] && !value.Less(r) {
 			return &groth16.InputError{Err: fmt.Errorf("value %d of the witness is not below the order of %v", i, c)}

@@ -15,7 +15,7 @@ import (
 
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/graph"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
 )
@@ -186,7 +186,7 @@ func TestBudgets(t *testing.T) {
 		values := c.cloned()
 		var pinned []bool
 		look := func() {
-			_, is := r.Devices()[0].Context().Pinned(curve.Bytes(values.Witness))
+			_, is := r.Devices()[0].Context().Pinned(arith.Bytes(values.Witness))
 			pinned = append(pinned, is)
 		}
 		p := r.wire(wiring{pin: stages.PinOptions{InPlace: true}, hooks: hooks{

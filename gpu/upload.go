@@ -6,9 +6,9 @@ import (
 	"fmt"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/gpu/card"
-	"github.com/provegraph/provegraph/internal/gpu/hostmem"
+	"github.com/provegraph/provegraph/internal/hostmem"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -68,7 +68,7 @@ func (w *Workspace) uploadToCPU(item stage.Item, u Upload) (err error) {
 			return err
 		}
 		if given != nil {
-			hostmem.Copy(curve.Bytes(w.vectors[i].Values), curve.Bytes(given.Values))
+			hostmem.Copy(arith.Bytes(w.vectors[i].Values), arith.Bytes(given.Values))
 			clear(w.vectors[i].Values[len(given.Values):])
 		}
 	}

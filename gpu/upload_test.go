@@ -14,7 +14,7 @@ import (
 
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stages"
 	"github.com/provegraph/provegraph/tracing/schema"
@@ -85,7 +85,7 @@ func TestUpload(t *testing.T) {
 		var written []groth16.Scalar
 		p := r.wire(wiring{})
 		require.NoError(t, p.try(c, r.load(c.key), c.pooled(func(dst stages.Values) { written = dst.Witness })))
-		_, pinned := r.Devices()[0].Context().Pinned(curve.Bytes(written))
+		_, pinned := r.Devices()[0].Context().Pinned(arith.Bytes(written))
 		assert.True(t, pinned)
 		assert.Equal(t, []string{"true"}, r.attributes(upload, schema.Pinned))
 	})
@@ -105,7 +105,7 @@ func TestUpload(t *testing.T) {
 			r, c := newRig(t, options, 0), bits()
 			p, key, values := r.wire(wiring{pin: stages.PinOptions{InPlace: test.inPlace}}), r.load(c.key), c.cloned()
 			if test.pinned {
-				block := must(r.Pin(int64(len(values.Witness)) * curve.ScalarSize))
+				block := must(r.Pin(int64(len(values.Witness)) * arith.ScalarSize))
 				defer func() { assert.NoError(t, block.Close()) }()
 				copy(block.Scalars(), values.Witness)
 				values.Witness = block.Scalars()
@@ -182,7 +182,7 @@ func TestUpload(t *testing.T) {
 		r, c := newRig(t, options, 0), bits()
 		p, key := r.wire(wiring{}), r.load(c.key)
 		order, top, uneven := c.cloned(), c.cloned(), c.cloned()
-		order.Witness[2], top.Witness[3] = curve.BN254.Fr().Modulus(), groth16.Scalar{3: 1 << 63}
+		order.Witness[2], top.Witness[3] = arith.BN254.Fr().Modulus(), groth16.Scalar{3: 1 << 63}
 		uneven.A, uneven.B = make([]groth16.Scalar, 2), make([]groth16.Scalar, 1)
 		for text, source := range map[string]stages.Source{
 			"value 2 of the witness is not below the order of bn254": order,

@@ -7,7 +7,7 @@ import (
 
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/gpu/arena"
 	"github.com/provegraph/provegraph/internal/gpu/card"
 	"github.com/provegraph/provegraph/stage"
@@ -99,7 +99,7 @@ func (w *Workspace) Read(ctx context.Context, item stage.Item, v Vector) ([]grot
 		return nil, ErrNeedsCard
 	}
 	values := make([]groth16.Scalar, v.Len)
-	return values, w.device.copier.Download(ctx, card.Transfer{Content: card.Result, MutexHeld: holdsMutex(item)}, curve.Bytes(values), v.Device)
+	return values, w.device.copier.Download(ctx, card.Transfer{Content: card.Result, MutexHeld: holdsMutex(item)}, arith.Bytes(values), v.Device)
 }
 
 // ResidentPoints is the part of a query that is on the card.

@@ -25,6 +25,8 @@ type layout struct {
 type node struct {
 	stage.Instance
 	name, use      string
+	role           stage.Role
+	inherited      bool
 	after          []string
 	workers, queue int
 

@@ -28,6 +28,10 @@ type NodeInfo struct {
 	// Takes lists the resources that are taken just ahead of the node. Those
 	// that a fork of the input itself needs are listed at each of its branches.
 	Takes []stage.Resource
+	// Role is what the stage is for. Inherited says that its factory declares no
+	// role, and that this is the role of the stage that it replaces.
+	Role      stage.Role
+	Inherited bool
 }
 
 // Topology describes the plan.
@@ -37,7 +41,7 @@ func (p *Plan[In, Out]) Topology() Topology {
 	for _, n := range l.nodes[1:] {
 		info := NodeInfo{
 			Name: n.name, Use: n.use, Group: n.group, After: names(n.inputs),
-			Output: n.Output, Workers: n.unit.workers, Queue: n.queue,
+			Output: n.Output, Workers: n.unit.workers, Queue: n.queue, Role: n.role, Inherited: n.inherited,
 		}
 		for _, c := range l.claims {
 			if first := c.at.nodes[0]; first == n || first.index == 0 && slices.Contains(n.inputs, first) {

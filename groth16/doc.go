@@ -6,9 +6,5 @@
 // the quotient polynomial into its H points. [Assemble] blinds those five
 // [Sums] into a [Proof], which [Verify] checks against a [VerifyingKey].
 // Sub-packages read and write each family's files.
-//
-// No type here is generic: a value knows its curve, so that one pipeline
-// serves both. Points have one layout everywhere: affine, in Montgomery form,
-// little-endian, in G2 with the real part of each coordinate first, and with
-// infinity as zeros.
+// Curves, scalars and points are those of package curve, which gives their layout.
 package groth16

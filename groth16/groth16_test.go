@@ -10,7 +10,7 @@ import (
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/fixture"
 )
 
@@ -93,7 +93,7 @@ func TestVerify(t *testing.T) {
 	require.NoError(t, groth16.Verify(vk, public, proof))
 
 	t.Run("refuses a public value plus r", func(t *testing.T) {
-		alias, _ := curve.ScalarFromBig(new(big.Int).Add(public[0].Big(), c.Modulus()))
+		alias, _ := arith.ScalarFromBig(new(big.Int).Add(public[0].Big(), c.Modulus()))
 		err := groth16.Verify(vk, append([]groth16.Scalar{alias}, public[1:]...), proof)
 		assert.ErrorIs(t, err, groth16.ErrInvalidProof)
 	})
@@ -103,10 +103,10 @@ func TestVerify(t *testing.T) {
 		return p
 	}
 	unreduced, bent := proof.A.Bytes(), proof.A.Bytes()
-	curve.PutLittleEndian(unreduced[:48], new(big.Int).Add(curve.LittleEndian(unreduced[:48]), curve.BLS12381.Group(1).BaseModulus()))
+	arith.PutLittleEndian(unreduced[:48], new(big.Int).Add(arith.LittleEndian(unreduced[:48]), arith.BLS12381.Group(1).BaseModulus()))
 	bent[0]++
 	// (0, 2) has order 3.
-	smallOrder, err := curve.BLS12381.Group(1).FromCoordinates([]*big.Int{big.NewInt(0), big.NewInt(2)})
+	smallOrder, err := arith.BLS12381.Group(1).FromCoordinates([]*big.Int{big.NewInt(0), big.NewInt(2)})
 	require.NoError(t, err)
 	for cause, a := range map[string]groth16.Point{
 		"pairing check":                 proof.A.Neg(),

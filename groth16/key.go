@@ -3,7 +3,7 @@ package groth16
 import (
 	"io"
 
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 )
 
 // ProvingKey is a proving key of any family. It is read-only once built, and
@@ -57,44 +57,19 @@ type Query struct {
 	Mask   []uint64
 }
 
-// Domain is the set of n = 2^LogSize points at which a key's constraints are
-// interpolated, with the coset on which the quotient is computed.
-type Domain struct {
-	LogSize int
-	Root    Scalar // a primitive n-th root of unity; row i is at Root^i
-	Shift   Scalar // the coset's generator; for a zkey, a 2n-th root of unity
-}
-
-// Size returns n.
-func (d Domain) Size() int { return 1 << d.LogSize }
-
 // QuotientForm says which scalars multiply a key's H points.
 type QuotientForm uint8
 
 const (
 	// CosetValues is circom's form: the n values of a*b - c at Shift * Root^i.
-	CosetValues = QuotientForm(curve.CosetValues)
+	CosetValues = QuotientForm(arith.CosetValues)
 	// Coefficients is bellman's form: the n-1 coefficients of
 	// (a*b - c) / (x^n - 1), lowest first.
-	Coefficients = QuotientForm(curve.Coefficients)
+	Coefficients = QuotientForm(arith.Coefficients)
 	// ReversedCoefficients is gnark's form: the same n-1 coefficients, in the
 	// bit-reversed order of n indices.
-	ReversedCoefficients = QuotientForm(curve.ReversedCoefficients)
+	ReversedCoefficients = QuotientForm(arith.ReversedCoefficients)
 )
-
-// Matrix is a sparse matrix in compressed sparse row form, with a row for each
-// constraint and a column for each variable. Row i has the entries from
-// Offsets[i] up to Offsets[i+1]; entries in the same place add up.
-type Matrix struct {
-	Offsets []uint32
-	Columns []uint32
-	// Values holds each coefficient times R squared, as a zkey does, so that a
-	// Montgomery product with a plain witness value is in Montgomery form.
-	Values []Scalar
-}
-
-// Rows returns the number of rows. A key's domain may have more, which are zero.
-func (m *Matrix) Rows() int { return max(len(m.Offsets)-1, 0) }
 
 // VerifyingKey is what a verifier needs.
 type VerifyingKey struct {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/sourcegraph/conc"
 
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 )
 
 // Proof is a Groth16 proof. B is in G2, and A and C are in G1.
@@ -23,7 +23,7 @@ type Blinding struct{ R, S Scalar }
 
 // NewBlinding draws r and s from crypto/rand.
 func NewBlinding(c Curve) Blinding {
-	return Blinding{R: c.fr().Random(), S: c.fr().Random()}
+	return Blinding{R: arith.ID(c).Fr().Random(), S: arith.ID(c).Fr().Random()}
 }
 
 // Assemble blinds the sums and forms the proof.
@@ -55,10 +55,10 @@ func Verify(vk *VerifyingKey, public []Scalar, proof Proof) error {
 	if want := vk.IC.Len() - 1; len(public) != want {
 		return fmt.Errorf("there are %d public values but the verifying key expects %d", len(public), want)
 	}
-	if c := proof.A.curve; c.known() && c != vk.Curve {
+	if c := proof.A.Curve(); c.Valid() && c != vk.Curve {
 		return fmt.Errorf("the proof is for %v but the verifying key for %v", c, vk.Curve)
 	}
-	r := vk.Curve.fr().Modulus()
+	r := arith.ID(vk.Curve).Fr().Modulus()
 	if i := slices.IndexFunc(public, func(v Scalar) bool { return !v.Less(r) }); i >= 0 {
 		return fmt.Errorf("%w: public value %d is outside the scalar field", ErrInvalidProof, i+1)
 	}
@@ -69,7 +69,7 @@ func Verify(vk *VerifyingKey, public []Scalar, proof Proof) error {
 	// e(A, B) = e(α, β) e(Σ public·IC, γ) e(C, δ)
 	g1 := slices.Concat(proof.A.Neg().Bytes(), vk.Alpha1.Bytes(), vk.inputSum(public).Bytes(), proof.C.Bytes())
 	g2 := slices.Concat(proof.B.Bytes(), vk.Beta2.Bytes(), vk.Gamma2.Bytes(), vk.Delta2.Bytes())
-	if !curve.ID(vk.Curve).Pairing().IsOne(g1, g2) {
+	if !arith.ID(vk.Curve).Pairing().IsOne(g1, g2) {
 		return fmt.Errorf("%w: the pairing check failed", ErrInvalidProof)
 	}
 	return nil
@@ -85,6 +85,7 @@ func (vk *VerifyingKey) inputSum(public []Scalar) Point {
 		return sum
 	}
 	scalars := make([]Scalar, len(public))
-	vk.Curve.fr().ToMontgomeryVector(scalars, public)
-	return sum.Add(vk.Curve.point(G1, vk.Curve.group(G1).MultiExp(vk.IC.Slice(1, vk.IC.Len()).Data, scalars, 0)))
+	arith.ID(vk.Curve).Fr().ToMontgomeryVector(scalars, public)
+	rest := arith.ID(vk.Curve).Group(int(G1)).MultiExp(vk.IC.Slice(1, vk.IC.Len()).Data, scalars, 0)
+	return sum.Add(Points{Curve: vk.Curve, Group: G1, Data: rest}.At(0))
 }

@@ -5,44 +5,30 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
-	"slices"
 
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 )
 
 // Validate checks that the key's counts, masks, matrices, domain and single
 // points are consistent. It does not read the points of the queries: a bad one
 // gives a proof that fails [Verify].
 func (k *ProvingKey) Validate() error {
-	if !k.Curve.known() {
+	if k == nil {
+		return errors.New("the key is nil")
+	}
+	if !k.Curve.Valid() {
 		return errors.New("the key has no curve")
 	}
 	if k.Public < 0 || k.Public >= k.Variables || uint64(k.Variables) > math.MaxUint32 {
 		return fmt.Errorf("a key cannot have %d variables of which %d are public", k.Variables, k.Public)
 	}
-	for _, check := range []func() error{k.validateDomain, k.validateQueries, k.validateMatrices, k.validateSinglePoints} {
+	if err := k.Domain.Validate(k.Curve); err != nil {
+		return err
+	}
+	for _, check := range []func() error{k.validateQueries, k.validateMatrices, k.validateSinglePoints} {
 		if err := check(); err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-func (k *ProvingKey) validateDomain() error {
-	const maxLogSize = 32
-	d, fr := k.Domain, k.Curve.fr()
-	if d.LogSize < 0 || d.LogSize > maxLogSize {
-		return fmt.Errorf("a domain cannot have 2^%d points", d.LogSize)
-	}
-	if !d.Root.Less(fr.Modulus()) || !d.Shift.Less(fr.Modulus()) {
-		return errors.New("the domain's root or shift is outside the scalar field")
-	}
-	n, root := uint64(1)<<d.LogSize, fr.ToMontgomery(d.Root)
-	if fr.Exp(root, n) != fr.One() || n > 1 && fr.Exp(root, n/2) == fr.One() {
-		return fmt.Errorf("the domain's root does not have order 2^%d", d.LogSize)
-	}
-	if d.Shift.IsZero() || fr.Exp(fr.ToMontgomery(d.Shift), n) == fr.One() {
-		return errors.New("the domain's shift does not give a coset")
 	}
 	return nil
 }
@@ -54,7 +40,7 @@ func (k *ProvingKey) validateQueries() error {
 		group  Group
 		lowest int
 	}{{"A", k.A, G1, 0}, {"B1", k.B1, G1, 0}, {"B2", k.B2, G2, 0}, {"L", k.L, G1, k.Public + 1}} {
-		err := validateSource(q.query.Points, k.Curve, q.group)
+		err := k.Curve.ValidateSource(q.group, q.query.Points)
 		if err == nil {
 			err = q.query.validate(q.lowest, k.Variables)
 		}
@@ -62,7 +48,7 @@ func (k *ProvingKey) validateQueries() error {
 			return fmt.Errorf("query %s: %w", q.name, err)
 		}
 	}
-	if err := validateSource(k.H, k.Curve, G1); err != nil {
+	if err := k.Curve.ValidateSource(G1, k.H); err != nil {
 		return fmt.Errorf("query H: %w", err)
 	}
 	want := k.Domain.Size()
@@ -75,20 +61,6 @@ func (k *ProvingKey) validateQueries() error {
 	}
 	if k.H.Len() != want {
 		return fmt.Errorf("query H has %d points but the domain needs %d", k.H.Len(), want)
-	}
-	return nil
-}
-
-func validateSource(source PointSource, c Curve, g Group) error {
-	if source == nil {
-		return errors.New("it has no point source")
-	}
-	p, ok := source.(Points)
-	switch {
-	case ok && (p.Curve != c || p.Group != g):
-		return fmt.Errorf("its points are in %v on %v, not %v on %v", p.Group, p.Curve, g, c)
-	case ok && len(p.Data)%c.PointSize(g) != 0:
-		return fmt.Errorf("%d bytes are no whole number of points", len(p.Data))
 	}
 	return nil
 }
@@ -139,29 +111,6 @@ func (k *ProvingKey) validateMatrices() error {
 	return nil
 }
 
-// Validate checks that the matrix is well formed, with values in the scalar
-// field of c and a column for each of so many variables.
-func (m *Matrix) Validate(c Curve, variables int) error {
-	if len(m.Offsets) == 0 || m.Offsets[0] != 0 || !slices.IsSorted(m.Offsets) {
-		return errors.New("its offsets do not rise from 0")
-	}
-	if n := int(m.Offsets[m.Rows()]); n != len(m.Columns) || n != len(m.Values) {
-		return fmt.Errorf("its offsets count %d entries but it has %d columns and %d values", n, len(m.Columns), len(m.Values))
-	}
-	r := c.fr().Modulus()
-	return curve.TryParallel(len(m.Columns), 1<<16, func(lo, hi int) error {
-		for i := lo; i < hi; i++ {
-			if int(m.Columns[i]) >= variables {
-				return fmt.Errorf("it uses variable %d but there are only %d", m.Columns[i], variables)
-			}
-			if !m.Values[i].Less(r) {
-				return errors.New("a coefficient is outside the scalar field")
-			}
-		}
-		return nil
-	})
-}
-
 func (k *ProvingKey) validateSinglePoints() error {
 	err := validatePoints(k.Curve,
 		namedPoint{"alpha", G1, k.Alpha1}, namedPoint{"beta in G1", G1, k.Beta1}, namedPoint{"delta in G1", G1, k.Delta1},
@@ -189,13 +138,13 @@ func (vk *VerifyingKey) Validate() error {
 	if err != nil {
 		return err
 	}
-	if err := validateSource(vk.IC, vk.Curve, G1); err != nil {
+	if err := vk.Curve.ValidateSource(G1, vk.IC); err != nil {
 		return fmt.Errorf("IC: %w", err)
 	}
 	if vk.IC.Len() == 0 {
 		return errors.New("IC has no point for the constant one")
 	}
-	return curve.TryParallel(vk.IC.Len(), 16, func(lo, hi int) error {
+	return arith.TryParallel(vk.IC.Len(), 16, func(lo, hi int) error {
 		for i := lo; i < hi; i++ {
 			if err := vk.IC.At(i).Validate(); err != nil {
 				return fmt.Errorf("IC[%d]: %w", i, err)
@@ -203,4 +152,24 @@ func (vk *VerifyingKey) Validate() error {
 		}
 		return nil
 	})
+}
+
+// namedPoint is a point together with what an error calls it and the group
+// that it must be in.
+type namedPoint struct {
+	name  string
+	group Group
+	point Point
+}
+
+func validatePoints(c Curve, points ...namedPoint) error {
+	for _, n := range points {
+		if err := n.point.Validate(); err != nil {
+			return fmt.Errorf("%s: %w", n.name, err)
+		}
+		if n.point.Curve() != c || n.point.Group() != n.group {
+			return fmt.Errorf("%s is in %v on %v, not %v on %v", n.name, n.point.Group(), n.point.Curve(), n.group, c)
+		}
+	}
+	return nil
 }

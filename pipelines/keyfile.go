@@ -8,7 +8,7 @@ import (
 
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/stages"
 )
@@ -48,11 +48,11 @@ func vouch(key *Key, results []stages.Result, err error) ([]stages.Result, error
 func checkPoints(ctx context.Context, key *groth16.ProvingKey) error {
 	const piece = 1 << 14
 	for _, q := range append(gpu.WitnessQueries(), gpu.H) {
-		source, group := q.Of(key).Points, curve.ID(key.Curve).Group(int(q.Group()))
+		source, group := q.Of(key).Points, arith.ID(key.Curve).Group(int(q.Group()))
 		if _, computed := source.(groth16.LogSource); computed {
 			continue
 		}
-		if err := curve.TryParallel(source.Len(), piece, func(lo, hi int) error {
+		if err := arith.TryParallel(source.Len(), piece, func(lo, hi int) error {
 			buffer := make([]byte, min(hi-lo, piece)*group.PointSize())
 			for ; lo < hi; lo += piece {
 				points := buffer[:min(hi-lo, piece)*group.PointSize()]

@@ -1,6 +1,8 @@
 package pipelines
 
 import (
+	"log/slog"
+
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/provegraph/provegraph/gpu"
@@ -16,11 +18,17 @@ type openOptions struct {
 	registry *stage.Registry
 	oneShot  *groth16.ProvingKey
 	backend  *gpu.Backend
+	logger   *slog.Logger
 }
 
 // WithTracerProvider sets where spans go. The default is otel's global provider.
 func WithTracerProvider(provider trace.TracerProvider) Option {
 	return func(o *openOptions) { o.tracer = provider }
+}
+
+// WithLogger sets where the device's warnings go. The default is [slog.Default].
+func WithLogger(logger *slog.Logger) Option {
+	return func(o *openOptions) { o.logger = logger }
 }
 
 // WithRegistry sets where stages are looked up. The default is [stage.Default].

@@ -46,7 +46,7 @@ func Open(config Config, options ...Option) (*Prover, error) {
 	p := &Prover{backend: o.backend, shared: o.backend != nil, keys: map[*Key]struct{}{}}
 	if !p.shared {
 		settings := config.BackendOptions()
-		settings.OneShot = o.oneShot
+		settings.OneShot, settings.Logger = o.oneShot, o.logger
 		if p.backend, err = gpu.Open(settings); errors.Is(err, gpu.ErrBadOptions) {
 			return nil, locate("", "resources", err)
 		} else if err != nil {

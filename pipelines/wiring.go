@@ -21,10 +21,10 @@ type wiring struct {
 func (w wiring) check() error {
 	for _, n := range w.Nodes {
 		var err error
-		switch n.Use {
-		case "prestage-upload", "ntt", "split-msm":
+		switch declared(n) {
+		case stages.RoleUpload, stages.RoleQuotient, stages.RoleSplit:
 			err = w.checkSole(n)
-		case "assemble":
+		case stages.RoleAssemble:
 			if err = w.checkQueries(n); err == nil {
 				err = w.checkReaders(n)
 			}
@@ -34,6 +34,15 @@ func (w wiring) check() error {
 		}
 	}
 	return w.checkRuns()
+}
+
+// declared returns a stage's role, unless that is only inherited. A plug-in that
+// declares no role has not promised to treat memory as the built-in stage does.
+func declared(n graph.NodeInfo) stage.Role {
+	if n.Inherited {
+		return ""
+	}
+	return n.Role
 }
 
 // checkRuns finds a run of hold-gpu that would hold nothing.
@@ -67,16 +76,16 @@ func (w wiring) checkQueries(assemble graph.NodeInfo) error {
 	finishedBy := map[gpu.Query]string{}
 	var tails []string
 	seen, plugIn := map[string]bool{}, false
-	for pending := slices.Clone(assemble.After[1:]); len(pending) > 0; pending = pending[1:] {
+	for pending := slices.Clone(assemble.After[min(1, len(assemble.After)):]); len(pending) > 0; pending = pending[1:] {
 		n := w.node(pending[0])
 		if seen[n.Name] {
 			return errorAt("stages."+n.Name, "its sums would reach %s twice", assemble.Name)
 		}
 		seen[n.Name] = true
 		switch options := w.tails[n.Name]; {
-		case n.Use == "add-sums":
+		case declared(n) == stages.RoleAddSums:
 			pending = append(pending, n.After...)
-		case options != nil && (n.Use == "tail-msm" || n.Use == "tail-msm/cpu"):
+		case options != nil && declared(n) == stages.RoleTail:
 			tails = append(tails, n.Name)
 			for _, name := range options.Queries {
 				q, _ := gpu.ParseQuery(name) // the stage was built with it
@@ -95,7 +104,7 @@ func (w wiring) checkQueries(assemble graph.NodeInfo) error {
 			missing = append(missing, q.String())
 		}
 	}
-	if plugIn || len(missing) == 0 {
+	if plugIn || len(missing) == 0 || len(tails) == 0 {
 		return nil
 	}
 	return errorAt("stages."+tails[0]+".options.queries", "no stage finishes %s, which %s needs", strings.Join(missing, ", "), assemble.Name)

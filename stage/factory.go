@@ -17,6 +17,7 @@ type NoOptions struct{}
 // A Factory builds one implementation of a stage from its options.
 type Factory struct {
 	name, doc string
+	role      Role
 	inputs    []reflect.Type
 	output    reflect.Type
 	options   []Option

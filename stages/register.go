@@ -11,18 +11,18 @@ func init() {
 // Factories describes every stage of this package, for a registry of one's own.
 func Factories() []stage.Factory {
 	return []stage.Factory{
-		plain("synthesize", "gets the witness from a file or the caller", Synthesize),
-		stage.Define("synthesize/exec", "runs a program that turns an input into a .wtns", execDefaults(), SynthesizeExec),
-		configured("pin", "page-locks the witness", Pin),
-		configured("prestage-upload", "picks a card and copies the partition to it", PrestageUpload),
-		plain("ntt", "evaluates a and b, and computes the quotient", NTT),
-		plain("h-msm", "multiplies the quotient into the H points", HMSM),
-		plain("split-msm", "sorts the witness into zeros, ones and the rest, and sums under the ones", SplitMSM),
-		stage.Define("tail-msm", "runs Pippenger over the rest of the witness", allQueries(), TailMSM),
-		stage.Define("tail-msm/cpu", "runs Pippenger over the rest of the witness, on the CPU", allQueries(), TailMSMOnCPU),
-		join("add-sums", "joins two tail stages that finish different queries", AddSums),
-		join("assemble", "blinds the sums and forms the proof", Assemble),
-		plain("verify", "checks the proof with a pairing", Verify),
+		plain("synthesize", "gets the witness from a file or the caller", Synthesize).WithRole(stage.Source),
+		stage.Define("synthesize/exec", "runs a program that turns an input into a .wtns", execDefaults(), SynthesizeExec).WithRole(stage.Source),
+		configured("pin", "page-locks the witness", Pin).WithRole(RolePin),
+		configured("prestage-upload", "picks a card and copies the partition to it", PrestageUpload).WithRole(RoleUpload),
+		plain("ntt", "evaluates a and b, and computes the quotient", NTT).WithRole(RoleQuotient),
+		plain("h-msm", "multiplies the quotient into the H points", HMSM).WithRole(RoleHSum),
+		plain("split-msm", "sorts the witness into zeros, ones and the rest, and sums under the ones", SplitMSM).WithRole(RoleSplit),
+		stage.Define("tail-msm", "runs Pippenger over the rest of the witness", allQueries(), TailMSM).WithRole(RoleTail),
+		stage.Define("tail-msm/cpu", "runs Pippenger over the rest of the witness, on the CPU", allQueries(), TailMSMOnCPU).WithRole(RoleTail),
+		join("add-sums", "joins two tail stages that finish different queries", AddSums).WithRole(RoleAddSums),
+		join("assemble", "blinds the sums and forms the proof", Assemble).WithRole(RoleAssemble),
+		plain("verify", "checks the proof with a pairing", Verify).WithRole(stage.Check),
 	}
 }
 

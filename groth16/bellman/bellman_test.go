@@ -14,7 +14,7 @@ import (
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/bellman"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/fixture"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines"
@@ -35,9 +35,9 @@ func (c circuit) read(t testing.TB, name string) []byte {
 
 func (c circuit) plain(t *testing.T, names ...string) (values []groth16.Scalar) {
 	for _, name := range names {
-		values = append(values, curve.Scalars(c.read(t, name+".bin"))...)
+		values = append(values, arith.Scalars(c.read(t, name+".bin"))...)
 	}
-	curve.BLS12381.Fr().FromMontgomeryVector(values, values)
+	arith.BLS12381.Fr().FromMontgomeryVector(values, values)
 	return values
 }
 
@@ -76,7 +76,7 @@ func TestFixtures(t *testing.T) {
 			defer func() { require.NoError(t, prover.Close()) }()
 			loaded, err := prover.LoadProvingKey(t.Context(), key, nil)
 			require.NoError(t, err)
-			values := stages.Values{Witness: c.plain(t, "inputs", "aux_values"), A: curve.Scalars(c.read(t, "a.bin")), B: curve.Scalars(c.read(t, "b.bin"))}
+			values := stages.Values{Witness: c.plain(t, "inputs", "aux_values"), A: arith.Scalars(c.read(t, "a.bin")), B: arith.Scalars(c.read(t, "b.bin"))}
 			result, err := prover.Prove(t.Context(), loaded, values, pipelines.WithBlinding(groth16.Blinding{R: c.plain(t, "r")[0], S: c.plain(t, "s")[0]}))
 			require.NoError(t, err)
 			p := result.Proof
@@ -160,7 +160,7 @@ func TestBadParams(t *testing.T) {
 			loaded, err := prover.LoadProvingKey(t.Context(), key, nil)
 			if err == nil {
 				_, err = prover.Prove(t.Context(), loaded, stages.Values{
-					Witness: bits.plain(t, "inputs", "aux_values"), A: curve.Scalars(bits.read(t, "a.bin")), B: curve.Scalars(bits.read(t, "b.bin")),
+					Witness: bits.plain(t, "inputs", "aux_values"), A: arith.Scalars(bits.read(t, "a.bin")), B: arith.Scalars(bits.read(t, "b.bin")),
 				})
 			}
 			require.Equal(t, &groth16.InputError{Path: path, Err: inputfile.ErrChanged}, err)

@@ -7,7 +7,7 @@ import (
 	"math/bits"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
@@ -151,7 +151,7 @@ func (p *Params) parse(data []byte) error {
 }
 
 func domain(logSize int) groth16.Domain {
-	fr := curve.ID(Curve).Fr()
+	fr := arith.ID(Curve).Fr()
 	root, _ := fr.RootOfUnity(generator, logSize) // a count of 32 bits keeps it within the field's
 	return groth16.Domain{LogSize: logSize, Root: fr.FromMontgomery(root), Shift: groth16.Scalar{generator}}
 }

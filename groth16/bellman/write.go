@@ -10,7 +10,7 @@ import (
 	"github.com/sourcegraph/conc/pool"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 )
 
 // writeBatch is how many points are read, converted and written at once.
@@ -75,7 +75,7 @@ func writeList(w io.Writer, g groth16.Group, source groth16.PointSource) error {
 		if err := cmp.Or(source.ReadPoints(points[:count*size], first), writing.Wait()); err != nil {
 			return err
 		}
-		curve.Parallel(count, 1024, func(lo, hi int) {
+		arith.Parallel(count, 1024, func(lo, hi int) {
 			for i := lo; i < hi; i++ {
 				encode(encoded[i*size:][:size], points[i*size:][:size])
 			}

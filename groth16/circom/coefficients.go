@@ -7,13 +7,13 @@ import (
 	"slices"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 )
 
 // A zkey's coefficient section is a count and then entries in any order: the
 // matrix (0 for A, 1 for B), the row, the column and the value.
 const (
-	entrySize  = 12 + curve.ScalarSize
+	entrySize  = 12 + arith.ScalarSize
 	entryGrain = 1 << 14
 )
 
@@ -29,7 +29,7 @@ func parseCoefficients(body []byte, domainSize int) (a, b *groth16.Matrix, err e
 	entries := c.rest
 
 	places := make([]uint32, n) // first 2*row + matrix, then the index in the matrix
-	if err := curve.TryParallel(n, entryGrain, func(lo, hi int) error {
+	if err := arith.TryParallel(n, entryGrain, func(lo, hi int) error {
 		for i := lo; i < hi; i++ {
 			matrix, row := le.Uint32(entries[i*entrySize:]), le.Uint32(entries[i*entrySize+4:])
 			if matrix > 1 || int(row) >= domainSize {
@@ -42,12 +42,12 @@ func parseCoefficients(body []byte, domainSize int) (a, b *groth16.Matrix, err e
 		return nil, nil, err
 	}
 	matrices := assignPlaces(places)
-	curve.Parallel(n, entryGrain, func(lo, hi int) {
+	arith.Parallel(n, entryGrain, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
 			entry := entries[i*entrySize:][:entrySize]
 			m := matrices[entry[0]&1]
 			m.Columns[places[i]] = le.Uint32(entry[8:])
-			m.Values[places[i]] = curve.Scalars(entry[12:])[0]
+			m.Values[places[i]] = arith.Scalars(entry[12:])[0]
 		}
 	})
 	return matrices[0], matrices[1], nil
@@ -87,7 +87,7 @@ func coefficientSection(a, b *groth16.Matrix) section {
 			for row := range m.Rows() {
 				for k := m.Offsets[row]; k < m.Offsets[row+1]; k++ {
 					entry := appendUint32s(w.AvailableBuffer(), i, row, int(m.Columns[k]))
-					_, _ = w.Write(append(entry, curve.Bytes(m.Values[k:k+1])...))
+					_, _ = w.Write(append(entry, arith.Bytes(m.Values[k:k+1])...))
 				}
 			}
 		}

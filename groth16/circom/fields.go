@@ -5,7 +5,7 @@ import (
 	"math/big"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 )
 
 // cursor reads the fields of a section's body. Once the body runs out it sets
@@ -50,7 +50,7 @@ func appendUint32s(b []byte, values ...int) []byte {
 // primeBytes returns p as the files hold it: in whole 64-bit words.
 func primeBytes(p *big.Int) []byte {
 	b := make([]byte, (p.BitLen()+63)/64*8)
-	curve.PutLittleEndian(b, p)
+	arith.PutLittleEndian(b, p)
 	return b
 }
 
@@ -69,6 +69,6 @@ func curveOf(r []byte) (groth16.Curve, error) {
 	return 0, errors.New("its field is that of neither bn254 nor bls12-381: compile the circuit with --prime bn128 or bls12381")
 }
 
-func fieldOf(c groth16.Curve) curve.Field { return curve.ID(c).Fr() }
+func fieldOf(c groth16.Curve) arith.Field { return arith.ID(c).Fr() }
 
-func groupOf(c groth16.Curve, g groth16.Group) curve.Group { return curve.ID(c).Group(int(g)) }
+func groupOf(c groth16.Curve, g groth16.Group) arith.Group { return arith.ID(c).Group(int(g)) }

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/fixture"
 )
 
@@ -46,7 +46,7 @@ func FuzzWitness(f *testing.F) {
 			if w.ReadValues(values) != nil {
 				return nil
 			}
-			require.True(t, bytes.Contains(data, curve.Bytes(values)))
+			require.True(t, bytes.Contains(data, arith.Bytes(values)))
 			return values
 		}
 		require.Equal(t, read(int64(len(data))), read(-1), "a file and a stream differ")

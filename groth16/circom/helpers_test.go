@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 )
 
 var curves = []groth16.Curve{groth16.BN254, groth16.BLS12381}
@@ -91,7 +91,7 @@ func prove(tb testing.TB, key *groth16.ProvingKey, witness []groth16.Scalar) gro
 	a, b, w := make([]groth16.Scalar, n), make([]groth16.Scalar, n), make([]groth16.Scalar, len(witness))
 	fr.MatrixVector(a, key.MatrixA.Offsets, key.MatrixA.Columns, key.MatrixA.Values, witness)
 	fr.MatrixVector(b, key.MatrixB.Offsets, key.MatrixB.Columns, key.MatrixB.Values, witness)
-	h := fr.NewDomain(key.Domain.LogSize, key.Domain.Root, key.Domain.Shift).Quotient(curve.Form(key.Form), a, b, make([]groth16.Scalar, n))
+	h := fr.NewDomain(key.Domain.LogSize, key.Domain.Root, key.Domain.Shift).Quotient(arith.Form(key.Form), a, b, make([]groth16.Scalar, n))
 	fr.ToMontgomeryVector(w, witness)
 	sum := func(g groth16.Group, q groth16.Query, scalars []groth16.Scalar) groth16.Point {
 		data := groupOf(key.Curve, g).MultiExp(pointsOf(tb, key.Curve, g, q.Points).Data, scalars[q.First:], 0)

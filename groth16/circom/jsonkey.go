@@ -9,7 +9,7 @@ import (
 	"io"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
@@ -70,7 +70,7 @@ func WriteVerifyingKey(w io.Writer, vk *groth16.VerifyingKey) error {
 	for i := range ic {
 		ic[i] = formatG1(vk.IC.At(i))
 	}
-	alphaBeta := decimals(vk.Curve, curve.ID(vk.Curve).Pairing().Product(vk.Alpha1.Bytes(), vk.Beta2.Bytes()))
+	alphaBeta := decimals(vk.Curve, arith.ID(vk.Curve).Pairing().Product(vk.Alpha1.Bytes(), vk.Beta2.Bytes()))
 	return writeJSON(w, struct {
 		Protocol  string       `json:"protocol"`
 		Curve     string       `json:"curve"`

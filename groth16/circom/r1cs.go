@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
@@ -54,7 +54,7 @@ const (
 	r1csGates       = 4
 	r1csGateUses    = 5
 
-	termSize = 4 + curve.ScalarSize // a column and a plain value
+	termSize = 4 + arith.ScalarSize // a column and a plain value
 )
 
 var r1csFormat = format{magic: "r1cs", version: 1, kind: inputfile.Constraints, sections: map[uint32]string{
@@ -146,7 +146,7 @@ func (cs *ConstraintSystem) parseConstraints(body []byte, rows int) error {
 		m := matrices[i%3]
 		for range c.uint32() {
 			term := c.bytes(termSize)
-			m.Columns, m.Values = append(m.Columns, le.Uint32(term)), append(m.Values, curve.Scalars(term[4:])[0])
+			m.Columns, m.Values = append(m.Columns, le.Uint32(term)), append(m.Values, arith.Scalars(term[4:])[0])
 		}
 		m.Offsets = append(m.Offsets, uint32(len(m.Columns)))
 	}

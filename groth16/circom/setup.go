@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 )
 
 // Setup makes a key for cs from secrets that it draws from crypto/rand. One
@@ -104,7 +104,7 @@ func withBindingRows(cs *ConstraintSystem) (a, b *groth16.Matrix) {
 // x = shift·root^i. The result is in the form of factor.
 //
 //	L(τ) = ((τ/shift)^n - 1) / (n (τ/x - 1))
-func lagrange(fr curve.Field, d groth16.Domain, shift, tau, factor groth16.Scalar) []groth16.Scalar {
+func lagrange(fr arith.Field, d groth16.Domain, shift, tau, factor groth16.Scalar) []groth16.Scalar {
 	n, ratio := uint64(d.Size()), fr.Mul(tau, fr.Inverse(shift))
 	basis := make([]groth16.Scalar, n)
 	fr.Powers(basis, ratio, fr.Inverse(fr.ToMontgomery(d.Root)))

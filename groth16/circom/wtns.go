@@ -7,7 +7,7 @@ import (
 	"io"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
@@ -101,7 +101,7 @@ func (w *WitnessReader) readHeader(r io.Reader, size int64) error {
 			return wtnsFormat.missing(id)
 		}
 	}
-	if want := int64(w.n) * curve.ScalarSize; valueBytes != want {
+	if want := int64(w.n) * arith.ScalarSize; valueBytes != want {
 		return fmt.Errorf("%s has %d bytes, but its %d values need %d", s.describe(wtnsValues), valueBytes, w.n, want)
 	}
 	return nil
@@ -172,7 +172,7 @@ func (w *WitnessReader) readValues(dst []groth16.Scalar) error {
 	read := func(src io.Reader, lo, hi int) error {
 		for ; lo < hi; lo += piece {
 			part := dst[lo:min(lo+piece, hi)]
-			if _, err := io.ReadFull(src, curve.Bytes(part)); err != nil {
+			if _, err := io.ReadFull(src, arith.Bytes(part)); err != nil {
 				return cutShort(err, s.describe(wtnsValues))
 			}
 			for i := range part {
@@ -187,8 +187,8 @@ func (w *WitnessReader) readValues(dst []groth16.Scalar) error {
 	if w.values == nil {
 		err = read(s.r, 0, w.n)
 	} else {
-		err = curve.TryParallel(w.n, 4*piece, func(lo, hi int) error {
-			return read(io.NewSectionReader(w.values, int64(lo)*curve.ScalarSize, int64(hi-lo)*curve.ScalarSize), lo, hi)
+		err = arith.TryParallel(w.n, 4*piece, func(lo, hi int) error {
+			return read(io.NewSectionReader(w.values, int64(lo)*arith.ScalarSize, int64(hi-lo)*arith.ScalarSize), lo, hi)
 		})
 	}
 	// Reading to the end spares a pipe's writer an error.
@@ -220,5 +220,5 @@ func (w *WitnessReader) Close() error {
 func WriteWitness(w io.Writer, c groth16.Curve, values []groth16.Scalar) error {
 	return wtnsFormat.write(w,
 		bytesSection(wtnsHeader, appendUint32s(appendPrime(nil, c.Modulus()), len(values))),
-		bytesSection(wtnsValues, curve.Bytes(values)))
+		bytesSection(wtnsValues, arith.Bytes(values)))
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/bellman"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 )
 
 // Density has a bit for each variable of a kind, lowest first.
@@ -58,7 +58,7 @@ func (b Batch) check(c bellman.Counts) (job, error) {
 		return job{}, badArgument("the assignments, r or s are null")
 	}
 	var j job
-	fr, r, s := curve.BLS12381.Fr(), unsafe.Slice(b.R, b.Count), unsafe.Slice(b.S, b.Count)
+	fr, r, s := arith.BLS12381.Fr(), unsafe.Slice(b.R, b.Count), unsafe.Slice(b.S, b.Count)
 	assignments := unsafe.Slice(b.Assignments, b.Count)
 	for i := range assignments {
 		a := assignments[i].read()

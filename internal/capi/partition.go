@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/stages"
 )
 
@@ -26,7 +26,7 @@ func (p *partition) Synthesize(_ context.Context, _ *groth16.ProvingKey, dst sta
 		{verbatim, dst.A, p.a}, {verbatim, dst.B, p.b},
 	} {
 		const grain = 1 << 14
-		if err := curve.TryParallel(len(v.src), grain, func(lo, hi int) error {
+		if err := arith.TryParallel(len(v.src), grain, func(lo, hi int) error {
 			return Guard(func() error { return v.move(v.dst[lo:hi], v.src[lo:hi]) })
 		}); err != nil {
 			return err
@@ -47,7 +47,7 @@ func verbatim(dst, src []groth16.Scalar) error {
 // toPlain converts from Montgomery form. Nearly all of Filecoin's values are
 // random bits, so those take no product, and no branch tells 0 from 1.
 func toPlain(dst, src []groth16.Scalar) error {
-	fr := curve.BLS12381.Fr()
+	fr := arith.BLS12381.Fr()
 	one, modulus := fr.One(), fr.Modulus()
 	for i := range src {
 		v, d := &src[i], &dst[i]

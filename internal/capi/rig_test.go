@@ -12,7 +12,7 @@ import (
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/bellman"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/fixture"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stage"
@@ -78,7 +78,7 @@ func newCall(t *testing.T, count int) *call {
 		c.buffers = append(c.buffers, read(t, bitsFile(name+".bin")))
 		return c.buffers[len(c.buffers)-1]
 	}
-	scalars := func(name string) *groth16.Scalar { return &curve.Scalars(buffer(name))[0] }
+	scalars := func(name string) *groth16.Scalar { return &arith.Scalars(buffer(name))[0] }
 	density := func(name string, bits int) Density {
 		data := buffer(name + "_density")
 		d := Density{Words: (*uint64)(unsafe.Pointer(&data[0])), Bits: uint(bits)}
@@ -108,7 +108,7 @@ func (c *call) prove(t *testing.T, l *Library, key *Handle) error {
 
 // overwrite spoils everything but the place for the proofs.
 func (c *call) overwrite() {
-	for _, buffer := range append(c.buffers, curve.Bytes(c.r), curve.Bytes(c.s)) {
+	for _, buffer := range append(c.buffers, arith.Bytes(c.r), arith.Bytes(c.s)) {
 		for i := range buffer {
 			buffer[i] = 0xa5
 		}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/bellman"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/workload"
 	"github.com/provegraph/provegraph/stages"
 )
@@ -30,7 +30,7 @@ func TestRowsNeedNotFillTheDomain(t *testing.T) {
 
 	a, b, witness := make([]groth16.Scalar, domain), make([]groth16.Scalar, domain), make([]groth16.Scalar, key.Variables)
 	require.NoError(t, workload.Synthesis{PoRep: circuit}.Synthesize(t.Context(), key, stages.Values{Witness: witness, A: a, B: b}))
-	curve.BLS12381.Fr().ToMontgomeryVector(witness, witness)
+	arith.BLS12381.Fr().ToMontgomeryVector(witness, witness)
 	density := func(words []uint64, count int) Density {
 		d := Density{Words: &words[0], Bits: uint(count)}
 		for _, word := range words {

@@ -14,7 +14,7 @@ import (
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/bellman"
 	"github.com/provegraph/provegraph/groth16/circom"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/fixture"
 	"github.com/provegraph/provegraph/pipelines"
 )
@@ -124,7 +124,7 @@ func TestBadArguments(t *testing.T) {
 	l := newLibrary(t, onCPU)
 	key := openKey(t, l, bitsFile("circuit.params"), false)
 	require.NoError(t, newCall(t, 1).prove(t, l, key))
-	tooLarge := curve.BLS12381.Fr().Modulus()
+	tooLarge := arith.BLS12381.Fr().Modulus()
 	for cause, spoil := range map[string]func(c *call, last *Assignment){
 		"different circuits":          func(_ *call, a *Assignment) { a.AuxCount++ },
 		"variables in A":              func(_ *call, a *Assignment) { a.AAux.Ones-- },
@@ -158,7 +158,7 @@ func TestBadArguments(t *testing.T) {
 	})
 	t.Run("a fault in parallel work is a bad argument too", func(t *testing.T) {
 		requireBadInput(t, Guard(func() error {
-			curve.Parallel(2, 1, func(_, _ int) { *At[uint64](8) = 0 })
+			arith.Parallel(2, 1, func(_, _ int) { *At[uint64](8) = 0 })
 			return nil
 		}), "outside the process's memory")
 	})
@@ -225,11 +225,11 @@ func TestKeys(t *testing.T) {
 func BenchmarkToPlain(b *testing.B) {
 	src, dst := make([]groth16.Scalar, 1<<20), make([]groth16.Scalar, 1<<20)
 	for i := range src {
-		if src[i] = curve.BLS12381.Fr().Random(); i%100 != 0 {
-			src[i] = curve.BLS12381.Fr().ToMontgomery(groth16.Scalar{src[i][0] & 1})
+		if src[i] = arith.BLS12381.Fr().Random(); i%100 != 0 {
+			src[i] = arith.BLS12381.Fr().ToMontgomery(groth16.Scalar{src[i][0] & 1})
 		}
 	}
-	b.SetBytes(int64(len(src)) * curve.ScalarSize)
+	b.SetBytes(int64(len(src)) * arith.ScalarSize)
 	for b.Loop() {
 		require.NoError(b, toPlain(dst, src))
 	}

@@ -10,7 +10,7 @@ import (
 	gnark "github.com/consensys/gnark/backend/groth16"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/gnarkview"
 )
 
@@ -18,7 +18,7 @@ const (
 	dumpMarker = "\xef\xbe\xad\xde\x00\x00\x00\x00"
 	// A domain is its size n, then 1/n, the root, the shift and their inverses.
 	// A byte follows that asks for FFT tables.
-	domainBytes = 8 + 5*curve.ScalarSize
+	domainBytes = 8 + 5*arith.ScalarSize
 )
 
 // keyStart is what a proving key's first bytes say.
@@ -35,7 +35,7 @@ func startOfKey(data []byte) keyStart {
 	if len(domain) <= domainBytes {
 		return keyStart{}
 	}
-	element := func(i int) *big.Int { return new(big.Int).SetBytes(domain[8+i*curve.ScalarSize:][:curve.ScalarSize]) }
+	element := func(i int) *big.Int { return new(big.Int).SetBytes(domain[8+i*arith.ScalarSize:][:arith.ScalarSize]) }
 	for _, c := range curves {
 		isOne := func(a, b *big.Int) bool { return c.ScalarFromBig(a.Mul(a, b)) == groth16.Scalar{1} }
 		if isOne(element(1), element(2)) && isOne(element(3), element(4)) {

@@ -10,7 +10,7 @@ import (
 	"github.com/ronanh/intcomp"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/gnarkview"
 )
 
@@ -74,7 +74,7 @@ func walkSystem(data []byte) (groth16.Curve, error) {
 	if found == 0 {
 		return 0, fmt.Errorf("its field is that of neither %v nor %v", groth16.BN254, groth16.BLS12381)
 	}
-	c.take("the coefficients", c.uint64("the coefficients", le), curve.ScalarSize)
+	c.take("the coefficients", c.uint64("the coefficients", le), arith.ScalarSize)
 
 	// Each instruction has at least a byte of data, and a place in one level.
 	words := calldata.uint64("the instructions' data", le)

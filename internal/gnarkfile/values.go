@@ -9,7 +9,7 @@ import (
 	"github.com/consensys/gnark/backend/witness"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/gnarkview"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
@@ -21,7 +21,7 @@ func walkWitness(data []byte) (Counts, bool) {
 	const what = "the values"
 	c := cursor{rest: data}
 	public, secret, all := c.uint32(what), c.uint32(what), c.uint32(what)
-	c.take(what, all, curve.ScalarSize)
+	c.take(what, all, arith.ScalarSize)
 	return Counts{int(public), int(secret)}, c.end() == nil && public+secret == all
 }
 

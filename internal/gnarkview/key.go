@@ -12,7 +12,7 @@ import (
 	"github.com/consensys/gnark/constraint"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 )
 
 // Key is a proving key. It shares the lists of gnark's key, and does not keep
@@ -71,7 +71,7 @@ func (k Key) Groth16(s Shape) (*groth16.ProvingKey, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the proving key is for another circuit: %w", err)
 	}
-	fr, maskB := curve.ID(k.Curve).Fr(), finiteMask(k.infinityB)
+	fr, maskB := arith.ID(k.Curve).Fr(), finiteMask(k.infinityB)
 	key := &groth16.ProvingKey{
 		Curve: k.Curve, Variables: s.Wires, Public: s.Public, Form: groth16.ReversedCoefficients,
 		Domain: groth16.Domain{LogSize: bits.TrailingZeros64(k.size), Root: fr.FromMontgomery(k.root), Shift: fr.FromMontgomery(k.shift)},

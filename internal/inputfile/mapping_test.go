@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 )
 
 func TestAFileThatChanges(t *testing.T) {
@@ -33,7 +33,7 @@ func TestAFileThatChanges(t *testing.T) {
 		require.NoError(t, os.Truncate(m.Path(), 10))
 		for _, grain := range []int{1, len(contents)} {
 			assert.ErrorIs(t, Guard(func() error {
-				curve.Parallel(len(m.Data), grain, func(lo, hi int) { copy(make([]byte, hi-lo), m.Data[lo:]) })
+				arith.Parallel(len(m.Data), grain, func(lo, hi int) { copy(make([]byte, hi-lo), m.Data[lo:]) })
 				return nil
 			}), ErrChanged)
 		}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 )
 
 // Circuit is a generated circuit that fills its domain, with as many variables
@@ -62,7 +62,7 @@ func NewCircuit(c groth16.Curve, logSize int, boolean float64) (*Circuit, error)
 
 // Witness writes the satisfying witness that a seed selects.
 func (c *Circuit) Witness(dst []groth16.Scalar, seed Stream) {
-	fr := curve.ID(c.System.Curve).Fr()
+	fr := arith.ID(c.System.Curve).Fr()
 	dst[0], dst[1] = fr.One(), seed.Scalars(c.System.Curve)(1)
 	for v := 2; v < len(c.inputs); v++ {
 		switch p, q := c.inputs[v][0], c.inputs[v][1]; {

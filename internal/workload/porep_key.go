@@ -4,7 +4,7 @@ import (
 	"github.com/consensys/gnark-crypto/ecc/bls12-381/fr"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 )
 
 // columns lists, for each matrix and slot, the terms that use that variable.
@@ -51,7 +51,7 @@ type setup struct {
 // are computed as they are read, from a table of 32 bytes a row.
 func (p *PoRep) Key() *groth16.ProvingKey {
 	const c, generator = groth16.BLS12381, 7
-	f, n := curve.BLS12381.Fr(), 1<<p.logSize()
+	f, n := arith.BLS12381.Fr(), 1<<p.logSize()
 	root, _ := f.RootOfUnity(generator, p.logSize())
 	tau, alpha, beta, gamma, delta := f.Random(), f.Random(), f.Random(), f.Random(), f.Random()
 	vanishing := f.Sub(f.Exp(tau, uint64(n)), f.One())
@@ -89,7 +89,7 @@ func (p *PoRep) Key() *groth16.ProvingKey {
 		Beta2: point(groth16.G2, beta), Gamma2: point(groth16.G2, gamma), Delta2: point(groth16.G2, delta),
 		IC: groth16.Points{Curve: c, Group: groth16.G1, Data: make([]byte, len(ic)*c.PointSize(groth16.G1))},
 	}
-	curve.BLS12381.Group(1).MulGenerator(vk.IC.Data, ic)
+	arith.BLS12381.Group(1).MulGenerator(vk.IC.Data, ic)
 	return &groth16.ProvingKey{
 		Curve: c, Variables: p.Variables(), Public: Filecoin.Inputs - 1, Form: groth16.Coefficients,
 		Domain: groth16.Domain{LogSize: p.logSize(), Root: f.FromMontgomery(root), Shift: groth16.Scalar{generator}},
@@ -102,7 +102,7 @@ func (p *PoRep) Key() *groth16.ProvingKey {
 // newSetup evaluates the basis, L(τ) = numerator / (τ/x - 1) for the row at x,
 // and the inputs' polynomials.
 func (p *PoRep) newSetup(tau, root, numerator groth16.Scalar) *setup {
-	s, f := &setup{PoRep: p, columns: p.columns()}, curve.BLS12381.Fr()
+	s, f := &setup{PoRep: p, columns: p.columns()}, arith.BLS12381.Fr()
 	inverseRoot := f.Inverse(root)
 	lagrange := func(count, firstRow, step int) []groth16.Scalar {
 		basis := make([]groth16.Scalar, count)
@@ -115,7 +115,7 @@ func (p *PoRep) newSetup(tau, root, numerator groth16.Scalar) *setup {
 		return basis
 	}
 	var totals [blockSize]fr.Element
-	curve.Parallel(blockSize, 1, func(lo, hi int) {
+	arith.Parallel(blockSize, 1, func(lo, hi int) {
 		for slot := lo; slot < hi; slot++ {
 			s.basis[slot] = lagrange(p.blocks, slot, blockSize)
 			var total fr.Element

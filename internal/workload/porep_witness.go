@@ -6,7 +6,7 @@ import (
 	"github.com/consensys/gnark-crypto/ecc/bls12-381/fr"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/stages"
 )
 
@@ -30,13 +30,13 @@ func (s Synthesis) Synthesize(ctx context.Context, _ *groth16.ProvingKey, dst st
 		if v == 0 {
 			dst.Witness[v] = groth16.Scalar{1}
 		}
-		dst.A[aux+v], dst.B[aux+v] = curve.BLS12381.Fr().ToMontgomery(dst.Witness[v]), groth16.Scalar{}
+		dst.A[aux+v], dst.B[aux+v] = arith.BLS12381.Fr().ToMontgomery(dst.Witness[v]), groth16.Scalar{}
 	}
 	grain := s.blocks
 	if s.Parallel {
 		grain = 16
 	}
-	curve.Parallel(s.blocks, grain, func(lo, hi int) {
+	arith.Parallel(s.blocks, grain, func(lo, hi int) {
 		for block := lo; block < hi && ctx.Err() == nil; block++ {
 			s.block(block, field, dst)
 		}
@@ -53,7 +53,7 @@ var small = func() (table [7]groth16.Scalar) {
 }()
 
 func (s Synthesis) block(block int, field func(int) groth16.Scalar, dst stages.Values) {
-	first, f := block*blockSize, curve.BLS12381.Fr()
+	first, f := block*blockSize, arith.BLS12381.Fr()
 	witness, a, b := dst.Witness[Filecoin.Inputs+first:][:blockSize], dst.A[first:][:blockSize], dst.B[first:][:blockSize]
 	bit := func(w wire) int { return int(s.Seed.Word(s.variable(block, w)) & 1) }
 	element := func(w wire) groth16.Scalar { return field(s.variable(block, w)) }

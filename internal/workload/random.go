@@ -4,7 +4,7 @@ package workload
 
 import (
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 )
 
 // Stream is a sequence of pseudo-random values that can be read at any index,
@@ -21,7 +21,7 @@ func (s Stream) Word(i int) uint64 {
 
 // Scalars returns a function that gives uniform scalars of a curve.
 func (s Stream) Scalars(c groth16.Curve) func(i int) groth16.Scalar {
-	modulus, spare := curve.ID(c).Fr().Modulus(), 256-c.ScalarBits()
+	modulus, spare := arith.ID(c).Fr().Modulus(), 256-c.ScalarBits()
 	return func(i int) groth16.Scalar {
 		for own, j := Stream(s.Word(i)), 0; ; j += 4 {
 			x := groth16.Scalar{own.Word(j), own.Word(j + 1), own.Word(j + 2), own.Word(j+3) >> spare}
@@ -34,7 +34,7 @@ func (s Stream) Scalars(c groth16.Curve) func(i int) groth16.Scalar {
 
 // Fill sets dst[i] to at(first + i), on every processor.
 func Fill(dst []groth16.Scalar, first int, at func(i int) groth16.Scalar) {
-	curve.Parallel(len(dst), 4096, func(lo, hi int) {
+	arith.Parallel(len(dst), 4096, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
 			dst[i] = at(first + i)
 		}

@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/stages"
 )
 
@@ -46,7 +46,7 @@ func TestCircuitIsSatisfiedAndHasItsShareOfBits(t *testing.T) {
 	for _, boolean := range []float64{0, 0.6, 1} {
 		c, err := NewCircuit(groth16.BN254, 12, boolean)
 		require.NoError(t, err)
-		fr, witness := curve.BN254.Fr(), make([]groth16.Scalar, c.System.Variables)
+		fr, witness := arith.BN254.Fr(), make([]groth16.Scalar, c.System.Variables)
 		c.Witness(witness, 3)
 		var sides [3][]groth16.Scalar
 		for i, m := range []groth16.Matrix{c.System.A, c.System.B, c.System.C} {

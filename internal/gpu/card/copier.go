@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/provegraph/provegraph/cuda"
-	"github.com/provegraph/provegraph/internal/gpu/hostmem"
+	"github.com/provegraph/provegraph/internal/hostmem"
 	"github.com/provegraph/provegraph/tracing/schema"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 )
 
 const (
@@ -45,7 +45,7 @@ func NewDomain(c groth16.Curve, domain groth16.Domain, form groth16.QuotientForm
 		d.passes = append(d.passes, pass{below, stages})
 	}
 
-	fr := curve.ID(c).Fr()
+	fr := arith.ID(c).Fr()
 	root, shift, one := fr.ToMontgomery(domain.Root), fr.ToMontgomery(domain.Shift), fr.One()
 	powers := func(first, ratio groth16.Scalar, log int) []groth16.Scalar {
 		table := make([]groth16.Scalar, 1<<log)
@@ -88,7 +88,7 @@ type Transforms struct {
 	Tables  cuda.Ptr
 }
 
-func (t Transforms) table(index int) uint64 { return u(t.Tables.Add(int64(index) * curve.ScalarSize)) }
+func (t Transforms) table(index int) uint64 { return u(t.Tables.Add(int64(index) * arith.ScalarSize)) }
 
 func (t Transforms) grid() cuda.Grid {
 	return cuda.Grid{Blocks: 1 << max(t.logSize-nttTileBits, 0), Threads: nttThreads}

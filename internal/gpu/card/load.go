@@ -6,7 +6,7 @@ import (
 
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/gpu/arena"
 	"github.com/provegraph/provegraph/internal/gpu/plan"
 	"github.com/provegraph/provegraph/tracing/schema"
@@ -40,7 +40,7 @@ func (c *Copier) Load(ctx context.Context, k *Kernels, l Load) error {
 	}
 	step := turnBytes / size
 	if fromLogs || copies > 1 {
-		step = int(c.staging.Size-4*arena.Alignment-int64(len(table))) / (curve.ScalarSize + size + 2*size*copies)
+		step = int(c.staging.Size-4*arena.Alignment-int64(len(table))) / (arith.ScalarSize + size + 2*size*copies)
 	}
 	g := k.group(l.Group)
 	normalize := func(dst, sums cuda.Ptr, n int) {
@@ -66,11 +66,11 @@ func (c *Copier) Load(ctx context.Context, k *Kernels, l Load) error {
 		}
 
 		if fromLogs {
-			scalars, multiples := carver.Take(n, curve.ScalarSize), carver.Take(len(table), 1)
+			scalars, multiples := carver.Take(n, arith.ScalarSize), carver.Take(len(table), 1)
 			c.stream.CopyIn(multiples, table)
-			err = c.throughRing(scalars, n, curve.ScalarSize, func(slot []byte, at int) error {
-				dst := curve.Scalars(slot)
-				curve.Parallel(len(dst), 4096, func(lo, hi int) { logs.ReadLogs(dst[lo:hi], first+at+lo) })
+			err = c.throughRing(scalars, n, arith.ScalarSize, func(slot []byte, at int) error {
+				dst := arith.Scalars(slot)
+				arith.Parallel(len(dst), 4096, func(lo, hi int) { logs.ReadLogs(dst[lo:hi], first+at+lo) })
 				return nil
 			})
 			c.kernel(ctx, c.stream, "expand logarithms", func() {
@@ -102,7 +102,7 @@ func (c *Copier) Load(ctx context.Context, k *Kernels, l Load) error {
 // readPoints fills dst on every processor.
 func readPoints(source groth16.PointSource, dst []byte, first, size int) (err error) {
 	var once sync.Once
-	curve.Parallel(len(dst)/size, 4096, func(lo, hi int) {
+	arith.Parallel(len(dst)/size, 4096, func(lo, hi int) {
 		if failure := source.ReadPoints(dst[lo*size:hi*size], first+lo); failure != nil {
 			once.Do(func() { err = failure })
 		}
@@ -123,15 +123,15 @@ var generatorTables = func() map[groth16.Curve]map[groth16.Group]func() []byte {
 }()
 
 func generatorTable(c groth16.Curve, g groth16.Group) []byte {
-	logs := make([]groth16.Scalar, 256*curve.ScalarSize)
+	logs := make([]groth16.Scalar, 256*arith.ScalarSize)
 	for i := range logs {
 		j, d := i/256, uint64(i%256)
 		logs[i][j/8] = d << (8 * (j % 8))
-		if !logs[i].Less(curve.ID(c).Fr().Modulus()) {
+		if !logs[i].Less(arith.ID(c).Fr().Modulus()) {
 			logs[i] = groth16.Scalar{} // no scalar has this digit
 		}
 	}
 	table := make([]byte, len(logs)*c.PointSize(g))
-	curve.ID(c).Group(int(g)).MulGenerator(table, logs)
+	arith.ID(c).Group(int(g)).MulGenerator(table, logs)
 	return table
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/gpu/plan"
 )
 
@@ -208,7 +208,7 @@ func (m *msm) collect() (err error) {
 	c := m.kernels.curve
 	weighed, err := iter.MapErr(m.pending, func(r *reduction) (groth16.Point, error) {
 		group := m.sums[r.query].Group()
-		return c.PointFromBytes(group, curve.ID(c).Group(int(group)).Horner(r.sums, r.windows.Shifts()))
+		return c.PointFromBytes(group, arith.ID(c).Group(int(group)).Horner(r.sums, r.windows.Shifts()))
 	})
 	if err != nil {
 		return err

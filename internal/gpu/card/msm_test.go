@@ -11,7 +11,7 @@ import (
 
 	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 )
 
 // placed is a query on the card, with what gnark-crypto needs to check it.
@@ -50,12 +50,12 @@ func (r *rig) place(g groth16.Group, log func(int) scalar, from, cut, to, copies
 
 func (r *rig) want(p placed, witness []scalar) []byte {
 	scalars := vector(len(p.variables), func(i int) scalar { return r.fr.ToMontgomery(witness[p.variables[i]]) })
-	return curve.ID(r.curve).Group(int(p.Group)).MultiExp(p.points.Data, scalars, 0)
+	return arith.ID(r.curve).Group(int(p.Group)).MultiExp(p.points.Data, scalars, 0)
 }
 
 // check runs the MSMs whole, and as ones and the rest.
 func (r *rig) check(turn Turn, witness []scalar, all ...placed) {
-	terms := Terms{Scalars: r.upload(curve.Bytes(witness)), Variables: len(witness)}
+	terms := Terms{Scalars: r.upload(arith.Bytes(witness)), Variables: len(witness)}
 	var queries []*Query
 	for _, p := range all {
 		queries = append(queries, p.Query)
@@ -189,13 +189,13 @@ func TestMSMGivesWayBetweenBatches(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	turn.cancel = cancel
-	_, err = r.kernels.MSM(ctx, turn, Terms{Scalars: r.upload(curve.Bytes(witness)), Variables: n}, q.Query)
+	_, err = r.kernels.MSM(ctx, turn, Terms{Scalars: r.upload(arith.Bytes(witness)), Variables: n}, q.Query)
 	require.ErrorIs(t, err, context.Canceled)
 }
 
 func TestMSMRefusesATinyScratchArea(t *testing.T) {
 	r := newRig(t, groth16.BN254, 4096, false)
-	terms := Terms{Scalars: r.upload(curve.Bytes(vector(9, r.uniform))), Variables: 9}
+	terms := Terms{Scalars: r.upload(arith.Bytes(vector(9, r.uniform))), Variables: 9}
 	_, err := r.kernels.MSM(t.Context(), r.lane.Keep(), terms, r.place(groth16.G1, r.uniform, 0, 9, 9, 1, nil).Query)
 	require.ErrorContains(t, err, "too small")
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 )
 
 // checkQuotient compares the card's quotient with the CPU's of a and b.
@@ -19,13 +19,13 @@ func (r *rig) checkQuotient(logSize int, form groth16.QuotientForm, q Quotient, 
 	root, _ := r.fr.RootOfUnity(5, logSize)
 	domain := groth16.Domain{LogSize: logSize, Root: r.fr.FromMontgomery(root), Shift: scalar{7}}
 	d := NewDomain(r.curve, domain, form)
-	q.Transforms = Transforms{d, r.kernels, r.upload(curve.Bytes(d.Table))}
-	q.C = r.alloc(int64(len(a)) * curve.ScalarSize)
+	q.Transforms = Transforms{d, r.kernels, r.upload(arith.Bytes(d.Table))}
+	q.C = r.alloc(int64(len(a)) * arith.ScalarSize)
 	require.NoError(r, r.lane.Quotient(r.Context(), q))
 
-	want := r.fr.NewDomain(logSize, domain.Root, domain.Shift).Quotient(curve.Form(form), a, b, make([]scalar, len(a)))
+	want := r.fr.NewDomain(logSize, domain.Root, domain.Shift).Quotient(arith.Form(form), a, b, make([]scalar, len(a)))
 	r.fr.FromMontgomeryVector(want, want)
-	require.True(r, slices.Equal(want, curve.Scalars(r.download(q.A, len(want)*curve.ScalarSize))))
+	require.True(r, slices.Equal(want, arith.Scalars(r.download(q.A, len(want)*arith.ScalarSize))))
 }
 
 func TestQuotientMatchesTheCPU(t *testing.T) {
@@ -43,7 +43,7 @@ func TestQuotientMatchesTheCPU(t *testing.T) {
 						r := r.in(t)
 						extreme := func(i int) scalar { return []scalar{r.minus(scalar{1}), {}, {1}, r.uniform(i)}[r.random.IntN(4)] }
 						a, b := vector(1<<logSize, r.uniform), vector(1<<logSize, extreme)
-						r.checkQuotient(logSize, form, Quotient{A: r.upload(curve.Bytes(a)), B: r.upload(curve.Bytes(b))}, a, b)
+						r.checkQuotient(logSize, form, Quotient{A: r.upload(arith.Bytes(a)), B: r.upload(arith.Bytes(b))}, a, b)
 					})
 				}
 			}
@@ -59,12 +59,12 @@ func TestThreePassTransformMatchesTheCPU(t *testing.T) {
 	d := NewDomain(r.curve, domain, groth16.Coefficients)
 	require.Equal(t, pass{6, 6}, d.passes[0])
 	d.passes = []pass{{6, 6}, {3, 3}, {0, 3}}
-	transforms, want := Transforms{d, r.kernels, r.upload(curve.Bytes(d.Table))}, vector(1<<logSize, r.uniform)
-	data := r.upload(curve.Bytes(bitReversed(want)))
+	transforms, want := Transforms{d, r.kernels, r.upload(arith.Bytes(d.Table))}, vector(1<<logSize, r.uniform)
+	data := r.upload(arith.Bytes(bitReversed(want)))
 	transforms.Forward(r.lane.main, data)
 	require.NoError(t, r.lane.sync())
 	r.fr.NewDomain(logSize, domain.Root, domain.Shift).FFT(want)
-	require.True(t, slices.Equal(want, curve.Scalars(r.download(data, len(want)*curve.ScalarSize))))
+	require.True(t, slices.Equal(want, arith.Scalars(r.download(data, len(want)*arith.ScalarSize))))
 }
 
 func TestQuotientEvaluatesTheMatrices(t *testing.T) {
@@ -72,7 +72,7 @@ func TestQuotientEvaluatesTheMatrices(t *testing.T) {
 	for _, c := range curves {
 		r := newRig(t, c, 0, false)
 		witness := vector(variables, r.mixed)
-		q := Quotient{Matrices: new([2]Matrix), Witness: r.upload(curve.Bytes(witness))}
+		q := Quotient{Matrices: new([2]Matrix), Witness: r.upload(arith.Bytes(witness))}
 		var sides [2][]scalar
 		for i, lengths := range [][]int{{1, 0, longestShortRow, longestShortRow + 1, 3, 500, 0}, {2, 2, 1, 1, 1, 1, 1, 1, 1}} {
 			m := &groth16.Matrix{Offsets: []uint32{0}}
@@ -84,13 +84,13 @@ func TestQuotientEvaluatesTheMatrices(t *testing.T) {
 			}
 			long := LongRows(m)
 			q.Matrices[i] = Matrix{
-				r.upload(WordBytes(m.Offsets)), r.upload(WordBytes(m.Columns)), r.upload(curve.Bytes(m.Values)),
+				r.upload(WordBytes(m.Offsets)), r.upload(WordBytes(m.Columns)), r.upload(arith.Bytes(m.Values)),
 				m.Rows(), r.upload(WordBytes(long)), len(long),
 			}
 			sides[i] = make([]scalar, 1<<logSize)
 			r.fr.MatrixVector(sides[i], m.Offsets, m.Columns, m.Values, witness)
 		}
-		q.A, q.B = r.alloc(curve.ScalarSize<<logSize), r.alloc(curve.ScalarSize<<logSize)
+		q.A, q.B = r.alloc(arith.ScalarSize<<logSize), r.alloc(arith.ScalarSize<<logSize)
 		r.checkQuotient(logSize, groth16.CosetValues, q, sides[0], sides[1])
 	}
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
-	"github.com/provegraph/provegraph/internal/gpu/hostmem"
+	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/hostmem"
 )
 
 type scalar = groth16.Scalar
@@ -23,7 +23,7 @@ var curves = []groth16.Curve{groth16.BN254, groth16.BLS12381}
 type rig struct {
 	*testing.T
 	curve   groth16.Curve
-	fr      curve.Field
+	fr      arith.Field
 	card    *Card
 	kernels *Kernels
 	copier  *Copier
@@ -34,7 +34,7 @@ type rig struct {
 func newRig(t *testing.T, c groth16.Curve, scratch int64, eager bool) *rig {
 	driver, err := cuda.Load(cudatest.Driver(t, cudatest.Config{Memory: 1 << 30, Eager: eager}))
 	require.NoError(t, err)
-	r := &rig{T: t, curve: c, fr: curve.ID(c).Fr(), random: rand.New(rand.NewPCG(uint64(c), 7))}
+	r := &rig{T: t, curve: c, fr: arith.ID(c).Fr(), random: rand.New(rand.NewPCG(uint64(c), 7))}
 	r.card, err = Open(driver, 0)
 	r.keep(r.card.Close, err)
 	r.kernels, err = r.card.Kernels(c)
@@ -120,7 +120,7 @@ func constant(s scalar) func(int) scalar { return func(int) scalar { return s } 
 
 func (r *rig) points(g groth16.Group, logs []scalar) groth16.Points {
 	p := groth16.Points{Curve: r.curve, Group: g, Data: make([]byte, len(logs)*r.curve.PointSize(g))}
-	curve.ID(r.curve).Group(int(g)).MulGenerator(p.Data, logs)
+	arith.ID(r.curve).Group(int(g)).MulGenerator(p.Data, logs)
 	return p
 }
 

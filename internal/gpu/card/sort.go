@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/provegraph/provegraph/cuda"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/tracing/schema"
 )
 
@@ -45,7 +45,7 @@ func (m *msm) sort(b batch, to side) {
 	k, s, w := m.kernels, m.lane.ahead, m.windows
 	scalars, slots, firstSlot := m.terms.Scalars, to.slots, b.from
 	if !m.listed {
-		scalars = scalars.Add(int64(b.from) * curve.ScalarSize)
+		scalars = scalars.Add(int64(b.from) * arith.ScalarSize)
 	}
 	if m.fetches(b) {
 		slots, firstSlot = 0, 0

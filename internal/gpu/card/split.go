@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 
 	"github.com/provegraph/provegraph/cuda"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 )
 
 // Chunk is how many variables the split counts together, as in split.cuh.
@@ -47,7 +47,7 @@ func (l *Lane) Split(ctx context.Context, k *Kernels, witness Terms, memory cuda
 
 	l.kernel(ctx, l.main, "split", func() {
 		l.main.Launch(k.split, cuda.Grid{Blocks: n, Threads: splitThreads},
-			u(ones.chosen), u(rest.chosen), u(counts), u(witness.Scalars), u(witness.Variables), curve.ID(k.curve).Fr().Modulus()[3]>>32)
+			u(ones.chosen), u(rest.chosen), u(counts), u(witness.Scalars), u(witness.Variables), arith.ID(k.curve).Fr().Modulus()[3]>>32)
 	})
 	packed := l.download(ctx, counts, 4*n)
 	if l.finish(&err); err != nil {

@@ -6,8 +6,8 @@ import (
 	"math/bits"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
-	"github.com/provegraph/provegraph/internal/gpu/hostmem"
+	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/hostmem"
 )
 
 // batch is how many terms are gathered and summed at once. It bounds the
@@ -18,7 +18,7 @@ const batch = 1 << 21
 // term of a batch a gathered point, its scalar and index, and its digits.
 func WorkingBytes(c groth16.Curve, terms int) int64 {
 	const digits = 64
-	return int64(min(terms, batch)) * int64(c.PointSize(groth16.G2)+curve.ScalarSize+8+digits)
+	return int64(min(terms, batch)) * int64(c.PointSize(groth16.G2)+arith.ScalarSize+8+digits)
 }
 
 // Class is a set of variables, as a bit for each. Nil is every variable.
@@ -37,7 +37,7 @@ func (c Class) Count() int {
 func Split(witness []groth16.Scalar) (ones, rest Class) {
 	words := (len(witness) + 63) / 64
 	ones, rest = make(Class, words), make(Class, words)
-	curve.Parallel(words, 256, func(lo, hi int) {
+	arith.Parallel(words, 256, func(lo, hi int) {
 		for v := 64 * lo; v < min(64*hi, len(witness)); v++ {
 			if s := &witness[v]; s[0]>>1|s[1]|s[2]|s[3] != 0 {
 				rest[v/64] |= 1 << (v % 64)
@@ -91,7 +91,7 @@ func (q Query) each(ctx context.Context, class Class, sum func(variables, indice
 	return total, nil
 }
 
-func (q Query) group() curve.Group { return curve.ID(q.Points.Curve).Group(int(q.Points.Group)) }
+func (q Query) group() arith.Group { return arith.ID(q.Points.Curve).Group(int(q.Points.Group)) }
 
 // gather returns the points at some rising indices, side by side. Those of a
 // file are always copied: a fault in gnark-crypto's goroutines would end the process.
@@ -101,7 +101,7 @@ func (q Query) gather(indices []uint32) ([]byte, error) {
 		return run.Data, nil
 	}
 	points := make([]byte, n*size)
-	return points, curve.TryParallel(n, 4096, func(lo, hi int) error {
+	return points, arith.TryParallel(n, 4096, func(lo, hi int) error {
 		return hostmem.ReadKey(func() {
 			for i := lo; i < hi; i++ {
 				copy(points[i*size:][:size], q.Points.Data[int(indices[i])*size:])
@@ -136,12 +136,12 @@ func (q Query) MSM(ctx context.Context, class Class, values []groth16.Scalar) (g
 		}
 		scalars := make([]groth16.Scalar, len(variables))
 		defer clear(scalars)
-		curve.Parallel(len(scalars), 4096, func(lo, hi int) {
+		arith.Parallel(len(scalars), 4096, func(lo, hi int) {
 			for i := lo; i < hi; i++ {
 				scalars[i] = values[variables[i]]
 			}
 		})
-		curve.ID(q.Points.Curve).Fr().ToMontgomeryVector(scalars, scalars)
+		arith.ID(q.Points.Curve).Fr().ToMontgomeryVector(scalars, scalars)
 		return q.group().MultiExp(points, scalars, 0), nil
 	})
 }

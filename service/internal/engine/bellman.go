@@ -15,7 +15,7 @@ import (
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/bellman"
 	"github.com/provegraph/provegraph/groth16/circom"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/service/api"
@@ -72,8 +72,8 @@ func readDensity(path string, c bellman.Counts) (bellman.Density, error) {
 
 func (k *bellmanKey) prove(ctx context.Context, g *graphs, r Request) (*api.Proof, error) {
 	key := k.key.Groth16()
-	const row = 2 * curve.ScalarSize
-	rest := r.Size - int64(key.Variables)*curve.ScalarSize
+	const row = 2 * arith.ScalarSize
+	rest := r.Size - int64(key.Variables)*arith.ScalarSize
 	if rest <= 0 || rest%row != 0 || rest/row > int64(key.Domain.Size()) {
 		return nil, &groth16.InputError{Err: fmt.Errorf(
 			"it has %d bytes, which is not the key's %d variables and then a and b of up to %d rows", r.Size, key.Variables, key.Domain.Size())}
@@ -106,11 +106,11 @@ func (a assignment) Rows() int { return a.rows }
 
 func (a assignment) Synthesize(ctx context.Context, _ *groth16.ProvingKey, dst stages.Values) error {
 	const piece = 1 << 18 // values
-	fr := curve.BLS12381.Fr()
+	fr := arith.BLS12381.Fr()
 	modulus := fr.Modulus()
 	for v, vector := range [][]groth16.Scalar{dst.Witness, dst.A, dst.B} {
 		for part := range slices.Chunk(vector, piece) {
-			if _, err := io.ReadFull(a.Reader, curve.Bytes(part)); err != nil || ctx.Err() != nil {
+			if _, err := io.ReadFull(a.Reader, arith.Bytes(part)); err != nil || ctx.Err() != nil {
 				return cmp.Or(err, ctx.Err())
 			}
 			for i := range part {

@@ -14,7 +14,7 @@ import (
 	"github.com/provegraph/provegraph/gnark"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/gnarkfile"
 	"github.com/provegraph/provegraph/internal/gnarkview"
 	"github.com/provegraph/provegraph/service/api"
@@ -59,7 +59,7 @@ func loadGnark(ctx context.Context, g *graphs, key keys.Key) (loadedKey, error) 
 func (k *gnarkKey) prove(ctx context.Context, g *graphs, r Request) (*api.Proof, error) {
 	const header = 12
 	// One byte more shows an input that is too long, without reading all of it.
-	data, err := io.ReadAll(io.LimitReader(r.Input, header+int64(k.counts.Public+k.counts.Secret)*curve.ScalarSize+1))
+	data, err := io.ReadAll(io.LimitReader(r.Input, header+int64(k.counts.Public+k.counts.Secret)*arith.ScalarSize+1))
 	if err != nil {
 		return nil, err
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/tetratelabs/wazero/experimental"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/units"
 )
 
@@ -116,12 +116,12 @@ func (in *instance) sharedBytes() []byte {
 
 func (in *instance) sharedValue() groth16.Scalar {
 	var value [1]groth16.Scalar
-	copy(curve.Bytes(value[:]), in.sharedBytes())
+	copy(arith.Bytes(value[:]), in.sharedBytes())
 	return value[0]
 }
 
 func (in *instance) setSharedValue(value groth16.Scalar) {
-	copy(in.sharedBytes(), curve.Bytes([]groth16.Scalar{value}))
+	copy(in.sharedBytes(), arith.Bytes([]groth16.Scalar{value}))
 }
 
 func (in *instance) copyWitness(ctx context.Context, dst []groth16.Scalar) error {
@@ -138,7 +138,7 @@ func (in *instance) copyWitness(ctx context.Context, dst []groth16.Scalar) error
 	for first := 0; first < len(dst) && in.err == nil; first += copierBatch {
 		end := min(first+copierBatch, len(dst))
 		in.invoke(ctx, copyRun, uint64(first), uint64(end))
-		copy(curve.Bytes(dst[first:end]), page)
+		copy(arith.Bytes(dst[first:end]), page)
 	}
 	return in.err
 }

@@ -10,14 +10,14 @@ import (
 	"time"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/units"
 	"github.com/provegraph/provegraph/stages/calculator/internal/signals"
 )
 
 const (
 	pageSize   = 1 << 16
-	scalarSize = curve.ScalarSize
+	scalarSize = arith.ScalarSize
 	maxMemory  = 1 << 32
 	minGrowth  = 64 << 20
 )
@@ -168,7 +168,7 @@ func (p *Program) Run(ctx context.Context, input []signals.Signal, dst []groth16
 	if err := in.copyWitness(ctx, dst); err != nil {
 		return err
 	}
-	r := curve.ID(p.Curve).Fr().Modulus()
+	r := arith.ID(p.Curve).Fr().Modulus()
 	for i := range dst {
 		if !dst[i].Less(r) {
 			return Fault{fmt.Errorf("the calculator is damaged: its value %d is outside the field", i)}

@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/provegraph/provegraph/cli/internal/bench"
 	"github.com/provegraph/provegraph/gpu"
-	"github.com/provegraph/provegraph/internal/bench"
 	"github.com/provegraph/provegraph/pipelines"
 )
 

@@ -1,4 +1,4 @@
-package curve
+package arith
 
 import (
 	"bytes"
@@ -14,6 +14,16 @@ import (
 	bnfr "github.com/consensys/gnark-crypto/ecc/bn254/fr"
 	bnfft "github.com/consensys/gnark-crypto/ecc/bn254/fr/fft"
 )
+
+// table is the one list of the supported curves. A new curve needs a row here,
+// and its primes and units in cuda/internal/kernels.
+var table = map[ID]struct {
+	names []string
+	suite func() *suite
+}{
+	BN254:    {[]string{"bn254", "bn128", "alt-bn128"}, bn254Suite},
+	BLS12381: {[]string{"bls12-381"}, bls12381Suite},
+}
 
 var bn254Suite = sync.OnceValue(func() *suite {
 	_, _, g1, g2 := bn.Generators()

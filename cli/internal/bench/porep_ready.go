@@ -5,8 +5,8 @@ import (
 	"errors"
 
 	"github.com/provegraph/provegraph/gpu"
-	"github.com/provegraph/provegraph/internal/curve"
-	"github.com/provegraph/provegraph/internal/gpu/hostmem"
+	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/hostmem"
 	"github.com/provegraph/provegraph/internal/workload"
 	"github.com/provegraph/provegraph/stages"
 )
@@ -28,7 +28,7 @@ func (a *assignments) prepare(ctx context.Context, backend *gpu.Backend, circuit
 		return err
 	}
 	n := circuit.Variables()
-	size := int64(len(a.values)*3*n) * curve.ScalarSize
+	size := int64(len(a.values)*3*n) * arith.ScalarSize
 	var memory []byte
 	if a.pinned = pinned; pinned {
 		block, err := backend.Pin(size)
@@ -44,7 +44,7 @@ func (a *assignments) prepare(ctx context.Context, backend *gpu.Backend, circuit
 		a.free = func() error { return hostmem.Unmap(memory) }
 	}
 	for i := range a.values {
-		own := curve.Scalars(memory)[3*n*i:]
+		own := arith.Scalars(memory)[3*n*i:]
 		a.values[i] = stages.Values{Witness: own[:n], A: own[n : 2*n], B: own[2*n : 3*n]}
 		synthesis := workload.Synthesis{PoRep: circuit, Seed: workload.Stream(100 + i), Parallel: true}
 		if err := synthesis.Synthesize(ctx, nil, a.values[i]); err != nil {

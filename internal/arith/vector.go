@@ -1,4 +1,4 @@
-package curve
+package arith
 
 // vectorGrain is the shortest run of field operations worth a goroutine.
 const vectorGrain = 1 << 12

@@ -1,6 +1,10 @@
-package groth16
+package curve
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+	"reflect"
+)
 
 // PointSource is a list of points of one group, which need not be in memory.
 // It is safe for concurrent use.
@@ -91,5 +95,24 @@ func (s *logSource) ReadPoints(dst []byte, first int) error {
 	logs := make([]Scalar, len(dst)/size)
 	s.read(logs, first)
 	s.curve.group(s.group).MulGenerator(dst, logs)
+	return nil
+}
+
+// ValidateSource returns an error if source is nil, or is a [Points] that does
+// not hold whole points of g. It reads no point.
+func (c Curve) ValidateSource(g Group, source PointSource) error {
+	if v := reflect.ValueOf(source); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
+		return errors.New("it has no point source")
+	}
+	if p, ok := source.(*Points); ok {
+		source = *p
+	}
+	p, ok := source.(Points)
+	switch {
+	case ok && (p.Curve != c || p.Group != g):
+		return fmt.Errorf("its points are in %v on %v, not %v on %v", p.Group, p.Curve, g, c)
+	case ok && len(p.Data)%c.PointSize(g) != 0:
+		return fmt.Errorf("%d bytes are no whole number of points", len(p.Data))
+	}
 	return nil
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/gpu/arena"
 	"github.com/provegraph/provegraph/internal/gpu/card"
 	"github.com/provegraph/provegraph/internal/workload"
@@ -82,12 +82,12 @@ func inPieces(n int, work func(piece []groth16.Scalar, first int) error) error {
 func (r *rig) upload(ctx context.Context, to cuda.Ptr, n int, at func(int) groth16.Scalar) error {
 	return inPieces(n, func(piece []groth16.Scalar, first int) error {
 		workload.Fill(piece, first, at)
-		return r.copier.Upload(ctx, card.Transfer{}, to.Add(int64(first)*curve.ScalarSize), curve.Bytes(piece), false)
+		return r.copier.Upload(ctx, card.Transfer{}, to.Add(int64(first)*arith.ScalarSize), arith.Bytes(piece), false)
 	})
 }
 
 // dot returns the sum of the Montgomery products of x and y. It overwrites x.
-func dot(fr curve.Field, x, y []groth16.Scalar) groth16.Scalar {
+func dot(fr arith.Field, x, y []groth16.Scalar) groth16.Scalar {
 	fr.MulVector(x, x, y)
 	for len(x) > 1 {
 		half := len(x) / 2
@@ -119,7 +119,7 @@ func (r *rig) ceiling(ctx context.Context, c groth16.Curve) (float64, error) {
 		return 0, err
 	}
 
-	group := curve.ID(c).Group(1)
+	group := arith.ID(c).Group(1)
 	p, plain := group.BaseModulus(), group.Coordinates(pair)
 	want := new(big.Int).Exp(plain[1], big.NewInt(int64(rounds)), p)
 	want.Mod(want.Mul(want, plain[0]), p)

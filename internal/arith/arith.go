@@ -1,4 +1,4 @@
-// Package curve is the arithmetic of BN254 and BLS12-381 on the CPU.
+// Package arith is the arithmetic of BN254 and BLS12-381 on the CPU.
 //
 // Each algorithm is written once, with generics over gnark-crypto's types,
 // behind interfaces that take raw memory and copy nothing. A point is affine,
@@ -6,19 +6,21 @@
 // zkey's layout and gnark-crypto's, so a mapped file is used as it is.
 //
 // Slices of the wrong length are a bug in the caller, and panic.
-package curve
+package arith
 
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"unsafe"
 
 	"github.com/sourcegraph/conc"
 )
 
-// ID names a curve. A groth16.Curve converts to it.
+// ID is a curve's place in the table in suites.go. A curve.Curve converts to it.
 type ID uint8
 
 // The supported curves.
@@ -34,20 +36,25 @@ type suite struct {
 	pairing Pairing
 }
 
+// All lists the supported curves.
+func All() []ID { return slices.Sorted(maps.Keys(table)) }
+
+// Names returns the curve's usual name and then its other ones, or nil for an
+// unknown curve. The caller must not change them.
+func (id ID) Names() []string { return table[id].names }
+
 func (id ID) suite() *suite {
-	switch id {
-	case BN254:
-		return bn254Suite()
-	case BLS12381:
-		return bls12381Suite()
+	row, known := table[id]
+	if !known {
+		panic(fmt.Sprintf("arith: unknown curve %d", id))
 	}
-	panic(fmt.Sprintf("curve: unknown curve %d", id))
+	return row.suite()
 }
 
 // Fr returns the scalar field.
 func (id ID) Fr() Field { return id.suite().fr }
 
-// Group returns G1 for 1 and G2 for 2. A groth16.Group converts to n.
+// Group returns G1 for 1 and G2 for 2. A curve.Group converts to n.
 func (id ID) Group(n int) Group {
 	switch n {
 	case 1:
@@ -55,7 +62,7 @@ func (id ID) Group(n int) Group {
 	case 2:
 		return id.suite().g2
 	}
-	panic(fmt.Sprintf("curve: unknown group %d", n))
+	panic(fmt.Sprintf("arith: unknown group %d", n))
 }
 
 // Pairing returns the pairing.
@@ -113,6 +120,6 @@ func bytesOf[T any](v *T) []byte { return view[byte](unsafe.Slice(v, 1)) }
 
 func mustMatch(a, b int) {
 	if a != b {
-		panic(fmt.Sprintf("curve: lengths %d and %d differ", a, b))
+		panic(fmt.Sprintf("arith: lengths %d and %d differ", a, b))
 	}
 }

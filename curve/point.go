@@ -1,4 +1,4 @@
-package groth16
+package curve
 
 import (
 	"errors"
@@ -46,7 +46,7 @@ func (p Point) IsInfinity() bool { return p.data == [maxPointSize]byte{} }
 // Add returns p + q. It panics if they are of different groups.
 func (p Point) Add(q Point) Point {
 	if p.curve != q.curve || p.group != q.group {
-		panic(fmt.Sprintf("groth16: adding a point of %v on %v to one of %v on %v", q.group, q.curve, p.group, p.curve))
+		panic(fmt.Sprintf("curve: adding a point of %v on %v to one of %v on %v", q.group, q.curve, p.group, p.curve))
 	}
 	return p.curve.point(p.group, p.curve.group(p.group).Add(p.Bytes(), q.Bytes()))
 }
@@ -64,28 +64,8 @@ func (p Point) Mul(k Scalar) Point {
 // Validate returns an error unless p is on its curve and in its prime-order
 // group.
 func (p Point) Validate() error {
-	if !p.curve.known() {
+	if !p.curve.Valid() {
 		return errors.New("the point is missing")
 	}
 	return p.curve.group(p.group).Check(p.Bytes())
-}
-
-// namedPoint is a point together with what an error calls it and the group
-// that it must be in.
-type namedPoint struct {
-	name  string
-	group Group
-	point Point
-}
-
-func validatePoints(c Curve, points ...namedPoint) error {
-	for _, n := range points {
-		if err := n.point.Validate(); err != nil {
-			return fmt.Errorf("%s: %w", n.name, err)
-		}
-		if n.point.curve != c || n.point.group != n.group {
-			return fmt.Errorf("%s is in %v on %v, not %v on %v", n.name, n.point.group, n.point.curve, n.group, c)
-		}
-	}
-	return nil
 }

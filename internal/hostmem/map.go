@@ -8,7 +8,7 @@ import (
 
 	"github.com/edsrzf/mmap-go"
 
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 )
 
 const hugePage = 2 << 20
@@ -48,7 +48,7 @@ func Unmap(memory []byte) error {
 // faster than leaving it to the driver when it pins the memory.
 func Touch(memory []byte) {
 	page := os.Getpagesize()
-	curve.Parallel((len(memory)+page-1)/page, hugePage/page, func(lo, hi int) {
+	arith.Parallel((len(memory)+page-1)/page, hugePage/page, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
 			memory[i*page] = 0
 		}
@@ -57,5 +57,5 @@ func Touch(memory []byte) {
 
 // Copy is the built-in copy on every processor.
 func Copy(dst, src []byte) {
-	curve.Parallel(min(len(dst), len(src)), 1<<19, func(lo, hi int) { copy(dst[lo:hi], src[lo:hi]) })
+	arith.Parallel(min(len(dst), len(src)), 1<<19, func(lo, hi int) { copy(dst[lo:hi], src[lo:hi]) })
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/gpu/card"
 	"github.com/provegraph/provegraph/internal/gpu/plan"
 	"github.com/provegraph/provegraph/internal/workload"
@@ -47,7 +47,7 @@ func (r *rig) msms(ctx context.Context, c kernelCase, ceiling float64) ([]Kernel
 
 func (r *rig) msm(ctx context.Context, c kernelCase, ceiling float64, copies int, suffix string) ([]KernelRow, error) {
 	n, size, carver := 1<<c.logSize, c.curve.PointSize(c.group), r.room.Carve()
-	terms := card.Terms{Scalars: carver.Take(n, curve.ScalarSize), Variables: n}
+	terms := card.Terms{Scalars: carver.Take(n, arith.ScalarSize), Variables: n}
 	query := &card.Query{Name: "points", Group: c.group, Copies: copies, Cut: n, To: n, Resident: carver.Take(n*copies, size)}
 	kernels, err := r.card.Kernels(c.curve)
 	if err := errors.Join(err, r.fits(carver)); err != nil {
@@ -104,7 +104,7 @@ func products(g groth16.Group, n int, w plan.Windows) float64 {
 
 // sumOfProducts returns the sum of x(i) y(i), all plain.
 func sumOfProducts(c groth16.Curve, n int, x, y func(int) groth16.Scalar) (sum groth16.Scalar) {
-	fr := curve.ID(c).Fr()
+	fr := arith.ID(c).Fr()
 	var other []groth16.Scalar
 	_ = inPieces(n, func(piece []groth16.Scalar, first int) error {
 		other = append(other[:0], piece...)

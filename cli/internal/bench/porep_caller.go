@@ -9,9 +9,9 @@ import (
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/bellman"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/capi"
-	"github.com/provegraph/provegraph/internal/curve"
-	"github.com/provegraph/provegraph/internal/gpu/hostmem"
+	"github.com/provegraph/provegraph/internal/hostmem"
 	"github.com/provegraph/provegraph/internal/workload"
 	"github.com/provegraph/provegraph/stages"
 )
@@ -34,7 +34,7 @@ type caller struct {
 func newCaller(circuit *workload.PoRep, vk *groth16.VerifyingKey) (c *caller, err error) {
 	c = &caller{vk: vk}
 	n, shape, d := circuit.Variables(), circuit.Shape(), circuit.Density()
-	if c.memory, err = hostmem.Map(int64(len(c.values)*3*n) * curve.ScalarSize); err != nil {
+	if c.memory, err = hostmem.Map(int64(len(c.values)*3*n) * arith.ScalarSize); err != nil {
 		return nil, err
 	}
 	density := func(words []uint64, count int) capi.Density {
@@ -45,7 +45,7 @@ func newCaller(circuit *workload.PoRep, vk *groth16.VerifyingKey) (c *caller, er
 		return d
 	}
 	for i := range c.values {
-		own := curve.Scalars(c.memory)[3*n*i:]
+		own := arith.Scalars(c.memory)[3*n*i:]
 		c.values[i] = stages.Values{Witness: own[:n], A: own[n : 2*n], B: own[2*n : 3*n]}
 		c.assignments[i] = capi.Assignment{
 			AAux: density(d.AAux, shape.Aux), BInput: density(d.BInput, shape.Inputs), BAux: density(d.BAux, shape.Aux),
@@ -64,7 +64,7 @@ func (c *caller) synthesize(ctx context.Context, circuit *workload.PoRep) error 
 			return err
 		}
 		c.public[i] = append(c.public[i], v.Witness[1:c.assignments[i].InputCount]...)
-		curve.BLS12381.Fr().ToMontgomeryVector(v.Witness, v.Witness)
+		arith.BLS12381.Fr().ToMontgomeryVector(v.Witness, v.Witness)
 	}
 	return nil
 }
@@ -73,7 +73,7 @@ func (c *caller) synthesize(ctx context.Context, circuit *workload.PoRep) error 
 func (c *caller) batch(first, count int) capi.Batch {
 	assignments, r, s := make([]capi.Assignment, count), make([]groth16.Scalar, count), make([]groth16.Scalar, count)
 	for i := range assignments {
-		assignments[i], r[i], s[i] = c.assignments[(first+i)%2], curve.BLS12381.Fr().Random(), curve.BLS12381.Fr().Random()
+		assignments[i], r[i], s[i] = c.assignments[(first+i)%2], arith.BLS12381.Fr().Random(), arith.BLS12381.Fr().Random()
 	}
 	return capi.Batch{Assignments: &assignments[0], Count: uint(count), R: &r[0], S: &s[0]}
 }

@@ -1,4 +1,4 @@
-package curve
+package arith
 
 // A table of every digit's multiple of the generator, for each window of a
 // scalar, turns a multiplication into 24 additions. gnark-crypto's batch

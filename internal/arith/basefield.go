@@ -1,4 +1,4 @@
-package curve
+package arith
 
 import (
 	"math/big"

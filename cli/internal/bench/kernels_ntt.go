@@ -9,7 +9,7 @@ import (
 
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/gpu/card"
 	"github.com/provegraph/provegraph/internal/workload"
 )
@@ -17,18 +17,18 @@ import (
 // transforms times forward and inverse transforms in turn on one vector. Each
 // round trip multiplies it by n, so one check at the end covers every run.
 func (r *rig) transforms(ctx context.Context, c kernelCase, ceiling float64) ([]KernelRow, error) {
-	n, fr := 1<<c.logSize, curve.ID(c.curve).Fr()
+	n, fr := 1<<c.logSize, arith.ID(c.curve).Fr()
 	root, _ := fr.RootOfUnity(5, c.logSize)
 	domain := card.NewDomain(c.curve, groth16.Domain{LogSize: c.logSize, Root: fr.FromMontgomery(root), Shift: groth16.Scalar{5}}, groth16.Coefficients)
 	kernels, err := r.card.Kernels(c.curve)
 	carver := r.room.Carve()
-	t := card.Transforms{Domain: domain, Kernels: kernels, Tables: carver.Take(len(domain.Table), curve.ScalarSize)}
-	data, coefficient := carver.Take(n, curve.ScalarSize), scalarStream.Scalars(c.curve)
+	t := card.Transforms{Domain: domain, Kernels: kernels, Tables: carver.Take(len(domain.Table), arith.ScalarSize)}
+	data, coefficient := carver.Take(n, arith.ScalarSize), scalarStream.Scalars(c.curve)
 	if err := errors.Join(err, r.fits(carver)); err != nil {
 		return nil, err
 	}
 	if err := errors.Join(
-		r.copier.Upload(ctx, card.Transfer{}, t.Tables, curve.Bytes(domain.Table), false),
+		r.copier.Upload(ctx, card.Transfer{}, t.Tables, arith.Bytes(domain.Table), false),
 		r.upload(ctx, data, n, func(i int) groth16.Scalar { return coefficient(int(bits.Reverse64(uint64(i)) >> (64 - c.logSize))) }),
 	); err != nil {
 		return nil, err
@@ -51,7 +51,7 @@ func (r *rig) transforms(ctx context.Context, c kernelCase, ceiling float64) ([]
 	z := fr.Random()
 	var got, want groth16.Scalar
 	if err := inPieces(n, func(piece []groth16.Scalar, first int) error {
-		if err := r.copier.Download(ctx, card.Transfer{}, curve.Bytes(piece), data.Add(int64(first)*curve.ScalarSize)); err != nil {
+		if err := r.copier.Download(ctx, card.Transfer{}, arith.Bytes(piece), data.Add(int64(first)*arith.ScalarSize)); err != nil {
 			return err
 		}
 		weights := slices.Clone(piece)
