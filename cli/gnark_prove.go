@@ -146,7 +146,7 @@ func (p gnarkProving) read() (in gnarkInputs, err error) {
 	}
 	h, err := p.newHash(shape.Curve)
 	in.options = []backend.ProverOption{gnark.WithVerifyingKey(vk), backend.WithProverHashToFieldFunction(h)}
-	if system.GkrInfo.Is() {
+	if system.HasGKR() {
 		// Its hints are gnark's own, and their panic is caught only on the stage's goroutine.
 		in.options = append(in.options, backend.WithSolverOptions(solver.WithNbTasks(1)))
 	}

@@ -18,10 +18,20 @@ type SolverError struct {
 	// wrapped but not printed, since it may hold values.
 	Hint string
 
-	cause error
+	cause  error
+	advice string // for a circuit of another version of gnark
 }
 
-func (e *SolverError) Error() string {
+func (e *SolverError) Error() string { return withAdvice(e.failure(), e.advice) }
+
+func withAdvice(failure, advice string) string {
+	if advice == "" {
+		return failure
+	}
+	return failure + ". The cause may be that " + advice
+}
+
+func (e *SolverError) failure() string {
 	switch {
 	case e.Hint != "":
 		return fmt.Sprintf("%v: hint %s failed", stages.ErrUnsatisfied, e.Hint)

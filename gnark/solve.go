@@ -35,7 +35,8 @@ type solving struct {
 	hash    hash.Hash
 	vk      gnarkgroth16.VerifyingKey // nil for an unchecked proof
 
-	commitments []commitment
+	commitments  []commitment
+	ranFastHints bool
 }
 
 var _ stages.SizedSynthesizer = (*solving)(nil)
@@ -73,7 +74,16 @@ func newSolving(key *Key, w witness.Witness, options []backend.ProverOption) (*s
 }
 
 // Rows is never 0, which would leave a and b to matrices that the key lacks.
-func (s *solving) Rows() int { return max(s.key.shape.Rows, 1) }
+func (s *solving) Rows() int { return max(s.key.shape.Rows+s.bindingRows(), 1) }
+
+// bindingRows counts the rows v * 0 = 0 that snarkjs adds after the constraints, one
+// for the constant and one for each public wire. Only a converted zkey has them.
+func (s *solving) bindingRows() int {
+	if s.key.main.Groth16().Form != groth16.CosetValues {
+		return 0
+	}
+	return s.key.shape.Public + 1
+}
 
 // WorkingBytes counts the solver's wires, its a, b and c, and the commitments'
 // values and MSMs. What other hints allocate is unknown.
@@ -92,6 +102,27 @@ func (s *solving) WorkingBytes() int64 {
 
 // Synthesize implements [stages.Synthesizer].
 func (s *solving) Synthesize(ctx context.Context, key *groth16.ProvingKey, dst stages.Values) error {
+	solution, err := s.solve(ctx, true)
+	if e, ok := errors.AsType[*SolverError](err); ok && e.Constraint < 0 && e.Hint == "" && s.ranFastHints {
+		solution, err = s.solve(ctx, false) // only a guarded hint gives its name
+	}
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(s.commitments, func(c commitment) bool { return c.point == groth16.Point{} }) {
+		return errBadCommitment
+	}
+	arith.ID(key.Curve).Fr().FromMontgomeryVector(dst.Witness, solution.W)
+	dst.A[0], dst.B[0] = groth16.Scalar{}, groth16.Scalar{} // for a circuit without constraints
+	hostmem.Copy(arith.Bytes(dst.A[:len(solution.A)]), arith.Bytes(solution.A))
+	hostmem.Copy(arith.Bytes(dst.B[:len(solution.B)]), arith.Bytes(solution.B))
+	copy(dst.A[len(solution.A):], solution.W[:s.bindingRows()])
+	clear(dst.B[len(solution.B):][:s.bindingRows()])
+	return nil
+}
+
+// solve runs gnark's solver. With fast, the hints that it has fast versions of are not guarded.
+func (s *solving) solve(ctx context.Context, fast bool) (gnarkview.Solution, error) {
 	options := make([]solver.Option, 0, len(s.options)+1)
 	for _, option := range s.options {
 		options = append(options, func(c *solver.Config) error {
@@ -101,18 +132,15 @@ func (s *solving) Synthesize(ctx context.Context, key *groth16.ProvingKey, dst s
 			return nil
 		})
 	}
-	solution, err := s.system.Solve(s.witness, append(options, func(c *solver.Config) error { return s.bindHints(ctx, c.HintFunctions) })...)
-	if err != nil {
-		return withoutValues(err)
+	solution, err := s.system.Solve(s.witness, append(options, func(c *solver.Config) error { return s.bindHints(ctx, c.HintFunctions, fast) })...)
+	if err == nil {
+		return solution, nil
 	}
-	if slices.ContainsFunc(s.commitments, func(c commitment) bool { return c.point == groth16.Point{} }) {
-		return errBadCommitment
+	err = withoutValues(err)
+	if e, ok := errors.AsType[*SolverError](err); ok {
+		e.advice = s.system.Advice()
 	}
-	arith.ID(key.Curve).Fr().FromMontgomeryVector(dst.Witness, solution.W)
-	dst.A[0], dst.B[0] = groth16.Scalar{}, groth16.Scalar{} // for a circuit without constraints
-	hostmem.Copy(arith.Bytes(dst.A[:len(solution.A)]), arith.Bytes(solution.A))
-	hostmem.Copy(arith.Bytes(dst.B[:len(solution.B)]), arith.Bytes(solution.B))
-	return nil
+	return solution, err
 }
 
 // stopped takes an error that is safe to print through the solver.
@@ -129,23 +157,26 @@ func withoutValues(err error) error {
 }
 
 // bindHints adds the commitments' hint, guards the others, and names those missing.
-func (s *solving) bindHints(ctx context.Context, hints map[solver.HintID]solver.Hint) error {
+func (s *solving) bindHints(ctx context.Context, hints map[solver.HintID]solver.Hint, fast bool) error {
 	var missing []string
+	gkr := s.system.GKRHints()
 	for id, name := range s.system.MHintsDependencies {
-		hint, gkr := hints[id], &s.system.GkrInfo
-		switch {
+		switch hint := hints[id]; {
 		case id == solver.GetHintID(cs.Bsb22CommitmentComputePlaceholder):
 			hints[id] = guard(ctx, func(_ *big.Int, in, out []*big.Int) error { return s.commit(ctx, in, out) }, func(err error) error { return err })
-		case gkr.Is() && (id == gkr.SolveHintID || id == gkr.ProveHintID): // the solver adds them
+		case slices.Contains(gkr, id): // the solver adds them
 		case hint == nil:
 			missing = append(missing, name)
+		case fast && gnarkview.IsFast(name) && solver.GetHintName(hint) == name: // not one that an option replaced
+			s.ranFastHints = true
 		default:
 			hints[id] = guard(ctx, hint, func(err error) error { return &SolverError{Constraint: -1, Hint: name, cause: err} })
 		}
 	}
 	if len(missing) > 0 {
 		slices.Sort(missing)
-		return stopped{&groth16.InputError{Err: fmt.Errorf("the circuit needs hints that this program has not registered: %s", strings.Join(missing, ", "))}}
+		text := "the circuit needs hints that this program has not registered: " + strings.Join(missing, ", ")
+		return stopped{&groth16.InputError{Err: errors.New(withAdvice(text, s.system.Advice()))}}
 	}
 	return nil
 }

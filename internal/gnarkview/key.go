@@ -7,8 +7,6 @@ import (
 	"unsafe"
 
 	gnark "github.com/consensys/gnark/backend/groth16"
-	blsgnark "github.com/consensys/gnark/backend/groth16/bls12-381"
-	bngnark "github.com/consensys/gnark/backend/groth16/bn254"
 	"github.com/consensys/gnark/constraint"
 
 	"github.com/provegraph/provegraph/groth16"
@@ -35,29 +33,12 @@ type Basis struct{ Commit, Knowledge groth16.Points }
 // KeyOf returns the view of a key, and an address inside gnark's struct, which
 // is reachable for as long as that is.
 func KeyOf(pk gnark.ProvingKey) (k Key, anchor *uint64, err error) {
-	if p, _ := pk.(*bngnark.ProvingKey); p != nil {
-		const c = groth16.BN254
-		for _, b := range p.CommitmentKeys {
-			k.Bases = append(k.Bases, Basis{g1(c, b.Basis...), g1(c, b.BasisExpSigma...)})
+	for c, b := range bindings {
+		if k, anchor, ok := b.key(c, pk); ok {
+			return k, anchor, nil
 		}
-		return Key{
-			c, k.Bases, p.Domain.Cardinality, groth16.Scalar(p.Domain.Generator), groth16.Scalar(p.Domain.FrMultiplicativeGen),
-			g1(c, p.G1.Alpha, p.G1.Beta, p.G1.Delta), g2(c, p.G2.Beta, p.G2.Delta),
-			g1(c, p.G1.A...), g1(c, p.G1.B...), g2(c, p.G2.B...), g1(c, p.G1.K...), g1(c, p.G1.Z...), p.InfinityA, p.InfinityB,
-		}, &p.Domain.Cardinality, nil
 	}
-	if p, _ := pk.(*blsgnark.ProvingKey); p != nil {
-		const c = groth16.BLS12381
-		for _, b := range p.CommitmentKeys {
-			k.Bases = append(k.Bases, Basis{g1(c, b.Basis...), g1(c, b.BasisExpSigma...)})
-		}
-		return Key{
-			c, k.Bases, p.Domain.Cardinality, groth16.Scalar(p.Domain.Generator), groth16.Scalar(p.Domain.FrMultiplicativeGen),
-			g1(c, p.G1.Alpha, p.G1.Beta, p.G1.Delta), g2(c, p.G2.Beta, p.G2.Delta),
-			g1(c, p.G1.A...), g1(c, p.G1.B...), g2(c, p.G2.B...), g1(c, p.G1.K...), g1(c, p.G1.Z...), p.InfinityA, p.InfinityB,
-		}, &p.Domain.Cardinality, nil
-	}
-	return k, nil, unsupported("proving key")
+	return k, nil, unsupported("proving key", pk)
 }
 
 // Same reports whether both come from one set-up and share their memory.
@@ -85,10 +66,37 @@ func (k Key) Groth16(s Shape) (*groth16.ProvingKey, error) {
 	if len(s.Commitments) == 0 {
 		key.L = groth16.Query{Points: k.l, First: s.Public + 1}
 	}
+	if uint64(k.h.Len()) == k.size {
+		if err := adaptFullH(key, s); err != nil {
+			return nil, err
+		}
+	}
 	if err := key.Validate(); err != nil {
 		return nil, fmt.Errorf("the proving key is damaged: %w", err)
 	}
 	return key, nil
+}
+
+// adaptFullH handles a key with n points in H, where gnark's set-up makes n-1.
+//
+// With a circuit that was converted from circom, the key is a converted zkey, such
+// as RISC Zero's. Its points are snarkjs's, whatever domain gnark's struct names,
+// and it has a binding row for each public wire. With a circuit that gnark
+// compiled, the last point multiplies the quotient's highest coefficient, which is 0.
+func adaptFullH(key *groth16.ProvingKey, s Shape) error {
+	n := key.H.Len()
+	if !s.AllInputs || len(s.Commitments) > 0 || s.Rows+s.Public+1 > n {
+		key.H = key.H.(groth16.Points).Slice(0, max(n-1, 0))
+		return nil
+	}
+	const generator = 5 // snarkjs's, on both curves
+	fr := arith.ID(key.Curve).Fr()
+	shift, ok := fr.RootOfUnity(generator, key.Domain.LogSize+1)
+	if !ok {
+		return fmt.Errorf("the proving key is too large: %v has no domain of 2^%d points", key.Curve, key.Domain.LogSize+1)
+	}
+	key.Form, key.Domain.Root, key.Domain.Shift = groth16.CosetValues, fr.FromMontgomery(fr.Mul(shift, shift)), fr.FromMontgomery(shift)
+	return nil
 }
 
 // privateMask checks the key against the shape, and returns the wires of L: all

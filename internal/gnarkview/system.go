@@ -2,12 +2,12 @@ package gnarkview
 
 import (
 	"errors"
+	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/consensys/gnark/backend/witness"
 	"github.com/consensys/gnark/constraint"
-	blscs "github.com/consensys/gnark/constraint/bls12-381"
-	bncs "github.com/consensys/gnark/constraint/bn254"
 	"github.com/consensys/gnark/constraint/solver"
 
 	"github.com/provegraph/provegraph/groth16"
@@ -18,8 +18,10 @@ type System struct {
 	*constraint.System
 	Curve groth16.Curve
 	// Solve returns the solver's own errors, which print private values.
-	Solve func(witness.Witness, ...solver.Option) (Solution, error)
+	Solve solveFunc
 }
+
+type solveFunc = func(witness.Witness, ...solver.Option) (Solution, error)
 
 // Solution has a value for each wire, and both sides of each constraint, all in
 // Montgomery form.
@@ -27,55 +29,73 @@ type Solution struct{ W, A, B []groth16.Scalar }
 
 // SystemOf returns the view of a constraint system.
 func SystemOf(cs constraint.ConstraintSystem) (System, error) {
-	var s System
-	if r, _ := cs.(*bncs.R1CS); r != nil {
-		s = System{&r.System, groth16.BN254, func(w witness.Witness, options ...solver.Option) (Solution, error) {
-			own := *r
-			own.Blueprints = ownBlueprints(r.Blueprints)
-			solved, err := own.Solve(w, options...)
-			if v, ok := solved.(*bncs.R1CSSolution); ok {
-				return Solution{scalars(v.W), scalars(v.A), scalars(v.B)}, nil
-			}
-			return Solution{}, err
-		}}
-	} else if r, _ := cs.(*blscs.R1CS); r != nil {
-		s = System{&r.System, groth16.BLS12381, func(w witness.Witness, options ...solver.Option) (Solution, error) {
-			own := *r
-			own.Blueprints = ownBlueprints(r.Blueprints)
-			solved, err := own.Solve(w, options...)
-			if v, ok := solved.(*blscs.R1CSSolution); ok {
-				return Solution{scalars(v.W), scalars(v.A), scalars(v.B)}, nil
-			}
-			return Solution{}, err
-		}}
-	} else {
-		return s, unsupported("constraint system")
+	for c, b := range bindings {
+		system, solve, ok := b.system(cs)
+		switch {
+		case !ok:
+		case system.Type != constraint.SystemR1CS:
+			return System{}, ErrNotR1CS
+		default:
+			return System{system, c, solve}, nil
+		}
 	}
-	if s.Type != constraint.SystemR1CS {
-		return System{}, errors.New("the constraint system is not an R1CS: compile the circuit with r1cs.NewBuilder")
-	}
-	return s, nil
+	return System{}, unsupported("constraint system", cs)
 }
 
-// ownBlueprints gives one run of the solver its own lookup tables. gnark keeps a
-// table's values in the constraint system, where concurrent runs would mix them.
+// ErrNotR1CS is the error for a constraint system that Groth16 cannot prove.
+var ErrNotR1CS = errors.New("the constraint system is for PLONK, not an R1CS: compile the circuit with r1cs.NewBuilder")
+
+// ownBlueprints gives one run of the solver its own lookup tables and GKR
+// assignments. gnark keeps their values in the constraint system, where concurrent
+// runs would mix them. Its exported fields are all that describes a blueprint.
 func ownBlueprints(shared []constraint.Blueprint) []constraint.Blueprint {
 	own := slices.Clone(shared)
 	for i, b := range own {
-		if table, ok := b.(*constraint.BlueprintLookupHint[constraint.U64]); ok {
-			own[i] = &constraint.BlueprintLookupHint[constraint.U64]{EntriesCalldata: table.EntriesCalldata}
+		if _, ok := b.(constraint.BlueprintStateful[constraint.U64]); !ok || !definedIn(b, Module) {
+			continue
 		}
+		from := reflect.ValueOf(b).Elem()
+		to := reflect.New(from.Type())
+		for field, value := range from.Fields() {
+			if field.IsExported() {
+				to.Elem().FieldByIndex(field.Index).Set(value)
+			}
+		}
+		own[i] = to.Interface().(constraint.Blueprint)
 	}
 	return own
 }
 
+// definedIn reports whether b points to a type of a package under that path.
+func definedIn(b constraint.Blueprint, path string) bool {
+	t := reflect.TypeOf(b)
+	return t != nil && t.Kind() == reflect.Pointer && strings.HasPrefix(t.Elem().PkgPath(), path)
+}
+
+// HasGKR reports whether the circuit has a GKR part.
+func (s System) HasGKR() bool { return s.GKRHints() != nil || s.HasGKRBlueprints() }
+
+// HasGKRBlueprints reports whether the circuit has a GKR part as gnark makes them from v0.15 on.
+func (s System) HasGKRBlueprints() bool {
+	return slices.ContainsFunc(s.Blueprints, func(b constraint.Blueprint) bool { return definedIn(b, Module+"internal/gkr/") })
+}
+
+// GKRHints returns the hints that the solver of gnark v0.14 supplies for a
+// circuit's GKR part. Later versions have no such hints, nor the field that names them.
+func (s System) GKRHints() []solver.HintID {
+	info := reflect.ValueOf(s.System).Elem().FieldByName("GkrInfo")
+	if !info.IsValid() || info.FieldByName("Circuit").IsNil() {
+		return nil
+	}
+	return []solver.HintID{solver.HintID(info.FieldByName("SolveHintID").Uint()), solver.HintID(info.FieldByName("ProveHintID").Uint())}
+}
+
 // UnsatisfiedConstraint returns the constraint that a solver's error is about.
 func UnsatisfiedConstraint(err error) (int, bool) {
-	if e, ok := errors.AsType[*bncs.UnsatisfiedConstraintError](err); ok {
-		return e.CID, true
-	}
-	if e, ok := errors.AsType[*blscs.UnsatisfiedConstraintError](err); ok {
-		return e.CID, true
+	for _, b := range bindings {
+		if i, ok := b.unsatisfied(err); ok {
+			return i, true
+		}
 	}
 	return 0, false
 }
@@ -87,17 +107,20 @@ type Shape struct {
 	Public      int // without it
 	Rows        int
 	Commitments constraint.Groth16Commitments
+	// AllInputs says that the witness gives every wire, as in a circuit converted from circom.
+	AllInputs bool
 }
 
 // Shape returns the system's shape, which does not keep the system alive.
 func (s System) Shape() Shape {
 	commitments, _ := s.CommitmentInfo.(constraint.Groth16Commitments)
-	return Shape{s.Curve, len(s.Public) + len(s.Secret) + s.NbInternalVariables, len(s.Public) - 1, s.NbConstraints, commitments}
+	wires := len(s.Public) + len(s.Secret) + s.NbInternalVariables
+	return Shape{s.Curve, wires, len(s.Public) - 1, s.NbConstraints, commitments, s.NbInternalVariables == 0}
 }
 
 // Equal reports whether a key has the same view with both shapes.
 func (s Shape) Equal(t Shape) bool {
-	return s.Curve == t.Curve && s.Wires == t.Wires && s.Public == t.Public && s.Rows == t.Rows &&
+	return s.Curve == t.Curve && s.Wires == t.Wires && s.Public == t.Public && s.Rows == t.Rows && s.AllInputs == t.AllInputs &&
 		slices.EqualFunc(s.Commitments, t.Commitments, func(a, b constraint.Groth16Commitment) bool {
 			return a.CommitmentIndex == b.CommitmentIndex && slices.Equal(a.PrivateCommitted, b.PrivateCommitted)
 		})

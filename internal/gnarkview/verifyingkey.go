@@ -5,8 +5,6 @@ import (
 	"fmt"
 
 	gnark "github.com/consensys/gnark/backend/groth16"
-	blsgnark "github.com/consensys/gnark/backend/groth16/bls12-381"
-	bngnark "github.com/consensys/gnark/backend/groth16/bn254"
 
 	"github.com/provegraph/provegraph/groth16"
 )
@@ -20,33 +18,35 @@ type VerifyingKey struct {
 // VerifyingKeyOf returns the view of a key whose indices gnark's verifier, which
 // does not check them, can follow.
 func VerifyingKeyOf(vk gnark.VerifyingKey) (VerifyingKey, error) {
-	var alpha, ic, in2 groth16.Points
-	var hashed [][]int
-	var keys int
-	if v, _ := vk.(*bngnark.VerifyingKey); v != nil {
-		const c = groth16.BN254
-		alpha, ic, in2 = g1(c, v.G1.Alpha), g1(c, v.G1.K...), g2(c, v.G2.Beta, v.G2.Gamma, v.G2.Delta)
-		hashed, keys = v.PublicAndCommitmentCommitted, len(v.CommitmentKeys)
-	} else if v, _ := vk.(*blsgnark.VerifyingKey); v != nil {
-		const c = groth16.BLS12381
-		alpha, ic, in2 = g1(c, v.G1.Alpha), g1(c, v.G1.K...), g2(c, v.G2.Beta, v.G2.Gamma, v.G2.Delta)
-		hashed, keys = v.PublicAndCommitmentCommitted, len(v.CommitmentKeys)
-	} else {
-		return VerifyingKey{}, unsupported("verifying key")
+	for c, b := range bindings {
+		if parts, ok := b.verifyingKey(c, vk); ok {
+			return parts.view()
+		}
 	}
-	public := ic.Len() - 1 - keys
-	if public < 0 || len(hashed) != keys {
+	return VerifyingKey{}, unsupported("verifying key", vk)
+}
+
+// verifyingParts are the fields of gnark's verifying key, unchecked.
+type verifyingParts struct {
+	alpha, ic, in2 groth16.Points // in2 has β, γ and δ
+	hashed         [][]int        // the inputs that each commitment covers
+	commitments    int
+}
+
+func (p verifyingParts) view() (VerifyingKey, error) {
+	public := p.ic.Len() - 1 - p.commitments
+	if public < 0 || len(p.hashed) != p.commitments {
 		return VerifyingKey{}, errors.New("the verifying key is damaged: its counts disagree")
 	}
-	for i, inputs := range hashed {
+	for i, inputs := range p.hashed {
 		for _, v := range inputs {
 			if v < 1 || v > public+i {
 				return VerifyingKey{}, fmt.Errorf("the verifying key is damaged: commitment %d covers input %d of %d", i, v, public+i)
 			}
 		}
 	}
-	key := groth16.VerifyingKey{Curve: ic.Curve, Alpha1: alpha.At(0), Beta2: in2.At(0), Gamma2: in2.At(1), Delta2: in2.At(2), IC: ic}
-	return VerifyingKey{key, public, keys}, nil
+	key := groth16.VerifyingKey{Curve: p.ic.Curve, Alpha1: p.alpha.At(0), Beta2: p.in2.At(0), Gamma2: p.in2.At(1), Delta2: p.in2.At(2), IC: p.ic}
+	return VerifyingKey{key, public, p.commitments}, nil
 }
 
 // CheckPair returns an error unless both keys come from one set-up.
