@@ -11,12 +11,11 @@ import (
 	"github.com/sourcegraph/conc/pool"
 	"github.com/spf13/cobra"
 
-	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/circom"
 	"github.com/provegraph/provegraph/internal/atomicfile"
 	"github.com/provegraph/provegraph/internal/inputfile"
-	"github.com/provegraph/provegraph/pipelines"
-	"github.com/provegraph/provegraph/stages/calculator"
+	"github.com/provegraph/provegraph/pipelines/family"
+	"github.com/provegraph/provegraph/stages"
 )
 
 // batchWindow is how many inputs are open at once: enough to fill a graph.
@@ -38,66 +37,49 @@ is reported and does not stop the others; the exit code is then the highest of t
 	out := cmd.Flags().String("out", ".", "write the proofs into this `directory`, which is created if need be")
 	program := cmd.Flags().String("wasm", "", "calculate each witness with this calculator `file`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ctx, p, err := start()
+		screen := &tally{out: a.stderr}
+		flags.Log = screen
+		ctx, p, err := start(circom.Family{Calculator: flags.Options}, args[0])
 		if err != nil {
 			return err
 		}
-		p.key, p.alsoRead = args[0], append(p.alsoRead, *program, flags.Symbols)
-		b := &batch{proving: p, program: *program, flags: flags}
-		return b.run(ctx, args[1:], *out)
+		p.log, p.input.Calculator.Path, p.alsoRead = screen, *program, append(p.alsoRead, *program, flags.Symbols)
+		return batch{p, flags, screen}.run(ctx, args[1:], *out)
 	}
 	return cmd
 }
 
 // batch is one run of the batch command.
 type batch struct {
-	proving
-	program string // the calculator's path, or empty
-	flags   *calculatorFlags
-
-	firstStage string
-	provingKey *groth16.ProvingKey
-	calculator *calculator.Calculator // nil without a program
+	*proving
+	flags  *calculatorFlags
+	screen *tally
 }
 
-func (b *batch) run(ctx context.Context, inputs []string, out string) error {
-	topology, err := b.config.Topology(nil)
-	if err != nil {
-		return err
-	}
-	extension := ".wtns"
-	if b.firstStage = topology.Nodes[0].Use; b.program != "" || b.firstStage == "synthesize/exec" {
+func (b batch) run(ctx context.Context, inputs []string, out string) error {
+	defer func() { _ = b.key.Close() }()
+	extension, first := ".wtns", b.input.FirstStage
+	if b.input.Calculator.Exists() || first.Role == stages.RoleCalculate && !first.Inherited {
 		extension = ".json"
 	}
-	entries, err := planBatch(inputs, extension, out)
+	jobs, err := planBatch(inputs, extension, out)
 	if err != nil {
 		return badInput(err)
 	}
-	key, err := inputfile.AwaitOpen(ctx, func() (*groth16.ProvingKey, error) { return circom.OpenKey(b.key) })
+	key, err := b.key.Open(ctx)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = key.Close() }()
-	b.provingKey = key
-
-	screen := &tally{out: b.stderr}
-	if b.program != "" {
-		b.flags.Log = screen
-		if b.calculator, err = b.flags.open(ctx, b.program); err != nil {
-			return err
-		}
-		defer func() { _ = b.calculator.Close() }()
-		if err := b.calculator.Check(key); err != nil {
-			return err
-		}
+	if err := b.compile(ctx); err != nil {
+		return err
 	}
-	if err := b.prepareOutputs(out, entries); err != nil {
+	if err := b.prepareOutputs(out, jobs); err != nil {
 		return err
 	}
 	var failures error
-	err = b.onDevice(ctx, key, len(entries) == 1, func(prover *pipelines.Prover, loaded *pipelines.Key) error {
+	err = b.onDevice(ctx, key, len(jobs) == 1, func(g *family.Graphs) error {
 		var failed int
-		if failed, failures = b.proveAll(ctx, prover, loaded, entries, screen); failed < len(entries) {
+		if failed, failures = b.proveAll(ctx, g, jobs); failed < len(jobs) {
 			return ctx.Err() // so that the others' timings are printed
 		}
 		return failures
@@ -105,89 +87,91 @@ func (b *batch) run(ctx context.Context, inputs []string, out string) error {
 	return cmp.Or(err, failures)
 }
 
+// compile reports a bad calculator once, and not for every input.
+func (b batch) compile(ctx context.Context) error {
+	key, ok := b.key.(family.Calculating)
+	if !ok || !b.input.Calculator.Exists() {
+		return nil
+	}
+	if err := b.flags.find(); err != nil {
+		return err
+	}
+	return key.Compile(ctx, b.input.Calculator)
+}
+
 // prepareOutputs finds, before the first proof, what would lose them all.
-func (b *batch) prepareOutputs(out string, entries []batchEntry) error {
+func (b batch) prepareOutputs(out string, jobs []job) error {
 	if err := makeDirectory(out); err != nil {
 		return err
 	}
 	if err := atomicfile.CheckDirectory(out); err != nil || b.trace == "" {
 		return badInput(err)
 	}
-	return badInput(atomicfile.Check([]string{b.trace}, append(inputsOf(entries), append(b.alsoRead, b.key)...)...))
+	return b.checkOutputs([]string{b.trace}, inputsOf(jobs)...)
 }
 
-func (b *batch) proveAll(ctx context.Context, prover *pipelines.Prover, key *pipelines.Key, entries []batchEntry, screen *tally) (failed int, _ error) {
+func (b batch) proveAll(ctx context.Context, g *family.Graphs, jobs []job) (failed int, _ error) {
 	var (
 		mu        sync.Mutex
 		worst     int
 		unchecked bool
 	)
-	lines := &app{stderr: screen}
-	screen.start("proving", len(entries))
+	lines := &app{stderr: b.screen}
+	b.screen.start("proving", len(jobs))
 	window := pool.New().WithMaxGoroutines(batchWindow)
-	for _, entry := range entries {
+	for _, j := range jobs {
 		if ctx.Err() != nil {
 			break
 		}
 		window.Go(func() {
-			verified, err := b.proveOne(ctx, prover, key, entry)
-			screen.count()
+			verified, err := b.proveOne(ctx, g, j)
+			b.screen.count()
 			mu.Lock()
 			defer mu.Unlock()
 			if err == nil {
 				unchecked = unchecked || !verified
 			} else if code, message := explain(ctx, err); code != exitInterrupted {
 				failed, worst = failed+1, max(worst, code)
-				lines.say("%s", entry.about(message))
+				lines.say("%s", j.about(message))
 			}
 		})
 	}
 	window.Wait()
-	screen.stop()
+	b.screen.stop()
 	if unchecked {
 		b.say("warning: the graph has no verify stage, so the proofs are unchecked")
 	}
 	if failed > 0 {
-		return failed, exitError{fmt.Errorf("%d of %d inputs failed", failed, len(entries)), worst}
+		return failed, exitError{fmt.Errorf("%d of %d inputs failed", failed, len(jobs)), worst}
 	}
 	if ctx.Err() == nil {
-		b.say("proved %d of %[1]d", len(entries))
+		b.say("proved %d of %[1]d", len(jobs))
 	}
 	return 0, ctx.Err()
 }
 
-func (b *batch) proveOne(ctx context.Context, prover *pipelines.Prover, key *pipelines.Key, entry batchEntry) (verified bool, err error) {
-	p := b.proving
-	p.witness, p.proof, p.public = entry.input, entry.proof, entry.public
-	witness, err := inputfile.AwaitOpen(ctx, func() (witness, error) { return b.open(entry.input) })
+// proveOne opens its input outside the graph, where a pipe that waits for its writer
+// holds up neither the other inputs nor Ctrl-C.
+func (b batch) proveOne(ctx context.Context, g *family.Graphs, j job) (verified bool, err error) {
+	witness, err := b.read(ctx, j)
 	if err != nil {
 		return false, err
 	}
 	defer func() { _ = witness.Close() }()
-	if err := witness.check(b.provingKey); err != nil {
+	if err := witness.Check(); err != nil {
 		return false, err
 	}
-	result, err := p.prove(ctx, prover, key, witness.source)
+	proof, err := b.prove(ctx, g, j, witness)
 	if err != nil {
 		return false, err
 	}
-	if err := makeDirectory(filepath.Dir(p.proof)); err != nil {
+	if err := makeDirectory(filepath.Dir(j.proof)); err != nil {
 		return false, err
 	}
-	if err := atomicfile.Check([]string{p.proof, p.public}, append([]string{p.key, p.witness}, p.alsoRead...)...); err != nil {
-		return false, badInput(err)
+	if err := b.checkOutputs([]string{j.proof, j.public}, j.input); err != nil {
+		return false, err
 	}
-	return result.Verified, p.write(ctx, result)
-}
-
-// open opens an input outside the graph, where a pipe that waits for its writer
-// holds up neither the other inputs nor Ctrl-C.
-func (b *batch) open(path string) (witness, error) {
-	if b.calculator == nil {
-		return openWitness(path, b.firstStage)
-	}
-	input, err := b.calculator.ReadInput(path)
-	return witness{source: input}, err
+	return proof.Verified, j.write(ctx, proof)
 }
 
 func makeDirectory(dir string) error {

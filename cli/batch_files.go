@@ -14,27 +14,24 @@ const (
 	publicSuffix = ".public.json"
 )
 
-// batchEntry is one input of a batch, and where its results go.
-type batchEntry struct{ input, proof, public string }
-
 // about makes sure that a message says which input it is about.
-func (e batchEntry) about(message string) string {
-	if strings.HasPrefix(message, e.input+": ") {
+func (j job) about(message string) string {
+	if strings.HasPrefix(message, j.input+": ") {
 		return message
 	}
-	return e.input + ": " + message
+	return j.input + ": " + message
 }
 
-func inputsOf(entries []batchEntry) (paths []string) {
-	for _, e := range entries {
-		paths = append(paths, e.input)
+func inputsOf(jobs []job) (paths []string) {
+	for _, j := range jobs {
+		paths = append(paths, j.input)
 	}
 	return paths
 }
 
 // planBatch names the outputs after the inputs' paths below the directory that
 // they share, so that a/input.json and b/input.json stay apart.
-func planBatch(arguments []string, extension, out string) ([]batchEntry, error) {
+func planBatch(arguments []string, extension, out string) ([]job, error) {
 	inputs, err := listInputs(arguments, extension)
 	if err != nil {
 		return nil, err
@@ -53,15 +50,15 @@ func planBatch(arguments []string, extension, out string) ([]batchEntry, error) 
 			shared = filepath.Dir(shared)
 		}
 	}
-	entries := make([]batchEntry, len(inputs))
+	jobs := make([]job, len(inputs))
 	for i, input := range inputs {
 		name, err := filepath.Rel(shared, full[i])
 		if err != nil {
 			return nil, err
 		}
 		stem := filepath.Join(out, strings.TrimSuffix(name, filepath.Ext(name)))
-		entries[i] = batchEntry{input, stem + proofSuffix, stem + publicSuffix}
-		for _, output := range []string{entries[i].proof, entries[i].public} {
+		jobs[i] = job{input, stem + proofSuffix, stem + publicSuffix}
+		for _, output := range []string{jobs[i].proof, jobs[i].public} {
 			path, err := filepath.Abs(output)
 			if err != nil {
 				return nil, err
@@ -72,7 +69,7 @@ func planBatch(arguments []string, extension, out string) ([]batchEntry, error) 
 			owners[path] = input
 		}
 	}
-	return entries, nil
+	return jobs, nil
 }
 
 func within(dir, path string) bool {

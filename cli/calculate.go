@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"io"
 	"os"
 	"path/filepath"
@@ -9,8 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/provegraph/provegraph/circom"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/groth16/circom"
+	circomfile "github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/atomicfile"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines"
@@ -29,16 +29,23 @@ func (a *app) witnessCommand() *cobra.Command {
 		if err := atomicfile.Check([]string{output}, program, inputPath, flags.Symbols); err != nil {
 			return badInput(err)
 		}
-		c, input, err := flags.openWithInput(ctx, program, inputPath)
+		if err := flags.find(inputPath); err != nil {
+			return err
+		}
+		c, err := inputfile.AwaitOpen(ctx, func() (*calculator.Calculator, error) { return calculator.Open(ctx, program, flags.Options) })
 		if err != nil {
 			return err
 		}
 		defer func() { _ = c.Close() }()
+		input, err := inputfile.Await(ctx, func() (*calculator.Input, error) { return c.ReadInput(inputPath) })
+		if err != nil {
+			return err
+		}
 		values, err := input.Witness(ctx)
 		if err != nil {
 			return err
 		}
-		return atomicfile.Write(ctx, atomicfile.File{Path: output, Write: func(w io.Writer) error { return circom.WriteWitness(w, c.Info().Curve, values) }})
+		return atomicfile.Write(ctx, atomicfile.File{Path: output, Write: func(w io.Writer) error { return circomfile.WriteWitness(w, c.Info().Curve, values) }})
 	}
 	return cmd
 }
@@ -51,16 +58,15 @@ func (a *app) fullproveCommand() *cobra.Command {
 	}
 	start, flags := a.addProving(cmd), a.addCalculator(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ctx, p, err := start()
+		ctx, p, err := start(circom.Family{Calculator: flags.Options}, args[2])
 		if err != nil {
 			return err
 		}
-		p.witness, p.key, p.proof, p.public = args[0], args[2], args[3], args[4]
-		p.alsoRead = append(p.alsoRead, args[1], flags.Symbols)
-		return p.run(ctx, func(string) (witness, error) {
-			c, input, err := flags.openWithInput(ctx, args[1], p.witness)
-			return witness{input, c}, err
-		})
+		if err := flags.find(args[0]); err != nil {
+			return err
+		}
+		p.input.Calculator.Path, p.alsoRead = args[1], append(p.alsoRead, args[1], flags.Symbols)
+		return p.run(ctx, job{args[0], args[3], args[4]})
 	}
 	return cmd
 }
@@ -85,25 +91,15 @@ func calculatorCache() string {
 	return filepath.Join(dir, "provegraph", "calculators")
 }
 
-func (f *calculatorFlags) open(ctx context.Context, path string) (*calculator.Calculator, error) {
-	if _, err := os.Stat(f.Symbols); f.Symbols != "" && err != nil {
-		return nil, &groth16.InputError{Path: f.Symbols, Err: inputfile.Cause(err)}
+// find reports a missing input or .sym file ahead of a compilation, which may be long.
+func (f *calculatorFlags) find(inputs ...string) error {
+	if f.Symbols != "" {
+		inputs = append(inputs, f.Symbols)
 	}
-	return inputfile.AwaitOpen(ctx, func() (*calculator.Calculator, error) { return calculator.Open(ctx, path, f.Options) })
-}
-
-func (f *calculatorFlags) openWithInput(ctx context.Context, path, inputPath string) (*calculator.Calculator, *calculator.Input, error) {
-	if _, err := os.Stat(inputPath); err != nil { // before a long compilation
-		return nil, nil, &groth16.InputError{Path: inputPath, Err: inputfile.Cause(err)}
+	for _, path := range inputs {
+		if _, err := os.Stat(path); err != nil {
+			return &groth16.InputError{Path: path, Err: inputfile.Cause(err)}
+		}
 	}
-	c, err := f.open(ctx, path)
-	if err != nil {
-		return nil, nil, err
-	}
-	input, err := inputfile.Await(ctx, func() (*calculator.Input, error) { return c.ReadInput(inputPath) })
-	if err != nil {
-		_ = c.Close()
-		return nil, nil, err
-	}
-	return c, input, nil
+	return nil
 }

@@ -3,19 +3,15 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"hash"
 	"strings"
 	"sync"
 
-	"github.com/consensys/gnark/backend"
-	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
 	"github.com/consensys/gnark/logger"
 	"github.com/spf13/cobra"
 
+	"github.com/provegraph/provegraph/gnark/files"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/gnarkfile"
-	"github.com/provegraph/provegraph/internal/gnarkview"
-	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/pipelines/family"
 )
 
 // silenceGnark keeps gnark's log, which goes to standard output, out of a command's.
@@ -32,14 +28,9 @@ func (a *app) gnarkCommand() *cobra.Command {
 	return cmd
 }
 
-// addHashToField gives a command --hash-to-field, and returns what builds that hash.
-func addHashToField(cmd *cobra.Command) func(groth16.Curve) (hash.Hash, error) {
-	name := addHashName(cmd)
-	return func(curve groth16.Curve) (hash.Hash, error) { return gnarkfile.NewHash(*name, curve) }
-}
-
-func addHashName(cmd *cobra.Command) *string {
-	c := &choice{"default", gnarkfile.HashNames()}
+// addHashToField gives a command --hash-to-field.
+func addHashToField(cmd *cobra.Command) *string {
+	c := &choice{"default", files.Family{}.Layout().Hashes}
 	cmd.Flags().Var(c, "hash-to-field", "hash commitments for this `verifier`: "+strings.Join(c.allowed, ", "))
 	complete(cmd, "hash-to-field", c.allowed...)
 	return &c.value
@@ -51,57 +42,50 @@ func (a *app) gnarkVerifyCommand() *cobra.Command {
 		Short: "Check a proof: exit 0 if it is valid, 1 if not, and 2 if a file is unusable",
 		Args:  usageArgs,
 	}
-	newHash := addHashToField(cmd)
+	hash := addHashToField(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		silenceGnark()
-		_, err := inputfile.Await(cmd.Context(), func() (struct{}, error) { return struct{}{}, verifyGnark(args[0], args[1], args[2], newHash) })
-		if err == nil {
-			_, err = fmt.Fprintln(a.stdout, "OK: the proof is valid")
-		}
-		return err
+		return a.verify(cmd.Context(), func() error { return files.Verify(args[0], args[1], args[2], *hash) })
 	}
 	return cmd
 }
 
-func verifyGnark(keyPath, publicPath, proofPath string, newHash func(groth16.Curve) (hash.Hash, error)) error {
-	vk, view, err := readGnarkVerifyingKey(keyPath)
-	if err != nil {
-		return err
+func (a *app) gnarkProveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "prove circuit.r1cs proving.key verifying.key witness.bin proof.bin public.bin",
+		Short: "Solve and prove a witness, and write the verified proof and its public witness",
+		Long: `Solve and prove a witness, and write the verified proof and its public witness.
+
+The files are those of gnark's WriteTo. The proving key may also come from
+WriteRawTo or WriteDump, which load faster. The hints of gnark's standard library
+are known.`,
+		Args: usageArgs,
 	}
-	public, err := gnarkfile.ReadWitness(publicPath, view.Curve, gnarkfile.Counts{Public: view.Public})
-	if err != nil {
-		return err
+	start, hash := a.addProving(cmd), addHashToField(cmd)
+	raw := cmd.Flags().Bool("raw", false, "write the proof uncompressed, as WriteRawTo does")
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		silenceGnark()
+		ctx, p, err := start(files.Family{Raw: *raw, MustVerify: true}, args[1], args[0], args[2])
+		if err != nil {
+			return err
+		}
+		p.input.HashToField, p.blame = *hash, blameGnark
+		return p.run(ctx, job{args[3], args[4], args[5]})
 	}
-	invalid := func(cause error) error { return fmt.Errorf("%s: %w: %w", proofPath, groth16.ErrInvalidProof, cause) }
-	proof, err := gnarkfile.ReadProof(proofPath)
-	switch {
-	case errors.Is(err, gnarkfile.ErrBadPoint):
-		return invalid(gnarkfile.ErrBadPoint)
-	case err != nil:
-		return err
-	case proof.CurveID() != vk.CurveID():
-		return badInput(fmt.Errorf("%s: it is not for %v, as %s is", proofPath, view.Curve, keyPath))
-	case gnarkview.Commitments(proof) != view.Commitments:
-		return invalid(fmt.Errorf("it has %d commitments, and the key expects %d", gnarkview.Commitments(proof), view.Commitments))
-	}
-	h, err := newHash(view.Curve)
-	if err != nil {
-		return badInput(err)
-	}
-	if err = gnarkgroth16.Verify(proof, vk, public, backend.WithVerifierHashToFieldFunction(h)); err == nil {
-		return nil
-	}
-	if view.Commitments > 0 {
-		err = fmt.Errorf("%w (--hash-to-field must be the prover's)", err)
-	}
-	return invalid(err)
+	return cmd
 }
 
-func readGnarkVerifyingKey(path string) (gnarkgroth16.VerifyingKey, gnarkview.VerifyingKey, error) {
-	vk, err := gnarkfile.ReadVerifyingKey(path)
-	if err != nil {
-		return nil, gnarkview.VerifyingKey{}, err
+// blameGnark names the file at fault. The others have been checked by now.
+func blameGnark(key []string, witness string, err error) error {
+	pk, system := key[0], key[1]
+	if e, ok := errors.AsType[*family.UnsatisfiedError](err); ok {
+		return exitError{fmt.Errorf("%s: %w", witness, e), exitInvalid}
 	}
-	view, err := gnarkview.VerifyingKeyOf(vk)
-	return vk, view, err
+	if e, ok := errors.AsType[*groth16.InputError](err); ok {
+		return &groth16.InputError{Path: system, Err: e.Err}
+	}
+	if errors.Is(err, groth16.ErrInvalidProof) {
+		return badInput(fmt.Errorf("%s: it gave an invalid proof of a good witness: it is damaged, or not the key of %s", pk, system))
+	}
+	return err
 }

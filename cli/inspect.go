@@ -8,24 +8,16 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/provegraph/provegraph/circom"
+	"github.com/provegraph/provegraph/filecoin"
+	"github.com/provegraph/provegraph/gnark/files"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/groth16/circom"
+	circomfile "github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/atomicfile"
 	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/pipelines/family"
+	"github.com/provegraph/provegraph/stages/calculator"
 )
-
-// An inspector describes the files of one family, and returns nil for any other.
-type inspector func(ctx context.Context, file inspected) (*description, error)
-
-// inspectors are tried in order, so families whose files have no magic come last.
-func inspectors() []inspector { return []inspector{inspectCircom, inspectGnark, inspectBellman} }
-
-// inspected is a regular file, which an inspector may open as often as it likes.
-type inspected struct {
-	path string
-	size int64
-	head []byte // its first bytes
-}
 
 func (a *app) inspectCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -40,6 +32,7 @@ to work out. It prints no signal's value.`,
 	format := addFormat(cmd, "text", "json")
 	export := cmd.Flags().String("export-vk", "", "write a key's verification key to this `file`, as snarkjs's JSON, and print nothing")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		silenceGnark()
 		ctx, path := cmd.Context(), args[0]
 		if *export != "" {
 			if err := atomicfile.Check([]string{*export}, path); err != nil {
@@ -51,41 +44,42 @@ to work out. It prints no signal's value.`,
 		case err != nil:
 			return err
 		case *export == "":
-			return d.write(a.stdout, *format)
-		case d.verifyingKey == nil:
-			return badInput(fmt.Errorf("%s: it holds no verification key: it is a %s", path, d.facts[0].text))
+			return writeDescription(a.stdout, d, *format)
+		case d.VerifyingKey == nil:
+			return badInput(fmt.Errorf("%s: it holds no verification key: it is a %s", path, d.Kind))
 		}
-		return atomicfile.Write(ctx, atomicfile.File{Path: *export, Write: func(w io.Writer) error { return circom.WriteVerifyingKey(w, d.verifyingKey) }})
+		return atomicfile.Write(ctx, atomicfile.File{Path: *export, Write: func(w io.Writer) error { return circomfile.WriteVerifyingKey(w, d.VerifyingKey) }})
 	}
 	return cmd
 }
 
-func inspect(ctx context.Context, path string) (*description, error) {
+func inspect(ctx context.Context, path string) (*family.Description, error) {
 	file, err := peek(path)
 	if err != nil {
 		return nil, &groth16.InputError{Path: path, Err: err}
 	}
-	for _, family := range inspectors() {
-		d, err := family(ctx, file)
+	// The families whose files have no magic come last.
+	for _, f := range []family.Family{circom.Family{Calculator: calculator.Options{CacheDir: calculatorCache()}}, files.Family{}, filecoin.Family{}} {
+		d, err := f.Inspect(ctx, file)
 		if err != nil {
 			return nil, err
 		}
 		if d != nil {
-			return d.bytes("size", "size", file.size), nil
+			return d.Bytes("size", "size", file.Size), nil
 		}
 	}
-	return nil, &groth16.InputError{Path: path, Err: inputfile.WrongKind(file.head, "a key, circuit, witness or proof of a known family")}
+	return nil, &groth16.InputError{Path: path, Err: inputfile.WrongKind(file.Head, "a key, circuit, witness or proof of a known family")}
 }
 
-func peek(path string) (inspected, error) {
+func peek(path string) (family.File, error) {
 	f, size, err := inputfile.Open(path)
 	if err != nil {
-		return inspected{}, err
+		return family.File{}, err
 	}
 	defer func() { _ = f.Close() }()
 	if size < 0 {
-		return inspected{}, errors.New("it is a device, not a file or a pipe")
+		return family.File{}, errors.New("it is a device, not a file or a pipe")
 	}
 	head, err := io.ReadAll(io.LimitReader(f, inputfile.HeadSize))
-	return inspected{path, size, head}, inputfile.Cause(err)
+	return family.File{Path: path, Size: size, Head: head}, inputfile.Cause(err)
 }

@@ -11,20 +11,21 @@ import (
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/pipelines/family"
 )
 
 // inspectAny is inspect for a pipe too. Telling the families apart takes several
 // readings, so a pipe is copied to a file that only this user can read.
-func inspectAny(ctx context.Context, path string) (*description, error) {
+func inspectAny(ctx context.Context, path string) (*family.Description, error) {
 	if info, err := os.Stat(path); err != nil || info.Mode()&fs.ModeNamedPipe == 0 {
-		return inputfile.Await(ctx, func() (*description, error) { return inspect(ctx, path) })
+		return inputfile.Await(ctx, func() (*family.Description, error) { return inspect(ctx, path) })
 	}
 	copied, err := os.CreateTemp("", "provegraph-")
 	if err != nil {
 		return nil, fmt.Errorf("cannot copy %s to a file under TMPDIR: %w", path, inputfile.Cause(err))
 	}
 	defer func() { _, _ = copied.Close(), os.Remove(copied.Name()) }()
-	d, err := inputfile.Await(ctx, func() (*description, error) {
+	d, err := inputfile.Await(ctx, func() (*family.Description, error) {
 		pipe, _, err := inputfile.Open(path)
 		if err != nil {
 			return nil, &groth16.InputError{Path: path, Err: err}

@@ -9,11 +9,11 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/provegraph/provegraph/internal/units"
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/client"
 )
@@ -75,7 +75,7 @@ func (a *app) printKeys(format string, keys ...*api.Key) error {
 	rows := []string{"KEY\tFAMILY\tSIZE\tCALCULATOR\tWORKERS\tLOADED\tDIGEST"}
 	for _, k := range keys {
 		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%t\t%d\t%d\t%.16s",
-			k.Name, enumWord(k.Family), humanize.IBytes(uint64(k.Size)), k.Calculator, len(k.Workers), len(k.Loaded), k.Digest))
+			k.Name, enumWord(k.Family), units.Bytes(k.Size), k.Calculator, len(k.Workers), len(k.Loaded), k.Digest))
 	}
 	return a.printAnswer(format, &api.ListKeysResponse{Keys: keys}, rows)
 }

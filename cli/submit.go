@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -31,7 +30,7 @@ key has a calculator.`,
 			return usageArgs(cmd, args)
 		},
 	}
-	request, flags, hash := new(api.SubmitRequest), cmd.Flags(), addHashName(cmd)
+	request, flags, hash := new(api.SubmitRequest), cmd.Flags(), addHashToField(cmd)
 	priority := &choice{"normal", []string{"low", "normal", "urgent"}}
 	flags.Var(priority, "priority", "give the job this `priority`: low, normal, urgent")
 	flags.StringVar(&request.IdempotencyKey, "idempotency-key", "", "make no second job with this `text`, and print the first one's id")
@@ -84,10 +83,7 @@ the key's family. For a job of several partitions, name two files for each.`,
 		for _, p := range job.Proofs {
 			// Each has either its text or its bytes.
 			for _, content := range [][]byte{append([]byte(p.ProofJson), p.Proof...), append([]byte(p.PublicJson), p.PublicWitness...)} {
-				files = append(files, atomicfile.File{Path: paths[len(files)], Write: func(w io.Writer) error {
-					_, err := w.Write(content)
-					return err
-				}})
+				files = append(files, fileOf(paths[len(files)], content))
 			}
 		}
 		if slices.ContainsFunc(job.Proofs, func(p *api.Proof) bool { return !p.Verified }) {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -19,15 +20,22 @@ func (a *app) verifyCommand() *cobra.Command {
 		Args:  usageArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			key, public, proof := args[0], args[1], args[2]
-			_, err := inputfile.Await(cmd.Context(), func() (struct{}, error) { return struct{}{}, circom.VerifyFiles(key, public, proof) })
-			if errors.Is(err, groth16.ErrInvalidProof) && strings.HasPrefix(err.Error(), groth16.ErrInvalidProof.Error()) {
-				err = fmt.Errorf("%s: %w", proof, err) // no one file was at fault
-			}
-			if err != nil {
+			return a.verify(cmd.Context(), func() error {
+				err := circom.VerifyFiles(key, public, proof)
+				if errors.Is(err, groth16.ErrInvalidProof) && strings.HasPrefix(err.Error(), groth16.ErrInvalidProof.Error()) {
+					return fmt.Errorf("%s: %w", proof, err) // no one file was at fault
+				}
 				return err
-			}
-			_, err = fmt.Fprintln(a.stdout, "OK: the proof is valid")
-			return err
+			})
 		},
 	}
+}
+
+// verify runs a check, which may wait for a pipe, and reports its success.
+func (a *app) verify(ctx context.Context, check func() error) error {
+	_, err := inputfile.Await(ctx, func() (struct{}, error) { return struct{}{}, check() })
+	if err == nil {
+		_, err = fmt.Fprintln(a.stdout, "OK: the proof is valid")
+	}
+	return err
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/provegraph/provegraph/pipelines/family"
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/internal/engine"
 	"github.com/provegraph/provegraph/service/internal/front"
@@ -87,12 +88,12 @@ func (s *Service) openEngine(ctx context.Context) (err error) {
 	if o.NoWorker {
 		return nil
 	}
-	if s.engine, err = engine.Open(o.Config, o.Backend, telemetry.Tap(o.TracerProvider)); err != nil {
+	if s.engine, err = engine.Open(o.Config, o.Backend, telemetry.Tap(o.TracerProvider), s.log); err != nil {
 		return err
 	}
 	s.log.Info("proving", "device", s.engine.Backend().String())
 	for name := range o.Calculators {
-		if key, err := s.catalog.Lookup(ctx, name); err != nil || key.Command == nil {
+		if key, err := s.catalog.Lookup(ctx, name); err != nil || key.Calculator.Command == nil {
 			return badOptions("the calculator of %q: %w", name, cmp.Or(err, errors.New("only a .zkey can have one")))
 		}
 	}
@@ -110,7 +111,7 @@ func (s *Service) openEngine(ctx context.Context) (err error) {
 		wanted = append(wanted, key)
 	}
 	for _, key := range wanted {
-		if err := s.engine.Load(ctx, key); errors.As(err, new(*engine.KeyError)) {
+		if err := s.engine.Load(ctx, key); errors.As(err, new(*family.KeyError)) {
 			return badOptions("preloading: %w", err)
 		} else if err != nil {
 			return fmt.Errorf("preloading %q: %w", key.Name, err)

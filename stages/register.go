@@ -12,7 +12,7 @@ func init() {
 func Factories() []stage.Factory {
 	return []stage.Factory{
 		plain("synthesize", "gets the witness from a file or the caller", Synthesize).WithRole(stage.Source),
-		stage.Define("synthesize/exec", "runs a program that turns an input into a .wtns", execDefaults(), SynthesizeExec).WithRole(stage.Source),
+		stage.Define("synthesize/exec", "runs a program that turns an input into a .wtns", execDefaults(), SynthesizeExec).WithRole(RoleCalculate),
 		configured("pin", "page-locks the witness", Pin).WithRole(RolePin),
 		configured("prestage-upload", "picks a card and copies the partition to it", PrestageUpload).WithRole(RoleUpload),
 		plain("ntt", "evaluates a and b, and computes the quotient", NTT).WithRole(RoleQuotient),

@@ -1,11 +1,11 @@
-// Package engine proves the inputs of all three families on one backend. It loads
+// Package engine proves the inputs of every key family on one backend. It loads
 // keys on demand, and can change its graph while they stay loaded.
 package engine
 
 import (
 	"context"
 	"errors"
-	"io"
+	"log/slog"
 	"sync"
 
 	"go.opentelemetry.io/otel/trace"
@@ -14,6 +14,7 @@ import (
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines"
+	"github.com/provegraph/provegraph/pipelines/family"
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/internal/keys"
 	"github.com/provegraph/provegraph/stage"
@@ -37,14 +38,16 @@ type Engine struct {
 }
 
 // Open checks the configuration and starts its device, unless backend is one.
-func Open(config pipelines.Config, backend *gpu.Backend, tracer trace.TracerProvider) (*Engine, error) {
+func Open(config pipelines.Config, backend *gpu.Backend, tracer trace.TracerProvider, log *slog.Logger) (*Engine, error) {
 	if _, err := config.Topology(nil); err != nil {
 		return nil, err
 	}
 	e := &Engine{backend: backend, shared: backend != nil, device: deviceOf(config), tracer: tracer, residents: map[string]*resident{}}
 	var err error
 	if !e.shared {
-		if e.backend, err = gpu.Open(e.device); errors.Is(err, gpu.ErrBadOptions) {
+		options := e.device
+		options.Logger = log
+		if e.backend, err = gpu.Open(options); errors.Is(err, gpu.ErrBadOptions) {
 			return nil, &pipelines.ConfigError{Path: "resources", Err: err}
 		} else if err != nil {
 			return nil, err
@@ -60,34 +63,14 @@ func Open(config pipelines.Config, backend *gpu.Backend, tracer trace.TracerProv
 // Backend returns the devices that prove.
 func (e *Engine) Backend() *gpu.Backend { return e.backend }
 
-// A Request is one partition to prove.
-type Request struct {
-	Key      keys.Key
-	Priority stage.Priority
-	// Input is read at most once. If it is an [*os.File], it may be opened again.
-	Input io.Reader
-	Size  int64
-	// JSON says that it is for the key's calculator.
-	JSON        bool
-	HashToField string
-}
-
-// A KeyError means that a key's files, or its calculator, cannot be used.
-type KeyError struct{ Err error }
-
-func (e *KeyError) Error() string { return e.Err.Error() }
-func (e *KeyError) Unwrap() error { return e.Err }
-
-// Prove makes one proof. Apart from a [*KeyError], its errors are those of
-// [pipelines.Prover.Prove].
-func (e *Engine) Prove(ctx context.Context, r Request) (*api.Proof, error) {
-	resident, err := e.use(ctx, r.Key)
+// Prove makes one proof. Its errors are those of [family.Witness.Prove], and a key
+// that cannot be loaded gives a [*family.KeyError] too.
+func (e *Engine) Prove(ctx context.Context, key keys.Key, input family.Input, priority stage.Priority) (*api.Proof, error) {
+	resident, err := e.use(ctx, key)
 	if err != nil {
 		return nil, err
 	}
-	g := e.current()
-	proof, err := resident.loaded.prove(ctx, g, r)
-	g.users.Done()
+	proof, err := e.prove(ctx, resident.loaded, input, priority)
 	if errors.Is(err, inputfile.ErrChanged) { // even if its digest is the same, as after a touch
 		e.mu.Lock()
 		e.evict(resident)
@@ -97,7 +80,36 @@ func (e *Engine) Prove(ctx context.Context, r Request) (*api.Proof, error) {
 	if errors.Is(err, graph.ErrNeverFits) {
 		e.evictOthers(ctx, resident) // for the next try, since the input may have been read
 	}
-	return proof, err
+	if _, ok := errors.AsType[*family.KeyError](err); ok {
+		return nil, blameKey(err)
+	} else if err != nil {
+		return nil, err
+	}
+	encoded := &api.Proof{Verified: proof.Verified}
+	encoded.ProofJson, encoded.Proof = textOrBytes(proof.Proof)
+	encoded.PublicJson, encoded.PublicWitness = textOrBytes(proof.Public)
+	return encoded, nil
+}
+
+func (e *Engine) prove(ctx context.Context, key family.Key, input family.Input, priority stage.Priority) (family.Proof, error) {
+	witness, err := key.Read(ctx, input)
+	if err != nil {
+		return family.Proof{}, err
+	}
+	defer func() { _ = witness.Close() }()
+	if err := witness.Check(); err != nil {
+		return family.Proof{}, err
+	}
+	g := e.current()
+	defer g.users.Done()
+	return witness.Prove(ctx, g.Graphs, priority)
+}
+
+func textOrBytes(o family.Output) (string, []byte) {
+	if o.JSON {
+		return string(o.Data), nil
+	}
+	return "", o.Data
 }
 
 // Close must follow the last proof. It frees the keys and the device.

@@ -3,48 +3,30 @@ package engine
 import (
 	"cmp"
 	"errors"
-	"slices"
 	"sync"
 
-	"github.com/provegraph/provegraph/gnark"
 	"github.com/provegraph/provegraph/gpu"
-	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/pipelines"
+	"github.com/provegraph/provegraph/pipelines/family"
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/stage"
 )
 
-// graphs run one configuration. gnark's proofs have a graph of their own, for
-// its verifier, and share the pools.
+// graphs are those of one generation of the configuration.
 type graphs struct {
+	*family.Graphs
 	generation uint32
-	topology   graph.Topology
-	plain      *pipelines.Prover
-	gnark      *gnark.Prover
 	users      sync.WaitGroup
 }
 
-func (e *Engine) startGraphs(config pipelines.Config, generation uint32) (_ *graphs, err error) {
-	g := &graphs{generation: generation}
-	if g.topology, err = config.Topology(nil); err != nil {
-		return nil, err
-	}
-	if g.plain, err = pipelines.Open(config, pipelines.WithBackend(e.backend), pipelines.WithTracerProvider(e.tracer)); err != nil {
-		return nil, err
-	}
-	if g.gnark, err = gnark.Open(gnark.Options{Config: config, Backend: e.backend, TracerProvider: e.tracer}); err != nil {
-		return nil, errors.Join(err, g.plain.Close())
-	}
-	return g, nil
+func (e *Engine) startGraphs(config pipelines.Config, generation uint32) (*graphs, error) {
+	started, err := family.Start(config, e.tracer, pipelines.WithBackend(e.backend))
+	return &graphs{Graphs: started, generation: generation}, err
 }
 
 func (g *graphs) close() {
 	g.users.Wait()
-	_, _ = g.plain.Close(), g.gnark.Close() // they share the backend, so they only drain
-}
-
-func (g *graphs) verifies() bool {
-	return slices.ContainsFunc(g.topology.Nodes, func(n graph.NodeInfo) bool { return n.Use == "verify" })
+	_ = g.Close() // the backend is shared, so this only drains them
 }
 
 // current returns the graphs with one more user.
@@ -87,8 +69,8 @@ func (e *Engine) Describe() *api.Worker {
 	g := e.current()
 	defer g.users.Done()
 	w := &api.Worker{Device: e.backend.String(), Generation: g.generation}
-	counts := slices.Concat(g.plain.Stats().Stages, g.gnark.Stats().Stages)
-	for _, n := range g.topology.Nodes {
+	counts := g.Stages()
+	for _, n := range g.Topology.Nodes {
 		s := &api.Stage{Name: n.Name, After: n.After, Group: n.Group, Workers: uint32(n.Workers)}
 		for _, c := range counts {
 			if c.Name == cmp.Or(n.Group, n.Name) {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,24 +10,16 @@ import (
 
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/service/api"
+	"github.com/provegraph/provegraph/pipelines/family"
 	"github.com/provegraph/provegraph/service/internal/keys"
 	"github.com/provegraph/provegraph/stage"
 )
-
-// loadedKey is a key of one family on the backend.
-type loadedKey interface {
-	prove(ctx context.Context, g *graphs, r Request) (*api.Proof, error)
-	// hostBytes is about the host memory that a partition takes.
-	hostBytes() int64
-	close() error
-}
 
 // resident is a key from when it starts to load until it is freed.
 type resident struct {
 	digest string
 	ready  chan struct{} // closed once loaded or err is set
-	loaded loadedKey
+	loaded family.Key
 	err    error
 	// closeErr is set before freed is closed.
 	closeErr error
@@ -120,42 +113,36 @@ func (e *Engine) evictOthers(ctx context.Context, own *resident) bool {
 	return len(others) > 0 && !slices.ContainsFunc(others, func(r *resident) bool { return await(ctx, r.freed) != nil })
 }
 
-func (e *Engine) load(key keys.Key) (loaded loadedKey, err error) {
+func (e *Engine) load(key keys.Key) (family.Key, error) {
 	if err := key.Check(); err != nil {
 		return nil, err
 	}
 	g := e.current()
 	defer g.users.Done()
-	switch key.Family {
-	case api.Family_FAMILY_GNARK:
-		loaded, err = loadGnark(e.life, g, key)
-	case api.Family_FAMILY_BELLMAN:
-		loaded, err = loadBellman(e.life, g, key)
-	default:
-		loaded, err = loadCircom(e.life, g, key)
+	loaded := key.Unopened()
+	_, err := loaded.Open(e.life)
+	if err == nil {
+		err = loaded.Load(e.life, g.Graphs, nil)
 	}
-	if changed := key.Check(); changed != nil {
-		if err == nil {
-			changed = errors.Join(changed, loaded.close())
-		}
-		return nil, changed
+	if calculating, ok := loaded.(family.Calculating); ok && err == nil {
+		_ = calculating.Compile(e.life, key.Calculator) // a bad one fails only the jobs that need it
 	}
-	if err != nil {
-		return nil, blameKey(err)
+	if err = cmp.Or(key.Check(), blameKey(err)); err != nil {
+		return nil, errors.Join(err, loaded.Close())
 	}
 	return loaded, nil
 }
 
-// blameKey makes a [*KeyError] of an error about a file, and leaves its directory out.
+// blameKey makes a [*family.KeyError] of an error about a file, and leaves its directory out.
 func blameKey(err error) error {
 	e, ok := errors.AsType[*groth16.InputError](err)
 	switch {
 	case !ok:
 		return err
 	case e.Path == "":
-		return &KeyError{e.Err}
+		return &family.KeyError{Err: e.Err}
 	}
-	return &KeyError{fmt.Errorf("%s: %w", filepath.Base(e.Path), e.Err)}
+	return &family.KeyError{Err: fmt.Errorf("%s: %w", filepath.Base(e.Path), e.Err)}
 }
 
 // evict frees a key once it has no users. The lock is held.
@@ -169,7 +156,7 @@ func (e *Engine) evict(r *resident) {
 	e.closing.Go(func() {
 		<-r.ready
 		if <-r.idle; r.err == nil {
-			r.closeErr = r.loaded.close()
+			r.closeErr = r.loaded.Close()
 		}
 		e.mu.Lock()
 		defer e.mu.Unlock()
@@ -210,7 +197,7 @@ func (e *Engine) Loaded(digest string) (hostBytes int64, loaded bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if r := e.residents[digest]; r != nil && r.isLoaded() {
-		return r.loaded.hostBytes(), true
+		return r.loaded.HostBytes(), true
 	}
 	return 0, false
 }

@@ -15,8 +15,8 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/provegraph/provegraph/internal/gnarkfile"
 	"github.com/provegraph/provegraph/service/api"
+	"github.com/provegraph/provegraph/service/internal/keys"
 	"github.com/provegraph/provegraph/service/internal/queue"
 )
 
@@ -66,8 +66,8 @@ func check(r *api.SubmitRequest) error {
 		return fmt.Errorf("the idempotency key is over the limit of %d bytes", maxIdempotencyKey)
 	case r.Deadline != nil && !r.Deadline.IsValid():
 		return errors.New("the deadline is no valid time")
-	case r.HashToField != "" && !slices.Contains(gnarkfile.HashNames(), r.HashToField):
-		return fmt.Errorf("hash_to_field is not one of %q", gnarkfile.HashNames())
+	case r.HashToField != "" && !slices.Contains(keys.Hashes(), r.HashToField):
+		return fmt.Errorf("hash_to_field is not one of %q", keys.Hashes())
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package front
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -9,10 +8,11 @@ import (
 	"io"
 
 	"connectrpc.com/connect"
-	"github.com/dustin/go-humanize"
 
 	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/internal/units"
 	"github.com/provegraph/provegraph/service/api"
+	"github.com/provegraph/provegraph/service/internal/keys"
 	"github.com/provegraph/provegraph/service/internal/queue"
 )
 
@@ -92,7 +92,7 @@ func (in *input) peek() (size int64, err error) {
 
 func (in *input) checkSize(size int64) error {
 	if size > in.limit {
-		return invalid(fmt.Errorf("input %d is over the limit of %s", in.partition, humanize.IBytes(uint64(in.limit))))
+		return invalid(fmt.Errorf("input %d is over the limit of %s", in.partition, units.Bytes(in.limit)))
 	}
 	return nil
 }
@@ -112,25 +112,21 @@ func (in *input) WriteTo(w io.Writer) (int64, error) {
 	return size, err
 }
 
-// isJSON tells circom's two kinds of input apart, and refuses what is neither.
-// The other families' have no magic.
+// isJSON reports whether an input is for the key's calculator. If the key's family
+// has calculators, it refuses what is neither such an input nor a witness.
 func isJSON(key *api.Key, head []byte) (bool, error) {
-	switch kind := inputfile.Describe(head); {
+	needsCalculator := keys.LayoutOf(key.Family).NeedsCalculator
+	switch {
 	case len(head) == 0:
 		return false, errors.New("it is empty")
-	case key.Family != api.Family_FAMILY_CIRCOM || kind == inputfile.Witness:
+	case needsCalculator == nil:
 		return false, nil
-	case !startsObject(head):
-		return false, inputfile.WrongKind(head, inputfile.Witness+" or an input.json")
-	case !key.Calculator:
+	}
+	json, err := needsCalculator(head)
+	if json && !key.Calculator {
 		return false, fmt.Errorf("it is JSON, and key %q has no calculator: send a .wtns", key.Name)
 	}
-	return true, nil
-}
-
-func startsObject(head []byte) bool {
-	text, _ := io.ReadAll(inputfile.Text(bytes.NewReader(head))) // a character may be cut in two
-	return bytes.HasPrefix(bytes.TrimSpace(text), []byte("{"))
+	return json, err
 }
 
 // store puts the inputs in the queue's keeping, and notes them in the record.

@@ -16,6 +16,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/pipelines/family"
 	"github.com/provegraph/provegraph/service/api"
 )
 
@@ -26,46 +27,41 @@ var (
 	ErrBadName = errors.New("a key's name is that of a file in the key directory, without a path or an extension")
 )
 
-// layouts give the extensions of each family's files. The first makes a key.
-var layouts = []struct {
-	family     api.Family
-	extensions []string
-}{
-	{api.Family_FAMILY_CIRCOM, []string{".zkey"}},
-	{api.Family_FAMILY_GNARK, []string{".pk", ".r1cs", ".vk"}},
-	{api.Family_FAMILY_BELLMAN, []string{".params", ".density"}},
-}
-
 // A Key is a set of files as they were at one time.
 type Key struct {
 	Name, Digest string
-	Family       api.Family
 	Size         int64
-	// Command runs a native calculator. Failing that, Wasm is the path of one.
-	// Neither counts towards the digest.
-	Command []string
-	Wasm    string
+	// Calculator does not count towards the digest.
+	Calculator family.Calculator
 
-	stem  string
-	files []fs.FileInfo
+	id     api.Family
+	family family.Family
+	stem   string
+	files  []fs.FileInfo
 }
 
-// Path returns that of one of the key's files.
-func (k Key) Path(extension string) string { return k.stem + extension }
+// path returns that of one of the key's files.
+func (k Key) path(extension string) string { return k.stem + extension }
 
-// Calculates reports whether the key takes an input.json.
-func (k Key) Calculates() bool { return k.Command != nil || k.Wasm != "" }
+// Unopened returns the family's key for these files.
+func (k Key) Unopened() family.Key {
+	var paths []string
+	for _, extension := range k.family.Layout().Extensions {
+		paths = append(paths, k.path(extension))
+	}
+	return k.family.Key(paths...)
+}
 
 // Describe returns the key as the API shows it.
 func (k Key) Describe() *api.Key {
-	return &api.Key{Name: k.Name, Digest: k.Digest, Family: k.Family, Size: k.Size, Calculator: k.Calculates()}
+	return &api.Key{Name: k.Name, Digest: k.Digest, Family: k.id, Size: k.Size, Calculator: k.Calculator.Exists()}
 }
 
 // Check returns an error that wraps [inputfile.ErrChanged] unless the files
 // still have the digest.
 func (k Key) Check() error {
 	for _, before := range k.files {
-		now, err := os.Stat(k.Path(filepath.Ext(before.Name())))
+		now, err := os.Stat(k.path(filepath.Ext(before.Name())))
 		if err != nil || !same(before, now) {
 			return fmt.Errorf("%s: %w", before.Name(), inputfile.ErrChanged)
 		}
@@ -145,36 +141,36 @@ func (c *Catalog) find(name string) (Key, error) {
 		return Key{}, err
 	}
 	key := Key{Name: name, stem: filepath.Join(c.dir, name)}
-	for _, layout := range layouts {
-		if _, err := os.Stat(key.Path(layout.extensions[0])); c.dir == "" || errors.Is(err, fs.ErrNotExist) {
+	for _, f := range families {
+		if _, err := os.Stat(key.path(f.Layout().Extensions[0])); c.dir == "" || errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
 		if key.files != nil {
-			return Key{}, fmt.Errorf("key %q: both %s and %s have that name", name, key.files[0].Name(), name+layout.extensions[0])
+			return Key{}, fmt.Errorf("key %q: both %s and %s have that name", name, key.files[0].Name(), name+f.Layout().Extensions[0])
 		}
-		for _, extension := range layout.extensions {
-			info, err := os.Stat(key.Path(extension))
+		for _, extension := range f.Layout().Extensions {
+			info, err := os.Stat(key.path(extension))
 			if err == nil && !info.Mode().IsRegular() {
 				err = errors.New("it is not a regular file")
 			}
 			if err != nil {
 				return Key{}, fmt.Errorf("key %q: %s: %w", name, name+extension, inputfile.Cause(err))
 			}
-			key.Family, key.Size, key.files = layout.family, key.Size+info.Size(), append(key.files, info)
+			key.id, key.family, key.Size, key.files = f.id, f.Family, key.Size+info.Size(), append(key.files, info)
 		}
 	}
 	if key.files == nil {
-		for _, layout := range layouts {
-			if filepath.Ext(name) == layout.extensions[0] {
+		for _, f := range families {
+			if filepath.Ext(name) == f.Layout().Extensions[0] {
 				return Key{}, fmt.Errorf("%w: %q: leave the extension out", ErrNotFound, name)
 			}
 		}
 		return Key{}, fmt.Errorf("%w: %q", ErrNotFound, name)
 	}
-	if key.Family == api.Family_FAMILY_CIRCOM {
-		key.Command = c.commands[name]
-		if _, err := os.Stat(key.Path(".wasm")); err == nil {
-			key.Wasm = key.Path(".wasm")
+	if extension := key.family.Layout().Calculator; extension != "" {
+		key.Calculator.Command = c.commands[name]
+		if _, err := os.Stat(key.path(extension)); err == nil {
+			key.Calculator.Path = key.path(extension)
 		}
 	}
 	return key, nil
@@ -189,8 +185,8 @@ func (c *Catalog) List(ctx context.Context) ([]Key, error) {
 	errs := []error{err}
 	var keys []Key
 	for _, entry := range entries {
-		for _, layout := range layouts {
-			name, ok := strings.CutSuffix(entry.Name(), layout.extensions[0])
+		for _, f := range families {
+			name, ok := strings.CutSuffix(entry.Name(), f.Layout().Extensions[0])
 			if !ok || CheckName(name) != nil {
 				continue
 			}

@@ -24,7 +24,7 @@ func digest(ctx context.Context, key Key) (string, error) {
 	all := sha256.New()
 	for _, info := range key.files {
 		extension := filepath.Ext(info.Name())
-		pieces, err := hashPieces(ctx, key.Path(extension), info.Size())
+		pieces, err := hashPieces(ctx, key.path(extension), info.Size())
 		if err != nil {
 			return "", fmt.Errorf("%s: %w", info.Name(), inputfile.Cause(err))
 		}

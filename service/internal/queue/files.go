@@ -14,7 +14,7 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/dustin/go-humanize"
+	"github.com/provegraph/provegraph/internal/units"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -33,7 +33,7 @@ func (f *files) checkRoom(size int64) error {
 	free, err := freeBytes(f.dir)
 	if err == nil && free-size < f.minFree {
 		return fmt.Errorf("%w: the disk has %s free, and %s of that is kept in reserve",
-			ErrFull, humanize.IBytes(uint64(free)), humanize.IBytes(uint64(f.minFree)))
+			ErrFull, units.Bytes(free), units.Bytes(f.minFree))
 	}
 	return err
 }

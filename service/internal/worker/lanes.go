@@ -58,7 +58,7 @@ func (w *Worker) scan(ctx context.Context) error {
 	for _, key := range found {
 		for priority := range priorities {
 			wanted[queue.Lane{Digest: key.Digest, Priority: priority}] = key
-			if key.Calculates() {
+			if key.Calculator.Exists() {
 				wanted[queue.Lane{Digest: key.Digest, Priority: priority, JSON: true}] = key
 			}
 		}

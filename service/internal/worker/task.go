@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"sync"
 	"time"
 
@@ -17,17 +18,16 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/provegraph/provegraph/cuda"
-	"github.com/provegraph/provegraph/gnark"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines"
+	"github.com/provegraph/provegraph/pipelines/family"
 	"github.com/provegraph/provegraph/service/api"
-	"github.com/provegraph/provegraph/service/internal/engine"
 	"github.com/provegraph/provegraph/service/internal/keys"
 	"github.com/provegraph/provegraph/service/internal/queue"
 	"github.com/provegraph/provegraph/service/internal/telemetry"
+	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
-	"github.com/provegraph/provegraph/stages/calculator"
 )
 
 const (
@@ -142,7 +142,7 @@ func explain(err error) (api.Reason, string) {
 	if errors.Is(err, inputfile.ErrChanged) || errors.Is(err, cuda.ErrLost) {
 		return api.Reason_REASON_UNSPECIFIED, ""
 	}
-	if e, ok := errors.AsType[*engine.KeyError](err); ok {
+	if e, ok := errors.AsType[*family.KeyError](err); ok {
 		return api.Reason_REASON_BAD_KEY, e.Error()
 	}
 	if errors.Is(err, pipelines.ErrDamagedKey) {
@@ -151,10 +151,7 @@ func explain(err error) (api.Reason, string) {
 	if e, ok := errors.AsType[*groth16.InputError](err); ok {
 		return api.Reason_REASON_BAD_INPUT, e.Err.Error() // the path is this machine's business
 	}
-	if e, ok := errors.AsType[*calculator.AssertionError](err); ok {
-		return api.Reason_REASON_UNSATISFIED, e.Error()
-	}
-	if e, ok := errors.AsType[*gnark.SolverError](err); ok {
+	if e, ok := errors.AsType[*family.UnsatisfiedError](err); ok {
 		return api.Reason_REASON_UNSATISFIED, e.Error()
 	}
 	if errors.Is(err, stages.ErrUnsatisfied) {
@@ -185,15 +182,18 @@ func (w *Worker) prove(ctx context.Context, task *running, key keys.Key, record 
 		return nil, fmt.Errorf("opening the input: %w", inputfile.Cause(err))
 	}
 	defer func() { _ = stored.Close() }()
-	request := engine.Request{
-		Key: key, Priority: priorities[record.Job.Priority], Input: stored, Size: size, JSON: record.Json, HashToField: record.HashToField,
+	input := family.Input{Reader: stored, Size: size, HashToField: record.HashToField}
+	if record.Json {
+		input.Calculator = key.Calculator
 	}
 	watched := &watchedReader{Reader: stored}
 	if _, local := stored.(*os.File); !local {
-		request.Input = watched
+		input.Reader = watched
 	}
+	// The job names the key, since the worker's own file may be called something else.
+	ctx = stage.WithLabels(ctx, stage.Labels{Job: task.JobID, Key: record.Job.Key, Input: strconv.Itoa(task.Partition)})
 	ctx, recording := telemetry.Record(ctx)
-	proof, err = w.Engine.Prove(ctx, request)
+	proof, err = w.Engine.Prove(ctx, key, input, priorities[record.Job.Priority])
 	w.Metrics.Worked(recording)
 	waited := &api.Step{Name: "queued", Wait: true, Start: durationpb.New(0), Length: durationpb.New(max(start.Sub(submitted), 0))}
 	attempt.Timeline = append([]*api.Step{waited}, recording.Timeline(submitted)...)

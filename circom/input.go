@@ -1,0 +1,117 @@
+package circom
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/pipelines/family"
+	"github.com/provegraph/provegraph/stage"
+	"github.com/provegraph/provegraph/stages"
+	"github.com/provegraph/provegraph/stages/calculator"
+)
+
+// nativeTimeout bounds a native calculator if the options do not.
+const nativeTimeout = 10 * time.Minute
+
+func (k *key) Read(ctx context.Context, in family.Input) (family.Witness, error) {
+	file, isFile := in.Reader.(*os.File)
+	switch {
+	case in.Calculator.Command != nil:
+		return k.readForNative(in)
+	case in.Calculator.Path != "":
+		return k.readForWasm(ctx, in)
+	case isFile:
+		return witness{key: k, source: stages.WitnessFile(file.Name())}, nil // which is read in parallel
+	case in.Reader != nil:
+		return witness{key: k, source: witnessStream{in.Reader}}, nil
+	}
+	return inputfile.AwaitOpen(ctx, func() (family.Witness, error) { return k.readArgument(in.Path, in.FirstStage) })
+}
+
+func (k *key) readForNative(in family.Input) (family.Witness, error) {
+	if in.Reader == nil {
+		return nil, errors.New("a native calculator takes its input from a reader")
+	}
+	text, err := io.ReadAll(in.Reader)
+	if err != nil {
+		return nil, err
+	}
+	source, err := stages.ExecOptions{Command: in.Calculator.Command, Timeout: cmp.Or(k.options.Timeout, nativeTimeout)}.Source(text)
+	return witness{key: k, source: source, native: true}, err
+}
+
+func (k *key) readForWasm(ctx context.Context, in family.Input) (_ family.Witness, err error) {
+	var text []byte
+	if in.Reader != nil { // before a compilation, which a stream might not outlast
+		if text, err = io.ReadAll(in.Reader); err != nil {
+			return nil, err
+		}
+	}
+	c, err := k.compiled(ctx, in.Calculator.Path)
+	if err != nil {
+		return nil, err
+	}
+	input, err := inputfile.Await(ctx, func() (*calculator.Input, error) {
+		if in.Reader == nil {
+			return c.ReadInput(in.Path)
+		}
+		return c.ParseInput("", text)
+	})
+	return witness{key: k, source: input, check: c.Check}, err
+}
+
+// readArgument checks what it can of a command's argument, given the stage that will
+// receive it. A plug-in gets it untouched, since it may be a URL or anything else.
+func (k *key) readArgument(path string, first graph.NodeInfo) (family.Witness, error) {
+	builtIn := slices.ContainsFunc(stages.Factories(), func(f stage.Factory) bool { return f.Name() == first.Use })
+	switch {
+	case !builtIn:
+		return witness{key: k, source: stages.WitnessFile(path)}, nil
+	case first.Role == stages.RoleCalculate:
+		if _, err := os.Stat(path); err != nil {
+			return nil, &groth16.InputError{Path: path, Err: inputfile.Cause(err)}
+		}
+		return witness{key: k, source: stages.InputFile(path)}, nil
+	}
+	reader, err := circom.OpenWitness(path)
+	if err != nil {
+		return nil, err
+	}
+	return witness{key: k, source: openedWitness{stages.WitnessFile(path), reader}, check: reader.Check, file: reader}, nil
+}
+
+// openedWitness reads on after the header, since a pipe cannot be opened twice.
+type openedWitness struct {
+	stages.Repeater
+	reader *circom.WitnessReader
+}
+
+func (w openedWitness) Synthesize(ctx context.Context, _ *groth16.ProvingKey, dst stages.Values) error {
+	defer context.AfterFunc(ctx, func() { _ = w.reader.Close() })()
+	return w.reader.ReadValues(dst.Witness)
+}
+
+// witnessStream is a .wtns that goes from a reader straight into pooled memory.
+type witnessStream struct{ io.Reader }
+
+func (witnessStream) Rows() int { return 0 }
+
+func (s witnessStream) Synthesize(_ context.Context, key *groth16.ProvingKey, dst stages.Values) error {
+	reader, err := circom.NewWitnessReader("", s.Reader)
+	if err != nil {
+		return err
+	}
+	if err := reader.Check(key); err != nil {
+		return err
+	}
+	return reader.ReadValues(dst.Witness)
+}

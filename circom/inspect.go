@@ -1,0 +1,109 @@
+package circom
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/pipelines/family"
+	"github.com/provegraph/provegraph/stages/calculator"
+)
+
+// Inspect knows circom's binary files by their magic, and snarkjs's JSON by its fields.
+func (f Family) Inspect(ctx context.Context, file family.File) (*family.Description, error) {
+	if bytes.HasPrefix(file.Head, []byte("\x00asm")) {
+		return f.inspectCalculator(ctx, file.Path)
+	}
+	switch inputfile.Describe(file.Head) {
+	case inputfile.Key:
+		key, err := circom.OpenKey(file.Path)
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = key.Close() }()
+		return family.DescribeKey("circom proving key", key)
+	case inputfile.Constraints:
+		cs, err := circom.ReadR1CS(file.Path)
+		if err != nil {
+			return nil, err
+		}
+		return family.Describe("circom constraint system", cs.Curve).
+			Count("variables", cs.Variables).Count("public signals", cs.Public).Count("constraints", cs.A.Rows()), nil
+	case inputfile.Witness:
+		witness, err := circom.OpenWitness(file.Path)
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = witness.Close() }()
+		return family.Describe("circom witness", witness.Curve()).Count("variables", witness.Len()), nil
+	case inputfile.VerifyingKey, inputfile.Proof, inputfile.OtherJSON:
+		return inspectObject(file)
+	case inputfile.Public:
+		signals, err := decodeJSON[[]onlyCounted](file)
+		return family.Describe("JSON list, such as of public signals", 0).Count("values", len(signals)), err
+	}
+	return nil, nil
+}
+
+func (f Family) inspectCalculator(ctx context.Context, path string) (*family.Description, error) {
+	c, err := calculator.Open(ctx, path, f.Calculator)
+	if err != nil {
+		return nil, err
+	}
+	info := c.Info()
+	return family.Describe("circom witness calculator", info.Curve).Count("variables", info.Variables).
+		Count("input values", info.Inputs).Bytes("memory", "memory of a calculation", info.Memory), c.Close()
+}
+
+// inspectObject goes by an object's fields, since a circuit's input may start
+// like a proof or a key.
+func inspectObject(file family.File) (*family.Description, error) {
+	fields, err := decodeJSON[map[string]*onlyCounted](file)
+	switch {
+	case err != nil:
+		return nil, err
+	case fields["vk_alpha_1"] != nil:
+		vk, err := circom.ReadVerifyingKey(file.Path)
+		if err != nil {
+			return nil, err
+		}
+		return family.DescribeVerifyingKey("snarkjs verification key", vk), nil
+	case fields["pi_a"] != nil || fields["protocol"] != nil && fields["curve"] != nil:
+		proof, err := circom.ReadProof(file.Path, groth16.BLS12381)
+		if err != nil {
+			var bn254Err error
+			// Of two errors, a point outside its group comes from the curve that the file names.
+			if proof, bn254Err = circom.ReadProof(file.Path, groth16.BN254); bn254Err == nil || !errors.Is(err, groth16.ErrInvalidProof) {
+				err = bn254Err
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+		return family.Describe("snarkjs proof", proof.A.Curve()), nil
+	}
+	return family.Describe("JSON object, such as a circuit's input", 0).Count("fields", len(fields)), nil
+}
+
+// onlyCounted takes the place of a JSON value, which may be secret.
+type onlyCounted struct{}
+
+func (*onlyCounted) UnmarshalJSON([]byte) error { return nil }
+
+func decodeJSON[T []onlyCounted | map[string]*onlyCounted](file family.File) (value T, err error) {
+	f, size, err := inputfile.Open(file.Path)
+	if err != nil {
+		return value, &groth16.InputError{Path: file.Path, Err: err}
+	}
+	defer func() { _ = f.Close() }()
+	text, err := inputfile.ReadJSON(f, size, "JSON")
+	if err != nil {
+		return value, &groth16.InputError{Path: file.Path, Err: err}
+	}
+	err = json.Unmarshal(text, &value)
+	return value, err
+}

@@ -1,0 +1,111 @@
+// Package circom is the key family of circom and snarkjs. A key is a .zkey, and an
+// input is a .wtns or a calculator's input.json. Package groth16/circom has the file
+// formats, and package stages/calculator runs a .wasm.
+package circom
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/pipelines"
+	"github.com/provegraph/provegraph/pipelines/family"
+	"github.com/provegraph/provegraph/stages/calculator"
+)
+
+// Family implements [family.Family]. The zero value is usable.
+type Family struct {
+	// Calculator has the settings of a .wasm. Its Timeout also bounds a native calculator.
+	Calculator calculator.Options
+}
+
+// Layout implements [family.Family].
+func (Family) Layout() family.Layout {
+	return family.Layout{Extensions: []string{".zkey"}, Calculator: ".wasm", NeedsCalculator: isJSON}
+}
+
+func isJSON(head []byte) (bool, error) {
+	if inputfile.Describe(head) == inputfile.Witness {
+		return false, nil
+	}
+	text, _ := io.ReadAll(inputfile.Text(bytes.NewReader(head))) // a character may be cut in two
+	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+		return false, inputfile.WrongKind(head, inputfile.Witness+" or an input.json")
+	}
+	return true, nil
+}
+
+// Key implements [family.Family].
+func (f Family) Key(paths ...string) family.Key { return &key{path: paths[0], options: f.Calculator} }
+
+type key struct {
+	path    string
+	options calculator.Options
+
+	proving *groth16.ProvingKey
+	loaded  *pipelines.Key
+
+	mu   sync.Mutex
+	wasm *calculator.Calculator // nil until there is one
+}
+
+func (k *key) Open(ctx context.Context) (_ *groth16.ProvingKey, err error) {
+	k.proving, err = inputfile.AwaitOpen(ctx, func() (*groth16.ProvingKey, error) { return circom.OpenKey(k.path) })
+	return k.proving, err
+}
+
+func (k *key) Load(ctx context.Context, g *family.Graphs, progress gpu.Progress) (err error) {
+	k.loaded, err = g.Standard.LoadProvingKey(ctx, k.proving, progress)
+	return err
+}
+
+// Compile implements [family.Calculating].
+func (k *key) Compile(ctx context.Context, c family.Calculator) (err error) {
+	if c.Command == nil && c.Path != "" {
+		_, err = k.compiled(ctx, c.Path)
+	}
+	return err
+}
+
+// compiled returns the key's .wasm. It keeps the first that suits the key.
+func (k *key) compiled(ctx context.Context, path string) (*calculator.Calculator, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.wasm != nil {
+		return k.wasm, nil
+	}
+	c, err := inputfile.AwaitOpen(ctx, func() (*calculator.Calculator, error) { return calculator.Open(ctx, path, k.options) })
+	if err == nil && k.proving != nil {
+		if err = c.Check(k.proving); err != nil {
+			err = errors.Join(err, c.Close())
+		}
+	}
+	if _, ok := errors.AsType[*groth16.InputError](err); ok {
+		return nil, &family.KeyError{Err: err}
+	} else if err != nil {
+		return nil, err
+	}
+	k.wasm = c
+	return c, nil
+}
+
+func (k *key) HostBytes() int64 { return gpu.VectorBytes(k.proving.Variables) + k.loaded.HostBytes() }
+
+func (k *key) Close() (err error) {
+	if k.loaded != nil {
+		err = k.loaded.Close()
+	}
+	if k.proving != nil {
+		err = errors.Join(err, k.proving.Close())
+	}
+	if k.wasm != nil {
+		err = errors.Join(err, k.wasm.Close())
+	}
+	return err
+}

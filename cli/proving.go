@@ -1,0 +1,173 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/atomicfile"
+	"github.com/provegraph/provegraph/pipelines"
+	"github.com/provegraph/provegraph/pipelines/family"
+	"github.com/provegraph/provegraph/stage"
+	"github.com/provegraph/provegraph/tracing"
+	"github.com/provegraph/provegraph/tracing/timeline"
+)
+
+// proving is one run of a command that proves, with a key of any family.
+type proving struct {
+	*app
+	config  pipelines.Config
+	timings bool
+	trace   string    // a file, or empty
+	log     io.Writer // for the device's warnings
+
+	key      family.Key
+	keyFiles []string
+	alsoRead []string     // other files that no output may replace
+	input    family.Input // what the inputs have in common
+	// blame rewords a failed proof's error, to name the file at fault.
+	blame func(keyFiles []string, input string, err error) error
+}
+
+// job is an input, and the files that its results go to.
+type job struct{ input, proof, public string }
+
+// addProving gives a command the flags of prove. start reads them and checks the
+// graph, and returns the context to submit work under.
+func (a *app) addProving(cmd *cobra.Command) (start func(f family.Family, keyFiles ...string) (context.Context, *proving, error)) {
+	settings, trace := addSettings(cmd), addTrace(cmd)
+	timings := cmd.Flags().Bool("timings", false, "print each stage's time")
+	return func(f family.Family, keyFiles ...string) (context.Context, *proving, error) {
+		config, err := settings.load()
+		if err != nil {
+			return nil, nil, err
+		}
+		topology, err := config.Topology(nil)
+		if err != nil {
+			return nil, nil, err
+		}
+		return tracing.WithParent(cmd.Context()), &proving{
+			app: a, config: config, timings: *timings, trace: *trace, log: a.stderr,
+			key: f.Key(keyFiles...), keyFiles: keyFiles, alsoRead: []string{settings.file},
+			input: family.Input{FirstStage: topology.Nodes[0]}, blame: blameWitness,
+		}, nil
+	}
+}
+
+// run makes one proof. It makes the cheap checks first, and starts the device last.
+func (p *proving) run(ctx context.Context, j job) error {
+	defer func() { _ = p.key.Close() }()
+	outputs := []string{j.proof, j.public}
+	if p.trace != "" {
+		outputs = append(outputs, p.trace)
+	}
+	if err := p.checkOutputs(outputs, j.input); err != nil {
+		return err
+	}
+	witness, err := p.read(ctx, j)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = witness.Close() }()
+	key, err := p.key.Open(ctx)
+	if err != nil {
+		return err
+	}
+	if err := witness.Check(); err != nil {
+		return err
+	}
+	return p.onDevice(ctx, key, true, func(g *family.Graphs) error {
+		proof, err := p.prove(ctx, g, j, witness)
+		if err != nil {
+			return err
+		}
+		if !proof.Verified {
+			p.say("warning: the graph has no verify stage, so the proof is unchecked")
+		}
+		return j.write(ctx, proof)
+	})
+}
+
+// checkOutputs finds an output that cannot be written, or that the command also reads.
+func (p *proving) checkOutputs(outputs []string, inputs ...string) error {
+	return badInput(atomicfile.Check(outputs, slices.Concat(p.alsoRead, p.keyFiles, inputs)...))
+}
+
+func (p *proving) read(ctx context.Context, j job) (family.Witness, error) {
+	in := p.input
+	in.Path = j.input
+	return p.key.Read(ctx, in)
+}
+
+// onDevice starts tracing and the device, loads the open key, and calls work.
+func (p *proving) onDevice(ctx context.Context, key *groth16.ProvingKey, oneShot bool, work func(*family.Graphs) error) error {
+	session, err := p.startTracing(ctx, p.trace, p.timings)
+	if err != nil {
+		return err
+	}
+	// Neither a trace nor a device that fails to close is worth a good proof.
+	defer func() { p.warn(session.Close()) }()
+	options := []pipelines.Option{pipelines.WithLogger(newLogger(p.log))}
+	if oneShot {
+		options = append(options, pipelines.WithOneShot(key))
+	}
+	start := time.Now()
+	g, err := family.Start(p.config, session.Provider(), options...)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = g.Close() }()
+	defer sampleCards(ctx, session, g.Standard.Backend())()
+	opening := time.Since(start)
+	p.say("proving on %v", g.Standard.Backend())
+
+	start = time.Now()
+	report, done := p.progress("loading the key")
+	err = p.key.Load(ctx, g, report)
+	loading := time.Since(start)
+	if done(); err != nil {
+		return err
+	}
+	if err := work(g); err != nil {
+		return err
+	}
+	if p.timings {
+		p.warn(p.writeTimings(session, opening, loading))
+	}
+	return nil
+}
+
+func (p *proving) prove(ctx context.Context, g *family.Graphs, j job, witness family.Witness) (family.Proof, error) {
+	labels := stage.Labels{Job: strings.ToLower(rand.Text()), Key: p.keyFiles[0], Input: j.input}
+	proof, err := witness.Prove(stage.WithLabels(ctx, labels), g, stage.Normal)
+	return proof, cmp.Or(p.blame(p.keyFiles, j.input, err), ctx.Err())
+}
+
+func (j job) write(ctx context.Context, proof family.Proof) error {
+	return atomicfile.Write(ctx, fileOf(j.proof, proof.Proof.Data), fileOf(j.public, proof.Public.Data))
+}
+
+func fileOf(path string, data []byte) atomicfile.File {
+	return atomicfile.File{Path: path, Write: func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	}}
+}
+
+// writeTimings writes to standard error, since the proof may go to standard output.
+func (p *proving) writeTimings(session *tracing.Session, opening, loading time.Duration) error {
+	trace, err := timeline.FromSpans(session.TakeSpans())
+	if err != nil {
+		return err
+	}
+	const precision = 10 * time.Microsecond
+	p.say("the device started in %v, and the key loaded in %v", opening.Round(precision), loading.Round(precision))
+	return trace.Analyze().WriteStages(p.stderr)
+}

@@ -1,0 +1,112 @@
+// Package files is the key family of gnark's files. A key is a proving key, a
+// constraint system and a verifying key, and an input is a full witness.
+//
+// It is apart from package gnark because importing it registers the hints of gnark's
+// standard library, which a constraint system from a file may need.
+package files
+
+import (
+	"context"
+	"sync"
+
+	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
+	"github.com/consensys/gnark/constraint"
+
+	"github.com/provegraph/provegraph/gnark"
+	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/gnarkfile"
+	"github.com/provegraph/provegraph/internal/gnarkview"
+	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/pipelines/family"
+)
+
+// Family implements [family.Family]. The zero value is usable.
+type Family struct {
+	// Raw writes proofs uncompressed, as gnark's WriteRawTo does.
+	Raw bool
+	// MustVerify refuses to prove in a graph that has no verify stage.
+	MustVerify bool
+}
+
+// Layout implements [family.Family].
+func (Family) Layout() family.Layout {
+	return family.Layout{Extensions: []string{".pk", ".r1cs", ".vk"}, Hashes: gnarkfile.HashNames()}
+}
+
+// Key implements [family.Family].
+func (f Family) Key(paths ...string) family.Key {
+	k := &key{Family: f, pkPath: paths[0], systemPath: paths[1], vkPath: paths[2]}
+	k.circuit = sync.OnceValues(k.readCircuit)
+	return k
+}
+
+type key struct {
+	Family
+	pkPath, systemPath, vkPath string
+
+	circuit func() (*circuit, error)
+	pk      gnarkgroth16.ProvingKey
+	loaded  *gnark.Key
+}
+
+// circuit is all of a key but the proving key, and is enough to read a witness.
+type circuit struct {
+	r1cs   constraint.ConstraintSystem
+	system gnarkview.System
+	vk     gnarkgroth16.VerifyingKey
+}
+
+func (k *key) readCircuit() (_ *circuit, err error) {
+	c := new(circuit)
+	if c.vk, _, err = readVerifyingKey(k.vkPath); err != nil {
+		return nil, err
+	}
+	c.r1cs, c.system, err = readSystem(k.systemPath)
+	return c, err
+}
+
+func (k *key) Open(ctx context.Context) (*groth16.ProvingKey, error) {
+	return inputfile.Await(ctx, func() (view *groth16.ProvingKey, err error) {
+		c, err := k.circuit()
+		if err != nil {
+			return nil, err
+		}
+		shape := c.system.Shape()
+		if k.pk, view, err = readProvingKey(k.pkPath, func(gnarkview.Key) gnarkview.Shape { return shape }); err != nil {
+			return nil, err
+		}
+		return view, about(k.vkPath, gnarkview.CheckPair(view, len(shape.Commitments), c.vk))
+	})
+}
+
+// proverOf returns gnark's graph, which has its own verify stage.
+func proverOf(g *family.Graphs) (*gnark.Prover, error) {
+	return family.Own(g, func() (*gnark.Prover, error) {
+		return gnark.Open(gnark.Options{Config: g.Config, Backend: g.Standard.Backend(), TracerProvider: g.TracerProvider})
+	})
+}
+
+func (k *key) Load(ctx context.Context, g *family.Graphs, _ gpu.Progress) error {
+	prover, err := proverOf(g)
+	if err != nil {
+		return err
+	}
+	c, _ := k.circuit() // which Open has read
+	k.loaded, err = prover.LoadKey(ctx, c.r1cs, k.pk)
+	return err
+}
+
+// HostBytes counts the wires, a and b, and the solver's own copies with c.
+func (k *key) HostBytes() int64 {
+	c, _ := k.circuit() // which Open has read
+	shape := c.system.Shape()
+	return 2*gpu.VectorBytes(shape.Wires) + 5*gpu.VectorBytes(shape.Rows)
+}
+
+func (k *key) Close() error {
+	if k.loaded == nil {
+		return nil
+	}
+	return k.loaded.Close()
+}

@@ -1,0 +1,50 @@
+package files
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/consensys/gnark/backend"
+	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
+
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/gnarkfile"
+	"github.com/provegraph/provegraph/internal/gnarkview"
+)
+
+// Verify checks a proof with gnark's verifier. hashToField is one of
+// [family.Layout.Hashes]. The error wraps [groth16.ErrInvalidProof] if the proof is
+// wrong, and is a [*groth16.InputError] if a file is unusable.
+func Verify(keyPath, publicPath, proofPath, hashToField string) error {
+	vk, view, err := readVerifyingKey(keyPath)
+	if err != nil {
+		return err
+	}
+	public, err := gnarkfile.ReadWitness(publicPath, view.Curve, gnarkfile.Counts{Public: view.Public})
+	if err != nil {
+		return err
+	}
+	invalid := func(cause error) error { return fmt.Errorf("%s: %w: %w", proofPath, groth16.ErrInvalidProof, cause) }
+	proof, err := gnarkfile.ReadProof(proofPath)
+	switch {
+	case errors.Is(err, gnarkfile.ErrBadPoint):
+		return invalid(gnarkfile.ErrBadPoint)
+	case err != nil:
+		return err
+	case proof.CurveID() != vk.CurveID():
+		return &groth16.InputError{Path: proofPath, Err: fmt.Errorf("it is not for %v, as %s is", view.Curve, keyPath)}
+	case gnarkview.Commitments(proof) != view.Commitments:
+		return invalid(fmt.Errorf("it has %d commitments, and the key expects %d", gnarkview.Commitments(proof), view.Commitments))
+	}
+	h, err := newHash(hashToField, view.Curve)
+	if err != nil {
+		return err
+	}
+	if err = gnarkgroth16.Verify(proof, vk, public, backend.WithVerifierHashToFieldFunction(h)); err == nil {
+		return nil
+	}
+	if view.Commitments > 0 {
+		err = fmt.Errorf("%w (--hash-to-field must be the prover's)", err)
+	}
+	return invalid(err)
+}

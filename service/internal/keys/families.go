@@ -1,0 +1,37 @@
+package keys
+
+import (
+	"github.com/provegraph/provegraph/circom"
+	"github.com/provegraph/provegraph/filecoin"
+	"github.com/provegraph/provegraph/gnark/files"
+	"github.com/provegraph/provegraph/pipelines/family"
+	"github.com/provegraph/provegraph/service/api"
+)
+
+// families is the only place where the service names a key family.
+var families = []struct {
+	id api.Family
+	family.Family
+}{
+	{api.Family_FAMILY_CIRCOM, circom.Family{}},
+	{api.Family_FAMILY_GNARK, files.Family{}},
+	{api.Family_FAMILY_BELLMAN, filecoin.Family{}},
+}
+
+// LayoutOf returns the zero layout for a family that only a newer worker knows.
+func LayoutOf(id api.Family) family.Layout {
+	for _, f := range families {
+		if f.id == id {
+			return f.Layout()
+		}
+	}
+	return family.Layout{}
+}
+
+// Hashes lists the hashes to the field that a job may name.
+func Hashes() (names []string) {
+	for _, f := range families {
+		names = append(names, f.Layout().Hashes...)
+	}
+	return names
+}
