@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/inputfile"
@@ -73,20 +74,24 @@ func inspectObject(file family.File) (*family.Description, error) {
 		}
 		return family.DescribeVerifyingKey("snarkjs verification key", vk), nil
 	case fields["pi_a"] != nil || fields["protocol"] != nil && fields["curve"] != nil:
-		proof, err := circom.ReadProof(file.Path, groth16.BLS12381)
-		if err != nil {
-			var bn254Err error
-			// Of two errors, a point outside its group comes from the curve that the file names.
-			if proof, bn254Err = circom.ReadProof(file.Path, groth16.BN254); bn254Err == nil || !errors.Is(err, groth16.ErrInvalidProof) {
-				err = bn254Err
-			}
-		}
-		if err != nil {
-			return nil, err
-		}
-		return family.Describe("snarkjs proof", proof.A.Curve()), nil
+		return inspectProof(file.Path)
 	}
 	return family.Describe("JSON object, such as a circuit's input", 0).Count("fields", len(fields)), nil
+}
+
+// inspectProof tries each curve, since a proof need not name its own.
+func inspectProof(path string) (_ *family.Description, cause error) {
+	for _, c := range curve.All() {
+		_, err := circom.ReadProof(path, c)
+		if err == nil {
+			return family.Describe("snarkjs proof", c), nil
+		}
+		// A point outside its group is found only on the curve that the file names.
+		if cause == nil || errors.Is(err, groth16.ErrInvalidProof) {
+			cause = err
+		}
+	}
+	return nil, cause
 }
 
 // onlyCounted takes the place of a JSON value, which may be secret.

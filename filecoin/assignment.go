@@ -58,7 +58,7 @@ func (assignment) Close() error { return nil }
 
 func (a assignment) Synthesize(ctx context.Context, _ *groth16.ProvingKey, dst stages.Values) error {
 	const piece = 1 << 18 // values
-	fr := arith.BLS12381.Fr()
+	fr := arith.ID(bellman.Curve).Fr()
 	modulus := fr.Modulus()
 	for v, vector := range [][]groth16.Scalar{dst.Witness, dst.A, dst.B} {
 		for part := range slices.Chunk(vector, piece) {

@@ -2,10 +2,7 @@ package files
 
 import (
 	"context"
-	"slices"
 
-	"github.com/provegraph/provegraph/curve"
-	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/gnarkfile"
 	"github.com/provegraph/provegraph/internal/gnarkview"
 	"github.com/provegraph/provegraph/pipelines/family"
@@ -37,9 +34,7 @@ func (Family) Inspect(_ context.Context, file family.File) (*family.Description,
 		if err != nil {
 			return nil, err
 		}
-		curves := curve.All()
-		i := slices.IndexFunc(curves, func(c groth16.Curve) bool { return gnarkview.ID(c) == proof.CurveID() })
-		return family.Describe("gnark proof", curves[i]).Count("commitments", gnarkview.Commitments(proof)), nil
+		return family.Describe("gnark proof", gnarkview.CurveOf(proof.CurveID())).Count("commitments", gnarkview.Commitments(proof)), nil
 	}
 	return nil, err
 }

@@ -16,6 +16,7 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/provegraph/provegraph/internal/units"
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/internal/telemetry"
 )
@@ -56,7 +57,7 @@ func (g Guard) Wrap(next http.Handler) http.Handler {
 		case g.Token != "" && (!strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare(sum[:], token[:]) != 1):
 			return connect.CodeUnauthenticated, errors.New("the token is missing or wrong")
 		case !isStream(r) && r.ContentLength > maxMessage:
-			return connect.CodeInvalidArgument, fmt.Errorf("the request is over the limit of %d MiB: use SubmitStream", maxMessage>>20)
+			return connect.CodeInvalidArgument, fmt.Errorf("the request is over the limit of %s: use SubmitStream", units.Bytes(maxMessage))
 		}
 		return 0, nil
 	}
