@@ -20,6 +20,7 @@ import (
 	"github.com/provegraph/provegraph/service/internal/keys"
 	"github.com/provegraph/provegraph/service/internal/queue"
 	"github.com/provegraph/provegraph/service/internal/telemetry"
+	"github.com/provegraph/provegraph/service/internal/wait"
 	"github.com/provegraph/provegraph/service/internal/worker"
 	"github.com/provegraph/provegraph/tracing/schema"
 )
@@ -65,7 +66,7 @@ func (s *Service) openQueue(ctx context.Context) (err error) {
 		if err.Error() != said {
 			s.log.Warn("waiting for the queue", "cause", err)
 		}
-		if !pause(ctx, time.Second/4) {
+		if !wait.Sleep(ctx, time.Second/4) {
 			return context.Cause(ctx)
 		}
 	}
@@ -147,7 +148,7 @@ func (s *Service) startFront(ctx context.Context) (err error) {
 
 // sweep also watches over an embedded queue.
 func (s *Service) sweep(ctx context.Context) {
-	for pause(ctx, 5*time.Second) {
+	for wait.Sleep(ctx, 5*time.Second) {
 		if err := s.link.Broken(); err != nil {
 			s.fail(err)
 			return
@@ -156,15 +157,6 @@ func (s *Service) sweep(ctx context.Context) {
 			s.log.Warn("cannot sweep the queue", "error", err)
 		}
 	}
-}
-
-// pause reports whether ctx is still good.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }
 
 func (s *Service) startWorker(ctx context.Context) (err error) {

@@ -28,6 +28,7 @@ import (
 
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/internal/pemfile"
+	"github.com/provegraph/provegraph/service/internal/wait"
 )
 
 // Options are the settings of a [Client]. The zero value suits a service on loopback.
@@ -189,9 +190,7 @@ func (c *Client) retrying(ctx context.Context, call func() (*api.JobResponse, er
 		if !Retryable(err) || !time.Now().Before(giveUp) {
 			return nil, err
 		}
-		select {
-		case <-time.After(pause/2 + rand.N(pause/2)):
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, pause/2+rand.N(pause/2)) {
 			return nil, err
 		}
 	}

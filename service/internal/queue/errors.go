@@ -9,6 +9,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/provegraph/provegraph/service/internal/wait"
 )
 
 var (
@@ -61,10 +63,7 @@ func retry[T any](ctx context.Context, request func(context.Context) (T, error))
 		case time.Since(start) > patience || errors.Is(err, nats.ErrConnectionClosed):
 			return value, fmt.Errorf("%w: %v", ErrUnavailable, err)
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-		}
+		wait.Sleep(ctx, pause)
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/provegraph/provegraph/service/internal/wait"
 )
 
 const everyPartition = -1
@@ -39,9 +41,7 @@ func (q *Queue) inPlaceOfInputs(ctx context.Context, r *Record, partition, size 
 		if err = write(); !errors.Is(err, ErrFull) || time.Since(start) > patience {
 			return err
 		}
-		select {
-		case <-time.After(50 * time.Millisecond):
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, 50*time.Millisecond) {
 			return context.Cause(ctx)
 		}
 	}

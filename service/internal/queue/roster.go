@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/provegraph/provegraph/service/api"
+	"github.com/provegraph/provegraph/service/internal/wait"
 )
 
 // Nothing on these subjects is stored.
@@ -163,9 +164,7 @@ func (r *Roster) Order(ctx context.Context, id string, order *Order) error {
 	go func() {
 		defer cancel()
 		for slices.ContainsFunc(r.Workers(), func(w *api.Worker) bool { return w.Id == id }) {
-			select {
-			case <-time.After(AnnounceEvery):
-			case <-ctx.Done():
+			if !wait.Sleep(ctx, AnnounceEvery) {
 				return
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/internal/keys"
 	"github.com/provegraph/provegraph/service/internal/queue"
+	"github.com/provegraph/provegraph/service/internal/wait"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -36,7 +37,7 @@ type lane struct {
 }
 
 func (w *Worker) rescan() {
-	for sleep(w.pulling, scanEvery, nil) {
+	for wait.Sleep(w.pulling, scanEvery) {
 		if err := w.scan(w.pulling); err != nil && w.pulling.Err() == nil {
 			w.Log.Warn("cannot join the queue of a key", "error", err)
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/internal/queue"
+	"github.com/provegraph/provegraph/service/internal/wait"
 )
 
 const (
@@ -47,9 +48,9 @@ func (w *Worker) wake(l *lane) {
 // pull takes one task at a time, and only when there is room for it.
 func (w *Worker) pull() {
 	for w.pulling.Err() == nil {
-		l, tap, load, wait := w.choose()
+		l, tap, load, delay := w.choose()
 		if l == nil {
-			sleep(w.pulling, wait, w.poke)
+			wait.SleepOr(w.pulling, delay, w.poke)
 			continue
 		}
 		if w.Queue.Shared() && load > 0 {
@@ -63,22 +64,22 @@ func (w *Worker) pull() {
 }
 
 // choose returns the lane to ask, or how long there will be none.
-func (w *Worker) choose() (best *lane, tap *queue.Tap, load int, wait time.Duration) {
+func (w *Worker) choose() (best *lane, tap *queue.Tap, load int, delay time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	now := time.Now()
 	rank := func(l *lane) time.Duration { return time.Duration(l.Priority)*ageing + now.Sub(l.since) }
-	wait = pollEvery
+	delay = pollEvery
 	for _, l := range w.lanes {
 		if early := max(l.due.Sub(now), l.paused.Sub(now)); early > 0 {
-			wait = min(wait, early)
+			delay = min(delay, early)
 		} else if !w.hasRoom(l) {
-			wait = min(wait, roomEvery)
+			delay = min(delay, roomEvery)
 		} else if best == nil || rank(l) > rank(best) {
 			best, tap = l, l.tap
 		}
 	}
-	return best, tap, len(w.running), wait
+	return best, tap, len(w.running), delay
 }
 
 func (w *Worker) hasRoom(l *lane) bool {

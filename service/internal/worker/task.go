@@ -26,6 +26,7 @@ import (
 	"github.com/provegraph/provegraph/service/internal/keys"
 	"github.com/provegraph/provegraph/service/internal/queue"
 	"github.com/provegraph/provegraph/service/internal/telemetry"
+	"github.com/provegraph/provegraph/service/internal/wait"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
 )
@@ -45,7 +46,7 @@ func (w *Worker) run(task *running, key keys.Key) {
 	life, done := context.WithCancel(context.Background())
 	ctx, cancel := context.WithCancelCause(w.proving)
 	helpers.Go(func() {
-		for sleep(life, w.DeadAfter/5, nil) {
+		for wait.Sleep(life, w.DeadAfter/5) {
 			task.Alive()
 		}
 	})
@@ -55,7 +56,7 @@ func (w *Worker) run(task *running, key keys.Key) {
 				cancel(errEnded)
 				return
 			}
-			sleep(life, time.Second, nil)
+			wait.Sleep(life, time.Second)
 		}
 	})
 	err := w.try(ctx, task, key)

@@ -17,6 +17,7 @@ import (
 	"github.com/provegraph/provegraph/service/internal/keys"
 	"github.com/provegraph/provegraph/service/internal/queue"
 	"github.com/provegraph/provegraph/service/internal/telemetry"
+	"github.com/provegraph/provegraph/service/internal/wait"
 )
 
 // Options are all required.
@@ -83,23 +84,11 @@ func signal(c chan struct{}) {
 	}
 }
 
-// sleep reports whether ctx is still good.
-func sleep(ctx context.Context, d time.Duration, early <-chan struct{}) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-early:
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
-}
-
 func (w *Worker) announce() {
 	const gap = queue.AnnounceEvery / 4
-	for sleep(w.proving, queue.AnnounceEvery-gap, w.news) {
+	for wait.SleepOr(w.proving, queue.AnnounceEvery-gap, w.news) {
 		w.post.Announce()
-		sleep(w.proving, gap, nil)
+		wait.Sleep(w.proving, gap)
 	}
 }
 
