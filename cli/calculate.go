@@ -62,7 +62,7 @@ func (a *app) fullproveCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := flags.find(args[0]); err != nil {
+		if err := flags.find(args[0], args[1]); err != nil {
 			return err
 		}
 		p.input.Calculator.Path, p.alsoRead = args[1], append(p.alsoRead, args[1], flags.Symbols)
@@ -91,7 +91,7 @@ func calculatorCache() string {
 	return filepath.Join(dir, "provegraph", "calculators")
 }
 
-// find reports a missing input or .sym file ahead of a compilation, which may be long.
+// find checks that some files and the .sym file exist, ahead of a compilation, which may be long.
 func (f *calculatorFlags) find(inputs ...string) error {
 	if f.Symbols != "" {
 		inputs = append(inputs, f.Symbols)
