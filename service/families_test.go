@@ -21,7 +21,6 @@ import (
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/fixture"
 	"github.com/provegraph/provegraph/internal/gnarktest"
-	"github.com/provegraph/provegraph/internal/gnarkview"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/service"
 	"github.com/provegraph/provegraph/service/api"
@@ -46,7 +45,7 @@ func addGnark(t *testing.T, dir string) gnarktest.Setup {
 func proveGnark(c caller, s gnarktest.Setup, hash string, options ...backend.VerifierOption) {
 	t, full := c.t, s.Witness(c.t, gnarktest.Root(7))
 	job := c.await(c.submit(&api.SubmitRequest{Key: "square", HashToField: hash}, client.Bytes(encode(t, full))))
-	proof := gnark.NewProof(gnarkview.ID(s.Curve))
+	proof := gnark.NewProof(s.VK.CurveID())
 	must(proof.ReadFrom(bytes.NewReader(job.Proofs[0].Proof)))(t)
 	assert.NoError(t, s.Verify(proof, full, options...))
 	assert.True(t, job.Proofs[0].Verified)
