@@ -12,16 +12,12 @@ import (
 // ReadStatement reads a public.json and its proof.json without a key. The curve
 // is the one that the proof is on. Errors are those of [ReadPublic] and [ReadProof].
 func ReadStatement(publicPath, proofPath string) ([]groth16.Scalar, groth16.Proof, error) {
-	proof, err := readJSON(proofPath, inputfile.Proof, parseProofOnItsCurve)
+	proof, err := readJSON(jsonFile(proofPath), inputfile.Proof, parseProofOnItsCurve)
 	if err != nil {
 		return nil, proof, err
 	}
-	public, err := readJSON(publicPath, inputfile.Public, func(text []byte) ([]groth16.Scalar, error) {
-		list, err := unmarshal[[]skipped](text, inputfile.Public)
-		if err != nil {
-			return nil, err
-		}
-		return parsePublic(text, proof.A.Curve(), len(list))
+	public, err := readJSON(jsonFile(publicPath), inputfile.Public, func(text []byte) ([]groth16.Scalar, error) {
+		return parsePublic(text, proof.A.Curve(), countElements(text))
 	})
 	return public, proof, err
 }

@@ -1,12 +1,13 @@
 package circom
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/inputfile"
@@ -23,9 +24,10 @@ type object map[string]json.RawMessage
 // parseObject returns a Groth16 object that has the field telltale, and its
 // curve, or 0 if it names none.
 func parseObject(text []byte, kind inputfile.Kind, telltale string) (object, groth16.Curve, error) {
-	o, err := unmarshal[object](text, kind)
-	if err != nil {
-		return nil, 0, err
+	// Unmarshal's error may quote the file, which may be a secret input given by mistake.
+	var o object
+	if json.Unmarshal(text, &o) != nil || o == nil {
+		return nil, 0, inputfile.WrongKind(text, kind)
 	}
 	var protocol, name string
 	for field, value := range map[string]*string{"protocol": &protocol, "curve": &name} {
@@ -51,7 +53,11 @@ func parseObject(text []byte, kind inputfile.Kind, telltale string) (object, gro
 // curve, as rapidsnark's do not. A point outside its group gives
 // [groth16.ErrInvalidProof].
 func ReadProof(path string, c groth16.Curve) (groth16.Proof, error) {
-	return readJSON(path, inputfile.Proof, func(text []byte) (groth16.Proof, error) { return parseProof(text, c) })
+	return readProof(jsonFile(path), c)
+}
+
+func readProof(source jsonSource, c groth16.Curve) (groth16.Proof, error) {
+	return readJSON(source, inputfile.Proof, func(text []byte) (groth16.Proof, error) { return parseProof(text, c) })
 }
 
 func parseProof(text []byte, c groth16.Curve) (groth16.Proof, error) {
@@ -90,50 +96,34 @@ func WriteProof(w io.Writer, proof groth16.Proof) error {
 // ReadPublic reads a public.json, which must have as many signals as vk
 // expects. A signal outside the scalar field gives [groth16.ErrInvalidProof].
 func ReadPublic(path string, vk *groth16.VerifyingKey) ([]groth16.Scalar, error) {
-	return readJSON(path, inputfile.Public, func(text []byte) ([]groth16.Scalar, error) {
+	return readPublic(jsonFile(path), vk)
+}
+
+func readPublic(source jsonSource, vk *groth16.VerifyingKey) ([]groth16.Scalar, error) {
+	return readJSON(source, inputfile.Public, func(text []byte) ([]groth16.Scalar, error) {
 		return parsePublic(text, vk.Curve, vk.IC.Len()-1)
 	})
 }
 
-// skipped takes the place of a list's element while the list is only counted.
-type skipped struct{}
-
-func (*skipped) UnmarshalJSON([]byte) error { return nil }
-
-// eachElement calls visit for each element of a list that is known to be valid
-// JSON, and holds only one in memory.
-func eachElement(list []byte, visit func(i int, raw json.RawMessage) error) error {
-	d := json.NewDecoder(bytes.NewReader(list))
-	_, err := d.Token()
-	for i := 0; err == nil && d.More(); i++ {
-		var raw json.RawMessage
-		if err = d.Decode(&raw); err == nil {
-			err = visit(i, raw)
-		}
-	}
-	return err
-}
-
 func parsePublic(text []byte, c groth16.Curve, want int) ([]groth16.Scalar, error) {
-	list, err := unmarshal[[]skipped](text, inputfile.Public)
-	if err != nil {
-		return nil, err
+	if jsontext.Value(text).Kind() != '[' {
+		return nil, inputfile.WrongKind(text, inputfile.Public)
 	}
-	if len(list) != want {
-		return nil, fmt.Errorf("it has %d public signals but the key expects %d", len(list), want)
+	if count := countElements(text); count != want {
+		return nil, fmt.Errorf("it has %d public signals but the key expects %d", count, want)
 	}
 	public, r := make([]groth16.Scalar, want), c.Modulus()
-	return public, eachElement(text, func(i int, raw json.RawMessage) error {
+	for i, raw := range elements(text) {
 		v, err := parseInteger(raw)
 		if err == nil && v.Cmp(r) >= 0 {
 			err = rangeError{fmt.Errorf("it is outside the scalar field of %v", c)}
 		}
 		if err != nil {
-			return fmt.Errorf("signal %d: %w", i+1, err)
+			return nil, fmt.Errorf("signal %d: %w", i+1, err)
 		}
 		public[i] = c.ScalarFromBig(v)
-		return nil
-	})
+	}
+	return public, nil
 }
 
 // WritePublic writes the public signals, without the constant one, as a
@@ -150,15 +140,24 @@ func WritePublic(w io.Writer, public []groth16.Scalar) error {
 // order, and verifies the proof. The error is a [*groth16.InputError] if any
 // file is unusable, and otherwise wraps [groth16.ErrInvalidProof].
 func VerifyFiles(verifyingKeyPath, publicPath, proofPath string) error {
-	vk, err := ReadVerifyingKey(verifyingKeyPath)
+	return verify(jsonFile(verifyingKeyPath), jsonFile(publicPath), jsonFile(proofPath))
+}
+
+// VerifyJSON is [VerifyFiles] for the three texts in memory.
+func VerifyJSON(verifyingKey, public, proof []byte) error {
+	return verify(jsonText("the verification key", verifyingKey), jsonText("the public signals", public), jsonText("the proof", proof))
+}
+
+func verify(keySource, publicSource, proofSource jsonSource) error {
+	vk, err := readJSON(keySource, inputfile.VerifyingKey, parseVerifyingKey)
 	if err != nil {
 		return err
 	}
-	public, publicErr := ReadPublic(publicPath, vk)
+	public, publicErr := readPublic(publicSource, vk)
 	if publicErr != nil && !errors.Is(publicErr, groth16.ErrInvalidProof) {
 		return publicErr
 	}
-	proof, proofErr := ReadProof(proofPath, vk.Curve)
+	proof, proofErr := readProof(proofSource, vk.Curve)
 	if err := cmp.Or(proofErr, publicErr); err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package circom
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -16,7 +15,7 @@ import (
 // ReadVerifyingKey reads and validates a verification_key.json. Like snarkjs it
 // ignores vk_alphabeta_12, which follows from the other fields.
 func ReadVerifyingKey(path string) (*groth16.VerifyingKey, error) {
-	return readJSON(path, inputfile.VerifyingKey, parseVerifyingKey)
+	return readJSON(jsonFile(path), inputfile.VerifyingKey, parseVerifyingKey)
 }
 
 func parseVerifyingKey(text []byte) (*groth16.VerifyingKey, error) {
@@ -43,14 +42,12 @@ func parseVerifyingKey(text []byte) (*groth16.VerifyingKey, error) {
 	if !bytes.HasPrefix(o["IC"], []byte("[")) {
 		return nil, errors.New(`it has no list "IC"`)
 	}
-	if err := eachElement(o["IC"], func(i int, raw json.RawMessage) error {
+	for i, raw := range elements(o["IC"]) {
 		p, err := parsePoint(c, groth16.G1, fmt.Sprintf("IC[%d]", i), raw)
-		if err == nil {
-			vk.IC.Data = append(vk.IC.Data, p.Bytes()...)
+		if err != nil {
+			return nil, err
 		}
-		return err
-	}); err != nil {
-		return nil, err
+		vk.IC.Data = append(vk.IC.Data, p.Bytes()...)
 	}
 	if raw := o["nPublic"]; raw != nil {
 		n, err := parseInteger(raw)

@@ -6,9 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"math/big"
 	"regexp"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/inputfile"
@@ -18,41 +21,67 @@ import (
 // of a valid proof.
 type rangeError struct{ error }
 
-// readJSON reads a file as UTF-8 and parses it. Except in a verifying key, a
+// jsonSource is a file or a text in memory, and what errors call it.
+type jsonSource struct {
+	name string
+	read func(inputfile.Kind) ([]byte, error)
+}
+
+func jsonFile(path string) jsonSource {
+	return jsonSource{path, func(kind inputfile.Kind) ([]byte, error) {
+		f, size, err := inputfile.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = f.Close() }()
+		return inputfile.ReadJSON(f, size, kind)
+	}}
+}
+
+func jsonText(name string, text []byte) jsonSource {
+	return jsonSource{name, func(kind inputfile.Kind) ([]byte, error) {
+		return inputfile.ReadJSON(bytes.NewReader(text), int64(len(text)), kind)
+	}}
+}
+
+// readJSON reads a source as UTF-8 and parses it. Except in a verifying key, a
 // rangeError means an invalid proof rather than bad input.
-func readJSON[T any](path string, kind inputfile.Kind, parse func([]byte) (T, error)) (T, error) {
+func readJSON[T any](source jsonSource, kind inputfile.Kind, parse func([]byte) (T, error)) (T, error) {
 	var none T
-	text, err := readText(path, kind)
+	text, err := source.read(kind)
 	if err != nil {
-		return none, inputError(path, err)
+		return none, inputError(source.name, err)
 	}
 	value, err := parse(text)
 	if _, outOfRange := errors.AsType[rangeError](err); outOfRange && kind != inputfile.VerifyingKey {
-		return none, fmt.Errorf("%s: %w: %w", path, groth16.ErrInvalidProof, err)
+		return none, fmt.Errorf("%s: %w: %w", source.name, groth16.ErrInvalidProof, err)
 	}
 	if err != nil {
-		return none, inputError(path, err)
+		return none, inputError(source.name, err)
 	}
 	return value, nil
 }
 
-func readText(path string, kind inputfile.Kind) ([]byte, error) {
-	f, size, err := inputfile.Open(path)
-	if err != nil {
-		return nil, err
+// elements yields the elements of a list that is known to be valid JSON. It
+// copies none, so a list of any length takes no memory.
+func elements(list []byte) iter.Seq2[int, json.RawMessage] {
+	return func(yield func(int, json.RawMessage) bool) {
+		tokens := inputfile.JSONTokens(list, jsontext.AllowDuplicateNames(true))
+		_, _ = tokens.ReadToken() // the opening bracket
+		for i := 0; ; i++ {
+			// The closing bracket is no value, so it gives an error.
+			if value, err := tokens.ReadValue(); err != nil || !yield(i, json.RawMessage(value)) {
+				return
+			}
+		}
 	}
-	defer func() { _ = f.Close() }()
-	return inputfile.ReadJSON(f, size, kind)
 }
 
-// unmarshal parses a whole file of valid JSON. Its error quotes nothing, because
-// the file may be a circuit's secret input given by mistake.
-func unmarshal[T any](text []byte, kind inputfile.Kind) (T, error) {
-	var value T
-	if json.Unmarshal(text, &value) != nil || string(bytes.TrimSpace(text)) == "null" {
-		return value, inputfile.WrongKind(text, kind)
+func countElements(list []byte) (count int) {
+	for range elements(list) {
+		count++
 	}
-	return value, nil
+	return count
 }
 
 func writeJSON[T any](w io.Writer, value T) error {

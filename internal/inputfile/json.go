@@ -3,16 +3,26 @@ package inputfile
 import (
 	"bufio"
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
-	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
-// ReadJSON returns r as UTF-8, if it is valid JSON within the limits. size is
-// -1 if it is not known. Its errors quote nothing, since the text may be secret.
+// Limits on JSON.
+const (
+	maxJSONSize   = 64 << 20
+	maxJSONStream = 16 << 20 // whose size shows only once so much is in memory
+	maxDepth      = 64
+	maxToken      = 64 << 10 // of a string or a number
+	maxFields     = 1 << 20  // in all objects together
+)
+
+const jsonSpace = " \t\r\n"
+
+// ReadJSON returns r as UTF-8, if it passes [CheckJSON]. size is -1 if it is not known.
 //
 // want words the error for another kind of file. JSON is passed whatever it
 // looks like: a circuit's input may have the fields of a proof.
@@ -23,9 +33,13 @@ func ReadJSON(r io.Reader, size int64, want Kind) ([]byte, error) {
 	if !slices.Contains([]Kind{"", Proof, VerifyingKey, Public, OtherJSON}, kind) {
 		return nil, WrongKind(head, want)
 	}
-	text, err := readWithinLimits(r, buffered, size)
+	limit := int64(maxJSONSize)
+	if size < 0 {
+		limit = maxJSONStream
+	}
+	text, err := ReadAtMost(Text(buffered), size, limit)
 	if err == nil {
-		err = checkSyntax(text)
+		err = CheckJSON(text)
 	}
 	switch {
 	case err == nil:
@@ -38,49 +52,75 @@ func ReadJSON(r io.Reader, size int64, want Kind) ([]byte, error) {
 	return nil, err
 }
 
-// readWithinLimits goes through a large file once without keeping it, so that a
-// refusal takes no memory wherever its cause lies. buffered is reading from r.
-func readWithinLimits(r, buffered io.Reader, size int64) ([]byte, error) {
-	if size < 0 {
-		return ReadAtMost(&shapeChecker{Reader: Text(buffered)}, size, maxJSONStream)
-	}
-	file, ok := r.(io.ReaderAt)
-	if !ok || size <= maxJSONStream || size > maxJSONSize {
-		return ReadAtMost(&shapeChecker{Reader: Text(buffered)}, size, maxJSONSize)
-	}
-	if _, err := io.Copy(io.Discard, &shapeChecker{Reader: Text(io.NewSectionReader(file, 0, size))}); err != nil {
-		return nil, Cause(err)
-	}
-	return ReadAtMost(Text(buffered), size, maxJSONSize)
+// JSONTokens returns a decoder that reads text in place. Like encoding/json, it
+// takes strings that are not valid UTF-8. Its errors may quote the text, so
+// use it on what has passed [CheckJSON].
+func JSONTokens(text []byte, options ...jsontext.Options) *jsontext.Decoder {
+	return jsontext.NewDecoder(bytes.NewBuffer(text), append(options, jsontext.AllowInvalidUTF8(true))...)
 }
 
-// checkSyntax says where the JSON breaks, without the character found there.
-func checkSyntax(text []byte) error {
-	if json.Valid(text) {
+// CheckJSON returns an error unless text is one JSON value within the limits.
+// An object may repeat a name. The error quotes nothing, since the text may be secret.
+func CheckJSON(text []byte) error {
+	tokens := JSONTokens(text, jsontext.AllowDuplicateNames(true))
+	for fields := 0; ; {
+		start := tokens.InputOffset()
+		if _, err := tokens.ReadToken(); err != nil {
+			return syntaxError(text, err)
+		}
+		end, depth := tokens.InputOffset(), tokens.StackDepth()
+		if kind, length := tokens.StackIndex(depth); kind == '{' && length%2 == 1 {
+			fields++
+		}
+		switch {
+		case depth > maxDepth:
+			return fmt.Errorf("it is nested more than %d deep", maxDepth)
+		case end-start > maxToken && len(bytes.TrimLeft(text[start:end], jsonSpace+",:")) > maxToken:
+			return fmt.Errorf("it has a string or a number over the limit of %d KiB", maxToken>>10)
+		case fields > maxFields:
+			return fmt.Errorf("it has more than %d fields", maxFields)
+		case depth > 0:
+			continue
+		}
+		if rest := bytes.TrimLeft(text[end:], jsonSpace); len(rest) > 0 {
+			return invalidAt(text, len(text)-len(rest), ": something follows the first value, and a file holds one")
+		}
 		return nil
 	}
-	syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(struct{})))
-	if !ok || strings.Contains(syntax.Error(), "unexpected end") {
+}
+
+// syntaxError says where the JSON breaks, without the character found there.
+func syntaxError(text []byte, err error) error {
+	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
+	if !ok || errors.Is(err, io.ErrUnexpectedEOF) {
 		return errors.New("it is cut short: its JSON does not end")
 	}
-	before, at := text[:syntax.Offset-1], text[syntax.Offset-1]
+	offset := int(syntax.ByteOffset)
+	starts := func(prefixes ...string) bool {
+		return slices.ContainsFunc(prefixes, func(p string) bool { return bytes.HasPrefix(text[offset:], []byte(p)) })
+	}
 	hint := ""
 	switch {
-	case strings.Contains(syntax.Error(), "after top-level value"):
-		hint = ": something follows the first value, and a file holds one"
-	case at == '/' || at == '#':
+	case starts("/", "#"):
 		hint = ": JSON has no comments"
-	case at == '`':
+	case starts("`"):
 		hint = ": remove the Markdown fence around it"
-	case bytes.HasPrefix(text[len(before):], []byte("NaN")) || bytes.HasPrefix(text[len(before):], []byte("Inf")):
+	case starts("NaN", "Inf"):
 		hint = ": NaN and Infinity are no integers"
-	case at == '\'':
+	case starts("'"):
 		hint = ": JSON takes double quotes"
-	case (at == 'x' || at == 'X') && bytes.HasSuffix(before, []byte("0")):
+	case starts("x", "X") && bytes.HasSuffix(text[:offset], []byte("0")):
 		hint = ": a hexadecimal number needs double quotes"
-	case (at == ']' || at == '}') && bytes.HasSuffix(bytes.TrimSpace(before), []byte(",")):
-		hint = ": JSON has no comma after the last element"
+	case starts(","):
+		if rest := bytes.TrimLeft(text[offset+1:], jsonSpace); bytes.IndexAny(rest, "]}") == 0 {
+			offset, hint = len(text)-len(rest), ": JSON has no comma after the last element"
+		}
 	}
+	return invalidAt(text, offset, hint)
+}
+
+func invalidAt(text []byte, offset int, hint string) error {
+	before := text[:offset]
 	return fmt.Errorf("it is not valid JSON at line %d, column %d%s",
-		1+bytes.Count(before, []byte("\n")), len(before)-bytes.LastIndexByte(before, '\n'), hint)
+		1+bytes.Count(before, []byte("\n")), offset-bytes.LastIndexByte(before, '\n'), hint)
 }

@@ -27,34 +27,32 @@ func TestReadJSON(t *testing.T) {
 			strings.Repeat("[", maxDepth) + `"[{\"[\\"` + strings.Repeat("]", maxDepth),
 			`["` + strings.Repeat("x", maxToken-2) + `", ` + strings.Repeat("1", maxToken) + `]`,
 			`{` + strings.Repeat(`"":0,`, maxFields-1) + `"":":"}`,
+			"[\"Latin-1 \xe9, and half a pair \\ud800\"]",
 		} {
 			_, err := ReadJSON(strings.NewReader(text), -1, Public)
 			assert.NoError(t, err)
 		}
 	})
-	t.Run("keeps nothing of a large file that passes a limit at its end", func(t *testing.T) {
-		start := "[" + strings.Repeat(" ", maxJSONStream)
-		bad := strings.NewReader(start + strings.Repeat("[", maxDepth))
+	t.Run("makes no second copy of a large file", func(t *testing.T) {
+		bad := strings.NewReader("[" + strings.Repeat(" ", maxJSONStream) + strings.Repeat("[", maxDepth))
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
 		_, err := ReadJSON(bad, bad.Size(), Public)
 		runtime.ReadMemStats(&after)
 		assert.ErrorContains(t, err, "nested more than")
-		assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(1<<20))
-
-		good := strings.NewReader(start + "]")
-		text, err := ReadJSON(good, good.Size(), Public)
-		require.NoError(t, err)
-		assert.True(t, start+"]" == string(text))
+		assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(bad.Size()+1<<20))
 	})
-	for want, c := range map[string]struct{ start, piece string }{
-		"it is nested more than 64 deep":                                    {`{"a":`, "["},
-		"it has a string or a number over the limit of 64 KiB":              {`["`, `\", `},
-		"it has more than 1048576 fields":                                   {"{", `"":0,`},
-		"it is over the limit of 16 MiB for a pipe; a file may have 64 MiB": {"[", " "},
+	t.Run("stops a stream without end", func(t *testing.T) {
+		_, err := ReadJSON(io.MultiReader(strings.NewReader("["), &endless{piece: " "}), -1, Public)
+		assert.EqualError(t, err, "it is over the limit of 16 MiB for a pipe; a file may have 64 MiB")
+	})
+	for want, text := range map[string]string{
+		"it is nested more than 64 deep":                       `{"a":` + strings.Repeat("[", maxDepth),
+		"it has a string or a number over the limit of 64 KiB": `[1, "` + strings.Repeat(",", maxToken-1) + `"]`,
+		"it has more than 1048576 fields":                      `{"a": {` + strings.Repeat(`"":[],`, maxFields),
 	} {
-		t.Run("stops a stream without end where "+want, func(t *testing.T) {
-			_, err := ReadJSON(io.MultiReader(strings.NewReader(c.start), &endless{piece: c.piece}), -1, Public)
+		t.Run("says "+want, func(t *testing.T) {
+			_, err := ReadJSON(strings.NewReader(text), -1, Public)
 			assert.EqualError(t, err, want)
 		})
 	}
@@ -63,6 +61,9 @@ func TestReadJSON(t *testing.T) {
 		"says that a file is cut":         {`{"a": [7`, "it is cut short: its JSON does not end"},
 		"places a fault, and quotes none": {"{\n\"a\": 7q}", "it is not valid JSON at line 2, column 7"},
 		"explains a common fault":         {`[7,]`, "it is not valid JSON at line 1, column 4: JSON has no comma after the last element"},
+		"explains a bare hexadecimal":     {`[0x7]`, "it is not valid JSON at line 1, column 3: a hexadecimal number needs double quotes"},
+		"explains a negative infinity":    {`[-Infinity]`, "it is not valid JSON at line 1, column 3: NaN and Infinity are no integers"},
+		"finds a second value":            {"[7]\n [7]", "it is not valid JSON at line 2, column 2: something follows the first value, and a file holds one"},
 		"says what other text should be":  {"// x", "it is not a JSON proof: it is not valid JSON at line 1, column 1: JSON has no comments"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -109,7 +110,7 @@ func (e *endless) Read(p []byte) (int, error) {
 
 // FuzzReadJSON holds that what passes is JSON, and that small JSON passes unchanged.
 func FuzzReadJSON(f *testing.F) {
-	for _, text := range []string{`{"a": ["1", 2, {"b\"": null}]}`, "\xff\xfe[\x001\x00]\x00", "\ufeff[0x1,]", "<html>", "\x00["} {
+	for _, text := range []string{`{"a": ["1", 2, {"b\"": null}]}`, "\xff\xfe[\x001\x00]\x00", "\ufeff[0x1,]", "<html>", "\x00[", `{"a":1,"a":"\ud800"}`} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -3,15 +3,16 @@
 package signals
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
 const (
@@ -39,9 +40,8 @@ type Signal struct {
 // Parse reads JSON that inputfile.ReadJSON has passed, and so is valid and shallow.
 // It keeps no more values than the circuit has inputs.
 func Parse(text []byte, circuit Circuit) ([]Signal, error) {
-	p := &parser{Circuit: circuit, tokens: json.NewDecoder(bytes.NewReader(text)), given: map[string]extent{}}
-	p.tokens.UseNumber()
-	if token, _ := p.tokens.Token(); token != json.Delim('{') {
+	p := &parser{Circuit: circuit, tokens: inputfile.JSONTokens(text), given: map[string]extent{}}
+	if token, _ := p.tokens.ReadToken(); token.Kind() != '{' {
 		return nil, errors.New(`it is not a JSON object of input signals, such as {"a": "1"}`)
 	}
 	if err := p.object(""); err != nil {
@@ -64,7 +64,7 @@ const (
 // parser walks text that is known to be valid JSON.
 type parser struct {
 	Circuit
-	tokens  *json.Decoder
+	tokens  *jsontext.Decoder
 	signals []Signal
 	given   map[string]extent
 	count   int
@@ -72,30 +72,25 @@ type parser struct {
 
 // object reads the fields of the top level or of a bus, after the brace.
 func (p *parser) object(prefix string) error {
-	if prefix != "" && !p.tokens.More() {
+	if prefix != "" && p.tokens.PeekKind() == '}' {
 		return fmt.Errorf("signal %q is an empty object", strings.TrimSuffix(prefix, "."))
 	}
-	seen := map[string]bool{}
-	for p.tokens.More() {
-		token, err := p.tokens.Token()
-		if err != nil {
+	for {
+		token, err := p.tokens.ReadToken()
+		if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok && errors.Is(e, jsontext.ErrDuplicateName) {
+			return fmt.Errorf("signal %q is given twice", prefix+e.JSONPointer.LastToken())
+		}
+		if err != nil || token.Kind() == '}' {
 			return err
 		}
-		field, _ := token.(string)
-		if len(prefix)+len(field) > maxNameLength {
+		f := &fieldReader{parser: p, name: prefix + token.String()}
+		if len(f.name) > maxNameLength {
 			return fmt.Errorf("a signal's name is longer than %d bytes", maxNameLength)
 		}
-		f := &fieldReader{parser: p, name: prefix + field}
-		if seen[field] {
-			return fmt.Errorf("signal %q is given twice", f.name)
-		}
-		seen[field] = true
 		if err := f.read(); err != nil {
 			return err
 		}
 	}
-	_, err := p.tokens.Token()
-	return err
 }
 
 // claim returns the size of a signal, no part of which may have been given.
@@ -180,16 +175,16 @@ func values(n int) string {
 }
 
 func (f *fieldReader) element() error {
-	token, err := f.tokens.Token()
+	token, err := f.tokens.ReadToken()
 	switch {
 	case err != nil:
 		return err
-	case token == json.Delim('['):
+	case token.Kind() == '[':
 		return f.list()
-	case token == json.Delim('{') && f.found == 0:
+	case token.Kind() == '{' && f.found == 0:
 		f.buses++
 		return f.object(f.place() + ".")
-	case token == json.Delim('{') || f.buses > 0:
+	case token.Kind() == '{' || f.buses > 0:
 		return fmt.Errorf("signal %q mixes objects and numbers", f.name)
 	}
 	if f.found == 0 {
@@ -215,13 +210,13 @@ func (f *fieldReader) element() error {
 
 func (f *fieldReader) list() error {
 	last := len(f.indices)
-	for f.indices = append(f.indices, 0); f.tokens.More(); f.indices[last]++ {
+	for f.indices = append(f.indices, 0); f.tokens.PeekKind() != ']'; f.indices[last]++ {
 		if err := f.element(); err != nil {
 			return err
 		}
 	}
 	f.indices = f.indices[:last]
-	_, err := f.tokens.Token()
+	_, err := f.tokens.ReadToken()
 	return err
 }
 

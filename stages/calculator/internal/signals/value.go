@@ -1,13 +1,14 @@
 package signals
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math/big"
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/provegraph/provegraph/groth16"
 )
@@ -24,21 +25,16 @@ var (
 )
 
 // parseValue returns a JSON value modulo r. Its errors follow a signal's name.
-func parseValue(c groth16.Curve, token json.Token) (groth16.Scalar, error) {
-	var text string
-	switch v := token.(type) {
-	case bool:
-		if v {
-			return groth16.Scalar{1}, nil
-		}
+func parseValue(c groth16.Curve, token jsontext.Token) (groth16.Scalar, error) {
+	switch token.Kind() {
+	case 't':
+		return groth16.Scalar{1}, nil
+	case 'f':
 		return groth16.Scalar{}, nil
-	case json.Number:
-		text = string(v)
-	case string:
-		text = strings.TrimSpace(v)
-	default:
+	case 'n':
 		return groth16.Scalar{}, errors.New("is null")
 	}
+	text := strings.TrimSpace(token.String()) // of a number, as it was written
 	if small, err := strconv.ParseUint(text, 10, 64); err == nil {
 		return groth16.Scalar{small}, nil
 	}
