@@ -146,6 +146,7 @@ func TestLoadNamesTheFault(t *testing.T) {
 		"a duplicate key in YAML": {"c.yaml", "stages:\n  ntt: {}\n  ntt: {}", "stages.ntt", "line 3: duplicate key"},
 		"a duplicate key in JSON": {"c.json", `{"stages": {"ntt": {}, "ntt": {}}}`, "stages.ntt", "duplicate key"},
 		"a duplicate key in TOML": {"c.toml", "[resources]\nvram = '1g'\nvram = '2g'", "resources.vram", "line 3"},
+		"a duplicate in a list":   {"c.json", `{"a": [0, {"b": 1, "b": 1}]}`, "a[1].b", "duplicate key"},
 		"broken JSON":             {"c.json", "{\n\"device\": \"cpu\",\n}", "", "line 3"},
 		"tabs in YAML":            {"c.yaml", "stages:\n\tntt: {}", "", "line 2 is indented with a tab"},
 		"a no-break space":        {"c.toml", "device =\u00a0'cpu'", "", "line 1 has a no-break space"},

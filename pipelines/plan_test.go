@@ -100,6 +100,58 @@ func TestTopology(t *testing.T) {
 	})
 }
 
+func TestOptionsAreDecoded(t *testing.T) {
+	type endpoint struct{ Port int }
+	type options struct {
+		Count  int               `option:"count"`
+		Name   string            `option:"name"`
+		Ports  []int             `option:"ports"`
+		Ranks  map[int]endpoint  `option:"ranks"`
+		Tags   map[string]string `option:"tags"`
+		Server *endpoint         `option:"server"`
+	}
+	decode := func(t *testing.T, config pipelines.Config) (got options, err error) {
+		defaults := options{Ports: []int{1, 2, 3}, Tags: map[string]string{"a": "x"}, Server: &endpoint{80}}
+		registry := new(stage.Registry)
+		require.NoError(t, registry.Register(append(stages.Factories(),
+			stage.Define("mine", "", defaults, func(o options) (stage.Stage[stages.Result, stages.Result], error) {
+				got = o
+				return passThrough[stages.Result]()
+			}))...))
+		_, err = config.Topology(registry)
+		assert.Equal(t, []int{1, 2, 3}, defaults.Ports)
+		return got, err
+	}
+	fromFile := func(t *testing.T, options string) pipelines.Config {
+		return mustLoad(t, pipelines.Sources{File: file(t, "c.json", `{"stages": {"mine": {"after": "verify", "options": `+options+`}}}`)})
+	}
+
+	t.Run("numbers are exact, a list replaces its default, and a map adds to it", func(t *testing.T) {
+		got, err := decode(t, fromFile(t, `{"count": "010", "name": 9007199254740993.10, "ports": 7, "ranks": {"2": {"port": 4.0}}, "tags": {"b": "y"}}`))
+		require.NoError(t, err)
+		assert.Equal(t, options{10, "9007199254740993.10", []int{7}, map[int]endpoint{2: {4}}, map[string]string{"a": "x", "b": "y"}, &endpoint{80}}, got)
+	})
+	t.Run("a pointer given from Go arrives as it is", func(t *testing.T) {
+		server := &endpoint{443}
+		got, err := decode(t, pipelines.Config{Stages: map[string]pipelines.Stage{"mine": {After: []string{"verify"}, Options: map[string]any{"server": server}}}})
+		require.NoError(t, err)
+		assert.Same(t, server, got.Server)
+	})
+	for text, want := range map[string]struct{ path, cause string }{
+		`{"count": ""}`:                    {"count", "a whole number"},
+		`{"Count": 1}`:                     {"Count", `did you mean "count"`},
+		`{"ports": "1, x"}`:                {"ports[1]", "a whole number"},
+		`{"ranks": {"2": {"prt": 1}}}`:     {"ranks.2.prt", `did you mean "port"`},
+		`{"tags": {"z": [], "a.b": []}}`:   {"tags.a.b", "one value, not a list"},
+		`{"server": {"port": {"a": "b"}}}`: {"server.port", "one value, not keys with values"},
+	} {
+		t.Run("names the fault in "+text, func(t *testing.T) {
+			_, err := decode(t, fromFile(t, text))
+			requireFault(t, err, "stages.mine.options."+want.path, want.cause)
+		})
+	}
+}
+
 func TestTopologyNamesTheFault(t *testing.T) {
 	registry := new(stage.Registry)
 	require.NoError(t, registry.Register(append(stages.Factories(),

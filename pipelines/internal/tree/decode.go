@@ -3,199 +3,146 @@ package tree
 import (
 	"cmp"
 	"encoding"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
+
+	"github.com/go-viper/mapstructure/v2"
 
 	"github.com/provegraph/provegraph/internal/suggest"
 )
 
 // Decode fills the struct that dst points to, whose fields are named by tag.
-// Fields that m leaves out, or gives as nil, stay as they are.
+// Fields that m leaves out, or gives as nil, stay as they are. Of several
+// faults, it returns the one whose path sorts first.
 func Decode(m Map, dst any, tag string) error {
-	return decoder(tag).decode(m, reflect.ValueOf(dst).Elem(), "")
+	decoder, err := mapstructure.NewDecoder(&mapstructure.DecoderConfig{
+		Result: dst, TagName: tag, MapFieldName: strings.ToLower,
+		MatchName:  func(key, field string) bool { return key == field },
+		DecodeHook: func(src, dst reflect.Value) (any, error) { return convert(src.Interface(), dst, tag) },
+	})
+	if err != nil {
+		return err
+	}
+	if faults := faultsOf(decoder.Decode(m), m); len(faults) > 0 {
+		return slices.MinFunc(faults, func(a, b *Error) int { return strings.Compare(a.Path, b.Path) })
+	}
+	return nil
 }
 
 // Keys returns the names that tag gives to a struct's fields.
 func Keys[T any](tag string) []string {
-	return slices.Sorted(maps.Keys(decoder(tag).fields(reflect.TypeFor[T]())))
+	return slices.Sorted(maps.Keys(fieldsOf(reflect.New(reflect.TypeFor[T]()).Elem(), tag)))
 }
 
-// decoder is the name of the struct tag.
-type decoder string
-
-func (d decoder) fields(t reflect.Type) map[string]int {
-	index := map[string]int{}
-	for i := range t.NumField() {
-		if field := t.Field(i); field.IsExported() {
-			name, _, _ := strings.Cut(field.Tag.Get(string(d)), ",")
-			index[cmp.Or(name, strings.ToLower(field.Name))] = i
+func fieldsOf(v reflect.Value, tag string) map[string]reflect.Value {
+	fields := map[string]reflect.Value{}
+	for field, value := range v.Fields() {
+		if name, _, _ := strings.Cut(field.Tag.Get(tag), ","); field.IsExported() && name != "-" {
+			fields[cmp.Or(name, strings.ToLower(field.Name))] = value
 		}
 	}
-	delete(index, "-")
-	return index
+	return fields
 }
 
-func (d decoder) decode(value any, dst reflect.Value, path string) error {
-	if value == nil {
-		return nil
-	}
-	src := reflect.ValueOf(value)
+// convert is mapstructure's hook. It returns the list or the keys that
+// mapstructure is to fill dst from, or sets dst itself and returns nil.
+func convert(value any, dst reflect.Value, tag string) (any, error) {
 	_, textual := dst.Addr().Interface().(encoding.TextUnmarshaler)
+	m, isMap := value.(Map)
 	switch kind := dst.Kind(); {
-	case src.Type().AssignableTo(dst.Type()):
-		dst.Set(src)
-		return nil
+	case reflect.TypeOf(value).AssignableTo(dst.Type()):
+		dst.Set(reflect.ValueOf(value))
+		return nil, nil
 	case textual:
 	case kind == reflect.Pointer:
-		if dst.IsNil() {
-			dst.Set(reflect.New(dst.Type().Elem()))
-		}
-		return d.decode(value, dst.Elem(), path)
+		return value, nil
 	case kind == reflect.Slice:
-		return d.list(src, dst, path)
-	case kind == reflect.Struct, kind == reflect.Map:
-		m, ok := value.(Map)
-		if !ok {
-			return errorf(path, "type mismatch: it takes keys with values, not %s", describe(value))
-		}
-		return d.keys(m, dst, path)
+		dst.SetZero() // a list replaces its default, and must not write into it
+		return asList(value)
+	case (kind == reflect.Map || kind == reflect.Struct) && !isMap:
+		return nil, mismatch("keys with values", describe(value))
+	case kind == reflect.Struct:
+		return m, prepareFields(m, fieldsOf(dst, tag))
+	case kind == reflect.Map && len(m) == 0:
+		return nil, nil
+	case kind == reflect.Map:
+		return m, nil
 	}
-	if kind := src.Kind(); kind == reflect.Map || kind == reflect.Slice {
-		return errorf(path, "type mismatch: it takes one value, not %s", describe(value))
-	}
-	text := fmt.Sprint(value)
-	if f, ok := value.(float64); ok {
-		text = strconv.FormatFloat(f, 'f', -1, 64)
-	}
-	if err := parse(text, dst); err != nil {
-		return &Error{path, err}
-	}
-	return nil
+	return nil, setScalar(value, dst)
 }
 
-func (d decoder) keys(m Map, dst reflect.Value, path string) error {
-	for _, key := range slices.Sorted(maps.Keys(m)) {
-		decode := d.entry
-		if dst.Kind() == reflect.Struct {
-			decode = d.field
-		}
-		if err := decode(key, m[key], dst, Child(path, key)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (d decoder) field(key string, value any, dst reflect.Value, path string) error {
-	fields := d.fields(dst.Type())
-	if i, ok := fields[key]; ok {
-		return d.decode(value, dst.Field(i), path)
-	}
-	names := slices.Sorted(maps.Keys(fields))
-	others := " (there is " + cmp.Or(strings.Join(names, ", "), "none") + ")"
-	return errorf(path, "unknown key%s", cmp.Or(suggest.Hint(key, names), others))
-}
-
-func (d decoder) entry(key string, value any, dst reflect.Value, path string) error {
-	k, v := reflect.New(dst.Type().Key()).Elem(), reflect.New(dst.Type().Elem()).Elem()
-	if err := cmp.Or(d.decode(key, k, path), d.decode(value, v, path)); err != nil {
-		return err
-	}
-	if dst.IsNil() {
-		dst.Set(reflect.MakeMap(dst.Type()))
-	}
-	dst.SetMapIndex(k, v)
-	return nil
-}
-
-// list also takes one value, or text with commas, as a variable would give it.
-func (d decoder) list(src, dst reflect.Value, path string) error {
-	switch src.Kind() {
+// asList also takes one value, or text with commas, as a variable would give it.
+func asList(value any) (any, error) {
+	switch v := reflect.ValueOf(value); v.Kind() {
 	case reflect.Slice:
+		if v.IsNil() {
+			return []any{}, nil // mapstructure would take nil for no setting
+		}
+		return value, nil
 	case reflect.Map:
-		return errorf(path, "type mismatch: it takes a list, not %s", describe(src.Interface()))
+		return nil, mismatch("a list", describe(value))
 	case reflect.String:
-		items := strings.FieldsFunc(src.String(), func(r rune) bool { return r == ',' })
-		for i := range items {
-			items[i] = strings.TrimSpace(items[i])
+		items := []string{}
+		for item := range strings.FieldsFuncSeq(v.String(), func(r rune) bool { return r == ',' }) {
+			items = append(items, strings.TrimSpace(item))
 		}
-		src = reflect.ValueOf(items)
-	default:
-		src = reflect.ValueOf([]any{src.Interface()})
+		return items, nil
 	}
-	dst.Set(reflect.MakeSlice(dst.Type(), src.Len(), src.Len()))
-	for i := range src.Len() {
-		if err := d.decode(src.Index(i).Interface(), dst.Index(i), element(path, i)); err != nil {
-			return err
+	return []any{value}, nil
+}
+
+// prepareFields refuses an unknown key. It also clears each field for which Go
+// code has given a pointer, since mapstructure would write through the default.
+func prepareFields(m Map, fields map[string]reflect.Value) error {
+	for _, key := range slices.Sorted(maps.Keys(m)) {
+		switch field, ok := fields[key]; {
+		case !ok:
+			known := slices.Sorted(maps.Keys(fields))
+			others := " (there is " + cmp.Or(strings.Join(known, ", "), "none") + ")"
+			return errorf(key, "unknown key%s", cmp.Or(suggest.Hint(key, known), others))
+		case field.Kind() == reflect.Pointer && reflect.TypeOf(m[key]) == field.Type():
+			field.SetZero()
 		}
 	}
 	return nil
 }
 
-// whole matches 4 and 4.0, but not 4.000, which in many countries is 4000.
-var whole = regexp.MustCompile(`^([-+]?\d+)\.00?$`)
+// nameParts matches the keys in mapstructure's name of a value, which has those
+// of maps in brackets as well as indices: stages[ntt].after[0].
+var nameParts = regexp.MustCompile(`\[([^\]]*)\]|[^.\[]+`)
 
-func parse(text string, dst reflect.Value) error {
-	trimmed := strings.TrimSpace(text)
-	if u, ok := dst.Addr().Interface().(encoding.TextUnmarshaler); ok {
-		return u.UnmarshalText([]byte(trimmed))
-	}
-	var want string
-	var err error
-	switch integer := whole.ReplaceAllString(trimmed, "$1"); {
-	case dst.Kind() == reflect.String:
-		dst.SetString(text)
-	case dst.Type() == reflect.TypeFor[time.Duration]():
-		want = "a time with a unit, such as 90s or 5m"
-		err = set(dst.SetInt)(parseDuration(trimmed))
-	case dst.Kind() == reflect.Bool:
-		want = "true or false"
-		err = set(dst.SetBool)(parseBool(trimmed))
-	case dst.CanInt():
-		want = "a whole number"
-		err = set(dst.SetInt)(strconv.ParseInt(integer, 10, dst.Type().Bits()))
-	case dst.CanUint():
-		want = "a whole number that is not negative"
-		err = set(dst.SetUint)(strconv.ParseUint(integer, 10, dst.Type().Bits()))
-	case dst.CanFloat():
-		want = "a number"
-		err = set(dst.SetFloat)(strconv.ParseFloat(trimmed, dst.Type().Bits()))
+// faultsOf lists the faults that mapstructure has joined into err, with their paths in m.
+func faultsOf(err error, m Map) (faults []*Error) {
+	switch e := err.(type) { //nolint:errorlint // this is the walk that errors.As would make, without stopping at the first
+	case nil:
+	case *mapstructure.DecodeError:
+		var keys []string
+		for _, part := range nameParts.FindAllStringSubmatch(e.Name(), -1) {
+			keys = append(keys, cmp.Or(part[1], part[0]))
+		}
+		if unknownKey, ok := errors.AsType[*Error](e); ok {
+			return []*Error{{Child(pathIn(m, keys), unknownKey.Path), unknownKey.Err}}
+		}
+		return []*Error{{pathIn(m, keys), e.Unwrap()}}
+	case interface{ Unwrap() []error }:
+		for _, one := range e.Unwrap() {
+			faults = append(faults, faultsOf(one, m)...)
+		}
+	case interface{ Unwrap() error }:
+		return faultsOf(e.Unwrap(), m)
 	default:
-		return fmt.Errorf("a value of type %v cannot be configured", dst.Type())
+		return []*Error{{Err: err}}
 	}
-	if err != nil {
-		return fmt.Errorf("type mismatch: it takes %s, not %.40q", want, text)
-	}
-	return nil
+	return faults
 }
 
-// set adapts a setter to the results of a parser.
-func set[T any](store func(T)) func(T, error) error {
-	return func(value T, err error) error {
-		store(value)
-		return err
-	}
-}
-
-func parseDuration(text string) (int64, error) {
-	d, err := time.ParseDuration(strings.ReplaceAll(text, " ", ""))
-	return int64(d), err
-}
-
-func parseBool(text string) (bool, error) {
-	switch text = strings.ToLower(text); text {
-	case "yes", "on":
-		return true, nil
-	case "no", "off":
-		return false, nil
-	}
-	return strconv.ParseBool(text)
+func mismatch(want, got string) error {
+	return fmt.Errorf("type mismatch: it takes %s, not %s", want, got)
 }
 
 // describe names the shape of a value. It quotes nothing, since a file given

@@ -8,8 +8,11 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+	koanftoml "github.com/knadh/koanf/parsers/toml/v2"
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/provegraph/provegraph/internal/inputfile"
@@ -50,11 +53,11 @@ func parseAs(text []byte, extension string) (Map, error) {
 	case ".json":
 		return settings(parseJSON(text))
 	case ".toml":
-		return parseTOML(text)
+		return settings(parseTOML(text))
 	}
 	m, err := settings(parseYAML(text))
 	if err != nil {
-		if m, err := parseTOML(text); err == nil {
+		if m, err := settings(parseTOML(text)); err == nil {
 			return m, nil
 		}
 	}
@@ -69,9 +72,8 @@ func settings(value any, err error) (Map, error) {
 	return m, err
 }
 
-func parseTOML(text []byte) (Map, error) {
-	var m Map
-	err := toml.Unmarshal(text, &m)
+func parseTOML(text []byte) (any, error) {
+	m, err := koanftoml.Parser().Unmarshal(text)
 	if e, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := e.Position()
 		path := strings.Join(e.Key(), ".")
@@ -80,7 +82,10 @@ func parseTOML(text []byte) (Map, error) {
 		}
 		return nil, errorf(path, "line %d: %s", line, strings.TrimPrefix(e.Error(), "toml: "))
 	}
-	return m, cmp.Or(err, checkLimits(m, 0))
+	if err != nil {
+		return nil, err
+	}
+	return normalize(m, 0)
 }
 
 var tableHeader = regexp.MustCompile(`^\s*\[+\s*([\w.-]+)\s*\]`)
@@ -100,82 +105,53 @@ func tableAt(text []byte, line int) string {
 	return ""
 }
 
-// checkLimits does for TOML what the other formats' readers do as they go.
-func checkLimits(value any, level int) (err error) {
-	if level > maxDepth {
-		return errTooDeep
-	}
-	switch value := value.(type) {
-	case Map:
-		for key, v := range value {
-			if len(key) > maxKey {
-				return errLongKey
-			}
-			err = cmp.Or(err, checkLimits(v, level+1))
-		}
-	case []any:
-		for _, v := range value {
-			err = cmp.Or(err, checkLimits(v, level+1))
-		}
-	}
-	return err
-}
-
-func parseJSON(text []byte) (any, error) {
-	if len(bytes.TrimSpace(text)) == 0 {
-		return nil, nil
-	}
-	var whole json.RawMessage
-	if e, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, &whole)); ok {
-		return nil, fmt.Errorf("line %d: it is not JSON: %w", lineAt(text, max(int(e.Offset)-1, 0)), e)
-	}
-	d := json.NewDecoder(bytes.NewReader(text))
-	d.UseNumber()
-	return jsonValue(d, "", 0)
-}
-
-// jsonValue reads by tokens, since Unmarshal lets a duplicate key win.
-func jsonValue(d *json.Decoder, path string, level int) (any, error) {
+// normalize does for TOML and JSON what the reader of YAML does as it goes: it
+// checks the limits, and gives numbers their types.
+func normalize(value any, level int) (_ any, err error) {
 	if level > maxDepth {
 		return nil, errTooDeep
 	}
-	token, err := d.Token()
-	switch token {
-	case json.Delim('{'):
-		m := Map{}
-		for d.More() {
-			if token, err = d.Token(); err != nil {
-				return nil, err
-			}
-			key := fmt.Sprint(token)
+	switch value := value.(type) {
+	case json.Number:
+		return scalar(value.String()), nil
+	case Map:
+		for key, v := range value {
 			if len(key) > maxKey {
 				return nil, errLongKey
 			}
-			if _, twice := m[key]; twice {
-				return nil, &Error{Child(path, key), errDuplicate}
-			}
-			if m[key], err = jsonValue(d, Child(path, key), level+1); err != nil {
+			if value[key], err = normalize(v, level+1); err != nil {
 				return nil, err
 			}
 		}
-		_, err = d.Token()
-		return m, err
-	case json.Delim('['):
-		list := []any{}
-		for d.More() {
-			v, err := jsonValue(d, element(path, len(list)), level+1)
-			if err != nil {
+	case []any:
+		for i, v := range value {
+			if value[i], err = normalize(v, level+1); err != nil {
 				return nil, err
 			}
-			list = append(list, v)
 		}
-		_, err = d.Token()
-		return list, err
 	}
-	if number, ok := token.(json.Number); ok {
-		return scalar(number.String()), nil
+	return value, nil
+}
+
+// parseJSON does not use koanf's parser, which rounds every number to a float64
+// and lets a duplicate key win.
+func parseJSON(text []byte) (value any, err error) {
+	if len(bytes.TrimSpace(text)) == 0 {
+		return nil, nil
 	}
-	return token, err
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	if err := cmp.Or(inputfile.CheckJSON(text), decoder.Decode(&value)); err != nil {
+		return nil, err
+	}
+	if value, err = normalize(value, 0); err != nil {
+		return nil, err
+	}
+	// The syntax is good, so only a duplicate can be at fault.
+	if e, ok := errors.AsType[*jsontext.SyntacticError](inputfile.JSONTokens(text).SkipValue()); ok {
+		return nil, &Error{pathIn(value, slices.Collect(e.JSONPointer.Tokens())), errDuplicate}
+	}
+	return value, nil
 }
 
 // Read is [Parse] for a reader, of which it takes no more than the limit.

@@ -6,6 +6,7 @@ package tree
 import (
 	"errors"
 	"fmt"
+	"strconv"
 )
 
 // Map holds scalars, nils, lists as []any, and further Maps.
@@ -54,6 +55,24 @@ func Child(path, key string) string {
 }
 
 func element(path string, i int) string { return fmt.Sprintf("%s[%d]", path, i) }
+
+// pathIn returns the path of keys under value, among which an index of a list
+// is a number as text.
+func pathIn(value any, keys []string) (path string) {
+	for _, key := range keys {
+		m, isMap := value.(Map)
+		i, err := strconv.Atoi(key)
+		if isMap || err != nil {
+			path, value = Child(path, key), m[key]
+			continue
+		}
+		path = element(path, i)
+		if list, _ := value.([]any); 0 <= i && i < len(list) {
+			value = list[i]
+		}
+	}
+	return path
+}
 
 // Nest returns a map that has only value, at the path of keys.
 func Nest(keys []string, value any) Map {

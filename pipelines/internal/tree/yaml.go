@@ -35,6 +35,9 @@ func scalar(text string) any {
 	return text
 }
 
+// parseYAML works from the library's nodes and does not use koanf's parser,
+// which reads 010 as 8 and 1.10 as 1.1, ignores a second document, and gives no
+// path for a duplicate key.
 func parseYAML(text []byte) (value any, _ error) {
 	decoder, budget := yaml.NewDecoder(bytes.NewReader(text)), yamlBudget(maxValues)
 	for {
