@@ -3,8 +3,10 @@ package circom
 import (
 	"fmt"
 	"math/big"
+	"slices"
 	"strings"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
@@ -30,10 +32,14 @@ func parseProofOnItsCurve(text []byte) (groth16.Proof, error) {
 	case named != 0:
 		return parseProof(text, named)
 	}
-	if proof, err := parseProof(text, groth16.BLS12381); err == nil {
-		return proof, nil
+	// Backwards, so that a proof that is on no curve gets the error of circom's default.
+	var proof groth16.Proof
+	for _, c := range slices.Backward(curve.All()) {
+		if proof, err = parseProof(text, c); err == nil {
+			break
+		}
 	}
-	return parseProof(text, groth16.BN254)
+	return proof, err
 }
 
 // Calldata returns the arguments of a Solidity verifier's verifyProof, as

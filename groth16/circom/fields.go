@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math/big"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 )
@@ -61,7 +62,7 @@ func appendPrime(b []byte, p *big.Int) []byte {
 
 // curveOf returns the curve whose scalar field has the prime r.
 func curveOf(r []byte) (groth16.Curve, error) {
-	for _, c := range []groth16.Curve{groth16.BN254, groth16.BLS12381} {
+	for _, c := range curve.All() {
 		if string(r) == string(primeBytes(c.Modulus())) {
 			return c, nil
 		}

@@ -15,8 +15,6 @@ import (
 	"github.com/provegraph/provegraph/internal/arith"
 )
 
-var curves = []groth16.Curve{groth16.BN254, groth16.BLS12381}
-
 func contents(tb testing.TB, path string) []byte {
 	tb.Helper()
 	data, err := os.ReadFile(path)

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/fixture"
 )
@@ -121,7 +122,7 @@ func TestWriteJSON(t *testing.T) {
 		assert.Equal(t, "[]", string(written(t, WritePublic, nil)))
 	})
 	t.Run("writes infinity so that it reads back", func(t *testing.T) {
-		for _, c := range curves {
+		for _, c := range curve.All() {
 			proof := groth16.Proof{A: c.Infinity(groth16.G1), B: c.Infinity(groth16.G2), C: c.Generator(groth16.G1)}
 			again, err := parseProof(written(t, WriteProof, proof), c)
 			require.NoError(t, err)

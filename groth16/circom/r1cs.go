@@ -31,7 +31,7 @@ func (cs *ConstraintSystem) matrices() [3]*groth16.Matrix {
 }
 
 func (cs *ConstraintSystem) validate() error {
-	if cs.Curve != groth16.BN254 && cs.Curve != groth16.BLS12381 {
+	if !cs.Curve.Valid() {
 		return errors.New("the constraint system has no curve")
 	}
 	if cs.Public < 0 || cs.Public >= cs.Variables {

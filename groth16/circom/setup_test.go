@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/fixture"
 )
@@ -30,7 +31,7 @@ func squares(c groth16.Curve, rows int) (*ConstraintSystem, []groth16.Scalar) {
 }
 
 func TestSetup(t *testing.T) {
-	for _, c := range curves {
+	for _, c := range curve.All() {
 		t.Run(c.String(), func(t *testing.T) {
 			t.Parallel()
 			cs, witness := squares(c, 100)

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/units"
@@ -82,7 +83,7 @@ func (p *Program) describe(ctx context.Context) (err error) {
 	p.Variables, p.Inputs = int(in.call(ctx, "getWitnessSize")), int(in.call(ctx, "getInputSize"))
 	in.call(ctx, "getRawPrime")
 	prime := in.sharedValue().Big()
-	for _, c := range []groth16.Curve{groth16.BN254, groth16.BLS12381} {
+	for _, c := range curve.All() {
 		if words == scalarSize/4 && prime.Cmp(c.Modulus()) == 0 {
 			p.Curve = c
 		}
