@@ -27,13 +27,19 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // run returns what a program printed. It proves on the CPU unless env says otherwise.
 func run(t *testing.T, env []string, program string, args ...string) string {
 	t.Helper()
+	out, _ := runWithStderr(t, env, program, args...)
+	return out
+}
+
+func runWithStderr(t *testing.T, env []string, program string, args ...string) (string, string) {
+	t.Helper()
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(t.Context(), program, args...)
 	cmd.Dir, cmd.Stderr = fixture.Root(), &stderr
 	cmd.Env = append(append(os.Environ(), "PROVEGRAPH_DEVICE=cpu"), env...)
 	out, err := cmd.Output()
 	require.NoError(t, err, "%s %q:\n%s%s", program, args, out, &stderr)
-	return string(out)
+	return string(out), stderr.String()
 }
 
 func read(t *testing.T, path string) []byte {
@@ -80,6 +86,18 @@ func TestLibrary(t *testing.T) {
 		require.Regexp(t, `^2 .*config.yaml.*fastest`, run(t, []string{config}, symbols, bellman("bits")))
 		noCard := []string{"PROVEGRAPH_DEVICE=cuda", "PROVEGRAPH_DRIVER=" + filepath.Join(dir, "missing.so")}
 		require.Regexp(t, `^3 .*driver`, run(t, noCard, symbols, bellman("bits")))
+	})
+	t.Run("says once why auto took the CPU, and is otherwise silent", func(t *testing.T) {
+		// The program loads several keys, and proves through both interfaces.
+		stderr := func(env ...string) string {
+			_, text := runWithStderr(t, env, symbols, bellman("bits"), chain)
+			return text
+		}
+		noDriver, smallCard := "PROVEGRAPH_DRIVER="+filepath.Join(dir, "missing.so"), "PROVEGRAPH_DRIVER="+cudatest.Driver(t, cudatest.Config{})
+		require.Regexp(t, `^provegraph: proving on the CPU: .*driver.*PROVEGRAPH_DEVICE.*\n$`, stderr("PROVEGRAPH_DEVICE=", noDriver))
+		require.Regexp(t, `^provegraph: proving on the CPU: .*card 0.*\n$`, stderr("PROVEGRAPH_DEVICE=auto", smallCard, "PROVEGRAPH_RESOURCES_VRAM_MARGIN=1TiB"))
+		require.Empty(t, stderr("PROVEGRAPH_DEVICE=auto", smallCard, "PROVEGRAPH_RESOURCES_VRAM_MARGIN=1MiB"))
+		require.Empty(t, stderr("PROVEGRAPH_DEVICE=cpu", noDriver))
 	})
 	t.Run("sends its last spans when the host exits", func(t *testing.T) {
 		var verified atomic.Bool

@@ -10,6 +10,7 @@ package capi
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"sync"
 
@@ -37,6 +38,9 @@ func New(open func() (*pipelines.Prover, error)) *Library { return &Library{open
 
 // OpenFromEnvironment opens the prover that the PROVEGRAPH_ variables describe,
 // tracing to where the OTEL_ ones say. The session is for the caller to close.
+//
+// If the device "auto" falls back to the CPU, it says why on standard error,
+// since neither C interface has a place for a warning.
 func OpenFromEnvironment() (*pipelines.Prover, *tracing.Session, error) {
 	config, err := pipelines.Load(pipelines.Sources{Environ: os.Environ()})
 	if err != nil {
@@ -49,6 +53,9 @@ func OpenFromEnvironment() (*pipelines.Prover, *tracing.Session, error) {
 	prover, err := pipelines.Open(config, pipelines.WithTracerProvider(session.Provider()))
 	if err != nil {
 		return nil, nil, errors.Join(err, session.Close())
+	}
+	if backend := prover.Backend(); !backend.OnCard() && backend.Why() != "" {
+		fmt.Fprintf(os.Stderr, "provegraph: proving on the CPU: %s. Set PROVEGRAPH_DEVICE to cuda to make this an error, or to cpu to hide this message.\n", backend.Why())
 	}
 	return prover, session, nil
 }
