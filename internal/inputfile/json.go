@@ -11,13 +11,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Limits on JSON.
+// Limits on the size of JSON.
 const (
 	maxJSONSize   = 64 << 20
 	maxJSONStream = 16 << 20 // whose size shows only once so much is in memory
-	maxDepth      = 64
-	maxToken      = 64 << 10 // of a string or a number
-	maxFields     = 1 << 20  // in all objects together
 )
 
 const jsonSpace = " \t\r\n"
@@ -36,6 +33,12 @@ func ReadJSON(r io.Reader, size int64, want Kind) ([]byte, error) {
 	limit := int64(maxJSONSize)
 	if size < 0 {
 		limit = maxJSONStream
+	}
+	// A large file is checked once without being kept, so that a refusal takes little memory.
+	if file, ok := r.(io.ReaderAt); ok && maxJSONStream < size && size <= maxJSONSize {
+		if err := checkStreamLimits(Text(io.NewSectionReader(file, 0, size))); err != nil {
+			return nil, err
+		}
 	}
 	text, err := ReadAtMost(Text(buffered), size, limit)
 	if err == nil {
@@ -63,30 +66,16 @@ func JSONTokens(text []byte, options ...jsontext.Options) *jsontext.Decoder {
 // An object may repeat a name. The error quotes nothing, since the text may be secret.
 func CheckJSON(text []byte) error {
 	tokens := JSONTokens(text, jsontext.AllowDuplicateNames(true))
-	for fields := 0; ; {
-		start := tokens.InputOffset()
-		if _, err := tokens.ReadToken(); err != nil {
-			return syntaxError(text, err)
-		}
-		end, depth := tokens.InputOffset(), tokens.StackDepth()
-		if kind, length := tokens.StackIndex(depth); kind == '{' && length%2 == 1 {
-			fields++
-		}
-		switch {
-		case depth > maxDepth:
-			return fmt.Errorf("it is nested more than %d deep", maxDepth)
-		case end-start > maxToken && len(bytes.TrimLeft(text[start:end], jsonSpace+",:")) > maxToken:
-			return fmt.Errorf("it has a string or a number over the limit of %d KiB", maxToken>>10)
-		case fields > maxFields:
-			return fmt.Errorf("it has more than %d fields", maxFields)
-		case depth > 0:
-			continue
-		}
-		if rest := bytes.TrimLeft(text[end:], jsonSpace); len(rest) > 0 {
-			return invalidAt(text, len(text)-len(rest), ": something follows the first value, and a file holds one")
-		}
-		return nil
+	switch err := checkLimits(tokens); {
+	case errors.As(err, new(limitError)):
+		return err
+	case err != nil:
+		return syntaxError(text, err)
 	}
+	if rest := bytes.TrimLeft(text[tokens.InputOffset():], jsonSpace); len(rest) > 0 {
+		return invalidAt(text, len(text)-len(rest), ": something follows the first value, and a file holds one")
+	}
+	return nil
 }
 
 // syntaxError says where the JSON breaks, without the character found there.

@@ -33,14 +33,23 @@ func TestReadJSON(t *testing.T) {
 			assert.NoError(t, err)
 		}
 	})
-	t.Run("makes no second copy of a large file", func(t *testing.T) {
-		bad := strings.NewReader("[" + strings.Repeat(" ", maxJSONStream) + strings.Repeat("[", maxDepth))
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		_, err := ReadJSON(bad, bad.Size(), Public)
-		runtime.ReadMemStats(&after)
-		assert.ErrorContains(t, err, "nested more than")
-		assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(bad.Size()+1<<20))
+	padding := strings.Repeat(" ", maxJSONStream)
+	t.Run("keeps nothing of a large file that passes a limit at its end", func(t *testing.T) {
+		for end, want := range map[string]error{strings.Repeat("[", maxDepth): errTooDeep, `"` + padding + `"]`: errLongToken} {
+			bad := strings.NewReader("[1," + padding + end)
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			_, err := ReadJSON(bad, bad.Size(), Public)
+			runtime.ReadMemStats(&after)
+			assert.Equal(t, want, err)
+			assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(1<<20))
+		}
+	})
+	t.Run("takes a large file whole, with tokens at the limit", func(t *testing.T) {
+		good := `["` + padding[:maxToken-2] + `",` + padding + strings.Repeat("1", maxToken) + "]"
+		text, err := ReadJSON(strings.NewReader(good), int64(len(good)), Public)
+		require.NoError(t, err)
+		assert.True(t, good == string(text))
 	})
 	t.Run("stops a stream without end", func(t *testing.T) {
 		_, err := ReadJSON(io.MultiReader(strings.NewReader("["), &endless{piece: " "}), -1, Public)
