@@ -60,8 +60,8 @@ func TestRead(t *testing.T) {
 		"it is a JSON proof":        `{"pi_a": []}`,
 		"no spans of a stage graph": `{"data": []}`,
 		"cut short":                 clean[:100],
-		"record 2 is not OTLP JSON": clean + "oops",
-		"limit of 1 MiB":            `{"resourceSpans": [{"scopeSpans": [{"spans": [{"name": "` + strings.Repeat("x", 2<<20),
+		"record 2 is not OTLP JSON: it is not valid JSON": clean + "oops",
+		"limit of 1 MiB": `{"resourceSpans": [{"scopeSpans": [{"spans": [{"name": "` + strings.Repeat("x", 2<<20),
 		"record 1 is not OTLP JSON: it has no list where one belongs": `{"resourceSpans": 7}`,
 	} {
 		t.Run("says "+cause, func(t *testing.T) {

@@ -34,6 +34,9 @@ func Read(text io.Reader, add func(Span)) error {
 			return fmt.Errorf("record %d has a span or a field over the limit of %d MiB", record, maxValueSize>>20)
 		case err == io.EOF:
 			return io.ErrUnexpectedEOF
+		case errors.As(err, new(*json.SyntaxError)):
+			// Its text quotes the file, which may be a circuit's secret input given by mistake.
+			return fmt.Errorf("record %d is not OTLP JSON: it is not valid JSON", record)
 		default:
 			return fmt.Errorf("record %d is not OTLP JSON: %w", record, inputfile.Cause(err))
 		}
