@@ -177,6 +177,14 @@ func TestLoadNamesTheFault(t *testing.T) {
 		_, err := pipelines.Load(pipelines.Sources{Environ: []string{"PROVEGRAPH_RESOURCES_VRAM=lots"}})
 		requireFault(t, err, "resources.vram", "PROVEGRAPH_RESOURCES_VRAM: resources.vram: bad size")
 	})
+	t.Run("a bad list of cards, which no layer splits at its comma", func(t *testing.T) {
+		for _, sources := range []pipelines.Sources{
+			{File: file(t, "c.yaml", "device: cuda:0,x")}, {Environ: []string{"PROVEGRAPH_DEVICE=cuda:0,x"}}, set("device=cuda:0,x"),
+		} {
+			_, err := pipelines.Load(sources)
+			requireFault(t, err, "device", `"cuda:0,x" is not`)
+		}
+	})
 	t.Run("an override without a value", func(t *testing.T) {
 		_, err := pipelines.Load(set("resources.vram"))
 		requireFault(t, err, "resources.vram", "PATH=VALUE")
