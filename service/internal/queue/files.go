@@ -14,8 +14,9 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/provegraph/provegraph/internal/units"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/provegraph/provegraph/internal/units"
 )
 
 // files keeps each input as a file, which is synced once, and its job's record
