@@ -10,6 +10,7 @@ import (
 	"fmt"
 
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/gnarkview"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
@@ -22,21 +23,26 @@ const (
 	Proof        inputfile.Kind = "a gnark proof for bn254 or bls12-381"
 )
 
-var curves = []groth16.Curve{groth16.BN254, groth16.BLS12381}
-
 // errOtherKind is a decoder's error for a file that is not of its kind at all.
 var errOtherKind = errors.New("another kind of file")
 
-// KindOf returns the kind of a file, or "" if it is none of gnark's.
+// KindOf returns the kind of a file, or "" if it is none of gnark's. It returns an
+// error for one of gnark's that is for another curve, for PLONK or in an older format.
 func KindOf(path string) (inputfile.Kind, error) {
-	return read(path, "", func(data []byte) (inputfile.Kind, error) { return kindOf(data), nil })
+	return read(path, "", func(data []byte) (inputfile.Kind, error) {
+		if kind := kindOf(data); kind != "" {
+			return kind, nil
+		}
+		return "", foreign(data)
+	})
 }
 
 func kindOf(data []byte) inputfile.Kind {
+	start, _ := startOfKey(data)
 	switch {
 	case startsSystem(data):
 		return System
-	case startOfKey(data).curve != 0:
+	case gnarkview.CurveOf(start.layout.id) != 0:
 		return ProvingKey
 	case isWitness(data):
 		return Witness
@@ -48,15 +54,10 @@ func kindOf(data []byte) inputfile.Kind {
 	return ""
 }
 
-// curveOf returns the curve on which walk ends exactly with the data, or 0.
+// curveOf returns the supported curve on which walk ends exactly with the data, or 0.
 func curveOf(data []byte, walk func(*cursor)) groth16.Curve {
-	for _, curve := range curves {
-		c := cursor{rest: data, curve: curve}
-		if walk(&c); c.end() == nil {
-			return curve
-		}
-	}
-	return 0
+	l, _ := layoutOf(data, walk)
+	return gnarkview.CurveOf(l.id)
 }
 
 // read decodes a file, which may be a pipe. The result must not point into data.
@@ -86,6 +87,9 @@ func read[T any](path string, want inputfile.Kind, decode func(data []byte) (T, 
 func wrongKind(data []byte, want inputfile.Kind) error {
 	if got := kindOf(data); got != "" {
 		return fmt.Errorf("it is %s, not %s", got, want)
+	}
+	if err := foreign(data); err != nil {
+		return err
 	}
 	err := inputfile.WrongKind(data, want)
 	if inputfile.Describe(data) == "" {

@@ -17,10 +17,14 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/gnarktest"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
+
+// domainBytes is the size of a proving key's domain on both curves, before its flag.
+const domainBytes = 8 + 5*32
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
@@ -38,7 +42,7 @@ func save(t *testing.T, dir string, data []byte) string {
 }
 
 func TestFiles(t *testing.T) {
-	for _, c := range curves {
+	for _, c := range curve.All() {
 		s := gnarktest.New(t, c, new(gnarktest.Committed))
 		w := s.Witness(t, gnarktest.Root(3))
 		proof, err := gnark.Prove(s.System, s.PK, w)

@@ -2,10 +2,12 @@ package gnarkfile
 
 import (
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/consensys/gnark/constraint"
 	"github.com/consensys/gnark/constraint/solver"
+	"github.com/fxamacker/cbor/v2"
 
 	"github.com/provegraph/provegraph/internal/gnarkview"
 )
@@ -27,7 +29,8 @@ const (
 // the process.
 type rehearsal struct {
 	gnarkview.System
-	coefficients int
+	coefficients coefficients
+	tags         []cbor.RawTag // for each blueprint
 
 	wires  []uint8
 	fresh  []uint32 // the wires that this level solves
@@ -37,7 +40,14 @@ type rehearsal struct {
 	row constraint.R1C
 }
 
-func rehearse(s gnarkview.System, coefficients int) error {
+// coefficients is a system's table of them.
+type coefficients interface {
+	GetNbCoefficients() int
+	GetCoefficient(i int) constraint.U64
+	Uint64(constraint.U64) (uint64, bool)
+}
+
+func rehearse(s gnarkview.System, table coefficients, tags []cbor.RawTag) error {
 	// All wires but a hint's unused outputs appear in the instructions' data.
 	const unusedOutputs = 1 << 20
 	if len(s.Public) == 0 || s.NbInternalVariables < 0 || s.NbInternalVariables > len(s.CallData)+unusedOutputs ||
@@ -45,7 +55,7 @@ func rehearse(s gnarkview.System, coefficients int) error {
 		return errors.New("its counts make no sense")
 	}
 	r := &rehearsal{
-		System: s, coefficients: coefficients, wires: make([]uint8, s.Shape().Wires), rows: make([]bool, s.NbConstraints),
+		System: s, coefficients: table, tags: tags, wires: make([]uint8, s.Shape().Wires), rows: make([]bool, s.NbConstraints),
 		tables: map[*constraint.BlueprintLookupHint[constraint.U64]]int{},
 	}
 	for i := range len(s.Public) + len(s.Secret) {
@@ -56,6 +66,9 @@ func rehearse(s gnarkview.System, coefficients int) error {
 	}
 	if !r.messagesFit() {
 		return errors.New("a message names a wire or a place that does not exist")
+	}
+	if s.HasGKRBlueprints() { // only solving them shows which wires they give
+		return nil
 	}
 	errLevels, seen := errors.New("its levels do not list each instruction once"), make([]bool, len(s.Instructions))
 	for _, level := range s.Levels {
@@ -91,6 +104,9 @@ func (r *rehearsal) run(packed constraint.PackedInstruction) error {
 		return errIndex
 	}
 	in := constraint.Instruction{ConstraintOffset: packed.ConstraintOffset, WireOffset: packed.WireOffset, Calldata: rest[:rest[0]]}
+	if isBatchInverse(r.tags[packed.BlueprintID]) {
+		return r.invert(in)
+	}
 	switch b := r.Blueprints[packed.BlueprintID].(type) {
 	case *constraint.BlueprintGenericR1C:
 		return r.constraint(b, in)
@@ -138,10 +154,41 @@ func (r *rehearsal) callHint(data []uint32) error {
 		return errIndex
 	}
 	outputs, ok := r.skipSums(data[3:], data[2])
-	if _, known := r.MHintsDependencies[solver.HintID(data[1])]; !ok || !known || len(outputs) != 2 || outputs[0] > outputs[1] {
+	name, known := r.MHintsDependencies[solver.HintID(data[1])]
+	if !ok || !known || len(outputs) != 2 || outputs[0] > outputs[1] {
 		return errIndex
 	}
+	// Nothing catches the panic of a fast hint, and these two divide by their second input.
+	if gnarkview.IsFast(name) && (name == gnarkview.CountHint || name == gnarkview.DecomposeHint) && !r.secondIsSize(data[3:], data[2]) {
+		return errors.New("a range check or a lookup has no size")
+	}
 	return r.solve(outputs[0], outputs[1]-outputs[0])
+}
+
+// secondIsSize reports whether the second of so many checked sums is a constant from 1 to 2^32-1.
+func (r *rehearsal) secondIsSize(sums []uint32, count uint32) bool {
+	if count < 2 {
+		return false
+	}
+	second, _ := r.skipSums(sums, 1)
+	if second[0] != 1 {
+		return false
+	}
+	t := constraint.Term{CID: second[1], VID: second[2]}
+	size, small := r.coefficients.Uint64(r.coefficients.GetCoefficient(t.CoeffID()))
+	return (t.IsConstant() || t.VID == 0) && small && size >= 1 && size <= math.MaxUint32
+}
+
+// invert's data is its size and counted sums.
+func (r *rehearsal) invert(in constraint.Instruction) error {
+	data := in.Calldata
+	if len(data) < 2 {
+		return errIndex
+	}
+	if _, ok := r.skipSums(data[2:], data[1]); !ok {
+		return errIndex
+	}
+	return r.solve(in.WireOffset, data[1])
 }
 
 // lookUp's data is its size, how much of the table it sees, and counted sums.
@@ -170,7 +217,7 @@ func (r *rehearsal) solve(first, count uint32) error {
 }
 
 func (r *rehearsal) exists(t constraint.Term) bool {
-	return t.CoeffID() < r.coefficients && (t.IsConstant() || t.WireID() < len(r.wires))
+	return t.CoeffID() < r.coefficients.GetNbCoefficients() && (t.IsConstant() || t.WireID() < len(r.wires))
 }
 
 // skipSums checks so many counted lists of terms, and returns what follows them.

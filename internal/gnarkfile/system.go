@@ -2,140 +2,101 @@ package gnarkfile
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
+	"errors"
 	"fmt"
+	"io"
 
+	"github.com/blang/semver/v4"
+	linked "github.com/consensys/gnark"
 	gnark "github.com/consensys/gnark/backend/groth16"
 	"github.com/consensys/gnark/constraint"
-	"github.com/ronanh/intcomp"
 
-	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/gnarkview"
 )
 
-// startsSystem looks for a length, and the version of a gnark from 0.10 on.
-func startsSystem(data []byte) bool {
-	if len(data) < 32 {
-		return false
+// newestKnown is the newest gnark whose files have been tried.
+var newestKnown = semver.Version{Minor: 16, Patch: 3}
+
+// A system's file starts with eight little-endian words: the size of what follows the
+// version, the version's three numbers, and the sizes of four sections, the last in CBOR.
+const (
+	wordOfTotalSize = 0
+	wordOfVersion   = 1
+	wordOfCBORSize  = 7
+	headerSize      = 8 * 8
+)
+
+func headerWord(data []byte, i int) uint64 { return binary.LittleEndian.Uint64(data[8*i:]) }
+
+// versionOf returns the version of the gnark that compiled a system, if the data starts like one.
+func versionOf(data []byte) (semver.Version, bool) {
+	if len(data) < 8*(wordOfVersion+3) {
+		return semver.Version{}, false
 	}
-	word := func(i int) uint64 { return binary.LittleEndian.Uint64(data[8*i:]) }
-	return word(1) == 0 && word(2) >= 10 && word(2) < 256 && word(3) < 256
+	v := semver.Version{Major: headerWord(data, wordOfVersion), Minor: headerWord(data, wordOfVersion+1), Patch: headerWord(data, wordOfVersion+2)}
+	return v, v.GE(semver.Version{Minor: 10}) && v.Major < 10 && v.Minor < 256 && v.Patch < 256
+}
+
+func startsSystem(data []byte) bool {
+	_, ok := versionOf(data)
+	return ok
 }
 
 // ReadSystem reads what an R1CS's WriteTo wrote. The hints of gnark's standard
-// library are registered, and the solver can follow the system to its end.
+// library are registered, and the solver can follow the system to its end. A system
+// of another version of gnark is read unless it needs that version's hints.
 func ReadSystem(path string) (constraint.ConstraintSystem, error) {
 	return read(path, System, func(data []byte) (constraint.ConstraintSystem, error) {
-		if !startsSystem(data) {
+		compiled, ok := versionOf(data)
+		if !ok {
 			return nil, errOtherKind
 		}
-		c, err := walkSystem(data)
-		if err != nil {
-			return nil, err
+		cs, err := decodeSystem(data, compiled)
+		if _, refused := errors.AsType[refusal](err); err != nil && !refused && compiled.GT(newestKnown) && compiled.GT(linked.Version) {
+			return nil, fmt.Errorf("it is in a newer format than this program reads: %s", gnarkview.Advice(compiled))
 		}
-		cs := gnark.NewCS(gnarkview.ID(c))
-		if _, err := cs.ReadFrom(bytes.NewReader(data)); err != nil {
-			return nil, damaged(err)
-		}
-		system, err := gnarkview.SystemOf(cs)
-		if err != nil {
-			return nil, err
-		}
-		return cs, damaged(rehearse(system, cs.GetNbCoefficients()))
+		return cs, err
 	})
 }
 
-// walkSystem checks the sections, and returns the curve whose modulus they name.
-func walkSystem(data []byte) (groth16.Curve, error) {
-	le, c := binary.LittleEndian, cursor{rest: data}
-	total := c.uint64("its header", le)
-	c.take("its header", 3, 8)
-	if c.holds("the constraints", total, 1) && total < uint64(len(c.rest)) {
-		return 0, errTooLong
+func decodeSystem(data []byte, compiled semver.Version) (constraint.ConstraintSystem, error) {
+	start, end, err := findCBOR(data)
+	if err != nil {
+		return nil, err
 	}
-	var sizes [4]uint64
-	for i := range sizes {
-		sizes[i] = c.uint64("its header", le)
+	d, err := decodeCBOR[description](data[start:end])
+	if err != nil {
+		return nil, damaged(err)
 	}
-	levels := cursor{rest: c.take("the levels", sizes[0], 1)}
-	instructions := cursor{rest: c.take("the instructions", sizes[1], 1)}
-	calldata := cursor{rest: c.take("the instructions' data", sizes[2], 1)}
-	body := c.take("its description", sizes[3], 1)
-	if c.err != nil {
-		return 0, c.err
+	c, err := d.curve()
+	if err != nil {
+		return nil, err
 	}
-	var found groth16.Curve
-	for _, curve := range curves {
-		if bytes.Contains(body, []byte(curve.Modulus().Text(16))) {
-			found = curve
-		}
+	if d.Type == constraint.SystemSparseR1CS {
+		return nil, refusal{gnarkview.ErrNotR1CS}
 	}
-	if found == 0 {
-		return 0, fmt.Errorf("its field is that of neither %v nor %v", groth16.BN254, groth16.BLS12381)
+	if err := cmp.Or(d.checkVersion(compiled), walkSystem(data)); err != nil {
+		return nil, err
 	}
-	c.take("the coefficients", c.uint64("the coefficients", le), arith.ScalarSize)
-
-	// Each instruction has at least a byte of data, and a place in one level.
-	words := calldata.uint64("the instructions' data", le)
-	if !calldata.holds("the instructions' data", words, 1) {
-		return 0, calldata.err
+	body, err := d.translate(data[start:end])
+	if err != nil {
+		return nil, damaged(err)
 	}
-	for n, left := levels.uint64("the levels", le), words; n > 0 && levels.err == nil; n-- {
-		left -= unpack(&levels, "the levels", left, block32)
+	header := bytes.Clone(data[:headerSize])
+	for _, i := range []int{wordOfTotalSize, wordOfCBORSize} {
+		binary.LittleEndian.PutUint64(header[8*i:], headerWord(data, i)-uint64(end-start)+uint64(len(body)))
 	}
-	count := unpack(&instructions, "the instructions", words, block32)
-	for _, n := range []uint64{
-		unpack(&instructions, "the instructions", words, block32),
-		unpack(&instructions, "the instructions", words, block32),
-		unpack(&instructions, "the instructions", words, block64),
-	} {
-		if n != count {
-			instructions.fail("it is damaged: the lists of its instructions differ in length")
-		}
+	cs := gnark.NewCS(gnarkview.ID(c))
+	whole := io.MultiReader(bytes.NewReader(header), bytes.NewReader(data[headerSize:start]), bytes.NewReader(body), bytes.NewReader(data[end:]))
+	if _, err := cs.ReadFrom(whole); err != nil {
+		return nil, damaged(err)
 	}
-	for _, err := range []error{c.end(), levels.end(), instructions.end()} {
-		if err != nil {
-			return 0, err
-		}
+	system, err := gnarkview.SystemOf(cs)
+	if err != nil {
+		return nil, err
 	}
-	return found, nil
-}
-
-// unpack returns the length of a packed list, which has a bound. gnark unpacks on
-// goroutines of its own, where a damaged list's panic would end the process; here
-// it is caught.
-func unpack[W uint32 | uint64](c *cursor, what string, most uint64, uncompress func(block []W) (rest, out []W)) (length uint64) {
-	le, size := binary.LittleEndian, binary.Size(W(0))
-	// Blocks start with their count and their size in words. One more word ends the list.
-	for data := c.take(what, c.uint64(what, le), size); len(data) > size; {
-		count, words := uint64(le.Uint32(data)), int(le.Uint32(data[4:]))
-		fits := count <= most-length && words > 0 && words < len(data)/size
-		if fits {
-			block := make([]W, words)
-			_, _ = binary.Decode(data, le, block) // it has the room
-			rest, out := uncompress(block)
-			fits = len(rest) == 0 && uint64(len(out)) == count
-		}
-		if !fits {
-			c.fail("it is damaged: %s have an impossible length", what)
-			return 0
-		}
-		data, length = data[words*size:], length+count
-	}
-	return length
-}
-
-func block32(block []uint32) (rest, out []uint32) {
-	if block[0] < intcomp.BitPackingBlockSize32 {
-		return intcomp.UncompressDeltaVarByteUint32(block, nil)
-	}
-	return intcomp.UncompressDeltaBinPackUint32(block, nil)
-}
-
-func block64(block []uint64) (rest, out []uint64) {
-	if uint32(block[0]) < intcomp.BitPackingBlockSize64 {
-		return intcomp.UncompressDeltaVarByteUint64(block, nil)
-	}
-	return intcomp.UncompressDeltaBinPackUint64(block, nil)
+	d.restore(system.Blueprints)
+	return cs, damaged(rehearse(system, cs, d.Blueprints))
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/consensys/gnark-crypto/ecc"
 	gnark "github.com/consensys/gnark/backend/groth16"
 	"github.com/consensys/gnark/backend/witness"
 
@@ -84,6 +85,9 @@ func ReadProof(path string) (gnark.Proof, error) {
 		}
 		proof := gnark.NewProof(gnarkview.ID(c))
 		if _, err := proof.ReadFrom(bytes.NewReader(data)); err != nil {
+			if c == groth16.BLS12381 && decodes(gnark.NewProof(ecc.BLS12_377), data) {
+				return nil, otherCurve("proof", gnarkview.Name(ecc.BLS12_377))
+			}
 			return nil, ErrBadPoint
 		}
 		return proof, nil
