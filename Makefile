@@ -8,11 +8,30 @@ RACE_PACKAGES = ./stage/... ./graph/... ./tracing ./gpu ./stages ./pipelines
 RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 DEMO = testdata/circom/chain-bn254
 
-.PHONY: build lib dist cross api fuzz test demo lint kernels tools clean
+.PHONY: build build-gnark lib dist cross api fuzz test test-gnark demo lint kernels tools clean
 
 BINDIR ?= bin
 build:
 	CGO_ENABLED=0 $(GO) build -o $(BINDIR)/provegraph ./cmd/provegraph
+
+# go.mod keeps the oldest supported gnark, so that no user has to upgrade. The
+# targets that end in -gnark use another version, through a copy of go.mod.
+GNARK ?= v0.16.3
+GNARKDIR = .tools/gnark-$(GNARK)
+WITH_GNARK = -modfile=$(GNARKDIR)/go.mod
+
+# The overlay adds a file to the command that imports each package whose hints that
+# gnark registers. Our own sources can import only those that every version has.
+$(GNARKDIR)/overlay.json: go.mod go.sum Makefile
+	mkdir -p $(GNARKDIR)
+	cp go.mod go.sum $(GNARKDIR)/
+	$(GO) get $(WITH_GNARK) github.com/consensys/gnark@$(GNARK)
+	$(GO) list $(WITH_GNARK) -f '{{join .Imports "\n"}}' github.com/consensys/gnark/std >$(GNARKDIR)/imports
+	{ echo 'package main'; sed '/internal/d; s/.*/import _ "&"/' $(GNARKDIR)/imports; } >$(GNARKDIR)/hints.go
+	echo '{"Replace": {"cmd/provegraph/hints.go": "$(GNARKDIR)/hints.go"}}' >$@
+
+build-gnark: $(GNARKDIR)/overlay.json
+	CGO_ENABLED=0 $(GO) build $(WITH_GNARK) -overlay=$< -o $(BINDIR)/provegraph-gnark-$(GNARK) ./cmd/provegraph
 
 # The C library, shared and static. Its header replaces the one that cgo writes.
 LIBDIR ?= bin
@@ -30,7 +49,7 @@ dist: TREE = $(DISTDIR)/$(RELEASE)
 dist:
 	rm -rf $(TREE)
 	mkdir -p $(addprefix $(TREE)/,include share/bash-completion/completions share/zsh/site-functions share/fish/vendor_completions.d share/doc/provegraph)
-	$(MAKE) build lib BINDIR=$(TREE)/bin LIBDIR=$(TREE)/lib
+	$(MAKE) build build-gnark lib BINDIR=$(TREE)/bin LIBDIR=$(TREE)/lib
 	mv $(TREE)/lib/provegraph.h $(TREE)/include/
 	$(TREE)/bin/provegraph completion bash >$(TREE)/share/bash-completion/completions/provegraph
 	$(TREE)/bin/provegraph completion zsh >$(TREE)/share/zsh/site-functions/_provegraph
@@ -63,6 +82,11 @@ fuzz:
 test:
 	$(GO) test -vet=off $(filter-out $(shell $(GO) list $(RACE_PACKAGES)),$(shell $(GO) list ./...))
 	$(GO) test -vet=off $(RACE) $(RACE_PACKAGES)
+
+# Each package whose tests link gnark or gnark-crypto. The release's tests only run other programs.
+test-gnark: $(GNARKDIR)/overlay.json
+	$(GO) test -vet=off $(WITH_GNARK) $$($(GO) list -test -f '{{.ImportPath}} {{.Deps}}' ./... | \
+		sed -n '/internal\/release/d; s|\.test .*github.com/consensys/gnark.*||p')
 
 demo: build
 	bin/provegraph prove --timings $(DEMO)/circuit.zkey $(DEMO)/witness.wtns bin/proof.json bin/public.json

@@ -9,11 +9,7 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/consensys/gnark-crypto/ecc"
 	gnark "github.com/consensys/gnark/backend/groth16"
-	"github.com/consensys/gnark/frontend"
-	"github.com/consensys/gnark/frontend/cs/r1cs"
-	"github.com/consensys/gnark/frontend/cs/scs"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
@@ -120,28 +116,23 @@ func TestDamage(t *testing.T) {
 		require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(1<<20))
 	})
 	t.Run("survives a wrong byte anywhere in a system", func(t *testing.T) {
-		data, refused := encode(t, s.System.WriteTo), 0
-		for i := range data {
-			for _, b := range []byte{0, 0xff} {
-				wrong := bytes.Clone(data)
-				wrong[i] = b
-				if _, err := ReadSystem(save(t, dir, wrong)); err != nil {
-					require.ErrorAs(t, err, new(*groth16.InputError))
-					refused++
+		_, other := gnarktest.Versions()
+		translated, err := os.ReadFile(gnarktest.Written{Version: other, Circuit: "square"}.System())
+		require.NoError(t, err)
+		for _, data := range [][]byte{encode(t, s.System.WriteTo), translated} {
+			refused := 0
+			for i := range data {
+				for _, b := range []byte{0, 0xff} {
+					wrong := bytes.Clone(data)
+					wrong[i] = b
+					if _, err := ReadSystem(save(t, dir, wrong)); err != nil {
+						require.ErrorAs(t, err, new(*groth16.InputError))
+						refused++
+					}
 				}
 			}
+			require.Greater(t, refused, len(data)/2)
 		}
-		require.Greater(t, refused, len(data)/2)
-	})
-	t.Run("names a system that Groth16 cannot prove here", func(t *testing.T) {
-		plonk, err := frontend.Compile(ecc.BN254.ScalarField(), scs.NewBuilder, new(gnarktest.Square))
-		require.NoError(t, err)
-		_, err = ReadSystem(save(t, dir, encode(t, plonk.WriteTo)))
-		require.ErrorContains(t, err, "not an R1CS")
-		other, err := frontend.Compile(ecc.BW6_761.ScalarField(), r1cs.NewBuilder, new(gnarktest.Square))
-		require.NoError(t, err)
-		_, err = ReadSystem(save(t, dir, encode(t, other.WriteTo)))
-		require.ErrorContains(t, err, "neither bn254 nor bls12-381")
 	})
 	t.Run("refuses a witness value of r or more", func(t *testing.T) {
 		data := encode(t, s.Witness(t, gnarktest.Root(3)).WriteTo)

@@ -2,6 +2,9 @@ package gnarkfile
 
 // Each of these registers its hints. Importing package std would register them a
 // second time, and log every one to standard output as the process starts.
+//
+// Only packages that every supported gnark has can be here. `make build-gnark` adds
+// the others to its command.
 import (
 	_ "github.com/consensys/gnark/std/algebra/emulated/fields_bls12381"
 	_ "github.com/consensys/gnark/std/algebra/emulated/fields_bn254"

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"math/big"
+	"os"
 	"slices"
 	"testing"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/consensys/gnark/frontend/cs/r1cs"
 	"github.com/consensys/gnark/logger"
 	"github.com/consensys/gnark/std/lookup/logderivlookup"
+	"github.com/fxamacker/cbor/v2"
 	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/require"
 
@@ -103,11 +105,51 @@ func TestASystemThatWouldCrashTheSolverIsRefused(t *testing.T) {
 	}
 }
 
+func TestTheInstructionsOfNewerVersionsAreRehearsed(t *testing.T) {
+	read := func() (gnarkview.System, constraint.ConstraintSystem, []cbor.RawTag) {
+		path := gnarktest.Written{Version: gnarktest.Newest, Circuit: "lookup"}.System()
+		cs, err := ReadSystem(path)
+		require.NoError(t, err)
+		system, err := gnarkview.SystemOf(cs)
+		require.NoError(t, err)
+		data, err := os.ReadFile(path)
+		require.NoError(t, err)
+		d, err := decodeCBOR[description](sections(&cursor{rest: data})[3])
+		require.NoError(t, err)
+		return system, cs, d.Blueprints
+	}
+	t.Run("a batch inversion of an unknown wire", func(t *testing.T) {
+		s, cs, tags := read()
+		i := slices.IndexFunc(s.Instructions, func(in constraint.PackedInstruction) bool { return isBatchInverse(tags[in.BlueprintID]) })
+		s.GetInstruction(i).Calldata[4] = 1 << 20
+		require.ErrorIs(t, rehearse(s, cs, tags), errIndex)
+	})
+	for _, name := range []string{gnarkview.CountHint, gnarkview.DecomposeHint} {
+		if !gnarkview.IsFast(name) {
+			continue
+		}
+		t.Run("a size of zero for "+name, func(t *testing.T) {
+			s, cs, tags := read()
+			for i, in := range s.Instructions {
+				if data := s.GetInstruction(i).Calldata; tags[in.BlueprintID].Number == tagHint && s.MHintsDependencies[solver.HintID(data[1])] == name {
+					data[7] = constraint.CoeffIdZero // after three words, and a sum of one term
+				}
+			}
+			require.ErrorContains(t, rehearse(s, cs, tags), "has no size")
+		})
+	}
+}
+
 // FuzzSystem holds that the solver gets through any system that is accepted.
 func FuzzSystem(f *testing.F) {
 	logger.Disable()
 	for _, circuit := range []frontend.Circuit{new(gnarktest.Square), new(gnarktest.Committed), new(everything)} {
 		f.Add(encode(f, compile(f, circuit).WriteTo))
+	}
+	for _, version := range []string{"v0.11.0", gnarktest.Default, gnarktest.Newest} {
+		data, err := os.ReadFile(gnarktest.Written{Version: version, Circuit: "lookup"}.System())
+		require.NoError(f, err)
+		f.Add(data)
 	}
 	w, dir := gnarktest.Setup{Curve: groth16.BN254}.Witness(f, gnarktest.Root(3)), f.TempDir()
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -118,12 +160,15 @@ func FuzzSystem(f *testing.F) {
 		}
 		system, err := gnarkview.SystemOf(cs)
 		require.NoError(t, err)
-		if system.Curve != groth16.BN254 {
+		if system.Curve != groth16.BN254 || system.HasGKR() {
 			return
 		}
-		// Package gnark catches a hint's panic, so here every hint gives ones.
+		// Package gnark catches a hint's panic, so here every hint but the fast ones gives ones.
 		options := []solver.Option{solver.WithNbTasks(1), solver.WithLogger(zerolog.New(io.Discard))}
-		for id := range system.MHintsDependencies {
+		for id, name := range system.MHintsDependencies {
+			if hint := solver.GetRegisteredHint(id); gnarkview.IsFast(name) && hint != nil && solver.GetHintName(hint) == name {
+				continue
+			}
 			options = append(options, solver.OverrideHint(id, func(_ *big.Int, _, out []*big.Int) error {
 				for _, v := range out {
 					v.SetInt64(1)

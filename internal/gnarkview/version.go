@@ -46,7 +46,7 @@ func Advice(compiled semver.Version) string {
 	case Reworked(compiled):
 		remedy = fmt.Sprintf("prove it with the command provegraph-gnark-v%v, which `make build-gnark GNARK=v%[1]v` builds "+
 			"(the archive has the one for v0.16.3), or with your own program built with that gnark", compiled)
-	case compiled.GE(defaultVersion) || Reworked(gnark.Version):
+	case compiled.GE(defaultVersion):
 		remedy = fmt.Sprintf("prove it with the default command, provegraph, or with your own program built with gnark v%v", defaultVersion)
 	default:
 		remedy = fmt.Sprintf("compile the circuit and make its keys again with gnark v%v or later", defaultVersion)
