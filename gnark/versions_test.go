@@ -103,7 +103,7 @@ func TestFastHints(t *testing.T) {
 			}
 		}
 		if linked.Version.Minor >= 15 {
-			want = []string{gnarkview.BitsHint, gnarkview.CountHint, gnarkview.DecomposeHint, gnarkview.DivideHint}
+			want = []string{gnarkview.BitsHint, gnarkview.CountHint, gnarkview.DecomposeHint}
 		}
 		require.ElementsMatch(t, want, unwrapped)
 	})

@@ -25,3 +25,11 @@ import (
 	_ "github.com/consensys/gnark/std/rangecheck"
 	_ "github.com/consensys/gnark/std/selector"
 )
+
+// A circuit's GKR part finds its hash by name, and each of these registers one.
+import (
+	_ "github.com/consensys/gnark-crypto/ecc/bls12-381/fr/mimc"
+	_ "github.com/consensys/gnark-crypto/ecc/bls12-381/fr/poseidon2"
+	_ "github.com/consensys/gnark-crypto/ecc/bn254/fr/mimc"
+	_ "github.com/consensys/gnark-crypto/ecc/bn254/fr/poseidon2"
+)

@@ -64,10 +64,9 @@ func (s System) Advice() string {
 	return Advice(compiled)
 }
 
-// Hints that the solver computes on field elements from v0.15 on.
+// The hints of an R1CS that the solver computes on field elements from v0.15 on.
 const (
 	CountHint     = Module + "std/internal/logderivarg.countHint"
-	DivideHint    = Module + "std/internal/logderivarg.batchDivBySubHint"
 	DecomposeHint = Module + "std/rangecheck.DecomposeHint"
 	BitsHint      = Module + "std/math/bits.nBits"
 )
@@ -75,5 +74,5 @@ const (
 // IsFast reports whether this program's solver has a fast version of the hint with
 // that name. It uses that version only if the hint is registered without a wrapper.
 func IsFast(name string) bool {
-	return Reworked(gnark.Version) && (name == CountHint || name == DivideHint || name == DecomposeHint || name == BitsHint)
+	return Reworked(gnark.Version) && (name == CountHint || name == DecomposeHint || name == BitsHint)
 }

@@ -89,13 +89,21 @@ func TestTheArchiveOfMakeDist(t *testing.T) {
 	t.Run("has a checksum for each of its parts", func(t *testing.T) {
 		checked := user.run(t, "sha256sum", "--check", "SHA256SUMS") + "\n"
 		for _, path := range []string{
-			"bin/provegraph", "lib/libprovegraph.so", "lib/libprovegraph.a", "include/provegraph.h", "share/doc/provegraph/README.md",
+			"bin/provegraph", "bin/provegraph-gnark-v0.16.3", "lib/libprovegraph.so", "lib/libprovegraph.a", "include/provegraph.h", "share/doc/provegraph/README.md",
 			"share/bash-completion/completions/provegraph", "share/zsh/site-functions/_provegraph", "share/fish/vendor_completions.d/provegraph.fish",
 		} {
 			assert.Contains(t, checked, path+": OK\n")
 		}
 	})
 	t.Run("has a command that proves", func(t *testing.T) { requireProves(t, filepath.Join(user.dir, "bin", "provegraph")) })
+	for binary, version := range map[string]string{"provegraph": "v0.14.0", "provegraph-gnark-v0.16.3": "v0.16.3"} {
+		t.Run("has a command with the hints of gnark "+version, func(t *testing.T) {
+			files, binary := filepath.Join(fixture.Root(), "testdata", "gnark", version, "emulated"), filepath.Join(user.dir, "bin", binary)
+			proof, public, in := filepath.Join(t.TempDir(), "proof"), filepath.Join(t.TempDir(), "public"), shell{files, user.env}
+			assert.Empty(t, in.run(t, binary, "gnark", "prove", "circuit.r1cs", "proving.key", "verifying.key", "witness.bin", proof, public))
+			assert.Equal(t, "OK: the proof is valid", in.run(t, binary, "gnark", "verify", "verifying.key", public, proof))
+		})
+	}
 	t.Run("has completions that bash takes", func(t *testing.T) {
 		assert.Contains(t, user.run(t, fixture.Program(t, "bash"), "-c", ". share/bash-completion/completions/provegraph && complete -p"), "provegraph")
 	})
