@@ -1,11 +1,16 @@
 package gnarkfile
 
-// Each of these registers its hints. Importing package std would register them a
+// Each of gnark-crypto's packages registers a hash, which a GKR circuit finds by name.
+// Each of gnark's registers its hints. Importing package std would register them a
 // second time, and log every one to standard output as the process starts.
 //
 // Only packages that every supported gnark has can be here. `make build-gnark` adds
 // the others to its command.
 import (
+	_ "github.com/consensys/gnark-crypto/ecc/bls12-381/fr/mimc"
+	_ "github.com/consensys/gnark-crypto/ecc/bls12-381/fr/poseidon2"
+	_ "github.com/consensys/gnark-crypto/ecc/bn254/fr/mimc"
+	_ "github.com/consensys/gnark-crypto/ecc/bn254/fr/poseidon2"
 	_ "github.com/consensys/gnark/std/algebra/emulated/fields_bls12381"
 	_ "github.com/consensys/gnark/std/algebra/emulated/fields_bn254"
 	_ "github.com/consensys/gnark/std/algebra/emulated/fields_bw6761"
@@ -24,12 +29,4 @@ import (
 	_ "github.com/consensys/gnark/std/math/uints"
 	_ "github.com/consensys/gnark/std/rangecheck"
 	_ "github.com/consensys/gnark/std/selector"
-)
-
-// A circuit's GKR part finds its hash by name, and each of these registers one.
-import (
-	_ "github.com/consensys/gnark-crypto/ecc/bls12-381/fr/mimc"
-	_ "github.com/consensys/gnark-crypto/ecc/bls12-381/fr/poseidon2"
-	_ "github.com/consensys/gnark-crypto/ecc/bn254/fr/mimc"
-	_ "github.com/consensys/gnark-crypto/ecc/bn254/fr/poseidon2"
 )
