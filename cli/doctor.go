@@ -6,24 +6,23 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/provegraph/provegraph/cuda"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/hostmem"
+	"github.com/provegraph/provegraph/internal/units"
 	"github.com/provegraph/provegraph/internal/workload"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stages"
 )
 
-const (
-	trialLogSize = 6
-	trialPinned  = 256 << 20 // far above the usual limit on locked memory
-)
+const trialLogSize = 6
 
 func (a *app) doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -55,6 +54,7 @@ type doctor struct {
 	out    io.Writer
 	config pipelines.Config
 	trials []trial
+	large  *lockTrial // nil until a card has tried
 
 	failures int
 	err      error // the first of writing
@@ -67,7 +67,7 @@ type trial struct {
 }
 
 func (d *doctor) run(ctx context.Context) error {
-	for _, c := range []groth16.Curve{groth16.BN254, groth16.BLS12381} {
+	for _, c := range curve.All() {
 		key, witness, err := workload.Trial(c, trialLogSize)
 		if err != nil {
 			return err
@@ -77,11 +77,11 @@ func (d *doctor) run(ctx context.Context) error {
 
 	d.line("ok", "provegraph", version())
 	d.checkMemory()
-	for _, device := range append(d.checkDriver(), "cpu") {
-		if ctx.Err() == nil {
-			d.checkDevice(ctx, device)
-		}
+	for _, card := range d.checkDriver() {
+		d.checkDevice(ctx, card)
 	}
+	d.reportLargeLock()
+	d.checkDevice(ctx, "cpu")
 	if err := errors.Join(d.err, ctx.Err()); err != nil || d.failures == 0 {
 		return err
 	}
@@ -91,10 +91,10 @@ func (d *doctor) run(ctx context.Context) error {
 func (d *doctor) checkMemory() {
 	limit, budget := hostmem.Limit(), int64(d.config.Resources.HostMemory)
 	if budget > limit {
-		d.fail("host memory", fmt.Errorf("resources.host-memory is %s, and this process may use %s", bytesText(budget), bytesText(limit)),
+		d.fail("host memory", fmt.Errorf("resources.host-memory is %s, and this process may use %s", units.Bytes(budget), units.Bytes(limit)),
 			"lower the setting, or the system may kill the process under load")
 	} else {
-		d.line("ok", "host memory", fmt.Sprintf("this process may use %s, and resources.host-memory is %v", bytesText(limit), d.config.Resources.HostMemory))
+		d.line("ok", "host memory", fmt.Sprintf("this process may use %s, and resources.host-memory is %v", units.Bytes(limit), d.config.Resources.HostMemory))
 	}
 	d.line("ok", "lock limit", lockLimit())
 }
@@ -118,8 +118,11 @@ func (d *doctor) checkDriver() (cards []string) {
 		return nil
 	}
 	d.line("ok", "driver", fmt.Sprintf("CUDA %s, cards: %d", driver.Version(), driver.Cards()))
-	if device != "auto" && device != "cuda" {
-		return []string{device}
+	if list, listed := strings.CutPrefix(device, "cuda:"); listed {
+		for number := range strings.SplitSeq(list, ",") {
+			cards = append(cards, "cuda:"+strings.TrimSpace(number))
+		}
+		return cards
 	}
 	for i := range driver.Cards() {
 		cards = append(cards, fmt.Sprint("cuda:", i))
@@ -129,6 +132,9 @@ func (d *doctor) checkDriver() (cards []string) {
 
 // checkDevice takes little of a card, which a running prover may be using.
 func (d *doctor) checkDevice(ctx context.Context, device string) {
+	if ctx.Err() != nil {
+		return
+	}
 	config := pipelines.Config{Device: device, Driver: d.config.Driver, Resources: d.config.Resources}
 	prover, err := pipelines.Open(config, pipelines.WithOneShot(d.trials[len(d.trials)-1].key))
 	if err != nil {
@@ -164,25 +170,13 @@ func (d *doctor) checkCard(backend *gpu.Backend, device string) {
 		return
 	}
 	info := card.Info()
-	d.line("ok", device, fmt.Sprintf("%s, compute capability %d.%d, %s of %s free", info.Name, info.Major, info.Minor, bytesText(free), bytesText(total)))
+	d.line("ok", device, fmt.Sprintf("%s, compute capability %d.%d, %s of %s free", info.Name, info.Major, info.Minor, units.Bytes(free), units.Bytes(total)))
 	if free < total/2 {
 		d.line("note", device, "most of its memory is in use, so a prover would have a small arena")
 		d.advise(remedyFullCard)
 	}
 
-	// Whether the lock limit binds the driver differs between systems, so try.
-	memory, err := hostmem.Map(trialPinned)
-	if err == nil {
-		if err = card.Register(memory); err == nil {
-			err = card.Unregister(memory)
-		}
-		err = errors.Join(err, hostmem.Unmap(memory))
-	}
-	if err != nil {
-		d.fail(device, fmt.Errorf("cannot page-lock %s: %w", bytesText(trialPinned), err), remedyLockLimit)
-		return
-	}
-	d.line("ok", device, "page-locked "+bytesText(trialPinned))
+	d.checkLocking(card, device)
 }
 
 // prove relies on the default graph, which ends with verify.
@@ -215,5 +209,3 @@ func (d *doctor) line(status, subject, text string) {
 		_, d.err = fmt.Fprintf(d.out, "%-4s  %-11s  %s\n", status, subject, oneLine(text))
 	}
 }
-
-func bytesText(n int64) string { return humanize.IBytes(uint64(n)) }

@@ -22,7 +22,7 @@ var driverRemedies = map[int]string{
 	34:  "this libcuda is the toolkit's stub: take its directory out of LD_LIBRARY_PATH, or set driver to the real one",
 	46:  "the card is in an exclusive compute mode: stop the program that has it, or run `nvidia-smi -c DEFAULT`",
 	100: "check that nvidia-smi lists a card, that CUDA_VISIBLE_DEVICES does not hide it, and that a container was started with --gpus",
-	209: "the kernels need a card of compute capability 8.0 or later",
+	209: "the kernels need a card of compute capability 7.5 or later; they are tuned for capability 8.0 and up",
 	802: "start nvidia-fabricmanager, which a machine with NVSwitch needs",
 	803: "the driver's library and its kernel module differ in version, as after an upgrade: restart the machine",
 	804: "this card cannot use the CUDA compatibility package: remove that, and upgrade the driver itself",
@@ -36,7 +36,7 @@ func remedy(err error) string {
 	case errors.Is(err, cuda.ErrNoDriver) && runtime.GOOS != "linux":
 		return ""
 	case errors.Is(err, cuda.ErrNoDriver):
-		return "to use a card, install NVIDIA's driver 580 or later; start a container with --gpus; or set driver to the path of libcuda.so.1"
+		return "to use a card, install NVIDIA's driver 525 or later (driver 580 is the one that is tested); start a container with --gpus; or set driver to the path of libcuda.so.1"
 	case errors.Is(err, cuda.ErrNoCard):
 		return driverRemedies[100]
 	case ofDriver && strings.HasPrefix(call.Call, "cuMemHostRegister"):

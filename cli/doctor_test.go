@@ -48,6 +48,16 @@ func TestDoctor(t *testing.T) {
 	t.Run("names a budget above the machine's memory", func(t *testing.T) {
 		check(t, 3, `FAIL +host memory +resources.host-memory is 900 TiB.*\n +to mend: lower`, "--device=cpu", "--set=resources.host-memory=900TiB")
 	})
+	t.Run("names WSL2 if a realistic amount cannot be locked", func(t *testing.T) {
+		s := standIn(t, 1)
+		check(t, 0, `ok +pinning +page-locked 1.0 GiB`, "--set=resources.pinned-memory=1GiB")
+		s.LimitLocking(512 << 20)
+		check(t, 0, `note +pinning +cannot page-lock 1.0 GiB.*\n +to mend: WSL2`, "--set=resources.pinned-memory=1GiB")
+	})
+	t.Run("tries each card of a list", func(t *testing.T) {
+		standIn(t, 3)
+		check(t, 0, `cards: 3\n(ok +cuda:0 .*\n){4}(ok +cuda:2 .*\n){4}ok +pinning`, "--device=cuda:0,2")
+	})
 	t.Run("says how to mend memory that cannot be locked", func(t *testing.T) {
 		standIn(t, 1).Fail("cuMemHostRegister_v2", 3, 2) // after the copier's ring and the lane's results
 		check(t, 3, `FAIL +cuda:0 +cannot page-lock.*\n +to mend: .*ulimit -l`)

@@ -6,6 +6,8 @@ import (
 	"math"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/provegraph/provegraph/internal/units"
 )
 
 // lockLimit says how much memory the process may lock.
@@ -17,5 +19,5 @@ func lockLimit() string {
 	if limit.Cur >= math.MaxInt64 {
 		return "none"
 	}
-	return bytesText(int64(limit.Cur)) + " (ulimit -l)"
+	return units.Bytes(int64(limit.Cur)) + " (ulimit -l)"
 }

@@ -23,7 +23,7 @@ func addSettings(cmd *cobra.Command) *settings {
 	s, flags := new(settings), cmd.Flags()
 	flags.StringVar(&s.file, "config", "", "read settings from a YAML, TOML or JSON `file`")
 	flags.StringVar(&s.pipeline, "pipeline", "", "start from the built-in of this `name`: "+strings.Join(pipelines.Builtins(), ", ")+" (default prestage)")
-	flags.StringVar(&s.device, "device", "", "work on this `device`: auto, cpu, cuda or cuda:N (default auto)")
+	flags.StringVar(&s.device, "device", "", "work on this `device`: auto, cpu, cuda, or a list of cards such as cuda:1 or cuda:0,2 (default auto)")
 	flags.StringArrayVar(&s.set, "set", nil, "override a setting, as `path=value`; may be repeated")
 	complete(cmd, "pipeline", pipelines.Builtins()...)
 	complete(cmd, "device", "auto", "cpu", "cuda")

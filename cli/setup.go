@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/cli/internal/keypoints"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/atomicfile"
 	"github.com/provegraph/provegraph/internal/inputfile"
-	"github.com/provegraph/provegraph/internal/keypoints"
 	"github.com/provegraph/provegraph/pipelines"
 )
 
@@ -61,8 +61,9 @@ func (a *app) setup(ctx context.Context, config pipelines.Config, circuitPath, k
 	}
 
 	r := config.Resources
-	config.Resources = pipelines.Resources{VRAM: cmp.Or(r.VRAM, setupVRAM+r.VRAMMargin), VRAMMargin: r.VRAMMargin}
-	backend, err := gpu.Open(config.BackendOptions())
+	backend, err := device.Open(device.Options{
+		Device: config.Device, Driver: config.Driver, VRAM: int64(cmp.Or(r.VRAM, setupVRAM+r.VRAMMargin)), VRAMMargin: int64(r.VRAMMargin),
+	})
 	if err != nil {
 		return err
 	}
@@ -87,7 +88,7 @@ func (a *app) setup(ctx context.Context, config pipelines.Config, circuitPath, k
 // pointWork follows the points of a key as one goroutine writes them.
 type pointWork struct {
 	ctx         context.Context
-	report      gpu.Progress
+	report      device.Progress
 	done, total int64
 }
 

@@ -10,7 +10,7 @@ import (
 var ErrNoDriver = errors.New("no NVIDIA driver found")
 
 // minVersion is the oldest CUDA version whose driver loads the images.
-const minVersion = 13000
+const minVersion = 12000
 
 // entry is one function of the driver library.
 type entry struct {
@@ -61,7 +61,7 @@ func Load(path string) (*Driver, error) {
 	} {
 		e.name = name
 		if e.addr, err = find(name); err != nil {
-			return nil, fmt.Errorf("the NVIDIA driver has no %s; install version 580 or later: %w", name, err)
+			return nil, fmt.Errorf("the NVIDIA driver has no %s; install version 525 or later: %w", name, err)
 		}
 	}
 
@@ -77,13 +77,23 @@ func Load(path string) (*Driver, error) {
 		return nil, ErrNoCard
 	}
 	if v < minVersion {
-		return nil, fmt.Errorf("the NVIDIA driver supports CUDA %s, and the kernels need 13.0; install version 580 or later", d.Version())
+		return nil, fmt.Errorf("the NVIDIA driver supports CUDA %s, and the kernels need 12.0; install version 525 or later", d.Version())
 	}
 	return d, nil
 }
 
 // Cards returns how many cards the driver offers.
 func (d *Driver) Cards() int { return d.cards }
+
+// Memory returns a card's free and total memory in bytes. It opens the card to ask.
+func (d *Driver) Memory(ordinal int) (free, total int64, err error) {
+	card, err := d.Open(ordinal)
+	if err != nil {
+		return 0, 0, err
+	}
+	free, total, err = card.Memory()
+	return free, total, errors.Join(err, card.Close())
+}
 
 // Version returns the newest CUDA version that the driver supports, as "13.0".
 func (d *Driver) Version() string { return fmt.Sprintf("%d.%d", d.version/1000, d.version%1000/10) }

@@ -27,7 +27,10 @@ var lostCodes = []int{
 	214, 220, 226, // uncorrectable and contained errors of memory or NVLink
 	700, 714, 715, 716, 717, 718, // a kernel's illegal address, stack or instruction
 	702, 710, 719, // a kernel timed out, failed an assertion or failed otherwise
+	721, // a kernel leaked tensor memory
 	709, // the context is destroyed
+	810, // the MPS server has terminated this client
+	911, // an external device that shares the card's memory has failed
 	999, // unknown, as when a card leaves the bus
 }
 

@@ -11,10 +11,10 @@ import (
 var images embed.FS
 
 // LoadBuiltin loads one unit of provegraph's own kernels. Units and kernels
-// change between releases: they serve package gpu, not plug-ins.
+// change between releases: they serve package device, not plug-ins.
 func (c *Context) LoadBuiltin(unit string) (*Module, error) {
-	if c.info.Major < 8 {
-		return nil, fmt.Errorf("%s has compute capability %d.%d, and the kernels need 8.0 or later",
+	if 10*c.info.Major+c.info.Minor < 75 {
+		return nil, fmt.Errorf("%s has compute capability %d.%d, and the kernels need 7.5 or later",
 			c.info.Name, c.info.Major, c.info.Minor)
 	}
 	image, err := images.ReadFile("images/" + unit + ".fatbin")

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/gnarkview"
@@ -23,7 +24,7 @@ type loadedKey struct {
 	view   gnarkview.Key
 	shape  gnarkview.Shape
 	main   *pipelines.Key
-	bases  []*gpu.Key // for each commitment; nil for one that the CPU computes
+	bases  []*device.Resident // for each commitment; nil for one that the CPU computes
 }
 
 func (p *Prover) load(ctx context.Context, view gnarkview.Key, shape gnarkview.Shape) (*loadedKey, error) {
@@ -31,7 +32,7 @@ func (p *Prover) load(ctx context.Context, view gnarkview.Key, shape gnarkview.S
 	if err != nil {
 		return nil, &groth16.InputError{Err: err}
 	}
-	k := &loadedKey{prover: p, view: view, shape: shape, bases: make([]*gpu.Key, len(view.Bases))}
+	k := &loadedKey{prover: p, view: view, shape: shape, bases: make([]*device.Resident, len(view.Bases))}
 	if k.main, err = p.prover.LoadProvingKey(ctx, key, nil); err != nil {
 		return nil, err
 	}
@@ -53,16 +54,15 @@ func (k *loadedKey) loadBases(ctx context.Context) error {
 		if basis.Commit.Len() < leastOnCard || int64(2*len(basis.Commit.Data)) > room {
 			continue
 		}
-		key, err := backend.LoadKey(ctx, basisKey(basis), nil)
+		loaded, err := backend.Base().Load(ctx, basisSpec(basis), nil)
 		if errors.Is(err, graph.ErrNeverFits) {
 			continue
 		} else if err != nil {
 			return err
 		}
-		// A witness left on the host would need pinned tokens, which a solver may hold.
-		if stats := key.Stats(); !stats.HostWitness && stats.Streamed == 0 && stats.Resident+stats.Workspace <= room {
-			k.bases[i], room = key, room-stats.Resident
-		} else if err := key.Close(); err != nil {
+		if stats := loaded.Stats(); stats.Streamed == 0 && stats.Resident+stats.Workspace <= room {
+			k.bases[i], room = loaded, room-stats.Resident
+		} else if err := loaded.Close(); err != nil {
 			return err
 		}
 	}

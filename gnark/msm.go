@@ -7,13 +7,12 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
-	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/gnarkview"
 	"github.com/provegraph/provegraph/stage"
-	"github.com/provegraph/provegraph/stages"
 )
 
 // commitmentGraph multiplies a commitment's values into its basis on a card.
@@ -21,23 +20,85 @@ import (
 // A solver waits for it while holding host memory, so its items take none: they
 // borrow the solver's. They take only VRAM and the mutex, whose holders are past
 // their own solver and so wait for none.
-type commitmentGraph = graph.Graph[stages.Partition, stages.WitnessSums]
+type commitmentGraph = graph.Graph[commitmentJob, []curve.Point]
 
-func startCommitments(backend *gpu.Backend, tracer trace.TracerProvider) (*commitmentGraph, error) {
-	tail, err := stages.TailMSM(stages.TailOptions{Queries: []string{gpu.A.String(), gpu.B1.String()}})
-	if err != nil {
-		return nil, err
+// commitmentJob is the private values of one commitment, with its basis on a card.
+type commitmentJob struct {
+	basis  *device.Resident
+	values []curve.Scalar
+}
+
+func (j commitmentJob) Resident() *device.Resident { return j.basis }
+
+// The names in a basis's spec.
+const (
+	committedValues = "values"
+	commitPoints    = "commitment"
+	knowledgePoints = "knowledge"
+)
+
+// basisSpec has both of a basis's point sets, so that their MSMs share an upload and a sort.
+func basisSpec(b gnarkview.Basis) device.Spec {
+	return device.Spec{
+		Curve:   b.Commit.Curve,
+		Vectors: []device.VectorSpec{{Name: committedValues, Len: b.Commit.Len(), Split: true}},
+		Points: []device.PointSet{
+			{Name: commitPoints, Group: curve.G1, Source: b.Commit, Vector: committedValues},
+			{Name: knowledgePoints, Group: curve.G1, Source: b.Knowledge, Vector: committedValues},
+		},
 	}
-	workers := graph.Workers(2 * len(backend.Devices()))
-	in := graph.Input[stages.Partition]()
-	values := graph.Then(in, "commit-values", stages.Synthesize(), workers)
-	uploaded := graph.Then(values, "commit-upload", stages.PrestageUpload(stages.UploadOptions{}), workers)
-	split := graph.Then(uploaded, "commit-split-msm", stages.SplitMSM(), workers)
-	plan, err := graph.Wire(in, graph.Then(split, "commit-tail-msm", tail, workers))
+}
+
+func startCommitments(backend *device.Backend, tracer trace.TracerProvider) (*commitmentGraph, error) {
+	workers, mutex := graph.Workers(2*len(backend.Devices())), stage.Fixed(stage.GPU, 1)
+	vram := stage.Sized(stage.VRAM, func(j commitmentJob) int64 { return j.basis.VRAMBytes() }).Kept()
+	in := graph.Input[commitmentJob]()
+	uploaded := graph.Then(in, "commit-upload", stage.Func(uploadCommitted, vram), workers)
+	split := graph.Then(uploaded, "commit-split-msm", stage.Func(sumOnes, mutex), workers)
+	plan, err := graph.Wire(in, graph.Then(split, "commit-tail-msm", stage.Func(sumRest, mutex), workers))
 	if err != nil {
 		return nil, err
 	}
 	return plan.Start(graph.Options{Pools: backend.Pools(), TracerProvider: tracer})
+}
+
+func uploadCommitted(ctx context.Context, item stage.Item, j commitmentJob) (device.Vector, error) {
+	w, err := device.WorkspaceOf(item)
+	if err != nil {
+		return device.Vector{}, err
+	}
+	return w.Upload(ctx, committedValues, w.Borrow(j.values), device.UploadOptions{})
+}
+
+// partialSums are both sums under the values that are one, and the terms that remain.
+type partialSums struct {
+	sums []curve.Point
+	rest device.Terms
+}
+
+func sumOnes(ctx context.Context, item stage.Item, values device.Vector) (partialSums, error) {
+	slot, err := device.SlotOf(item)
+	if err != nil {
+		return partialSums{}, err
+	}
+	ones, rest, err := slot.Split(ctx, committedValues, values)
+	if err != nil {
+		return partialSums{}, err
+	}
+	sums, err := slot.MSM(ctx, ones, commitPoints, knowledgePoints)
+	return partialSums{sums, rest}, err
+}
+
+func sumRest(ctx context.Context, item stage.Item, p partialSums) ([]curve.Point, error) {
+	slot, err := device.SlotOf(item)
+	if err != nil {
+		return nil, err
+	}
+	sums, err := slot.MSM(ctx, p.rest, commitPoints, knowledgePoints)
+	for i := range sums {
+		sums[i] = sums[i].Add(p.sums[i])
+	}
+	return sums, err
 }
 
 // solverHoldsCard reports whether a partition may have VRAM or the mutex while it
@@ -49,52 +110,30 @@ func solverHoldsCard(t graph.Topology) bool {
 	})
 }
 
-// basisKey returns a key whose A and B1 queries are the basis, so that both sums
-// share an upload and a sort. The rest of it is as small as a key can be.
-func basisKey(b gnarkview.Basis) *groth16.ProvingKey {
-	c := b.Commit.Curve
-	g1, g2 := c.Generator(groth16.G1), c.Generator(groth16.G2)
-	return &groth16.ProvingKey{
-		Curve: c, Variables: 1 + b.Commit.Len(), Form: groth16.Coefficients,
-		Domain: groth16.Domain{LogSize: 1, Root: c.ScalarFromBig(big.NewInt(-1)), Shift: groth16.Scalar{2}},
-		Alpha1: g1, Beta1: g1, Delta1: g1, Beta2: g2, Delta2: g2,
-		A:  groth16.Query{Points: b.Commit, First: 1},
-		B1: groth16.Query{Points: b.Knowledge, First: 1},
-		B2: groth16.Query{Points: groth16.Points{Curve: c, Group: groth16.G2}},
-		L:  groth16.Query{Points: b.Commit.Slice(0, 0)},
-		H:  b.Commit.Slice(0, 1),
-	}
-}
-
 // multiply returns commitment i to the private values, and its proof of knowledge.
-func (k *loadedKey) multiply(ctx context.Context, i int, private []*big.Int) (commitment, knowledge groth16.Point, err error) {
-	c, basis := k.shape.Curve, k.view.Bases[i]
-	witness := make([]groth16.Scalar, 1+len(private))
-	witness[0] = groth16.Scalar{1}
-	values := witness[1:]
+func (k *loadedKey) multiply(ctx context.Context, i int, private []*big.Int) (commitment, knowledge curve.Point, err error) {
+	values := make([]curve.Scalar, len(private))
+	defer clear(values)
 	arith.Parallel(len(values), 1<<14, func(lo, hi int) {
 		for j := lo; j < hi; j++ {
 			values[j], _ = arith.ScalarFromBig(private[j]) // the solver's are less than r
 		}
 	})
-	if key := k.basis(i); key != nil {
-		row := make([]groth16.Scalar, 1) // an upload wants a and b
-		out, err := k.prover.commitments.Submit(ctx, stages.Partition{Key: key, Source: stages.Values{Witness: witness, A: row, B: row}})
-		return out.Sums[gpu.A], out.Sums[gpu.B1], err
+	if basis := k.basis(i); basis != nil {
+		sums, err := k.prover.commitments.Submit(ctx, commitmentJob{basis, values})
+		if err != nil {
+			return commitment, knowledge, err
+		}
+		return sums[0], sums[1], nil
 	}
-	if len(values) == 0 {
-		return c.Infinity(groth16.G1), c.Infinity(groth16.G1), nil
-	}
-	arith.ID(c).Fr().ToMontgomeryVector(values, values)
-	g1 := arith.ID(c).Group(int(groth16.G1))
-	if commitment, err = c.PointFromBytes(groth16.G1, g1.MultiExp(basis.Commit.Data, values, 0)); err == nil {
-		knowledge, err = c.PointFromBytes(groth16.G1, g1.MultiExp(basis.Knowledge.Data, values, 0))
+	if commitment, err = device.HostMSM(ctx, k.view.Bases[i].Commit, values); err == nil {
+		knowledge, err = device.HostMSM(ctx, k.view.Bases[i].Knowledge, values)
 	}
 	return commitment, knowledge, err
 }
 
-// basis returns commitment i's key on the card, or nil if the CPU computes it.
-func (k *loadedKey) basis(i int) *gpu.Key {
+// basis returns commitment i's points on the card, or nil if the CPU computes it.
+func (k *loadedKey) basis(i int) *device.Resident {
 	if k.prover.commitments == nil { // though the prover that loaded the key may have had them
 		return nil
 	}

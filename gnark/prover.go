@@ -37,7 +37,7 @@ type Prover struct {
 	prover *pipelines.Prover
 	// commitments is nil if they are all computed on the CPU.
 	commitments *commitmentGraph
-	verifies    bool // the graph has the verify stage
+	verifies    bool // the graph has a stage with the role stage.Check
 }
 
 // Open checks the configuration and starts its device, as [pipelines.Open] does.
@@ -57,7 +57,7 @@ func Open(o Options) (*Prover, error) {
 		return nil, err
 	}
 	if p.Backend().OnCard() && !solverHoldsCard(topology) {
-		if p.commitments, err = startCommitments(p.Backend(), o.TracerProvider); err != nil {
+		if p.commitments, err = startCommitments(p.Backend().Base(), o.TracerProvider); err != nil {
 			return nil, errors.Join(err, p.prover.Close())
 		}
 	}
@@ -145,6 +145,9 @@ func (p *Prover) ProveAt(
 		return nil, &pipelines.ConfigError{Path: "stages", Err: errors.New("a verifying key is given, and the graph has no verify stage")}
 	}
 	result, err := p.prover.Prove(ctx, key.loaded.main, s, pipelines.WithPriority(priority))
+	if err == nil && s.vk != nil {
+		err = s.verify(result.Proof) // in case a plug-in has replaced the stage, since it cannot check commitments
+	}
 	if err != nil {
 		return nil, err
 	}

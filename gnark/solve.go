@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/consensys/gnark/backend"
 	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
@@ -17,11 +18,11 @@ import (
 	"github.com/consensys/gnark/constraint/solver"
 	"github.com/consensys/gnark/frontend/cs"
 
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/gnarkview"
-	"github.com/provegraph/provegraph/internal/gpu/cpu"
 	"github.com/provegraph/provegraph/internal/hostmem"
 	"github.com/provegraph/provegraph/stages"
 )
@@ -37,6 +38,8 @@ type solving struct {
 
 	commitments  []commitment
 	ranFastHints bool
+
+	accepted atomic.Pointer[groth16.Proof] // the proof that gnark's verifier has accepted
 }
 
 var _ stages.SizedSynthesizer = (*solving)(nil)
@@ -94,7 +97,7 @@ func (s *solving) WorkingBytes() int64 {
 	for i, c := range shape.Commitments {
 		size += int64(len(c.PrivateCommitted)) * (bigInt + arith.ScalarSize)
 		if s.key.basis(i) == nil {
-			size += cpu.WorkingBytes(shape.Curve, len(c.PrivateCommitted))
+			size += device.HostMSMBytes(shape.Curve, len(c.PrivateCommitted))
 		}
 	}
 	return size

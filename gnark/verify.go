@@ -34,7 +34,7 @@ func withVerify(base *stage.Registry) (*stage.Registry, error) {
 }
 
 func hasVerify(t graph.Topology) bool {
-	return slices.ContainsFunc(t.Nodes, func(n graph.NodeInfo) bool { return n.Role == stage.Check && !n.Inherited })
+	return slices.ContainsFunc(t.Nodes, func(n graph.NodeInfo) bool { return n.Role == stage.Check })
 }
 
 func verify(ctx context.Context, item stage.Item, r stages.Result) (stages.Result, error) {
@@ -43,15 +43,27 @@ func verify(ctx context.Context, item stage.Item, r stages.Result) (stages.Resul
 		return r, err
 	}
 	if s, ok := p.Source.(*solving); ok && s.vk != nil {
-		public, err := s.witness.Public()
-		if err != nil {
+		if err := s.verify(r.Proof); err != nil {
 			return r, err
-		}
-		if err := gnarkgroth16.Verify(s.proof(r.Proof), s.vk, public, backend.WithVerifierHashToFieldFunction(&sharedHash{Hash: s.hash})); err != nil {
-			return r, fmt.Errorf("%w of a good witness, so the key is damaged or for another circuit, or the device is faulty: %w", groth16.ErrInvalidProof, err)
 		}
 		r.Verified = true
 	}
 	trace.SpanFromContext(ctx).SetAttributes(verified.Bool(r.Verified))
 	return r, nil
+}
+
+// verify runs gnark's verifier, unless it has already accepted this very proof.
+func (s *solving) verify(proof groth16.Proof) error {
+	if accepted := s.accepted.Load(); accepted != nil && *accepted == proof {
+		return nil
+	}
+	public, err := s.witness.Public()
+	if err != nil {
+		return err
+	}
+	if err := gnarkgroth16.Verify(s.proof(proof), s.vk, public, backend.WithVerifierHashToFieldFunction(&sharedHash{Hash: s.hash})); err != nil {
+		return fmt.Errorf("%w of a good witness, so the key is damaged or for another circuit, or the device is faulty: %w", groth16.ErrInvalidProof, err)
+	}
+	s.accepted.Store(&proof)
+	return nil
 }

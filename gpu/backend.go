@@ -2,134 +2,54 @@ package gpu
 
 import (
 	"cmp"
-	"context"
-	"errors"
-	"fmt"
-	"maps"
-	"slices"
-	"strings"
-	"sync"
 
-	"github.com/provegraph/provegraph/cuda"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
-	"github.com/provegraph/provegraph/internal/hostmem"
+	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/stage"
 )
 
 // Backend is the devices that prove, with their memory and its token pools. It
 // is safe for concurrent use, and any number of graphs may share it.
 type Backend struct {
-	options Options
-	devices []*Device
-	why     string
-
-	host, pinned, vram, mutex *graph.Pool
-	cache                     *hostmem.Cache
-	inPlace                   registrations
-
-	closing context.Context // done, with ErrClosed, once Close is called
-	cancel  context.CancelCauseFunc
-	close   func() error
-
-	mu       sync.Mutex // guards the following, and what the devices hand out
-	released sync.Cond  // signalled when a key or the backend loses a user
-	keys     map[*Key]struct{}
-	clock    int64 // orders the uses of keys
-	users    int   // see enter
-	freed    bool
+	base *device.Backend
+	why  string
 }
 
 // Open starts the devices that options ask for. Asking for "cuda" where no
 // card is usable is an error; "auto" then takes the CPU, and [Backend.Why]
 // gives the cause.
 func Open(options Options) (*Backend, error) {
-	choice, err := options.choice()
-	if err != nil {
-		return nil, err
-	}
-	options.HostMemory = cmp.Or(options.HostMemory, hostmem.Limit()/10*9)
-	options.PinnedMemory = min(cmp.Or(options.PinnedMemory, options.HostMemory), options.HostMemory)
-	b := &Backend{options: options, keys: map[*Key]struct{}{}}
-	b.released.L, b.close = &b.mu, sync.OnceValue(b.shutDown)
-
-	switch {
-	case !choice.cuda:
-	case choice.cpu && options.OneShot != nil && quickerOnCPU(options.OneShot):
-		b.why = "one small proof ends before a card would have started"
-	default:
-		err := b.openCards(choice.ordinal)
-		if len(b.devices) == 0 && !choice.cpu {
-			return nil, fmt.Errorf("device %s: %w", options.Device, err)
-		}
-		if errors.Is(err, cuda.ErrNoDriver) {
-			err = cuda.ErrNoDriver // the loader's words add nothing
-		}
+	settings, why := options.forDevice(), ""
+	if key := options.OneShot; key != nil {
+		spec, err := specOf(key)
 		if err != nil {
-			b.why = strings.ReplaceAll(err.Error(), "\n", "; ")
+			return nil, err
+		}
+		settings.OneShot = &spec
+		if cmp.Or(options.Device, "auto") == "auto" && quickerOnCPU(key) {
+			settings.Device, why = "cpu", "one small proof ends before a card would have started"
 		}
 	}
-
-	var pinner hostmem.Pinner
-	if len(b.devices) == 0 {
-		b.devices = []*Device{newCPU(cmp.Or(options.Slots, 2))}
-	} else {
-		pinner, b.inPlace.isPinned = anyCard{b}, anyCard{b}.Pinned
-	}
-	b.cache = hostmem.NewCache(pinner, options.HostMemory, options.PinnedMemory)
-	b.inPlace.pinner = b.cache
-	b.closing, b.cancel = context.WithCancelCause(context.Background())
-	if err := b.makePools(); err != nil {
-		return nil, errors.Join(fmt.Errorf("%w: %w", ErrBadOptions, err), b.Close())
-	}
-	return b, nil
-}
-
-// openCards opens what it can, and returns why it could not open the others.
-func (b *Backend) openCards(only int) error {
-	driver, err := cuda.Load(b.options.Driver)
+	base, err := device.Open(settings)
 	if err != nil {
-		return err
+		return nil, blameInput(err)
 	}
-	first, end := 0, driver.Cards()
-	if only != everyCard {
-		first, end = only, only+1
-	}
-	var errs []error
-	for ordinal := first; ordinal < end && (b.options.OneShot == nil || len(b.devices) == 0); ordinal++ {
-		d, err := openCard(driver, ordinal, b.options)
-		if err != nil {
-			errs = append(errs, fmt.Errorf("card %d is unusable: %w", ordinal, err))
-			continue
-		}
-		d.index = len(b.devices)
-		b.devices = append(b.devices, d)
-	}
-	return errors.Join(errs...)
+	return &Backend{base, cmp.Or(why, base.Why())}, nil
 }
 
-func (b *Backend) makePools() error {
-	o := b.options
-	vram := graph.PoolOptions{Allocator: vramAllocator{b}}
-	if b.OnCard() {
-		vram.Reserve = o.UrgentReserve
-	}
-	var errs [4]error
-	b.host, errs[0] = graph.NewPool(stage.HostMemory, graph.PoolOptions{Size: o.HostMemory, Reserve: o.UrgentReserve})
-	b.pinned, errs[1] = graph.NewPool(stage.PinnedMemory, graph.PoolOptions{Size: o.PinnedMemory, Reserve: o.UrgentReserve})
-	b.vram, errs[2] = graph.NewPool(stage.VRAM, vram)
-	b.mutex, errs[3] = graph.NewPool(stage.GPU, graph.PoolOptions{Allocator: mutexAllocator{b}})
-	return errors.Join(errs[:]...)
-}
+// Base returns the same devices and pools, for work that is not Groth16.
+func (b *Backend) Base() *device.Backend { return b.base }
 
 // Pools returns the pools of the four standard resources, for a graph whose
-// input is a [Keyed].
-func (b *Backend) Pools() []*graph.Pool { return []*graph.Pool{b.host, b.pinned, b.vram, b.mutex} }
+// input is a [Keyed] or a [device.Input].
+func (b *Backend) Pools() []*graph.Pool { return b.base.Pools() }
 
 // Devices returns the cards, or the CPU alone.
-func (b *Backend) Devices() []*Device { return slices.Clone(b.devices) }
+func (b *Backend) Devices() []*Device { return b.base.Devices() }
 
 // OnCard reports whether the devices are cards.
-func (b *Backend) OnCard() bool { return b.devices[0].card != nil }
+func (b *Backend) OnCard() bool { return b.base.OnCard() }
 
 // Why says why "auto" took the CPU, or why a card was left out. It is empty if
 // there is nothing to explain.
@@ -137,62 +57,35 @@ func (b *Backend) Why() string { return b.why }
 
 // String names the devices, and adds [Backend.Why].
 func (b *Backend) String() string {
-	var names []string
-	for _, d := range b.devices {
-		names = append(names, d.String())
+	if b.why != b.base.Why() {
+		return b.base.String() + ": " + b.why
 	}
-	if b.why == "" {
-		return strings.Join(names, ", ")
-	}
-	return strings.Join(names, ", ") + ": " + b.why
+	return b.base.String()
 }
 
-// enter keeps the devices and the cache open until leave, for a use that holds
-// no workspace.
-func (b *Backend) enter() error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.freed {
-		return ErrClosed
-	}
-	b.users++
-	return nil
+// Err returns nil while any device takes work, and after that why none does.
+// Every proof then fails with it, so a server should exit.
+func (b *Backend) Err() error { return b.base.Err() }
+
+// NewVector is [device.Backend.NewVector].
+func (b *Backend) NewVector(item stage.Item, n int) (*HostVector, error) {
+	return b.base.NewVector(item, n)
 }
 
-func (b *Backend) leave() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.users--
-	b.released.Broadcast()
+// Borrow is [device.Backend.Borrow].
+func (b *Backend) Borrow(item stage.Item, values []groth16.Scalar) *HostVector {
+	return b.base.Borrow(item, values)
+}
+
+// Pin is [device.Backend.Pin].
+func (b *Backend) Pin(size int64) (*Pinned, error) { return b.base.Pin(size) }
+
+// Accelerate is [device.Backend.Accelerate].
+func (b *Backend) Accelerate(c groth16.Curve, g groth16.Group, source groth16.PointSource) groth16.PointSource {
+	return b.base.Accelerate(c, g, source)
 }
 
 // Close stops the keys that are loading and closes the others, waits until no
 // item has any of the backend's memory, and frees everything. Items that have
 // no workspace yet fail with [ErrClosed]. It may be called again.
-func (b *Backend) Close() error { return b.close() }
-
-func (b *Backend) shutDown() error {
-	b.cancel(ErrClosed)
-	b.mu.Lock()
-	keys := slices.Collect(maps.Keys(b.keys))
-	for _, k := range keys {
-		k.closed = true // all at once, so that none takes new work while another drains
-	}
-	b.mu.Unlock()
-	var errs []error
-	for _, k := range keys {
-		errs = append(errs, k.Close())
-	}
-
-	b.mu.Lock()
-	for b.users > 0 {
-		b.released.Wait()
-	}
-	b.freed = true
-	b.mu.Unlock()
-	errs = append(errs, b.cache.Close())
-	for _, d := range b.devices {
-		errs = append(errs, d.close())
-	}
-	return errors.Join(errs...)
-}
+func (b *Backend) Close() error { return b.base.Close() }

@@ -1,22 +1,25 @@
-// Package gpu is a proving device as Go sees it: one or more CUDA cards, or the
-// CPU behind the same interface.
+// Package gpu lays a Groth16 key out on a device, and gives stages the steps of a
+// proof. It is built on package device, which has the cards and the CPU behind one
+// interface and explains their memory.
 //
 // # Life cycle
 //
-// [Open] chooses the device and takes its memory once, as an arena. Its
-// [Backend.Pools] are the tokens of a graph: host memory, pinned memory, VRAM
-// and the GPU mutex. [Backend.LoadKey] prepares a [Key], which stays on a card
-// until room is needed for another.
+// [Open] chooses the devices. [Backend.Pools] returns the tokens for a graph: host
+// memory, pinned memory, VRAM and the GPU mutex. [Backend.LoadKey] prepares a [Key],
+// which stays on a card until another needs the room.
 //
-// An item's VRAM grant is a [Workspace]: a card, a reference to the key on it,
-// and the item's buffers. Its grant of the mutex is a [Slot]: streams and a
-// scratch area on that card. A stage finds them with [WorkspaceOf] and
-// [SlotOf]. Their methods return when the card has finished, so the memory
-// that they used can go back at once.
+// An item's VRAM grant is a [Workspace], which holds the witness, a and b of one
+// partition on one device. Its grant of the mutex is a [Slot], which computes on
+// them. A stage finds these with [WorkspaceOf] and [SlotOf]. Their methods return
+// when the device has finished, so the memory that they used can go back at once.
 //
 // [Key.Close] and [Backend.Close] fail the items that have no workspace yet, and
 // wait for the others.
 //
-// In the steady state nothing is allocated, freed, pinned or synchronised
-// across the device, because each of those stalls every stream.
+// # Going below Groth16
+//
+// The same item also has a [device.Workspace] and a [device.Slot], for transforms
+// and MSMs of a stage's own. There the point sets have the names that
+// [Query.String] gives, the matrices are "a" and "b", and the vectors are "witness",
+// "a", "b" and "c". [Backend.Base] loads other data on the same devices.
 package gpu

@@ -1,26 +1,20 @@
 package gpu
 
 import (
-	"errors"
-	"fmt"
 	"log/slog"
 	"runtime"
-	"strconv"
-	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/stage"
 )
-
-// ErrBadOptions is wrapped by the error for [Options] that make no sense.
-var ErrBadOptions = errors.New("bad device settings")
 
 // Options are the settings of a [Backend]. The zero value takes every usable
 // card, or else the CPU. Sizes are in bytes.
 type Options struct {
-	// Device is "auto" (or empty), "cpu", "cuda" for every card, or "cuda:N".
+	// Device is "auto" (or empty), "cpu", "cuda" for every card, or a list of
+	// cards, as in "cuda:1" or "cuda:0,2".
 	Device string
 	// Driver is the path of NVIDIA's driver library, if it is not the system's.
 	Driver string
@@ -52,42 +46,22 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-// DefaultVRAMMargin is what an Options.VRAMMargin of zero stands for.
-const DefaultVRAMMargin = 512 << 20
-
-const everyCard = -1
-
-// choice is a parsed Options.Device.
-type choice struct {
-	cpu, cuda bool // which may be taken
-	ordinal   int
-}
-
 // Validate returns the error that [Open] would for settings that make no
 // sense, without touching a device.
-func (o Options) Validate() error {
-	_, err := o.choice()
-	return err
-}
+func (o Options) Validate() error { return o.forDevice().Validate() }
 
-func (o Options) choice() (choice, error) {
-	if min(o.HostMemory, o.PinnedMemory, o.VRAM, o.VRAMMargin, o.UrgentReserve, int64(o.Slots)) < 0 {
-		return choice{}, fmt.Errorf("%w: a size or count is negative", ErrBadOptions)
+// forDevice converts everything but OneShot.
+func (o Options) forDevice() device.Options {
+	return device.Options{
+		Device: o.Device, Driver: o.Driver, HostMemory: o.HostMemory, PinnedMemory: o.PinnedMemory, VRAM: o.VRAM,
+		VRAMMargin: o.VRAMMargin, UrgentReserve: o.UrgentReserve, Slots: o.Slots, Logger: o.Logger,
+		ResidentOf: func(item stage.Item) *device.Resident {
+			if key := keyOf(item); key != nil {
+				return key.resident
+			}
+			return nil
+		},
 	}
-	switch o.Device {
-	case "", "auto":
-		return choice{cpu: true, cuda: true, ordinal: everyCard}, nil
-	case "cpu":
-		return choice{cpu: true}, nil
-	case "cuda":
-		return choice{cuda: true, ordinal: everyCard}, nil
-	}
-	number, found := strings.CutPrefix(o.Device, "cuda:")
-	ordinal, err := strconv.ParseUint(number, 10, 16)
-	if !found || err != nil {
-		return choice{}, fmt.Errorf("%w: device %q is not auto, cpu, cuda or cuda:N", ErrBadOptions, o.Device)
-	}
-	return choice{cuda: true, ordinal: int(ordinal)}, nil
 }
 
 // quickerOnCPU guesses whether the CPU ends one proof before a card has
@@ -96,11 +70,7 @@ func (o Options) choice() (choice, error) {
 // docs/performance.md has them.
 func quickerOnCPU(key *groth16.ProvingKey) bool {
 	const cardStart = 350 * time.Millisecond
-	perRow := 13 * time.Microsecond // on one processor
-	if key.Curve == groth16.BLS12381 {
-		perRow = 19 * time.Microsecond
-	}
+	// On one processor, a row costs about 0.2 µs for each byte of a point of G1.
+	perRow := time.Duration(key.Curve.PointSize(groth16.G1)) * 200 * time.Nanosecond
 	return time.Duration(key.Domain.Size())*perRow/time.Duration(runtime.GOMAXPROCS(0)) < cardStart
 }
-
-func bytesText(n int64) string { return humanize.IBytes(uint64(max(n, 0))) }

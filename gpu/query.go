@@ -26,6 +26,9 @@ var queryNames = []string{"a", "b1", "b2", "l", "h"}
 // WitnessQueries returns A, B1, B2 and L.
 func WitnessQueries() []Query { return []Query{A, B1, B2, L} }
 
+// sortOrder has the witness's queries so that those which can share a sort are neighbours.
+var sortOrder = []Query{A, L, B1, B2}
+
 // ParseQuery returns the query of a name that [Query.String] gives.
 func ParseQuery(name string) (Query, error) {
 	i := slices.Index(queryNames, strings.ToLower(name))

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/arith"
-	"github.com/provegraph/provegraph/internal/gpu/card"
-	"github.com/provegraph/provegraph/internal/hostmem"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -32,18 +30,23 @@ func (w *Workspace) Upload(ctx context.Context, item stage.Item, u Upload) (Vect
 	if err := u.check(w.key.key); err != nil {
 		return Vector{}, &groth16.InputError{Err: err}
 	}
-	w.witness, w.evaluated = Vector{Len: len(u.Witness.Values), Host: u.Witness.Values}, u.A != nil
-
-	var err error
-	if w.device.card == nil {
-		err = w.uploadToCPU(item, u)
-	} else {
-		err = w.uploadToCard(ctx, item, u)
+	view, err := device.WorkspaceOf(item)
+	if err != nil {
+		return Vector{}, err
+	}
+	var v Vectors
+	options := device.UploadOptions{Direct: u.Direct}
+	v.Witness, err = view.Upload(ctx, witnessVector, u.Witness, options)
+	if err == nil && u.A != nil {
+		if v.A, err = view.Upload(ctx, aVector, u.A, options); err == nil {
+			v.B, err = view.Upload(ctx, bVector, u.B, options)
+		}
 	}
 	if err != nil {
-		w.witness = Vector{}
+		return Vector{}, blameInput(err)
 	}
-	return w.witness, err
+	w.uploaded.Store(&v)
+	return v.Witness, nil
 }
 
 func (u Upload) check(key *groth16.ProvingKey) error {
@@ -62,66 +65,36 @@ func (u Upload) check(key *groth16.ProvingKey) error {
 	return nil
 }
 
-func (w *Workspace) uploadToCPU(item stage.Item, u Upload) (err error) {
-	for i, given := range []*HostVector{u.A, u.B, nil} {
-		if w.vectors[i], err = w.key.backend.NewVector(item, w.key.key.Domain.Size()); err != nil {
-			return err
-		}
-		if given != nil {
-			hostmem.Copy(arith.Bytes(w.vectors[i].Values), arith.Bytes(given.Values))
-			clear(w.vectors[i].Values[len(given.Values):])
-		}
+// Uploaded returns what [Workspace.Upload] has copied in. After [Workspace.Prepare]
+// it has only the witness.
+func (w *Workspace) Uploaded() Vectors {
+	if v := w.uploaded.Load(); v != nil {
+		return *v
 	}
-	return nil
+	return Vectors{}
 }
 
-func (w *Workspace) uploadToCard(ctx context.Context, item stage.Item, u Upload) error {
-	d := w.device
-	if err := w.resident.load(ctx, d, func(int64) {}); err != nil {
-		return fmt.Errorf("loading the key: %w", err)
-	}
-	transfer := card.Transfer{Content: card.Witness, MutexHeld: holdsMutex(item)}
-	for i, v := range []*HostVector{witnessBuffer: u.Witness, aBuffer: u.A, bBuffer: u.B} {
-		to := w.buffer(i)
-		if v == nil || to.Ptr == 0 {
-			continue
-		}
-		pieces, err := v.pieces()
-		if err != nil {
-			return err
-		}
-		var given int64
-		for _, piece := range pieces {
-			if err := d.copier.Upload(ctx, transfer, to.Ptr.Add(given), piece, u.Direct); err != nil {
-				return err
-			}
-			given += int64(len(piece))
-		}
-		if i != witnessBuffer && given < to.Size {
-			if err := d.copier.Zero(ctx, to.Ptr.Add(given), to.Size-given); err != nil {
-				return err
-			}
-		}
-	}
-	if w.witness.Device = w.buffer(witnessBuffer).Ptr; w.witness.Device != 0 {
-		return nil
-	}
-
-	// The witness does not fit, so kernels read it where it is.
-	if err := u.Witness.Pin(true); err != nil {
-		return err
-	}
-	pieces, err := u.Witness.pieces()
+// Prepare is for a stage that computes a partition's values on the device, in place
+// of an upload. It loads the key if the card does not hold it, and returns the
+// memory of the witness, a and b, which holds an earlier proof's values. The stage
+// must write every element of the vectors that it passes on, and a and b are as
+// long as the domain. stages.PrepareNeeds gives the tokens that this takes.
+func (w *Workspace) Prepare(ctx context.Context, item stage.Item) (Vectors, error) {
+	view, err := device.WorkspaceOf(item)
 	if err != nil {
-		return err
+		return Vectors{}, err
 	}
-	address, pinned := d.card.Context.Pinned(pieces[0])
-	switch {
-	case len(pieces) > 1 || !pinned:
-		return errors.New("the witness does not fit on the card, and cannot be pinned whole: it may overlap another proof's memory")
-	case address%16 != 0:
-		return errors.New("the witness does not fit on the card, and its host memory is not aligned to 16 bytes")
+	if err := view.Load(ctx); err != nil {
+		return Vectors{}, blameInput(err)
 	}
-	w.witness.Device = address
-	return nil
+	var v Vectors
+	var errs [3]error
+	v.Witness, errs[0] = view.Vector(witnessVector)
+	v.A, errs[1] = view.Vector(aVector)
+	v.B, errs[2] = view.Vector(bVector)
+	if err := errors.Join(errs[:]...); err != nil {
+		return Vectors{}, err
+	}
+	w.uploaded.Store(&Vectors{Witness: v.Witness})
+	return v, nil
 }

@@ -1,10 +1,6 @@
 package groth16
 
-import (
-	"io"
-
-	"github.com/provegraph/provegraph/internal/arith"
-)
+import "io"
 
 // ProvingKey is a proving key of any family. It is read-only once built, and
 // then safe for concurrent use.
@@ -62,13 +58,13 @@ type QuotientForm uint8
 
 const (
 	// CosetValues is circom's form: the n values of a*b - c at Shift * Root^i.
-	CosetValues = QuotientForm(arith.CosetValues)
+	CosetValues QuotientForm = iota
 	// Coefficients is bellman's form: the n-1 coefficients of
 	// (a*b - c) / (x^n - 1), lowest first.
-	Coefficients = QuotientForm(arith.Coefficients)
+	Coefficients
 	// ReversedCoefficients is gnark's form: the same n-1 coefficients, in the
 	// bit-reversed order of n indices.
-	ReversedCoefficients = QuotientForm(arith.ReversedCoefficients)
+	ReversedCoefficients
 )
 
 // VerifyingKey is what a verifier needs.

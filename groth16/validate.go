@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/bits"
 
 	"github.com/provegraph/provegraph/internal/arith"
 )
@@ -42,7 +41,7 @@ func (k *ProvingKey) validateQueries() error {
 	}{{"A", k.A, G1, 0}, {"B1", k.B1, G1, 0}, {"B2", k.B2, G2, 0}, {"L", k.L, G1, k.Public + 1}} {
 		err := k.Curve.ValidateSource(q.group, q.query.Points)
 		if err == nil {
-			err = q.query.validate(q.lowest, k.Variables)
+			err = arith.CheckSelection(q.query.Points.Len(), q.query.First, q.query.Mask, q.lowest, k.Variables)
 		}
 		if err != nil {
 			return fmt.Errorf("query %s: %w", q.name, err)
@@ -61,34 +60,6 @@ func (k *ProvingKey) validateQueries() error {
 	}
 	if k.H.Len() != want {
 		return fmt.Errorf("query H has %d points but the domain needs %d", k.H.Len(), want)
-	}
-	return nil
-}
-
-// validate checks that the query's variables are from lowest up to end.
-func (q Query) validate(lowest, end int) error {
-	n := q.Points.Len()
-	if q.Mask == nil {
-		if q.First < 0 || q.First > end-n || n > 0 && q.First < lowest {
-			return fmt.Errorf("%d points from variable %d do not fit variables %d to %d", n, q.First, lowest, end-1)
-		}
-		return nil
-	}
-	if q.First != 0 {
-		return errors.New("it has both a mask and a first variable")
-	}
-	if want := (end + 63) / 64; len(q.Mask) != want {
-		return fmt.Errorf("its mask has %d words but %d variables need %d", len(q.Mask), end, want)
-	}
-	set := 0
-	for i, word := range q.Mask {
-		if word != 0 && (64*i+bits.TrailingZeros64(word) < lowest || 64*i+bits.Len64(word) > end) {
-			return fmt.Errorf("its mask selects a variable outside %d to %d", lowest, end-1)
-		}
-		set += bits.OnesCount64(word)
-	}
-	if set != n {
-		return fmt.Errorf("its mask selects %d variables but it has %d points", set, n)
 	}
 	return nil
 }

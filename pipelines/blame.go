@@ -54,12 +54,12 @@ func rejectionOf(err error) (rejection, bool) {
 // same proof again, and a passing fault of the card does not. A lasting one
 // fails a circuit that is known to be good.
 func (p *Prover) submit(ctx context.Context, key *Key, j job) ([]stages.Result, error) {
-	results, err := p.graph.SubmitAll(ctx, j.partitions, j.option)
+	results, err := p.runner.SubmitAll(ctx, j.partitions, j.option)
 	if !errors.Is(err, groth16.ErrInvalidProof) {
 		return results, err
 	}
 	first, known := rejectionOf(err)
-	if !p.backend.OnCard() {
+	if !p.runner.backend.OnCard() {
 		return nil, blameInput(err)
 	}
 	// Whoever is to blame, the next job must not meet the same flipped bit.
@@ -74,7 +74,7 @@ func (p *Prover) submit(ctx context.Context, key *Key, j job) ([]stages.Result, 
 
 	again, repeatable := repeat(j.partitions)
 	if repeatable {
-		results, err = p.graph.SubmitAll(ctx, again, j.option)
+		results, err = p.runner.SubmitAll(ctx, again, j.option)
 		second, rejected := rejectionOf(err)
 		if err == nil {
 			trace.SpanFromContext(ctx).AddEvent("a wrong proof from the card was made again")
@@ -108,7 +108,7 @@ func (p *Prover) compare(ctx context.Context, j job, first, second rejection) er
 		if !repeatable {
 			return fmt.Errorf("partition %d gave a wrong proof, and its witness cannot be read again", second.item)
 		}
-		_, err := p.graph.SubmitAll(ctx, alone, j.option)
+		_, err := p.runner.SubmitAll(ctx, alone, j.option)
 		if err == nil {
 			return fmt.Errorf("%w: partition %d gave a wrong proof, and then a right one", ErrDeviceFault, second.item)
 		}
@@ -155,15 +155,15 @@ func repeat(partitions []stages.Partition) ([]stages.Partition, bool) {
 // trial proves a circuit that is known to be good, and just large enough to
 // reach every multiprocessor.
 func (p *Prover) trial(ctx context.Context, c groth16.Curve, option graph.JobOption) error {
-	multiprocessors := p.backend.Devices()[0].Context().Info().Multiprocessors
+	multiprocessors := p.runner.backend.Devices()[0].Context().Info().Multiprocessors
 	provingKey, witness, err := workload.Trial(c, 4+bits.Len(uint(multiprocessors)))
 	if err != nil {
 		return err
 	}
-	key, err := p.backend.LoadKey(ctx, provingKey, nil)
+	key, err := p.runner.backend.LoadKey(ctx, provingKey, nil)
 	if err != nil {
 		return err
 	}
-	_, err = p.graph.SubmitAll(ctx, []stages.Partition{{Key: key, Source: stages.Values{Witness: witness}}}, option)
+	_, err = p.runner.SubmitAll(ctx, []stages.Partition{{Key: key, Source: stages.Values{Witness: witness}}}, option)
 	return errors.Join(err, key.Close())
 }

@@ -63,9 +63,6 @@ func (p *Prover) LoadProvingKey(ctx context.Context, key *groth16.ProvingKey, pr
 	if key == nil {
 		return nil, errors.New("the key is nil")
 	}
-	if err := key.Validate(); err != nil {
-		return nil, &groth16.InputError{Err: err}
-	}
 	return p.load(ctx, key, progress)
 }
 
@@ -73,7 +70,7 @@ func (p *Prover) load(ctx context.Context, key *groth16.ProvingKey, progress gpu
 	if p.closed {
 		return nil, graph.ErrClosed
 	}
-	loaded, err := p.backend.LoadKey(ctx, key, progress)
+	loaded, err := p.runner.backend.LoadKey(ctx, key, progress)
 	if err != nil {
 		return nil, blameKeyFile(key, err)
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/provegraph/provegraph/stage"
 )
 
-// An Option gives [Open] what a configuration file cannot.
+// An Option gives [Open] or [NewRunner] what a configuration file cannot.
 type Option func(*openOptions)
 
 type openOptions struct {

@@ -15,27 +15,30 @@ import (
 	"github.com/provegraph/provegraph/stages"
 )
 
-type plan = graph.Plan[stages.Partition, stages.Result]
-
 // maxStages keeps the checking of a graph, which is quadratic, instant.
 const maxStages = 256
 
 // Topology checks the graph and describes it, without touching a device. A nil
 // registry means [stage.Default]. Its error is a [*ConfigError].
 func (c Config) Topology(registry *stage.Registry) (graph.Topology, error) {
+	return TopologyOf[stages.Partition, stages.Result](c, registry)
+}
+
+// TopologyOf is [Config.Topology] for the graph of a [Runner].
+func TopologyOf[In, Out any](c Config, registry *stage.Registry) (graph.Topology, error) {
 	c, err := c.complete()
 	if err != nil {
 		return graph.Topology{}, err
 	}
-	p, err := c.plan(registry)
+	p, err := resolve[In, Out](c, registry)
 	if err != nil {
 		return graph.Topology{}, err
 	}
 	return p.Topology(), nil
 }
 
-// plan resolves a complete Config.
-func (c Config) plan(registry *stage.Registry) (*plan, error) {
+// resolve builds and checks the graph of a complete Config.
+func resolve[In, Out any](c Config, registry *stage.Registry) (*graph.Plan[In, Out], error) {
 	if len(c.Stages) > maxStages {
 		return nil, errorAt("stages", "there are %d, and the limit is %d", len(c.Stages), maxStages)
 	}
@@ -68,7 +71,7 @@ func (c Config) plan(registry *stage.Registry) (*plan, error) {
 			spec.Groups = append(spec.Groups, graph.Group{Name: name, Nodes: nodes})
 		}
 	}
-	p, err := graph.Resolve[stages.Partition, stages.Result](registry, spec)
+	p, err := graph.Resolve[In, Out](registry, spec)
 	if err != nil {
 		return nil, c.graphError(err)
 	}

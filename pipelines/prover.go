@@ -2,6 +2,7 @@ package pipelines
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,14 +12,13 @@ import (
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
 )
 
 // A Prover runs proofs through one graph. It is safe for concurrent use.
 type Prover struct {
-	graph   *graph.Graph[stages.Partition, stages.Result]
-	backend *gpu.Backend
-	shared  bool // the backend is the caller's
+	runner *Runner[stages.Partition, stages.Result]
 
 	life   sync.RWMutex // read-held while a key loads
 	closed bool
@@ -30,34 +30,11 @@ type Prover struct {
 // Open checks the configuration, and then starts its device, which for a card
 // takes a few tenths of a second and most of its memory.
 func Open(config Config, options ...Option) (*Prover, error) {
-	var o openOptions
-	for _, option := range options {
-		option(&o)
-	}
-	config, err := config.complete()
+	runner, err := NewRunner[stages.Partition, stages.Result](config, options...)
 	if err != nil {
 		return nil, err
 	}
-	plan, err := config.plan(o.registry)
-	if err != nil {
-		return nil, err
-	}
-
-	p := &Prover{backend: o.backend, shared: o.backend != nil, keys: map[*Key]struct{}{}}
-	if !p.shared {
-		settings := config.BackendOptions()
-		settings.OneShot, settings.Logger = o.oneShot, o.logger
-		if p.backend, err = gpu.Open(settings); errors.Is(err, gpu.ErrBadOptions) {
-			return nil, locate("", "resources", err)
-		} else if err != nil {
-			return nil, err
-		}
-	}
-	p.graph, err = plan.Start(graph.Options{Pools: p.backend.Pools(), MaxInFlight: config.MaxInFlight, TracerProvider: o.tracer})
-	if err != nil {
-		return nil, errors.Join(locate("", "stages", err), p.closeBackend())
-	}
-	return p, nil
+	return &Prover{runner: runner, keys: map[*Key]struct{}{}}, nil
 }
 
 // Prove makes one proof. It blocks until the proof is done, or until ctx is and
@@ -88,7 +65,7 @@ func (p *Prover) ProveAll(ctx context.Context, key *Key, sources []stages.Source
 	switch {
 	case key == nil || key.Key == nil:
 		return nil, errors.New("the key is nil")
-	case key.Backend() != p.backend:
+	case key.Backend() != p.runner.backend:
 		return nil, errors.New("the key is loaded on another prover's backend")
 	case o.blindings != nil && len(o.blindings) != len(sources):
 		return nil, fmt.Errorf("there are %d blindings for %d partitions", len(o.blindings), len(sources))
@@ -102,7 +79,7 @@ func (p *Prover) ProveAll(ctx context.Context, key *Key, sources []stages.Source
 			partitions[i].Blinding = new(groth16.NewBlinding(key.Groth16().Curve))
 		}
 	}
-	results, err := p.submit(ctx, key, job{partitions, graph.WithPriority(o.priority)})
+	results, err := p.submit(labelled(ctx, key, sources), key, job{partitions, graph.WithPriority(o.priority)})
 	if err != nil && ctx.Err() != nil {
 		return nil, err
 	}
@@ -110,10 +87,10 @@ func (p *Prover) ProveAll(ctx context.Context, key *Key, sources []stages.Source
 }
 
 // Backend returns the devices that prove. Its String says which, and why.
-func (p *Prover) Backend() *gpu.Backend { return p.backend }
+func (p *Prover) Backend() *gpu.Backend { return p.runner.backend }
 
 // Stats returns the state of every stage and pool at this moment.
-func (p *Prover) Stats() graph.Stats { return p.graph.Stats() }
+func (p *Prover) Stats() graph.Stats { return p.runner.Stats() }
 
 // Close refuses new work with [graph.ErrClosed] and waits for the proofs under
 // way; cancel their contexts to stop sooner. Unless the backend is shared, it
@@ -122,20 +99,35 @@ func (p *Prover) Close() error {
 	p.life.Lock()
 	defer p.life.Unlock()
 	p.closed = true
-	p.graph.Close()
-	return p.closeBackend()
-}
-
-func (p *Prover) closeBackend() error {
-	if p.shared {
-		return nil
+	err := p.runner.Close()
+	if p.runner.shared {
+		return err
 	}
 	p.mu.Lock()
 	keys := slices.Collect(maps.Keys(p.keys))
 	p.mu.Unlock()
-	var errs []error
 	for _, key := range keys {
-		errs = append(errs, key.Close())
+		err = errors.Join(err, key.Close())
 	}
-	return errors.Join(append(errs, p.backend.Close())...)
+	return err
+}
+
+// labelled fills in the labels that the caller has left empty, as far as they are known.
+func labelled(ctx context.Context, key *Key, sources []stages.Source) context.Context {
+	labels := stage.LabelsOf(ctx)
+	if labels.Job == "" {
+		labels.Job = rand.Text()
+	}
+	if file, ok := key.Groth16().Backing.(keyFile); ok && labels.Key == "" {
+		labels.Key = file.Path()
+	}
+	if len(sources) == 1 && labels.Input == "" {
+		switch source := sources[0].(type) {
+		case stages.WitnessFile:
+			labels.Input = string(source)
+		case stages.InputFile:
+			labels.Input = string(source)
+		}
+	}
+	return stage.WithLabels(ctx, labels)
 }

@@ -11,6 +11,10 @@ import (
 
 // Assemble returns the join that blinds the sums with r and s and forms the
 // proof. Both branches have ended, so it first returns all of the item's memory.
+//
+//	A = α + ΣA + r δ
+//	B = β + ΣB + s δ                in G2, and from ΣB1 in G1
+//	C = ΣL + ΣH + s A + r B - r s δ
 func Assemble() stage.Join[HSum, WitnessSums, Result] { return stage.JoinFunc(assemble) }
 
 func assemble(_ context.Context, item stage.Item, h HSum, w WitnessSums) (Result, error) {

@@ -8,6 +8,8 @@ import (
 )
 
 // HMSM returns the stage that multiplies the quotient into the H points.
+//
+//	ΣH = Σ hᵢ · Hᵢ
 func HMSM() stage.Stage[Quotient, HSum] {
 	return onDevice(func(ctx context.Context, slot *gpu.Slot, q Quotient) (HSum, error) {
 		sum, err := slot.HMSM(ctx, q.H)

@@ -38,18 +38,28 @@ func (o TailOptions) parse() ([]gpu.Query, error) {
 
 // TailMSM returns the stage that runs Pippenger's method over the values that
 // are neither zero nor one, and so finishes the sums of its queries.
+//
+//	ΣQ = Ones[Q] + Σ wᵢ · Qᵢ    over the variables with wᵢ > 1, or over all if the split is dense
 func TailMSM(options TailOptions) (stage.Stage[*gpu.Split, WitnessSums], error) {
 	queries, err := options.parse()
 	if err != nil {
 		return nil, err
 	}
-	return onDevice(func(ctx context.Context, slot *gpu.Slot, split *gpu.Split) (WitnessSums, error) {
+	return stage.Func(func(ctx context.Context, item stage.Item, split *gpu.Split) (WitnessSums, error) {
+		slot, err := gpu.SlotOf(item)
+		if err != nil {
+			return WitnessSums{}, err
+		}
 		tails, err := slot.Tail(ctx, split, queries)
-		return finish(slot.Key(), split, tails), err
-	}), nil
+		if err != nil {
+			return WitnessSums{}, err
+		}
+		return finish(ctx, item, slot.Key(), split, tails)
+	}, mutex), nil
 }
 
-// TailMSMOnCPU is [TailMSM] on the CPU, beside the card and without its mutex.
+// TailMSMOnCPU is [TailMSM] on the CPU, beside the card and without its mutex. A
+// witness that is only on the card is copied to the host first.
 func TailMSMOnCPU(options TailOptions) (stage.Stage[*gpu.Split, WitnessSums], error) {
 	queries, err := options.parse()
 	if err != nil {
@@ -60,16 +70,34 @@ func TailMSMOnCPU(options TailOptions) (stage.Stage[*gpu.Split, WitnessSums], er
 		if err != nil {
 			return WitnessSums{}, err
 		}
-		tails, err := split.TailOnCPU(ctx, queries)
-		return finish(p.Key, split, tails), err
+		if split != nil && split.Witness.Host == nil {
+			split = new(*split) // other branches read the original
+			if split.Witness.Host, err = read(ctx, item, split.Witness); err != nil {
+				return WitnessSums{}, err
+			}
+			defer clear(split.Witness.Host)
+		}
+		tails, err := p.Key.TailOnCPU(ctx, split, queries)
+		if err != nil {
+			return WitnessSums{}, err
+		}
+		return finish(ctx, item, p.Key, split, tails)
 	}, need(stage.HostMemory, func(p Partition) int64 { return p.Key.TailBytes() })), nil
 }
 
-func finish(key *gpu.Key, split *gpu.Split, tails gpu.Sums) WitnessSums {
+// finish adds the sums under the ones to the tails, and picks out the public values.
+func finish(ctx context.Context, item stage.Item, key *gpu.Key, split *gpu.Split, tails gpu.Sums) (WitnessSums, error) {
 	for q, tail := range tails {
-		tails[q] = tail.Add(split.Ones[q])
+		switch ones, given := split.Ones[q]; {
+		case split.Dense && !given:
+		case ones.Curve() != tail.Curve() || ones.Group() != tail.Group():
+			return WitnessSums{}, fmt.Errorf("the split has no sum under the ones for %v, in %v of %v", q, tail.Group(), tail.Curve())
+		default:
+			tails[q] = tail.Add(ones)
+		}
 	}
-	return WitnessSums{tails, slices.Clone(split.Witness.Host[1 : 1+key.Groth16().Public])}
+	public, err := read(ctx, item, split.Witness.Slice(1, 1+key.Groth16().Public))
+	return WitnessSums{tails, slices.Clone(public)}, err
 }
 
 // AddSums returns the join of two tail stages that finish different queries.

@@ -20,15 +20,36 @@ func PrestageUpload(options UploadOptions) stage.Stage[Assignment, Uploaded] {
 		if err != nil {
 			return Uploaded{}, err
 		}
-		witness, err := workspace.Upload(ctx, item, gpu.Upload{Witness: a.Witness, A: a.A, B: a.B, Direct: options.Pageable})
+		_, err = workspace.Upload(ctx, item, gpu.Upload{Witness: a.Witness, A: a.A, B: a.B, Direct: options.Pageable})
 		a.A.Free()
 		a.B.Free()
-		return Uploaded{witness}, err
+		return Uploaded(workspace.Uploaded()), err
 	}
-	return stage.Func(run,
-		need(stage.HostMemory, func(p Partition) int64 { return p.Key.HostBytes() }).Kept(),
+	return stage.Func(run, UploadNeeds()...)
+}
+
+// UploadNeeds returns the needs of a stage that calls [gpu.Workspace.Upload].
+func UploadNeeds() []stage.Need {
+	return workspaceNeeds(func(p Partition) int64 { return p.Key.HostBytes() })
+}
+
+// PrepareNeeds returns the needs of a stage that calls [gpu.Workspace.Prepare]. To
+// launch kernels it also needs one token of [stage.GPU].
+func PrepareNeeds() []stage.Need {
+	return workspaceNeeds(func(p Partition) int64 {
+		if p.Key.Backend().OnCard() {
+			return hostWitnessBytes(p)
+		}
+		return p.Key.HostBytes() + gpu.VectorBytes(p.Key.Groth16().Variables)
+	})
+}
+
+func workspaceNeeds(hostBytes func(Partition) int64) []stage.Need {
+	return []stage.Need{
+		need(stage.HostMemory, hostBytes).Kept(),
 		need(stage.PinnedMemory, hostWitnessBytes).Kept(),
-		need(stage.VRAM, func(p Partition) int64 { return p.Key.VRAMBytes() }).Kept())
+		need(stage.VRAM, func(p Partition) int64 { return p.Key.VRAMBytes() }).Kept(),
+	}
 }
 
 // hostWitnessBytes is the memory of a witness that does not fit on the card. It

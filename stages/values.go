@@ -25,14 +25,20 @@ type Assignment struct {
 	A, B *gpu.HostVector
 }
 
-// Uploaded is a partition in its [gpu.Workspace].
+// Uploaded is a partition in its [gpu.Workspace]. The stages after it compute from
+// these vectors, wherever they are: [gpu.Vector] says how to pass on a change.
 type Uploaded struct {
-	// Witness is always on the host, and on the card too if there is one.
+	// Witness has a plain value for each variable. After the built-in upload it is
+	// on the host, and on the card too if there is one.
 	Witness gpu.Vector
+	// A and B are the two sides of each constraint, in Montgomery form. If both are
+	// empty, those that were uploaded are used, or else the key's matrices give them.
+	// The ntt stage overwrites them, so a stage that reads them must come before it.
+	A, B gpu.Vector
 }
 
-// Quotient holds the scalars for the H points: on the card, or without one on
-// the host.
+// Quotient holds the plain scalars for the H points. The built-in stage leaves them
+// on the card if there is one. If a plug-in leaves them on the host, h-msm uploads them.
 type Quotient struct{ H gpu.Vector }
 
 // HSum is the sum of the H points times the quotient.

@@ -60,6 +60,8 @@ const verified = attribute.Key("provegraph.verified")
 // Verify returns the stage that checks each proof, so that a wrong one never
 // leaves. A key without a verifying key passes unchecked, as its span and the
 // result say.
+//
+//	e(A, B) = e(α, β) · e(Σ publicᵢ · ICᵢ, γ) · e(C, δ)
 func Verify() stage.Stage[Result, Result] { return stage.Func(verify) }
 
 func verify(ctx context.Context, item stage.Item, r Result) (Result, error) {

@@ -34,6 +34,10 @@ type Config struct {
 	// any module. They may use shared memory, barriers and atomicAdd, but no
 	// warp-level functions.
 	Kernels []string
+	// Version is the driver's CUDA version, as in 12080 for 12.8. Zero means 13.0.
+	Version int
+	// Capability is the cards' compute capability, as in 75 for 7.5. Zero means 9.0.
+	Capability int
 }
 
 // StandIn is one instance of the stand-in, with state of its own.
@@ -44,6 +48,7 @@ type StandIn struct {
 
 	fail    func(call string, nth int64, result int32, lasts bool)
 	flip    func(nth int64, bit uint64)
+	limit   func(bytes int64)
 	disarm  func() bool
 	restore func()
 	calls   func(call string) int64
@@ -65,15 +70,17 @@ func New(t testing.TB, config Config) *StandIn {
 
 	library, err := purego.Dlopen(s.Path, purego.RTLD_NOW|purego.RTLD_LOCAL)
 	require.NoError(t, err)
-	var configure func(cards int32, memory int64, eager bool)
+	var configure func(cards int32, memory int64, eager bool, version, capability int32)
 	purego.RegisterLibFunc(&configure, library, "standin_configure")
 	purego.RegisterLibFunc(&s.fail, library, "standin_fail")
 	purego.RegisterLibFunc(&s.flip, library, "standin_flip")
+	purego.RegisterLibFunc(&s.limit, library, "standin_limit_locking")
 	purego.RegisterLibFunc(&s.disarm, library, "standin_disarm")
 	purego.RegisterLibFunc(&s.restore, library, "standin_restore")
 	purego.RegisterLibFunc(&s.calls, library, "standin_calls")
 	purego.RegisterLibFunc(&s.live, library, "standin_live")
-	configure(int32(max(cmp.Or(config.Cards, 1), 0)), cmp.Or(config.Memory, 64<<20), config.Eager)
+	configure(int32(max(cmp.Or(config.Cards, 1), 0)), cmp.Or(config.Memory, 64<<20), config.Eager,
+		int32(cmp.Or(config.Version, 13000)), int32(cmp.Or(config.Capability, 90)))
 	return s
 }
 
@@ -105,6 +112,10 @@ func (s *StandIn) Restore() { s.restore() }
 // Flip makes the nth copy from now, in either direction, deliver one wrong bit.
 // The bit's number wraps round at the end of the copy.
 func (s *StandIn) Flip(nth int, bit uint64) { s.flip(int64(nth), bit) }
+
+// LimitLocking makes the driver refuse to page-lock more than so many bytes in
+// all, as WSL2's does. Zero lifts the limit.
+func (s *StandIn) LimitLocking(bytes int64) { s.limit(bytes) }
 
 // Disarm withdraws the faults that are yet to come, and reports whether there
 // were any.

@@ -14,7 +14,7 @@ import (
 	"github.com/provegraph/provegraph/stages"
 )
 
-//go:generate sh -c "${DOLLAR}{NVCC:-nvcc} -ptx -arch=compute_80 -o kernel.ptx kernel.cu"
+//go:generate sh -c "${DOLLAR}{NVCC:-nvcc} -ptx -arch=compute_75 -o kernel.ptx kernel.cu"
 //go:embed kernel.ptx
 var ptx []byte
 

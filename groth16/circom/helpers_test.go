@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/arith"
 )
 
 func contents(tb testing.TB, path string) []byte {
@@ -89,7 +88,15 @@ func prove(tb testing.TB, key *groth16.ProvingKey, witness []groth16.Scalar) gro
 	a, b, w := make([]groth16.Scalar, n), make([]groth16.Scalar, n), make([]groth16.Scalar, len(witness))
 	fr.MatrixVector(a, key.MatrixA.Offsets, key.MatrixA.Columns, key.MatrixA.Values, witness)
 	fr.MatrixVector(b, key.MatrixB.Offsets, key.MatrixB.Columns, key.MatrixB.Values, witness)
-	h := fr.NewDomain(key.Domain.LogSize, key.Domain.Root, key.Domain.Shift).Quotient(arith.Form(key.Form), a, b, make([]groth16.Scalar, n))
+	domain, c, h := fr.NewDomain(key.Domain.LogSize, key.Domain.Root, key.Domain.Shift), make([]groth16.Scalar, n), a
+	fr.MulVector(c, a, b)
+	for _, v := range [][]groth16.Scalar{a, b, c} {
+		domain.Interpolate(v, false)
+		domain.Shift(v)
+		domain.Evaluate(v)
+	}
+	fr.MulVector(h, a, b)
+	fr.SubVector(h, h, c)
 	fr.ToMontgomeryVector(w, witness)
 	sum := func(g groth16.Group, q groth16.Query, scalars []groth16.Scalar) groth16.Point {
 		data := groupOf(key.Curve, g).MultiExp(pointsOf(tb, key.Curve, g, q.Points).Data, scalars[q.First:], 0)

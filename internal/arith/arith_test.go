@@ -87,32 +87,22 @@ func TestDomain(t *testing.T) {
 					root, _ := fr.RootOfUnity(generator, logSize)
 					shift, n := fr.Random(), 1<<logSize
 					d := fr.NewDomain(logSize, fr.FromMontgomery(root), fr.FromMontgomery(shift))
-					a, b, c := random(fr, n), random(fr, n), make([]Scalar, n) // coefficients
-
-					aValues, bValues := slices.Clone(a), slices.Clone(b)
-					d.FFT(aValues)
-					d.FFT(bValues)
-					for _, i := range []int{0, n / 3, n - 1} {
-						require.Equal(t, evaluate(fr, a, fr.Exp(root, uint64(i))), aValues[i])
+					coefficients := random(fr, n)
+					reversed := make([]Scalar, n)
+					for i, c := range coefficients {
+						reversed[bits.Reverse64(uint64(i))>>(64-logSize)] = c
 					}
-					fr.MulVector(c, aValues, bValues)
-					d.InverseFFT(c)
-					numerator := func(x Scalar) Scalar {
-						return fr.Sub(fr.Mul(evaluate(fr, a, x), evaluate(fr, b, x)), evaluate(fr, c, x))
-					}
-					quotient := func(form Form) []Scalar {
-						return d.Quotient(form, slices.Clone(aValues), slices.Clone(bValues), random(fr, n))
-					}
-
-					values := quotient(CosetValues)
-					require.Len(t, values, n)
-					assert.Equal(t, numerator(fr.Mul(shift, fr.Exp(root, uint64(n/3)))), values[n/3])
-
-					h, x := quotient(Coefficients), fr.Random()
-					require.Len(t, h, n-1)
-					assert.Equal(t, numerator(x), fr.Mul(evaluate(fr, h, x), fr.Sub(fr.Exp(x, uint64(n)), fr.One())))
-					for i, v := range quotient(ReversedCoefficients) {
-						require.Equal(t, h[bits.Reverse64(uint64(i))>>(64-logSize)], v)
+					for onCoset, first := range map[bool]Scalar{false: fr.One(), true: shift} {
+						v := slices.Clone(coefficients)
+						if BitReverse(v); onCoset {
+							d.Shift(v)
+						}
+						d.Evaluate(v)
+						for _, i := range []int{0, n / 3, n - 1} {
+							require.Equal(t, evaluate(fr, coefficients, fr.Mul(first, fr.Exp(root, uint64(i)))), v[i])
+						}
+						d.Interpolate(v, onCoset)
+						require.Equal(t, reversed, v)
 					}
 				})
 			}
@@ -191,15 +181,4 @@ func toXYZZ(t *testing.T, g Group, p []byte, z int64) []byte {
 	b, err := g.FromCoordinates(append(xy, zs...))
 	require.NoError(t, err)
 	return b
-}
-
-func BenchmarkQuotient(b *testing.B) {
-	const logSize = 16
-	fr := BN254.Fr()
-	root, _ := fr.RootOfUnity(5, logSize)
-	d := fr.NewDomain(logSize, fr.FromMontgomery(root), Scalar{5})
-	x, y, z := random(fr, d.Size()), random(fr, d.Size()), random(fr, d.Size())
-	for b.Loop() {
-		d.Quotient(CosetValues, x, y, z)
-	}
 }

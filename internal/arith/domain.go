@@ -5,21 +5,12 @@ import (
 	"math/bits"
 )
 
-// Form is the shape of a quotient. A groth16.QuotientForm converts to it.
-type Form uint8
-
-// The forms that the key families use.
-const (
-	CosetValues          Form = iota // the n values of a*b - c on the coset
-	Coefficients                     // the n-1 coefficients of (a*b - c) / (x^n - 1)
-	ReversedCoefficients             // the same, in bit-reversed order
-)
-
 // transforms are gnark-crypto's, in place, on the domain or on its coset.
 // Values are in natural order and coefficients in bit-reversed order, so that
 // a round trip needs no permutation.
 type transforms struct {
-	evaluate, interpolate func(a []Scalar, coset bool)
+	evaluate    func(a []Scalar)
+	interpolate func(a []Scalar, coset bool)
 }
 
 // Domain holds the tables for transforms over the n-th roots of unity and one
@@ -29,8 +20,7 @@ type Domain struct {
 	transforms
 	fr      Field
 	logSize int
-	// vanishingInverse is 1/(x^n - 1), which is constant on the coset.
-	vanishingInverse Scalar
+	shift   Factors // shift^i, by the position of coefficient i
 }
 
 func (f *field[E, V, PE, PV]) NewDomain(logSize int, root, shift Scalar) *Domain {
@@ -45,66 +35,65 @@ func (f *field[E, V, PE, PV]) NewDomain(logSize int, root, shift Scalar) *Domain
 	}
 	const withTables = 1
 	return &Domain{
-		transforms:       f.newTransforms(append(encoded, withTables)),
-		fr:               f,
-		logSize:          logSize,
-		vanishingInverse: f.Inverse(f.Sub(f.Exp(shift, n), f.one)),
+		transforms: f.newTransforms(append(encoded, withTables)),
+		fr:         f,
+		logSize:    logSize,
+		shift:      ReversedPowers(f, logSize, f.one, shift),
 	}
 }
 
 // Size returns n.
 func (d *Domain) Size() int { return 1 << d.logSize }
 
-// FFT turns coefficients into values at the powers of the root, both in
-// natural order.
-func (d *Domain) FFT(a []Scalar) {
-	d.BitReverse(a)
-	d.evaluate(a, false)
+// Evaluate turns coefficients into the values at the powers of the root.
+func (d *Domain) Evaluate(a []Scalar) {
+	mustMatch(len(a), d.Size())
+	d.evaluate(a)
 }
 
-// InverseFFT undoes [Domain.FFT].
-func (d *Domain) InverseFFT(a []Scalar) {
+// Interpolate turns values into coefficients. The values are those at the powers
+// of the root, or with onCoset at the shift times those.
+func (d *Domain) Interpolate(a []Scalar, onCoset bool) {
 	mustMatch(len(a), d.Size())
-	d.interpolate(a, false)
-	d.BitReverse(a)
+	d.interpolate(a, onCoset)
 }
 
-// BitReverse swaps each element with the one whose index has its bits reversed.
-func (d *Domain) BitReverse(a []Scalar) {
+// Shift turns the coefficients of p(x) into those of p(shift * x).
+func (d *Domain) Shift(a []Scalar) {
 	mustMatch(len(a), d.Size())
-	Parallel(len(a), vectorGrain, func(lo, hi int) {
+	low, high := d.shift.Low, d.shift.High
+	Parallel(len(high), max(vectorGrain/len(low), 1), func(lo, hi int) {
 		for i := lo; i < hi; i++ {
-			if j := int(bits.Reverse64(uint64(i)) >> (64 - d.logSize)); i < j {
-				a[i], a[j] = a[j], a[i]
-			}
+			row := a[i*len(low):][:len(low)]
+			d.fr.MulVector(row, row, low)
+			d.fr.ScaleVector(row, row, high[i])
 		}
 	})
 }
 
-// Quotient returns the scalars for a key's H points, as a prefix of a, in six
-// transforms. a and b hold the two sides of each constraint, and c is scratch
-// space. It overwrites all three.
-func (d *Domain) Quotient(form Form, a, b, c []Scalar) []Scalar {
-	mustMatch(len(a), d.Size())
-	d.fr.MulVector(c, a, b)
-	for _, v := range [][]Scalar{a, b} {
-		d.interpolate(v, false)
-		d.evaluate(v, true)
-	}
-	d.fr.MulVector(a, a, b)
-	d.interpolate(c, false)
+// Factors is a long vector in two short tables. Its element i*len(Low) + j is
+// High[i] * Low[j].
+type Factors struct{ Low, High []Scalar }
 
-	if form == CosetValues {
-		d.evaluate(c, true)
-		d.fr.SubVector(a, a, c)
-		return a
-	}
-	// a*b = h*(x^n - 1) + c, and on the coset x^n is the constant shift^n.
-	d.interpolate(a, true)
-	d.fr.SubVector(a, a, c)
-	d.fr.ScaleVector(a, a, d.vanishingInverse)
-	if form == Coefficients {
-		d.BitReverse(a)
-	}
-	return a[:len(a)-1]
+// ReversedPowers returns first * ratio^i for i below 2^logSize, in bit-reversed order.
+func ReversedPowers(fr Field, logSize int, first, ratio Scalar) Factors {
+	f := Factors{Low: make([]Scalar, 1<<(logSize/2)), High: make([]Scalar, 1<<(logSize-logSize/2))}
+	fr.Powers(f.Low, fr.One(), fr.Exp(ratio, uint64(len(f.High))))
+	fr.Powers(f.High, first, ratio)
+	BitReverse(f.Low)
+	BitReverse(f.High)
+	return f
+}
+
+// BitReverse swaps each element with the one whose index has its bits reversed.
+// The length must be a power of two.
+func BitReverse(a []Scalar) {
+	shift := 64 - bits.TrailingZeros(uint(len(a)))
+	Parallel(len(a), vectorGrain, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			if j := int(bits.Reverse64(uint64(i)) >> shift); i < j {
+				a[i], a[j] = a[j], a[i]
+			}
+		}
+	})
 }

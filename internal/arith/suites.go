@@ -65,7 +65,7 @@ func readTransforms[D, E, Decimation, Option any, PD fftDomain[D, E, Decimation,
 			panic(err) // NewDomain encoded it
 		}
 		return transforms{
-			evaluate:    func(a []Scalar, coset bool) { d.FFT(view[E](a), dit, options[coset]...) },
+			evaluate:    func(a []Scalar) { d.FFT(view[E](a), dit) },
 			interpolate: func(a []Scalar, coset bool) { d.FFTInverse(view[E](a), dif, options[coset]...) },
 		}
 	}

@@ -56,7 +56,7 @@ const (
 	Device    = attribute.Key("provegraph.device") // "cuda:0"
 	Bytes     = attribute.Key("provegraph.bytes")
 	Direction = attribute.Key("provegraph.copy.direction") // ToDevice or ToHost
-	Content   = attribute.Key("provegraph.copy.content")   // "witness", "key" or "result"
+	Content   = attribute.Key("provegraph.copy.content")   // ContentWitness, ContentKey or ContentResult
 	Pinned    = attribute.Key("provegraph.copy.pinned")
 	MutexHeld = attribute.Key("provegraph.mutex.held") // whether the item held the GPU mutex
 )
@@ -65,4 +65,11 @@ const (
 const (
 	ToDevice = "to-device"
 	ToHost   = "to-host"
+)
+
+// The values of [Content].
+const (
+	ContentWitness = "witness" // an item's vectors
+	ContentKey     = "key"     // resident data, or points that are streamed
+	ContentResult  = "result"
 )

@@ -14,6 +14,7 @@ import (
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/units"
 	"github.com/provegraph/provegraph/internal/workload"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stages"
@@ -209,5 +210,5 @@ func keyText(k gpu.KeyStats) string {
 		return text + "."
 	}
 	return fmt.Sprintf("%s: %s on the card (%s precomputed), %s streamed.",
-		text, bytesText(k.Resident), bytesText(k.Precomputed), bytesText(k.Streamed))
+		text, units.Bytes(k.Resident), units.Bytes(k.Precomputed), units.Bytes(k.Streamed))
 }

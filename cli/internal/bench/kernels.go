@@ -9,7 +9,9 @@ import (
 	"regexp"
 	"time"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/units"
 )
 
 // KernelOptions select what [Kernels] measures.
@@ -93,9 +95,9 @@ func Kernels(ctx context.Context, options KernelOptions) (_ *KernelReport, err e
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, r.close()) }()
-	report := &KernelReport{Device: r.card.Context.Info().Name, Ceilings: map[string]float64{}}
-	for _, c := range []groth16.Curve{groth16.BN254, groth16.BLS12381} {
+	defer func() { err = errors.Join(err, r.backend.Close()) }()
+	report := &KernelReport{Device: r.backend.Devices()[0].Context().Info().Name, Ceilings: map[string]float64{}}
+	for _, c := range curve.All() {
 		if report.Ceilings[c.String()], err = r.ceiling(ctx, c); err != nil {
 			return nil, fmt.Errorf("the ceiling of %v: %w", c, err)
 		}
@@ -132,7 +134,7 @@ func (r *KernelReport) WriteText(w io.Writer) error {
 		}
 		if row.Digits > 0 {
 			digits = fmt.Sprintf("%d x %d bits", row.Digits, row.Window)
-			points = fmt.Sprintf("x%d, %s, made in %.2f s", row.Copies, bytesText(row.KeyBytes), row.KeyTime.Seconds())
+			points = fmt.Sprintf("x%d, %s, made in %.2f s", row.Copies, units.Bytes(row.KeyBytes), row.KeyTime.Seconds())
 		}
 		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%s\t%s", row.Name, milliseconds(row.Time), share, digits, points))
 	}

@@ -2,13 +2,11 @@ package bench
 
 import (
 	"context"
-	"errors"
 	"time"
 
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
-	"github.com/provegraph/provegraph/internal/gpu/card"
-	"github.com/provegraph/provegraph/internal/gpu/plan"
 	"github.com/provegraph/provegraph/internal/workload"
 )
 
@@ -33,49 +31,49 @@ func (c kernelCase) distributions() []distribution {
 
 // msms times an MSM over plain points, and over the shifted copies that a
 // resident key would have in a third of the card.
-func (r *rig) msms(ctx context.Context, c kernelCase, ceiling float64) ([]KernelRow, error) {
-	n, size := 1<<c.logSize, c.curve.PointSize(c.group)
-	rows, err := r.msm(ctx, c, ceiling, 1, "")
-	limit := min(int(r.room.Size/3)/(n*size), card.MaxVariables/n)
-	if copies := plan.Copies(n, c.curve.ScalarBits(), limit); err == nil && copies > 1 {
-		var more []KernelRow
-		more, err = r.msm(ctx, c, ceiling, copies, ", precomputed")
-		rows = append(rows, more...)
-	}
-	return rows, err
-}
-
-func (r *rig) msm(ctx context.Context, c kernelCase, ceiling float64, copies int, suffix string) ([]KernelRow, error) {
-	n, size, carver := 1<<c.logSize, c.curve.PointSize(c.group), r.room.Carve()
-	terms := card.Terms{Scalars: carver.Take(n, arith.ScalarSize), Variables: n}
-	query := &card.Query{Name: "points", Group: c.group, Copies: copies, Cut: n, To: n, Resident: carver.Take(n*copies, size)}
-	kernels, err := r.card.Kernels(c.curve)
-	if err := errors.Join(err, r.fits(carver)); err != nil {
-		return nil, err
-	}
-	windows, err := kernels.Windows(terms, query, r.lane.Scratch.Size)
-	if err != nil {
-		return nil, err
-	}
-
-	logs, start := logStream.Scalars(c.curve), time.Now()
+func (r *rig) msms(ctx context.Context, c kernelCase, ceiling float64) (rows []KernelRow, err error) {
+	n, logs := 1<<c.logSize, logStream.Scalars(c.curve)
 	source := groth16.NewLogSource(c.curve, c.group, n, func(dst []groth16.Scalar, first int) { workload.Fill(dst, first, logs) })
-	if err := r.copier.Load(ctx, kernels, card.Load{Group: c.group, Source: source, Count: n, Device: query.Resident, Copies: copies}); err != nil {
-		return nil, err
-	}
-	row := KernelRow{
-		Digits: windows.Digits(), Window: windows.Widest(), Copies: copies,
-		KeyBytes: int64(n*copies) * int64(size), KeyTime: time.Since(start),
-	}
-
-	var rows []KernelRow
-	for _, d := range c.distributions() {
-		if err := r.upload(ctx, terms.Scalars, n, d.at); err != nil {
+	for _, noCopies := range []bool{true, false} {
+		spec := device.Spec{
+			Curve: c.curve, NoCopies: noCopies,
+			Points:  []device.PointSet{{Name: pointsName, Group: c.group, Source: source, Vector: scalarsName}},
+			Vectors: []device.VectorSpec{{Name: scalarsName, Len: n}},
+		}
+		if err := r.with(ctx, spec, func(slot *device.Slot, loadTime time.Duration) error {
+			plan, err := slot.PlanMSM(ctx, pointsName)
+			if err != nil || !noCopies && plan.Copies == 1 {
+				return err
+			}
+			more, err := r.msm(ctx, slot, c, plan, ceiling, loadTime)
+			rows = append(rows, more...)
+			return err
+		}); err != nil {
 			return nil, err
 		}
-		want := c.curve.Generator(c.group).Mul(sumOfProducts(c.curve, n, logs, d.at))
+	}
+	return rows, nil
+}
+
+// msm returns a row for each of the case's distributions.
+func (r *rig) msm(ctx context.Context, slot *device.Slot, c kernelCase, plan device.MSMPlan, ceiling float64, loadTime time.Duration) ([]KernelRow, error) {
+	n, name := 1<<c.logSize, c.String()
+	if plan.Copies > 1 {
+		name += ", precomputed"
+	}
+	var rows []KernelRow
+	for _, d := range c.distributions() {
+		scalars, err := fill(ctx, slot, d.at)
+		if err != nil {
+			return nil, err
+		}
+		row := KernelRow{
+			Name: name + d.name, Digits: plan.Digits, Window: plan.WindowBits, Copies: plan.Copies,
+			KeyBytes: int64(n*plan.Copies) * int64(c.curve.PointSize(c.group)), KeyTime: loadTime,
+		}
+		want := c.curve.Generator(c.group).Mul(sumOfProducts(c.curve, n, logStream.Scalars(c.curve), d.at))
 		row.Time, err = measure(r.repeats, func() error {
-			sums, err := kernels.MSM(ctx, r.lane.Keep(), terms, query)
+			sums, err := slot.MSM(ctx, device.Terms{Scalars: scalars}, pointsName)
 			if err == nil && sums[0] != want {
 				return errWrong
 			}
@@ -84,8 +82,8 @@ func (r *rig) msm(ctx context.Context, c kernelCase, ceiling float64, copies int
 		if err != nil {
 			return nil, err
 		}
-		if row.Name, row.Share = c.String()+suffix+d.name, 0; d.name == "" {
-			row.Share = products(c.group, n, windows) / row.Time.Seconds() / ceiling
+		if d.name == "" {
+			row.Share = products(c.group, n, plan) / row.Time.Seconds() / ceiling
 		}
 		rows = append(rows, row)
 	}
@@ -94,8 +92,8 @@ func (r *rig) msm(ctx context.Context, c kernelCase, ceiling float64, copies int
 
 // products counts an MSM as the textbook does: 10 for each digit and 28 for
 // each bucket, and in G2 three for each of those.
-func products(g groth16.Group, n int, w plan.Windows) float64 {
-	count := 10*float64(n)*float64(w.Digits()) + 28*float64(w.Buckets())
+func products(g groth16.Group, n int, plan device.MSMPlan) float64 {
+	count := 10*float64(n)*float64(plan.Digits) + 28*float64(plan.Buckets)
 	if g == groth16.G2 {
 		return 3 * count
 	}

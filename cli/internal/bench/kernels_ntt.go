@@ -2,15 +2,12 @@ package bench
 
 import (
 	"context"
-	"errors"
 	"math/bits"
-	"slices"
 	"time"
 
-	"github.com/provegraph/provegraph/cuda"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
-	"github.com/provegraph/provegraph/internal/gpu/card"
 	"github.com/provegraph/provegraph/internal/workload"
 )
 
@@ -19,42 +16,51 @@ import (
 func (r *rig) transforms(ctx context.Context, c kernelCase, ceiling float64) ([]KernelRow, error) {
 	n, fr := 1<<c.logSize, arith.ID(c.curve).Fr()
 	root, _ := fr.RootOfUnity(5, c.logSize)
-	domain := card.NewDomain(c.curve, groth16.Domain{LogSize: c.logSize, Root: fr.FromMontgomery(root), Shift: groth16.Scalar{5}}, groth16.Coefficients)
-	kernels, err := r.card.Kernels(c.curve)
-	carver := r.room.Carve()
-	t := card.Transforms{Domain: domain, Kernels: kernels, Tables: carver.Take(len(domain.Table), arith.ScalarSize)}
-	data, coefficient := carver.Take(n, arith.ScalarSize), scalarStream.Scalars(c.curve)
-	if err := errors.Join(err, r.fits(carver)); err != nil {
-		return nil, err
-	}
-	if err := errors.Join(
-		r.copier.Upload(ctx, card.Transfer{}, t.Tables, arith.Bytes(domain.Table), false),
-		r.upload(ctx, data, n, func(i int) groth16.Scalar { return coefficient(int(bits.Reverse64(uint64(i)) >> (64 - c.logSize))) }),
-	); err != nil {
-		return nil, err
-	}
+	domain := groth16.Domain{LogSize: c.logSize, Root: fr.FromMontgomery(root), Shift: groth16.Scalar{5}}
+	spec := device.Spec{Curve: c.curve, Domains: []groth16.Domain{domain}, Vectors: []device.VectorSpec{{Name: scalarsName, Len: n}}}
 
-	directions := []func(*cuda.Stream){
-		func(s *cuda.Stream) { t.Forward(s, data) },
-		func(s *cuda.Stream) { t.Inverse(s, data, data, 0, false) },
-	}
 	var times [2][]time.Duration
-	for i := range 2*r.repeats + 3 {
-		start := time.Now()
-		if err := r.lane.Run(ctx, "transform", directions[i%2]); err != nil {
-			return nil, err
-		}
-		times[i%2] = append(times[i%2], time.Since(start))
-	}
-
-	// For a random z, sum(values[k] z^k) = (z^n - 1) sum(c[i] / (z root^i - 1)).
-	z := fr.Random()
-	var got, want groth16.Scalar
-	if err := inPieces(n, func(piece []groth16.Scalar, first int) error {
-		if err := r.copier.Download(ctx, card.Transfer{}, arith.Bytes(piece), data.Add(int64(first)*arith.ScalarSize)); err != nil {
+	if err := r.with(ctx, spec, func(slot *device.Slot, _ time.Duration) error {
+		coefficient := scalarStream.Scalars(c.curve)
+		data, err := fill(ctx, slot, func(i int) groth16.Scalar { return coefficient(int(bits.Reverse64(uint64(i)) >> (64 - c.logSize))) })
+		if err != nil {
 			return err
 		}
-		weights := slices.Clone(piece)
+		directions := []func(*device.Ops){
+			func(ops *device.Ops) { ops.NTT(domain, data) },
+			func(ops *device.Ops) { ops.InverseNTT(domain, data, data, device.Inverse{Scale: device.Unscaled}) },
+		}
+		for i := range 2*r.repeats + 3 {
+			start := time.Now()
+			if err := slot.Compute(ctx, "transform", directions[i%2]); err != nil {
+				return err
+			}
+			times[i%2] = append(times[i%2], time.Since(start))
+		}
+		growth := fr.Exp(fr.ToMontgomery(groth16.Scalar{uint64(n)}), uint64(len(times[1])))
+		return checkValues(ctx, slot, fr, data, root, func(i int) groth16.Scalar { return fr.Mul(coefficient(i), growth) })
+	}); err != nil {
+		return nil, err
+	}
+
+	var rows []KernelRow
+	for i, name := range []string{", forward", ", inverse"} {
+		took := median(times[i][1:])
+		rows = append(rows, KernelRow{Name: c.String() + name, Time: took, Share: float64(n/2*c.logSize) / took.Seconds() / ceiling})
+	}
+	return rows, nil
+}
+
+// checkValues returns errWrong unless values are those of a polynomial at the powers of root.
+// For a random z, sum(values[k] z^k) = (z^n - 1) sum(coefficient(i) / (z root^i - 1)).
+func checkValues(ctx context.Context, slot *device.Slot, fr arith.Field, values device.Vector, root groth16.Scalar, coefficient func(int) groth16.Scalar) error {
+	z := fr.Random()
+	var got, want groth16.Scalar
+	if err := inPieces(values.Len, func(weights []groth16.Scalar, first int) error {
+		piece, err := slot.Read(ctx, values.Slice(first, first+len(weights)))
+		if err != nil {
+			return err
+		}
 		fr.Powers(weights, fr.Exp(z, uint64(first)), z)
 		got = fr.Add(got, dot(fr, piece, weights))
 
@@ -65,17 +71,10 @@ func (r *rig) transforms(ctx context.Context, c kernelCase, ceiling float64) ([]
 		want = fr.Add(want, dot(fr, piece, weights))
 		return nil
 	}); err != nil {
-		return nil, err
+		return err
 	}
-	growth := fr.Exp(fr.ToMontgomery(groth16.Scalar{uint64(n)}), uint64(len(times[1])))
-	if got != fr.Mul(fr.Mul(want, growth), fr.Sub(fr.Exp(z, uint64(n)), fr.One())) {
-		return nil, errWrong
+	if got != fr.Mul(want, fr.Sub(fr.Exp(z, uint64(values.Len)), fr.One())) {
+		return errWrong
 	}
-
-	var rows []KernelRow
-	for i, name := range []string{", forward", ", inverse"} {
-		took := median(times[i][1:])
-		rows = append(rows, KernelRow{Name: c.String() + name, Time: took, Share: float64(n/2*c.logSize) / took.Seconds() / ceiling})
-	}
-	return rows, nil
+	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/internal/units"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -38,7 +39,7 @@ func setAside(backend *gpu.Backend, what string, bytes int64) (giveBack func() e
 	pools := backend.Pools()
 	host := pools[slices.IndexFunc(pools, func(p *graph.Pool) bool { return p.Stats().Resource == stage.HostMemory })]
 	if err := host.Grow(-bytes); err != nil {
-		return nil, fmt.Errorf("%s of %s: %w", what, bytesText(bytes), err)
+		return nil, fmt.Errorf("%s of %s: %w", what, units.Bytes(bytes), err)
 	}
 	return func() error { return host.Grow(bytes) }, nil
 }

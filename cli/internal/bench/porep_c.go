@@ -9,6 +9,7 @@ import (
 
 	"github.com/provegraph/provegraph/groth16/bellman"
 	"github.com/provegraph/provegraph/internal/capi"
+	"github.com/provegraph/provegraph/internal/units"
 	"github.com/provegraph/provegraph/internal/workload"
 	"github.com/provegraph/provegraph/pipelines"
 )
@@ -43,8 +44,8 @@ func (r *CReport) WriteText(w io.Writer) error {
 		"PoRep shape, %d constraints, through the C interface from pageable memory, on %s\n"+
 			"%s took %.1f s to load, with a peak resident memory of %s. %s\n"+
 			"%d proofs of %d partitions, %d at a time, all verified. Peak resident memory %s, of which the caller's %s; VRAM in use %s.",
-		r.Shape.Constraints, r.Device, r.Path, r.KeyTime.Seconds(), bytesText(r.LoadResident), keyText(r.Key),
-		r.Proofs, r.Partitions, r.Jobs, bytesText(r.PeakResident), bytesText(r.CallerBytes), bytesText(r.VRAM)), rows)
+		r.Shape.Constraints, r.Device, r.Path, r.KeyTime.Seconds(), units.Bytes(r.LoadResident), keyText(r.Key),
+		r.Proofs, r.Partitions, r.Jobs, units.Bytes(r.PeakResident), units.Bytes(r.CallerBytes), units.Bytes(r.VRAM)), rows)
 }
 
 // PoRepThroughC is [PoRep] through the code behind the C library, in both of its

@@ -7,11 +7,12 @@ import (
 	"io"
 	"time"
 
+	"github.com/provegraph/provegraph/cli/internal/keypoints"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/bellman"
 	"github.com/provegraph/provegraph/internal/atomicfile"
-	"github.com/provegraph/provegraph/internal/keypoints"
+	"github.com/provegraph/provegraph/internal/units"
 	"github.com/provegraph/provegraph/internal/workload"
 )
 
@@ -28,7 +29,7 @@ type ParamsReport struct {
 // WriteText writes the report as a line.
 func (r *ParamsReport) WriteText(w io.Writer) error {
 	_, err := fmt.Fprintf(w, "Wrote %s: %s for %d constraints, in %.1f s on %s. Peak resident memory %s.\n",
-		r.Path, bytesText(r.Bytes), r.Shape.Constraints, r.Time.Seconds(), r.Device, bytesText(r.PeakResident))
+		r.Path, units.Bytes(r.Bytes), r.Shape.Constraints, r.Time.Seconds(), r.Device, units.Bytes(r.PeakResident))
 	return err
 }
 

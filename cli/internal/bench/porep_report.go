@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/provegraph/provegraph/gpu"
-	"github.com/provegraph/provegraph/internal/gpu/card"
 	"github.com/provegraph/provegraph/internal/workload"
+	"github.com/provegraph/provegraph/tracing/schema"
 	"github.com/provegraph/provegraph/tracing/timeline"
 )
 
@@ -78,7 +78,7 @@ func cardColumns(report *timeline.Report) string {
 	var bytes, inMutex int64
 	var took time.Duration
 	for _, t := range report.Transfers {
-		if t.Content != card.Witness {
+		if t.Content != schema.ContentWitness {
 			continue
 		}
 		bytes, took = bytes+t.Bytes, took+t.Time.Total

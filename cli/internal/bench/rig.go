@@ -1,71 +1,60 @@
 package bench
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"math/big"
+	"slices"
+	"time"
 
 	"github.com/provegraph/provegraph/cuda"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
-	"github.com/provegraph/provegraph/internal/gpu/arena"
-	"github.com/provegraph/provegraph/internal/gpu/card"
 	"github.com/provegraph/provegraph/internal/workload"
 )
 
 // errWrong is the error for a result that fails its check.
 var errWrong = errors.New("the card's result is wrong")
 
-// rig is a card with the scratch area that a prover would give it.
+// The names in the specs of the kernel table.
+const (
+	pointsName  = "points"
+	scalarsName = "scalars"
+)
+
+// rig is one card, set up as for a prover.
 type rig struct {
-	card    *card.Card
-	copier  *card.Copier
-	lane    *card.Lane
-	room    card.Region
+	backend *device.Backend
 	repeats int
-	close   func() error
 }
 
-func openRig(path string, ordinal, repeats int) (_ *rig, err error) {
+func openRig(path string, ordinal, repeats int) (*rig, error) {
 	driver, err := cuda.Load(path)
 	if err != nil {
 		return nil, err
 	}
-	c, err := card.Open(driver, ordinal)
+	free, _, err := driver.Memory(ordinal)
 	if err != nil {
 		return nil, err
 	}
-	defer func() {
-		if err != nil {
-			err = errors.Join(err, c.Close())
-		}
-	}()
-	free, _, err := c.Context.Memory()
-	if err != nil {
-		return nil, err
-	}
-	size := arena.Align(free - free/16)
-	staging, scratch := card.Share(size, 1)
-	if size <= staging+scratch {
-		return nil, fmt.Errorf("the card has only %s free", bytesText(free))
-	}
-	crew, err := c.NewCrew(size-staging-scratch, staging, scratch, 1)
-	if err != nil {
-		return nil, err
-	}
-	return &rig{
-		card: c, copier: crew.Copier, lane: crew.Lanes[0], room: crew.Room, repeats: repeats,
-		close: func() error { return errors.Join(crew.Close(), c.Close()) },
-	}, nil
+	backend, err := device.Open(device.Options{
+		Device: fmt.Sprint("cuda:", ordinal), Driver: path, VRAMMargin: free / 16,
+		PinnedMemory: 1, // points that do not fit are an error, instead of being streamed
+	})
+	return &rig{backend, repeats}, err
 }
 
-func (r *rig) fits(c *card.Carver) error {
-	if c.Used > r.room.Size {
-		return fmt.Errorf("it needs %s on the card, and there is %s", bytesText(c.Used), bytesText(r.room.Size))
+// with loads a spec, and calls work with a slot and the time that the load took.
+func (r *rig) with(ctx context.Context, spec device.Spec, work func(slot *device.Slot, loadTime time.Duration) error) error {
+	start := time.Now()
+	resident, err := r.backend.Load(ctx, spec, nil)
+	if err != nil {
+		return err
 	}
-	return nil
+	loadTime := time.Since(start)
+	err = resident.Do(ctx, "benchmark", func(_ context.Context, slot *device.Slot) error { return work(slot, loadTime) })
+	return errors.Join(err, resident.Close())
 }
 
 // inPieces calls work on consecutive ranges of n scalars, with room for each.
@@ -79,10 +68,15 @@ func inPieces(n int, work func(piece []groth16.Scalar, first int) error) error {
 	return nil
 }
 
-func (r *rig) upload(ctx context.Context, to cuda.Ptr, n int, at func(int) groth16.Scalar) error {
-	return inPieces(n, func(piece []groth16.Scalar, first int) error {
+// fill sets the spec's vector to at(i), and returns it.
+func fill(ctx context.Context, slot *device.Slot, at func(int) groth16.Scalar) (device.Vector, error) {
+	v, err := slot.Vector(scalarsName)
+	if err != nil {
+		return v, err
+	}
+	return v, inPieces(v.Len, func(piece []groth16.Scalar, first int) error {
 		workload.Fill(piece, first, at)
-		return r.copier.Upload(ctx, card.Transfer{}, to.Add(int64(first)*arith.ScalarSize), arith.Bytes(piece), false)
+		return slot.Write(ctx, v.Slice(first, first+len(piece)), piece)
 	})
 }
 
@@ -97,34 +91,15 @@ func dot(fr arith.Field, x, y []groth16.Scalar) groth16.Scalar {
 	return x[0]
 }
 
-// ceiling measures the products a second in a curve's base field.
+// ceiling returns the median of the products a second in a curve's base field.
 func (r *rig) ceiling(ctx context.Context, c groth16.Curve) (float64, error) {
-	kernels, err := r.card.Kernels(c)
-	if err != nil {
-		return 0, err
-	}
-	units := r.card.Context.Info().Multiprocessors
-	threads, rounds := units*units/2*256, 4*units // a few milliseconds, on a card of any size
-	pair := c.Generator(groth16.G1).Mul(groth16.Scalar{12345}).Bytes()
-	size, carver := len(pair)/2, r.room.Carve()
-	in, out := carver.Take(2, size), carver.Take(threads, size)
-	if err := errors.Join(r.fits(carver), r.copier.Upload(ctx, card.Transfer{}, in, pair, false)); err != nil {
-		return 0, err
-	}
-	took, err := measure(r.repeats, func() error {
-		return r.lane.Run(ctx, "products", func(s *cuda.Stream) { kernels.Products(s, out, in, threads, rounds) })
+	rates := make([]float64, r.repeats)
+	err := r.with(ctx, device.Spec{Curve: c}, func(slot *device.Slot, _ time.Duration) (err error) {
+		for i := 0; i < len(rates) && err == nil; i++ {
+			rates[i], err = slot.ProductRate(ctx)
+		}
+		return err
 	})
-	got := make([]byte, threads*size)
-	if err := errors.Join(err, r.copier.Download(ctx, card.Transfer{}, got, out)); err != nil {
-		return 0, err
-	}
-
-	group := arith.ID(c).Group(1)
-	p, plain := group.BaseModulus(), group.Coordinates(pair)
-	want := new(big.Int).Exp(plain[1], big.NewInt(int64(rounds)), p)
-	want.Mod(want.Mul(want, plain[0]), p)
-	if group.Coordinates(got[:size])[0].Cmp(want) != 0 || !bytes.Equal(got, bytes.Repeat(got[:size], threads)) {
-		return 0, errWrong
-	}
-	return float64(threads) * float64(rounds) / took.Seconds(), nil
+	slices.Sort(rates)
+	return rates[len(rates)/2], err
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/units"
 	"github.com/provegraph/provegraph/internal/workload"
 	"github.com/provegraph/provegraph/service"
 	"github.com/provegraph/provegraph/service/api"
@@ -213,10 +214,10 @@ func (b *serviceBench) service(ctx context.Context) (_ Throughput, heap []uint64
 // WriteText writes the report as a table.
 func (r *ServiceReport) WriteText(w io.Writer) error {
 	row := func(name string, t Throughput) string {
-		return fmt.Sprintf("%s\t%d\t%s\t%.2f\t%s", name, t.Count, milliseconds(t.Latency), t.PerSecond, bytesText(int64(t.PerSecond*float64(r.WitnessBytes))))
+		return fmt.Sprintf("%s\t%d\t%s\t%.2f\t%s", name, t.Count, milliseconds(t.Latency), t.PerSecond, units.Bytes(int64(t.PerSecond*float64(r.WitnessBytes))))
 	}
 	err := writeTable(w,
-		fmt.Sprintf("%s, 2^%d rows, witnesses of %s, on %s\n%d at a time, all verified.", r.Curve, r.LogSize, bytesText(r.WitnessBytes), r.Device, r.Jobs),
+		fmt.Sprintf("%s, 2^%d rows, witnesses of %s, on %s\n%d at a time, all verified.", r.Curve, r.LogSize, units.Bytes(r.WitnessBytes), r.Device, r.Jobs),
 		[]string{"what\ttimed\tms each\ta second\twitness bytes a second", row("library", r.Library), row("disk, synced", r.Disk), row("service", r.Service)})
 	text := fmt.Sprintf("\nThe service reaches %.1f%% of the lesser of the library and the disk.\n", 100*r.Share)
 	if r.Jobs == 1 {

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
-
-	"github.com/dustin/go-humanize"
 )
 
 // writeTable writes a title, then rows whose cells are separated by tabs.
@@ -28,8 +26,6 @@ func median(times []time.Duration) time.Duration {
 }
 
 func milliseconds(d time.Duration) string { return fmt.Sprintf("%.2f", d.Seconds()*1000) }
-
-func bytesText(n int64) string { return humanize.IBytes(uint64(n)) }
 
 // measure calls run once to warm up, then so many times, and returns the median.
 func measure(repeats int, run func() error) (time.Duration, error) {

@@ -26,11 +26,18 @@ std::function<void()> after_copy(char *written, size_t size) {
   return [=, bit = state.flip_bit % (8 * size)] { written[bit / 8] ^= 1 << bit % 8; };
 }
 
-EXPORT void standin_configure(int cards, int64_t memory, int eager) {
+EXPORT void standin_configure(int cards, int64_t memory, int eager, int version, int capability) {
   LOCKED;
   state.card_count = cards;
   state.card_memory = memory;
   state.eager = eager;
+  state.version = version;
+  state.capability = capability;
+}
+
+EXPORT void standin_limit_locking(int64_t bytes) {
+  LOCKED;
+  state.lock_limit = bytes;
 }
 
 EXPORT void standin_fail(const char *call, int64_t nth, int result, bool lasts) {
@@ -89,7 +96,7 @@ EXPORT int cuInit(unsigned) {
 
 EXPORT int cuDriverGetVersion(int *version) {
   ENTER_WITHOUT_CONTEXT;
-  *version = 13000;
+  *version = state.version;
   return SUCCESS;
 }
 
@@ -119,8 +126,9 @@ EXPORT int cuDeviceGetPCIBusId(char *id, int size, int device) {
 
 EXPORT int cuDeviceGetAttribute(int *value, int attribute, int) {
   ENTER_WITHOUT_CONTEXT;
-  enum { MULTIPROCESSORS = 16, MAJOR = 75 };
-  *value = attribute == MULTIPROCESSORS ? 2 : attribute == MAJOR ? 9 : 0;
+  enum { MULTIPROCESSORS = 16, MAJOR = 75, MINOR = 76 };
+  const std::map<int, int> values = {{MULTIPROCESSORS, 2}, {MAJOR, state.capability / 10}, {MINOR, state.capability % 10}};
+  *value = values.count(attribute) ? values.at(attribute) : 0;
   return SUCCESS;
 }
 

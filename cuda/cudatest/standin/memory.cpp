@@ -75,6 +75,9 @@ EXPORT int cuMemHostRegister_v2(char *p, size_t size, unsigned) {
   if (size == 0) return INVALID_VALUE;
   auto next = state.pinned.lower_bound(p);
   if (find(state.pinned, p, 1) || (next != state.pinned.end() && next->first < p + size)) return ALREADY_REGISTERED;
+  int64_t locked = size;
+  for (auto &other : state.pinned) locked += other.second.size;
+  if (state.lock_limit && locked > state.lock_limit) return OUT_OF_MEMORY;
   state.pinned[p] = {size, nullptr};
   state.live++;
   return SUCCESS;

@@ -43,6 +43,8 @@ struct State {
   int card_count = 1;
   int64_t card_memory = 1 << 30;
   bool eager = false;
+  int version = 13000, capability = 90;
+  int64_t lock_limit = 0;  // on pinned bytes; 0 for none
   std::array<Card, 16> cards;
   Ranges allocated, pinned;
   int64_t live = 0;  // allocations, registrations, streams, events and modules

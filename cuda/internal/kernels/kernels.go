@@ -39,9 +39,14 @@ func (u Unit) Flags() []string {
 
 // Targets are nvcc's flags for the cards that the images serve. Later cards
 // compile the PTX when they first load it.
+//
+// The images are built with nvcc 12.8, the oldest that knows sm_100 and sm_120,
+// so that any CUDA 12 driver loads them. They use the default compression,
+// because drivers before CUDA 12.4 cannot read the other modes.
 var Targets = []string{
-	"-gencode=arch=compute_80,code=[sm_80,sm_90,sm_120,compute_80]",
-	"-Xfatbin=-compress-all", "--compress-mode=size",
+	"-gencode=arch=compute_75,code=sm_75",
+	"-gencode=arch=compute_80,code=[sm_80,sm_90,sm_100,sm_120,compute_80]",
+	"-Xfatbin=-compress-all",
 }
 
 // Stamp is a digest of everything that the images are made from.

@@ -1,6 +1,6 @@
 // The kernels over one curve's fields.
 #include "digits.cuh"
+#include "elementwise.cuh"
 #include "matrix.cuh"
 #include "ntt.cuh"
 #include "probe.cuh"
-#include "quotient.cuh"

@@ -3,7 +3,7 @@
 #pragma once
 #include "common.cuh"
 
-#ifdef __CUDACC__
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
 
 // Starts a copy of 16 bytes. Unless `real`, it reads nothing and writes zeros.
 INLINE void start_copy(uint4 *to, const uint4 *from, bool real = true) {
@@ -16,6 +16,7 @@ INLINE void await_copies() { asm volatile("cp.async.wait_all;" : : : "memory"); 
 
 #else
 
+// Turing and the host stand-in have no cp.async, so they copy through registers.
 INLINE void start_copy(uint4 *to, const uint4 *from, bool real = true) { *to = real ? *from : uint4{0, 0, 0, 0}; }
 INLINE void await_copies() {}
 

@@ -1,0 +1,177 @@
+package device
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/provegraph/provegraph/cuda"
+	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/gpu/device/internal/arena"
+	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/internal/units"
+	"github.com/provegraph/provegraph/stage"
+)
+
+// vramAllocator grants workspaces.
+type vramAllocator struct{ *Backend }
+
+// loadPenalty is about how many jobs a card runs in the time that it takes to
+// load their data.
+const loadPenalty = 8
+
+func (a vramAllocator) Size() int64 {
+	if !a.OnCard() {
+		return a.options.HostMemory
+	}
+	var size int64
+	for _, d := range a.devices {
+		size += d.room
+	}
+	return size
+}
+
+// residentOf returns the data that the request's item computes with.
+func (a vramAllocator) residentOf(req graph.Request) (*Resident, error) {
+	var r *Resident
+	if input, ok := req.Item.Input().(Input); ok {
+		r = input.Resident()
+	} else if find := a.options.ResidentOf; find != nil {
+		r = find(req.Item)
+	}
+	switch {
+	case r == nil:
+		return nil, errors.New("the item has no key, nor other data that is loaded on the device")
+	case r.backend != a.Backend:
+		return nil, errors.New("the item's key or data was loaded on another device")
+	case r.closed:
+		return nil, ErrClosed
+	}
+	return r, a.Err()
+}
+
+// extra returns what stages have asked for beyond the item's vectors.
+func (a vramAllocator) extra(r *Resident, req graph.Request) int64 {
+	if !a.OnCard() {
+		return 0
+	}
+	return arena.Align(max(req.Amount-r.VRAMBytes(), 0))
+}
+
+func (a vramAllocator) Check(req graph.Request) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	r, err := a.residentOf(req)
+	if err != nil {
+		return err
+	}
+	refusal, largest := fmt.Errorf("%w: every card that has room for its key is lost", graph.ErrNeverFits), int64(0)
+	for d, l := range r.layouts {
+		need := l.residentBytes + l.itemBytes() + a.extra(r, req) + req.Headroom
+		switch {
+		case d.Err() != nil:
+		case need <= d.room:
+			return nil
+		case d.room > largest:
+			largest = d.room
+			refusal = fmt.Errorf("%w: it needs %s with its key, and the largest card has %s", graph.ErrNeverFits, units.Bytes(need), units.Bytes(d.room))
+		}
+	}
+	return refusal
+}
+
+// TryAcquire takes the card that would be free soonest, counting the time to
+// load the data on one that lacks it.
+func (a vramAllocator) TryAcquire(req graph.Request) (stage.Grant, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	r, err := a.residentOf(req)
+	if err != nil {
+		return nil, err
+	}
+	var chosen placement
+	var soonest int64
+	size := int64(r.spec.longest())
+	for _, d := range a.devices {
+		l := r.layouts[d]
+		if l == nil {
+			continue
+		}
+		buffers := slices.Clone(l.buffers)
+		buffers[l.extraBuffer()] = a.extra(r, req)
+		p, ok := d.fit(r, buffers, req.Headroom)
+		delay := d.work
+		if p.replica != d.replicas[r] {
+			delay += loadPenalty * size
+		}
+		if ok && (chosen.replica == nil || delay < soonest) {
+			chosen, soonest = p, delay
+		}
+	}
+	if chosen.replica == nil {
+		return nil, nil
+	}
+	a.commit(chosen.replica.device, chosen)
+	chosen.replica.device.work += size
+	return &grant{
+		replica: chosen.replica, extents: chosen.buffers, returned: req.Returned,
+		vectors: make([]vectorState, len(r.spec.Vectors)), mirrors: map[cuda.Ptr][]curve.Scalar{},
+	}, nil
+}
+
+// Release is called by the graph alone.
+func (g *grant) Release() {
+	b, d := g.resident.backend, g.device
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, e := range g.extents {
+		d.arena.Give(e)
+	}
+	clear(g.extents)
+	d.work -= int64(g.resident.spec.longest())
+	b.unreference(g.replica)
+}
+
+// mutexAllocator grants the slots of the device that has the item's workspace.
+type mutexAllocator struct{ *Backend }
+
+func (a mutexAllocator) Size() int64 { return int64(len(a.devices) * a.devices[0].slots) }
+
+func (a mutexAllocator) Check(req graph.Request) error {
+	if req.Amount != 1 {
+		return fmt.Errorf("%w: a stage takes one slot of the GPU mutex, not %d", graph.ErrNeverFits, req.Amount)
+	}
+	return nil
+}
+
+func (a mutexAllocator) Shard(req graph.Request) int {
+	if w, err := WorkspaceOf(req.Item); err == nil {
+		return w.Device().index
+	}
+	return 0
+}
+
+func (a mutexAllocator) TryAcquire(req graph.Request) (stage.Grant, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	d := a.devices[req.Shard]
+	last := len(d.idle) - 1
+	if last < 0 {
+		return nil, nil
+	}
+	grant := slotGrant{a.Backend, d, d.idle[last]}
+	d.idle = d.idle[:last]
+	return grant, nil
+}
+
+type slotGrant struct {
+	backend *Backend
+	device  *Device
+	slot    int
+}
+
+func (g slotGrant) Release() {
+	g.backend.mu.Lock()
+	defer g.backend.mu.Unlock()
+	g.device.idle = append(g.device.idle, g.slot)
+}

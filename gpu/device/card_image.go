@@ -1,0 +1,184 @@
+package device
+
+import (
+	"context"
+	"errors"
+	"math/bits"
+	"slices"
+
+	"github.com/provegraph/provegraph/cuda"
+	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/gpu/device/internal/card"
+	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/tracing/schema"
+)
+
+// cardImage is a Resident at its place on one card.
+type cardImage struct {
+	curve      curve.Curve
+	crew       *card.Crew
+	kernels    *card.Kernels
+	transforms []card.Transforms
+	matrices   []card.Matrix
+	sets       []card.Query
+	tables     []table // all but the points
+}
+
+type table struct {
+	to   cuda.Ptr
+	data []byte
+}
+
+// place gives an address to every part of the data that the layout keeps on the card.
+func (l *layout) place(c *card.Carver, kernels *card.Kernels) *cardImage {
+	im := &cardImage{curve: l.spec.Curve, kernels: kernels, sets: slices.Clone(l.sets)}
+	put := func(data []byte) cuda.Ptr {
+		im.tables = append(im.tables, table{c.Take(len(data), 1), data})
+		return im.tables[len(im.tables)-1].to
+	}
+	for _, domain := range l.domains {
+		im.transforms = append(im.transforms, card.Transforms{Domain: domain, Kernels: kernels, Tables: put(arith.Bytes(domain.Table))})
+	}
+	for i, named := range l.spec.Matrices {
+		m := named.Matrix
+		im.matrices = append(im.matrices, card.Matrix{
+			Offsets: put(card.WordBytes(m.Offsets)), Columns: put(card.WordBytes(m.Columns)),
+			Values: put(arith.Bytes(m.Values)), Rows: m.Rows(),
+			Long: put(card.WordBytes(l.longRows[i])), LongCount: len(l.longRows[i]),
+		})
+	}
+	masks := map[*card.Mask]cuda.Ptr{nil: 0}
+	for i := range im.sets {
+		set := &im.sets[i]
+		if _, placed := masks[set.Mask]; !placed {
+			masks[set.Mask] = put(card.WordBytes(set.Mask.Words))
+		}
+		set.MaskPtr = masks[set.Mask]
+		set.Resident = c.Take(set.Points(set.From, set.Cut)*set.Copies, l.pointSize(i))
+	}
+	return im
+}
+
+func (e *cardEngine) load(ctx context.Context, at *replica, report func(bytes int64)) (image, error) {
+	r, l := at.resident, at.layout
+	defer r.spec.forgetPages()
+	kernels, err := e.card.Kernels(r.spec.Curve)
+	if err != nil {
+		return nil, err
+	}
+	im := l.place(card.Region{Ptr: e.crew.Room.Ptr.Add(at.extent.Offset)}.Carve(), kernels)
+	im.crew = e.crew
+	if err := im.refresh(ctx); err != nil {
+		return nil, err
+	}
+	for i := range im.sets {
+		set, size := &im.sets[i], l.pointSize(i)
+		// The cards share one copy of the streamed points, and each reads its end.
+		set.Host = r.streamed.sets[i][len(r.streamed.sets[i])-set.Points(set.Cut, set.To)*size:]
+		set.HostPtr, _ = e.card.Context.Pinned(set.Host)
+		if err := e.crew.Copier.Load(ctx, kernels, card.Load{
+			Group: set.Group, Source: l.sources[i], Count: set.Points(set.From, set.Cut),
+			Device: set.Resident, Copies: set.Copies, Progress: func(points int) { report(int64(points * size)) },
+		}); err != nil {
+			return nil, err
+		}
+	}
+	r.loads.Add(1)
+	return im, nil
+}
+
+func (im *cardImage) refresh(ctx context.Context) error {
+	for _, t := range im.tables {
+		if err := im.crew.Copier.Upload(ctx, card.Transfer{Content: schema.ContentKey}, t.to, t.data, false); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (im *cardImage) points(set int) ResidentPoints {
+	q := im.sets[set]
+	return ResidentPoints{q.Resident, q.Points(q.From, q.Cut), q.Copies * im.curve.PointSize(q.Group)}
+}
+
+func (im *cardImage) split(ctx context.Context, slot int, v Vector, memory Buffer) (ones, rest Terms, suspect [][2]int, err error) {
+	ones, rest = Terms{Scalars: v, class: onesOnly}, Terms{Scalars: v, class: restOnly}
+	ones.onCard, rest.onCard, err = im.crew.Lanes[slot].Split(ctx, im.kernels, card.Terms{Scalars: v.Device, Variables: v.Len}, memory.Ptr)
+	ones.count, rest.count = ones.onCard.Count(), rest.onCard.Count()
+	for _, chunk := range rest.onCard.Suspect {
+		from, to := chunk*card.Chunk, min((chunk+1)*card.Chunk, v.Len)
+		if last := len(suspect) - 1; last >= 0 && suspect[last][1] == from {
+			suspect[last][1] = to
+		} else {
+			suspect = append(suspect, [2]int{from, to})
+		}
+	}
+	return ones, rest, suspect, err
+}
+
+func (im *cardImage) msm(ctx context.Context, t turn, terms Terms, sets []int) ([]curve.Point, error) {
+	switch {
+	case terms.class == everyTerm:
+		terms.onCard = card.Terms{Scalars: terms.Scalars.Device, Variables: terms.Scalars.Len}
+	case terms.onCard.Scalars != terms.Scalars.Device || terms.onCard.Variables != terms.Scalars.Len:
+		return nil, errors.New("the terms were not split from this vector on the card")
+	}
+	queries := make([]*card.Query, len(sets))
+	for i, set := range sets {
+		queries[i] = &im.sets[set]
+	}
+	return im.kernels.MSM(ctx, cardTurn{t, im.crew}, terms.onCard, queries...)
+}
+
+// cardTurn finds the lane anew each time, since a yield may change the slot.
+type cardTurn struct {
+	turn
+	crew *card.Crew
+}
+
+func (t cardTurn) Lane() *card.Lane { return t.crew.Lanes[t.slot()] }
+
+func (im *cardImage) planMSM(slot, set int) (MSMPlan, error) {
+	q := &im.sets[set]
+	w, err := im.kernels.Windows(card.Terms{Variables: q.To}, q, im.crew.Lanes[slot].Scratch.Size)
+	if err != nil || w.Sets == 0 {
+		return MSMPlan{}, err
+	}
+	return MSMPlan{Digits: w.Digits(), WindowBits: w.Widest(), Buckets: w.Buckets(), Copies: w.Copies}, nil
+}
+
+func (im *cardImage) productRate(ctx context.Context, slot int) (float64, error) {
+	return im.kernels.ProductRate(ctx, im.crew.Lanes[slot])
+}
+
+func (im *cardImage) compute(ctx context.Context, slot int, name string, queue func(operations)) error {
+	return im.crew.Lanes[slot].Run(ctx, name, func(s *cuda.Stream) { queue(cardOperations{im, s}) })
+}
+
+// cardOperations queue kernels on a stream.
+type cardOperations struct {
+	*cardImage
+	stream *cuda.Stream
+}
+
+func (o cardOperations) product(dst Vector, matrix int, x Vector) {
+	o.kernels.Product(o.stream, dst.Device, dst.Len, o.matrices[matrix], x.Device)
+}
+
+func (o cardOperations) ntt(domain int, v Vector) { o.transforms[domain].Forward(o.stream, v.Device) }
+
+func (o cardOperations) inverseNTT(domain int, dst, src, times Vector, scale Scale) {
+	o.transforms[domain].Inverse(o.stream, dst.Device, src.Device, times.Device, card.Scale(scale))
+}
+
+func (o cardOperations) reverse(v Vector) {
+	o.kernels.Reverse(o.stream, v.Device, bits.TrailingZeros(uint(v.Len)))
+}
+
+func (o cardOperations) combine(dst Vector, terms []Term) {
+	var both [2]card.Term
+	for i, t := range terms {
+		both[i] = card.Term{Factor: t.Factor, X: t.X.Device, Y: t.Y.Device}
+	}
+	o.kernels.Combine(o.stream, dst.Device, dst.Len, both[0], both[1])
+}

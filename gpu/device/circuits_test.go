@@ -1,0 +1,148 @@
+//go:build linux
+
+package device_test
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/workload"
+	"github.com/provegraph/provegraph/pipelines"
+	"github.com/provegraph/provegraph/stages"
+)
+
+var blinding = groth16.Blinding{R: groth16.Scalar{3, 1}, S: groth16.Scalar{4, 1}}
+
+// circuit is a key, an assignment, and the proof that the CPU makes of them.
+type circuit struct {
+	key    *groth16.ProvingKey // with its points in memory
+	logs   *groth16.ProvingKey // the same, as logarithms
+	values stages.Values
+	proof  groth16.Proof
+}
+
+var (
+	bits  = generated(2, 1) // the quickest to prove
+	tiny  = generated(2, 0)
+	mixed = generated(5, 0.7)
+	dense = generated(6, 0)
+
+	porep = sync.OnceValue(func() *circuit {
+		p := must(workload.NewPoRep(1e-9))
+		n := p.Variables()
+		all := make([]groth16.Scalar, 3*n)
+		values := stages.Values{Witness: all[:n], A: all[n : 2*n], B: all[2*n:]}
+		must(0, workload.Synthesis{PoRep: p, Seed: 1}.Synthesize(context.Background(), nil, values))
+		return newCircuit(p.Key(), values)
+	})
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func generated(logSize int, boolean float64) func() *circuit {
+	return sync.OnceValue(func() *circuit {
+		c := must(workload.NewCircuit(groth16.BN254, logSize, boolean))
+		witness := make([]groth16.Scalar, c.System.Variables)
+		c.Witness(witness, 1)
+		if boolean == 1 {
+			witness[1], witness[2] = groth16.Scalar{}, groth16.Scalar{} // no constraint has the public value
+		}
+		return newCircuit(must(circom.Setup(c.System)), stages.Values{Witness: witness})
+	})
+}
+
+func newCircuit(logs *groth16.ProvingKey, values stages.Values) *circuit {
+	key := *logs
+	for q, source := range sourcesOf(&key) {
+		points := groth16.Points{Curve: key.Curve, Group: q.Group()}
+		points.Data = make([]byte, (*source).Len()*key.Curve.PointSize(q.Group()))
+		must(0, (*source).ReadPoints(points.Data, 0))
+		*source = points
+	}
+	c := &circuit{key: &key, logs: logs, values: values}
+	c.proof = c.proveOnCPU()
+	return c
+}
+
+func (c *circuit) proveOnCPU() groth16.Proof {
+	ctx, prover := context.Background(), must(pipelines.Open(pipelines.Config{Device: "cpu"}))
+	defer func() { must(0, prover.Close()) }()
+	return must(prover.Prove(ctx, must(prover.LoadProvingKey(ctx, c.key, nil)), c.values, pipelines.WithBlinding(blinding))).Proof
+}
+
+func sourcesOf(key *groth16.ProvingKey) map[gpu.Query]*groth16.PointSource {
+	return map[gpu.Query]*groth16.PointSource{
+		gpu.A: &key.A.Points, gpu.B1: &key.B1.Points, gpu.B2: &key.B2.Points, gpu.L: &key.L.Points, gpu.H: &key.H,
+	}
+}
+
+// withH returns the key with a hook in front of every read of its H points.
+func (c *circuit) withH(before func() error) *groth16.ProvingKey {
+	key := *c.key
+	key.H = hookedPoints{key.H, before}
+	return &key
+}
+
+type hookedPoints struct {
+	groth16.PointSource
+	before func() error
+}
+
+func (h hookedPoints) ReadPoints(dst []byte, first int) error {
+	if err := h.before(); err != nil {
+		return err
+	}
+	return h.PointSource.ReadPoints(dst, first)
+}
+
+// mapped writes the key to a .zkey, and opens that.
+func (c *circuit) mapped(t *testing.T) (*groth16.ProvingKey, string) {
+	path := filepath.Join(t.TempDir(), "circuit.zkey")
+	file := must(os.Create(path))
+	require.NoError(t, circom.WriteKey(file, c.key))
+	require.NoError(t, file.Close())
+	key := must(circom.OpenKey(path))
+	t.Cleanup(func() { require.NoError(t, key.Close()) })
+	return key, path
+}
+
+// pooled returns the assignment as a synthesizer, which first calls during.
+func (c *circuit) pooled(during func(dst stages.Values)) stages.Source {
+	return synthesizer{c.values, during}
+}
+
+// cloned returns the assignment in memory of its own.
+func (c *circuit) cloned() stages.Values {
+	return stages.Values{Witness: slices.Clone(c.values.Witness), A: slices.Clone(c.values.A), B: slices.Clone(c.values.B)}
+}
+
+type synthesizer struct {
+	values stages.Values
+	during func(dst stages.Values)
+}
+
+func (s synthesizer) Rows() int { return s.values.Rows() }
+
+func (s synthesizer) Synthesize(_ context.Context, _ *groth16.ProvingKey, dst stages.Values) error {
+	if s.during != nil {
+		s.during(dst)
+	}
+	copy(dst.Witness, s.values.Witness)
+	copy(dst.A, s.values.A)
+	copy(dst.B, s.values.B)
+	return nil
+}

@@ -1,0 +1,56 @@
+package device
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/provegraph/provegraph/cuda"
+	"github.com/provegraph/provegraph/gpu/device/internal/arena"
+)
+
+// Device is one card, or the CPU.
+type Device struct {
+	index  int
+	engine engine
+	room   int64 // the arena's size, which residents and items share
+	slots  int
+
+	// Guarded by the backend's lock.
+	arena    *arena.Arena
+	replicas map[*Resident]*replica
+	idle     []int // the slots that are free
+	work     int64 // the total size of the items that have a workspace here
+}
+
+func newDevice(e engine, room int64, slots int) *Device {
+	d := &Device{engine: e, room: room, slots: slots, arena: arena.New(room), replicas: map[*Resident]*replica{}}
+	for slot := range slots {
+		d.idle = append(d.idle, slot)
+	}
+	return d
+}
+
+// Name returns "cpu", or a card's name as in "cuda:0".
+func (d *Device) Name() string { return d.engine.name() }
+
+// String adds the card's model, or the number of processors, to the name.
+func (d *Device) String() string { return fmt.Sprintf("%s (%s)", d.Name(), d.engine.model()) }
+
+// Context returns the card's context, or nil for the CPU.
+func (d *Device) Context() *cuda.Context { return d.engine.context() }
+
+// Monitor opens the card's sensors. Close the result before the backend.
+func (d *Device) Monitor() (*cuda.Monitor, error) { return d.engine.monitor() }
+
+// ErrNeedsCard is returned for work that only a card can do.
+var ErrNeedsCard = errors.New("this needs a card, and the device is the CPU")
+
+// Program is a plug-in's own kernel. Declare it once and pass its address.
+type Program struct {
+	Image  []byte // a fatbin, a cubin or PTX text
+	Kernel string // the name of an extern "C" kernel in it
+}
+
+// Kernel returns the program's kernel on this card. It is loaded the first
+// time, and unloaded with the backend.
+func (d *Device) Kernel(p *Program) (*cuda.Kernel, error) { return d.engine.kernel(p) }

@@ -1,0 +1,110 @@
+package device
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/gpu/device/internal/arena"
+	"github.com/provegraph/provegraph/gpu/device/internal/card"
+	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/hostmem"
+)
+
+// Footprint is what one job at a time needs, in bytes, with the other [Options] at
+// their defaults. It leaves out the host memory of the vectors that are uploaded.
+type Footprint struct {
+	// HostOnCPU is the host memory without a card.
+	HostOnCPU int64
+	// VRAM keeps all of the data on a card.
+	VRAM int64
+	// LeastVRAM is enough if the points are streamed, which takes Streamed of host memory.
+	LeastVRAM, Streamed int64
+}
+
+// Footprint works out what the spec needs, without a device.
+func (s Spec) Footprint() (Footprint, error) {
+	const unlimited = 1 << 50
+	if err := s.validateWhole(); err != nil {
+		return Footprint{}, err
+	}
+	d, err := describe(&s)
+	if err != nil {
+		return Footprint{}, err
+	}
+	l, err := d.layOut(unlimited, unlimited, 0)
+	if err != nil {
+		return Footprint{}, err
+	}
+	item, hostPoints := s.hostBytes()
+	whole, points, temporary := l.residentBytes+l.itemBytes(), d.allPointBytes(), s.vectorBytes(Temporary)
+	return Footprint{
+		HostOnCPU: item + hostPoints,
+		VRAM:      vramFor(whole+(whole+temporary)/31+arena.Alignment, temporary), // a layout leaves 1/32 spare
+		LeastVRAM: vramFor(whole-points-s.vectorBytes(ReadOnly), temporary),
+		Streamed:  hostmem.Round(points),
+	}, nil
+}
+
+// vramFor returns a limit that leaves an arena of that room, and a place for
+// the temporary vectors.
+func vramFor(room, temporary int64) int64 {
+	const step = 1 << 20
+	steps := sort.Search(1<<30, func(i int) bool {
+		size := int64(i) * step
+		staging, scratch := card.Share(size, 1)
+		left := size - staging - scratch - arena.Alignment
+		if temporary > scratch {
+			left -= temporary
+		}
+		return left >= room
+	})
+	return int64(steps)*step + DefaultVRAMMargin + contextBytes
+}
+
+// vectorBytes returns the size in an arena of the vectors with that use.
+func (s *Spec) vectorBytes(use Use) (sum int64) {
+	for _, v := range s.Vectors {
+		if v.Use == use {
+			sum += v.bytes()
+		}
+	}
+	return sum
+}
+
+// hostBytes returns the host memory that the CPU needs: for each item its vectors
+// and its MSMs, and once for the points that are not in memory already.
+func (s *Spec) hostBytes() (item, points int64) {
+	for _, v := range s.Vectors {
+		if v.Use != ReadOnly {
+			item += VectorBytes(v.Len)
+		}
+		if slices.ContainsFunc(s.Points, func(set PointSet) bool { return set.Vector == v.Name }) {
+			item += HostMSMBytes(s.Curve, v.Len)
+		}
+	}
+	for _, set := range s.Points {
+		if _, inMemory := set.Source.(curve.Points); !inMemory {
+			points += s.pointBytes(set)
+		}
+	}
+	return item, points
+}
+
+// ampleScratch returns a scratch area in which one job runs at full speed.
+func (s *Spec) ampleScratch() int64 {
+	msm := card.ScratchFor(s.longest(), s.Curve.ScalarBits(), s.Curve.PointSize(curve.G2))
+	return arena.Align(max(msm, s.vectorBytes(Temporary), card.MinScratch))
+}
+
+// ampleRoom bounds the room in which all of the data stays beside one item.
+func (s *Spec) ampleRoom() int64 {
+	size := 2*s.vectorBytes(ReadOnly) + s.vectorBytes(Working) + 2*s.vectorBytes(Temporary)
+	for _, set := range s.Points {
+		size += s.pointBytes(set)
+	}
+	for _, m := range s.Matrices {
+		size += int64(len(m.Matrix.Values)) * (arith.ScalarSize + 4)
+	}
+	return size + size/8 + 16<<20
+}

@@ -1,0 +1,49 @@
+package device
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Err returns why the device takes no more work, or nil. The error wraps
+// [cuda.ErrLost].
+func (d *Device) Err() error {
+	if err := d.engine.lost(); err != nil {
+		return fmt.Errorf("%s is lost until the process restarts: %w", d.Name(), err)
+	}
+	return nil
+}
+
+// Err returns nil while any device takes work, and after that why none does.
+// Every job then fails with it, so a server should exit.
+func (b *Backend) Err() error {
+	var errs []error
+	for _, d := range b.devices {
+		if d.Err() == nil {
+			return nil
+		}
+		errs = append(errs, d.Err())
+	}
+	return errors.Join(errs...)
+}
+
+// working returns a device that is not lost, or the first if all are.
+func (b *Backend) working() *Device {
+	for _, d := range b.devices {
+		if d.Err() == nil {
+			return d
+		}
+	}
+	return b.devices[0]
+}
+
+// anyCard is a [hostmem.Pinner]. Memory that one card pins is pinned for all.
+type anyCard struct{ *Backend }
+
+func (a anyCard) Register(memory []byte) error   { return a.working().Context().Register(memory) }
+func (a anyCard) Unregister(memory []byte) error { return a.working().Context().Unregister(memory) }
+
+func (a anyCard) Pinned(memory []byte) bool {
+	_, pinned := a.working().Context().Pinned(memory)
+	return pinned
+}

@@ -1,0 +1,54 @@
+package card
+
+import (
+	"errors"
+	"slices"
+)
+
+// Crew is what works on a card: a copier and lanes, and the one allocation that
+// holds their areas and the room for everything else.
+type Crew struct {
+	Room   Region
+	Copier *Copier
+	Lanes  []*Lane
+
+	closers []func() error
+}
+
+// NewCrew allocates the room, a staging area, and a scratch area for each lane.
+// Each size must be aligned.
+func (c *Card) NewCrew(room, staging, scratch int64, lanes int) (_ *Crew, err error) {
+	base, err := c.Context.Alloc(room + staging + int64(lanes)*scratch)
+	if err != nil {
+		return nil, err
+	}
+	crew := &Crew{closers: []func() error{func() error { return c.Context.Free(base) }}}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, crew.Close())
+		}
+	}()
+	carver := Region{Ptr: base}.Carve()
+	crew.Room = carver.Region(room)
+	if crew.Copier, err = c.NewCopier(carver.Region(staging)); err != nil {
+		return nil, err
+	}
+	crew.closers = append(crew.closers, crew.Copier.Close)
+	for range lanes {
+		lane, err := c.NewLane(carver.Region(scratch), crew.Copier)
+		if err != nil {
+			return nil, err
+		}
+		crew.Lanes, crew.closers = append(crew.Lanes, lane), append(crew.closers, lane.Close)
+	}
+	return crew, nil
+}
+
+// Close frees the lanes, the copier and the memory.
+func (c *Crew) Close() error {
+	var errs []error
+	for _, closer := range slices.Backward(c.closers) {
+		errs = append(errs, closer())
+	}
+	return errors.Join(errs...)
+}

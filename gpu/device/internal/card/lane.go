@@ -1,0 +1,62 @@
+package card
+
+import (
+	"context"
+
+	"github.com/provegraph/provegraph/cuda"
+	"github.com/provegraph/provegraph/tracing/schema"
+)
+
+// resultBytes holds the split's counts for MaxVariables, or many MSMs' sums.
+const resultBytes = 4 << 20
+
+// MaxVariables bounds a witness and a domain, so that a point's index and its
+// sign share 32 bits.
+const MaxVariables = 1 << 30
+
+// Lane is what one slot of the GPU mutex owns: a scratch area and streams.
+// Every method waits for its work, so nothing is queued between calls.
+type Lane struct {
+	queue
+	Scratch Region
+	copier  *Copier // brings streamed points that are not pinned
+
+	// main does the arithmetic, while ahead fetches and sorts the next batch.
+	main, ahead *cuda.Stream
+	results     int // bytes of pinned memory that queued downloads will fill
+}
+
+// NewLane makes a lane that works in scratch.
+func (c *Card) NewLane(scratch Region, copier *Copier) (*Lane, error) {
+	l := &Lane{Scratch: scratch, copier: copier}
+	if err := l.open(c, []bool{false, true}, 2, resultBytes); err != nil {
+		return nil, err
+	}
+	l.main, l.ahead = l.streams[0], l.streams[1]
+	return l, nil
+}
+
+// Run calls enqueue, waits for what it queued, and traces that as a kernel.
+func (l *Lane) Run(ctx context.Context, name string, enqueue func(*cuda.Stream)) (err error) {
+	defer l.finish(&err)
+	l.kernel(ctx, l.main, name, func() { enqueue(l.main) })
+	return nil
+}
+
+// finish is deferred by every method: even after a panic, memory must not go
+// back while the card works on it.
+func (l *Lane) finish(err *error) {
+	l.results = 0
+	if failure := l.sync(); *err == nil {
+		*err = failure
+	}
+}
+
+// download queues a copy of a result. The bytes are valid from the next sync
+// until the next download.
+func (l *Lane) download(ctx context.Context, src cuda.Ptr, size int) []byte {
+	dst := l.pinned[l.results : l.results+size]
+	l.results += size
+	l.copying(ctx, l.main, Transfer{schema.ContentResult, true}, schema.ToHost, size, true, func() { l.main.CopyOut(dst, src) })
+	return dst
+}

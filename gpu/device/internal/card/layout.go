@@ -1,0 +1,173 @@
+package card
+
+import (
+	"fmt"
+	"sort"
+
+	"github.com/provegraph/provegraph/cuda"
+	"github.com/provegraph/provegraph/gpu/device/internal/plan"
+)
+
+const (
+	// maxBatch keeps a batch to about a tenth of a second, which is how long
+	// an urgent job may wait, and its digits below 2^31.
+	maxBatch  = 1 << 24
+	maxDigits = 1 << 30
+	// maxStreamedBatch is smaller, because the first upload overlaps nothing.
+	maxStreamedBatch = 1 << 23
+
+	// accumulate gives each thread at least shortRun entries. It runs more
+	// than one wave of blocks only if that leaves each thread longRun.
+	shortRun = 8
+	longRun  = 256
+	maxWaves = 4
+)
+
+// shape is what decides the scratch memory of an MSM.
+type shape struct {
+	windows  plan.Windows
+	size     int // the most terms in a batch
+	sides    int // 2 if a batch is prepared while another is accumulated
+	sorted   bool
+	listed   bool
+	streamed bool
+	point    int // bytes
+	wave     int // blocks
+}
+
+// side holds one prepared batch.
+type side struct {
+	entries cuda.Ptr // first the digits, then the sorted entries
+	ends    cuda.Ptr
+	slots   cuda.Ptr
+	listed  cuda.Ptr
+	points  cuda.Ptr
+}
+
+type buffers struct {
+	sides                               [2]side
+	variables, binned                   cuda.Ptr
+	binCursors, binStarts, tileEnds     cuda.Ptr
+	buckets, partials, owners, packaged cuda.Ptr
+}
+
+// blocks returns accumulate's grid for a batch of so many terms.
+func (s shape) blocks(terms int) int {
+	entries := terms * s.windows.Digits()
+	waves := min(max(entries/(s.wave*groupThreads*longRun), 1), maxWaves)
+	return min(waves*s.wave, cuda.Cover(entries, groupThreads*shortRun).Blocks)
+}
+
+// carve places the buffers. Those of the sort come first and do not depend on
+// the group, so that the next query finds a sort where the last one left it.
+func (s shape) carve(c *Carver) buffers {
+	var b buffers
+	w, sides := s.windows, b.sides[:s.sides]
+	for i := range sides {
+		if s.listed {
+			sides[i].slots, sides[i].listed = c.Take(s.size, 4), c.Take(1, 4)
+		}
+		if s.sorted {
+			sides[i].entries, sides[i].ends = c.Take(s.size*w.Digits(), 4), c.Take(w.Buckets(), 4)
+		}
+	}
+	if s.sorted {
+		b.binned = c.Take(s.size*w.Digits(), 8)
+		b.binCursors, b.binStarts, b.tileEnds = c.Take(w.Bins(), 4), c.Take(w.Bins()+1, 4), c.Take(w.Bins(), 4)
+		if s.listed {
+			b.variables = c.Take(s.size, 4)
+		}
+	}
+	for i := range sides {
+		if s.streamed {
+			sides[i].points = c.Take(s.size, s.point)
+		}
+	}
+	threads := s.blocks(s.size) * groupThreads
+	b.buckets, b.packaged = c.Take(w.Buckets(), 2*s.point), c.Take(w.Spacing, 2*s.point)
+	b.partials, b.owners = c.Take(threads, 2*s.point), c.Take(threads, 4)
+	return b
+}
+
+func (s shape) fits(scratch int64) bool {
+	var c Carver
+	s.carve(&c)
+	return c.Used <= scratch
+}
+
+// fit returns the shape with the largest batches that the scratch area holds,
+// evened out over the terms. Its size is 0 if there is none.
+func (s shape) fit(terms, parts int, scratch int64) shape {
+	most := min(maxBatch, maxDigits/s.windows.Digits())
+	if s.streamed {
+		most = min(most, maxStreamedBatch)
+	}
+	s.size, s.sides = terms, parts
+	if terms <= most && s.fits(scratch) {
+		return s
+	}
+	s.sides = 2
+	fitting := sort.Search(most/Chunk, func(i int) bool {
+		s.size = (i + 1) * Chunk
+		return !s.fits(scratch)
+	})
+	s.size = fitting * Chunk
+	if fitting > 0 {
+		count := (terms + s.size - 1) / s.size
+		s.size = min(s.size, (chunks(terms/count)+1)*Chunk)
+	}
+	return s
+}
+
+// plan chooses the windows and batches of one MSM. There are no batches if it
+// has no terms.
+func (k *Kernels) plan(t Terms, q *Query, scratch int64) (shape, []batch, error) {
+	// A query that covers nearly every variable is sorted as if it covered all,
+	// so that others can use the same sort.
+	if q.Mask == nil && q.Cut == q.To && q.To-q.From >= t.Variables-t.Variables/8 {
+		widened := *q
+		widened.From, widened.Cut, widened.To = 0, t.Variables, t.Variables
+		q = &widened
+	}
+	whole, terms := q.batches(t, MaxVariables), 0
+	for _, b := range whole {
+		terms += b.bound
+	}
+	if terms == 0 {
+		return shape{}, nil, nil
+	}
+	s := shape{
+		windows: plan.Unit, sorted: !t.ones, listed: t.chosen != 0 || q.Mask != nil, streamed: q.Cut < q.To,
+		point: k.curve.PointSize(q.Group), wave: k.group(q.Group).wave,
+	}
+	// A small scratch area must not fill up with the threads' partial sums.
+	s.wave = max(min(s.wave, int(scratch/4)/(groupThreads*2*s.point)), 1)
+	if s.sorted {
+		expected := min(terms, t.Count()*q.Points(q.From, q.To)/t.Variables+1)
+		s.windows, _ = plan.Choose(expected, q.Copies, plan.Spacing(k.curve.ScalarBits(), q.Copies), func(w plan.Windows) int {
+			s.windows = w
+			return s.fit(terms, len(whole), scratch).size
+		})
+	}
+	if s.windows.Sets > 0 {
+		s = s.fit(terms, len(whole), scratch)
+	}
+	if s.size == 0 {
+		return s, nil, fmt.Errorf("a scratch area of %d bytes is too small for the MSM over %s", scratch, q.Name)
+	}
+	if s.size < terms {
+		whole = q.batches(t, s.size)
+	}
+	return s, whole, nil
+}
+
+// ScratchFor returns the scratch area in which an MSM of so many uniform terms
+// runs at full speed on a large card.
+func ScratchFor(terms, scalarBits, pointSize int) int64 {
+	const wave = 600
+	terms = max(terms, 1)
+	w, _ := plan.Choose(terms, 1, scalarBits, func(plan.Windows) int { return maxBatch })
+	var c Carver
+	shape{windows: w, size: min(terms, maxBatch), sides: 2, sorted: true, listed: true, point: pointSize, wave: wave}.carve(&c)
+	return c.Used
+}

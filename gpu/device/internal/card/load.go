@@ -1,0 +1,135 @@
+package card
+
+import (
+	"context"
+	"sync"
+
+	"github.com/provegraph/provegraph/cuda"
+	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/gpu/device/internal/arena"
+	"github.com/provegraph/provegraph/gpu/device/internal/plan"
+	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/tracing/schema"
+)
+
+// Load says which points to bring in, and where to.
+type Load struct {
+	Group        curve.Group
+	Source       curve.PointSource
+	First, Count int
+	// The points go to Device, each followed by its shifted copies; or, if Host
+	// is set, there.
+	Device cuda.Ptr
+	Copies int
+	Host   []byte
+	// Progress, if set, hears how many more points are done.
+	Progress func(points int)
+}
+
+// pointsPerInversion is how many points share one inversion in normalize.
+const pointsPerInversion = 32
+
+// Load brings points in. The card expands those that are given as logarithms,
+// and computes the copies.
+func (c *Copier) Load(ctx context.Context, k *Kernels, l Load) error {
+	size, copies := k.curve.PointSize(l.Group), max(l.Copies, 1)
+	logs, fromLogs := l.Source.(curve.LogSource)
+	var table []byte
+	if fromLogs && l.Count > 0 {
+		table = generatorTables[groupOfCurve{k.curve, l.Group}]()
+	}
+	step := turnBytes / size
+	if fromLogs || copies > 1 {
+		step = int(c.staging.Size-4*arena.Alignment-int64(len(table))) / (arith.ScalarSize + size + 2*size*copies)
+	}
+	g := k.group(l.Group)
+	normalize := func(dst, sums cuda.Ptr, n int) {
+		c.stream.Launch(g.normalize, cuda.Cover((n+pointsPerInversion-1)/pointsPerInversion, groupThreads), u(dst), u(sums), u(n))
+	}
+
+	return c.turns(ctx, l.Count, step, func(lo, hi int) (err error) {
+		n, first := hi-lo, l.First+lo
+		if l.Progress != nil {
+			defer l.Progress(n)
+		}
+		if l.Host != nil && !fromLogs {
+			return readPoints(l.Source, l.Host[lo*size:hi*size], first, size)
+		}
+		dst := l.Device.Add(int64(lo) * int64(copies*size))
+		points, carver := dst, c.staging.Carve()
+		var sums cuda.Ptr
+		if fromLogs || copies > 1 {
+			sums = carver.Take(n*copies, 2*size)
+		}
+		if copies > 1 || l.Host != nil {
+			points = carver.Take(n, size)
+		}
+
+		if fromLogs {
+			scalars, multiples := carver.Take(n, arith.ScalarSize), carver.Take(len(table), 1)
+			c.stream.CopyIn(multiples, table)
+			err = c.throughRing(scalars, n, arith.ScalarSize, func(slot []byte, at int) error {
+				dst := arith.Scalars(slot)
+				arith.Parallel(len(dst), 4096, func(lo, hi int) { logs.ReadLogs(dst[lo:hi], first+at+lo) })
+				return nil
+			})
+			c.kernel(ctx, c.stream, "expand logarithms", func() {
+				c.stream.Launch(g.fromLogs, cuda.Cover(n, groupThreads), u(sums), u(scalars), u(multiples), u(n))
+				normalize(points, sums, n)
+			})
+		} else {
+			c.copying(ctx, c.stream, Transfer{Content: schema.ContentKey}, schema.ToDevice, n*size, false, func() {
+				err = c.throughRing(points, n, size, func(slot []byte, at int) error {
+					return readPoints(l.Source, slot, first+at, size)
+				})
+			})
+		}
+
+		switch {
+		case l.Host != nil:
+			c.stream.CopyOut(l.Host[lo*size:hi*size], points)
+		case copies > 1:
+			c.kernel(ctx, c.stream, "precompute", func() {
+				c.stream.Launch(g.shift, cuda.Cover(n, groupThreads),
+					u(sums), u(points), u(n), u(copies), u(plan.Spacing(k.curve.ScalarBits(), copies)))
+				normalize(dst, sums, n*copies)
+			})
+		}
+		return err
+	})
+}
+
+// readPoints fills dst on every processor.
+func readPoints(source curve.PointSource, dst []byte, first, size int) error {
+	return arith.TryParallel(len(dst)/size, 4096, func(lo, hi int) error { return source.ReadPoints(dst[lo*size:hi*size], first+lo) })
+}
+
+type groupOfCurve struct {
+	curve curve.Curve
+	group curve.Group
+}
+
+// generatorTables give d 256^j G at index 256 j + d, for the from_logs kernel.
+var generatorTables = func() map[groupOfCurve]func() []byte {
+	tables := map[groupOfCurve]func() []byte{}
+	for _, c := range curve.All() {
+		for _, g := range []curve.Group{curve.G1, curve.G2} {
+			tables[groupOfCurve{c, g}] = sync.OnceValue(func() []byte { return generatorTable(c, g) })
+		}
+	}
+	return tables
+}()
+
+func generatorTable(c curve.Curve, g curve.Group) []byte {
+	logs := make([]curve.Scalar, 256*arith.ScalarSize)
+	for i := range logs {
+		j, d := i/256, uint64(i%256)
+		logs[i][j/8] = d << (8 * (j % 8))
+		if !logs[i].Less(arith.ID(c).Fr().Modulus()) {
+			logs[i] = curve.Scalar{} // no scalar has this digit
+		}
+	}
+	table := make([]byte, len(logs)*c.PointSize(g))
+	arith.ID(c).Group(int(g)).MulGenerator(table, logs)
+	return table
+}

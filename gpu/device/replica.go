@@ -1,0 +1,142 @@
+package device
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync/atomic"
+
+	"github.com/provegraph/provegraph/gpu/device/internal/arena"
+)
+
+// replica is a Resident's place on one device.
+type replica struct {
+	resident *Resident
+	device   *Device
+	layout   *layout
+	extent   arena.Extent
+
+	// Guarded by the backend's lock.
+	users     int
+	lastUsed  int64
+	condemned bool // it takes no new user, and goes with its last one
+
+	loading chan struct{} // a lock that can be waited for with a context
+	image   image         // nil until loaded
+	doubted atomic.Bool   // the image's tables must be uploaded again
+}
+
+// placement is a way to fit a replica and some buffers on a device.
+type placement struct {
+	arena   *arena.Arena // as it would be afterwards
+	evicted []*replica
+	replica *replica
+	buffers []arena.Extent
+}
+
+// fit finds room for r and some buffers, and leaves headroom free. It would evict
+// the fewest idle replicas, least recently used first. r's own is the last resort,
+// for when its place splits the free space. fit changes nothing.
+func (d *Device) fit(r *Resident, buffers []int64, headroom int64) (placement, bool) {
+	own, l := d.replicas[r], r.layouts[d]
+	if l == nil || d.Err() != nil || own != nil && own.condemned {
+		return placement{}, false
+	}
+	idle := slices.DeleteFunc(slices.Collect(maps.Values(d.replicas)), func(at *replica) bool { return at.users > 0 || at == own })
+	slices.SortFunc(idle, func(x, y *replica) int { return cmp.Compare(x.lastUsed, y.lastUsed) })
+	if own != nil && own.users == 0 {
+		idle = append(idle, own)
+	}
+	for n := range len(idle) + 1 {
+		p, ok := placement{arena: d.arena.Clone(), evicted: idle[:n], replica: own, buffers: make([]arena.Extent, len(buffers))}, true
+		for _, at := range p.evicted {
+			p.arena.Give(at.extent)
+		}
+		if own == nil || slices.Contains(p.evicted, own) {
+			p.replica = &replica{resident: r, device: d, layout: l, loading: make(chan struct{}, 1)}
+			p.replica.extent, ok = p.arena.TakeHigh(l.residentBytes)
+		}
+		for i := 0; ok && i < len(buffers); i++ {
+			p.buffers[i], ok = p.arena.Take(buffers[i])
+		}
+		if ok && p.arena.Available() >= headroom {
+			return p, true
+		}
+	}
+	return placement{}, false
+}
+
+// commit carries a placement out, and takes a reference to its replica.
+func (b *Backend) commit(d *Device, p placement) {
+	for _, at := range p.evicted {
+		delete(d.replicas, at.resident)
+	}
+	b.clock++
+	d.arena, d.replicas[p.replica.resident] = p.arena, p.replica
+	p.replica.users++
+	p.replica.lastUsed = b.clock
+}
+
+func (b *Backend) unreference(at *replica) {
+	if at.users--; at.users == 0 && at.condemned {
+		at.device.evict(at)
+	}
+	b.released.Broadcast()
+}
+
+func (d *Device) evict(at *replica) {
+	d.arena.Give(at.extent)
+	delete(d.replicas, at.resident)
+}
+
+// load fills the replica's place, unless another user has.
+func (at *replica) load(ctx context.Context, report func(bytes int64)) (image, error) {
+	select {
+	case at.loading <- struct{}{}:
+		defer func() { <-at.loading }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	if at.image == nil {
+		im, err := at.device.engine.load(ctx, at, report)
+		if err != nil {
+			return nil, err
+		}
+		at.image = im
+	} else if at.doubted.Swap(false) {
+		if err := at.image.refresh(ctx); err != nil {
+			at.doubted.Store(true)
+			return nil, err
+		}
+	}
+	return at.image, nil
+}
+
+// Refresh makes each card that holds the data upload its tables again before its
+// next job, in case a bit of them has flipped. That is cheap, because it leaves the
+// points alone: damage to those shows as a sum that is not on the curve.
+func (r *Resident) Refresh() {
+	r.eachReplica(func(at *replica) { at.doubted.Store(true) })
+}
+
+// Unload takes the data off every card, once the jobs that are using it have
+// ended. The next job loads it again.
+func (r *Resident) Unload() {
+	r.eachReplica(func(at *replica) {
+		at.condemned = true
+		at.users++
+		r.backend.unreference(at)
+	})
+	r.backend.vram.Wake()
+}
+
+func (r *Resident) eachReplica(visit func(*replica)) {
+	r.backend.mu.Lock()
+	defer r.backend.mu.Unlock()
+	for _, d := range r.backend.devices {
+		if at := d.replicas[r]; at != nil {
+			visit(at)
+		}
+	}
+}

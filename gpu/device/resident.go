@@ -1,0 +1,115 @@
+package device
+
+import (
+	"errors"
+	"sync"
+	"sync/atomic"
+)
+
+// ErrClosed is returned for the use of a backend, or of data on it, that has been closed.
+var ErrClosed = errors.New("the key or its device is closed")
+
+// Input is what the input of a graph must be for its items to get VRAM.
+type Input interface {
+	// Resident returns the data that the item computes with.
+	Resident() *Resident
+}
+
+// Resident is a [Spec] that is loaded on a backend. It is safe for concurrent use.
+type Resident struct {
+	backend  *Backend
+	spec     Spec
+	describe func() (*description, error)
+	layouts  map[*Device]*layout // for the devices that can run its jobs
+	streamed streamed
+	stats    Stats
+
+	hostPoints []hostPoints
+
+	loads   atomic.Int64
+	loading sync.WaitGroup
+	close   func() error
+	closed  bool // guarded by the backend's lock
+}
+
+// Stats says what a [Resident] takes, in bytes. On the CPU all of it is zero.
+type Stats struct {
+	// Resident is on the card. Precomputed is the part of that which holds shifted
+	// copies of points.
+	Resident, Precomputed int64
+	// Streamed is in host memory, and crosses the bus for every MSM.
+	Streamed int64
+	// Workspace is the VRAM of one item.
+	Workspace int64
+	// PinnedVectors is the pinned host memory of one item's read-only vectors that
+	// do not fit on the card.
+	PinnedVectors int64
+}
+
+// Backend returns the backend that the data is loaded on.
+func (r *Resident) Backend() *Backend { return r.backend }
+
+// Stats returns the largest of each size over the devices. Its Streamed is the
+// size of the one copy that all cards stream from.
+func (r *Resident) Stats() Stats { return r.stats }
+
+// StatsOn returns the sizes on one device. It reports false if that device gets
+// none of the jobs, because they do not fit there.
+func (r *Resident) StatsOn(d *Device) (Stats, bool) {
+	if l := r.layouts[d]; l != nil {
+		return l.stats(), true
+	}
+	return Stats{}, false
+}
+
+// Loads returns how often the data has been put on a card. More than once for
+// each card means that it was evicted in between.
+func (r *Resident) Loads() int { return int(r.loads.Load()) }
+
+// VRAMBytes returns the VRAM tokens of one item's [Workspace]. On the CPU it is a
+// single token, which stands for no memory.
+func (r *Resident) VRAMBytes() int64 { return max(r.stats.Workspace, 1) }
+
+// HostBytes returns the host memory of one item's [Workspace]. On the CPU that is
+// the vectors that are not read-only, and what the MSMs work in. On a card it is zero.
+func (r *Resident) HostBytes() (size int64) {
+	for _, l := range r.layouts {
+		size = max(size, l.hostBytes)
+	}
+	return size
+}
+
+// Close fails the items that wait for a workspace, waits for those that have one,
+// and frees the data. It may be called again.
+func (r *Resident) Close() error { return r.close() }
+
+func (r *Resident) free() error {
+	b := r.backend
+	b.mu.Lock()
+	r.closed = true
+	b.mu.Unlock()
+	b.vram.Wake()
+	r.loading.Wait()
+
+	b.mu.Lock()
+	for _, d := range b.devices {
+		for d.replicas[r] != nil && d.replicas[r].users > 0 {
+			b.released.Wait()
+		}
+		if at := d.replicas[r]; at != nil {
+			d.evict(at)
+		}
+	}
+	b.mu.Unlock()
+	b.vram.Wake()
+
+	err := r.dropPoints()
+	if r.streamed.memory != nil {
+		err = errors.Join(err, r.streamed.memory.Close())
+	}
+	// Last, so that the backend waits for all of the above before it closes.
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	delete(b.residents, r)
+	return err
+}

@@ -1,0 +1,133 @@
+package device
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/gpu/device/internal/card"
+)
+
+// Spec describes the data that a backend keeps for many jobs, and the vectors
+// that each job needs. Neither it nor the data that it points to may change
+// once it is loaded. Names must be unique within each list.
+type Spec struct {
+	Curve curve.Curve
+	// Points are made resident in this order, as far as they fit. Put last the
+	// sets whose streaming hides best behind their arithmetic.
+	Points   []PointSet
+	Matrices []Matrix
+	// Domains are those on which jobs will run transforms.
+	Domains []curve.Domain
+	Vectors []VectorSpec
+	// NoCopies leaves out the precomputed multiples of the points. They make an
+	// MSM faster, but take VRAM and time to load.
+	NoCopies bool
+	// Backing is the mapped file that the points lie in, if they do.
+	Backing MappedFile
+}
+
+// PointSet is a list of points, each of which is multiplied by one element of a vector.
+//
+// With a nil Mask, point i goes with element First+i. Otherwise First is 0, and
+// the points go in order with the elements whose bit is set. Element e has bit
+// e%64 of Mask[e/64].
+type PointSet struct {
+	// Name selects the set in an MSM, and appears in spans.
+	Name   string
+	Group  curve.Group
+	Source curve.PointSource
+	First  int
+	Mask   []uint64
+	// Vector names the vector that the set is sized for. Sets of one vector are
+	// laid out alike, so that an MSM over several of them sorts the scalars once.
+	Vector string
+	// Sparse says that many points may be infinity. If Source is a
+	// [curve.Points], a card then looks for those and leaves them out.
+	Sparse bool
+}
+
+// Matrix is a sparse matrix with a column for each element of the named vector.
+type Matrix struct {
+	Name   string
+	Matrix *curve.Matrix
+	Vector string
+}
+
+// VectorSpec is a vector that each item has in its [Workspace].
+type VectorSpec struct {
+	Name string
+	Len  int
+	Use  Use
+	// Split reserves the two bits for each element that [Slot.Split] needs.
+	Split bool
+}
+
+// Use says how an item uses a vector, which decides where the vector may be kept.
+type Use uint8
+
+const (
+	// Working vectors are the item's own memory on the device.
+	Working Use = iota
+	// ReadOnly vectors do not change once they are filled. The CPU reads an
+	// uploaded one where it lies, and so does a card that has no room for it.
+	ReadOnly
+	// Temporary vectors keep their values for one call of [Slot.Compute]. They lie
+	// in the slot's scratch area if they fit there.
+	Temporary
+)
+
+// MappedFile is a file in memory that can drop pages from the process's resident
+// set without losing their contents. Points are dropped once they are on a card.
+type MappedFile interface {
+	Forget(part []byte)
+	ForgetAll()
+}
+
+// MaxLen is the most elements that a vector or a domain may have.
+const MaxLen = card.MaxVariables
+
+// lookUp returns the index of the entry with that name.
+func lookUp[T interface{ name() string }](kind string, list []T, name string) (int, error) {
+	if i := slices.IndexFunc(list, func(entry T) bool { return entry.name() == name }); i >= 0 {
+		return i, nil
+	}
+	return 0, fmt.Errorf("there is no %s named %q", kind, name)
+}
+
+func (p PointSet) name() string   { return p.Name }
+func (m Matrix) name() string     { return m.Name }
+func (v VectorSpec) name() string { return v.Name }
+
+// vector returns a vector that a point set or a matrix of a valid spec names.
+func (s *Spec) vector(name string) VectorSpec {
+	i, _ := lookUp("vector", s.Vectors, name)
+	return s.Vectors[i]
+}
+
+// terms returns how many scalars an MSM over the set needs.
+func (s *Spec) terms(set PointSet) int {
+	if set.Mask != nil {
+		return s.vector(set.Vector).Len
+	}
+	return set.First + set.Source.Len()
+}
+
+// pointBytes returns the size of a set's points.
+func (s *Spec) pointBytes(set PointSet) int64 {
+	return int64(set.Source.Len()) * int64(s.Curve.PointSize(set.Group))
+}
+
+// longest returns the length of the longest vector, which stands for the size of a job.
+func (s *Spec) longest() (n int) {
+	for _, v := range s.Vectors {
+		n = max(n, v.Len)
+	}
+	return n
+}
+
+func (s *Spec) forgetPages() {
+	if s.Backing != nil {
+		s.Backing.ForgetAll()
+	}
+}

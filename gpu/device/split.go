@@ -1,0 +1,110 @@
+package device
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/gpu/device/internal/card"
+	"github.com/provegraph/provegraph/gpu/device/internal/cpu"
+	"github.com/provegraph/provegraph/internal/arith"
+)
+
+// Terms are the plain scalars of an MSM. A literal stands for all of its scalars.
+// A split returns Terms that stand for only some.
+type Terms struct {
+	Scalars Vector
+
+	class  class
+	count  int
+	onCard card.Terms // if the split was made on a card
+	onHost cpu.Class  // if it was made on the host
+}
+
+// class says which scalars take part.
+type class int
+
+const (
+	everyTerm class = iota
+	onesOnly
+	restOnly
+)
+
+// Count returns how many scalars take part.
+func (t Terms) Count() int {
+	if t.class == everyTerm {
+		return t.Scalars.Len
+	}
+	return t.count
+}
+
+// RangeError means that a vector has an element of r or more, which the arithmetic
+// would take for another number.
+type RangeError struct {
+	Index int
+	Curve curve.Curve
+}
+
+func (e *RangeError) Error() string {
+	return fmt.Sprintf("element %d is not below the order of %v", e.Index, e.Curve)
+}
+
+// Split sorts plain scalars into the ones, and the rest that are not zero. An MSM
+// over the ones only adds points, and both MSMs skip the zeros. A scalar of r or
+// more gives a [*RangeError].
+//
+// The results are kept in the room of the named vector, whose spec must have Split
+// set. They last until that room is used for another split.
+func (s *Slot) Split(ctx context.Context, name string, v Vector) (ones, rest Terms, err error) {
+	i, err := lookUp("vector", s.spec().Vectors, name)
+	if err != nil {
+		return ones, rest, err
+	}
+	if spec := s.spec().Vectors[i]; !spec.Split || v.Len > spec.Len || v.Len < 1 {
+		return ones, rest, fmt.Errorf("the vector %q has no room for a split of %d elements", name, v.Len)
+	}
+	if v, err = s.held(v); err != nil {
+		return ones, rest, err
+	}
+	im, err := s.image(ctx)
+	if err != nil {
+		return ones, rest, err
+	}
+	ones, rest, suspect, err := im.split(ctx, s.turn.slot(), v, s.buffer(s.grant.layout.splitBuffer(i)))
+	for n := 0; err == nil && n < len(suspect); n++ {
+		err = s.checkRange(ctx, v, suspect[n][0], suspect[n][1])
+	}
+	return ones, rest, err
+}
+
+// checkRange reads a range of v, in pieces in case it must come from the card.
+func (s *Slot) checkRange(ctx context.Context, v Vector, from, to int) error {
+	const piece = 1 << 22
+	c := s.spec().Curve
+	r := arith.ID(c).Fr().Modulus()
+	for ; from < to; from += piece {
+		values, err := s.Read(ctx, v.Slice(from, min(from+piece, to)))
+		if err != nil {
+			return err
+		}
+		if err := arith.TryParallel(len(values), 1<<16, func(lo, hi int) error {
+			for i := lo; i < hi; i++ {
+				if value := &values[i]; value[3] >= r[3] && !value.Less(r) {
+					return &RangeError{from + i, c}
+				}
+			}
+			return nil
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// SplitOnHost is [Slot.Split] for [Resident.MSMOnHost]. It does not check the range.
+func SplitOnHost(values []curve.Scalar) (ones, rest Terms) {
+	ones, rest = Terms{Scalars: VectorOf(values), class: onesOnly}, Terms{Scalars: VectorOf(values), class: restOnly}
+	ones.onHost, rest.onHost = cpu.Split(values)
+	ones.count, rest.count = ones.onHost.Count(), rest.onHost.Count()
+	return ones, rest
+}

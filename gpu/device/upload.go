@@ -1,0 +1,129 @@
+package device
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/provegraph/provegraph/curve"
+)
+
+// UploadOptions change how [Workspace.Upload] copies.
+type UploadOptions struct {
+	// Direct leaves pageable memory to the driver, instead of copying it through
+	// the pinned ring. That is several times slower.
+	Direct bool
+}
+
+// Upload fills one of the spec's vectors from host memory, on a copy stream, while
+// other items compute. It first loads the Resident if the card does not hold it.
+//
+// A working vector is padded with zeros, and src may be freed afterwards. A
+// read-only vector has src's length, and src must last as long as the workspace.
+func (w *Workspace) Upload(ctx context.Context, name string, src *HostVector, options UploadOptions) (Vector, error) {
+	if err := w.Load(ctx); err != nil {
+		return Vector{}, err
+	}
+	w.grant.mu.Lock()
+	defer w.grant.mu.Unlock()
+	return w.upload(ctx, name, src, options)
+}
+
+func (w *Workspace) upload(ctx context.Context, name string, src *HostVector, options UploadOptions) (Vector, error) {
+	i, err := w.index(name)
+	if err != nil {
+		return Vector{}, err
+	}
+	spec := w.spec().Vectors[i]
+	switch {
+	case src == nil:
+		return Vector{}, fmt.Errorf("there is nothing to upload to the vector %q", name)
+	case len(src.Values) > spec.Len:
+		return Vector{}, fmt.Errorf("%d scalars do not fit in the vector %q, which has %d", len(src.Values), name, spec.Len)
+	case spec.Use == ReadOnly && len(src.Values) == 0:
+		return Vector{}, nil
+	case spec.Use == ReadOnly && w.grant.layout.buffers[i] == 0:
+		v, err := w.engine().lend(src)
+		return w.note(v), err
+	}
+
+	dst, err := w.vector(i)
+	if err != nil {
+		return Vector{}, err
+	}
+	if spec.Use == ReadOnly {
+		dst.Len = len(src.Values)
+	}
+	if err := w.engine().write(ctx, dst, src, w.transfer(options.Direct)); err != nil {
+		return Vector{}, err
+	}
+	if spec.Use == ReadOnly {
+		dst.Host = src.Values
+	}
+	return w.note(dst), nil
+}
+
+// Place returns v in a form that a [Slot] can compute on. A vector that the device
+// already holds is returned as it is. If only its host copy is current, that is
+// uploaded to the named vector. Stages call Place on their input, so that they
+// honour whatever the stage before them has made or changed.
+func (w *Workspace) Place(ctx context.Context, name string, v Vector) (Vector, error) {
+	v, err := v.checked()
+	if err != nil || v.Len == 0 {
+		return v, err
+	}
+	w.grant.mu.Lock()
+	defer w.grant.mu.Unlock()
+	mirror, known := w.grant.mirrors[v.Device]
+	switch swapped := known && v.Host != nil && !sameMemory(v.Host, mirror); {
+	case w.engine().holds(v) && !swapped:
+		return v, nil
+	case v.Host == nil:
+		return Vector{}, ErrNeedsCard
+	}
+	placed, err := w.upload(ctx, name, w.Borrow(v.Host), UploadOptions{})
+	if err != nil {
+		return Vector{}, err
+	}
+	return placed.Slice(0, v.Len), nil
+}
+
+// Borrow is [Backend.Borrow] for the workspace's item.
+func (w *Workspace) Borrow(values []curve.Scalar) *HostVector {
+	return w.grant.resident.backend.Borrow(w.item, values)
+}
+
+// Write copies values into a vector of the same length that the device holds, such
+// as a slice of what [Workspace.Vector] returns.
+func (w *Workspace) Write(ctx context.Context, dst Vector, values []curve.Scalar) error {
+	dst, err := w.held(dst)
+	switch {
+	case err != nil:
+		return err
+	case len(values) != dst.Len:
+		return fmt.Errorf("cannot write %d scalars to a vector of %d", len(values), dst.Len)
+	}
+	src := w.Borrow(values)
+	defer src.Free()
+	return w.engine().write(ctx, dst, src, w.transfer(false))
+}
+
+// Read returns a vector's scalars: v.Host, or else a copy from the card.
+func (w *Workspace) Read(ctx context.Context, v Vector) ([]curve.Scalar, error) {
+	if v.Host != nil || v.Len == 0 {
+		return v.Host, nil
+	}
+	if _, err := v.checked(); err != nil {
+		return nil, err
+	}
+	values := make([]curve.Scalar, v.Len)
+	return values, w.engine().read(ctx, values, v, w.transfer(false))
+}
+
+// held returns v if the device can compute on it.
+func (w *Workspace) held(v Vector) (Vector, error) {
+	v, err := v.checked()
+	if err == nil && v.Len > 0 && !w.engine().holds(v) {
+		err = fmt.Errorf("a vector is not on %s: place it there first", w.Device().Name())
+	}
+	return v, err
+}

@@ -1,0 +1,84 @@
+package device
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/internal/arith"
+)
+
+// ErrBadSpec is wrapped by the error for a [Spec] that is not consistent.
+var ErrBadSpec = errors.New("bad specification")
+
+// validate checks everything but the points themselves and the matrices' entries.
+func (s *Spec) validate() error {
+	if !s.Curve.Valid() {
+		return fmt.Errorf("%w: it has no curve", ErrBadSpec)
+	}
+	for _, d := range s.Domains {
+		if err := d.Validate(s.Curve); err != nil {
+			return fmt.Errorf("%w: %w", ErrBadSpec, err)
+		}
+		if d.Size() > MaxLen {
+			return fmt.Errorf("%w: a domain has 2^%d points, and the limit is 2^30", ErrBadSpec, d.LogSize)
+		}
+	}
+	if err := validateEach("vector", s.Vectors, VectorSpec.validate); err != nil {
+		return err
+	}
+	if err := validateEach("point set", s.Points, s.validateSet); err != nil {
+		return err
+	}
+	return validateEach("matrix", s.Matrices, func(m Matrix) error {
+		if m.Matrix == nil {
+			return errors.New("it is nil")
+		}
+		_, err := lookUp("vector", s.Vectors, m.Vector)
+		return err
+	})
+}
+
+// validateWhole also reads every entry of the matrices.
+func (s *Spec) validateWhole() error {
+	if err := s.validate(); err != nil {
+		return err
+	}
+	return validateEach("matrix", s.Matrices, func(m Matrix) error { return m.Matrix.Validate(s.Curve, s.vector(m.Vector).Len) })
+}
+
+func validateEach[T interface{ name() string }](kind string, list []T, validate func(T) error) error {
+	for i, entry := range list {
+		if first, _ := lookUp(kind, list, entry.name()); first != i {
+			return fmt.Errorf("%w: there is more than one %s named %q", ErrBadSpec, kind, entry.name())
+		}
+		if err := validate(entry); err != nil {
+			return fmt.Errorf("%w: %s %q: %w", ErrBadSpec, kind, entry.name(), err)
+		}
+	}
+	return nil
+}
+
+func (v VectorSpec) validate() error {
+	switch {
+	case v.Len < 1 || v.Len > MaxLen:
+		return fmt.Errorf("it has %d elements, and must have from 1 to 2^30", v.Len)
+	case v.Use > Temporary:
+		return fmt.Errorf("its use, %d, is unknown", v.Use)
+	}
+	return nil
+}
+
+func (s *Spec) validateSet(set PointSet) error {
+	if set.Group != curve.G1 && set.Group != curve.G2 {
+		return errors.New("its group is neither G1 nor G2")
+	}
+	if err := s.Curve.ValidateSource(set.Group, set.Source); err != nil {
+		return err
+	}
+	i, err := lookUp("vector", s.Vectors, set.Vector)
+	if err != nil {
+		return err
+	}
+	return arith.CheckSelection(set.Source.Len(), set.First, set.Mask, 0, s.Vectors[i].Len)
+}

@@ -1,0 +1,57 @@
+package gpu_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/workload"
+)
+
+func TestAMalformedKeyIsAnError(t *testing.T) {
+	good, _, err := workload.Trial(groth16.BN254, 3)
+	require.NoError(t, err)
+	backend, err := gpu.Open(gpu.Options{Device: "cpu"})
+	require.NoError(t, err)
+	defer func() { require.NoError(t, backend.Close()) }()
+	check := func(t *testing.T, key *groth16.ProvingKey, want string) {
+		_, errLoad := backend.LoadKey(t.Context(), key, nil)
+		_, errFootprint := gpu.FootprintOf(key)
+		for _, err := range []error{errLoad, errFootprint} {
+			require.ErrorAs(t, err, new(*groth16.InputError))
+			assert.ErrorContains(t, err, want)
+		}
+		// A one-shot backend looks only at the sizes, and may leave the rest to LoadKey.
+		if oneShot, err := gpu.Open(gpu.Options{OneShot: key, Device: "cpu"}); err == nil {
+			require.NoError(t, oneShot.Close())
+		} else {
+			assert.ErrorAs(t, err, new(*groth16.InputError))
+		}
+	}
+	check(t, nil, "the key is nil")
+	for want, damage := range map[string]func(k *groth16.ProvingKey){
+		"has no curve":             func(k *groth16.ProvingKey) { *k = groth16.ProvingKey{} },
+		"cannot have 2^-1 points":  func(k *groth16.ProvingKey) { k.Domain.LogSize = -1 },
+		"does not have order":      func(k *groth16.ProvingKey) { k.Domain.LogSize++ },
+		"cannot have 0 variables":  func(k *groth16.ProvingKey) { k.Variables = 0 },
+		"query H: it has no point": func(k *groth16.ProvingKey) { k.H = nil },
+		"query A: it has no point": func(k *groth16.ProvingKey) { k.A.Points = (*groth16.Points)(nil) },
+		"query B2: its points are": func(k *groth16.ProvingKey) { k.B2.Points = groth16.Points{Data: []byte{1}} },
+		"query L: its mask has 0":  func(k *groth16.ProvingKey) { k.L.First, k.L.Mask = 0, []uint64{} },
+		"from variable -1":         func(k *groth16.ProvingKey) { k.B1.First = -1 },
+		"only one of its two":      func(k *groth16.ProvingKey) { k.MatrixB = nil },
+		"matrix A: its offsets":    func(k *groth16.ProvingKey) { k.MatrixA = &groth16.Matrix{Offsets: []uint32{0, 5}} },
+		"unknown quotient form":    func(k *groth16.ProvingKey) { k.Form = 9 },
+		"alpha: the point is":      func(k *groth16.ProvingKey) { k.Alpha1 = groth16.Point{} },
+		"belongs to another":       func(k *groth16.ProvingKey) { k.VerifyingKey = &groth16.VerifyingKey{} },
+	} {
+		t.Run(want, func(t *testing.T) {
+			key := *good
+			damage(&key)
+			check(t, &key, want)
+		})
+	}
+}

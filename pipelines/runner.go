@@ -1,0 +1,84 @@
+package pipelines
+
+import (
+	"context"
+	"errors"
+
+	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
+	"github.com/provegraph/provegraph/graph"
+)
+
+// A Runner runs jobs through a graph of any input and output type, with the graph's
+// stages, devices and tracing taken from a [Config]. A graph that is not a proof
+// starts from the pipeline "none". A Runner is safe for concurrent use.
+type Runner[In, Out any] struct {
+	graph   *graph.Graph[In, Out]
+	backend *gpu.Backend
+	shared  bool // the backend is the caller's
+}
+
+// NewRunner checks the configuration, and then starts its device, which for a card
+// takes a few tenths of a second and most of its memory. An error in the
+// configuration is a [*ConfigError].
+func NewRunner[In, Out any](config Config, options ...Option) (*Runner[In, Out], error) {
+	var o openOptions
+	for _, option := range options {
+		option(&o)
+	}
+	config, err := config.complete()
+	if err != nil {
+		return nil, err
+	}
+	plan, err := resolve[In, Out](config, o.registry)
+	if err != nil {
+		return nil, err
+	}
+
+	r := &Runner[In, Out]{backend: o.backend, shared: o.backend != nil}
+	if !r.shared {
+		settings := config.BackendOptions()
+		settings.OneShot, settings.Logger = o.oneShot, o.logger
+		if r.backend, err = gpu.Open(settings); errors.Is(err, gpu.ErrBadOptions) {
+			return nil, locate("", "resources", err)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	r.graph, err = plan.Start(graph.Options{Pools: r.backend.Pools(), MaxInFlight: config.MaxInFlight, TracerProvider: o.tracer})
+	if err != nil {
+		return nil, errors.Join(locate("", "stages", err), r.closeBackend())
+	}
+	return r, nil
+}
+
+// Device returns the devices, on which to load the data that the inputs name.
+func (r *Runner[In, Out]) Device() *device.Backend { return r.backend.Base() }
+
+// Submit is [graph.Graph.Submit].
+func (r *Runner[In, Out]) Submit(ctx context.Context, input In, options ...graph.JobOption) (Out, error) {
+	return r.graph.Submit(ctx, input, options...)
+}
+
+// SubmitAll is [graph.Graph.SubmitAll].
+func (r *Runner[In, Out]) SubmitAll(ctx context.Context, inputs []In, options ...graph.JobOption) ([]Out, error) {
+	return r.graph.SubmitAll(ctx, inputs, options...)
+}
+
+// Stats returns the state of every stage and pool at this moment.
+func (r *Runner[In, Out]) Stats() graph.Stats { return r.graph.Stats() }
+
+// Close refuses new work with [graph.ErrClosed] and waits for the jobs under way.
+// Unless the backend is shared, it then closes the device and all that is loaded on
+// it. It may be called again.
+func (r *Runner[In, Out]) Close() error {
+	r.graph.Close()
+	return r.closeBackend()
+}
+
+func (r *Runner[In, Out]) closeBackend() error {
+	if r.shared {
+		return nil
+	}
+	return r.backend.Close()
+}
