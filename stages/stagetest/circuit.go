@@ -3,6 +3,7 @@ package stagetest
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/big"
 	"math/rand/v2"
 	"slices"
@@ -11,26 +12,40 @@ import (
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stages"
 )
 
 // A shape sizes a circuit whose row i says x·y = z of variables 3i+1 to 3i+3.
 // The first few variables are public.
-type shape struct{ rows, public int }
+type shape struct {
+	rows, public int
+	// given says that the key has no matrices, as bellman's and gnark's have none,
+	// so that a and b come with the witness.
+	given bool
+}
 
-// The least circuit, and one whose sizes are no powers of two.
-var shapes = []shape{{rows: 1, public: 0}, {rows: 21, public: 2}}
+func (s shape) String() string {
+	if s.given {
+		return fmt.Sprintf("%d constraint(s) and a key without matrices", s.rows)
+	}
+	return fmt.Sprintf("%d constraint(s)", s.rows)
+}
+
+// The least circuit, one whose sizes are no powers of two, and one without matrices.
+var shapes = []shape{{rows: 1, public: 0}, {rows: 21, public: 2}, {rows: 5, public: 1, given: true}}
 
 // A circuit is a key, and cases with the results of the built-in graph on the CPU.
 type circuit struct {
-	key   *groth16.ProvingKey
-	cases []testCase // the first has full-size values
+	key      *groth16.ProvingKey
+	matrices []*groth16.Matrix // those that were taken out of the key
+	cases    []testCase        // the first has full-size values
 }
 
 type testCase struct {
 	name     string
-	witness  []groth16.Scalar
+	values   stages.Values
 	blinding groth16.Blinding
 	want     stages.Result
 }
@@ -51,6 +66,9 @@ func newCircuit(ctx context.Context, curve groth16.Curve, s shape) (*circuit, er
 	}
 
 	c, random := &circuit{key: key}, rand.New(rand.NewPCG(1, 2))
+	if s.given {
+		c.matrices, key.MatrixA, key.MatrixB = []*groth16.Matrix{key.MatrixA, key.MatrixB}, nil, nil
+	}
 	full := func() *big.Int {
 		return groth16.Scalar{random.Uint64(), random.Uint64(), random.Uint64(), random.Uint64()}.Big()
 	}
@@ -60,7 +78,7 @@ func newCircuit(ctx context.Context, curve groth16.Curve, s shape) (*circuit, er
 			x, y := draw(), draw()
 			witness = append(witness, curve.ScalarFromBig(x), curve.ScalarFromBig(y), curve.ScalarFromBig(new(big.Int).Mul(x, y)))
 		}
-		c.cases = append(c.cases, testCase{name: name, witness: witness, blinding: groth16.NewBlinding(curve)})
+		c.cases = append(c.cases, testCase{name: name, values: c.assign(witness), blinding: groth16.NewBlinding(curve)})
 	}
 	add("full-size values", full)
 	add("zeros", func() *big.Int { return new(big.Int) })
@@ -78,7 +96,7 @@ func (c *circuit) proveReference(ctx context.Context) (err error) {
 	key, err := prover.LoadProvingKey(ctx, c.key, nil)
 	for i := 0; err == nil && i < len(c.cases); i++ {
 		k := &c.cases[i]
-		k.want, err = prover.Prove(ctx, key, stages.Values{Witness: k.witness}, pipelines.WithBlinding(k.blinding))
+		k.want, err = prover.Prove(ctx, key, k.values, pipelines.WithBlinding(k.blinding))
 	}
 	return err
 }
@@ -86,17 +104,30 @@ func (c *circuit) proveReference(ctx context.Context) (err error) {
 // wrongCase breaks the last product of the first case.
 func (c *circuit) wrongCase() testCase {
 	k := c.cases[0]
-	k.witness = slices.Clone(k.witness)
-	k.witness[len(k.witness)-1][0] ^= 1
+	witness := slices.Clone(k.values.Witness)
+	witness[len(witness)-1][0] ^= 1
+	k.values = c.assign(witness)
 	return k
 }
 
-// pooled is a witness that is written into the graph's own memory.
-type pooled []groth16.Scalar
+// assign adds a and b to a witness if the key cannot give them.
+func (c *circuit) assign(witness []groth16.Scalar) stages.Values {
+	var sides [2][]groth16.Scalar
+	for i, m := range c.matrices {
+		sides[i] = make([]groth16.Scalar, m.Rows())
+		arith.ID(c.key.Curve).Fr().MatrixVector(sides[i], m.Offsets, m.Columns, m.Values, witness)
+	}
+	return stages.Values{Witness: witness, A: sides[0], B: sides[1]}
+}
 
-func (pooled) Rows() int { return 0 }
+// pooled is an assignment that is written into the graph's own memory.
+type pooled struct{ values stages.Values }
+
+func (p pooled) Rows() int { return p.values.Rows() }
 
 func (p pooled) Synthesize(_ context.Context, _ *groth16.ProvingKey, dst stages.Values) error {
-	copy(dst.Witness, p)
+	copy(dst.Witness, p.values.Witness)
+	copy(dst.A, p.values.A)
+	copy(dst.B, p.values.B)
 	return nil
 }

@@ -5,9 +5,9 @@
 //		t.Fatal(err)
 //	}
 //
-// It makes its own small circuits and keys on both curves, and needs no files.
-// Run it once for each device that the stage supports: package cudatest gives a
-// driver on a machine without a card.
+// It makes its own small circuits and keys on both curves, with and without
+// matrices, and needs no files. Run it once for each device that the stage supports:
+// package cudatest gives a driver on a machine without a card.
 package stagetest
 
 import (
@@ -20,7 +20,9 @@ import (
 
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/cuda"
+	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
@@ -42,8 +44,8 @@ type Suite struct {
 //   - results: for the same r and s it gives the same proofs, with several
 //     partitions in flight, and leaves the caller's witness as it was;
 //   - failure: a wrong witness gives [stages.ErrUnsatisfied];
-//   - cancellation: a job that is cancelled as each stage starts ends, and the
-//     next job is right;
+//   - cancellation: a job that is cancelled as each stage starts ends, either
+//     with that error or with the right proof, and the next job is right;
 //   - leases: after every job, every pool is whole again;
 //   - secrecy: no span or error holds a witness value, r or s.
 func (s Suite) Check(ctx context.Context) error {
@@ -57,7 +59,7 @@ func (s Suite) Check(ctx context.Context) error {
 	}
 	spans := new(watcher)
 	tracer := sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans), sdktrace.WithSampler(sdktrace.AlwaysSample()))
-	prover, err := pipelines.Open(s.Config, pipelines.WithRegistry(registry), pipelines.WithTracerProvider(tracer))
+	prover, err := pipelines.Open(fitMargin(s.Config), pipelines.WithRegistry(registry), pipelines.WithTracerProvider(tracer))
 	if err != nil {
 		return err
 	}
@@ -67,6 +69,22 @@ func (s Suite) Check(ctx context.Context) error {
 		return err // closing would wait for the job
 	}
 	return errors.Join(err, prover.Close())
+}
+
+// fitMargin shrinks the default VRAM margin for a card that it would swallow, such
+// as the stand-in's. A card that cannot be asked is left to the prover to report.
+func fitMargin(config pipelines.Config) pipelines.Config {
+	if config.Device == "cpu" || config.Resources.VRAMMargin != 0 {
+		return config
+	}
+	driver, err := cuda.Load(config.Driver)
+	if err != nil {
+		return config
+	}
+	if _, total, err := driver.Memory(0); err == nil && total/4 < gpu.DefaultVRAMMargin {
+		config.Resources.VRAMMargin = pipelines.Size(total / 4)
+	}
+	return config
 }
 
 func (s Suite) nodesUnderTest(registry *stage.Registry) ([]string, error) {
@@ -93,14 +111,14 @@ func (s Suite) nodesUnderTest(registry *stage.Registry) ([]string, error) {
 }
 
 func (t *trial) checkAll(ctx context.Context) error {
-	for _, curve := range []groth16.Curve{groth16.BN254, groth16.BLS12381} {
+	for _, on := range curve.All() {
 		for _, shape := range shapes {
-			c, err := newCircuit(ctx, curve, shape)
+			c, err := newCircuit(ctx, on, shape)
 			if err == nil {
 				err = t.check(ctx, c)
 			}
 			if err != nil {
-				return fmt.Errorf("%v, %d constraint(s): %w", curve, shape.rows, err)
+				return fmt.Errorf("%v, %v: %w", on, shape, err)
 			}
 		}
 	}

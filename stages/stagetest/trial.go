@@ -43,7 +43,7 @@ func (t *trial) check(ctx context.Context, c *circuit) (err error) {
 	for _, node := range t.nodes {
 		cancelled, cancel := context.WithCancel(ctx)
 		t.spans.onStage(node, cancel)
-		err := t.expectFailure(cancelled, c.cases[0], context.Canceled)
+		err := t.expectCancellation(cancelled, c.cases[0])
 		cancel()
 		if err != nil {
 			return fmt.Errorf("cancellation at %s: %w", node, err)
@@ -60,6 +60,24 @@ func (t *trial) expectProofs(ctx context.Context, cases []testCase) error {
 	if err != nil {
 		return err
 	}
+	return got.match(cases)
+}
+
+// expectCancellation also accepts the right proof, since the last stages may finish
+// before anything sees that the job is cancelled.
+func (t *trial) expectCancellation(ctx context.Context, k testCase) error {
+	got, err := t.run(ctx, []testCase{k})
+	switch {
+	case err != nil || errors.Is(got.err, context.Canceled):
+		return err
+	case got.err != nil:
+		return fmt.Errorf("the job did not give the error %q, but: %w", context.Canceled, got.err)
+	}
+	return got.match([]testCase{k})
+}
+
+// match returns nil if the job gave the reference's results.
+func (got outcome) match(cases []testCase) error {
 	if got.err != nil {
 		return fmt.Errorf("valid witnesses failed: %w", got.err)
 	}
@@ -93,9 +111,9 @@ type outcome struct {
 func (t *trial) run(ctx context.Context, cases []testCase) (outcome, error) {
 	sources, blindings := make([]stages.Source, len(cases)), make([]groth16.Blinding, len(cases))
 	for i, k := range cases {
-		sources[i], blindings[i] = stages.Values{Witness: slices.Clone(k.witness)}, k.blinding
+		sources[i], blindings[i] = stages.Values{Witness: slices.Clone(k.values.Witness), A: slices.Clone(k.values.A), B: slices.Clone(k.values.B)}, k.blinding
 		if i%2 == 1 {
-			sources[i] = pooled(k.witness)
+			sources[i] = pooled{k.values}
 		}
 	}
 
@@ -119,10 +137,10 @@ func (t *trial) run(ctx context.Context, cases []testCase) (outcome, error) {
 	}
 	text := fmt.Sprint(t.spans.takeText(), got.err)
 	for i, k := range cases {
-		if v, ok := sources[i].(stages.Values); ok && !slices.Equal(v.Witness, k.witness) {
+		if v, ok := sources[i].(stages.Values); ok && !slices.Equal(slices.Concat(v.Witness, v.A, v.B), slices.Concat(k.values.Witness, k.values.A, k.values.B)) {
 			return got, errors.New("the caller's witness was changed")
 		}
-		private := k.witness[1+t.key.Groth16().Public:]
+		private := k.values.Witness[1+t.key.Groth16().Public:]
 		if reveals(text, private...) || reveals(text, k.blinding.R, k.blinding.S) {
 			return got, errors.New("secrecy: a span or an error holds a witness value, r or s")
 		}
