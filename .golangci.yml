@@ -22,79 +22,110 @@ linters:
     rules:
       # Tests and test kits may import upwards.
       - linters: [depguard]
-        path: _test\.go$|(^|/)(stages/stagetest|cuda/cudatest)/
+        path: _test\.go$|(^|/)(stages/stagetest|cuda/cudatest|gnarktest)/
       - linters: [errcheck]
         path: example_test\.go$
         source: defer .*\.Close\(\)
   settings:
     depguard:
-      # Imports point down this list only:
+      # Imports between top-level folders point down this list only:
       #
-      #   cmd, cli, service and bench, internal/capi, gnark, pipelines, stages, gpu, cuda, groth16, graph, tracing, stage
+      #   cmd, cli, service, the families (circom, gnark, filecoin), pipelines, stages, gpu,
+      #   gpu/device, cuda, groth16, curve, graph, tracing, stage, internal
       #
-      # Each rule denies one row to the files of all the rows below it.
+      # internal/capi counts as a family, and internal/workload sits just above stages.
+      # Each of the first rules denies one row to the files of all the rows below it.
       rules:
-        cli:
+        cmd-cli:
           list-mode: lax
-          files: ["${config-path}/{internal/capi,service,internal/bench,internal/workload,gnark,internal/gnarkfile,internal/gnarkview,pipelines,stages,gpu,internal/gpu,cuda,groth16,internal/curve,graph,tracing,stage,internal/atomicfile,internal/inputfile,internal/suggest}/**"]
+          files: ["${config-path}/{service,circom,gnark,filecoin,pipelines,stages,gpu,cuda,groth16,curve,graph,tracing,stage,internal}/**"]
           deny:
+            - {pkg: github.com/provegraph/provegraph/cmd, desc: imports point downwards}
             - {pkg: github.com/provegraph/provegraph/cli, desc: imports point downwards}
-        service-and-bench:
+        service:
           list-mode: lax
-          files: ["${config-path}/{internal/capi,internal/workload,gnark,internal/gnarkfile,internal/gnarkview,pipelines,stages,gpu,internal/gpu,cuda,groth16,internal/curve,graph,tracing,stage,internal/atomicfile,internal/inputfile,internal/suggest}/**"]
+          files: ["${config-path}/{circom,gnark,filecoin,pipelines,stages,gpu,cuda,groth16,curve,graph,tracing,stage,internal}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/service, desc: imports point downwards}
-            - {pkg: github.com/provegraph/provegraph/internal/bench, desc: imports point downwards}
-            - {pkg: github.com/provegraph/provegraph/internal/capi, desc: imports point downwards}
-        gnark:
+        families:
           list-mode: lax
-          files: ["${config-path}/{internal/capi,internal/workload,pipelines,stages,gpu,internal/gpu,cuda,groth16,internal/curve,graph,tracing,stage,internal/atomicfile,internal/inputfile,internal/suggest}/**"]
+          files: ["${config-path}/{pipelines,stages,gpu,cuda,groth16,curve,graph,tracing,stage,internal}/**"]
           deny:
+            - {pkg: github.com/provegraph/provegraph/circom, desc: imports point downwards}
             - {pkg: github.com/provegraph/provegraph/gnark, desc: imports point downwards}
-            - {pkg: github.com/provegraph/provegraph/internal/gnark, desc: imports point downwards}
+            - {pkg: github.com/provegraph/provegraph/filecoin, desc: imports point downwards}
+            - {pkg: github.com/provegraph/provegraph/internal/capi, desc: imports point downwards}
             - {pkg: github.com/consensys/gnark/, desc: only those who import package gnark link gnark}
         pipelines:
           list-mode: lax
-          files: ["${config-path}/{stages,gpu,internal/gpu,cuda,groth16,internal/curve,graph,tracing,stage,internal/atomicfile,internal/inputfile,internal/suggest}/**"]
+          files: ["${config-path}/{stages,gpu,cuda,groth16,curve,graph,tracing,stage,internal}/**", "!${config-path}/internal/capi/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/pipelines, desc: imports point downwards}
         stages:
           list-mode: lax
-          files: ["${config-path}/{gpu,internal/gpu,cuda,groth16,internal/curve,graph,tracing,stage,internal/atomicfile,internal/inputfile,internal/suggest}/**"]
+          files: ["${config-path}/{gpu,cuda,groth16,curve,graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,workload}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/stages, desc: imports point downwards}
+            - {pkg: github.com/provegraph/provegraph/internal/workload, desc: imports point downwards}
         gpu:
           list-mode: lax
-          files: ["${config-path}/{cuda,groth16,internal/curve,graph,tracing,stage,internal/atomicfile,internal/inputfile,internal/suggest}/**"]
+          files: ["${config-path}/{cuda,groth16,curve,graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,workload}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/gpu, desc: imports point downwards}
-            - {pkg: github.com/provegraph/provegraph/internal/gpu, desc: imports point downwards}
         cuda:
           list-mode: lax
-          files: ["${config-path}/{groth16,internal/curve,graph,tracing,stage,internal/atomicfile,internal/inputfile,internal/suggest}/**"]
+          files: ["${config-path}/{groth16,curve,graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,workload}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/cuda, desc: imports point downwards}
         groth16:
           list-mode: lax
-          files: ["${config-path}/{graph,tracing,stage,internal/atomicfile,internal/inputfile,internal/suggest}/**"]
+          files: ["${config-path}/{curve,graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,workload}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/groth16, desc: imports point downwards}
-            - {pkg: github.com/provegraph/provegraph/internal/curve, desc: imports point downwards}
+        curve:
+          list-mode: lax
+          files: ["${config-path}/{graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,workload}/**"]
+          deny:
+            - {pkg: github.com/provegraph/provegraph/curve, desc: imports point downwards}
         graph:
           list-mode: lax
-          files: ["${config-path}/{tracing,stage,internal/atomicfile,internal/inputfile,internal/suggest}/**"]
+          files: ["${config-path}/{tracing,stage,internal}/**", "!${config-path}/internal/{capi,workload}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/graph, desc: imports point downwards}
         tracing:
           list-mode: lax
-          files: ["${config-path}/{stage,internal/atomicfile,internal/inputfile,internal/suggest}/**"]
+          files: ["${config-path}/{stage,internal}/**", "!${config-path}/internal/{capi,workload}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/tracing, desc: imports point downwards}
         stage:
           list-mode: lax
-          files: ["${config-path}/{internal/atomicfile,internal/inputfile,internal/suggest}/**"]
+          files: ["${config-path}/internal/**", "!${config-path}/internal/{capi,workload}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/stage, desc: imports point downwards}
+        circom-alone:
+          list-mode: lax
+          files: ["${config-path}/circom/**"]
+          deny:
+            - {pkg: github.com/provegraph/provegraph/gnark, desc: no family imports another}
+            - {pkg: github.com/provegraph/provegraph/filecoin, desc: no family imports another}
+        gnark-alone:
+          list-mode: lax
+          files: ["${config-path}/gnark/**"]
+          deny:
+            - {pkg: github.com/provegraph/provegraph/circom, desc: no family imports another}
+            - {pkg: github.com/provegraph/provegraph/filecoin, desc: no family imports another}
+        filecoin-alone:
+          list-mode: lax
+          files: ["${config-path}/filecoin/**"]
+          deny:
+            - {pkg: github.com/provegraph/provegraph/circom, desc: no family imports another}
+            - {pkg: github.com/provegraph/provegraph/gnark, desc: no family imports another}
+        device:
+          list-mode: lax
+          files: ["${config-path}/{gpu/device,cuda}/**"]
+          deny:
+            - {pkg: github.com/provegraph/provegraph/groth16, desc: the device knows no proof system}
+            - {pkg: github.com/provegraph/provegraph/gpu$, desc: imports point downwards}
         framework:
           list-mode: lax
           files: ["${config-path}/{graph,tracing,stage}/**"]

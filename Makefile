@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/.tools/bin:$(CURDIR)/.tools/node_modules/.bin:$(PATH)
 
 # The race detector needs cgo, and slows arithmetic tenfold, so it runs only on
 # the packages whose job is concurrency.
-RACE_PACKAGES = ./stage/... ./graph/... ./tracing ./gpu ./stages ./pipelines
+RACE_PACKAGES = ./stage/... ./graph/... ./tracing ./gpu ./gpu/device ./stages ./pipelines
 RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 DEMO = testdata/circom/chain-bn254
 

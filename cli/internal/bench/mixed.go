@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/workload"
 	"github.com/provegraph/provegraph/pipelines"
@@ -82,7 +83,7 @@ func Mixed(ctx context.Context, s Setting, o MixedOptions) (_ *MixedReport, err 
 		}
 	}()
 	for i := range 2 * sizes {
-		if err := m.addKey(ctx, []groth16.Curve{groth16.BN254, groth16.BLS12381}[i%2], o.LogSize-i/2*2); err != nil {
+		if err := m.addKey(ctx, curve.All()[i%2], o.LogSize-i/2*2); err != nil {
 			return nil, err
 		}
 	}

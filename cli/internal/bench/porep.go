@@ -15,6 +15,7 @@ import (
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/internal/workload"
 	"github.com/provegraph/provegraph/pipelines"
+	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
 	"github.com/provegraph/provegraph/tracing/timeline"
 )
@@ -122,16 +123,21 @@ func (o *PoRepOptions) complete(s Setting) error {
 	return nil
 }
 
-// withWorkers returns the configuration with other counts of workers.
+// withWorkers returns the configuration with other counts of workers. Zero leaves a
+// count alone, and so does a graph that is wrong, which opening it will report.
 func withWorkers(config pipelines.Config, synthesis, onGPU int) pipelines.Config {
+	counts := map[stage.Role]int{
+		stage.Source: synthesis, stages.RoleUpload: onGPU, stages.RoleQuotient: onGPU, stages.RoleHSum: onGPU,
+		stages.RoleSplit: onGPU, stages.RoleTail: onGPU,
+	}
+	topology, _ := config.Topology(nil)
 	all := map[string]pipelines.Stage{}
 	maps.Copy(all, config.Stages)
-	for name, workers := range map[string]int{
-		"synthesize": synthesis, "prestage-upload": onGPU, "ntt": onGPU, "h-msm": onGPU, "split-msm": onGPU, "tail-msm": onGPU,
-	} {
-		if node, listed := all[name]; workers > 0 && (listed || len(config.Stages) == 0) {
-			node.Workers = workers
-			all[name] = node
+	for _, n := range topology.Nodes {
+		// A tail on the CPU takes no mutex, and so is no worker of the card.
+		if node := all[n.Name]; counts[n.Role] > 0 && (n.Role != stages.RoleTail || n.Group != "" || slices.Contains(n.Takes, stage.GPU)) {
+			node.Workers = counts[n.Role]
+			all[n.Name] = node
 		}
 	}
 	config.Stages = all
@@ -154,10 +160,10 @@ func (p *porep) run(ctx context.Context, mode Mode, config pipelines.Config) (Po
 	}
 	run := PoRepRun{Mode: mode, Pipeline: cmp.Or(config.Pipeline, "prestage")}
 	for _, node := range topology.Nodes {
-		switch node.Name {
-		case "synthesize":
+		switch node.Role {
+		case stage.Source:
 			run.SynthesisWorkers = node.Workers
-		case "ntt":
+		case stages.RoleQuotient:
 			run.GPUWorkers = node.Workers
 		}
 	}
@@ -166,7 +172,7 @@ func (p *porep) run(ctx context.Context, mode Mode, config pipelines.Config) (Po
 		return workload.Synthesis{PoRep: p.circuit, Seed: workload.Stream(1000 + i)}
 	}
 	if mode == Ready {
-		err = p.ready.prepare(ctx, p.Backend, p.circuit, slices.ContainsFunc(topology.Nodes, func(n graph.NodeInfo) bool { return n.Use == "pin" }))
+		err = p.ready.prepare(ctx, p.Backend, p.circuit, slices.ContainsFunc(topology.Nodes, func(n graph.NodeInfo) bool { return n.Role == stages.RolePin }))
 		source = func(i int) stages.Source { return p.ready.values[i%2] }
 	} else {
 		err = p.ready.close()
