@@ -9,9 +9,9 @@ import (
 
 	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
 
+	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
-	"github.com/provegraph/provegraph/internal/gnarkview"
 )
 
 // foldingTag separates the hash that folds the proofs of knowledge.

@@ -18,11 +18,11 @@ import (
 	bncs "github.com/consensys/gnark/constraint/bn254"
 	"github.com/stretchr/testify/require"
 
+	"github.com/provegraph/provegraph/gnark/internal/gnarkfile"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/fixture"
-	"github.com/provegraph/provegraph/internal/gnarkfile"
 	"github.com/provegraph/provegraph/internal/gnarktest"
 )
 

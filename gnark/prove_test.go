@@ -12,10 +12,10 @@ import (
 	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
 	"github.com/stretchr/testify/require"
 
+	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/gnarktest"
-	"github.com/provegraph/provegraph/internal/gnarkview"
 )
 
 // proveShared proves with [Prove], in the place of gnark's, and returns the key used.

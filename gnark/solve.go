@@ -18,11 +18,11 @@ import (
 	"github.com/consensys/gnark/constraint/solver"
 	"github.com/consensys/gnark/frontend/cs"
 
+	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
-	"github.com/provegraph/provegraph/internal/gnarkview"
 	"github.com/provegraph/provegraph/internal/hostmem"
 	"github.com/provegraph/provegraph/stages"
 )

@@ -12,10 +12,10 @@ import (
 	"github.com/consensys/gnark/std/rangecheck"
 	"github.com/stretchr/testify/require"
 
+	"github.com/provegraph/provegraph/gnark/internal/gnarkfile"
+	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/gnarkfile"
 	"github.com/provegraph/provegraph/internal/gnarktest"
-	"github.com/provegraph/provegraph/internal/gnarkview"
 )
 
 func readSetup(t *testing.T, files gnarktest.Written) gnarktest.Setup {

@@ -3,8 +3,8 @@ package files
 import (
 	"context"
 
-	"github.com/provegraph/provegraph/internal/gnarkfile"
-	"github.com/provegraph/provegraph/internal/gnarkview"
+	"github.com/provegraph/provegraph/gnark/internal/gnarkfile"
+	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/pipelines/family"
 )
 

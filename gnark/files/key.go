@@ -13,10 +13,10 @@ import (
 	"github.com/consensys/gnark/constraint"
 
 	"github.com/provegraph/provegraph/gnark"
+	"github.com/provegraph/provegraph/gnark/internal/gnarkfile"
+	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/gnarkfile"
-	"github.com/provegraph/provegraph/internal/gnarkview"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines/family"
 )

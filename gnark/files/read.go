@@ -7,9 +7,9 @@ import (
 	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
 	"github.com/consensys/gnark/constraint"
 
+	"github.com/provegraph/provegraph/gnark/internal/gnarkfile"
+	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/gnarkfile"
-	"github.com/provegraph/provegraph/internal/gnarkview"
 )
 
 // about blames a file for an error. It leaves nil alone.

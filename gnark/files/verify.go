@@ -7,9 +7,9 @@ import (
 	"github.com/consensys/gnark/backend"
 	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
 
+	"github.com/provegraph/provegraph/gnark/internal/gnarkfile"
+	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/gnarkfile"
-	"github.com/provegraph/provegraph/internal/gnarkview"
 )
 
 // Verify checks a proof with gnark's verifier. hashToField is one of

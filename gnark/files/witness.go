@@ -14,10 +14,10 @@ import (
 	"github.com/consensys/gnark/constraint/solver"
 
 	"github.com/provegraph/provegraph/gnark"
+	"github.com/provegraph/provegraph/gnark/internal/gnarkfile"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
-	"github.com/provegraph/provegraph/internal/gnarkfile"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines/family"
 	"github.com/provegraph/provegraph/stage"

@@ -19,9 +19,9 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/require"
 
+	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/gnarktest"
-	"github.com/provegraph/provegraph/internal/gnarkview"
 )
 
 // everything has each kind of instruction, and a message.

@@ -17,9 +17,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/gnarktest"
-	"github.com/provegraph/provegraph/internal/gnarkview"
 )
 
 // requireNamed requires an input error that has each of the words, and does not call the file damaged.

@@ -9,7 +9,7 @@ import (
 	"github.com/consensys/gnark/constraint/solver"
 	"github.com/fxamacker/cbor/v2"
 
-	"github.com/provegraph/provegraph/internal/gnarkview"
+	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 )
 
 var (

@@ -12,8 +12,8 @@ import (
 	"github.com/consensys/gnark/constraint/solver"
 	"github.com/fxamacker/cbor/v2"
 
+	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/gnarkview"
 )
 
 // gnark gives each type of blueprint and of commitment list a CBOR tag. These are

@@ -9,8 +9,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/gnarkview"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 

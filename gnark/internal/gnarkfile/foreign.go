@@ -9,8 +9,8 @@ import (
 
 	"github.com/consensys/gnark-crypto/ecc"
 
+	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/gnarkview"
 )
 
 // refusal is the error for a file that is sound, as far as is known, but cannot be used here.

@@ -13,8 +13,8 @@ import (
 	"github.com/consensys/gnark/std/recursion"
 	"golang.org/x/crypto/sha3"
 
+	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/gnarkview"
 )
 
 // outerCurves are those of the circuits that may verify a proof.

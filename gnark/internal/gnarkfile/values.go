@@ -9,9 +9,9 @@ import (
 	gnark "github.com/consensys/gnark/backend/groth16"
 	"github.com/consensys/gnark/backend/witness"
 
+	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
-	"github.com/provegraph/provegraph/internal/gnarkview"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 

@@ -13,7 +13,7 @@ import (
 	gnark "github.com/consensys/gnark/backend/groth16"
 	"github.com/consensys/gnark/constraint"
 
-	"github.com/provegraph/provegraph/internal/gnarkview"
+	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 )
 
 // newestKnown is the newest gnark whose files have been tried.
