@@ -175,3 +175,11 @@ func TestOnCard(t *testing.T) {
 	_, metrics := fetch(t, r.service.URL()+"/metrics", "")
 	assert.Regexp(t, `provegraph_gpu_busy_seconds_total\{device="cuda:0"\} [0-9.]*[1-9]`, metrics)
 }
+
+func TestTheDevicesWarningReachesTheLog(t *testing.T) {
+	card := cudatest.New(t, cudatest.Config{Memory: 1 << 30})
+	r := start(t, service.Options{Config: pipelines.Config{Device: "cuda", Driver: card.Path}})
+	card.LimitLocking(1)
+	assertDoubles(t, r.prove(product, doubling(4)), 4)
+	assert.Regexp(t, "level=WARN .*could not be page-locked", r.log.String())
+}

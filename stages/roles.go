@@ -2,8 +2,8 @@ package stages
 
 import "github.com/provegraph/provegraph/stage"
 
-// The roles of a proof's stages. Synthesis has the role [stage.Source], and
-// verification has [stage.Check].
+// The roles of a proof's stages. Synthesis from a witness has the role
+// [stage.Source], and verification has [stage.Check].
 const (
 	// RoleCalculate is for synthesis from an [InputFile], in place of a witness.
 	RoleCalculate stage.Role = "calculate"
