@@ -1,8 +1,10 @@
 package gnark
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/gpu"
@@ -42,14 +44,16 @@ func (p *Prover) load(ctx context.Context, view gnarkview.Key, shape gnarkview.S
 	return k, nil
 }
 
-// loadBases puts the large bases on the card, as far as they fit beside the key.
-// One that did not would evict the key for every proof.
+// loadBases loads the large bases, as far as they fit beside the key on the largest
+// card. One that did not would evict the key for every proof.
 func (k *loadedKey) loadBases(ctx context.Context) error {
 	if k.prover.commitments == nil {
 		return nil
 	}
 	backend := k.prover.Backend()
-	room := cardBytes(backend) - k.main.Stats().Resident - k.main.Stats().Workspace
+	card := slices.MaxFunc(backend.Devices(), func(x, y *gpu.Device) int { return cmp.Compare(x.Room(), y.Room()) })
+	main, _ := k.main.Resident().StatsOn(card)
+	room := card.Room() - urgentReserve(backend) - main.Resident - main.Workspace
 	for i, basis := range k.view.Bases {
 		if basis.Commit.Len() < leastOnCard || int64(2*len(basis.Commit.Data)) > room {
 			continue
@@ -60,7 +64,7 @@ func (k *loadedKey) loadBases(ctx context.Context) error {
 		} else if err != nil {
 			return err
 		}
-		if stats := loaded.Stats(); stats.Streamed == 0 && stats.Resident+stats.Workspace <= room {
+		if stats, fits := loaded.StatsOn(card); fits && stats.Streamed == 0 && stats.Resident+stats.Workspace <= room {
 			k.bases[i], room = loaded, room-stats.Resident
 		} else if err := loaded.Close(); err != nil {
 			return err
@@ -69,11 +73,11 @@ func (k *loadedKey) loadBases(ctx context.Context) error {
 	return nil
 }
 
-// cardBytes returns the room for keys and partitions on an average card.
-func cardBytes(backend *gpu.Backend) int64 {
+// urgentReserve returns the VRAM of each card that only urgent jobs may take.
+func urgentReserve(backend *gpu.Backend) int64 {
 	for _, pool := range backend.Pools() {
 		if stats := pool.Stats(); stats.Resource == stage.VRAM {
-			return (stats.Size - stats.Reserve) / int64(len(backend.Devices()))
+			return stats.Reserve
 		}
 	}
 	return 0

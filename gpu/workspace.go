@@ -78,7 +78,7 @@ func (w *Workspace) HPoints() ResidentPoints {
 // Read returns a vector's scalars: v.Host, or else a copy from the card.
 func (w *Workspace) Read(ctx context.Context, item stage.Item, v Vector) ([]groth16.Scalar, error) {
 	if v.Host != nil || v.Len == 0 {
-		return v.Host, nil
+		return v.Host[:min(max(v.Len, 0), len(v.Host))], nil
 	}
 	view, err := device.WorkspaceOf(item)
 	if err != nil {

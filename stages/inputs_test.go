@@ -156,6 +156,41 @@ func TestAChangedUploadedIsHonoured(t *testing.T) {
 	})
 }
 
+// Two branches may compute with different witnesses, in either order.
+func TestComputingWithAnotherWitnessLeavesTheUploadedOneAlone(t *testing.T) {
+	eachBed(t, func(t *testing.T, b bed) {
+		split := plugIn(func(ctx context.Context, item stage.Item, in stages.Uploaded) (stages.Uploaded, error) {
+			slot, err := gpu.SlotOf(item)
+			require.NoError(t, err)
+			changed := slices.Clone(in.Witness.Host)
+			changed[2] = groth16.Scalar{}
+			_, err = slot.Tail(ctx, &gpu.Split{Witness: device.VectorOf(changed), Dense: true}, gpu.WitnessQueries())
+			if in.Witness.Device != 0 {
+				in.Witness.Host = nil // so that it cannot be uploaded again
+			}
+			return in, err
+		}, stage.Fixed(stage.GPU, 1))
+		public, err := b.prove(split, afterUpload)
+		require.NoError(t, err)
+		assert.EqualValues(t, 3, public)
+	})
+}
+
+func TestASlotWithoutItsLeaseGivesErrors(t *testing.T) {
+	eachBed(t, func(t *testing.T, b bed) {
+		_, err := b.prove(plugIn(func(ctx context.Context, item stage.Item, in stages.Uploaded) (stages.Uploaded, error) {
+			slot, err := gpu.SlotOf(item)
+			require.NoError(t, err)
+			item.Lease(stage.GPU).Release()
+			assert.Zero(t, slot.Scratch())
+			assert.Error(t, slot.Run(ctx, "late", func(*cuda.Stream) {}))
+			_, err = slot.Split(ctx)
+			return in, err
+		}, stage.Fixed(stage.GPU, 1)), afterUpload)
+		assert.ErrorContains(t, err, "does not hold the GPU mutex")
+	})
+}
+
 func TestAnUploadedThatLeavesVectorsOutMeansThoseOfTheWorkspace(t *testing.T) {
 	eachBed(t, func(t *testing.T, b bed) {
 		public, err := b.prove(plugIn(func(context.Context, stage.Item, stages.Uploaded) (stages.Uploaded, error) {

@@ -1,12 +1,11 @@
 package device
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/provegraph/provegraph/cuda"
-	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device/internal/arena"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/internal/units"
@@ -41,13 +40,13 @@ func (a vramAllocator) residentOf(req graph.Request) (*Resident, error) {
 	}
 	switch {
 	case r == nil:
-		return nil, errors.New("the item has no key, nor other data that is loaded on the device")
+		return nil, errors.New("the item has no key, and its input is not a device.Input")
 	case r.backend != a.Backend:
 		return nil, errors.New("the item's key or data was loaded on another device")
 	case r.closed:
 		return nil, ErrClosed
 	}
-	return r, a.Err()
+	return r, cmp.Or(a.Err(), r.lost())
 }
 
 // extra returns what stages have asked for beyond the item's vectors.
@@ -65,7 +64,8 @@ func (a vramAllocator) Check(req graph.Request) error {
 	if err != nil {
 		return err
 	}
-	refusal, largest := fmt.Errorf("%w: every card that has room for its key is lost", graph.ErrNeverFits), int64(0)
+	var refusal error
+	var largest int64
 	for d, l := range r.layouts {
 		need := l.residentBytes + l.itemBytes() + a.extra(r, req) + req.Headroom
 		switch {
@@ -74,14 +74,14 @@ func (a vramAllocator) Check(req graph.Request) error {
 			return nil
 		case d.room > largest:
 			largest = d.room
-			refusal = fmt.Errorf("%w: it needs %s with its key, and the largest card has %s", graph.ErrNeverFits, units.Bytes(need), units.Bytes(d.room))
+			refusal = fmt.Errorf("%w: it needs %s with its points and tables, and the largest card has %s", graph.ErrNeverFits, units.Bytes(need), units.Bytes(d.room))
 		}
 	}
 	return refusal
 }
 
 // TryAcquire takes the card that would be free soonest, counting the time to
-// load the data on one that lacks it.
+// load the data on one that lacks it, and to stream points to one that is small.
 func (a vramAllocator) TryAcquire(req graph.Request) (stage.Grant, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -100,7 +100,7 @@ func (a vramAllocator) TryAcquire(req graph.Request) (stage.Grant, error) {
 		buffers := slices.Clone(l.buffers)
 		buffers[l.extraBuffer()] = a.extra(r, req)
 		p, ok := d.fit(r, buffers, req.Headroom)
-		delay := d.work
+		delay := d.work + l.cost
 		if p.replica != d.replicas[r] {
 			delay += loadPenalty * size
 		}
@@ -112,10 +112,10 @@ func (a vramAllocator) TryAcquire(req graph.Request) (stage.Grant, error) {
 		return nil, nil
 	}
 	a.commit(chosen.replica.device, chosen)
-	chosen.replica.device.work += size
+	chosen.replica.device.work += chosen.replica.layout.cost
 	return &grant{
 		replica: chosen.replica, extents: chosen.buffers, returned: req.Returned,
-		vectors: make([]vectorState, len(r.spec.Vectors)), mirrors: map[cuda.Ptr][]curve.Scalar{},
+		vectors: make([]vectorState, len(r.spec.Vectors)),
 	}, nil
 }
 
@@ -128,7 +128,7 @@ func (g *grant) Release() {
 		d.arena.Give(e)
 	}
 	clear(g.extents)
-	d.work -= int64(g.resident.spec.longest())
+	d.work -= g.layout.cost
 	b.unreference(g.replica)
 }
 

@@ -136,7 +136,10 @@ type cardTurn struct {
 	crew *card.Crew
 }
 
-func (t cardTurn) Lane() *card.Lane { return t.crew.Lanes[t.slot()] }
+func (t cardTurn) Lane() *card.Lane {
+	slot, _ := t.slot() // an MSM asks only while it holds the mutex
+	return t.crew.Lanes[slot]
+}
 
 func (im *cardImage) planMSM(slot, set int) (MSMPlan, error) {
 	q := &im.sets[set]

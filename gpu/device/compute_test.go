@@ -224,11 +224,37 @@ func TestMSM(t *testing.T) {
 	})
 }
 
+func TestAReadOnlyVectorKeepsItsValues(t *testing.T) {
+	onEach(t, func(f numbers) (device.Spec, func(bench)) {
+		first, second := f.draw(8), f.draw(8)
+		spec := device.Spec{Vectors: append(vectors(8, "y"), device.VectorSpec{Name: "x", Len: 8, Use: device.ReadOnly})}
+		return spec, func(b bench) {
+			ctx, y := b.t.Context(), must(b.Vector("y"))
+			onDevice := func(want []curve.Scalar, v device.Vector) {
+				b.compute(func(ops *device.Ops) {
+					ops.Combine(y.Slice(0, v.Len), device.SameForm, device.Term{Factor: curve.Scalar{1}, X: v})
+				})
+				b.holds(want, y.Slice(0, v.Len))
+			}
+			x := must(b.Upload(ctx, "x", b.Borrow(first), device.UploadOptions{}))
+			onDevice(second, must(b.Place(ctx, "x", device.VectorOf(second))))
+			swapped := x.Slice(3, 8)
+			swapped.Host = second[:5]
+			onDevice(second[:5], must(b.Place(ctx, "x", swapped)))
+			assert.Equal(b.t, x.Slice(3, 8).Device, must(b.Place(ctx, "x", x.Slice(3, 8))).Device, "an unchanged slice is not copied")
+			onDevice(first, x)
+			onDevice(first, must(b.Vector("x")))
+			x.Len = 2
+			b.holds(first[:2], x)
+		}
+	})
+}
+
 func TestMisuseIsAnError(t *testing.T) {
 	onEach(t, func(f numbers) (device.Spec, func(bench)) {
 		d := f.domain(2)
 		spec := device.Spec{
-			Domains: []curve.Domain{d}, Vectors: append(vectors(4, "x"), device.VectorSpec{Name: "y", Len: 4}),
+			Domains: []curve.Domain{d}, Vectors: append(vectors(4, "x"), device.VectorSpec{Name: "y", Len: 4}, device.VectorSpec{Name: "t", Len: 4, Use: device.Temporary}),
 			Points:   []device.PointSet{{Name: "p", Group: curve.G1, Source: f.points(curve.G1, f.draw(3)), Vector: "x"}},
 			Matrices: []device.Matrix{{Name: "m", Matrix: &curve.Matrix{Offsets: []uint32{0, 0, 0}}, Vector: "x"}},
 		}
@@ -258,6 +284,12 @@ func TestMisuseIsAnError(t *testing.T) {
 			assert.ErrorContains(b.t, err, "no room for a split")
 			_, err = b.Upload(ctx, "x", b.Borrow(f.draw(5)), device.UploadOptions{})
 			assert.ErrorContains(b.t, err, "5 scalars do not fit")
+			_, err = b.Upload(ctx, "t", b.Borrow(f.draw(4)), device.UploadOptions{})
+			assert.ErrorContains(b.t, err, "is temporary")
+			if b.Resident().Backend().OnCard() {
+				_, err = b.MSM(ctx, device.Terms{Scalars: must(b.Vector("t"))}, "p")
+				assert.ErrorContains(b.t, err, "scratch area")
+			}
 			require.NoError(b.t, b.Free("y"))
 			_, err = b.Vector("y")
 			assert.ErrorContains(b.t, err, "has been freed")
@@ -277,6 +309,7 @@ func TestABadSpecIsRefused(t *testing.T) {
 		"its points are in G1":          {Points: []device.PointSet{{Group: curve.G2, Source: two}}},
 		`no vector named "x"`:           {Points: []device.PointSet{{Group: curve.G1, Source: two, Vector: "x"}}},
 		"2 points from variable 1":      {Vectors: vectors(2, "x"), Points: []device.PointSet{{Group: curve.G1, Source: two, First: 1, Vector: "x"}}},
+		"its vector is temporary":       {Vectors: []device.VectorSpec{{Len: 2, Use: device.Temporary}}, Points: []device.PointSet{{Group: curve.G1, Source: two}}},
 		`matrix "m": it is nil`:         {Matrices: []device.Matrix{{Name: "m"}}},
 		"uses variable 2 but there are": {Vectors: vectors(2, "x"), Matrices: []device.Matrix{{Vector: "x", Matrix: &curve.Matrix{Offsets: []uint32{0, 1}, Columns: []uint32{2}, Values: []curve.Scalar{{}}}}}},
 	} {

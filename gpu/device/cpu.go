@@ -38,7 +38,9 @@ func (cpuEngine) read(context.Context, []curve.Scalar, Vector, transfer) error {
 func (cpuEngine) lend(v *HostVector) (Vector, error) { return VectorOf(v.Values), nil }
 
 func (cpuEngine) write(_ context.Context, dst Vector, src *HostVector, _ transfer) error {
-	hostmem.Copy(arith.Bytes(dst.Host), arith.Bytes(src.Values))
+	if !sameMemory(dst.Host, src.Values) {
+		hostmem.Copy(arith.Bytes(dst.Host), arith.Bytes(src.Values))
+	}
 	clear(dst.Host[len(src.Values):])
 	return nil
 }

@@ -19,7 +19,7 @@ type Device struct {
 	arena    *arena.Arena
 	replicas map[*Resident]*replica
 	idle     []int // the slots that are free
-	work     int64 // the total size of the items that have a workspace here
+	work     int64 // the total cost of the items that have a workspace here
 }
 
 func newDevice(e engine, room int64, slots int) *Device {
@@ -35,6 +35,9 @@ func (d *Device) Name() string { return d.engine.name() }
 
 // String adds the card's model, or the number of processors, to the name.
 func (d *Device) String() string { return fmt.Sprintf("%s (%s)", d.Name(), d.engine.model()) }
+
+// Room returns the VRAM that residents and items share on the card, or 0 for the CPU.
+func (d *Device) Room() int64 { return d.room }
 
 // Context returns the card's context, or nil for the CPU.
 func (d *Device) Context() *cuda.Context { return d.engine.context() }

@@ -27,6 +27,26 @@ func (b *Backend) Err() error {
 	return errors.Join(errs...)
 }
 
+// ErrNoWorkingCard means that every card with room for some data is lost, though
+// other cards still work. It comes with [cuda.ErrLost]. Only a new process can run
+// that data's jobs, so a server should exit.
+var ErrNoWorkingCard = errors.New("no working card has room for this job")
+
+// lost returns nil while a device that can run r's jobs works.
+func (r *Resident) lost() error {
+	var errs []error
+	for _, d := range r.backend.devices {
+		if r.layouts[d] == nil {
+			continue
+		}
+		if d.Err() == nil {
+			return nil
+		}
+		errs = append(errs, d.Err())
+	}
+	return fmt.Errorf("%w: %w", ErrNoWorkingCard, errors.Join(errs...))
+}
+
 // working returns a device that is not lost, or the first if all are.
 func (b *Backend) working() *Device {
 	for _, d := range b.devices {

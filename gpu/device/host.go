@@ -1,6 +1,7 @@
 package device
 
 import (
+	"cmp"
 	"errors"
 	"sync"
 
@@ -89,10 +90,14 @@ func (v *HostVector) pin(inPlace, required bool) error {
 		}
 		return err
 	}
-	if required {
-		return lock()
+	if !required {
+		return v.backend.locking.try(VectorBytes(len(v.Values)), lock)
 	}
-	return v.backend.locking.try(VectorBytes(len(v.Values)), lock)
+	if lock() == nil {
+		return nil
+	}
+	// Idle buffers stay pinned for reuse, and may have used up the system's limit.
+	return cmp.Or(v.backend.cache.UnpinIdle(), lock())
 }
 
 // hold keeps pinned whatever of the memory is or becomes so, whoever pinned it.

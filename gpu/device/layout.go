@@ -2,6 +2,7 @@ package device
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"sort"
 
@@ -28,11 +29,15 @@ type layout struct {
 	hostBytes int64
 	// pinnedBytes is the size of an item's vectors that a card reads from host memory.
 	pinnedBytes int64
+	// cost stands for the time that a job takes on the device.
+	cost int64
 }
 
 // emptyLayout keeps nothing in the arena.
 func emptyLayout(s *Spec) *layout {
-	return &layout{description: &description{spec: s}, buffers: make([]int64, 2*len(s.Vectors)+1), inScratch: map[int]int64{}}
+	return &layout{
+		description: &description{spec: s}, buffers: make([]int64, 2*len(s.Vectors)+1), inScratch: map[int]int64{}, cost: int64(s.longest()),
+	}
 }
 
 func (l *layout) splitBuffer(vector int) int { return len(l.spec.Vectors) + vector }
@@ -71,6 +76,10 @@ func (d *description) layOut(room, scratch, withCopies int64) (*layout, error) {
 		l.copy(min(withCopies, spare-2*item) - points)
 	}
 	l.residentBytes = l.measure()
+	if streamed := l.stats().Streamed; streamed > 0 {
+		const slowdown = 0.75 // of a large proof whose points are all streamed
+		l.cost += int64(math.Ceil(float64(l.cost) * slowdown * float64(streamed) / float64(points)))
+	}
 	return l, nil
 }
 

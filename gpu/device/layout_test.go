@@ -8,8 +8,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
+	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/internal/hostmem"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/tracing/schema"
@@ -43,7 +46,7 @@ func TestEachCardHasItsOwnLayout(t *testing.T) {
 	}
 
 	t.Run("small cards stream different amounts from one copy, and a large one nothing", func(t *testing.T) {
-		r, c := open(t, 0, 800*kib, 500*kib, 180*kib), porep()
+		r, c := open(t, 0, 800*kib, 500*kib, 224*kib), porep()
 		host := r.pool(stage.HostMemory).Size
 		key := r.load(c.key)
 		var streamed []int64
@@ -57,6 +60,34 @@ func TestEachCardHasItsOwnLayout(t *testing.T) {
 		assert.Less(t, streamed[1], streamed[2])
 		assert.Equal(t, hostmem.Round(streamed[2]), host-r.pool(stage.HostMemory).Size)
 		assert.Equal(t, []string{"cuda:0", "cuda:1", "cuda:2"}, proveOnAll(r, c, key, 3))
+	})
+
+	t.Run("an idle card that holds the points is preferred to one that streams them", func(t *testing.T) {
+		r := open(t, 0, 12*kib, 128*kib)
+		assert.Equal(t, []string{"cuda:1", "cuda:0"}, proveOnAll(r, mixed(), r.load(mixed().key), 2))
+	})
+
+	t.Run("a card without room for the witness is left out if another has it", func(t *testing.T) {
+		key := open(t, 0, 180*kib, 224*kib).load(porep().key)
+		assert.False(t, key.Stats().HostWitness)
+	})
+
+	t.Run("losing the only card with room is not mistaken for a job that is too large", func(t *testing.T) {
+		s := cudatest.New(t, cudatest.Config{Cards: 2, Memory: small.Memory})
+		b := must(gpu.Open(gpu.Options{Device: "cuda", Driver: s.Path, VRAMMargin: mib}))
+		defer func() { assert.ErrorIs(t, b.Close(), cuda.ErrLost) }()
+		b.Devices()[0].SetRoom(kib)
+		key := must(b.LoadKey(t.Context(), mixed().key, nil))
+		s.Lose("cuMemGetInfo_v2", 1, 999)
+		_, _, err := b.Devices()[1].Context().Memory()
+		require.ErrorIs(t, err, cuda.ErrLost)
+
+		_, errLoad := b.LoadKey(t.Context(), mixed().key, nil)
+		for _, err := range []error{errLoad, key.Resident().Do(t.Context(), "job", nil)} {
+			assert.ErrorIs(t, err, device.ErrNoWorkingCard)
+			assert.ErrorIs(t, err, cuda.ErrLost)
+			assert.NotErrorIs(t, err, graph.ErrNeverFits)
+		}
 	})
 
 	for name, test := range map[string]struct{ host, room int64 }{

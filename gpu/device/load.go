@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 
@@ -21,7 +22,8 @@ type Progress func(done, total int64)
 // it waits for running jobs to return that much host memory.
 //
 // A card on which a job can never fit is left out. If that leaves none, the error
-// wraps [graph.ErrNeverFits].
+// wraps [graph.ErrNeverFits]. A card that would have to read an item's vectors from
+// host memory is left out too, if another need not.
 //
 // The spec's sources must stay open until the result is closed, because a card
 // that had to evict them reads them again. progress may be nil.
@@ -122,8 +124,22 @@ func (r *Resident) layOut() error {
 	if len(r.layouts) == 0 {
 		return refusal
 	}
+	if err := r.lost(); err != nil {
+		return err
+	}
+	r.dropLayouts(func(d *Device, _ *layout) bool { return d.Err() != nil })
+	// Vectors in host memory are slow, and must be page-locked, which may be refused.
+	r.dropLayouts(func(_ *Device, l *layout) bool { return l.pinnedBytes > 0 })
 	r.summarize()
 	return nil
+}
+
+// dropLayouts leaves out the devices that unwanted picks, unless that is all of them.
+func (r *Resident) dropLayouts(unwanted func(*Device, *layout) bool) {
+	kept := maps.Clone(r.layouts)
+	if maps.DeleteFunc(kept, unwanted); len(kept) > 0 {
+		r.layouts = kept
+	}
 }
 
 // summarize sets the stats from the layouts.

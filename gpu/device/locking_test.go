@@ -4,6 +4,7 @@ package device_test
 
 import (
 	"bytes"
+	"context"
 	"log/slog"
 	"strings"
 	"testing"
@@ -12,6 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/cuda/cudatest"
+	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/stages"
 	"github.com/provegraph/provegraph/tracing/schema"
 )
@@ -52,6 +55,19 @@ func TestWhenMemoryCannotBeLocked(t *testing.T) {
 		assert.NotContains(t, r.attributes("upload key", schema.Pinned), "true")
 		assert.Contains(t, r.attributes("upload key", schema.MutexHeld), "true")
 		assert.Equal(t, 1, strings.Count(log.String(), "\n"))
+	})
+
+	t.Run("idle buffers give way to a vector that must be locked", func(t *testing.T) {
+		s, options := standIn(t, small)
+		r := newRig(t, options, 4*kib)
+		s.LimitLocking(12 * mib) // of which the rings take a little over 4
+		for _, size := range []int{6 * mib, 4 * mib} {
+			spec := device.Spec{Curve: curve.BN254, Vectors: []device.VectorSpec{{Name: "x", Len: size / 32, Use: device.ReadOnly}}}
+			assert.NoError(t, must(r.Base().Load(t.Context(), spec, nil)).Do(t.Context(), "job", func(_ context.Context, slot *device.Slot) error {
+				_, err := slot.Vector("x")
+				return err
+			}))
+		}
 	})
 
 	t.Run("a witness that must stay on the host fails with the cause", func(t *testing.T) {

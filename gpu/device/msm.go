@@ -20,7 +20,10 @@ func (s *Slot) MSM(ctx context.Context, terms Terms, sets ...string) (sums []cur
 	if err != nil {
 		return nil, err
 	}
-	im, err := s.image(ctx)
+	if scratch, at := s.Scratch(), terms.Scalars.Device; at >= scratch.Ptr && at < scratch.Ptr.Add(scratch.Size) {
+		return nil, errors.New("the scalars lie in the slot's scratch area, which an MSM overwrites")
+	}
+	im, _, err := s.ready(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -121,9 +124,9 @@ func (s *Slot) PlanMSM(ctx context.Context, set string) (MSMPlan, error) {
 	if err != nil {
 		return MSMPlan{}, err
 	}
-	im, err := s.image(ctx)
+	im, slot, err := s.ready(ctx)
 	if err != nil {
 		return MSMPlan{}, err
 	}
-	return im.planMSM(s.turn.slot(), i)
+	return im.planMSM(slot, i)
 }

@@ -29,12 +29,12 @@ type Ops struct {
 // Compute runs the operations that queue asks for, and waits for them. On a card
 // they appear in the trace as one span with that name.
 func (s *Slot) Compute(ctx context.Context, name string, queue func(*Ops)) error {
-	im, err := s.image(ctx)
+	im, slot, err := s.ready(ctx)
 	if err != nil {
 		return err
 	}
 	ops := &Ops{slot: s}
-	err = im.compute(ctx, s.turn.slot(), name, func(do operations) {
+	err = im.compute(ctx, slot, name, func(do operations) {
 		ops.do = do
 		queue(ops)
 	})

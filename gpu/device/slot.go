@@ -1,6 +1,7 @@
 package device
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -23,43 +24,78 @@ func SlotOf(item stage.Item) (*Slot, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, held := stage.GrantOf[slotGrant](item, stage.GPU); !held {
-		return nil, errors.New("the stage does not hold the GPU mutex")
+	t := turn{item.Lease(stage.GPU)}
+	if _, err := t.slot(); err != nil {
+		return nil, err
 	}
-	return &Slot{w, turn{item.Lease(stage.GPU)}}, nil
+	return &Slot{w, t}, nil
 }
 
 // turn is a lease of the mutex. Its slot may change when it is yielded.
 type turn struct{ stage.Lease }
 
-func (t turn) slot() int { return t.Grant().(slotGrant).slot }
+var errNoMutex = errors.New("the stage does not hold the GPU mutex")
+
+func (t turn) slot() (int, error) {
+	grant, held := t.Grant().(slotGrant)
+	if !held {
+		return 0, errNoMutex
+	}
+	return grant.slot, nil
+}
+
+// ready returns the loaded data, and the number of the slot.
+func (s *Slot) ready(ctx context.Context) (image, int, error) {
+	slot, err := s.turn.slot()
+	if err != nil {
+		return nil, 0, err
+	}
+	im, err := s.image(ctx)
+	return im, slot, err
+}
 
 // Scratch returns memory that the stage may use until it returns or yields its
 // lease. MSMs and temporary vectors overwrite it. The CPU has none.
-func (s *Slot) Scratch() Buffer { return s.engine().scratch(s.turn.slot()) }
+func (s *Slot) Scratch() Buffer {
+	slot, err := s.turn.slot()
+	if err != nil {
+		return Buffer{}
+	}
+	return s.engine().scratch(slot)
+}
 
 // Vector is [Workspace.Vector], and also finds the temporary vectors.
 func (s *Slot) Vector(name string) (Vector, error) {
-	i, err := lookUp("vector", s.spec().Vectors, name)
-	if offset, temporary := s.grant.layout.inScratch[i]; err == nil && temporary {
-		return Vector{Len: s.spec().Vectors[i].Len, Device: s.Scratch().Ptr.Add(offset)}, nil
+	s.grant.mu.Lock()
+	defer s.grant.mu.Unlock()
+	i, errIndex := s.index(name)
+	slot, errSlot := s.turn.slot()
+	if err := cmp.Or(errIndex, errSlot); err != nil {
+		return Vector{}, err
 	}
-	return s.Workspace.Vector(name)
+	if offset, inScratch := s.grant.layout.inScratch[i]; inScratch {
+		return Vector{Len: s.spec().Vectors[i].Len, Device: s.engine().scratch(slot).Ptr.Add(offset)}, nil
+	}
+	return s.vector(i)
 }
 
 // Run lets enqueue put work on the slot's stream, and waits for it. The work
 // appears in the trace under that name. On the CPU the error is [ErrNeedsCard].
 func (s *Slot) Run(ctx context.Context, name string, enqueue func(*cuda.Stream)) error {
-	return s.engine().run(ctx, s.turn.slot(), name, enqueue)
+	slot, err := s.turn.slot()
+	if err != nil {
+		return err
+	}
+	return s.engine().run(ctx, slot, name, enqueue)
 }
 
 // ProductRate measures how many Montgomery products a second the card computes in
 // the curve's base field, with a kernel that does nothing else. That bounds the
 // speed of every MSM. It takes a few milliseconds, and checks its result.
 func (s *Slot) ProductRate(ctx context.Context) (float64, error) {
-	im, err := s.image(ctx)
+	im, slot, err := s.ready(ctx)
 	if err != nil {
 		return 0, err
 	}
-	return im.productRate(ctx, s.turn.slot())
+	return im.productRate(ctx, slot)
 }

@@ -66,11 +66,11 @@ func (s *Slot) Split(ctx context.Context, name string, v Vector) (ones, rest Ter
 	if v, err = s.held(v); err != nil {
 		return ones, rest, err
 	}
-	im, err := s.image(ctx)
+	im, slot, err := s.ready(ctx)
 	if err != nil {
 		return ones, rest, err
 	}
-	ones, rest, suspect, err := im.split(ctx, s.turn.slot(), v, s.buffer(s.grant.layout.splitBuffer(i)))
+	ones, rest, suspect, err := im.split(ctx, slot, v, s.buffer(s.grant.layout.splitBuffer(i)))
 	for n := 0; err == nil && n < len(suspect); n++ {
 		err = s.checkRange(ctx, v, suspect[n][0], suspect[n][1])
 	}

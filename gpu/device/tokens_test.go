@@ -135,7 +135,7 @@ func TestBudgets(t *testing.T) {
 		defer g.Close()
 		_, err = g.Submit(t.Context(), stages.Partition{Key: key})
 		assert.ErrorIs(t, err, graph.ErrNeverFits)
-		assert.ErrorContains(t, err, "it needs 1.0 MiB with its key, and the largest card has 64 KiB")
+		assert.ErrorContains(t, err, "it needs 1.0 MiB with its points and tables, and the largest card has 64 KiB")
 	})
 
 	t.Run("a key that can never fit is refused with both sizes", func(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/curve"
 )
 
@@ -29,7 +30,7 @@ func (w *Workspace) Upload(ctx context.Context, name string, src *HostVector, op
 }
 
 func (w *Workspace) upload(ctx context.Context, name string, src *HostVector, options UploadOptions) (Vector, error) {
-	i, err := w.index(name)
+	i, err := w.lasting(name)
 	if err != nil {
 		return Vector{}, err
 	}
@@ -42,6 +43,7 @@ func (w *Workspace) upload(ctx context.Context, name string, src *HostVector, op
 	case spec.Use == ReadOnly && len(src.Values) == 0:
 		return Vector{}, nil
 	case spec.Use == ReadOnly && w.grant.layout.buffers[i] == 0:
+		w.grant.vectors[i].upload, w.grant.vectors[i].filled = src.Values, true
 		v, err := w.engine().lend(src)
 		return w.note(v), err
 	}
@@ -51,21 +53,29 @@ func (w *Workspace) upload(ctx context.Context, name string, src *HostVector, op
 		return Vector{}, err
 	}
 	if spec.Use == ReadOnly {
-		dst.Len = len(src.Values)
+		return w.mirror(ctx, dst.Device, src, options)
 	}
+	return dst, w.engine().write(ctx, dst, src, w.transfer(options.Direct))
+}
+
+// mirror copies src to an address on the card, and returns a vector with both copies.
+func (w *Workspace) mirror(ctx context.Context, to cuda.Ptr, src *HostVector, options UploadOptions) (Vector, error) {
+	dst := Vector{Len: len(src.Values), Device: to}
 	if err := w.engine().write(ctx, dst, src, w.transfer(options.Direct)); err != nil {
 		return Vector{}, err
 	}
-	if spec.Use == ReadOnly {
-		dst.Host = src.Values
-	}
+	dst.Host = src.Values
 	return w.note(dst), nil
 }
 
-// Place returns v in a form that a [Slot] can compute on. A vector that the device
-// already holds is returned as it is. If only its host copy is current, that is
-// uploaded to the named vector. Stages call Place on their input, so that they
-// honour whatever the stage before them has made or changed.
+// Place returns v in a form that a [Slot] can compute on. Stages call it on their
+// input, so that they honour whatever the stage before them has made or changed.
+//
+// A vector that the device already holds is returned as it is, so on the CPU an
+// operation in place changes v's own memory. If only the host copy is current, that
+// is uploaded to the named vector. A read-only vector that is already filled is not
+// overwritten, because another branch may be reading it. v then goes to spare VRAM,
+// or failing that is page-locked and read where it lies.
 func (w *Workspace) Place(ctx context.Context, name string, v Vector) (Vector, error) {
 	v, err := v.checked()
 	if err != nil || v.Len == 0 {
@@ -73,18 +83,39 @@ func (w *Workspace) Place(ctx context.Context, name string, v Vector) (Vector, e
 	}
 	w.grant.mu.Lock()
 	defer w.grant.mu.Unlock()
-	mirror, known := w.grant.mirrors[v.Device]
-	switch swapped := known && v.Host != nil && !sameMemory(v.Host, mirror); {
-	case w.engine().holds(v) && !swapped:
+	switch {
+	case w.engine().holds(v) && !w.swapped(v):
 		return v, nil
 	case v.Host == nil:
 		return Vector{}, ErrNeedsCard
+	}
+	i, err := w.lasting(name)
+	if err != nil {
+		return Vector{}, err
+	}
+	if w.spec().Vectors[i].Use == ReadOnly && w.grant.vectors[i].filled {
+		return w.placeBeside(ctx, w.Borrow(v.Host))
 	}
 	placed, err := w.upload(ctx, name, w.Borrow(v.Host), UploadOptions{})
 	if err != nil {
 		return Vector{}, err
 	}
 	return placed.Slice(0, v.Len), nil
+}
+
+// placeBeside brings src to the card without touching any other values.
+func (w *Workspace) placeBeside(ctx context.Context, src *HostVector) (Vector, error) {
+	for _, place := range w.grant.places {
+		if place.Len == len(src.Values) && sameMemory(place.Host, src.Values) {
+			// The same memory has been placed before, but may have changed since.
+			return place, w.engine().write(ctx, place, src, w.transfer(false))
+		}
+	}
+	if dst, ok := w.spare(len(src.Values)); ok {
+		return w.mirror(ctx, dst.Device, src, UploadOptions{})
+	}
+	v, err := w.engine().lend(src)
+	return w.note(v), err
 }
 
 // Borrow is [Backend.Borrow] for the workspace's item.
@@ -109,11 +140,9 @@ func (w *Workspace) Write(ctx context.Context, dst Vector, values []curve.Scalar
 
 // Read returns a vector's scalars: v.Host, or else a copy from the card.
 func (w *Workspace) Read(ctx context.Context, v Vector) ([]curve.Scalar, error) {
-	if v.Host != nil || v.Len == 0 {
-		return v.Host, nil
-	}
-	if _, err := v.checked(); err != nil {
-		return nil, err
+	v, err := v.checked()
+	if err != nil || v.Host != nil || v.Len == 0 {
+		return v.Host, err
 	}
 	values := make([]curve.Scalar, v.Len)
 	return values, w.engine().read(ctx, values, v, w.transfer(false))

@@ -80,5 +80,8 @@ func (s *Spec) validateSet(set PointSet) error {
 	if err != nil {
 		return err
 	}
+	if s.Vectors[i].Use == Temporary {
+		return errors.New("its vector is temporary, and so cannot be the scalars of an MSM")
+	}
 	return arith.CheckSelection(set.Source.Len(), set.First, set.Mask, 0, s.Vectors[i].Len)
 }

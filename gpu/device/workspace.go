@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device/internal/arena"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -25,20 +27,23 @@ type Workspace struct {
 type grant struct {
 	*replica
 	returned func(int64)
-	extents  []arena.Extent // as layout.buffers; guarded by the backend's lock
+	extents  []arena.Extent // as layout.buffers, and then any spare ones; guarded by the backend's lock
 
 	loaded atomic.Pointer[image] // the replica's image, once this item has waited for it
 
 	mu      sync.Mutex
 	vectors []vectorState
-	// mirrors has, for the address of each vector, the host memory that holds the
-	// same values, or nil. It tells when a stage has swapped a Vector's Host.
-	mirrors map[cuda.Ptr][]curve.Scalar
+	// places lists the memory that the item's vectors have on a card, each with the host
+	// memory that holds the same values, if any does. It tells when a stage has swapped a Host.
+	places []Vector
 }
 
 type vectorState struct {
-	host  *HostVector // its memory, if the arena has none for it
-	freed bool
+	host *HostVector // its memory, if the arena has none for it
+	// upload is what a read-only vector was last filled from, until a stage asks for its memory.
+	upload []curve.Scalar
+	filled bool // a stage may be relying on its contents
+	freed  bool
 }
 
 // WorkspaceOf returns the item's workspace. The item has one from the first
@@ -87,7 +92,7 @@ func (w *Workspace) image(ctx context.Context) (image, error) {
 	}
 	im, err := w.grant.load(ctx, func(int64) {})
 	if err != nil {
-		return nil, fmt.Errorf("loading the key: %w", err)
+		return nil, fmt.Errorf("loading the points and tables: %w", err)
 	}
 	w.grant.loaded.Store(&im)
 	return im, nil
@@ -112,8 +117,8 @@ func (w *Workspace) Points(set string) (ResidentPoints, error) {
 	return ResidentPoints{}, err
 }
 
-// Vector returns the memory of one of the spec's vectors, for a stage to fill. At
-// first it holds whatever its last user left.
+// Vector returns the memory of one of the spec's vectors, for a stage to fill or
+// change. It holds what was uploaded, or else whatever its last user left.
 //
 // On the CPU the item must have taken [Resident.HostBytes] of host memory. A
 // read-only vector takes its [VectorBytes] on top of that. It does so on a card
@@ -121,7 +126,7 @@ func (w *Workspace) Points(set string) (ResidentPoints, error) {
 func (w *Workspace) Vector(name string) (Vector, error) {
 	w.grant.mu.Lock()
 	defer w.grant.mu.Unlock()
-	i, err := w.index(name)
+	i, err := w.lasting(name)
 	if err != nil {
 		return Vector{}, err
 	}
@@ -137,11 +142,18 @@ func (w *Workspace) index(name string) (int, error) {
 	return i, err
 }
 
+// lasting is index for a vector that is not temporary.
+func (w *Workspace) lasting(name string) (int, error) {
+	i, err := w.index(name)
+	if err == nil && w.spec().Vectors[i].Use == Temporary {
+		err = fmt.Errorf("the vector %q is temporary, so it is only for the operations of Slot.Compute", name)
+	}
+	return i, err
+}
+
 func (w *Workspace) vector(i int) (_ Vector, err error) {
 	spec, state := w.spec().Vectors[i], &w.grant.vectors[i]
-	if _, temporary := w.grant.layout.inScratch[i]; temporary {
-		return Vector{}, fmt.Errorf("the vector %q is temporary, so only a slot has it", spec.Name)
-	}
+	state.filled = true
 	if buffer := w.buffer(i); buffer.Ptr != 0 {
 		return w.note(Vector{Len: spec.Len, Device: buffer.Ptr}), nil
 	}
@@ -150,16 +162,45 @@ func (w *Workspace) vector(i int) (_ Vector, err error) {
 			return Vector{}, err
 		}
 	}
+	// An upload was read where it lay, and that memory is not the item's to change.
+	copy(state.host.Values, state.upload)
+	state.upload = nil
 	v, err := w.engine().lend(state.host)
 	return w.note(v), err
 }
 
-// note records which host memory, if any, has the same values as v's address.
+// note records which host memory, if any, has the same values as v's memory on the card.
 func (w *Workspace) note(v Vector) Vector {
-	if v.Device != 0 {
-		w.grant.mirrors[v.Device] = v.Host
+	if g := w.grant; v.Device != 0 {
+		g.places = append(slices.DeleteFunc(g.places, func(place Vector) bool { return place.Device == v.Device }), v)
 	}
 	return v
+}
+
+// swapped reports whether v lies in the item's memory on the card, and has a Host
+// that is not known to hold the same values.
+func (w *Workspace) swapped(v Vector) bool {
+	for _, place := range w.grant.places {
+		if offset := int((v.Device - place.Device) / arith.ScalarSize); v.Host != nil && v.Device >= place.Device && offset < place.Len {
+			return place.Host == nil || !sameMemory(v.Host, place.Host[offset:])
+		}
+	}
+	return false
+}
+
+// spare takes memory for n scalars beyond the item's tokens, if the arena has that to spare.
+func (w *Workspace) spare(n int) (Vector, bool) {
+	g, b, size := w.grant, w.grant.resident.backend, VectorSpec{Len: n}.bytes()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if g.device.arena.Available()-size < b.urgentVRAM() {
+		return Vector{}, false
+	}
+	extent, ok := g.device.arena.Take(size)
+	if ok {
+		g.extents = append(g.extents, extent)
+	}
+	return Vector{Len: n, Device: w.engine().address(extent).Ptr}, ok
 }
 
 // Free gives the memory of some vectors, and its tokens, back before the item ends.
@@ -174,6 +215,8 @@ func (w *Workspace) Free(names ...string) error {
 		}
 		g.vectors[i].host.Free()
 		g.vectors[i] = vectorState{freed: true}
+		freed := w.buffer(i).Ptr
+		g.places = slices.DeleteFunc(g.places, func(place Vector) bool { return place.Device == freed })
 
 		b.mu.Lock()
 		g.device.arena.Give(g.extents[i])

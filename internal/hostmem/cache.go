@@ -177,3 +177,16 @@ func (b *Buffer) Free() error {
 	defer b.cache.mu.Unlock()
 	return b.cache.free(b)
 }
+
+// UnpinIdle unpins the buffers that nobody holds, to make room under a limit of the system's.
+func (c *Cache) UnpinIdle() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var errs []error
+	for _, b := range slices.Clone(c.locked) {
+		if !b.held {
+			errs = append(errs, c.unpin(b))
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -127,8 +127,8 @@ func (o *PoRepOptions) complete(s Setting) error {
 // count alone, and so does a graph that is wrong, which opening it will report.
 func withWorkers(config pipelines.Config, synthesis, onGPU int) pipelines.Config {
 	counts := map[stage.Role]int{
-		stage.Source: synthesis, stages.RoleUpload: onGPU, stages.RoleQuotient: onGPU, stages.RoleHSum: onGPU,
-		stages.RoleSplit: onGPU, stages.RoleTail: onGPU,
+		stage.Source: synthesis, stages.RoleCalculate: synthesis,
+		stages.RoleUpload: onGPU, stages.RoleQuotient: onGPU, stages.RoleHSum: onGPU, stages.RoleSplit: onGPU, stages.RoleTail: onGPU,
 	}
 	topology, _ := config.Topology(nil)
 	all := map[string]pipelines.Stage{}
@@ -161,7 +161,7 @@ func (p *porep) run(ctx context.Context, mode Mode, config pipelines.Config) (Po
 	run := PoRepRun{Mode: mode, Pipeline: cmp.Or(config.Pipeline, "prestage")}
 	for _, node := range topology.Nodes {
 		switch node.Role {
-		case stage.Source:
+		case stage.Source, stages.RoleCalculate:
 			run.SynthesisWorkers = node.Workers
 		case stages.RoleQuotient:
 			run.GPUWorkers = node.Workers

@@ -18,6 +18,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/provegraph/provegraph/cuda"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines"
@@ -107,7 +108,11 @@ func (w *Worker) try(ctx context.Context, task *running, key keys.Key) error {
 	if errors.Is(err, pipelines.ErrUnconfirmed) { // the queue still has the input
 		proof, err = w.prove(ctx, task, key, record, attempt)
 	}
-	if lost := w.Engine.Backend().Err(); lost != nil {
+	lost := w.Engine.Backend().Err()
+	if lost == nil && errors.Is(err, device.ErrNoWorkingCard) {
+		lost = err
+	}
+	if lost != nil {
 		w.stopPulling()
 		w.Lost(lost)
 	}
