@@ -24,7 +24,7 @@ func FootprintOf(key *groth16.ProvingKey) (Footprint, error) {
 		return Footprint{}, blameInput(err)
 	}
 	assignment := VectorBytes(key.Variables)
-	if key.MatrixA == nil {
+	if !key.HasMatrices() {
 		assignment += 2 * VectorBytes(key.Domain.Size())
 	}
 	return Footprint{

@@ -63,11 +63,22 @@ type KeyStats struct {
 // The key must stay open until the result is closed: a card that had to evict
 // it reads it again. progress may be nil.
 func (b *Backend) LoadKey(ctx context.Context, key *groth16.ProvingKey, progress Progress) (*Key, error) {
+	return b.loadKey(ctx, key, progress, false)
+}
+
+// KeepKey is [Backend.LoadKey] for a small key whose proofs are urgent. The key stays
+// on the cards as [device.Spec.Keep] describes, and takes no room for precomputed multiples.
+func (b *Backend) KeepKey(ctx context.Context, key *groth16.ProvingKey, progress Progress) (*Key, error) {
+	return b.loadKey(ctx, key, progress, true)
+}
+
+func (b *Backend) loadKey(ctx context.Context, key *groth16.ProvingKey, progress Progress, keep bool) (*Key, error) {
 	start := time.Now()
 	spec, err := validSpecOf(key)
 	if err != nil {
 		return nil, err
 	}
+	spec.Keep, spec.NoCopies = keep, keep
 	resident, err := b.base.Load(ctx, spec, progress)
 	if errors.Is(err, graph.ErrNeverFits) {
 		return nil, fmt.Errorf("with this key, %w", err)

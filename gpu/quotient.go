@@ -13,7 +13,7 @@ import (
 // Evaluate multiplies the witness into the key's matrices. It returns the witness
 // with a and b, which are in the workspace's own vectors.
 func (s *Slot) Evaluate(ctx context.Context, witness Vector) (v Vectors, err error) {
-	if s.key.key.MatrixA == nil {
+	if !s.key.key.HasMatrices() {
 		return v, &groth16.InputError{Err: errors.New("the key has no matrices, so a and b must be given")}
 	}
 	if v.Witness, err = s.placeWitness(ctx, witness); err != nil {

@@ -31,7 +31,7 @@ func specOf(key *groth16.ProvingKey) (device.Spec, error) {
 		Curve:   key.Curve,
 		Domains: []groth16.Domain{key.Domain},
 		Vectors: []device.VectorSpec{
-			{Name: witnessVector, Len: key.Variables, Use: device.ReadOnly, Split: true},
+			{Name: witnessVector, Len: key.Variables, Use: device.ReadOnly, Split: true, Packing: key.Packing},
 			{Name: aVector, Len: n}, {Name: bVector, Len: n}, {Name: cVector, Len: n, Use: device.Temporary},
 		},
 	}
@@ -44,9 +44,10 @@ func specOf(key *groth16.ProvingKey) (device.Spec, error) {
 		}
 		spec.Points = append(spec.Points, set)
 	}
-	if key.MatrixA != nil {
+	if key.HasMatrices() {
 		spec.Matrices = []device.Matrix{
-			{Name: aVector, Matrix: key.MatrixA, Vector: witnessVector}, {Name: bVector, Matrix: key.MatrixB, Vector: witnessVector},
+			{Name: aVector, Matrix: key.MatrixA, Tiled: key.TiledA, Vector: witnessVector},
+			{Name: bVector, Matrix: key.MatrixB, Tiled: key.TiledB, Vector: witnessVector},
 		}
 	}
 	spec.Backing, _ = key.Backing.(device.MappedFile)

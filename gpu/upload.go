@@ -20,6 +20,9 @@ type Upload struct {
 	// Direct leaves pageable memory to the driver, instead of copying it
 	// through the pinned ring. That is several times slower.
 	Direct bool
+	// Packed says that Witness is in the form of the key's Packing. It may then be freed
+	// after the upload, which needs the tokens of [Workspace.Prepare].
+	Packed bool
 }
 
 // Upload copies a partition in, and the key if the card does not hold it. It
@@ -36,7 +39,11 @@ func (w *Workspace) Upload(ctx context.Context, item stage.Item, u Upload) (Vect
 	}
 	var v Vectors
 	options := device.UploadOptions{Direct: u.Direct}
-	v.Witness, err = view.Upload(ctx, witnessVector, u.Witness, options)
+	if u.Packed {
+		v.Witness, err = view.UploadPacked(ctx, witnessVector, u.Witness, options)
+	} else {
+		v.Witness, err = view.Upload(ctx, witnessVector, u.Witness, options)
+	}
 	if err == nil && u.A != nil {
 		if v.A, err = view.Upload(ctx, aVector, u.A, options); err == nil {
 			v.B, err = view.Upload(ctx, bVector, u.B, options)
@@ -53,11 +60,11 @@ func (u Upload) check(key *groth16.ProvingKey) error {
 	switch {
 	case u.Witness == nil:
 		return errors.New("there is no witness")
-	case len(u.Witness.Values) != key.Variables:
+	case !u.Packed && len(u.Witness.Values) != key.Variables:
 		return fmt.Errorf("the witness has %d values, and the key has %d variables", len(u.Witness.Values), key.Variables)
 	case (u.A == nil) != (u.B == nil):
 		return errors.New("only one of a and b is given")
-	case u.A == nil && key.MatrixA == nil:
+	case u.A == nil && !key.HasMatrices():
 		return errors.New("the key has no matrices, so a and b must be given")
 	case u.A != nil && (len(u.A.Values) != len(u.B.Values) || len(u.A.Values) > key.Domain.Size()):
 		return fmt.Errorf("a and b have %d and %d rows, and the key's domain has %d", len(u.A.Values), len(u.B.Values), key.Domain.Size())

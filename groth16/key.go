@@ -1,6 +1,10 @@
 package groth16
 
-import "io"
+import (
+	"io"
+
+	"github.com/provegraph/provegraph/curve"
+)
 
 // ProvingKey is a proving key of any family. It is read-only once built, and
 // then safe for concurrent use.
@@ -26,6 +30,10 @@ type ProvingKey struct {
 	// MatrixA and MatrixB give the two sides of each constraint. They are nil
 	// when the family's keys have no matrices.
 	MatrixA, MatrixB *Matrix
+	// TiledA and TiledB take their place for a circuit that repeats a template.
+	TiledA, TiledB *curve.TiledMatrix
+	// Packing, if it is set, is a compact form in which a witness may be given.
+	Packing *curve.Packing
 
 	// VerifyingKey is nil when the family keeps it elsewhere and none was given.
 	VerifyingKey *VerifyingKey
@@ -33,6 +41,9 @@ type ProvingKey struct {
 	// Backing is what the points live in, such as a mapped file, or nil.
 	Backing io.Closer
 }
+
+// HasMatrices reports whether the key can give a and b from a witness.
+func (k *ProvingKey) HasMatrices() bool { return k.MatrixA != nil || k.TiledA != nil }
 
 // Close releases the key's Backing. The key's points must not be used after it.
 func (k *ProvingKey) Close() error {

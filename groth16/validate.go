@@ -65,13 +65,24 @@ func (k *ProvingKey) validateQueries() error {
 }
 
 func (k *ProvingKey) validateMatrices() error {
-	if (k.MatrixA == nil) != (k.MatrixB == nil) {
+	type matrix interface {
+		Rows() int
+		Validate(c Curve, columns int) error
+	}
+	var sides []matrix
+	switch {
+	case (k.MatrixA == nil) != (k.MatrixB == nil) || (k.TiledA == nil) != (k.TiledB == nil):
 		return errors.New("the key has only one of its two matrices")
+	case k.MatrixA != nil && k.TiledA != nil:
+		return errors.New("the key has its matrices both whole and in tiles")
+	case k.Packing != nil && !k.Packing.Fits(k.Curve, k.Variables):
+		return errors.New("the key's packing is for another curve or number of variables")
+	case k.MatrixA != nil:
+		sides = []matrix{k.MatrixA, k.MatrixB}
+	case k.TiledA != nil:
+		sides = []matrix{k.TiledA, k.TiledB}
 	}
-	if k.MatrixA == nil {
-		return nil
-	}
-	for i, m := range []*Matrix{k.MatrixA, k.MatrixB} {
+	for i, m := range sides {
 		if m.Rows() > k.Domain.Size() {
 			return fmt.Errorf("matrix %c has %d rows but the domain only %d", 'A'+i, m.Rows(), k.Domain.Size())
 		}

@@ -28,6 +28,9 @@ func need(r stage.Resource, amount func(Partition) int64) stage.Need {
 
 // assignmentBytes is the memory of the partition's witness, a and b.
 func assignmentBytes(p Partition) int64 {
+	if p.packed() {
+		return gpu.VectorBytes(p.Key.Groth16().Packing.PackedLen())
+	}
 	return gpu.VectorBytes(p.Key.Groth16().Variables) + 2*gpu.VectorBytes(max(p.Source.Rows(), 0))
 }
 
@@ -41,7 +44,7 @@ func pooledBytes(p Partition) int64 {
 
 // workingBytes is what the source uses only while it synthesizes.
 func workingBytes(p Partition) int64 {
-	if source, ok := p.Source.(SizedSynthesizer); ok {
+	if source, ok := p.Source.(SizedSynthesizer); ok && !p.packed() {
 		return max(source.WorkingBytes(), 0)
 	}
 	return 0

@@ -20,6 +20,9 @@ func Pin(options PinOptions) stage.Stage[Assignment, Assignment] {
 		if !p.Key.Backend().OnCard() || !options.InPlace && pooledBytes(p) == 0 {
 			return 0
 		}
+		if p.packed() {
+			return assignmentBytes(p)
+		}
 		return assignmentBytes(p) - hostWitnessBytes(p) // the upload answers for that
 	}
 	return stage.Func(func(_ context.Context, _ stage.Item, a Assignment) (Assignment, error) {

@@ -35,6 +35,15 @@ type SizedSynthesizer interface {
 	WorkingBytes() int64
 }
 
+// PackedSynthesizer is a [Synthesizer] that can also write its witness in the form of
+// the key's Packing, which saves host memory and most of the upload.
+type PackedSynthesizer interface {
+	Synthesizer
+	// SynthesizePacked must write all of dst, and must not keep it. It gets no memory
+	// for a [SizedSynthesizer]'s work.
+	SynthesizePacked(ctx context.Context, key *groth16.ProvingKey, dst []groth16.Scalar) error
+}
+
 // Repeater is a [Source] that can give the same values a second time. Only then
 // can a proof that fails on a card be made again, to tell a bad witness from a
 // passing fault of the card.

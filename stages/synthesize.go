@@ -16,6 +16,12 @@ func Synthesize() stage.Stage[Partition, Assignment] {
 
 func synthesize(ctx context.Context, item stage.Item, p Partition) (a Assignment, err error) {
 	key, backend, rows := p.Key.Groth16(), p.Key.Backend(), p.Source.Rows()
+	if a.Packed = p.packed(); a.Packed {
+		if a.Witness, err = backend.NewVector(item, key.Packing.PackedLen()); err != nil {
+			return a, err
+		}
+		return a, p.Source.(PackedSynthesizer).SynthesizePacked(ctx, key, a.Witness.Values)
+	}
 	switch source := p.Source.(type) {
 	case Synthesizer:
 		if a.Witness, err = backend.NewVector(item, key.Variables); err != nil {

@@ -20,7 +20,10 @@ func PrestageUpload(options UploadOptions) stage.Stage[Assignment, Uploaded] {
 		if err != nil {
 			return Uploaded{}, err
 		}
-		_, err = workspace.Upload(ctx, item, gpu.Upload{Witness: a.Witness, A: a.A, B: a.B, Direct: options.Pageable})
+		_, err = workspace.Upload(ctx, item, gpu.Upload{Witness: a.Witness, A: a.A, B: a.B, Direct: options.Pageable, Packed: a.Packed})
+		if a.Packed {
+			a.Witness.Free()
+		}
 		a.A.Free()
 		a.B.Free()
 		return Uploaded(workspace.Uploaded()), err
@@ -30,18 +33,24 @@ func PrestageUpload(options UploadOptions) stage.Stage[Assignment, Uploaded] {
 
 // UploadNeeds returns the needs of a stage that calls [gpu.Workspace.Upload].
 func UploadNeeds() []stage.Need {
-	return workspaceNeeds(func(p Partition) int64 { return p.Key.HostBytes() })
+	return workspaceNeeds(func(p Partition) int64 {
+		if p.packed() {
+			return preparedBytes(p)
+		}
+		return p.Key.HostBytes()
+	})
 }
 
 // PrepareNeeds returns the needs of a stage that calls [gpu.Workspace.Prepare]. To
 // launch kernels it also needs one token of [stage.GPU].
-func PrepareNeeds() []stage.Need {
-	return workspaceNeeds(func(p Partition) int64 {
-		if p.Key.Backend().OnCard() {
-			return hostWitnessBytes(p)
-		}
-		return p.Key.HostBytes() + gpu.VectorBytes(p.Key.Groth16().Variables)
-	})
+func PrepareNeeds() []stage.Need { return workspaceNeeds(preparedBytes) }
+
+// preparedBytes is the host memory of a workspace that holds its own witness.
+func preparedBytes(p Partition) int64 {
+	if p.Key.Backend().OnCard() {
+		return hostWitnessBytes(p)
+	}
+	return p.Key.HostBytes() + gpu.VectorBytes(p.Key.Groth16().Variables)
 }
 
 func workspaceNeeds(hostBytes func(Partition) int64) []stage.Need {

@@ -11,6 +11,16 @@ type Partition struct {
 	Source Source
 	// Blinding fixes r and s, for tests. Nil draws them from crypto/rand.
 	Blinding *groth16.Blinding
+	// Pack lets a [PackedSynthesizer] give its witness packed. Every stage must then
+	// accept that in an [Assignment], and later a witness that is only on the card. A
+	// Prover of package pipelines sets it for a graph of built-in stages.
+	Pack bool
+}
+
+// packed reports whether the partition's witness is synthesized in packed form.
+func (p Partition) packed() bool {
+	_, can := p.Source.(PackedSynthesizer)
+	return p.Pack && can && p.Key.Groth16().Packing != nil && p.Source.Rows() == 0
 }
 
 // ProvingKey implements [gpu.Keyed].
@@ -23,13 +33,16 @@ type Assignment struct {
 	// A and B are the two sides of each constraint, in Montgomery form, or nil
 	// if the key's matrices give them. They last until the upload.
 	A, B *gpu.HostVector
+	// Packed says that Witness is in the form of the key's Packing, and lasts only
+	// until the upload. It is never set without [Partition.Pack].
+	Packed bool
 }
 
 // Uploaded is a partition in its [gpu.Workspace]. The stages after it compute from
 // these vectors, wherever they are: [gpu.Vector] says how to pass on a change.
 type Uploaded struct {
 	// Witness has a plain value for each variable. After the built-in upload it is
-	// on the host, and on the card too if there is one.
+	// on the card if there is one, and on the host too unless it was packed.
 	Witness gpu.Vector
 	// A and B are the two sides of each constraint, in Montgomery form. If both are
 	// empty, those that were uploaded are used, or else the key's matrices give them.

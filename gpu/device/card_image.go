@@ -19,7 +19,8 @@ type cardImage struct {
 	crew       *card.Crew
 	kernels    *card.Kernels
 	transforms []card.Transforms
-	matrices   []card.Matrix
+	products   []product     // for each matrix
+	packed     []card.Packed // for each vector, without its contents
 	sets       []card.Query
 	tables     []table // all but the points
 }
@@ -39,13 +40,14 @@ func (l *layout) place(c *card.Carver, kernels *card.Kernels) *cardImage {
 	for _, domain := range l.domains {
 		im.transforms = append(im.transforms, card.Transforms{Domain: domain, Kernels: kernels, Tables: put(arith.Bytes(domain.Table))})
 	}
-	for i, named := range l.spec.Matrices {
-		m := named.Matrix
-		im.matrices = append(im.matrices, card.Matrix{
-			Offsets: put(card.WordBytes(m.Offsets)), Columns: put(card.WordBytes(m.Columns)),
-			Values: put(arith.Bytes(m.Values)), Rows: m.Rows(),
-			Long: put(card.WordBytes(l.longRows[i])), LongCount: len(l.longRows[i]),
-		})
+	for i := range l.spec.Matrices {
+		im.products = append(im.products, l.placeMatrix(i, put, kernels))
+	}
+	im.packed = make([]card.Packed, len(l.wide))
+	for i, mask := range l.wide {
+		if mask != nil {
+			im.packed[i] = card.Packed{Len: l.spec.Vectors[i].Len, Mask: mask, MaskPtr: put(card.WordBytes(mask.Words))}
+		}
 	}
 	masks := map[*card.Mask]cuda.Ptr{nil: 0}
 	for i := range im.sets {
@@ -57,6 +59,23 @@ func (l *layout) place(c *card.Carver, kernels *card.Kernels) *cardImage {
 		set.Resident = c.Take(set.Points(set.From, set.Cut)*set.Copies, l.pointSize(i))
 	}
 	return im
+}
+
+// product queues the multiplication of one matrix by x.
+type product func(s *cuda.Stream, dst Vector, x cuda.Ptr)
+
+func (l *layout) placeMatrix(i int, put func([]byte) cuda.Ptr, kernels *card.Kernels) product {
+	if l.tiled[i] != nil {
+		tiles := l.tiled[i].Place(put)
+		return func(s *cuda.Stream, dst Vector, x cuda.Ptr) { kernels.TiledProduct(s, dst.Device, dst.Len, tiles, x) }
+	}
+	m := l.spec.Matrices[i].Matrix
+	placed := card.Matrix{
+		Offsets: put(card.WordBytes(m.Offsets)), Columns: put(card.WordBytes(m.Columns)),
+		Values: put(arith.Bytes(m.Values)), Rows: m.Rows(),
+		Long: put(card.WordBytes(l.longRows[i])), LongCount: len(l.longRows[i]),
+	}
+	return func(s *cuda.Stream, dst Vector, x cuda.Ptr) { kernels.Product(s, dst.Device, dst.Len, placed, x) }
 }
 
 func (e *cardEngine) load(ctx context.Context, at *replica, report func(bytes int64)) (image, error) {
@@ -99,6 +118,13 @@ func (im *cardImage) refresh(ctx context.Context) error {
 func (im *cardImage) points(set int) ResidentPoints {
 	q := im.sets[set]
 	return ResidentPoints{q.Resident, q.Points(q.From, q.Cut), q.Copies * im.curve.PointSize(q.Group)}
+}
+
+func (im *cardImage) unpack(ctx context.Context, dst Vector, vector int, src []byte, how transfer) error {
+	v := im.packed[vector]
+	split := len(src) - v.Mask.Before(v.Len)*arith.ScalarSize
+	v.Bits, v.Wide = src[:split], src[split:]
+	return im.crew.Copier.Unpack(ctx, im.kernels, card.Transfer{Content: schema.ContentWitness, MutexHeld: how.mutexHeld}, dst.Device, v, how.direct)
 }
 
 func (im *cardImage) split(ctx context.Context, slot int, v Vector, memory Buffer) (ones, rest Terms, suspect [][2]int, err error) {
@@ -165,7 +191,7 @@ type cardOperations struct {
 }
 
 func (o cardOperations) product(dst Vector, matrix int, x Vector) {
-	o.kernels.Product(o.stream, dst.Device, dst.Len, o.matrices[matrix], x.Device)
+	o.products[matrix](o.stream, dst, x.Device)
 }
 
 func (o cardOperations) ntt(domain int, v Vector) { o.transforms[domain].Forward(o.stream, v.Device) }

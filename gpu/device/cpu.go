@@ -89,6 +89,8 @@ func (*cpuImage) points(int) ResidentPoints                         { return Res
 func (*cpuImage) planMSM(int, int) (MSMPlan, error)                 { return MSMPlan{}, ErrNeedsCard }
 func (*cpuImage) productRate(context.Context, int) (float64, error) { return 0, ErrNeedsCard }
 
+func (*cpuImage) unpack(context.Context, Vector, int, []byte, transfer) error { return ErrNeedsCard }
+
 func (*cpuImage) split(_ context.Context, _ int, v Vector, _ Buffer) (ones, rest Terms, suspect [][2]int, err error) {
 	ones, rest = SplitOnHost(v.Host)
 	return ones, rest, [][2]int{{0, v.Len}}, nil
@@ -104,8 +106,11 @@ func (im *cpuImage) compute(_ context.Context, _ int, _ string, queue func(opera
 }
 
 func (im *cpuImage) product(dst Vector, matrix int, x Vector) {
-	m := im.resident.spec.Matrices[matrix].Matrix
-	im.fr.MatrixVector(dst.Host, m.Offsets, m.Columns, m.Values, x.Host)
+	if m := im.resident.spec.Matrices[matrix]; m.Tiled != nil {
+		cpu.TiledProduct(im.fr, dst.Host, m.Tiled, x.Host)
+	} else {
+		im.fr.MatrixVector(dst.Host, m.Matrix.Offsets, m.Matrix.Columns, m.Matrix.Values, x.Host)
+	}
 }
 
 func (im *cpuImage) ntt(domain int, v Vector) { im.domains[domain].Evaluate(v.Host) }

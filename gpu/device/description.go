@@ -14,6 +14,8 @@ type description struct {
 	spec     *Spec
 	domains  []*card.Domain
 	longRows [][]uint32
+	tiled    []*card.Tiled // nil for a matrix that is given whole
+	wide     []*card.Mask  // nil for a vector without a packing
 	sources  []curve.PointSource
 	// streamedSets are the point sets with none of their points resident.
 	streamedSets []card.Query
@@ -21,12 +23,23 @@ type description struct {
 
 // describe reads the points of the sparse sets, to find those at infinity.
 func describe(s *Spec) (*description, error) {
-	d := &description{spec: s}
+	d := &description{
+		spec: s, longRows: make([][]uint32, len(s.Matrices)), tiled: make([]*card.Tiled, len(s.Matrices)), wide: make([]*card.Mask, len(s.Vectors)),
+	}
 	for _, domain := range s.Domains {
 		d.domains = append(d.domains, card.NewDomain(s.Curve, domain))
 	}
-	for _, m := range s.Matrices {
-		d.longRows = append(d.longRows, card.LongRows(m.Matrix))
+	for i, m := range s.Matrices {
+		if m.Tiled != nil {
+			d.tiled[i] = card.NewTiled(m.Tiled)
+		} else {
+			d.longRows[i] = card.LongRows(m.Matrix)
+		}
+	}
+	for i, v := range s.Vectors {
+		if v.Packing != nil {
+			d.wide[i] = card.NewMask(v.Packing.Wide())
+		}
 	}
 	var masks [][]uint64
 	for _, given := range s.Points {

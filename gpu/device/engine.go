@@ -55,6 +55,8 @@ type image interface {
 	// refresh uploads everything but the points again.
 	refresh(ctx context.Context) error
 	points(set int) ResidentPoints
+	// unpack expands src, which has the packing of a vector of the spec, into dst, which is not in host memory.
+	unpack(ctx context.Context, dst Vector, vector int, src []byte, how transfer) error
 	compute(ctx context.Context, slot int, name string, queue func(operations)) error
 	// split also returns the ranges of v in which a value may be r or more.
 	split(ctx context.Context, slot int, v Vector, memory Buffer) (ones, rest Terms, suspect [][2]int, err error)

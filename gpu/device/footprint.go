@@ -7,7 +7,6 @@ import (
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device/internal/arena"
 	"github.com/provegraph/provegraph/gpu/device/internal/card"
-	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/hostmem"
 )
 
@@ -104,7 +103,7 @@ func (s *Spec) ampleRoom() int64 {
 		size += s.pointBytes(set)
 	}
 	for _, m := range s.Matrices {
-		size += int64(len(m.Matrix.Values)) * (arith.ScalarSize + 4)
+		size += m.bytes()
 	}
 	return size + size/8 + 16<<20
 }

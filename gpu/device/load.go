@@ -111,8 +111,7 @@ func (r *Resident) layOut() error {
 	var refusal error
 	// The roomiest card comes last, so that its refusal is the one reported.
 	for _, d := range slices.SortedStableFunc(slices.Values(b.devices), func(x, y *Device) int { return cmp.Compare(x.room, y.room) }) {
-		room := d.room - b.urgentVRAM()
-		switch l, err := d.engine.layOut(r, room, b.roomWithCopies(d, room)); {
+		switch l, err := r.layOutOn(d); {
 		case err == nil:
 			r.layouts[d] = l
 		case errors.Is(err, graph.ErrNeverFits):
@@ -132,6 +131,20 @@ func (r *Resident) layOut() error {
 	r.dropLayouts(func(_ *Device, l *layout) bool { return l.pinnedBytes > 0 })
 	r.summarize()
 	return nil
+}
+
+// layOutOn leaves room for kept data if it can.
+func (r *Resident) layOutOn(d *Device) (*layout, error) {
+	b := r.backend
+	b.mu.Lock()
+	data, items := d.keptBytes()
+	b.mu.Unlock()
+	room := d.room - b.urgentVRAM()
+	l, err := d.engine.layOut(r, room-data-items, b.roomWithCopies(d, room))
+	if data > 0 && errors.Is(err, graph.ErrNeverFits) {
+		return d.engine.layOut(r, room, 0)
+	}
+	return l, err
 }
 
 // dropLayouts leaves out the devices that unwanted picks, unless that is all of them.

@@ -85,7 +85,7 @@ func (o *Ops) Product(dst Vector, matrix string, x Vector) {
 		return
 	}
 	m := spec.Matrices[i]
-	if !o.take(max(dst.Len, m.Matrix.Rows()), &dst) || !o.take(spec.vector(m.Vector).Len, &x) {
+	if !o.take(max(dst.Len, m.rows()), &dst) || !o.take(spec.vector(m.Vector).Len, &x) {
 		return
 	}
 	if sameMemory(dst.Host, x.Host) || dst.Device != 0 && dst.Device == x.Device {

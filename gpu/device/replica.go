@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"math"
 	"slices"
 	"sync/atomic"
 
@@ -27,6 +28,27 @@ type replica struct {
 	doubted atomic.Bool   // the image's tables must be uploaded again
 }
 
+func (at *replica) kept() bool { return at.resident.spec.Keep }
+
+// claim orders replicas for eviction, with the weakest claim first.
+func (at *replica) claim() int64 {
+	if at.kept() {
+		return math.MaxInt64
+	}
+	return at.lastUsed
+}
+
+// keptBytes returns the size of the kept data on the device, and of one job for each.
+// The backend's lock must be held.
+func (d *Device) keptBytes() (data, items int64) {
+	for _, at := range d.replicas {
+		if at.kept() {
+			data, items = data+at.extent.Size, items+at.layout.itemBytes()
+		}
+	}
+	return data, items
+}
+
 // placement is a way to fit a replica and some buffers on a device.
 type placement struct {
 	arena   *arena.Arena // as it would be afterwards
@@ -43,8 +65,13 @@ func (d *Device) fit(r *Resident, buffers []int64, headroom int64) (placement, b
 	if l == nil || d.Err() != nil || own != nil && own.condemned {
 		return placement{}, false
 	}
-	idle := slices.DeleteFunc(slices.Collect(maps.Values(d.replicas)), func(at *replica) bool { return at.users > 0 || at == own })
-	slices.SortFunc(idle, func(x, y *replica) int { return cmp.Compare(x.lastUsed, y.lastUsed) })
+	// Kept data gives way only to a job that has the card to itself and still does not fit.
+	busy := d.work > 0
+	idle := slices.DeleteFunc(slices.Collect(maps.Values(d.replicas)), func(at *replica) bool { return at.users > 0 || at == own || busy && at.kept() })
+	slices.SortFunc(idle, func(x, y *replica) int { return cmp.Compare(x.claim(), y.claim()) })
+	if _, item := d.keptBytes(); busy && !r.spec.Keep {
+		headroom = max(headroom, item)
+	}
 	if own != nil && own.users == 0 {
 		idle = append(idle, own)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device/internal/card"
+	"github.com/provegraph/provegraph/internal/arith"
 )
 
 // Spec describes the data that a backend keeps for many jobs, and the vectors
@@ -23,6 +24,9 @@ type Spec struct {
 	// NoCopies leaves out the precomputed multiples of the points. They make an
 	// MSM faster, but take VRAM and time to load.
 	NoCopies bool
+	// Keep is for small data whose jobs cannot wait for a load. Other data then leaves
+	// room for it and for one of its jobs, unless that data would not fit at all.
+	Keep bool
 	// Backing is the mapped file that the points lie in, if they do.
 	Backing MappedFile
 }
@@ -52,6 +56,27 @@ type Matrix struct {
 	Name   string
 	Matrix *curve.Matrix
 	Vector string
+	// Tiled takes the place of Matrix.
+	Tiled *curve.TiledMatrix
+}
+
+func (m Matrix) rows() int {
+	if m.Tiled != nil {
+		return m.Tiled.Rows()
+	}
+	return m.Matrix.Rows()
+}
+
+// bytes estimates the size of the matrix on a card.
+func (m Matrix) bytes() int64 {
+	if m.Tiled == nil {
+		return int64(len(m.Matrix.Values)) * (arith.ScalarSize + 4)
+	}
+	size := len(m.Tiled.Values) * arith.ScalarSize
+	for _, tile := range m.Tiled.Tiles {
+		size += 4*len(tile.Offsets) + 8*len(tile.Columns)
+	}
+	return int64(size)
 }
 
 // VectorSpec is a vector that each item has in its [Workspace].
@@ -61,6 +86,8 @@ type VectorSpec struct {
 	Use  Use
 	// Split reserves the two bits for each element that [Slot.Split] needs.
 	Split bool
+	// Packing, if it is set, lets [Workspace.UploadPacked] fill the vector.
+	Packing *curve.Packing
 }
 
 // Use says how an item uses a vector, which decides where the vector may be kept.

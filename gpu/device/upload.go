@@ -2,6 +2,7 @@ package device
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/provegraph/provegraph/cuda"
@@ -56,6 +57,44 @@ func (w *Workspace) upload(ctx context.Context, name string, src *HostVector, op
 		return w.mirror(ctx, dst.Device, src, options)
 	}
 	return dst, w.engine().write(ctx, dst, src, w.transfer(options.Direct))
+}
+
+// UploadPacked is [Workspace.Upload] for a source in the form of the vector's
+// [VectorSpec.Packing]. Only the packed form crosses the bus, and src may be freed
+// afterwards. The item needs the tokens that [Workspace.Vector] does.
+func (w *Workspace) UploadPacked(ctx context.Context, name string, src *HostVector, options UploadOptions) (Vector, error) {
+	im, err := w.image(ctx)
+	if err != nil {
+		return Vector{}, err
+	}
+	w.grant.mu.Lock()
+	defer w.grant.mu.Unlock()
+	i, err := w.lasting(name)
+	if err != nil {
+		return Vector{}, err
+	}
+	packing := w.spec().Vectors[i].Packing
+	switch {
+	case packing == nil:
+		return Vector{}, fmt.Errorf("the vector %q has no packed form", name)
+	case src == nil || len(src.Values) != packing.PackedLen():
+		return Vector{}, fmt.Errorf("the packed form of the vector %q needs %d scalars", name, packing.PackedLen())
+	}
+	pieces, err := src.pieces()
+	if err != nil {
+		return Vector{}, err
+	}
+	dst, err := w.vector(i)
+	switch {
+	case err != nil:
+		return Vector{}, err
+	case dst.Host != nil:
+		packing.Unpack(dst.Host, src.Values)
+		return dst, nil
+	case len(pieces) > 1:
+		return Vector{}, errors.New("a packed vector must be pinned as a whole or not at all")
+	}
+	return dst, im.unpack(ctx, dst, i, pieces[0], w.transfer(options.Direct))
 }
 
 // mirror copies src to an address on the card, and returns a vector with both copies.

@@ -24,15 +24,18 @@ func (s *Spec) validate() error {
 			return fmt.Errorf("%w: a domain has 2^%d points, and the limit is 2^30", ErrBadSpec, d.LogSize)
 		}
 	}
-	if err := validateEach("vector", s.Vectors, VectorSpec.validate); err != nil {
+	if err := validateEach("vector", s.Vectors, s.validateVector); err != nil {
 		return err
 	}
 	if err := validateEach("point set", s.Points, s.validateSet); err != nil {
 		return err
 	}
 	return validateEach("matrix", s.Matrices, func(m Matrix) error {
-		if m.Matrix == nil {
+		switch {
+		case m.Matrix == nil && m.Tiled == nil:
 			return errors.New("it is nil")
+		case m.Matrix != nil && m.Tiled != nil:
+			return errors.New("it is given both whole and in tiles")
 		}
 		_, err := lookUp("vector", s.Vectors, m.Vector)
 		return err
@@ -44,7 +47,12 @@ func (s *Spec) validateWhole() error {
 	if err := s.validate(); err != nil {
 		return err
 	}
-	return validateEach("matrix", s.Matrices, func(m Matrix) error { return m.Matrix.Validate(s.Curve, s.vector(m.Vector).Len) })
+	return validateEach("matrix", s.Matrices, func(m Matrix) error {
+		if m.Tiled != nil {
+			return m.Tiled.Validate(s.Curve, s.vector(m.Vector).Len)
+		}
+		return m.Matrix.Validate(s.Curve, s.vector(m.Vector).Len)
+	})
 }
 
 func validateEach[T interface{ name() string }](kind string, list []T, validate func(T) error) error {
@@ -59,12 +67,14 @@ func validateEach[T interface{ name() string }](kind string, list []T, validate 
 	return nil
 }
 
-func (v VectorSpec) validate() error {
+func (s *Spec) validateVector(v VectorSpec) error {
 	switch {
 	case v.Len < 1 || v.Len > MaxLen:
 		return fmt.Errorf("it has %d elements, and must have from 1 to 2^30", v.Len)
 	case v.Use > Temporary:
 		return fmt.Errorf("its use, %d, is unknown", v.Use)
+	case v.Packing != nil && !v.Packing.Fits(s.Curve, v.Len):
+		return errors.New("its packing is for another length or curve")
 	}
 	return nil
 }

@@ -72,6 +72,12 @@ type Calculating interface {
 	Compile(ctx context.Context, c Calculator) error
 }
 
+// Warning is a [Key] that may be unfit for real use.
+type Warning interface {
+	// Warning returns what to tell the user wherever the open key is used, or "".
+	Warning() string
+}
+
 // A Calculator is a program that computes a witness. Command takes precedence.
 type Calculator struct {
 	// Command is a native program with its arguments, as in [stages.ExecOptions].

@@ -40,3 +40,20 @@ KERNEL(reverse, 256)(Fr *a, u32 log_n) {
   a[i] = y;
   a[j] = x;
 }
+
+// Expands n elements of a packed vector into plain values. `mask` has two words for every
+// 32 elements: which of them are wide, and how many wide ones come before. `wide` starts
+// at the first of these elements that is wide, and is in Montgomery form.
+KERNEL(unpack, 256)(Fr *out, const u32 *bits, const Fr *wide, const u32 *mask, u32 n) {
+  const u32 i = thread_index(), word = i / 32, bit = i % 32;
+  if (i >= n) return;
+  const u32 is_wide = mask[2 * word];
+  Fr x = Fr::zero();
+  if (is_wide >> bit & 1) {
+    x = wide[mask[2 * word + 1] - mask[1] + __popc(low_bits(is_wide, bit))];
+    x = x.plain();
+  } else {
+    x.limb[0] = bits[word] >> bit & 1;
+  }
+  out[i] = x;
+}

@@ -6,41 +6,85 @@
 constexpr u32 MATRIX_THREADS = 128;
 
 struct Matrix {
-  const u32 *offsets, *columns;
+  const u32 *columns;
   const Fr *values;
 
-  INLINE u32 length(u32 row) const { return offsets[row + 1] - offsets[row]; }
+  INLINE Fr value(u64 entry) const { return values[entry]; }
+  INLINE u32 column(u64 entry) const { return columns[entry]; }
+};
 
-  // The sum of the row's terms first, first + step, ...
-  INLINE Fr dot(u32 row, const Fr *witness, u32 first, u32 step) const {
-    Fr sum = Fr::zero();
-    for (u64 i = (u64)offsets[row] + first; i < offsets[row + 1]; i += step) {
-      Fr value = values[i], x = witness[columns[i]];
-      sum = sum + value * x;
-    }
-    return sum;
+// One placement of a tile. Its record has the variable of each port, and then that
+// of the first column after the ports.
+struct Tile {
+  const u32 *columns, *indices;
+  const Fr *values;
+  const u32 *record;
+  u32 ports;
+
+  INLINE Fr value(u64 entry) const { return values[indices[entry]]; }
+  INLINE u32 column(u64 entry) const {
+    const u32 c = columns[entry];
+    return c < ports ? record[c] : record[ports] + (c - ports);
   }
 };
+
+// The sum of a row's terms first, first + step, ... `bounds` is the row's offset and the next.
+template <class M> INLINE Fr dot(const M &m, const u32 *bounds, const Fr *witness, u32 first, u32 step) {
+  Fr sum = Fr::zero();
+  for (u64 i = (u64)bounds[0] + first; i < bounds[1]; i += step) {
+    Fr value = m.value(i), x = witness[m.column(i)];
+    sum = sum + value * x;
+  }
+  return sum;
+}
+
+// One thread's sum of a row, or zero if the row has more than `longest` terms.
+template <class M> INLINE Fr short_row(const M &m, const u32 *bounds, const Fr *witness, u32 longest) {
+  return bounds[1] - bounds[0] <= longest ? dot(m, bounds, witness, 0, 1) : Fr::zero();
+}
+
+// A whole block's sum of a row.
+template <class M> INLINE void long_row(Fr *out, const M &m, const u32 *bounds, const Fr *witness) {
+  __shared__ Fr sums[MATRIX_THREADS];
+  const u32 t = threadIdx.x;
+  sums[t] = dot(m, bounds, witness, t, MATRIX_THREADS);
+  for (u32 half = MATRIX_THREADS / 2; half; half /= 2) {
+    __syncthreads();
+    if (t < half) sums[t] = sums[t] + sums[t + half];
+  }
+  if (t == 0) *out = sums[0];
+}
 
 // A thread for each of the n rows of the domain. Rows past the matrix are
 // zero, and those of more than `longest` terms are left to long_rows.
 KERNEL(short_rows, MATRIX_THREADS)(Fr *out, const u32 *offsets, const u32 *columns, const Fr *values,
                                    const Fr *witness, u32 rows, u32 n, u32 longest) {
-  const Matrix m = {offsets, columns, values};
   const u32 row = thread_index();
-  if (row < n) out[row] = row < rows && m.length(row) <= longest ? m.dot(row, witness, 0, 1) : Fr::zero();
+  if (row < n) out[row] = row < rows ? short_row(Matrix{columns, values}, offsets + row, witness, longest) : Fr::zero();
 }
 
 // A block for each listed row.
 KERNEL(long_rows, MATRIX_THREADS)(Fr *out, const u32 *offsets, const u32 *columns, const Fr *values,
                                   const Fr *witness, const u32 *list) {
-  __shared__ Fr sums[MATRIX_THREADS];
-  const Matrix m = {offsets, columns, values};
-  const u32 t = threadIdx.x, row = list[blockIdx.x];
-  sums[t] = m.dot(row, witness, t, MATRIX_THREADS);
-  for (u32 half = MATRIX_THREADS / 2; half; half /= 2) {
-    __syncthreads();
-    if (t < half) sums[t] = sums[t] + sums[t + half];
-  }
-  if (t == 0) out[row] = sums[0];
+  const u32 row = list[blockIdx.x];
+  long_row(out + row, Matrix{columns, values}, offsets + row, witness);
+}
+
+// short_rows for the n rows of all the placements of a tile, which has `rows` rows.
+KERNEL(short_tile_rows, MATRIX_THREADS)(Fr *out, const u32 *offsets, const u32 *columns, const u32 *indices,
+                                        const Fr *values, const u32 *records, u32 ports, u32 rows,
+                                        const Fr *witness, u32 n, u32 longest) {
+  const u32 i = thread_index();
+  if (i >= n) return;
+  const Tile tile = {columns, indices, values, records + (u64)(i / rows) * (ports + 1), ports};
+  out[i] = short_row(tile, offsets + i % rows, witness, longest);
+}
+
+// A block for each of the `listed` rows in each placement.
+KERNEL(long_tile_rows, MATRIX_THREADS)(Fr *out, const u32 *offsets, const u32 *columns, const u32 *indices,
+                                       const Fr *values, const u32 *records, u32 ports, u32 rows,
+                                       const Fr *witness, const u32 *list, u32 listed) {
+  const u32 placement = blockIdx.x / listed, row = list[blockIdx.x % listed];
+  const Tile tile = {columns, indices, values, records + (u64)placement * (ports + 1), ports};
+  long_row(out + placement * rows + row, tile, offsets + row, witness);
 }

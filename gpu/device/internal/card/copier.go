@@ -62,16 +62,21 @@ func (c *Copier) Upload(ctx context.Context, t Transfer, dst cuda.Ptr, src []byt
 	_, pinned := c.card.Context.Pinned(src)
 	return c.turns(ctx, len(src), turnBytes, func(lo, hi int) (err error) {
 		c.copying(ctx, c.stream, t, schema.ToDevice, hi-lo, pinned, func() {
-			if pinned || direct {
-				c.stream.CopyIn(dst.Add(int64(lo)), src[lo:hi])
-				return
-			}
-			err = c.throughRing(dst.Add(int64(lo)), hi-lo, 1, func(slot []byte, first int) error {
-				hostmem.Copy(slot, src[lo+first:])
-				return nil
-			})
+			err = c.copyIn(dst.Add(int64(lo)), src[lo:hi], pinned || direct)
 		})
 		return err
+	})
+}
+
+// copyIn queues a copy, which goes through the pinned ring unless it is direct.
+func (c *Copier) copyIn(dst cuda.Ptr, src []byte, direct bool) error {
+	if direct {
+		c.stream.CopyIn(dst, src)
+		return nil
+	}
+	return c.throughRing(dst, len(src), 1, func(slot []byte, first int) error {
+		hostmem.Copy(slot, src[first:])
+		return nil
 	})
 }
 

@@ -19,10 +19,11 @@ type Matrix struct {
 }
 
 // LongRows lists the rows that a whole block sums.
-func LongRows(m *curve.Matrix) []uint32 {
-	var rows []uint32
-	for row := range m.Rows() {
-		if m.Offsets[row+1]-m.Offsets[row] > longestShortRow {
+func LongRows(m *curve.Matrix) []uint32 { return rowsLongerThan(longestShortRow, m.Offsets) }
+
+func rowsLongerThan(terms uint32, offsets []uint32) (rows []uint32) {
+	for row := range len(offsets) - 1 {
+		if offsets[row+1]-offsets[row] > terms {
 			rows = append(rows, uint32(row))
 		}
 	}
