@@ -1,6 +1,7 @@
 package bellman
 
 import (
+	"cmp"
 	"fmt"
 	"math/bits"
 
@@ -14,23 +15,39 @@ type Density struct{ AAux, BInput, BAux []uint64 }
 // Key returns the proving key for a circuit of that density. Its variables are
 // the inputs, then the aux ones. It lasts until p is closed.
 func (p *Params) Key(d Density) (*groth16.ProvingKey, error) {
-	key, counts := p.key, p.Counts()
+	counts := p.Counts()
 	everyInput := make([]uint64, words(counts.Inputs))
 	for i := range everyInput {
 		everyInput[i] = ^uint64(0)
 	}
-	var err error
-	if key.A.Mask, err = counts.mask("A", everyInput, d.AAux, counts.A); err == nil {
-		key.B1.Mask, err = counts.mask("B", d.BInput, d.BAux, counts.B)
+	a, errA := counts.mask("A", everyInput, d.AAux)
+	b, errB := counts.mask("B", d.BInput, d.BAux)
+	if err := cmp.Or(errA, errB); err != nil {
+		return nil, &groth16.InputError{Path: p.path, Err: err}
 	}
-	if key.B2.Mask = key.B1.Mask; err == nil {
-		err = key.Validate()
-	}
-	if err != nil {
+	return p.KeyWithMasks(a, b)
+}
+
+// KeyWithMasks is [Params.Key] for a density that is given as the masks of a [groth16.Query].
+func (p *Params) KeyWithMasks(a, b []uint64) (*groth16.ProvingKey, error) {
+	key := p.key
+	key.A.Mask, key.B1.Mask, key.B2.Mask = a, b, b
+	if err := cmp.Or(checkUsed("A", key.A), checkUsed("B", key.B1), key.Validate()); err != nil {
 		return nil, &groth16.InputError{Path: p.path, Err: err}
 	}
 	key.Backing = lentFile{p}
 	return &key, nil
+}
+
+func checkUsed(name string, q groth16.Query) error {
+	used := 0
+	for _, word := range q.Mask {
+		used += bits.OnesCount64(word)
+	}
+	if used != q.Points.Len() {
+		return fmt.Errorf("the circuit uses %d variables in %s, and the key has %d points: it is for another circuit", used, name, q.Points.Len())
+	}
+	return nil
 }
 
 // lentFile lets a prover see that a key's file has changed, and leaves closing it
@@ -44,15 +61,14 @@ func (lentFile) Close() error    { return nil }
 func words(bits int) int { return (bits + 63) / 64 }
 
 // mask joins the bits of the inputs and of the aux variables.
-func (c Counts) mask(name string, inputs, aux []uint64, points int) ([]uint64, error) {
+func (c Counts) mask(name string, inputs, aux []uint64) ([]uint64, error) {
 	if len(inputs) < words(c.Inputs) || len(aux) < words(c.Aux) {
 		return nil, fmt.Errorf("the density of %s has %d and %d words, too few for the key's %d inputs and %d aux variables",
 			name, len(inputs), len(aux), c.Inputs, c.Aux)
 	}
 	mask := make([]uint64, words(c.Inputs+c.Aux))
-	if used := copyBits(mask, 0, inputs, 0, c.Inputs) + copyBits(mask, c.Inputs, aux, 0, c.Aux); used != points {
-		return nil, fmt.Errorf("the circuit uses %d variables in %s, and the key has %d points: it is for another circuit", used, name, points)
-	}
+	copyBits(mask, 0, inputs, 0, c.Inputs)
+	copyBits(mask, c.Inputs, aux, 0, c.Aux)
 	return mask, nil
 }
 

@@ -146,13 +146,14 @@ func (p *Params) parse(data []byte) error {
 	}
 	key.L.First = key.Public + 1
 	key.Variables = key.L.First + key.L.Points.Len()
-	key.Domain, key.Form = domain(bits.Len(n)-1), groth16.Coefficients
+	key.Domain, key.Form = Domain(bits.Len(n)-1), groth16.Coefficients
 	return nil
 }
 
-func domain(logSize int) groth16.Domain {
+// Domain returns bellman's domain of 2^logSize points. logSize must be at most 32.
+func Domain(logSize int) groth16.Domain {
 	fr := arith.ID(Curve).Fr()
-	root, _ := fr.RootOfUnity(generator, logSize) // a count of 32 bits keeps it within the field's
+	root, _ := fr.RootOfUnity(generator, logSize)
 	return groth16.Domain{LogSize: logSize, Root: fr.FromMontgomery(root), Shift: groth16.Scalar{generator}}
 }
 

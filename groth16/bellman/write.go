@@ -21,7 +21,7 @@ func checkForm(key *groth16.ProvingKey) error {
 		return err
 	}
 	inputs := key.Public + 1
-	if key.Curve != Curve || key.Form != groth16.Coefficients || key.Domain != domain(key.Domain.LogSize) ||
+	if key.Curve != Curve || key.Form != groth16.Coefficients || key.Domain != Domain(key.Domain.LogSize) ||
 		key.VerifyingKey == nil || key.L.Mask != nil || key.L.Points.Len() != key.Variables-inputs ||
 		key.A.Mask == nil || key.B1.Mask == nil || !slices.Equal(key.B1.Mask, key.B2.Mask) ||
 		copyBits(make([]uint64, words(inputs)), 0, key.A.Mask, 0, inputs) != inputs {
@@ -45,6 +45,11 @@ func WriteVerifyingKey(w io.Writer, key *groth16.ProvingKey) error {
 		}
 	}
 	return writeList(w, groth16.G1, vk.IC)
+}
+
+// VerifyingKeySize returns the size of a verifying key's file, with which a .params starts.
+func VerifyingKeySize(vk *groth16.VerifyingKey) int64 {
+	return int64(3*Curve.PointSize(groth16.G1) + 3*Curve.PointSize(groth16.G2) + binary.Size(uint32(0)) + len(vk.IC.Data))
 }
 
 // WriteParams writes a key in bellman's form as a .params, streaming its points

@@ -34,7 +34,7 @@ func Setup(cs *ConstraintSystem) (*groth16.ProvingKey, error) {
 
 	// u, v and w are each variable's polynomials of A, B and C at τ. The basis
 	// is plain, so they come out in Montgomery form.
-	basis := lagrange(fr, domain, fr.One(), tau, groth16.Scalar{1})
+	basis := arith.Lagrange(fr, domain.LogSize, domain.Root, fr.One(), tau, groth16.Scalar{1})
 	atTau := func(m *groth16.Matrix) []groth16.Scalar {
 		values := make([]groth16.Scalar, cs.Variables)
 		fr.VectorMatrix(values, m.Offsets, m.Columns, m.Values, basis)
@@ -57,7 +57,7 @@ func Setup(cs *ConstraintSystem) (*groth16.ProvingKey, error) {
 	// The prover has h·Z on the coset, where Z is the constant Z(shift), and
 	// needs h(τ)·Z(τ)/δ.
 	shift := fr.ToMontgomery(domain.Shift)
-	h := lagrange(fr, domain, shift, tau, fr.FromMontgomery(fr.Mul(vanishing(tau), fr.Inverse(fr.Mul(vanishing(shift), delta)))))
+	h := arith.Lagrange(fr, domain.LogSize, domain.Root, shift, tau, fr.FromMontgomery(fr.Mul(vanishing(tau), fr.Inverse(fr.Mul(vanishing(shift), delta)))))
 
 	point := func(g groth16.Group, log groth16.Scalar) groth16.Point {
 		return c.Generator(g).Mul(fr.FromMontgomery(log))
@@ -98,22 +98,4 @@ func withBindingRows(cs *ConstraintSystem) (a, b *groth16.Matrix) {
 	}
 	emptyRows := slices.Repeat([]uint32{uint32(len(cs.B.Columns))}, n)
 	return a, &groth16.Matrix{Offsets: slices.Concat(cs.B.Offsets, emptyRows), Columns: cs.B.Columns, Values: cs.B.Values}
-}
-
-// lagrange returns factor times the Lagrange basis at τ, for the points
-// x = shift·root^i. The result is in the form of factor.
-//
-//	L(τ) = ((τ/shift)^n - 1) / (n (τ/x - 1))
-func lagrange(fr arith.Field, d groth16.Domain, shift, tau, factor groth16.Scalar) []groth16.Scalar {
-	n, ratio := uint64(d.Size()), fr.Mul(tau, fr.Inverse(shift))
-	basis := make([]groth16.Scalar, n)
-	fr.Powers(basis, ratio, fr.Inverse(fr.ToMontgomery(d.Root)))
-	ones := slices.Repeat([]groth16.Scalar{fr.One()}, min(len(basis), 1<<16))
-	for part := range slices.Chunk(basis, len(ones)) {
-		fr.SubVector(part, part, ones)
-	}
-	fr.InverseVector(basis, basis)
-	numerator := fr.Mul(fr.Sub(fr.Exp(ratio, n), fr.One()), fr.Inverse(fr.ToMontgomery(groth16.Scalar{n})))
-	fr.ScaleVector(basis, basis, fr.Mul(numerator, factor))
-	return basis
 }
