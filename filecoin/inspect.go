@@ -2,7 +2,6 @@ package filecoin
 
 import (
 	"context"
-	"encoding/binary"
 	"os"
 
 	"github.com/provegraph/provegraph/groth16"
@@ -23,8 +22,7 @@ func (Family) Inspect(_ context.Context, file family.File) (*family.Description,
 	if err != nil {
 		return nil, nil
 	}
-	g1, g2 := bellman.Curve.PointSize(groth16.G1), bellman.Curve.PointSize(groth16.G2)
-	if file.Size == int64(3*g1+3*g2+binary.Size(uint32(0))+len(vk.IC.Data)) {
+	if file.Size == bellman.VerifyingKeySize(vk) {
 		return family.DescribeVerifyingKey("bellman verifying key", vk), nil
 	}
 	params, err := bellman.OpenParams(file.Path)

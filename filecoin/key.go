@@ -1,6 +1,3 @@
-// Package filecoin is the key family of bellman's parameters, which Filecoin uses. A
-// key is a .params and a .density, and an input is an assignment as bellperson
-// synthesizes it. Package [bellman] has the file formats.
 package filecoin
 
 import (
@@ -18,7 +15,8 @@ import (
 	"github.com/provegraph/provegraph/pipelines/family"
 )
 
-// Family implements [family.Family]. Its keys take inputs only from a reader.
+// Family is the [family.Family] of any bellman circuit. A key is a .params and a .density,
+// and an input is an assignment as bellperson synthesizes it, which must come from a reader.
 type Family struct{}
 
 // Layout implements [family.Family].

@@ -70,7 +70,7 @@ func CheckJSON(text []byte) error {
 	case errors.As(err, new(limitError)):
 		return err
 	case err != nil:
-		return syntaxError(text, err)
+		return SyntaxError(text, err)
 	}
 	if rest := bytes.TrimLeft(text[tokens.InputOffset():], jsonSpace); len(rest) > 0 {
 		return invalidAt(text, len(text)-len(rest), ": something follows the first value, and a file holds one")
@@ -78,8 +78,8 @@ func CheckJSON(text []byte) error {
 	return nil
 }
 
-// syntaxError says where the JSON breaks, without the character found there.
-func syntaxError(text []byte, err error) error {
+// SyntaxError says where the JSON breaks, given the error of package jsontext, without the character found there.
+func SyntaxError(text []byte, err error) error {
 	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
 	if !ok || errors.Is(err, io.ErrUnexpectedEOF) {
 		return errors.New("it is cut short: its JSON does not end")
