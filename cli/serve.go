@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/netip"
 	"os"
 	"os/signal"
 	"strings"
@@ -42,6 +43,8 @@ has a queue of its own, and with --nats it shares one.` + signalsHelp,
 	d, flags := a.addDaemon(cmd), cmd.Flags()
 	o := &d.options
 	flags.StringVar(&o.Listen, "listen", service.DefaultListen, "answer at this `address`: HOST:PORT or unix:PATH")
+	flags.StringVar(&o.Cuzk.Listen, "cuzk", "", "also answer Curio, as its proving daemon, at this `address`: HOST:PORT or unix:PATH")
+	flags.StringSliceVar(&d.cuzkClients, "cuzk-allow", nil, "let these `clients` call --cuzk, as addresses or networks such as 10.0.0.0/24; needed beyond loopback")
 	flags.StringVar(&o.Data, "data", "", "keep the queue in this `directory`")
 	flags.BoolVar(&o.NoWorker, "no-worker", false, "with --nats, leave the proving to others")
 	flags.IntVar(&o.NATS.Replicas, "nats-replicas", 0, "keep each job on this many servers (default 3 in a cluster)")
@@ -55,7 +58,7 @@ func (a *app) workerCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "worker",
 		Short: "Prove the jobs of a shared queue",
-		Long:  "Prove the jobs of the queue at --nats whose keys are in --keys." + signalsHelp,
+		Long:  "Prove the jobs of the queue at --nats whose keys are in --keys or --params." + signalsHelp,
 		Args:  usageArgs,
 	}
 	d := a.addDaemon(cmd)
@@ -71,6 +74,7 @@ type daemon struct {
 	settings         *settings
 	tokenFile, trace *string
 	calculators      []string
+	cuzkClients      []string
 	drain            time.Duration
 	logLevel         slog.Level
 	logFormat        choice
@@ -80,6 +84,7 @@ func (a *app) addDaemon(cmd *cobra.Command) *daemon {
 	d := &daemon{app: a, settings: addSettings(cmd), trace: addTrace(cmd), logFormat: choice{"text", []string{"text", "json"}}}
 	o, flags := &d.options, cmd.Flags()
 	flags.StringVar(&o.Keys, "keys", "", "find keys in this `directory`")
+	flags.StringVar(&o.Params, "params", "", "find Filecoin's keys in this `directory` (with --cuzk, by default where Curio has them)")
 	flags.StringArrayVar(&o.Preload, "preload", nil, "load the key of this `name` at start, or with * all; may be repeated")
 	flags.StringArrayVar(&d.calculators, "calculator", nil, "give a key a native calculator, as `KEY=PROGRAM`, which may have arguments with <input> and <output>; may be repeated")
 	flags.IntVar(&o.Slots, "slots", 0, "take this many partitions at once, memory allowing (default 4 a card, 2 on the CPU)")
@@ -130,6 +135,16 @@ func (d *daemon) complete() (err error) {
 			o.Calculators[key] = command
 		}
 	}
+	for _, client := range d.cuzkClients {
+		network, err := netip.ParsePrefix(client)
+		if address, notAddress := netip.ParseAddr(client); notAddress == nil {
+			network, err = address.Unmap().Prefix(address.Unmap().BitLen())
+		}
+		if err != nil {
+			return badInput(fmt.Errorf("--cuzk-allow %s: it is neither an IP address nor a network such as 10.0.0.0/24", client))
+		}
+		o.Cuzk.Allow = append(o.Cuzk.Allow, network)
+	}
 	level := &slog.HandlerOptions{Level: d.logLevel}
 	if o.Logger = slog.New(slog.NewTextHandler(d.stderr, level)); d.logFormat.value == "json" {
 		o.Logger = slog.New(slog.NewJSONHandler(d.stderr, level))
@@ -158,6 +173,9 @@ func (d *daemon) run(ctx context.Context) error {
 		return badInput(err)
 	} else if err != nil {
 		return err
+	}
+	if address := s.CuzkAddress(); address != "" {
+		log.Info("answering Curio", "address", address)
 	}
 	log.Info("ready", "url", s.URL())
 

@@ -3,8 +3,10 @@ package service
 import (
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net"
+	"net/http"
 	"os"
 	"strings"
 	"syscall"
@@ -17,6 +19,8 @@ type listener struct {
 	net.Listener
 	url string
 	tls *tls.Config // nil for plain text
+	// server is nil until the listener is served.
+	server *http.Server
 	// open says that it is a TCP port where a client need prove nothing.
 	open bool
 }
@@ -57,6 +61,30 @@ func listen(o Options) (*listener, error) {
 		l.url = "https://" + l.Addr().String()
 	}
 	return l, nil
+}
+
+// listen also takes a socket in Curio's form, unix://PATH. The URL is what Curio's settings take.
+func (c Cuzk) listen() (*listener, error) {
+	if path, ok := strings.CutPrefix(c.Listen, "unix:"); ok {
+		if len(c.Allow) > 0 {
+			return nil, errors.New("a Unix socket takes no list of clients: it is open to this user alone")
+		}
+		path = strings.TrimPrefix(path, "//")
+		l, err := listenUnix(path)
+		return &listener{Listener: l, url: "unix://" + path}, err
+	}
+	address, err := net.ResolveTCPAddr("tcp", c.Listen)
+	if err != nil {
+		return nil, err
+	}
+	if !address.IP.IsLoopback() && len(c.Allow) == 0 {
+		return nil, fmt.Errorf("%s is not a loopback address, and Curio has no credentials, so it needs a list of allowed clients (--cuzk-allow)", c.Listen)
+	}
+	l, err := net.ListenTCP("tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	return &listener{Listener: l, url: l.Addr().String()}, nil
 }
 
 // listenUnix makes a socket for this user alone, in place of one that a crash has left.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/netip"
 	"os"
 	"os/exec"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/provegraph/provegraph/filecoin"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines"
@@ -36,6 +38,11 @@ type Options struct {
 	// Keys is the directory of the keys. A front end without a worker may have none,
 	// and then takes the workers' word for what a name stands for.
 	Keys string
+	// Params is the directory of Filecoin's keys, under their official names. The service
+	// calls them "porep-32GiB" and so on. With Cuzk and a worker it defaults to [filecoin.ParamsDirectory].
+	Params string
+	// Cuzk makes the front end answer Curio too.
+	Cuzk Cuzk
 	// Data is the directory of the embedded queue. Give either it or NATS.URL.
 	Data string
 	NATS NATS
@@ -89,6 +96,15 @@ type NATS struct {
 	Replicas int
 }
 
+// Cuzk says where to answer cuzk.v1.ProvingEngine, the API of Curio's proving daemon.
+type Cuzk struct {
+	// Listen is HOST:PORT or unix:PATH, and empty means nowhere.
+	Listen string
+	// Allow lists the clients that may call, beside those on loopback. Curio has no
+	// credentials, so any address but loopback or a Unix socket needs this.
+	Allow []netip.Prefix
+}
+
 // TLS names PEM files. With ClientCA, every client needs a certificate from it.
 type TLS struct{ Cert, Key, ClientCA string }
 
@@ -99,7 +115,14 @@ func badOptions(format string, args ...any) error {
 // complete checks the options, and fills in the defaults.
 func (o Options) complete() (Options, error) {
 	const shortestToken = 16
+	if o.Cuzk.Listen != "" && !o.NoWorker {
+		o.Params = cmp.Or(o.Params, filecoin.ParamsDirectory())
+	}
 	switch {
+	case o.Cuzk.Listen != "" && o.NoFrontEnd:
+		return o, badOptions("cuzk's API needs a front end")
+	case o.Cuzk.Listen == "" && len(o.Cuzk.Allow) > 0:
+		return o, badOptions("there are allowed clients, but no address for cuzk's API")
 	case o.NoFrontEnd && o.NATS.URL == "":
 		return o, badOptions("a worker on its own needs a NATS URL")
 	case (o.Data == "") == (o.NATS.URL == ""):
@@ -108,7 +131,7 @@ func (o Options) complete() (Options, error) {
 		return o, badOptions("there is neither a worker nor a front end")
 	case o.NATS.URL == "" && (o.NoWorker || o.NATS != NATS{}):
 		return o, badOptions("a front end on its own, and the settings of NATS, need a NATS URL")
-	case o.Keys == "" && !o.NoWorker:
+	case o.Keys == "" && o.Params == "" && !o.NoWorker:
 		return o, badOptions("a worker needs a key directory")
 	case o.NoWorker && (len(o.Preload) > 0 || len(o.Calculators) > 0):
 		return o, badOptions("there is no worker to preload keys or run calculators")
@@ -119,9 +142,9 @@ func (o Options) complete() (Options, error) {
 	case o.KeepResults != 0 && o.KeepResults < time.Second || o.DeadAfter != 0 && o.DeadAfter < time.Second:
 		return o, badOptions("results must be kept, and a silent worker waited for, at least a second")
 	}
-	if o.Keys != "" {
-		if _, err := os.ReadDir(o.Keys); err != nil {
-			return o, badOptions("%s: %w", o.Keys, inputfile.Cause(err))
+	for _, dir := range []string{o.Keys, o.Params} {
+		if _, err := os.ReadDir(dir); dir != "" && err != nil {
+			return o, badOptions("%s: %w", dir, inputfile.Cause(err))
 		}
 	}
 	for name, command := range o.Calculators {

@@ -3,12 +3,9 @@ package service
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"net/http"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/service/internal/engine"
@@ -27,14 +24,13 @@ type Service struct {
 	catalog *keys.Catalog
 
 	// Each is nil until it has started, or if the service has none.
-	listener *listener
-	engine   *engine.Engine
-	link     *queue.Link
-	queue    *queue.Queue
-	roster   *queue.Roster
-	front    *front.Front
-	worker   *worker.Worker
-	server   *http.Server
+	listener, cuzk *listener
+	engine         *engine.Engine
+	link           *queue.Link
+	queue          *queue.Queue
+	roster         *queue.Roster
+	front          *front.Front
+	worker         *worker.Worker
 
 	failure      chan error
 	stopSweeping context.CancelFunc
@@ -53,8 +49,8 @@ func Start(ctx context.Context, o Options) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{options: o, log: o.Logger, catalog: keys.NewCatalog(o.Keys, o.Calculators), stopSweeping: func() {}, failure: make(chan error, 1)}
-	for _, step := range []func(context.Context) error{s.prepare, s.openQueue, s.openEngine, s.startFront, s.startWorker, s.serve} {
+	s := &Service{options: o, log: o.Logger, catalog: keys.NewCatalog(o.Keys, o.Params, o.Calculators), stopSweeping: func() {}, failure: make(chan error, 1)}
+	for _, step := range []func(context.Context) error{s.prepare, s.openQueue, s.openEngine, s.startFront, s.startWorker, s.serve, s.serveCuzk} {
 		if err := step(ctx); err != nil {
 			now, cancel := context.WithCancel(ctx)
 			cancel()
@@ -70,6 +66,14 @@ func (s *Service) URL() string {
 		return ""
 	}
 	return s.listener.url
+}
+
+// CuzkAddress returns where the service answers cuzk's API, as Curio's settings take it, or "".
+func (s *Service) CuzkAddress() string {
+	if s.cuzk == nil {
+		return ""
+	}
+	return s.cuzk.url
 }
 
 // Failure gives the cause if the service can no longer work, as after a write to a
@@ -123,11 +127,7 @@ func (s *Service) Shutdown(ctx context.Context) (err error) {
 	if s.front != nil {
 		s.front.Release()
 	}
-	if s.server != nil {
-		s.stopServer(ctx)
-	} else if s.listener != nil {
-		err = s.listener.Close()
-	}
+	err = errors.Join(s.listener.stop(ctx), s.cuzk.stop(ctx))
 	s.stopSweeping()
 	s.background.Wait()
 	if s.link != nil {
@@ -137,61 +137,4 @@ func (s *Service) Shutdown(ctx context.Context) (err error) {
 		err = errors.Join(err, s.engine.Close())
 	}
 	return err
-}
-
-// stopServer leaves the calls that were released a moment to answer, even if ctx has ended.
-func (s *Service) stopServer(ctx context.Context) {
-	late, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, cancel) })()
-	if s.server.Shutdown(late) != nil {
-		_ = s.server.Close() // its error is the listener's, which is closed
-	}
-}
-
-// serve answers HTTP/1.1, and HTTP/2 with or without TLS.
-func (s *Service) serve(context.Context) error {
-	if s.listener == nil {
-		return nil
-	}
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
-	mux.HandleFunc("GET /readyz", s.readiness)
-	mux.Handle("GET /metrics", s.metrics)
-	if s.front != nil {
-		s.front.Mount(mux)
-	}
-	guard := front.Guard{Token: s.options.Token, OnlyLocalNames: s.listener.open, Rate: s.options.Rate, Metrics: s.metrics}
-	s.server = &http.Server{
-		Handler: guard.Wrap(mux), TLSConfig: s.listener.tls, Protocols: new(http.Protocols),
-		ReadTimeout: front.StallTime, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
-		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
-	}
-	s.server.Protocols.SetHTTP1(true)
-	s.server.Protocols.SetHTTP2(true)
-	s.server.Protocols.SetUnencryptedHTTP2(true)
-	s.background.Go(func() {
-		var err error
-		if s.listener.tls != nil {
-			err = s.server.ServeTLS(s.listener, "", "")
-		} else {
-			err = s.server.Serve(s.listener)
-		}
-		if !errors.Is(err, http.ErrServerClosed) {
-			s.fail(fmt.Errorf("listening: %w", err))
-		}
-	})
-	return nil
-}
-
-func (s *Service) readiness(w http.ResponseWriter, r *http.Request) {
-	ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
-	defer cancel()
-	if s.stopping.Load() {
-		http.Error(w, "stopping", http.StatusServiceUnavailable)
-	} else if _, err := s.queue.Depth(ctx); err != nil {
-		http.Error(w, "the queue does not answer", http.StatusServiceUnavailable)
-	} else {
-		_, _ = fmt.Fprintln(w, "ok")
-	}
 }

@@ -17,7 +17,6 @@ import (
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/internal/engine"
 	"github.com/provegraph/provegraph/service/internal/front"
-	"github.com/provegraph/provegraph/service/internal/keys"
 	"github.com/provegraph/provegraph/service/internal/queue"
 	"github.com/provegraph/provegraph/service/internal/telemetry"
 	"github.com/provegraph/provegraph/service/internal/wait"
@@ -36,6 +35,13 @@ func (s *Service) prepare(context.Context) (err error) {
 		if s.listener, err = listen(s.options); err != nil {
 			return err
 		}
+	}
+	if s.options.Cuzk.Listen != "" {
+		cuzk, err := s.options.Cuzk.listen()
+		if err != nil {
+			return badOptions("cuzk's API: %w", err)
+		}
+		s.cuzk = cuzk
 	}
 	s.metrics, err = telemetry.NewMetrics()
 	return err
@@ -98,11 +104,13 @@ func (s *Service) openEngine(ctx context.Context) (err error) {
 			return badOptions("the calculator of %q: %w", name, cmp.Or(err, errors.New("only a .zkey can have one")))
 		}
 	}
-	var wanted []keys.Key
+	wanted := s.catalog.Kept(ctx) // first, so that the others leave room for them
 	if slices.Contains(o.Preload, "*") {
-		if wanted, err = s.catalog.List(ctx); err != nil {
+		all, err := s.catalog.List(ctx)
+		if err != nil {
 			return badOptions("preloading: %w", err)
 		}
+		wanted = append(wanted, all...)
 	}
 	for _, name := range slices.DeleteFunc(slices.Clone(o.Preload), func(name string) bool { return name == "*" }) {
 		key, err := s.catalog.Lookup(ctx, name)

@@ -208,6 +208,8 @@ const (
 	Family_FAMILY_CIRCOM      Family = 1
 	Family_FAMILY_GNARK       Family = 2
 	Family_FAMILY_BELLMAN     Family = 3
+	// One of Filecoin's circuits, whose input is a vanilla proof.
+	Family_FAMILY_FILECOIN Family = 4
 )
 
 // Enum value maps for Family.
@@ -217,12 +219,14 @@ var (
 		1: "FAMILY_CIRCOM",
 		2: "FAMILY_GNARK",
 		3: "FAMILY_BELLMAN",
+		4: "FAMILY_FILECOIN",
 	}
 	Family_value = map[string]int32{
 		"FAMILY_UNSPECIFIED": 0,
 		"FAMILY_CIRCOM":      1,
 		"FAMILY_GNARK":       2,
 		"FAMILY_BELLMAN":     3,
+		"FAMILY_FILECOIN":    4,
 	}
 )
 
@@ -805,7 +809,7 @@ type Proof struct {
 	ProofJson string `protobuf:"bytes,1,opt,name=proof_json,json=proofJson,proto3" json:"proof_json,omitempty"`
 	// circom and bellman: public.json.
 	PublicJson string `protobuf:"bytes,2,opt,name=public_json,json=publicJson,proto3" json:"public_json,omitempty"`
-	// gnark and bellman: the proof as they write it.
+	// gnark, bellman and Filecoin: the proof as they write it.
 	Proof []byte `protobuf:"bytes,3,opt,name=proof,proto3" json:"proof,omitempty"`
 	// gnark: the public witness.
 	PublicWitness []byte `protobuf:"bytes,4,opt,name=public_witness,json=publicWitness,proto3" json:"public_witness,omitempty"`
@@ -1903,12 +1907,13 @@ const file_service_api_prover_proto_rawDesc = "" +
 	"\x0eREASON_BAD_KEY\x10\x03\x12\x13\n" +
 	"\x0fREASON_DEADLINE\x10\x04\x12\x19\n" +
 	"\x15REASON_TOO_MANY_TRIES\x10\x05\x12\x1b\n" +
-	"\x17REASON_RESULT_TOO_LARGE\x10\x06*Y\n" +
+	"\x17REASON_RESULT_TOO_LARGE\x10\x06*n\n" +
 	"\x06Family\x12\x16\n" +
 	"\x12FAMILY_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rFAMILY_CIRCOM\x10\x01\x12\x10\n" +
 	"\fFAMILY_GNARK\x10\x02\x12\x12\n" +
-	"\x0eFAMILY_BELLMAN\x10\x032\xca\x06\n" +
+	"\x0eFAMILY_BELLMAN\x10\x03\x12\x13\n" +
+	"\x0fFAMILY_FILECOIN\x10\x042\xca\x06\n" +
 	"\rProverService\x12B\n" +
 	"\x06Submit\x12\x1c.provegraph.v1.SubmitRequest\x1a\x1a.provegraph.v1.JobResponse\x12C\n" +
 	"\fSubmitStream\x12\x15.provegraph.v1.Upload\x1a\x1a.provegraph.v1.JobResponse(\x01\x12A\n" +

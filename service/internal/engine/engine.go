@@ -26,6 +26,7 @@ type Engine struct {
 	shared  bool // the backend is the caller's
 	device  gpu.Options
 	tracer  trace.TracerProvider
+	log     *slog.Logger
 
 	life      context.Context // of the loading of keys, which outlasts whoever asked
 	stop      context.CancelFunc
@@ -42,7 +43,7 @@ func Open(config pipelines.Config, backend *gpu.Backend, tracer trace.TracerProv
 	if _, err := config.Topology(nil); err != nil {
 		return nil, err
 	}
-	e := &Engine{backend: backend, shared: backend != nil, device: deviceOf(config), tracer: tracer, residents: map[string]*resident{}}
+	e := &Engine{backend: backend, shared: backend != nil, device: deviceOf(config), tracer: tracer, log: log, residents: map[string]*resident{}}
 	var err error
 	if !e.shared {
 		options := e.device
@@ -70,6 +71,7 @@ func (e *Engine) Prove(ctx context.Context, key keys.Key, input family.Input, pr
 	if err != nil {
 		return nil, err
 	}
+	e.warn(resident.loaded, "job", stage.LabelsOf(ctx).Job)
 	proof, err := e.prove(ctx, resident.loaded, input, priority)
 	if errors.Is(err, inputfile.ErrChanged) { // even if its digest is the same, as after a touch
 		e.mu.Lock()
@@ -103,6 +105,13 @@ func (e *Engine) prove(ctx context.Context, key family.Key, input family.Input, 
 	g := e.current()
 	defer g.users.Done()
 	return witness.Prove(ctx, g.Graphs, priority)
+}
+
+// warn logs the key's warning, if it has one.
+func (e *Engine) warn(key family.Key, label, value string) {
+	if doubtful, ok := key.(family.Warning); ok && doubtful.Warning() != "" {
+		e.log.Warn(doubtful.Warning(), label, value)
+	}
 }
 
 func textOrBytes(o family.Output) (string, []byte) {

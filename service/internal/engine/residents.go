@@ -18,6 +18,7 @@ import (
 // resident is a key from when it starts to load until it is freed.
 type resident struct {
 	digest string
+	kept   bool          // it does not make room for others
 	ready  chan struct{} // closed once loaded or err is set
 	loaded family.Key
 	err    error
@@ -52,7 +53,7 @@ func (e *Engine) use(ctx context.Context, key keys.Key) (*resident, error) {
 		e.mu.Lock()
 	}
 	if r == nil {
-		r = &resident{digest: key.Digest, ready: make(chan struct{}), idle: make(chan struct{}), freed: make(chan struct{})}
+		r = &resident{digest: key.Digest, kept: key.Kept(), ready: make(chan struct{}), idle: make(chan struct{}), freed: make(chan struct{})}
 		e.residents[key.Digest] = r
 		go e.fill(r, key)
 	}
@@ -98,13 +99,13 @@ func (e *Engine) fill(r *resident, key keys.Key) {
 	}
 }
 
-// evictOthers frees every loaded key but one, and reports whether there was any. The
+// evictOthers frees the other loaded keys that are not kept, and reports whether there was any. The
 // backend evicts from a card by itself, but not from the host memory that keys take.
 func (e *Engine) evictOthers(ctx context.Context, own *resident) bool {
 	var others []*resident
 	e.mu.Lock()
 	for _, r := range e.residents {
-		if r != own && r.isLoaded() {
+		if r != own && !r.kept && r.isLoaded() {
 			e.evict(r)
 			others = append(others, r)
 		}
@@ -122,6 +123,7 @@ func (e *Engine) load(key keys.Key) (family.Key, error) {
 	loaded := key.Unopened()
 	_, err := loaded.Open(e.life)
 	if err == nil {
+		e.warn(loaded, "key", key.Name)
 		err = loaded.Load(e.life, g.Graphs, nil)
 	}
 	if calculating, ok := loaded.(family.Calculating); ok && err == nil {

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -16,6 +17,7 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/provegraph/provegraph/internal/cuzkv1"
 	"github.com/provegraph/provegraph/internal/units"
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/internal/telemetry"
@@ -32,6 +34,8 @@ type Guard struct {
 	// nothing else is asked of a client, a web page could otherwise make this its own
 	// origin by pointing its name at 127.0.0.1.
 	OnlyLocalNames bool
+	// Clients, unless it is empty, lists the only addresses that may call, beside loopback's.
+	Clients []netip.Prefix
 	// Rate is the requests a second from one address.
 	Rate    float64
 	Metrics *telemetry.Metrics
@@ -46,6 +50,8 @@ func (g Guard) Wrap(next http.Handler) http.Handler {
 		scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 		sum := sha256.Sum256([]byte(given))
 		switch {
+		case !g.allows(r.RemoteAddr):
+			return connect.CodePermissionDenied, errors.New("this address is not among the clients that the service allows")
 		case g.OnlyLocalNames && !isLocalName(r.Host):
 			return connect.CodePermissionDenied, errors.New("without a token, the service answers only to localhost and loopback addresses")
 		case origins.Check(r) != nil:
@@ -56,7 +62,7 @@ func (g Guard) Wrap(next http.Handler) http.Handler {
 		case isPage(r):
 		case g.Token != "" && (!strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare(sum[:], token[:]) != 1):
 			return connect.CodeUnauthenticated, errors.New("the token is missing or wrong")
-		case !isStream(r) && r.ContentLength > maxMessage:
+		case !isStream(r) && !isCuzk(r) && r.ContentLength > maxMessage:
 			return connect.CodeInvalidArgument, fmt.Errorf("the request is over the limit of %s: use SubmitStream", units.Bytes(maxMessage))
 		}
 		return 0, nil
@@ -70,7 +76,7 @@ func (g Guard) Wrap(next http.Handler) http.Handler {
 		h.Set("Cache-Control", "no-store")
 		code, err := check(r)
 		arrived := func() {}
-		if err == nil && (r.URL.Path == api.ProverServiceSubmitProcedure || r.URL.Path == api.ProverServiceProveProcedure) {
+		if err == nil && slices.Contains(wholeUploads, r.URL.Path) {
 			arrived = sync.OnceFunc(func() { arriving.Add(-1) })
 			defer arrived()
 			if arriving.Add(1) > maxUploads {
@@ -87,12 +93,27 @@ func (g Guard) Wrap(next http.Handler) http.Handler {
 		}
 		guarded := *r
 		guarded.Body = &body{ReadCloser: r.Body, control: http.NewResponseController(w), arrived: arrived}
-		if !isStream(r) {
+		if !isStream(r) && !isCuzk(r) { // cuzk's handler has a larger limit of its own
 			const framing = 5
 			guarded.Body = http.MaxBytesReader(w, guarded.Body, maxMessage+framing)
 		}
 		next.ServeHTTP(w, &guarded)
 	})
+}
+
+// wholeUploads are the methods whose inputs come in one message.
+var wholeUploads = []string{
+	api.ProverServiceSubmitProcedure, api.ProverServiceProveProcedure, cuzkv1.ProvingEngineSubmitProofProcedure, cuzkv1.ProvingEngineProveProcedure,
+}
+
+func (g Guard) allows(remote string) bool {
+	client, _ := netip.ParseAddrPort(remote) // no prefix contains the zero address
+	address := client.Addr().Unmap().WithZone("")
+	return len(g.Clients) == 0 || address.IsLoopback() || slices.ContainsFunc(g.Clients, func(p netip.Prefix) bool { return p.Contains(address) })
+}
+
+func isCuzk(r *http.Request) bool {
+	return strings.HasPrefix(r.URL.Path, "/"+cuzkv1.ProvingEngineName+"/")
 }
 
 func isStream(r *http.Request) bool {

@@ -25,7 +25,7 @@ func (f *Front) Submit(ctx context.Context, request *api.SubmitRequest) (*api.Jo
 	if len(request.Inputs) == 0 {
 		return nil, invalid(errors.New("the request has no input"))
 	}
-	return f.submit(ctx, request, wholeInputs(request.Inputs))
+	return f.submit(ctx, request, wholeInputs(request.Inputs), nil)
 }
 
 func (f *Front) SubmitStream(ctx context.Context, stream *connect.ClientStream[api.Upload]) (*api.JobResponse, error) {
@@ -36,7 +36,7 @@ func (f *Front) SubmitStream(ctx context.Context, stream *connect.ClientStream[a
 	if in.piece.Request == nil || len(in.piece.Request.Inputs) > 0 || in.piece.Partition != 0 {
 		return nil, invalid(errors.New("the first message must have the request, without inputs, and be of partition 0"))
 	}
-	return f.submit(ctx, in.piece.Request, in)
+	return f.submit(ctx, in.piece.Request, in, nil)
 }
 
 func (f *Front) Prove(ctx context.Context, request *api.SubmitRequest) (*api.JobResponse, error) {
@@ -72,8 +72,8 @@ func check(r *api.SubmitRequest) error {
 	return nil
 }
 
-// submit makes every check that it can before it reads an input.
-func (f *Front) submit(ctx context.Context, request *api.SubmitRequest, in *inputs) (_ *api.JobResponse, err error) {
+// submit makes every check that it can before it reads an input. content may be nil.
+func (f *Front) submit(ctx context.Context, request *api.SubmitRequest, in *inputs, content []byte) (_ *api.JobResponse, err error) {
 	if err := check(request); err != nil {
 		return nil, invalid(err)
 	}
@@ -112,7 +112,7 @@ func (f *Front) submit(ctx context.Context, request *api.SubmitRequest, in *inpu
 			Id: id, Key: key.Name, KeyDigest: key.Digest, State: api.State_STATE_QUEUED,
 			Priority: cmp.Or(request.Priority, api.Priority_PRIORITY_NORMAL), Deadline: request.Deadline,
 		},
-		Upload: queue.NewUpload(), HashToField: request.HashToField, Trace: map[string]string{},
+		Upload: queue.NewUpload(), HashToField: request.HashToField, Trace: map[string]string{}, Content: content,
 	}
 	if err := f.store(ctx, record, key, in); err != nil {
 		return nil, err

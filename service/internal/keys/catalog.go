@@ -87,8 +87,8 @@ func CheckName(name string) error {
 // A Catalog follows a directory. It reads a key's files only when they are new or
 // have changed, and is safe for concurrent use.
 type Catalog struct {
-	dir      string
-	commands map[string][]string
+	dir, params string
+	commands    map[string][]string
 
 	mu    sync.Mutex
 	known map[string]*entry
@@ -99,9 +99,10 @@ type entry struct {
 	key     Key
 }
 
-// NewCatalog takes the native calculators by their key's name. An empty dir has no keys.
-func NewCatalog(dir string, commands map[string][]string) *Catalog {
-	return &Catalog{dir: dir, commands: commands, known: map[string]*entry{}}
+// NewCatalog takes the directory of named keys, that of Filecoin's keys, and the native
+// calculators by their key's name. Either directory may be empty.
+func NewCatalog(dir, params string, commands map[string][]string) *Catalog {
+	return &Catalog{dir: dir, params: params, commands: commands, known: map[string]*entry{}}
 }
 
 // Lookup returns a key as it is now. Its errors name no directory.
@@ -160,6 +161,9 @@ func (c *Catalog) find(name string) (Key, error) {
 		}
 	}
 	if key.files == nil {
+		if circuit, ok := CircuitOf(name); ok && c.params != "" {
+			return c.findFilecoin(circuit)
+		}
 		for _, f := range families {
 			if filepath.Ext(name) == f.Layout().Extensions[0] {
 				return Key{}, fmt.Errorf("%w: %q: leave the extension out", ErrNotFound, name)
@@ -178,23 +182,26 @@ func (c *Catalog) find(name string) (Key, error) {
 
 // List returns the keys by name, and what is wrong with those that it leaves out.
 func (c *Catalog) List(ctx context.Context) ([]Key, error) {
-	if c.dir == "" {
-		return nil, nil
+	var entries []fs.DirEntry
+	var err error
+	if c.dir != "" {
+		entries, err = os.ReadDir(c.dir)
 	}
-	entries, err := os.ReadDir(c.dir)
-	errs := []error{err}
-	var keys []Key
+	names := c.filecoinNames()
 	for _, entry := range entries {
 		for _, f := range families {
-			name, ok := strings.CutSuffix(entry.Name(), f.Layout().Extensions[0])
-			if !ok || CheckName(name) != nil {
-				continue
+			if name, ok := strings.CutSuffix(entry.Name(), f.Layout().Extensions[0]); ok && CheckName(name) == nil {
+				names = append(names, name)
 			}
-			if key, err := c.Lookup(ctx, name); err != nil {
-				errs = append(errs, err)
-			} else {
-				keys = append(keys, key)
-			}
+		}
+	}
+	errs := []error{err}
+	var keys []Key
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		if key, err := c.Lookup(ctx, name); err != nil {
+			errs = append(errs, err)
+		} else {
+			keys = append(keys, key)
 		}
 	}
 	return keys, errors.Join(errs...)

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/service/api"
 )
 
 // pieceSize is part of the stored format, since queued jobs name digests.
@@ -23,8 +24,12 @@ const pieceSize = 16 << 20
 func digest(ctx context.Context, key Key) (string, error) {
 	all := sha256.New()
 	for _, info := range key.files {
-		extension := filepath.Ext(info.Name())
-		pieces, err := hashPieces(ctx, key.path(extension), info.Size())
+		extension, read := filepath.Ext(info.Name()), info.Size()
+		if key.id == api.Family_FAMILY_FILECOIN {
+			read = min(read, filecoinHead)
+			_, _ = io.WriteString(all, key.Name) // the same file must not pass for two circuits
+		}
+		pieces, err := hashPieces(ctx, key.path(extension), read)
 		if err != nil {
 			return "", fmt.Errorf("%s: %w", info.Name(), inputfile.Cause(err))
 		}

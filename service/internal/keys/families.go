@@ -8,7 +8,7 @@ import (
 	"github.com/provegraph/provegraph/service/api"
 )
 
-// families is the only place where the service names a key family.
+// families are those of the keys in a key directory. Filecoin's have a directory of their own.
 var families = []struct {
 	id api.Family
 	family.Family
@@ -18,7 +18,8 @@ var families = []struct {
 	{api.Family_FAMILY_BELLMAN, filecoin.Family{}},
 }
 
-// LayoutOf returns the zero layout for a family that only a newer worker knows.
+// LayoutOf returns the zero layout for Filecoin's circuits, whose inputs need no look, and
+// for a family that only a newer worker knows.
 func LayoutOf(id api.Family) family.Layout {
 	for _, f := range families {
 		if f.id == id {

@@ -165,6 +165,17 @@ func (q *Queue) Await(ctx context.Context, id string) (*Record, error) {
 	}
 }
 
+// Watch calls ended with the result of each job that ends, whichever process ends it, for as
+// long as the link lasts. It may miss some.
+func (q *Queue) Watch(ended func(*Record)) error {
+	_, err := q.link.conn.Subscribe(endedSubject+"*", func(msg *nats.Msg) {
+		if r, err := read(context.Background(), q.results, resultSubject+strings.TrimPrefix(msg.Subject, endedSubject)); err == nil {
+			ended(r)
+		}
+	})
+	return err
+}
+
 // An Ending is how a job ends.
 type Ending struct {
 	state   api.State

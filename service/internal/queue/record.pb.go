@@ -34,7 +34,9 @@ type Record struct {
 	Json        bool   `protobuf:"varint,5,opt,name=json,proto3" json:"json,omitempty"`
 	HashToField string `protobuf:"bytes,6,opt,name=hash_to_field,json=hashToField,proto3" json:"hash_to_field,omitempty"`
 	// The W3C trace context of its submission.
-	Trace         map[string]string `protobuf:"bytes,7,rep,name=trace,proto3" json:"trace,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Trace map[string]string `protobuf:"bytes,7,rep,name=trace,proto3" json:"trace,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// For a job from cuzk's API, the digest of what was asked, by which a retry finds it.
+	Content       []byte `protobuf:"bytes,8,opt,name=content,proto3" json:"content,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -114,6 +116,13 @@ func (x *Record) GetHashToField() string {
 func (x *Record) GetTrace() map[string]string {
 	if x != nil {
 		return x.Trace
+	}
+	return nil
+}
+
+func (x *Record) GetContent() []byte {
+	if x != nil {
+		return x.Content
 	}
 	return nil
 }
@@ -351,7 +360,7 @@ var File_service_internal_queue_record_proto protoreflect.FileDescriptor
 
 const file_service_internal_queue_record_proto_rawDesc = "" +
 	"\n" +
-	"#service/internal/queue/record.proto\x12\x13provegraph.queue.v1\x1a\x18service/api/prover.proto\"\xa4\x02\n" +
+	"#service/internal/queue/record.proto\x12\x13provegraph.queue.v1\x1a\x18service/api/prover.proto\"\xbe\x02\n" +
 	"\x06Record\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12$\n" +
 	"\x03job\x18\x02 \x01(\v2\x12.provegraph.v1.JobR\x03job\x12\x16\n" +
@@ -359,7 +368,8 @@ const file_service_internal_queue_record_proto_rawDesc = "" +
 	"\x05sizes\x18\x04 \x03(\x03R\x05sizes\x12\x12\n" +
 	"\x04json\x18\x05 \x01(\bR\x04json\x12\"\n" +
 	"\rhash_to_field\x18\x06 \x01(\tR\vhashToField\x12<\n" +
-	"\x05trace\x18\a \x03(\v2&.provegraph.queue.v1.Record.TraceEntryR\x05trace\x1a8\n" +
+	"\x05trace\x18\a \x03(\v2&.provegraph.queue.v1.Record.TraceEntryR\x05trace\x12\x18\n" +
+	"\acontent\x18\b \x01(\fR\acontent\x1a8\n" +
 	"\n" +
 	"TraceEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +

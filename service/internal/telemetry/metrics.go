@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/prometheus/common/expfmt"
 	"go.opentelemetry.io/otel/attribute"
 	exporter "go.opentelemetry.io/otel/exporters/prometheus"
 	"go.opentelemetry.io/otel/metric"
@@ -27,6 +28,7 @@ import (
 type Metrics struct {
 	http.Handler // gives them to Prometheus
 	meter        metric.Meter
+	registry     *prometheus.Registry
 
 	submitted, ended, refused metric.Int64Counter
 	jobTime, stageTime        metric.Float64Histogram
@@ -42,7 +44,7 @@ func NewMetrics() (*Metrics, error) {
 		return nil, err
 	}
 	meter := sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader)).Meter(schema.Scope)
-	m := &Metrics{Handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}), meter: meter}
+	m := &Metrics{Handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}), meter: meter, registry: registry}
 	seconds, buckets := metric.WithUnit("s"), metric.WithExplicitBucketBoundaries(prometheus.ExponentialBuckets(0.001, 2, 21)...)
 	var errs [6]error
 	m.submitted, errs[0] = meter.Int64Counter("provegraph.jobs.submitted", metric.WithDescription("Jobs that this front end accepted."))
@@ -52,6 +54,17 @@ func NewMetrics() (*Metrics, error) {
 	m.stageTime, errs[4] = meter.Float64Histogram("provegraph.stage.duration", seconds, buckets, metric.WithDescription("A stage's work on a partition."))
 	m.gpuBusy, errs[5] = meter.Float64Counter("provegraph.gpu.busy", seconds, metric.WithDescription("Time for which a card ran kernels."))
 	return m, errors.Join(errs[:]...)
+}
+
+// Text returns the metrics in Prometheus's text format.
+func (m *Metrics) Text() (string, error) {
+	families, err := m.registry.Gather()
+	var text strings.Builder
+	for _, family := range families {
+		_, failure := expfmt.MetricFamilyToText(&text, family)
+		err = errors.Join(err, failure)
+	}
+	return text.String(), err
 }
 
 func label(name, value string) metric.MeasurementOption {

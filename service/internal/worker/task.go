@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -136,8 +137,9 @@ func (w *Worker) try(ctx context.Context, task *running, key keys.Key) error {
 }
 
 func (w *Worker) fail(ctx context.Context, task *running, record *queue.Record, reason api.Reason, message string, attempt *api.Attempt) error {
-	if len(record.Sizes) > 1 {
-		message = fmt.Sprintf("partition %d: %s", task.Partition, message)
+	// A wrong vanilla proof names its partition itself.
+	if prefix := fmt.Sprint("partition ", task.Partition); len(record.Sizes) > 1 && !strings.HasPrefix(message, prefix) {
+		message = prefix + ": " + message
 	}
 	_, err := w.Queue.End(ctx, record, queue.Failure(reason, message).After(attempt))
 	return err

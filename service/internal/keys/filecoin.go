@@ -1,0 +1,70 @@
+package keys
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/provegraph/provegraph/filecoin"
+	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/service/api"
+)
+
+// filecoinHead is how much of a Filecoin key goes into its digest. That holds the verifying
+// key, which determines the rest, and spares a worker reading 200 GB before it starts.
+// Like pieceSize, it is part of the stored format.
+const filecoinHead = pieceSize
+
+// CircuitOf returns the Filecoin circuit that has a name such as "porep-32GiB".
+func CircuitOf(name string) (filecoin.Circuit, bool) {
+	all := filecoin.Circuits()
+	if i := slices.IndexFunc(all, func(c filecoin.Circuit) bool { return c.String() == name }); i >= 0 {
+		return all[i], true
+	}
+	return filecoin.Circuit{}, false
+}
+
+// Kept reports whether the key is a WinningPoSt's, whose jobs cannot wait for it to load.
+func (k Key) Kept() bool {
+	circuit, ok := CircuitOf(k.Name)
+	return ok && k.id == api.Family_FAMILY_FILECOIN && circuit.Kind() == filecoin.Winning
+}
+
+func (c *Catalog) findFilecoin(circuit filecoin.Circuit) (Key, error) {
+	key := Key{Name: circuit.String(), id: api.Family_FAMILY_FILECOIN, family: circuit.Family(), stem: filepath.Join(c.params, circuit.KeyName())}
+	info, err := os.Stat(key.path(".params"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return Key{}, fmt.Errorf("%w: %q needs the file %s.params", ErrNotFound, key.Name, circuit.KeyName())
+	} else if err != nil {
+		return Key{}, fmt.Errorf("key %q: %w", key.Name, inputfile.Cause(err))
+	}
+	key.Size, key.files = info.Size(), []fs.FileInfo{info}
+	return key, nil
+}
+
+func (c *Catalog) filecoinNames() (names []string) {
+	if c.params == "" {
+		return nil
+	}
+	for _, circuit := range filecoin.Circuits() {
+		if _, err := circuit.KeyPath(c.params, ".params"); err == nil {
+			names = append(names, circuit.String())
+		}
+	}
+	return names
+}
+
+// Kept returns the keys that are to be loaded from the start. It leaves out any that cannot be
+// read, which [Catalog.List] reports.
+func (c *Catalog) Kept(ctx context.Context) (kept []Key) {
+	for _, name := range c.filecoinNames() {
+		if key, err := c.Lookup(ctx, name); err == nil && key.Kept() {
+			kept = append(kept, key)
+		}
+	}
+	return kept
+}
