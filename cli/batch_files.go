@@ -57,7 +57,7 @@ func planBatch(arguments []string, extension, out string) ([]job, error) {
 			return nil, err
 		}
 		stem := filepath.Join(out, strings.TrimSuffix(name, filepath.Ext(name)))
-		jobs[i] = job{input, stem + proofSuffix, stem + publicSuffix}
+		jobs[i] = job{input: input, proof: stem + proofSuffix, public: stem + publicSuffix}
 		for _, output := range []string{jobs[i].proof, jobs[i].public} {
 			path, err := filepath.Abs(output)
 			if err != nil {

@@ -40,7 +40,7 @@ proof, with the key loaded beforehand.`,
 			return bench.Circuit(ctx, s, o)
 		})
 	}
-	cmd.AddCommand(a.benchKernelsCommand(), a.benchMixedCommand(), a.benchPoRepCommand(), a.benchServiceCommand())
+	cmd.AddCommand(a.benchFilecoinCommand(), a.benchKernelsCommand(), a.benchMixedCommand(), a.benchPoRepCommand(), a.benchServiceCommand())
 	return cmd
 }
 

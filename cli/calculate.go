@@ -66,7 +66,7 @@ func (a *app) fullproveCommand() *cobra.Command {
 			return err
 		}
 		p.input.Calculator.Path, p.alsoRead = args[1], append(p.alsoRead, args[1], flags.Symbols)
-		return p.run(ctx, job{args[0], args[3], args[4]})
+		return p.run(ctx, job{input: args[0], proof: args[3], public: args[4]})
 	}
 	return cmd
 }

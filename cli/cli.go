@@ -99,6 +99,13 @@ func (a *app) say(format string, args ...any) {
 	_, _ = fmt.Fprintf(a.stderr, "provegraph: "+format+"\n", args...)
 }
 
+// warnOfKey shows a key's warning, if it has one.
+func (a *app) warnOfKey(warning string) {
+	if warning != "" {
+		a.say("WARNING: %s", warning)
+	}
+}
+
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "provegraph",
@@ -122,6 +129,7 @@ is invalid; 2 bad input, settings or usage; 3 the device or the machine failed;
 		a.verifyCommand(),
 		a.calldataCommand(),
 		a.gnarkCommand(),
+		a.filecoinCommand(),
 		a.inspectCommand(),
 		a.setupCommand(),
 		a.graphCommand(),

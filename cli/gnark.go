@@ -70,7 +70,7 @@ are known.`,
 			return err
 		}
 		p.input.HashToField, p.blame = *hash, blameGnark
-		return p.run(ctx, job{args[3], args[4], args[5]})
+		return p.run(ctx, job{input: args[3], proof: args[4], public: args[5]})
 	}
 	return cmd
 }

@@ -29,7 +29,7 @@ that stage gets the argument as it is, which need not name a file.`,
 		if err != nil {
 			return err
 		}
-		return p.run(ctx, job{args[1], args[2], args[3]})
+		return p.run(ctx, job{input: args[1], proof: args[2], public: args[3]})
 	}
 	return cmd
 }

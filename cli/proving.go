@@ -37,7 +37,10 @@ type proving struct {
 }
 
 // job is an input, and the files that its results go to.
-type job struct{ input, proof, public string }
+type job struct {
+	input, proof, public string
+	proofOnly            bool // the family has no file of public values
+}
 
 // addProving gives a command the flags of prove. start reads them and checks the
 // graph, and returns the context to submit work under.
@@ -64,7 +67,10 @@ func (a *app) addProving(cmd *cobra.Command) (start func(f family.Family, keyFil
 // run makes one proof. It makes the cheap checks first, and starts the device last.
 func (p *proving) run(ctx context.Context, j job) error {
 	defer func() { _ = p.key.Close() }()
-	outputs := []string{j.proof, j.public}
+	outputs := []string{j.proof}
+	if !j.proofOnly {
+		outputs = append(outputs, j.public)
+	}
 	if p.trace != "" {
 		outputs = append(outputs, p.trace)
 	}
@@ -82,6 +88,9 @@ func (p *proving) run(ctx context.Context, j job) error {
 	}
 	if err := witness.Check(); err != nil {
 		return err
+	}
+	if doubtful, ok := p.key.(family.Warning); ok {
+		p.warnOfKey(doubtful.Warning())
 	}
 	return p.onDevice(ctx, key, true, func(g *family.Graphs) error {
 		proof, err := p.prove(ctx, g, j, witness)
@@ -151,6 +160,9 @@ func (p *proving) prove(ctx context.Context, g *family.Graphs, j job, witness fa
 }
 
 func (j job) write(ctx context.Context, proof family.Proof) error {
+	if j.proofOnly {
+		return atomicfile.Write(ctx, fileOf(j.proof, proof.Proof.Data))
+	}
 	return atomicfile.Write(ctx, fileOf(j.proof, proof.Proof.Data), fileOf(j.public, proof.Public.Data))
 }
 

@@ -59,7 +59,17 @@ func (a *app) setup(ctx context.Context, config pipelines.Config, circuitPath, k
 	if err != nil {
 		return err
 	}
+	err = a.writeKey(ctx, config, key,
+		atomicfile.File{Path: keyPath, Write: func(w io.Writer) error { return circom.WriteKey(w, key) }},
+		atomicfile.File{Path: verifyingKeyPath, Write: func(w io.Writer) error { return circom.WriteVerifyingKey(w, key.VerifyingKey) }})
+	if err == nil {
+		a.say("this key is for development only: one party drew its secrets, and with them could forge proofs")
+	}
+	return err
+}
 
+// writeKey writes the files of a new key, whose points the device computes as they are read.
+func (a *app) writeKey(ctx context.Context, config pipelines.Config, key *groth16.ProvingKey, files ...atomicfile.File) error {
 	r := config.Resources
 	backend, err := device.Open(device.Options{
 		Device: config.Device, Driver: config.Driver, VRAM: int64(cmp.Or(r.VRAM, setupVRAM+r.VRAMMargin)), VRAMMargin: int64(r.VRAMMargin),
@@ -71,18 +81,12 @@ func (a *app) setup(ctx context.Context, config pipelines.Config, circuitPath, k
 	a.say("computing the key on %v", backend)
 
 	report, done := a.progress("computing the key")
+	defer done()
 	work := &pointWork{ctx: ctx, report: report}
 	work.total = keypoints.Wrap(key, func(g groth16.Group, source groth16.PointSource) groth16.PointSource {
 		return watchedPoints{backend.Accelerate(key.Curve, g, source), work}
 	})
-	err = atomicfile.Write(ctx,
-		atomicfile.File{Path: keyPath, Write: func(w io.Writer) error { return circom.WriteKey(w, key) }},
-		atomicfile.File{Path: verifyingKeyPath, Write: func(w io.Writer) error { return circom.WriteVerifyingKey(w, key.VerifyingKey) }})
-	done()
-	if err == nil {
-		a.say("this key is for development only: one party drew its secrets, and with them could forge proofs")
-	}
-	return err
+	return atomicfile.Write(ctx, files...)
 }
 
 // pointWork follows the points of a key as one goroutine writes them.

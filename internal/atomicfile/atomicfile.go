@@ -14,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"slices"
 
@@ -24,6 +25,18 @@ import (
 type File struct {
 	Path  string
 	Write func(io.Writer) error
+	// New refuses a destination that exists, before the writing and again after it.
+	New bool
+}
+
+// refuseExisting returns an error that wraps [fs.ErrExist] if a new file's name is taken.
+func refuseExisting(files []File) error {
+	for _, f := range files {
+		if _, err := os.Lstat(f.Path); f.New && err == nil {
+			return failure(f.Path, fs.ErrExist)
+		}
+	}
+	return nil
 }
 
 // Check reports what would stop [Write], so that a long computation need not
@@ -72,7 +85,7 @@ func Write(ctx context.Context, files ...File) error {
 		paths[i] = f.Path
 	}
 	targets, err := resolveAll(paths)
-	if err != nil {
+	if err = cmp.Or(refuseExisting(files), err); err != nil {
 		return err
 	}
 	for i, t := range targets {
@@ -89,6 +102,9 @@ func Write(ctx context.Context, files ...File) error {
 				return failure(t.name, err)
 			}
 		}
+	}
+	if err := refuseExisting(files); err != nil {
+		return err
 	}
 	return commit(slices.DeleteFunc(targets, func(t *target) bool { return t.stream }))
 }

@@ -16,7 +16,7 @@ import (
 )
 
 func text(path, s string) File {
-	return File{path, func(w io.Writer) error {
+	return File{Path: path, Write: func(w io.Writer) error {
 		_, err := io.WriteString(w, s)
 		return err
 	}}
@@ -56,14 +56,14 @@ func TestWrite(t *testing.T) {
 	t.Run("touches nothing when one file fails", func(t *testing.T) {
 		inDirectory(t)
 		cause := errors.New("disk full")
-		err := Write(t.Context(), text("old", "a"), text("new", "b"), File{"last", func(io.Writer) error { return cause }})
+		err := Write(t.Context(), text("old", "a"), text("new", "b"), File{Path: "last", Write: func(io.Writer) error { return cause }})
 		assert.ErrorIs(t, err, cause)
 		assert.ErrorContains(t, err, "cannot write last")
 		assert.Equal(t, untouched, listing(t))
 	})
 	t.Run("puts files back when a later rename fails", func(t *testing.T) {
 		inDirectory(t)
-		blocked := File{"last", func(io.Writer) error { return os.Mkdir("last", 0o700) }}
+		blocked := File{Path: "last", Write: func(io.Writer) error { return os.Mkdir("last", 0o700) }}
 		assert.ErrorContains(t, Write(t.Context(), text("old", "a"), text("new", "b"), blocked), "cannot write last")
 		assert.Equal(t, untouched, listing(t))
 	})

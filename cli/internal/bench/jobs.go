@@ -32,11 +32,13 @@ func runJobs(ctx context.Context, count, concurrent int, job func(ctx context.Co
 	return timings, err
 }
 
+var errUnverified = errors.New("the graph has no verify stage, and a benchmark must check its proofs")
+
 // prove runs one job, and insists that the graph verified all of it.
 func prove(ctx context.Context, prover *pipelines.Prover, key *pipelines.Key, sources ...stages.Source) error {
 	results, err := prover.ProveAll(ctx, key, sources)
 	if err == nil && slices.ContainsFunc(results, func(r stages.Result) bool { return !r.Verified }) {
-		return errors.New("the graph has no verify stage, and a benchmark must check its proofs")
+		return errUnverified
 	}
 	return err
 }

@@ -1,0 +1,226 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/provegraph/provegraph/filecoin"
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/atomicfile"
+	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/internal/units"
+	"github.com/provegraph/provegraph/pipelines/family"
+)
+
+func (a *app) filecoinCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "filecoin",
+		Short: "Make and verify Filecoin's proofs, from their vanilla proofs",
+		Long: `Make and verify Filecoin's proofs: PoRep, SnapDeals, WindowPoSt and WinningPoSt.
+
+REQUEST is a PoRep's first phase in JSON, as Lotus and Curio write it, or cuzk's
+SubmitProofRequest as protobuf JSON. A wrong vanilla proof gives exit code 1, and
+a malformed one 2.`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return unknownCommand(cmd, args)
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(a.filecoinProveCommand(), a.filecoinVerifyCommand(), a.filecoinCheckCommand(), a.filecoinExampleCommand(), a.filecoinSetupCommand())
+	return cmd
+}
+
+// addParams gives a command --params. The result is the directory to read keys from.
+func addParams(cmd *cobra.Command) func() string {
+	dir := cmd.Flags().String("params", "", "find keys in this `directory` (default $FIL_PROOFS_PARAMETER_CACHE, or /var/tmp/filecoin-proof-parameters)")
+	return func() string { return cmp.Or(*dir, filecoin.ParamsDirectory()) }
+}
+
+// addCircuit gives a command --kind and --sector.
+func addCircuit(cmd *cobra.Command) func() (filecoin.Circuit, error) {
+	kind := cmd.Flags().String("kind", "", "the `kind` of proof: porep, snap, window or winning")
+	size := addSector(cmd, "")
+	complete(cmd, "kind", "porep", "snap", "window", "winning")
+	return func() (filecoin.Circuit, error) {
+		if *kind == "" || *size == "" {
+			return filecoin.Circuit{}, badInput(errors.New("both --kind and --sector are needed"))
+		}
+		c, err := filecoin.ParseCircuit(filecoin.Kind(*kind), *size)
+		return c, badInput(err)
+	}
+}
+
+func addSector(cmd *cobra.Command, usual string) *string {
+	size := cmd.Flags().String("sector", usual, "the sector's `size`: 2KiB, 8MiB, 512MiB, 32GiB or 64GiB")
+	complete(cmd, "sector", "2KiB", "8MiB", "512MiB", "32GiB", "64GiB")
+	return size
+}
+
+func readRequest(ctx context.Context, path string) (*filecoin.Request, error) {
+	return inputfile.Await(ctx, func() (*filecoin.Request, error) { return filecoin.ReadRequest(path) })
+}
+
+// blameRequest names the file of a wrong vanilla proof.
+func blameRequest(path string, err error) error {
+	if wrong, ok := errors.AsType[*family.UnsatisfiedError](err); ok {
+		return exitError{fmt.Errorf("%s: the vanilla proof is wrong: %w", path, wrong), exitInvalid}
+	}
+	return err
+}
+
+func (a *app) filecoinProveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "prove REQUEST proof.bin",
+		Short: "Prove a request, and write the proof as it goes on chain",
+		Long: `Prove a request, and write the proof as it goes on chain: 192 bytes for each
+partition. The whole vanilla proof is checked before the key is opened.`,
+		Args: usageArgs,
+	}
+	params, start := addParams(cmd), a.addProving(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		request, err := readRequest(cmd.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		if err := request.Check(cmd.Context()); err != nil {
+			return blameRequest(args[0], err)
+		}
+		path, err := request.Circuit().KeyPath(params(), ".params")
+		if err != nil {
+			return err
+		}
+		ctx, p, err := start(request.Family(), path)
+		if err != nil {
+			return err
+		}
+		p.blame = blameFilecoinKey
+		return p.run(ctx, job{input: args[0], proof: args[1], proofOnly: true})
+	}
+	return cmd
+}
+
+// blameFilecoinKey is for a vanilla proof that has passed its check, and so satisfies the circuit.
+func blameFilecoinKey(key []string, _ string, err error) error {
+	if errors.Is(err, groth16.ErrInvalidProof) {
+		return &groth16.InputError{Path: key[0], Err: errors.New("it is damaged, or for another circuit: the vanilla proof is right, but its proof does not verify")}
+	}
+	return err
+}
+
+func (a *app) filecoinVerifyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "verify REQUEST proof.bin",
+		Short: "Check a proof: exit 0 if it is valid, 1 if not, and 2 if a file is unusable",
+		Long:  "Check a proof against the request's statement. It needs only the key's .vk file.",
+		Args:  usageArgs,
+	}
+	params := addParams(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return a.verify(cmd.Context(), func() error {
+			request, err := filecoin.ReadRequest(args[0])
+			if err != nil {
+				return err
+			}
+			proof, err := readProofBytes(args[1])
+			if err != nil {
+				return &groth16.InputError{Path: args[1], Err: inputfile.Cause(err)}
+			}
+			vk, warning, err := filecoin.ReadVerifyingKey(request.Circuit(), params())
+			if err != nil {
+				return err
+			}
+			a.warnOfKey(warning)
+			err = request.Verify(cmd.Context(), vk, proof)
+			if bad, ok := errors.AsType[*groth16.InputError](err); ok {
+				return &groth16.InputError{Path: args[1], Err: bad.Err}
+			} else if err != nil {
+				return fmt.Errorf("%s: %w", args[1], err)
+			}
+			return nil
+		})
+	}
+	return cmd
+}
+
+func readProofBytes(path string) ([]byte, error) {
+	const ample = 64 << 10
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	return inputfile.ReadAtMost(file, -1, ample)
+}
+
+func (a *app) filecoinCheckCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check REQUEST",
+		Short: "Check every constraint without a key, and print the circuit's counts",
+		Args:  usageArgs,
+	}
+	format := addFormat(cmd, "text", "json")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		request, err := readRequest(cmd.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		c := request.Circuit()
+		counts, err := request.CheckConstraints(cmd.Context())
+		return a.printReport(checked{c.String(), c.Partitions(), counts}, blameRequest(args[0], err), *format)
+	}
+	return cmd
+}
+
+// checked is the report of filecoin check.
+type checked struct {
+	Circuit    string `json:"circuit"`
+	Partitions int    `json:"partitions"`
+	filecoin.Counts
+}
+
+func (c checked) WriteText(w io.Writer) error {
+	_, err := fmt.Fprintf(w, `OK: every constraint holds
+
+circuit      %s
+partitions   %d
+
+Each partition has:
+constraints  %d
+inputs       %d, with the constant one
+private      %d variables
+witness      %s
+`, c.Circuit, c.Partitions, c.Constraints, c.Inputs, c.Private, units.Bytes(c.WitnessBytes))
+	return err
+}
+
+func (a *app) filecoinExampleCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "example REQUEST",
+		Short: "Write a valid request, without sealing a sector",
+		Long: `Write a valid request for a sector that was never sealed, as protobuf JSON. It is
+as much work to prove as a real one. A WindowPoSt gets a full partition.`,
+		Args: usageArgs,
+	}
+	circuit, seed := addCircuit(cmd), cmd.Flags().Uint64("seed", 1, "each `number` gives another request")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		c, err := circuit()
+		if err = cmp.Or(err, badInput(atomicfile.Check(args))); err != nil {
+			return err
+		}
+		text, err := inputfile.Await(cmd.Context(), func() ([]byte, error) { return filecoin.Example(c, *seed).MarshalJSON() })
+		if err != nil {
+			return err
+		}
+		return atomicfile.Write(cmd.Context(), fileOf(args[0], append(text, '\n')))
+	}
+	return cmd
+}

@@ -1,0 +1,109 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"runtime/debug"
+	"time"
+
+	"github.com/provegraph/provegraph/filecoin"
+	"github.com/provegraph/provegraph/groth16/bellman"
+	"github.com/provegraph/provegraph/internal/atomicfile"
+	"github.com/provegraph/provegraph/pipelines"
+	"github.com/provegraph/provegraph/stage"
+)
+
+// filecoinKey is a key on the device that has made its first proof.
+type filecoinKey struct {
+	*filecoin.Key
+	loaded          *pipelines.Key
+	loadTime, first time.Duration
+}
+
+func (b *filecoinBench) open(c filecoin.Circuit) (*filecoin.Key, error) {
+	if b.report.Params == "" {
+		return filecoin.DevelopmentKey(c, "bench"), nil
+	}
+	path, err := c.KeyPath(b.report.Params, ".params")
+	if err != nil {
+		return nil, err
+	}
+	return filecoin.OpenKey(c, path)
+}
+
+func (b *filecoinBench) load(ctx context.Context, c filecoin.Circuit) (_ *filecoinKey, err error) {
+	debug.FreeOSMemory()
+	start, key := time.Now(), new(filecoinKey)
+	if key.Key, err = b.open(c); err != nil {
+		return nil, err
+	}
+	b.report.Warn(key.Warning())
+	if key.loaded, err = key.Load(ctx, b.prover, b.Progress); err != nil {
+		return nil, errors.Join(err, key.Close())
+	}
+	key.loadTime = time.Since(start)
+
+	requests, err := examples(c, 0, 1)
+	if start = time.Now(); err == nil {
+		err = b.prove(ctx, key, requests[0], stage.Normal)
+	}
+	if key.first = time.Since(start); err == nil && b.report.Params == "" {
+		// Only a new file, so that no key of the network's is ever replaced.
+		err = b.keep(ctx, atomicfile.File{Path: c.KeyName() + ".vk", New: true, Write: func(w io.Writer) error { return bellman.WriteVerifyingKey(w, key.Groth16()) }})
+	}
+	if err != nil {
+		return nil, errors.Join(err, key.close())
+	}
+	return key, nil
+}
+
+func (k *filecoinKey) close() error { return errors.Join(k.loaded.Close(), k.Close()) }
+
+// example is a request as it crosses the network.
+type example struct {
+	seed uint64
+	wire []byte
+}
+
+func examples(c filecoin.Circuit, firstSeed uint64, n int) ([]example, error) {
+	list := make([]example, n)
+	for i := range list {
+		seed := firstSeed + uint64(i)
+		wire, err := filecoin.Example(c, seed).Encode()
+		if err != nil {
+			return nil, err
+		}
+		list[i] = example{seed, wire}
+	}
+	return list, nil
+}
+
+func (b *filecoinBench) prove(ctx context.Context, key *filecoinKey, e example, priority stage.Priority) error {
+	request, err := filecoin.DecodeRequest(e.wire)
+	if err != nil {
+		return err
+	}
+	proof, verified, err := key.Prove(ctx, b.prover, key.loaded, request, pipelines.WithPriority(priority))
+	switch {
+	case err != nil:
+		return err
+	case !verified:
+		return errUnverified
+	}
+	return b.keep(ctx, atomicfile.File{Path: fmt.Sprintf("%v-%d.bin", key.Circuit(), e.seed), Write: func(w io.Writer) error {
+		_, err := w.Write(proof)
+		return err
+	}})
+}
+
+// keep writes a file into the output directory, if there is one.
+func (b *filecoinBench) keep(ctx context.Context, file atomicfile.File) error {
+	if b.report.Out == "" {
+		return nil
+	}
+	file.Path = filepath.Join(b.report.Out, file.Path)
+	return atomicfile.Write(ctx, file)
+}
