@@ -8,7 +8,7 @@ RACE_PACKAGES = ./stage/... ./graph/... ./tracing ./gpu ./gpu/device ./stages ./
 RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 DEMO = testdata/circom/chain-bn254
 
-.PHONY: build build-gnark lib dist cross api fuzz test test-gnark demo lint kernels tools clean
+.PHONY: build build-gnark lib dist cross api fuzz test test-gnark slow demo lint lint-rust kernels tools oracle clean
 
 BINDIR ?= bin
 build:
@@ -84,9 +84,22 @@ test:
 	$(GO) test -vet=off $(RACE) $(RACE_PACKAGES)
 
 # Each package whose tests link gnark or gnark-crypto. The release's tests only run other programs.
+# With -short, the long tests of Filecoin's circuits do not run a second time.
 test-gnark: $(GNARKDIR)/overlay.json
-	$(GO) test -vet=off $(WITH_GNARK) $$($(GO) list -test -f '{{.ImportPath}} {{.Deps}}' ./... | \
+	$(GO) test -vet=off -short $(WITH_GNARK) $$($(GO) list -test -f '{{.ImportPath}} {{.Deps}}' ./... | \
 		sed -n '/internal\/release/d; s|\.test .*github.com/consensys/gnark.*||p')
+
+# The tests that are too long for CI. The first run has the Rust crates make keys for most of an hour.
+SLOW_PACKAGES = $(sort $(dir $(shell git grep -lE 'fixture\.Slow|PROVEGRAPH_TEST_SLOW' -- '*_test.go')))
+slow: oracle
+	PROVEGRAPH_TEST_SLOW=1 $(GO) test -vet=off -timeout 3h $(addprefix ./,$(SLOW_PACKAGES))
+
+# The published Filecoin crates, as a judge for the tests. It needs Rust.
+CARGO = CARGO_TARGET_DIR=$(CURDIR)/.tools/cargo cargo
+oracle:
+	$(CARGO) build --release --locked --manifest-path rust/filecoin-oracle/Cargo.toml
+	mkdir -p .tools/bin
+	ln -sf ../cargo/release/filecoin-oracle .tools/bin/
 
 demo: build
 	bin/provegraph prove --timings $(DEMO)/circuit.zkey $(DEMO)/witness.wtns bin/proof.json bin/public.json
@@ -98,6 +111,13 @@ lint:
 	env GOLANGCI_LINT_CACHE=$(CURDIR)/.tools/lint-cache golangci-lint run ./...
 	env tsc --allowJs --checkJs --noEmit --target es2022 --lib es2022,dom,dom.iterable --strict tracing/timeline/page/*.js
 	env tsc --allowJs --checkJs --noEmit --target es2022 --lib es2022,dom,dom.iterable --strict service/internal/front/page/*.js
+
+# Two of the crates link the library, and their build script looks for it.
+lint-rust: lib
+	for manifest in rust/*/Cargo.toml; do \
+		$(CARGO) fmt --check --manifest-path $$manifest && \
+		$(CARGO) clippy --release --locked --all-targets --manifest-path $$manifest -- -D warnings || exit; \
+	done
 
 # Needs nvcc on PATH, or NVCC, and no card.
 kernels:

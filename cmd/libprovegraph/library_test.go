@@ -117,4 +117,12 @@ func TestLibrary(t *testing.T) {
 				"--manifest-path", "rust/supraseal-c2/Cargo.toml"), "4 passed")
 		}
 	})
+	t.Run("proves for the published bellperson", func(t *testing.T) {
+		if os.Getenv("CI") == "" || testing.Short() {
+			fixture.Slow(t) // it downloads and compiles bellperson
+		}
+		env := []string{"LIBPROVEGRAPH_DIR=" + dir, "CARGO_TARGET_DIR=" + filepath.Join(fixture.Root(), ".tools", "cargo")}
+		require.Contains(t, run(t, env, fixture.Program(t, "cargo"), "run", "--release", "--locked", "--manifest-path", "rust/bellperson-check/Cargo.toml"),
+			"3 proofs verified")
+	})
 }

@@ -95,17 +95,19 @@ func (b bench) holds(want []curve.Scalar, v device.Vector) {
 func onEach(t *testing.T, prepare func(f numbers) (device.Spec, func(b bench))) {
 	t.Parallel()
 	for _, c := range curve.All() {
-		eachDevice(t, c.String(), func(t *testing.T, options gpu.Options) {
-			spec, test := prepare(numbers{c, rand.New(rand.NewPCG(1, 2))})
-			spec.Curve = c
-			resident, err := newRig(t, options, 0).Base().Load(t.Context(), spec, nil)
-			require.NoError(t, err)
-			require.NoError(t, resident.Do(t.Context(), "test", func(_ context.Context, slot *device.Slot) error {
-				test(bench{slot, t})
-				return nil
-			}))
-		})
+		eachDevice(t, c.String(), func(t *testing.T, options gpu.Options) { withSlot(t, options, c, prepare) })
 	}
+}
+
+func withSlot(t *testing.T, options gpu.Options, c curve.Curve, prepare func(f numbers) (device.Spec, func(b bench))) {
+	spec, test := prepare(numbers{c, rand.New(rand.NewPCG(1, 2))})
+	spec.Curve = c
+	resident, err := newRig(t, options, 0).Base().Load(t.Context(), spec, nil)
+	require.NoError(t, err)
+	require.NoError(t, resident.Do(t.Context(), "test", func(_ context.Context, slot *device.Slot) error {
+		test(bench{slot, t})
+		return nil
+	}))
 }
 
 func vectors(n int, names ...string) (specs []device.VectorSpec) {

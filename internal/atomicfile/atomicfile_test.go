@@ -150,3 +150,15 @@ func TestCheck(t *testing.T) {
 		t.Run("says "+cause, func(t *testing.T) { assert.ErrorContains(t, Check(outputs, "old"), cause) })
 	}
 }
+
+func TestANewFileReplacesNothing(t *testing.T) {
+	t.Chdir(t.TempDir())
+	late := File{Path: "late", New: true, Write: func(io.Writer) error { return os.WriteFile("late", []byte("theirs"), 0o600) }}
+	for range 2 { // it appears during the first write, and is there before the second
+		require.ErrorIs(t, Write(t.Context(), text("first", "a"), late), os.ErrExist)
+		data, err := os.ReadFile("late")
+		require.NoError(t, err)
+		require.Equal(t, "theirs", string(data))
+		require.NoFileExists(t, "first")
+	}
+}
