@@ -35,7 +35,7 @@ func TestTheManualsCommandsRun(t *testing.T) {
 
 	for page, prepare := range map[string]func(*testing.T){
 		"README.md": circomFiles, "docs/circom.md": circomFiles, "docs/tracing.md": traceFiles,
-		"docs/gnark.md": gnarkFiles, "docs/filecoin.md": func(*testing.T) {}, "docs/install.md": twoCards,
+		"docs/gnark.md": gnarkFiles, "docs/supraseal.md": func(*testing.T) {}, "docs/filecoin.md": func(*testing.T) {}, "docs/install.md": twoCards,
 	} {
 		t.Run(page, func(t *testing.T) {
 			text := strings.Join(block.FindAllString(string(read(t, filepath.Join(fixture.Root(), page))), -1), "\n")
@@ -46,6 +46,9 @@ func TestTheManualsCommandsRun(t *testing.T) {
 			t.Setenv("PROVEGRAPH_DEVICE", "cpu")
 			prepare(t)
 			for _, line := range lines {
+				if strings.HasPrefix(line[3], "serve ") || strings.Contains(line[3], "/var/tmp/") {
+					continue // the tests of the service and the scripts run these with keys of their own
+				}
 				t.Run(line[3], func(t *testing.T) {
 					if line[1] != "" {
 						t.Setenv(line[1], line[2])

@@ -95,6 +95,7 @@ func TestCommittedDigestsAreTheRustCrates(t *testing.T) {
 			if c.Size > 2<<10 && c.Kind != sector.Winning || testing.Short() {
 				fixture.Slow(t)
 			}
+			t.Parallel()
 			command := map[bool]string{true: "digest", false: "public"}[c.whole()]
 			out, err := fixture.FilecoinOracle(t, t.TempDir(), command, written(t, c.request(t)), fmt.Sprint(c.Partitions()-1))
 			require.NoError(t, err)

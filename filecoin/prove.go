@@ -3,6 +3,7 @@ package filecoin
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -36,6 +37,9 @@ func (k *Key) Load(ctx context.Context, prover *pipelines.Prover, progress gpu.P
 func (k *Key) Prove(
 	ctx context.Context, prover *pipelines.Prover, loaded *pipelines.Key, r *Request, options ...pipelines.ProveOption,
 ) (proof []byte, verified bool, err error) {
+	if loaded == nil || loaded.Groth16() != k.proving {
+		return nil, false, errors.New("the loaded key is not this key")
+	}
 	if err := cmp.Or(suits(r, k.Circuit()), r.checkOwner()); err != nil {
 		return nil, false, err
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 func TestTheManualsConfigurationsAreValid(t *testing.T) {
-	for _, page := range []string{"configuration.md", "circom.md", "filecoin.md"} {
+	for _, page := range []string{"configuration.md", "circom.md", "supraseal.md"} {
 		text, err := os.ReadFile(filepath.Join(fixture.Root(), "docs", page))
 		require.NoError(t, err)
 		blocks := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(string(text), -1)

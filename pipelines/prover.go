@@ -20,7 +20,6 @@ import (
 // A Prover runs proofs through one graph. It is safe for concurrent use.
 type Prover struct {
 	runner *Runner[stages.Partition, stages.Result]
-	pack   bool // see stages.Partition
 
 	life   sync.RWMutex // read-held while a key loads
 	closed bool
@@ -36,13 +35,15 @@ func Open(config Config, options ...Option) (*Prover, error) {
 	if err != nil {
 		return nil, err
 	}
-	pack := cmp.Or(runner.registry, stage.Default) == stage.Default && !slices.ContainsFunc(runner.topology.Nodes, needsWholeWitness)
-	return &Prover{runner: runner, pack: pack, keys: map[*Key]struct{}{}}, nil
+	return &Prover{runner: runner, keys: map[*Key]struct{}{}}, nil
 }
 
-// needsWholeWitness reports whether a stage may read the witness in host memory, as any plug-in may.
-func needsWholeWitness(n graph.NodeInfo) bool {
-	return n.Use == "tail-msm/cpu" || !slices.ContainsFunc(stages.Factories(), func(f stage.Factory) bool { return f.Name() == n.Use })
+// acceptsPacked reports whether no stage may read the witness in host memory, as any plug-in may.
+func acceptsPacked(t graph.Topology, registry *stage.Registry) bool {
+	builtins := stages.Factories()
+	return cmp.Or(registry, stage.Default) == stage.Default && !slices.ContainsFunc(t.Nodes, func(n graph.NodeInfo) bool {
+		return n.Use == "tail-msm/cpu" || !slices.ContainsFunc(builtins, func(f stage.Factory) bool { return f.Name() == n.Use })
+	})
 }
 
 // Prove makes one proof. It blocks until the proof is done, or until ctx is and
@@ -80,7 +81,7 @@ func (p *Prover) ProveAll(ctx context.Context, key *Key, sources []stages.Source
 	}
 	partitions := make([]stages.Partition, len(sources))
 	for i, source := range sources {
-		partitions[i] = stages.Partition{Key: key.Key, Source: source, Pack: p.pack}
+		partitions[i] = stages.Partition{Key: key.Key, Source: source, Pack: p.runner.packs}
 		if o.blindings != nil {
 			partitions[i].Blinding = &o.blindings[i]
 		} else {

@@ -7,18 +7,16 @@ import (
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
-	"github.com/provegraph/provegraph/stage"
 )
 
 // A Runner runs jobs through a graph of any input and output type, with the graph's
 // stages, devices and tracing taken from a [Config]. A graph that is not a proof
 // starts from the pipeline "none". A Runner is safe for concurrent use.
 type Runner[In, Out any] struct {
-	graph    *graph.Graph[In, Out]
-	backend  *gpu.Backend
-	topology graph.Topology
-	registry *stage.Registry // nil for the default
-	shared   bool            // the backend is the caller's
+	graph   *graph.Graph[In, Out]
+	backend *gpu.Backend
+	shared  bool // the backend is the caller's
+	packs   bool // every stage accepts a packed witness
 }
 
 // NewRunner checks the configuration, and then starts its device, which for a card
@@ -38,7 +36,7 @@ func NewRunner[In, Out any](config Config, options ...Option) (*Runner[In, Out],
 		return nil, err
 	}
 
-	r := &Runner[In, Out]{backend: o.backend, shared: o.backend != nil, topology: plan.Topology(), registry: o.registry}
+	r := &Runner[In, Out]{backend: o.backend, shared: o.backend != nil, packs: acceptsPacked(plan.Topology(), o.registry)}
 	if !r.shared {
 		settings := config.BackendOptions()
 		settings.OneShot, settings.Logger = o.oneShot, o.logger

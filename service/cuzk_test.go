@@ -51,8 +51,16 @@ func (c curio) of(t *testing.T, r *rig) curio {
 	}}
 	transport.Protocols.SetUnencryptedHTTP2(true)
 	t.Cleanup(transport.CloseIdleConnections)
-	c.t, c.ProvingEngineClient = t, cuzkv1.NewProvingEngineClient(&http.Client{Transport: transport}, "http://localhost", connect.WithGRPC())
+	c.t, c.ProvingEngineClient = t, cuzkv1.NewProvingEngineClient(asCuzk{transport}, "http://localhost", connect.WithGRPC())
 	return c
+}
+
+// asCuzk calls the methods under the name of cuzk's own package.
+type asCuzk struct{ *http.Transport }
+
+func (c asCuzk) Do(r *http.Request) (*http.Response, error) {
+	r.URL.Path = "/cuzk.v1.ProvingEngine/" + filepath.Base(r.URL.Path)
+	return c.RoundTrip(r)
 }
 
 func (c curio) request(id string, seed uint64) *cuzkv1.SubmitProofRequest {

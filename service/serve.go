@@ -36,13 +36,11 @@ func (s *Service) serveCuzk(context.Context) error {
 	if s.cuzk == nil {
 		return nil
 	}
-	handler, err := s.front.Cuzk()
-	if err != nil {
-		return err
+	handler, err := s.front.Cuzk(front.Guard{Clients: s.options.Cuzk.Allow, Rate: s.options.Rate, Metrics: s.metrics})
+	if err == nil {
+		s.answer(s.cuzk, handler, new(http.Protocols))
 	}
-	guard := front.Guard{Clients: s.options.Cuzk.Allow, Rate: s.options.Rate, Metrics: s.metrics}
-	s.answer(s.cuzk, guard.Wrap(handler), new(http.Protocols))
-	return nil
+	return err
 }
 
 // answer serves a listener in the background, with HTTP/2 without TLS beside the other protocols.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -25,11 +26,17 @@ type cuzk struct {
 	completed, failed atomic.Uint64
 }
 
-// Cuzk returns the handler of cuzk.v1.ProvingEngine.
-func (f *Front) Cuzk() (http.Handler, error) {
+// Cuzk returns the handler of cuzk.v1.ProvingEngine, behind the guard.
+func (f *Front) Cuzk(guard Guard) (http.Handler, error) {
 	c := &cuzk{front: f, started: time.Now()}
 	_, handler := cuzkv1.NewProvingEngineHandler(c, connect.WithReadMaxBytes(maxCuzkMessage), connect.WithInterceptors(interceptor{f}))
-	return handler, f.Queue.Watch(func(r *queue.Record) {
+	guarded := guard.Wrap(handler)
+	renamed := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r = r.Clone(r.Context())
+		r.URL.Path = "/provegraph." + strings.TrimPrefix(r.URL.Path, "/") // as proving.proto names the package
+		guarded.ServeHTTP(w, r)
+	})
+	return renamed, f.Queue.Watch(func(r *queue.Record) {
 		switch {
 		case r.Content == nil:
 		case r.Job.State == api.State_STATE_SUCCEEDED:

@@ -68,18 +68,28 @@ func (w *Worker) choose() (best *lane, tap *queue.Tap, load int, delay time.Dura
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	now := time.Now()
-	rank := func(l *lane) time.Duration { return time.Duration(l.Priority)*ageing + now.Sub(l.since) }
 	delay = pollEvery
 	for _, l := range w.lanes {
 		if early := max(l.due.Sub(now), l.paused.Sub(now)); early > 0 {
 			delay = min(delay, early)
 		} else if !w.hasRoom(l) {
 			delay = min(delay, roomEvery)
-		} else if best == nil || rank(l) > rank(best) {
+		} else if best == nil || w.rank(l, now) > w.rank(best, now) {
 			best, tap = l, l.tap
 		}
 	}
 	return best, tap, len(w.running), delay
+}
+
+// rank is how long a lane counts as having waited. Keys as large as Filecoin's evict each other
+// from a card, so the one that was last used gets a lead of about twice its time to load.
+// That lead never outweighs a level of priority.
+func (w *Worker) rank(l *lane, now time.Time) time.Duration {
+	rank := time.Duration(l.Priority)*ageing + now.Sub(l.since)
+	if l.Digest == w.lastKey {
+		rank += min(time.Duration(l.key.Size>>30)*time.Second*2/3, ageing*5/6)
+	}
+	return rank
 }
 
 func (w *Worker) hasRoom(l *lane) bool {
@@ -120,6 +130,9 @@ func (w *Worker) pulled(l *lane, asked time.Time, task *queue.Task, err error) {
 		return
 	}
 	l.tried, l.due, l.since = asked, time.Time{}, now
+	if !l.key.Kept() {
+		w.lastKey = l.Digest
+	}
 	r, key := &running{Task: task, lane: l}, l.key
 	w.running[r] = struct{}{}
 	signal(w.news)

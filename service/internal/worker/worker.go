@@ -53,6 +53,7 @@ type Worker struct {
 	keys    []keys.Key
 	lanes   map[queue.Lane]*lane
 	running map[*running]struct{}
+	lastKey string // the digest of the last task's key, unless that is kept
 }
 
 // Start reads the keys, and begins to work.
