@@ -93,6 +93,9 @@ func (k *circuitKey) Close() (err error) {
 	return err
 }
 
+// winningGraph has workers of its own, so that a WinningPoSt waits for no other proof's synthesis.
+type winningGraph struct{ *pipelines.Prover }
+
 type requestWitness struct {
 	key     *circuitKey
 	request *Request
@@ -102,6 +105,17 @@ func (w requestWitness) Check() error { return suits(w.request, w.key.circuit) }
 func (requestWitness) Close() error   { return nil }
 
 func (w requestWitness) Prove(ctx context.Context, g *family.Graphs, priority stage.Priority) (family.Proof, error) {
-	proof, verified, err := w.key.open.Prove(ctx, g.Standard, w.key.loaded, w.request, pipelines.WithPriority(priority))
+	prover := g.Standard
+	if w.key.circuit.Kind() == Winning {
+		own, err := family.Own(g, func() (winningGraph, error) {
+			p, err := pipelines.Open(g.Config, pipelines.WithBackend(g.Standard.Backend()), pipelines.WithTracerProvider(g.TracerProvider))
+			return winningGraph{p}, err
+		})
+		if err != nil {
+			return family.Proof{}, err
+		}
+		prover = own.Prover
+	}
+	proof, verified, err := w.key.open.Prove(ctx, prover, w.key.loaded, w.request, pipelines.WithPriority(priority))
 	return family.Proof{Proof: family.Output{Data: proof}, Verified: verified}, err
 }

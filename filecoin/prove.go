@@ -30,7 +30,8 @@ func (k *Key) Load(ctx context.Context, prover *pipelines.Prover, progress gpu.P
 }
 
 // Prove returns a request's proof as it goes on chain, and whether the graph verified all of it.
-// loaded must come from [Key.Load]. The partitions overlap in the graph.
+// loaded must come from [Key.Load]. The partitions overlap in the graph. Give WinningPoSts a
+// prover of their own on the same backend, so that they wait for no other proof's synthesis.
 //
 // A partition whose vanilla proof is wrong fails in synthesis, with the error of [Request.Check].
 // The other errors are those of [pipelines.Prover.ProveAll].

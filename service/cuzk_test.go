@@ -187,8 +187,12 @@ func TestCuzkSettingsThatAreRefused(t *testing.T) {
 }
 
 func TestAWinningPoStsKeyIsLoadedFromTheStart(t *testing.T) {
-	r := start(t, service.Options{Params: newCurio(t, filecoin.Winning, "2KiB").params})
+	winning := newCurio(t, filecoin.Winning, "2KiB")
+	r := start(t, service.Options{Params: winning.params, Cuzk: service.Cuzk{Listen: "127.0.0.1:0"}})
 	assert.NotEmpty(t, r.key("winning-2KiB").Loaded)
+	c := winning.of(t, r)
+	c.assertProves(c.prove(c.request("winpost-1000-00", 1)), 1)
+	assert.Equal(t, api.Priority_PRIORITY_URGENT, r.job(r.list(true, 0)[0]).Priority)
 }
 
 // The smallest circuit with several partitions has ten million constraints.

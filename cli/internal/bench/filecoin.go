@@ -11,7 +11,6 @@ import (
 
 	"github.com/provegraph/provegraph/filecoin"
 	"github.com/provegraph/provegraph/internal/units"
-	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -65,13 +64,8 @@ func Filecoin(ctx context.Context, s Setting, o FilecoinOptions) (_ *FilecoinRep
 		}
 		circuits[c.Kind()] = c
 	}
-	prover, err := s.open(s.Config, s.Tracer)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, prover.Close()) }()
 	defer debug.SetGCPercent(debug.SetGCPercent(25)) // else garbage may grow as large as a development key's table
-	b := &filecoinBench{Setting: s, prover: prover, report: FilecoinReport{Device: s.Backend.String(), FilecoinOptions: o}}
+	b := &filecoinBench{Setting: s, report: FilecoinReport{Device: s.Backend.String(), FilecoinOptions: o}}
 
 	// The WinningPoSt's key comes first, as in the service, and stays beside the others.
 	if c, wanted := circuits[filecoin.Winning]; wanted {
@@ -98,7 +92,6 @@ func Filecoin(ctx context.Context, s Setting, o FilecoinOptions) (_ *FilecoinRep
 
 type filecoinBench struct {
 	Setting
-	prover  *pipelines.Prover
 	winning *filecoinKey // nil unless it is wanted
 	report  FilecoinReport
 }

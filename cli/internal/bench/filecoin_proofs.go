@@ -16,14 +16,16 @@ import (
 	"github.com/provegraph/provegraph/stage"
 )
 
-// filecoinKey is a key on the device that has made its first proof.
+// filecoinKey is a key on the device that has made its first proof. It has a graph of its
+// own, as a WinningPoSt's has in the service.
 type filecoinKey struct {
 	*filecoin.Key
+	prover          *pipelines.Prover
 	loaded          *pipelines.Key
 	loadTime, first time.Duration
 }
 
-func (b *filecoinBench) open(c filecoin.Circuit) (*filecoin.Key, error) {
+func (b *filecoinBench) openKey(c filecoin.Circuit) (*filecoin.Key, error) {
 	if b.report.Params == "" {
 		return filecoin.DevelopmentKey(c, "bench"), nil
 	}
@@ -37,12 +39,15 @@ func (b *filecoinBench) open(c filecoin.Circuit) (*filecoin.Key, error) {
 func (b *filecoinBench) load(ctx context.Context, c filecoin.Circuit) (_ *filecoinKey, err error) {
 	debug.FreeOSMemory()
 	start, key := time.Now(), new(filecoinKey)
-	if key.Key, err = b.open(c); err != nil {
+	if key.Key, err = b.openKey(c); err != nil {
 		return nil, err
 	}
 	b.report.Warn(key.Warning())
-	if key.loaded, err = key.Load(ctx, b.prover, b.Progress); err != nil {
+	if key.prover, err = b.open(b.Config, b.Tracer); err != nil {
 		return nil, errors.Join(err, key.Close())
+	}
+	if key.loaded, err = key.Load(ctx, key.prover, b.Progress); err != nil {
+		return nil, errors.Join(err, key.prover.Close(), key.Close())
 	}
 	key.loadTime = time.Since(start)
 
@@ -60,7 +65,9 @@ func (b *filecoinBench) load(ctx context.Context, c filecoin.Circuit) (_ *fileco
 	return key, nil
 }
 
-func (k *filecoinKey) close() error { return errors.Join(k.loaded.Close(), k.Close()) }
+func (k *filecoinKey) close() error {
+	return errors.Join(k.prover.Close(), k.loaded.Close(), k.Close())
+}
 
 // example is a request as it crosses the network.
 type example struct {
@@ -86,7 +93,7 @@ func (b *filecoinBench) prove(ctx context.Context, key *filecoinKey, e example, 
 	if err != nil {
 		return err
 	}
-	proof, verified, err := key.Prove(ctx, b.prover, key.loaded, request, pipelines.WithPriority(priority))
+	proof, verified, err := key.Prove(ctx, key.prover, key.loaded, request, pipelines.WithPriority(priority))
 	switch {
 	case err != nil:
 		return err

@@ -40,11 +40,12 @@ func foreign(data []byte) error {
 	if l, ok := layoutOf(data, walkVerifyingKeyOfV8); ok && l.id != ecc.BLS12_381 {
 		return olderFormat("verifying key", "v0.8")
 	}
-	if l, ok := layoutOf(data, walkProof); ok && gnarkview.CurveOf(l.id) == 0 {
-		return otherCurve("proof", namesOfLayout(l))
-	}
+	// A key comes before a proof, which has less structure: some keys for bw6-633 also walk as one.
 	if l, ok := layoutOf(data, walkVerifyingKey); ok && gnarkview.CurveOf(l.id) == 0 {
 		return otherCurve("verifying key", namesOfLayout(l))
+	}
+	if l, ok := layoutOf(data, walkProof); ok && gnarkview.CurveOf(l.id) == 0 {
+		return otherCurve("proof", namesOfLayout(l))
 	}
 	return nil
 }
