@@ -140,7 +140,9 @@ func (a *app) filecoinVerifyCommand() *cobra.Command {
 			}
 			a.warnOfKey(warning)
 			err = request.Verify(cmd.Context(), vk, proof)
-			if bad, ok := errors.AsType[*groth16.InputError](err); ok {
+			if errors.As(err, new(*family.KeyError)) {
+				return badInput(fmt.Errorf("%s: %w", params(), err))
+			} else if bad, ok := errors.AsType[*groth16.InputError](err); ok {
 				return &groth16.InputError{Path: args[1], Err: bad.Err}
 			} else if err != nil {
 				return fmt.Errorf("%s: %w", args[1], err)

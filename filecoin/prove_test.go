@@ -64,7 +64,7 @@ func TestEveryGraphAndDeviceGivesTheSameProof(t *testing.T) {
 
 	t.Run("a card", func(t *testing.T) {
 		config := pipelines.Config{Device: "cuda:0", Driver: cudatest.Driver(t, cudatest.Config{})}
-		config.Resources.VRAMMargin = pipelines.MiB
+		config.Resources = pipelines.Resources{VRAM: 2 * pipelines.GiB, VRAMMargin: pipelines.MiB}
 		assert.Equal(t, want, must(prover(t, config, key)(r, blinding)))
 	})
 	t.Run("a plug-in, which sees the whole witness", func(t *testing.T) {

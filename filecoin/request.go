@@ -104,7 +104,8 @@ func (r *Request) CheckConstraints(ctx context.Context) (Counts, error) {
 }
 
 // Verify checks a proof against the request's statement. The vanilla proof plays no part.
-// The error for a proof that does not hold wraps [groth16.ErrInvalidProof].
+// The error for a proof that does not hold wraps [groth16.ErrInvalidProof], and that for
+// another circuit's key is a [*family.KeyError].
 func (r *Request) Verify(ctx context.Context, vk *groth16.VerifyingKey, proof []byte) error {
 	if err := r.checkOwner(); err != nil {
 		return fmt.Errorf("%w: %v", groth16.ErrInvalidProof, err)
@@ -116,7 +117,8 @@ func (r *Request) Verify(ctx context.Context, vk *groth16.VerifyingKey, proof []
 			return err
 		}
 		if len(inputs)+1 != vk.IC.Len() {
-			return &groth16.InputError{Err: fmt.Errorf("the verifying key has %d inputs, and %v has %d", vk.IC.Len(), r.Circuit(), len(inputs)+1)}
+			cause := fmt.Errorf("the verifying key is for another circuit: it has %d inputs, and %v has %d", vk.IC.Len(), r.Circuit(), len(inputs)+1)
+			return &family.KeyError{Err: &groth16.InputError{Err: cause}}
 		}
 		for _, input := range inputs {
 			public[i] = append(public[i], input.Bits())

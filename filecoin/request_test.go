@@ -106,6 +106,7 @@ func TestMalformedRequests(t *testing.T) {
 		"SnarkPack":                                   changed(PoRep, func(m *message) { m.RegisteredProof = 18 }),
 		"is not a registered PoRep":                   edited(`2KiBV1_1`, "4KiBV1_1"),
 		"0 partitions for StackedDrg8MiBV1":           edited(`2KiBV1_1`, "8MiBV1_1"),
+		"more objects than a vanilla proof":           edited(`:\[\[\{`, ":[["+strings.Repeat("{},null,", 1<<17)+"{"),
 		"lacks one of":                                edited(`"ticket"`, `"other"`),
 		"at /seed: it is not a list of 32 bytes":      edited(`"seed":\[\d+`, `"seed":[256`),
 		"hashes/0: it is not a list of 32 bytes":      edited(`"hashes":\[\[\d+,`, `"hashes":[[`),

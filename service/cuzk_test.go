@@ -98,21 +98,23 @@ func TestCuzk(t *testing.T) {
 		c.assertProves(other, 2)
 		assert.Equal(t, other.Proof, must(c.AwaitProof(t.Context(), &cuzkv1.AwaitProofRequest{JobId: id}))(t).Proof)
 		assert.Len(t, r.list(true, 0), 2)
+		must(c.SubmitProof(t.Context(), c.request(id, 1)))(t)
+		c.assertProves(must(c.AwaitProof(t.Context(), &cuzkv1.AwaitProofRequest{JobId: id}))(t), 1)
 		assert.Contains(t, r.log.String(), "DEVELOPMENT KEY")
 
 		wrong := c.request("wrong", 1)
 		wrong.Randomness[0]++
-		for range 6 {
+		for range 10 {
 			failed := c.prove(wrong)
 			assert.Equal(t, cuzkv1.AwaitProofResponse_FAILED, failed.Status)
 			assert.Regexp(t, `^partition 0, sector 100: the path of challenge`, failed.ErrorMessage)
 		}
-		assert.Len(t, r.list(true, 0), 8, "a request that has failed runs again")
+		assert.Len(t, r.list(true, 0), 13, "a request that has failed runs again")
 		eventually(t, "the counts", func() bool {
 			status := must(c.GetStatus(t.Context(), new(cuzkv1.GetStatusRequest)))(t)
-			return status.TotalProofsCompleted == 2 && status.TotalProofsFailed == 6
+			return status.TotalProofsCompleted == 3 && status.TotalProofsFailed == 10
 		})
-		assert.Contains(t, must(c.GetMetrics(t.Context(), new(cuzkv1.GetMetricsRequest)))(t).PrometheusText, `provegraph_jobs_submitted_total{key="window-2KiB"} 8`)
+		assert.Contains(t, must(c.GetMetrics(t.Context(), new(cuzkv1.GetMetricsRequest)))(t).PrometheusText, `provegraph_jobs_submitted_total{key="window-2KiB"} 13`)
 
 		// The service's own API takes the same request as JSON.
 		job := r.prove("window-2KiB", client.Bytes(must(filecoin.Example(c.circuit, 3).MarshalJSON())(t)))
@@ -188,8 +190,10 @@ func TestCuzkSettingsThatAreRefused(t *testing.T) {
 
 func TestAWinningPoStsKeyIsLoadedFromTheStart(t *testing.T) {
 	winning := newCurio(t, filecoin.Winning, "2KiB")
+	write(t, winning.params, must(filecoin.ParseCircuit(filecoin.Winning, "8MiB"))(t).KeyName()+".params", []byte("an interrupted download"))
 	r := start(t, service.Options{Params: winning.params, Cuzk: service.Cuzk{Listen: "127.0.0.1:0"}})
 	assert.NotEmpty(t, r.key("winning-2KiB").Loaded)
+	assert.Regexp(t, "cannot load a WinningPoSt's key.*winning-8MiB", r.log.String())
 	c := winning.of(t, r)
 	c.assertProves(c.prove(c.request("winpost-1000-00", 1)), 1)
 	assert.Equal(t, api.Priority_PRIORITY_URGENT, r.job(r.list(true, 0)[0]).Priority)

@@ -17,6 +17,7 @@ import (
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/internal/engine"
 	"github.com/provegraph/provegraph/service/internal/front"
+	"github.com/provegraph/provegraph/service/internal/keys"
 	"github.com/provegraph/provegraph/service/internal/queue"
 	"github.com/provegraph/provegraph/service/internal/telemetry"
 	"github.com/provegraph/provegraph/service/internal/wait"
@@ -104,13 +105,17 @@ func (s *Service) openEngine(ctx context.Context) (err error) {
 			return badOptions("the calculator of %q: %w", name, cmp.Or(err, errors.New("only a .zkey can have one")))
 		}
 	}
-	wanted := s.catalog.Kept(ctx) // first, so that the others leave room for them
+	// These come first, so that the others leave room for them. A bad one fails only its own jobs.
+	for _, key := range s.catalog.Kept(ctx) {
+		if err := s.engine.Load(ctx, key); err != nil {
+			s.log.Warn("cannot load a WinningPoSt's key", "key", key.Name, "error", err)
+		}
+	}
+	var wanted []keys.Key
 	if slices.Contains(o.Preload, "*") {
-		all, err := s.catalog.List(ctx)
-		if err != nil {
+		if wanted, err = s.catalog.List(ctx); err != nil {
 			return badOptions("preloading: %w", err)
 		}
-		wanted = append(wanted, all...)
 	}
 	for _, name := range slices.DeleteFunc(slices.Clone(o.Preload), func(name string) bool { return name == "*" }) {
 		key, err := s.catalog.Lookup(ctx, name)

@@ -1,10 +1,12 @@
 package bench
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"runtime/debug"
 	"time"
@@ -56,8 +58,7 @@ func (b *filecoinBench) load(ctx context.Context, c filecoin.Circuit) (_ *fileco
 		err = b.prove(ctx, key, requests[0], stage.Normal)
 	}
 	if key.first = time.Since(start); err == nil && b.report.Params == "" {
-		// Only a new file, so that no key of the network's is ever replaced.
-		err = b.keep(ctx, atomicfile.File{Path: c.KeyName() + ".vk", New: true, Write: func(w io.Writer) error { return bellman.WriteVerifyingKey(w, key.Groth16()) }})
+		err = b.keepVerifyingKey(ctx, key.Key)
 	}
 	if err != nil {
 		return nil, errors.Join(err, key.close())
@@ -102,6 +103,22 @@ func (b *filecoinBench) prove(ctx context.Context, key *filecoinKey, e example, 
 	}
 	return b.keep(ctx, atomicfile.File{Path: fmt.Sprintf("%v-%d.bin", key.Circuit(), e.seed), Write: func(w io.Writer) error {
 		_, err := w.Write(proof)
+		return err
+	}})
+}
+
+// keepVerifyingKey replaces no file, since that could be one of the network's keys.
+func (b *filecoinBench) keepVerifyingKey(ctx context.Context, key *filecoin.Key) error {
+	var vk bytes.Buffer
+	name := key.Circuit().KeyName() + ".vk"
+	if err := bellman.WriteVerifyingKey(&vk, key.Groth16()); err != nil {
+		return err
+	}
+	if earlier, _ := os.ReadFile(filepath.Join(b.report.Out, name)); bytes.Equal(earlier, vk.Bytes()) {
+		return nil
+	}
+	return b.keep(ctx, atomicfile.File{Path: name, New: true, Write: func(w io.Writer) error {
+		_, err := vk.WriteTo(w)
 		return err
 	}})
 }

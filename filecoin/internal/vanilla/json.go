@@ -1,6 +1,7 @@
 package vanilla
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -14,8 +15,11 @@ import (
 
 // These types mirror the JSON of the first phase's output.
 type (
-	sealJSON struct {
+	nameJSON struct {
 		Registered string `json:"registered_proof"`
+	}
+	sealJSON struct {
+		nameJSON
 		// Proofs has one entry, under the name of the sector size's first version.
 		Proofs    map[string][][]challengeJSON `json:"vanilla_proofs"`
 		CommR     *element                     `json:"comm_r"`
@@ -74,13 +78,26 @@ func (*labelingJSON) UnmarshalJSON([]byte) error { return nil }
 
 // ReadSeal reads the output of a PoRep's first phase. Its errors quote nothing of the proof.
 func ReadSeal(text []byte) (*Proof, error) {
+	// Three bytes of text can stand for a whole challenge in memory. The largest proof has
+	// under 100,000 objects, so of a text with far more only the name is decoded.
+	const mostObjects = 1 << 18
 	var s sealJSON
-	if err := json.Unmarshal(text, &s); err != nil {
+	var err error
+	tooMany := bytes.Count(text, []byte("{"))+bytes.Count(text, []byte("null")) > mostObjects
+	if tooMany {
+		err = json.Unmarshal(text, &s.nameJSON)
+	} else {
+		err = json.Unmarshal(text, &s)
+	}
+	if err != nil {
 		return nil, explain(err)
 	}
 	registered, err := sector.RegisterSeal(s.Registered)
 	if err != nil {
 		return nil, fmt.Errorf("registered_proof: %w", err)
+	}
+	if tooMany {
+		return nil, errors.New("it has more objects than a vanilla proof of any size")
 	}
 	if s.CommR == nil || s.CommD == nil || s.ReplicaID == nil || s.Seed == nil || s.Ticket == nil {
 		return nil, errors.New("it lacks one of comm_r, comm_d, replica_id, seed and ticket")
@@ -175,7 +192,7 @@ func WriteSeal(p *Proof) ([]byte, error) {
 	}
 	s := &p.Seal
 	return json.Marshal(sealJSON{
-		Registered: p.SealName(), Proofs: map[string][][]challengeJSON{p.proofsName(): partitions},
+		nameJSON: nameJSON{p.SealName()}, Proofs: map[string][][]challengeJSON{p.proofsName(): partitions},
 		CommR: (*element)(&s.CommR), CommD: (*element)(&s.CommD), ReplicaID: (*element)(&s.ReplicaID), Seed: (*rawBytes)(&s.Seed), Ticket: (*rawBytes)(&s.Ticket),
 	})
 }

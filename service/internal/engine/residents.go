@@ -18,7 +18,7 @@ import (
 // resident is a key from when it starts to load until it is freed.
 type resident struct {
 	digest string
-	kept   bool          // it does not make room for others
+	kept   bool          // it is never evicted to free memory for another key
 	ready  chan struct{} // closed once loaded or err is set
 	loaded family.Key
 	err    error

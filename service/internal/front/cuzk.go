@@ -70,7 +70,7 @@ func (c *cuzk) Prove(ctx context.Context, request *cuzkv1.ProveRequest) (*cuzkv1
 }
 
 func (c *cuzk) AwaitProof(ctx context.Context, request *cuzkv1.AwaitProofRequest) (*cuzkv1.AwaitProofResponse, error) {
-	job, err := c.latest(ctx, request.JobId)
+	job, err := c.find(ctx, request.JobId)
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +100,7 @@ func (c *cuzk) await(ctx context.Context, name, id string) (*cuzkv1.AwaitProofRe
 }
 
 func (c *cuzk) CancelProof(ctx context.Context, request *cuzkv1.CancelProofRequest) (*cuzkv1.CancelProofResponse, error) {
-	job, err := c.latest(ctx, request.JobId)
+	job, err := c.find(ctx, request.JobId)
 	if errors.Is(err, queue.ErrNotFound) {
 		return new(cuzkv1.CancelProofResponse), nil
 	} else if err != nil {

@@ -8,7 +8,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"slices"
 
 	"connectrpc.com/connect"
 	"google.golang.org/protobuf/proto"
@@ -32,8 +31,8 @@ var usualPriorities = map[filecoin.Kind]api.Priority{
 	filecoin.Window: api.Priority_PRIORITY_NORMAL, filecoin.Winning: api.Priority_PRIORITY_URGENT,
 }
 
-// submit stores a job with a task for each partition, unless the request id has one with the
-// same content that has not failed. It returns the job's name in cuzk's API, and its id in the queue.
+// submit stores a job with a task for each partition, unless the request id's newest job has the
+// same content and has not failed. It returns the job's name in cuzk's API, and its id in the queue.
 func (c *cuzk) submit(ctx context.Context, m *cuzkv1.SubmitProofRequest) (name, id string, err error) {
 	job, content, err := c.jobOf(ctx, m)
 	if err != nil {
@@ -41,14 +40,12 @@ func (c *cuzk) submit(ctx context.Context, m *cuzkv1.SubmitProofRequest) (name, 
 	}
 	name = cmp.Or(m.RequestId, rand.Text())
 	for {
-		earlier, free, err := c.tries(ctx, name)
+		last, free, err := c.newest(ctx, name)
 		if err != nil {
 			return "", "", err
 		}
-		if i := slices.IndexFunc(earlier, func(r *queue.Record) bool {
-			return bytes.Equal(r.Content, content) && (!r.Ended() || r.Job.State == api.State_STATE_SUCCEEDED)
-		}); i >= 0 {
-			return name, earlier[i].Job.Id, nil
+		if last != nil && bytes.Equal(last.Content, content) && (!last.Ended() || last.Job.State == api.State_STATE_SUCCEEDED) {
+			return name, last.Job.Id, nil
 		}
 		job.IdempotencyKey = free
 		accepted, err := c.front.submit(ctx, job, wholeInputs(job.Inputs), content)
@@ -91,12 +88,12 @@ func (c *cuzk) jobOf(ctx context.Context, m *cuzkv1.SubmitProofRequest) (*api.Su
 	return job, content.Sum(nil), nil
 }
 
-// tries returns the jobs that a request id has had, and an idempotency key for one more.
+// newest returns the job that a request id was last given, or nil, and an idempotency key for one more.
 //
 // Each job takes the first free place in a list that only the request id determines. Results
 // expire and leave gaps, so the search ends only at several free places in a row.
-func (c *cuzk) tries(ctx context.Context, name string) (jobs []*queue.Record, free string, _ error) {
-	const longestGap = 4
+func (c *cuzk) newest(ctx context.Context, name string) (last *queue.Record, free string, _ error) {
+	const longestGap = 8
 	for place, gap := 0, 0; gap < longestGap; place++ {
 		key := fmt.Sprintf("cuzk %x %d", sha256.Sum256([]byte(name)), place)
 		switch r, err := c.front.Queue.Get(ctx, queue.NewID(key)); {
@@ -105,17 +102,19 @@ func (c *cuzk) tries(ctx context.Context, name string) (jobs []*queue.Record, fr
 		case err != nil:
 			return nil, "", err
 		default:
-			jobs, gap = append(jobs, r), 0
+			if gap = 0; last == nil || r.Job.Submitted.AsTime().After(last.Job.Submitted.AsTime()) {
+				last = r
+			}
 		}
 	}
-	return jobs, free, nil
+	return last, free, nil
 }
 
-// latest returns the job that a request id was last given.
-func (c *cuzk) latest(ctx context.Context, name string) (*queue.Record, error) {
-	jobs, _, err := c.tries(ctx, name)
-	if len(jobs) == 0 {
+// find is newest for a request id that must have a job.
+func (c *cuzk) find(ctx context.Context, name string) (*queue.Record, error) {
+	job, _, err := c.newest(ctx, name)
+	if job == nil {
 		return nil, cmp.Or(err, queue.ErrNotFound)
 	}
-	return slices.MaxFunc(jobs, func(x, y *queue.Record) int { return x.Job.Submitted.AsTime().Compare(y.Job.Submitted.AsTime()) }), nil
+	return job, nil
 }

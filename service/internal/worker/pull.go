@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"slices"
 	"time"
 
 	"github.com/provegraph/provegraph/service/api"
@@ -68,28 +69,37 @@ func (w *Worker) choose() (best *lane, tap *queue.Tap, load int, delay time.Dura
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	now := time.Now()
+	rank := func(l *lane) time.Duration { return time.Duration(l.Priority)*ageing + now.Sub(l.since) }
 	delay = pollEvery
+	var due []*lane
 	for _, l := range w.lanes {
 		if early := max(l.due.Sub(now), l.paused.Sub(now)); early > 0 {
 			delay = min(delay, early)
-		} else if !w.hasRoom(l) {
+			continue
+		}
+		if due = append(due, l); !w.hasRoom(l) {
 			delay = min(delay, roomEvery)
-		} else if best == nil || w.rank(l, now) > w.rank(best, now) {
-			best, tap = l, l.tap
+		} else if best == nil || rank(l) > rank(best) {
+			best = l
 		}
 	}
-	return best, tap, len(w.running), delay
+	// The last key's lane has no room while that key loads, and is then worth waiting for.
+	if i := slices.IndexFunc(due, func(l *lane) bool { return best != nil && w.staysWith(l, best, now) }); i >= 0 {
+		best = due[i]
+	}
+	if best == nil || !w.hasRoom(best) {
+		return nil, nil, len(w.running), delay
+	}
+	return best, best.tap, len(w.running), delay
 }
 
-// rank is how long a lane counts as having waited. Keys as large as Filecoin's evict each other
-// from a card, so the one that was last used gets a lead of about twice its time to load.
-// That lead never outweighs a level of priority.
-func (w *Worker) rank(l *lane, now time.Time) time.Duration {
-	rank := time.Duration(l.Priority)*ageing + now.Sub(l.since)
-	if l.Digest == w.lastKey {
-		rank += min(time.Duration(l.key.Size>>30)*time.Second*2/3, ageing*5/6)
-	}
-	return rank
+// staysWith reports whether to ask l, although best has waited longer. Keys as large as
+// Filecoin's evict each other from a card, and take about half a second a GiB to load. So
+// among lanes of one priority, the last key is used until another has waited six times that.
+func (w *Worker) staysWith(l, best *lane, now time.Time) bool {
+	const largeKey, leadPerGiB = 16, 3 * time.Second
+	size := l.key.Size >> 30
+	return l.Digest == w.lastKey && l.Priority == best.Priority && size >= largeKey && now.Sub(best.since) < time.Duration(size)*leadPerGiB
 }
 
 func (w *Worker) hasRoom(l *lane) bool {

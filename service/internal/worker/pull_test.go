@@ -13,12 +13,14 @@ import (
 
 func TestAWorkerStaysWithALargeKeyForAWhile(t *testing.T) {
 	w, now := &Worker{lastKey: "last"}, time.Now()
-	rank := func(digest string, size int64, priority api.Priority, waited time.Duration) time.Duration {
-		return w.rank(&lane{Lane: queue.Lane{Digest: digest, Priority: priority}, key: keys.Key{Size: size}, since: now.Add(-waited)}, now)
+	stays := func(digest string, size int64, other api.Priority, waited time.Duration) bool {
+		own := &lane{Lane: queue.Lane{Digest: digest, Priority: api.Priority_PRIORITY_LOW}, key: keys.Key{Size: size}}
+		return w.staysWith(own, &lane{Lane: queue.Lane{Digest: "other", Priority: other}, since: now.Add(-waited)}, now)
 	}
 	const large, low, normal = 44 << 30, api.Priority_PRIORITY_LOW, api.Priority_PRIORITY_NORMAL
-	assert.Greater(t, rank("last", large, low, 0), rank("other", large, low, 20*time.Second))
-	assert.Less(t, rank("last", large, low, 0), rank("other", large, low, 30*time.Second))
-	assert.Less(t, rank("last", large, low, 0), rank("other", large, normal, 0))
-	assert.Less(t, rank("last", 100<<20, low, 0), rank("other", 100<<20, low, time.Millisecond))
+	assert.True(t, stays("last", large, low, 2*time.Minute))
+	assert.False(t, stays("last", large, low, 3*time.Minute))
+	assert.False(t, stays("last", large, normal, 0))
+	assert.False(t, stays("last", 4<<30, low, 0))
+	assert.False(t, stays("earlier", large, low, 0))
 }
