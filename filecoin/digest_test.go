@@ -76,11 +76,11 @@ func (c digestCase) committed(t *testing.T) (d digest) {
 	return d
 }
 
-// The large circuits take two minutes and 6 GB together, so a user's `make test` leaves them out.
+// The large circuits take two minutes and 6 GB together, so they run under `make slow`.
 func TestCircuitsEqualTheCommittedDigests(t *testing.T) {
 	for _, c := range digestCases() {
 		t.Run(c.String(), func(t *testing.T) {
-			if c.large() && (os.Getenv("CI") == "" || testing.Short()) {
+			if c.large() {
 				fixture.Slow(t)
 			}
 			require.Equal(t, c.committed(t), c.compute(t))

@@ -5,11 +5,13 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/provegraph/provegraph/internal/fixture"
 )
 
 // `make cross` also assembles and links, which takes minutes for each target.
 func TestTheCommandTypeChecksForOtherSystems(t *testing.T) {
-	slow(t)
+	fixture.Slow(t)
 	dependOnCheckout(t)
 	s := newSource(func(p listed) bool { return !p.Standard })
 	for _, target := range []string{"linux/arm64", "darwin/arm64", "windows/amd64"} {

@@ -3,7 +3,6 @@ package release
 import (
 	"bytes"
 	"io/fs"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -15,12 +14,6 @@ import (
 )
 
 const module = "github.com/provegraph/provegraph"
-
-func slow(t *testing.T) {
-	if os.Getenv("CI") == "" && os.Getenv("PROVEGRAPH_TEST_SLOW") == "" {
-		t.Skip("set PROVEGRAPH_TEST_SLOW to run this")
-	}
-}
 
 // shell is where a program runs, and what it has beyond the test's environment.
 type shell struct {

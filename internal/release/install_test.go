@@ -29,7 +29,9 @@ func requireProves(t *testing.T, binary string) {
 }
 
 func TestGoInstallFromAGitURL(t *testing.T) {
-	slow(t)
+	if os.Getenv("CI") == "" {
+		fixture.Slow(t)
+	}
 	dependOnCheckout(t)
 	git, repository, bin := fixture.Program(t, "git"), t.TempDir(), t.TempDir()
 	// Git may use files only, and finds the module's address in the new repository.
@@ -77,7 +79,7 @@ func forgetAfterwards(t *testing.T, user shell, commit string) {
 }
 
 func TestTheArchiveOfMakeDist(t *testing.T) {
-	slow(t)
+	fixture.Slow(t)
 	dependOnCheckout(t)
 	cc, user := fixture.Program(t, "cc"), shell{t.TempDir(), []string{"PROVEGRAPH_DEVICE=cpu"}}
 	shell{dir: fixture.Root()}.run(t, fixture.Program(t, "make"), "dist", "DISTDIR="+user.dir, "VERSION=v9.9.9")
