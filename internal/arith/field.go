@@ -3,6 +3,7 @@ package arith
 import (
 	"crypto/rand"
 	"math/big"
+	"unsafe"
 )
 
 // Field is a curve's scalar field, Fr. Its arguments must be less than r.
@@ -27,6 +28,9 @@ type Field interface {
 	Add(a, b Scalar) Scalar
 	Sub(a, b Scalar) Scalar
 	Mul(a, b Scalar) Scalar
+	// MulInto is Mul for inner loops: it allocates nothing if its arguments are
+	// already on the heap. dst may be a or b.
+	MulInto(dst, a, b *Scalar)
 	// Inverse returns 1/a, and 0 for 0.
 	Inverse(a Scalar) Scalar
 	Exp(a Scalar, exponent uint64) Scalar
@@ -127,6 +131,10 @@ func (f *field[E, V, PE, PV]) Sub(a, b Scalar) Scalar {
 func (f *field[E, V, PE, PV]) Mul(a, b Scalar) Scalar {
 	x := [2]E{E(a), E(b)}
 	return Scalar(*PE(&x[0]).Mul(&x[0], &x[1]))
+}
+
+func (f *field[E, V, PE, PV]) MulInto(dst, a, b *Scalar) {
+	PE((*E)(unsafe.Pointer(dst))).Mul((*E)(unsafe.Pointer(a)), (*E)(unsafe.Pointer(b)))
 }
 
 func (f *field[E, V, PE, PV]) Inverse(a Scalar) Scalar {

@@ -18,6 +18,8 @@ const (
 	Key          Kind = "a proving key (.zkey)"
 	Witness      Kind = "a witness (.wtns)"
 	Constraints  Kind = "a constraint system (.r1cs)"
+	Wasm         Kind = "a WebAssembly program (.wasm)"
+	Graph        Kind = "a circom-witnesscalc graph"
 	Proof        Kind = "a JSON proof"
 	VerifyingKey Kind = "a JSON verification key"
 	Public       Kind = "a JSON list of public signals"
@@ -26,6 +28,7 @@ const (
 )
 
 const (
+	bytecode   Kind = "bytecode for circom-witnesscalc's virtual machine"
 	lfsPointer Kind = "a Git LFS pointer"
 	html       Kind = "an HTML or XML page"
 	gzip       Kind = "a gzip file"
@@ -40,7 +43,10 @@ var magics = map[string]Kind{
 	"wtns":                     Witness,
 	"r1cs":                     Constraints,
 	"ptau":                     "a powers-of-tau file (.ptau)",
-	"\x00asm":                  "a WebAssembly program (.wasm)",
+	"\x00asm":                  Wasm,
+	"wtns.graph.":              Graph,
+	"wtns.vm.":                 bytecode,
+	"wtns.cvm.":                bytecode,
 	"\x1f\x8b":                 gzip,
 	"PK\x03\x04":               zip,
 	"\x28\xb5\x2f\xfd":         zstd,
@@ -49,6 +55,7 @@ var magics = map[string]Kind{
 }
 
 var remedies = map[Kind]string{
+	bytecode:   "use the circuit's .wasm or its graph",
 	lfsPointer: "run `git lfs pull` to fetch the real file",
 	html:       "the download probably failed",
 	gzip:       "unpack it first",
@@ -60,10 +67,14 @@ var remedies = map[Kind]string{
 // Describe says what kind of file starts with head, or returns "".
 func Describe(head []byte) Kind {
 	head = head[:min(len(head), HeadSize)]
-	for magic, kind := range magics {
-		if bytes.HasPrefix(head, []byte(magic)) {
-			return kind
+	var longest string // a graph's magic starts with a witness's
+	for magic := range magics {
+		if len(magic) > len(longest) && bytes.HasPrefix(head, []byte(magic)) {
+			longest = magic
 		}
+	}
+	if longest != "" {
+		return magics[longest]
 	}
 	decoded, _ := io.ReadAll(Text(bytes.NewReader(head)))
 	switch text := strings.TrimSpace(string(decoded)); {

@@ -14,23 +14,25 @@ import (
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/stages/calculator/internal/machine"
+	"github.com/provegraph/provegraph/stages/calculator/internal/printer"
+	"github.com/provegraph/provegraph/stages/calculator/internal/signals"
 )
 
 const (
 	defaultTimeout = 10 * time.Minute
 	maxProgramSize = 1 << 30
-
-	programKind inputfile.Kind = "a WebAssembly program (.wasm)"
 )
 
 // Options are the settings of a [Calculator]. The zero value is usable.
 type Options struct {
-	// Timeout bounds one calculation. Zero means 10 minutes.
+	// Timeout bounds one calculation, and the tracing. Zero means 10 minutes.
 	Timeout time.Duration
 	// Memory bounds one calculation, in bytes. Zero means what the circuit's
 	// signals take, and for its variables a quarter more, or at least 64 MiB.
+	// It also bounds the tracing, for which zero allows eight times the signals'
+	// memory more, or at least 1 GiB.
 	Memory int64
-	// CacheDir keeps compiled calculators from one process to the next. It holds
+	// CacheDir keeps traced and compiled calculators from one process to the next. It holds
 	// machine code, so nobody else may be able to write there. If it is empty or
 	// cannot be used, nothing is kept. An entry goes after 30 days without use.
 	CacheDir string
@@ -46,30 +48,38 @@ type Options struct {
 type Calculator struct {
 	path    string
 	symbols []string // where the .sym file may be
-	program *machine.Program
+	shape   signals.Shape
+	timeout time.Duration
+	memory  int64
+	log     printer.Log
+
+	life       life
+	engine     engine
+	engineName string
+	original   *original // if the engine is a trace
+	untraced   error     // if the engine is wazero
 }
 
-// Open reads and compiles a .wasm. For a file that it cannot use, which includes
-// one from circom 1, it returns a [*groth16.InputError].
+// Open reads and compiles a .wasm, or a graph from circom-witnesscalc. For a file that
+// it cannot use, which includes one from circom 1, it returns a [*groth16.InputError].
 func Open(ctx context.Context, path string, options Options) (*Calculator, error) {
 	if options.Timeout < 0 || options.Memory < 0 {
 		return nil, &groth16.InputError{Err: errors.New("a calculator's limits must not be negative")}
 	}
-	code, err := inputfile.Await(ctx, func() ([]byte, error) { return readProgram(path) })
-	if err != nil {
-		return nil, cmp.Or[error](context.Cause(ctx), &groth16.InputError{Path: path, Err: err})
+	c := &Calculator{path: path, symbols: []string{options.Symbols}, timeout: cmp.Or(options.Timeout, defaultTimeout)}
+	c.log.Writer = options.Log
+	file, err := inputfile.Await(ctx, func() ([]byte, error) { return readProgram(path) })
+	if err == nil && inputfile.Describe(file) == inputfile.Graph {
+		err = c.openGraph(file, options)
+	} else if err == nil {
+		err = c.openWasm(ctx, file, options)
 	}
-	program, err := machine.Compile(ctx, code, machine.Config{
-		Timeout: cmp.Or(options.Timeout, defaultTimeout), Memory: options.Memory,
-		CacheDir: options.CacheDir, Log: options.Log,
-	})
 	if _, isLimit := errors.AsType[machine.ResourceError](err); isLimit {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	if err != nil {
 		return nil, cmp.Or[error](context.Cause(ctx), &groth16.InputError{Path: path, Err: err})
 	}
-	c := &Calculator{path: path, program: program, symbols: []string{options.Symbols}}
 	if options.Symbols == "" { // circom writes name.sym and name_js/name.wasm
 		dir, name := filepath.Dir(path), strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))+".sym"
 		c.symbols = []string{filepath.Join(dir, name), filepath.Join(dir, "..", name)}
@@ -84,8 +94,9 @@ func readProgram(path string) ([]byte, error) {
 	}
 	defer func() { _ = f.Close() }()
 	r := bufio.NewReader(f)
-	if head, _ := r.Peek(inputfile.HeadSize); !strings.HasPrefix(string(head), "\x00asm") {
-		return nil, inputfile.WrongKind(head, programKind)
+	head, _ := r.Peek(inputfile.HeadSize)
+	if kind := inputfile.Describe(head); kind != inputfile.Wasm && kind != inputfile.Graph {
+		return nil, inputfile.WrongKind(head, inputfile.Wasm+" or "+inputfile.Graph)
 	}
 	return inputfile.ReadAtMost(r, size, maxProgramSize)
 }
@@ -100,14 +111,17 @@ type Info struct {
 
 // Info describes the calculator.
 func (c *Calculator) Info() Info {
-	p := c.program
-	return Info{Curve: p.Curve, Variables: p.Variables, Inputs: p.Inputs, Memory: p.Memory}
+	return Info{Curve: c.shape.Curve, Variables: c.shape.Variables, Inputs: c.shape.Inputs, Memory: c.memory}
 }
+
+// Untraced returns why every calculation runs on wazero, which is far slower than
+// a trace. It returns nil if they do not.
+func (c *Calculator) Untraced() error { return c.untraced }
 
 // Check returns an error unless the calculator has the curve and length of key.
 func (c *Calculator) Check(key *groth16.ProvingKey) error {
 	var cause error
-	switch p := c.program; {
+	switch p := c.shape; {
 	case p.Curve != key.Curve:
 		cause = fmt.Errorf("the calculator is for %v but the key is for %v", p.Curve, key.Curve)
 	case p.Variables != key.Variables:
@@ -117,7 +131,3 @@ func (c *Calculator) Check(key *groth16.ProvingKey) error {
 	}
 	return &groth16.InputError{Path: c.path, Err: cause}
 }
-
-// Close waits for the calculations under way, and frees the compiled code. It
-// may be called again.
-func (c *Calculator) Close() error { return c.program.Close() }

@@ -53,9 +53,9 @@ func (c *Calculator) readInput(name string, r io.Reader, size int64) (*Input, er
 	if err != nil {
 		return nil, &groth16.InputError{Path: name, Err: err}
 	}
-	p := c.program
-	given, err := signals.Parse(text, signals.Circuit{Curve: p.Curve, Inputs: p.Inputs, Size: p.SignalSize, Symbols: c.openSymbols})
-	if errors.Is(err, machine.ErrClosed) {
+	p := c.shape
+	given, err := signals.Parse(text, signals.Circuit{Curve: p.Curve, Inputs: p.Inputs, Size: c.signalSize, Symbols: c.openSymbols})
+	if errors.Is(err, errClosed) {
 		return nil, err
 	}
 	if err != nil {
@@ -76,7 +76,7 @@ func (c *Calculator) openSymbols() io.ReadCloser {
 // Witness calculates the witness into new memory. It returns an [*AssertionError]
 // if the circuit rejects the input.
 func (in *Input) Witness(ctx context.Context) ([]groth16.Scalar, error) {
-	witness := make([]groth16.Scalar, in.calculator.program.Variables)
+	witness := make([]groth16.Scalar, in.calculator.shape.Variables)
 	if err := in.calculate(ctx, witness); err != nil {
 		return nil, err
 	}
@@ -87,7 +87,7 @@ func (in *Input) Witness(ctx context.Context) ([]groth16.Scalar, error) {
 func (*Input) Rows() int { return 0 }
 
 // WorkingBytes implements [stages.SizedSynthesizer].
-func (in *Input) WorkingBytes() int64 { return in.calculator.program.Memory }
+func (in *Input) WorkingBytes() int64 { return in.calculator.memory }
 
 // Again implements [stages.Repeater].
 func (in *Input) Again() stages.Source { return in }
@@ -101,7 +101,7 @@ func (in *Input) Synthesize(ctx context.Context, key *groth16.ProvingKey, dst st
 }
 
 func (in *Input) calculate(ctx context.Context, dst []groth16.Scalar) error {
-	err := in.calculator.program.Run(ctx, in.signals, dst)
+	err := in.calculator.run(ctx, in.signals, dst)
 	if failed, ok := errors.AsType[*machine.Assertion](err); ok {
 		return &AssertionError{Input: in.name, Template: failed.Template, Line: failed.Line, text: failed.Error()}
 	}

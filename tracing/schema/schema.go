@@ -51,6 +51,19 @@ const (
 	WaitRoom  = "room"  // for room on an edge out of the node
 )
 
+// Attributes of the stage span in which a circom calculator runs.
+const (
+	Engine   = attribute.Key("provegraph.calculator.engine")   // one of the Engine constants
+	Untraced = attribute.Key("provegraph.calculator.untraced") // why the engine is EngineWazero
+)
+
+// The values of [Engine].
+const (
+	EngineTraced = "traced" // the program that was traced from a .wasm
+	EngineGraph  = "graph"  // a graph from circom-witnesscalc
+	EngineWazero = "wazero" // the .wasm itself
+)
+
 // Attributes of kernel and copy spans.
 const (
 	Device    = attribute.Key("provegraph.device") // "cuda:0"

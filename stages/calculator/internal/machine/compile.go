@@ -4,11 +4,9 @@ package machine
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -16,6 +14,8 @@ import (
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/experimental"
+
+	"github.com/provegraph/provegraph/stages/calculator/internal/wasm"
 )
 
 // engine is a runtime with the calculator and its companions compiled.
@@ -23,22 +23,17 @@ type engine struct {
 	cache              wazero.CompilationCache // may be nil
 	runtime            wazero.Runtime
 	calculator, copier wazero.CompiledModule
-	// endsLogLines is false before circom 2.0.7, whose log() takes one value.
-	endsLogLines bool
 }
 
-// compile tries the cache, in which each calculator has a directory, so that a
-// damaged entry can be dropped alone.
+// compile tries the calculator's directory in the cache, and drops it if it is damaged.
 func compile(ctx context.Context, code []byte, cacheDir string) (*engine, error) {
 	if cacheDir != "" {
-		dir := filepath.Join(cacheDir, fmt.Sprintf("%x", sha256.Sum256(code)))
-		if cache, err := wazero.NewCompilationCacheWithDir(dir); err == nil {
+		if cache, err := wazero.NewCompilationCacheWithDir(cacheDir); err == nil {
 			e, err := newEngine(ctx, code, cache)
 			if err == nil || ctx.Err() != nil {
-				expire(cacheDir, dir)
 				return e, err
 			}
-			_ = os.RemoveAll(dir) // at worst the next process fails over too
+			_ = os.RemoveAll(cacheDir) // at worst the next process fails over too
 		}
 	}
 	return newEngine(ctx, code, nil)
@@ -64,7 +59,6 @@ func newEngine(ctx context.Context, code []byte, cache wazero.CompilationCache) 
 	if err := checkInterface(e.calculator); err != nil {
 		return nil, err
 	}
-	e.endsLogLines = imports(e.calculator, "writeBufferMessage")
 	if e.copier, err = e.runtime.CompileModule(ctx, copierCode()); err != nil {
 		return nil, err
 	}
@@ -78,8 +72,6 @@ var signatures = map[string][2]int{
 	"init": {1, 0}, "setInputSignal": {3, 0}, "getWitness": {1, 0},
 }
 
-var errNoCalculator = errors.New("it is WebAssembly, but not a witness calculator from circom 2")
-
 func checkInterface(m wazero.CompiledModule) error {
 	if imports(m, "error") {
 		return errors.New("it is a calculator from circom 1, which is not supported: compile the circuit with circom 2, or prove from a witness that snarkjs calculated")
@@ -87,11 +79,11 @@ func checkInterface(m wazero.CompiledModule) error {
 	exports := m.ExportedFunctions()
 	for name, want := range signatures {
 		if f := exports[name]; f == nil || [2]int{len(f.ParamTypes()), len(f.ResultTypes())} != want {
-			return errNoCalculator
+			return wasm.ErrNoCalculator
 		}
 	}
 	if m.ExportedMemories()["memory"] == nil {
-		return errNoCalculator
+		return wasm.ErrNoCalculator
 	}
 	return nil
 }

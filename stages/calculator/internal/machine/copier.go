@@ -1,6 +1,10 @@
 package machine
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/provegraph/provegraph/stages/calculator/internal/wasm"
+)
 
 // copierBatch is how many values fill the copier's one page of memory.
 const copierBatch = pageSize / scalarSize
@@ -39,12 +43,12 @@ func copierCode() []byte {
 		return append([]byte{id}, sized(append([]byte{byte(len(entries))}, slices.Concat(entries...)...))...)
 	}
 	return slices.Concat([]byte("\x00asm\x01\x00\x00\x00"),
-		section(typeSection, []byte{function, 1, i32, 0}, []byte{function, 1, i32, 1, i32}, []byte{function, 2, i32, i32, 0}),
-		section(importSection,
+		section(wasm.TypeSection, []byte{function, 1, i32, 0}, []byte{function, 1, i32, 1, i32}, []byte{function, 2, i32, i32, 0}),
+		section(wasm.ImportSection,
 			slices.Concat(name("c"), name("getWitness"), []byte{0, getWitness}),
 			slices.Concat(name("c"), name("readSharedRWMemory"), []byte{0, readWord})),
-		section(functionSection, []byte{copyRun}),
-		section(memorySection, []byte{0, 1}),
-		section(exportSection, append(name("copy"), 0, copyRun)),
-		section(codeSection, sized(body)))
+		section(wasm.FunctionSection, []byte{copyRun}),
+		section(wasm.MemorySection, []byte{0, 1}),
+		section(wasm.ExportSection, append(name("copy"), 0, copyRun)),
+		section(wasm.CodeSection, sized(body)))
 }

@@ -1,15 +1,11 @@
 package machine
 
-import (
-	"errors"
-	"fmt"
-)
-
-// ErrClosed is returned for the use of a closed program.
-var ErrClosed = errors.New("the calculator is closed")
+import "fmt"
 
 // ResourceError means that a calculator ran out of time or memory.
-type ResourceError struct{ error }
+type ResourceError struct{ Err error }
+
+func (e ResourceError) Error() string { return e.Err.Error() }
 
 // Fault means that a calculator trapped, as it does on a division by zero, or
 // broke the rules of its interface.

@@ -15,7 +15,6 @@ import (
 const (
 	hostModule = "runtime"
 	maxMessage = 1 << 10
-	maxLogLine = 1 << 16
 	maxFrames  = 32
 )
 
@@ -81,45 +80,12 @@ func (in *instance) raise(ctx context.Context, args []uint64) {
 	case outOfBounds:
 		in.err = newAssertion("an index is out of range", in.frames)
 	case outOfMemory:
-		in.err = ResourceError{fmt.Errorf("the calculator reached its memory limit of %s", units.Bytes(in.program.Memory))}
+		in.err = ResourceError{fmt.Errorf("the calculator reached its memory limit of %s", units.Bytes(in.program.config.Memory))}
 	default:
 		in.err = Fault{fmt.Errorf("the calculator failed with circom's error %d", code)}
 	}
 }
 
-func (in *instance) logText(ctx context.Context, _ []uint64) {
-	if in.program.config.Log == nil {
-		return
-	}
-	if text := in.message(ctx); text == "\n" {
-		in.endLogLine()
-	} else {
-		in.log(text)
-	}
-}
+func (in *instance) logText(ctx context.Context, _ []uint64) { in.printer.Text(in.message(ctx)) }
 
-func (in *instance) logValue(context.Context, []uint64) {
-	if in.program.config.Log == nil {
-		return
-	}
-	in.log(in.sharedValue().Big().String())
-	if !in.program.engine.endsLogLines {
-		in.endLogLine()
-	}
-}
-
-func (in *instance) log(item string) {
-	if len(in.logLine) > 0 {
-		in.logLine = append(in.logLine, ' ')
-	}
-	if in.logLine = append(in.logLine, item...); len(in.logLine) > maxLogLine {
-		in.endLogLine()
-	}
-}
-
-func (in *instance) endLogLine() {
-	in.program.logging.Lock()
-	defer in.program.logging.Unlock()
-	_, _ = in.program.config.Log.Write(append(in.logLine, '\n')) // a log is not worth a witness
-	in.logLine = in.logLine[:0]
-}
+func (in *instance) logValue(context.Context, []uint64) { in.printer.Value(in.sharedValue()) }

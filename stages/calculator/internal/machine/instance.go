@@ -3,11 +3,8 @@ package machine
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/edsrzf/mmap-go"
 	"github.com/tetratelabs/wazero"
@@ -17,6 +14,8 @@ import (
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/units"
+	"github.com/provegraph/provegraph/stages/calculator/internal/printer"
+	"github.com/provegraph/provegraph/stages/calculator/internal/signals"
 )
 
 // instance is a calculator with memory of its own, for one goroutine at a time.
@@ -30,7 +29,7 @@ type instance struct {
 	err       error
 
 	frames  []frame // of a failed assertion, innermost first
-	logLine []byte
+	printer *printer.Printer
 }
 
 // reservation is the most memory that an instance may grow to. It lies outside
@@ -50,12 +49,12 @@ func (r reservation) Reallocate(size uint64) []byte {
 // on the stack.
 func (reservation) Free() {}
 
-func (p *Program) instantiate(ctx context.Context) (*instance, error) {
-	memory, err := mmap.MapRegion(nil, int(p.Memory), mmap.COPY, mmap.ANON, 0)
+func (p *Program) instantiate(ctx context.Context, to *printer.Printer) (*instance, error) {
+	memory, err := mmap.MapRegion(nil, int(p.config.Memory), mmap.COPY, mmap.ANON, 0)
 	if err != nil {
-		return nil, ResourceError{fmt.Errorf("mapping %s for the calculator: %w", units.Bytes(p.Memory), err)}
+		return nil, ResourceError{fmt.Errorf("mapping %s for the calculator: %w", units.Bytes(p.config.Memory), err)}
 	}
-	in := &instance{program: p, memory: reservation(memory), functions: map[string]api.Function{}}
+	in := &instance{program: p, printer: to, memory: reservation(memory), functions: map[string]api.Function{}}
 	in.module, err = in.start(experimental.WithMemoryAllocator(ctx, in.memory), p.engine.calculator)
 	if err == nil {
 		in.shared = in.call(ctx, "getSharedRWMemoryStart")
@@ -146,24 +145,9 @@ func (in *instance) copyWitness(ctx context.Context, dst []groth16.Scalar) error
 // tableOfSizes serves the first releases of circom 2.0, which cannot be asked
 // for a signal's size and let a list that is too long spill into the next
 // signal. Their table of hashes and positions follows the shared value.
-func (in *instance) tableOfSizes(inputs int) (map[uint64]int, error) {
+func (in *instance) tableOfSizes(inputs int) (signals.Table, error) {
 	const offset, entries, entrySize = 40, 256, 12
-	table, _ := in.module.Memory().Read(in.shared+offset, entries*entrySize)
-	hashes := map[int]uint64{}
-	for entry := range slices.Chunk(table, entrySize) {
-		if h := binary.LittleEndian.Uint64(entry); h != 0 {
-			hashes[int(binary.LittleEndian.Uint32(entry[8:]))] = h
-		}
-	}
-	sizes, positions := map[uint64]int{}, slices.Sorted(maps.Keys(hashes))
-	for i, position := range positions {
-		end := positions[0] + inputs
-		if i+1 < len(positions) {
-			end = positions[i+1]
-		}
-		if sizes[hashes[position]] = end - position; end <= position {
-			return nil, errors.New("its table of input signals is not that of any known circom")
-		}
-	}
-	return sizes, nil
+	memory, _ := in.module.Memory().Read(in.shared+offset, entries*entrySize)
+	table, _, err := signals.ReadTable(memory, false, inputs)
+	return table, err
 }

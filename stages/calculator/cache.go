@@ -1,6 +1,8 @@
-package machine
+package calculator
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -10,6 +12,15 @@ import (
 const cacheLifetime = 30 * 24 * time.Hour
 
 var entryName = regexp.MustCompile(`^[0-9a-f]{64}$`)
+
+// cacheEntry returns a calculator's own directory in the cache, so that a damaged
+// entry can be dropped alone. Without a cache it is empty.
+func cacheEntry(cacheDir string, code []byte) string {
+	if cacheDir == "" {
+		return ""
+	}
+	return filepath.Join(cacheDir, fmt.Sprintf("%x", sha256.Sum256(code)))
+}
 
 // expire marks one entry of the cache as used now, and removes those that have
 // not been for long. A failure only leaves an entry in place, or has it compiled again.

@@ -1,0 +1,137 @@
+package program
+
+import (
+	"math/bits"
+
+	"github.com/provegraph/provegraph/stages/calculator/internal/number"
+)
+
+func commutes(op number.Op) bool {
+	switch op {
+	case number.Add, number.Mul, number.Eq, number.Neq, number.And, number.Or, number.BitAnd, number.BitOr, number.BitXor:
+		return true
+	}
+	return false
+}
+
+// simplify returns a cheaper form of x op y, if it knows one. If op commutes and
+// an operand is constant, that is y.
+func (b *Builder) simplify(op number.Op, x, y Node) (Node, bool) {
+	switch op {
+	case number.Add:
+		if y == Zero {
+			return x, true
+		}
+		return b.joinBits(x, y)
+	case number.Sub:
+		return x, y == Zero
+	case number.Mul:
+		if y == One {
+			return x, true
+		}
+		return Zero, y == Zero || b.isBitCheck(x, y) || b.isBitCheck(y, x)
+	case number.Eq:
+		return One, x == y
+	case number.Neq:
+		return x, y == Zero && b.width(x) == 1
+	case number.And:
+		if y == Zero {
+			return Zero, true
+		}
+		return x, y == One && b.width(x) == 1
+	case number.Or:
+		return x, y == Zero && b.width(x) == 1
+	case number.Shr:
+		if by := b.Value(y); by != nil && uint64(by.Small) < uint64(b.field.Bits()) {
+			return b.extract(x, uint(by.Small), b.field.Bits()), true
+		}
+	case number.Quotient:
+		if n, ok := b.log2(y, 0); ok {
+			return b.extract(x, n, b.field.Bits()), true
+		}
+	case number.Remainder:
+		if n, ok := b.log2(y, 0); ok {
+			return b.extract(x, 0, n), true
+		}
+	case number.BitAnd:
+		if n, ok := b.log2(y, 1); ok {
+			return b.extract(x, 0, n), true
+		}
+	}
+	return 0, false
+}
+
+// log2 returns k if n is the constant 2^k - less.
+func (b *Builder) log2(n Node, less uint64) (k uint, ok bool) {
+	v := b.Value(n)
+	if v == nil || v.Small < 0 || v.Small == number.Garbage {
+		return 0, false
+	}
+	limbs, ones := v.Big, 0
+	if v.Small != number.Large {
+		limbs = [4]uint64{uint64(v.Small)}
+	}
+	for i, limb := range limbs {
+		if limb, less = bits.Add64(limb, less, 0); limb != 0 {
+			k, ones = uint(64*i+bits.TrailingZeros64(limb)), ones+bits.OnesCount64(limb)
+		}
+	}
+	return k, ones == 1
+}
+
+// A bitRange is the argument of opExtract.
+type bitRange uint32
+
+func newBitRange(shift, width uint) bitRange { return bitRange(shift<<16 | width) }
+func (r bitRange) shift() uint               { return uint(r >> 16) }
+func (r bitRange) width() uint               { return uint(r & 0xffff) }
+
+// width returns a bound on the length of n in bits.
+func (b *Builder) width(n Node) uint {
+	switch x := &b.nodes[n]; {
+	case x.op == opExtract:
+		return bitRange(x.c).width()
+	case x.op >= opcode(number.Eq) && x.op <= opcode(number.Or):
+		return 1
+	}
+	return b.field.Bits()
+}
+
+func (b *Builder) extract(x Node, shift, width uint) Node {
+	has := b.width(x)
+	switch {
+	case shift >= has || width == 0:
+		return Zero
+	case shift == 0 && width >= has:
+		return x
+	}
+	width = min(width, has-shift)
+	if inner := &b.nodes[x]; inner.op == opExtract {
+		x, shift = inner.a, shift+bitRange(inner.c).shift()
+	}
+	return b.pure(node{op: opExtract, a: x, c: uint32(newBitRange(shift, width))})
+}
+
+// isBitCheck reports whether x is a bit and y is x - 1 or 1 - x.
+func (b *Builder) isBitCheck(x, y Node) bool {
+	sub := b.nodes[y]
+	return sub.op == opcode(number.Sub) && (sub.a == x && sub.b == One || sub.a == One && sub.b == x) && b.width(x) == 1
+}
+
+// joinBits undoes a decomposition into bits, which Num2Bits and its like add up
+// again in order to check it: n bits of a value, plus 2^n times its next bits, are
+// one longer run of its bits.
+func (b *Builder) joinBits(x, y Node) (Node, bool) {
+	low, product := b.nodes[x], b.nodes[y]
+	if low.op != opExtract || product.op != opcode(number.Mul) {
+		return 0, false
+	}
+	high, r := b.nodes[product.a], bitRange(low.c)
+	if high.op != opExtract || high.a != low.a || bitRange(high.c).shift() != r.shift()+r.width() {
+		return 0, false
+	}
+	if k, ok := b.log2(product.b, 0); !ok || k != r.width() {
+		return 0, false
+	}
+	return b.extract(low.a, r.shift(), r.width()+bitRange(high.c).width()), true
+}

@@ -1,0 +1,111 @@
+package tracer
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"unsafe"
+
+	"github.com/edsrzf/mmap-go"
+
+	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/units"
+	"github.com/provegraph/provegraph/stages/calculator/internal/lowered"
+	"github.com/provegraph/provegraph/stages/calculator/internal/number"
+	"github.com/provegraph/provegraph/stages/calculator/internal/wasm"
+)
+
+const cellSize = lowered.CellSize
+
+// memory is a calculator's memory, with a [number.Value] in each cell. The stack
+// above the frames in use is kept full of garbage, because what a real calculator
+// would find there depends on work that a traced one leaves out.
+type memory struct {
+	// bytes is all that it may grow to. It lies outside Go's heap, and costs nothing until touched.
+	bytes  mmap.MMap
+	pages  uint32
+	stack  uint32 // its lowest address
+	filled uint32 // the end of the stack's cells
+}
+
+var errLayout = errors.New("its memory is not laid out as circom 2.0 to 2.2 do it")
+
+// load maps the memory and gives it its first contents. Call release even if it stops.
+func (m *memory) load(module *lowered.Module, field *number.Field, limit int64) {
+	var err error
+	if m.bytes, err = mmap.MapRegion(nil, int(min(limit, 1<<32-wasm.PageSize)), mmap.COPY, mmap.ANON, 0); err != nil {
+		stop(fmt.Errorf("mapping %s: %w", units.Bytes(limit), err))
+	}
+	var constants wasm.Segment // the last one
+	for _, constants = range module.Data {
+		copy(m.bytes[constants.Address:], constants.Bytes)
+	}
+	m.stack = m.word(lowered.StackPointer)
+	if len(constants.Bytes)%cellSize != 0 || constants.Address+uint32(len(constants.Bytes)) != m.stack || constants.Address <= module.NextRecord {
+		stop(errLayout)
+	}
+	for address := constants.Address; address < m.stack; address += cellSize {
+		m.convert(address, field, arith.ID(module.Curve).Fr())
+	}
+	*m.cell(module.Signals - cellSize) = number.Value{Small: 1}
+	if m.filled = m.stack; m.grow(uint32(module.Pages)) != 0 {
+		stop(errLayout)
+	}
+}
+
+// convert rewrites a cell from circom's form: a signed word, a word of flags, and a long value.
+func (m *memory) convert(address uint32, field *number.Field, fr arith.Field) {
+	const long, montgomery = 1 << 31, 1 << 30
+	short, flags, cell := int32(m.word(address)), m.word(address+4), m.cell(address)
+	if flags&long == 0 {
+		cell.Small = int64(short)
+		return
+	}
+	if !cell.Big.Less(fr.Modulus()) {
+		stop(errLayout)
+	}
+	if flags&montgomery != 0 {
+		cell.Big = fr.FromMontgomery(cell.Big)
+	}
+	field.FromScalar(cell, &cell.Big)
+}
+
+func (m *memory) release() {
+	if m.bytes != nil {
+		_ = m.bytes.Unmap() // it can only fail for memory that is not mapped
+	}
+}
+
+// grow is WebAssembly's memory.grow.
+func (m *memory) grow(pages uint32) uint32 {
+	before, size := m.pages, (uint64(m.pages)+uint64(pages))*wasm.PageSize
+	if size > uint64(len(m.bytes)) {
+		return 1<<32 - 1
+	}
+	for m.pages += pages; uint64(m.filled)+cellSize <= size; m.filled += cellSize {
+		m.cell(m.filled).Small = number.Garbage
+	}
+	return before
+}
+
+func (m *memory) word(address uint32) uint32 { return binary.LittleEndian.Uint32(m.bytes[address:]) }
+
+func (m *memory) setWord(address, v uint32) { binary.LittleEndian.PutUint32(m.bytes[address:], v) }
+
+func (m *memory) cell(address uint32) *number.Value {
+	return (*number.Value)(unsafe.Pointer((*[cellSize]byte)(m.bytes[address:])))
+}
+
+func (m *memory) cells(address, count uint32) []number.Value {
+	bytes := m.bytes[address:][:uint64(count)*cellSize]
+	return unsafe.Slice((*number.Value)(unsafe.Pointer(unsafe.SliceData(bytes))), count)
+}
+
+// pop frees the frame of that many bytes at address, and those above it.
+func (m *memory) pop(address, size uint32) {
+	m.setWord(lowered.StackPointer, address)
+	frame := m.cells(address, size/cellSize)
+	for i := range frame {
+		frame[i].Small = number.Garbage
+	}
+}
