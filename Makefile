@@ -90,8 +90,9 @@ test-gnark: $(GNARKDIR)/overlay.json
 		sed -n '/internal\/release/d; s|\.test .*github.com/consensys/gnark.*||p')
 
 # The tests that are too long for CI. The first run has the Rust crates make keys for most of an hour.
-SLOW_PACKAGES = $(sort $(dir $(shell git grep -lE 'fixture\.Slow|PROVEGRAPH_TEST_SLOW' -- '*_test.go')))
+SLOW_PACKAGES = $(sort $(dir $(shell git grep -lE 'fixture\.(Is)?Slow|PROVEGRAPH_TEST_SLOW' -- '*_test.go')))
 slow: oracle
+	.ci/tools slow
 	PROVEGRAPH_TEST_SLOW=1 $(GO) test -vet=off -timeout 3h $(addprefix ./,$(SLOW_PACKAGES))
 
 # The published Filecoin crates, as a judge for the tests. It needs Rust.

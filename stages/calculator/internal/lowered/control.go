@@ -27,10 +27,15 @@ func (l *lowering) control(in wasm.Instruction) {
 		if condition.test == 0 {
 			jump = Instruction{Op: JumpUnless, A: l.operand(condition)}
 		}
-		l.blocks = append(l.blocks, block{Opcode: wasm.If, start: l.emit(jump), test: condition.test, arms: 1})
+		b := block{Opcode: wasm.If, start: l.emit(jump), test: condition.test, arms: 1}
+		if b.skip = b.start; b.test == isFalse { // the If leads past a jump
+			b.skip = l.emit(Instruction{Op: Jump})
+			l.code.Instructions[b.start].N = uint32(b.skip + 1)
+		}
+		l.blocks = append(l.blocks, b)
 	case in.Opcode == wasm.Else && inner.arms == 1:
 		inner.exits, inner.arms = append(inner.exits, l.emit(Instruction{Op: Jump})), 2
-		l.code.Instructions[inner.start].N = uint32(len(l.code.Instructions))
+		l.code.Instructions[inner.skip].N = uint32(len(l.code.Instructions))
 	case in.Opcode == wasm.End:
 		l.close()
 	case (in.Opcode == wasm.Br || in.Opcode == wasm.BrIf) && in.Immediate < int64(len(l.blocks)):
@@ -66,10 +71,7 @@ func (l *lowering) close() {
 	l.blocks = l.blocks[:len(l.blocks)-1]
 	code := &l.code.Instructions
 	switch {
-	case b.test == isFalse: // circom writes this only for an assertion
-		if b.arms != 1 || !reportsError((*code)[b.start+1:]) {
-			l.fail(errShape)
-		}
+	case b.test == isFalse && b.arms == 1 && reportsError((*code)[b.skip+1:]):
 		*code = append((*code)[:b.start], Instruction{Op: Require, A: (*code)[b.start].A})
 		return
 	case b.Opcode == wasm.Block && len(b.exits) == 1:
@@ -78,7 +80,7 @@ func (l *lowering) close() {
 			return
 		}
 	case b.arms == 1:
-		b.exits = append(b.exits, b.start)
+		b.exits = append(b.exits, b.skip)
 	}
 	end := uint32(len(*code))
 	for _, jump := range b.exits {

@@ -27,7 +27,8 @@ const (
 // block is an open block, loop or if.
 type block struct {
 	wasm.Opcode
-	start int   // its first instruction, which for an if is the jump
+	start int   // its first instruction
+	skip  int   // an if's jump past its first arm
 	exits []int // the jumps to its end
 	test  test  // an if's, when it is on a cell
 	arms  int

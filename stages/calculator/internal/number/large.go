@@ -107,6 +107,28 @@ func (f *Field) applyLarge(op Op, d, a, b *Value) {
 	f.set(d, z)
 }
 
+// ToMontgomery returns the factor with which [Field.ScaleAdd] multiplies by a.
+func (f *Field) ToMontgomery(a *Value) *Value {
+	var factor Value
+	f.fr.MulInto(scalar(&f.z), scalar(f.plain(&f.x, a)), &f.rSquared)
+	f.set(&factor, &f.z)
+	return &factor
+}
+
+// ScaleAdd sets d to a times a factor in Montgomery form, plus c.
+func (f *Field) ScaleAdd(d, a, factor, c *Value) {
+	switch {
+	case a.Small == 0:
+		d.Set(c)
+	case a.Small == Garbage || c.Small == Garbage:
+		d.Small = Garbage
+	default:
+		f.fr.MulInto(scalar(&f.z), scalar(f.plain(&f.x, a)), scalar(f.plain(&f.y, factor)))
+		f.reduce(f.z.Add(&f.z, f.plain(&f.x, c)))
+		f.set(d, &f.z)
+	}
+}
+
 func scalar(x *uint256.Int) *arith.Scalar { return (*arith.Scalar)(x) }
 
 // reduce takes z from [0, 2p) to [0, p).

@@ -24,6 +24,7 @@ const (
 	opExtract                              // the bits of a that c names
 	opSelect                               // b if a is not 0, and else c
 	opMulAdd                               // a*b + c
+	opScaleAdd                             // a*b + c, where b is a constant in Montgomery form
 	opCheck                                // fails if a and b differ and c is not 0
 	opOutput                               // witness[c] = a
 	opHost                                 // this and those above it are the host's kinds

@@ -25,7 +25,7 @@ const maxRegisters = 1 << 24
 
 // operands returns how many of a, b and c are nodes.
 func (op opcode) operands() int {
-	if op == opSelect || op == opMulAdd || op == opCheck {
+	if op == opSelect || op == opMulAdd || op == opScaleAdd || op == opCheck {
 		return 3
 	}
 	return 2
@@ -38,6 +38,7 @@ func (n *node) operand(i int) Node { return [3]Node{n.a, n.b, Node(n.c)}[i] }
 func (b *Builder) Compile() (*Program, error) {
 	uses, wires := b.countUses()
 	b.fuse(uses)
+	uses = b.prescale(uses)
 	// firstWire and nextWire list the wires of each node, counting from 1.
 	firstWire, nextWire := make([]uint32, len(b.nodes)), make([]uint32, len(b.outputs))
 	for wire, n := range b.outputs {
@@ -124,4 +125,24 @@ func (b *Builder) fuse(uses []uint32) {
 			}
 		}
 	}
+}
+
+// prescale puts each large constant factor in Montgomery form, which halves the cost of its product.
+func (b *Builder) prescale(uses []uint32) []uint32 {
+	for i := range uses {
+		n := b.nodes[i]
+		if uses[i] == 0 || n.op != opMulAdd && n.op != opcode(number.Mul) {
+			continue
+		}
+		if factor := b.Value(n.b); factor != nil && factor.Small == number.Large {
+			scaled := b.Constant(b.field.ToMontgomery(factor))
+			uses = append(uses, make([]uint32, len(b.nodes)-len(uses))...)
+			uses[n.b]--
+			if uses[scaled]++; n.op != opMulAdd {
+				uses[Zero]++ // its c
+			}
+			b.nodes[i].op, b.nodes[i].b = opScaleAdd, scaled
+		}
+	}
+	return uses
 }

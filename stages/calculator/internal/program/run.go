@@ -89,6 +89,8 @@ func (r *Runner) run(code []Instruction, inputs, witness []arith.Scalar) error {
 				r.field.Apply(number.Mul, &r.product, a, b)
 				r.field.Apply(number.Add, d, &r.product, term)
 			}
+		case opScaleAdd:
+			r.field.ScaleAdd(d, a, b, &registers[c])
 		case opExtract:
 			if bits := bitRange(c); uint64(x) < number.Limit {
 				d.Small = x >> bits.shift() & (1<<bits.width() - 1)

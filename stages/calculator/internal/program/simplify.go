@@ -30,6 +30,10 @@ func (b *Builder) simplify(op number.Op, x, y Node) (Node, bool) {
 			return x, true
 		}
 		return Zero, y == Zero || b.isBitCheck(x, y) || b.isBitCheck(y, x)
+	case number.Div:
+		if b.Value(y) != nil {
+			return b.Apply(number.Mul, x, b.Apply(number.Div, One, y)), true
+		}
 	case number.Eq:
 		return One, x == y
 	case number.Neq:

@@ -2,8 +2,9 @@ package tracer
 
 import (
 	"bytes"
-	"crypto/sha256"
+	"encoding/binary"
 	"encoding/gob"
+	"hash/crc32"
 	"os"
 	"path/filepath"
 )
@@ -12,26 +13,29 @@ import (
 // any correction to how one is made.
 const cacheName = "trace-1/routines"
 
-// readCache returns nil unless it finds a whole entry: the routines, and then their digest.
+// readCache returns nil unless it finds a whole entry: the routines, and then their checksum.
 func readCache(dir string) (routines map[uint32]*routine) {
 	if dir == "" {
 		return nil
 	}
 	file, _ := os.ReadFile(filepath.Join(dir, cacheName))
-	body := file[:max(0, len(file)-sha256.Size)]
-	if digest := sha256.Sum256(body); !bytes.Equal(digest[:], file[len(body):]) || gob.NewDecoder(bytes.NewReader(body)).Decode(&routines) != nil {
+	body := file[:max(0, len(file)-crc32.Size)]
+	if !bytes.Equal(checksum(body), file[len(body):]) || gob.NewDecoder(bytes.NewReader(body)).Decode(&routines) != nil {
 		return nil
 	}
 	return routines
 }
 
 // writeCache does without the entry if it cannot be written. One that is written in
-// part, or by two processes at once, fails its digest and is written again.
+// part, or by two processes at once, fails its checksum and is written again.
 func writeCache(dir string, routines map[uint32]*routine) {
 	var file bytes.Buffer
 	path := filepath.Join(dir, cacheName)
 	if dir != "" && os.MkdirAll(filepath.Dir(path), 0o700) == nil && gob.NewEncoder(&file).Encode(routines) == nil {
-		digest := sha256.Sum256(file.Bytes())
-		_ = os.WriteFile(path, append(file.Bytes(), digest[:]...), 0o600)
+		_ = os.WriteFile(path, append(file.Bytes(), checksum(file.Bytes())...), 0o600)
 	}
+}
+
+func checksum(body []byte) []byte {
+	return binary.LittleEndian.AppendUint32(nil, crc32.ChecksumIEEE(body))
 }
