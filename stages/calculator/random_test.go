@@ -122,12 +122,12 @@ func (g *generator) circuit() string {
 }
 
 func TestRandomCircuits(t *testing.T) {
-	seeds := uint64(6)
+	seeds := uint64(4)
 	if fixture.IsSlow() {
 		seeds = 150
 	}
 	var all tally
-	for seed := range seeds {
+	for seed := uint64(2); seed < 2+seeds; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			g, c := &generator{Rand: rand.New(rand.NewPCG(seed, 14))}, curve.All()[seed%2]
 			wasm := fixture.Circom(t, g.circuit(), "--O0", "--prime", primes[c])

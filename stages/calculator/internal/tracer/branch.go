@@ -15,6 +15,22 @@ type change struct {
 	value   number.Value
 }
 
+// A journal has the old values of the cells that the open arms have written.
+type journal struct {
+	changes []change
+	arm     int // where the innermost arm's changes start
+	// recent has, by a hash of its address, where a cell may already have been noted.
+	// Without it, a loop would note its counter at every turn.
+	recent [1 << 10]int
+}
+
+func (j *journal) note(address uint32, old *number.Value) {
+	at := &j.recent[address/cellSize%uint32(len(j.recent))]
+	if *at < j.arm || *at >= len(j.changes) || j.changes[*at].address != address {
+		*at, j.changes = len(j.changes), append(j.changes, change{address, *old})
+	}
+}
+
 // branch traces the If, While or Require at pc, whose condition is the unknown cell
 // at address. If the flow is joined, the function goes on at next.
 func (t *trace) branch(f *frame, pc, address uint32) (next uint32, _ flow) {
@@ -79,8 +95,8 @@ func (t *trace) fork(f *frame, condition program.Node, arms [2]arm, join uint32)
 // nothing in registers from one statement to the next that an arm could change.
 func (t *trace) traceArm(f *frame, a *arm, join uint32) {
 	m := t.m
-	registers, journal, watch, top := slices.Clone(f.registers), len(t.journal), m.watch, m.word(lowered.StackPointer)
-	t.path, m.watch = a.path, top
+	registers, outerArm, watch, top := slices.Clone(f.registers), t.journal.arm, m.watch, m.word(lowered.StackPointer)
+	t.path, t.journal.arm, m.watch = a.path, len(t.journal.changes), top
 	t.forks++
 	a.flow = m.run(f, a.pc, join)
 	t.forks--
@@ -91,7 +107,7 @@ func (t *trace) traceArm(f *frame, a *arm, join uint32) {
 			t.exit(f.exits, t.path)
 		}
 	}
-	for _, before := range slices.Backward(t.journal[journal:]) {
+	for _, before := range slices.Backward(t.journal.changes[t.journal.arm:]) {
 		if before.address < top {
 			a.changes = append(a.changes, change{before.address, *m.cell(before.address)})
 			*m.cell(before.address) = before.value
@@ -102,7 +118,7 @@ func (t *trace) traceArm(f *frame, a *arm, join uint32) {
 	a.changes = slices.CompactFunc(a.changes, func(x, y change) bool { return x.address == y.address })
 	copy(f.registers, registers)
 	m.setWord(lowered.StackPointer, top)
-	t.journal, m.watch = t.journal[:journal], watch
+	t.journal.changes, t.journal.arm, m.watch = t.journal.changes[:t.journal.arm], outerArm, watch
 }
 
 func (t *trace) merge(condition program.Node, yes, no []change) {

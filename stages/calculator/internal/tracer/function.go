@@ -11,7 +11,7 @@ import (
 // A program runs every path that was traced, taken or not. So these bound how far
 // the trace follows a path that is not certain, beyond which interpreting is cheaper.
 const (
-	maxUncertainTurns = 1 << 20
+	maxUncertainTurns = 1 << 18
 	maxEarlyReturns   = 1 << 10
 )
 

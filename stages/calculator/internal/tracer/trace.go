@@ -29,9 +29,9 @@ type trace struct {
 	// logged is the printer's position there.
 	logged program.Node
 
-	forks   int      // how many Ifs on unknown values are open
-	journal []change // of the cells that their arms have written
-	spent   int      // turns of loops since the path was last certain
+	forks   int     // how many Ifs on unknown values are open
+	journal journal // of the cells that their arms have written
+	spent   int     // turns of loops since the path was last certain
 	// calls has the path on which each function's innermost open call was made.
 	calls map[uint32]program.Node
 
@@ -61,7 +61,7 @@ func (m *interpreter) newTrace(found *findings, budget int64) *trace {
 }
 
 func (t *trace) checkMemory() {
-	if t.Bytes()+int64(t.m.filled)+int64(len(t.journal))*2*cellSize > t.budget {
+	if t.Bytes()+int64(t.m.filled)+int64(len(t.journal.changes))*2*cellSize > t.budget {
 		stop(fmt.Errorf("tracing it reached the memory limit of %s", units.Bytes(t.budget)))
 	}
 }
@@ -92,11 +92,11 @@ func (t *trace) set(address uint32, n program.Node) {
 
 // note is called before a cell below the interpreter's watch is written.
 func (t *trace) note(address uint32) {
-	if address < t.m.module.NextRecord {
+	if address >= t.m.module.Signals && address < t.m.module.NextRecord {
 		t.written = append(t.written, address)
 	}
 	if t.forks > 0 {
-		t.journal = append(t.journal, change{address, *t.m.cell(address)})
+		t.journal.note(address, t.m.cell(address))
 	}
 }
 
