@@ -3,7 +3,7 @@ package circom
 import (
 	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -26,7 +26,7 @@ func (k *key) Read(ctx context.Context, in family.Input) (family.Witness, error)
 	file, isFile := in.Reader.(*os.File)
 	switch {
 	case in.Calculator.Command != nil:
-		return k.readForNative(in)
+		return k.readForNative(ctx, in)
 	case in.Calculator.Path != "":
 		return k.readForWasm(ctx, in)
 	case isFile:
@@ -37,16 +37,24 @@ func (k *key) Read(ctx context.Context, in family.Input) (family.Witness, error)
 	return inputfile.AwaitOpen(ctx, func() (family.Witness, error) { return k.readArgument(in.Path, in.FirstStage) })
 }
 
-func (k *key) readForNative(in family.Input) (family.Witness, error) {
-	if in.Reader == nil {
-		return nil, errors.New("a native calculator takes its input from a reader")
+func (k *key) readForNative(ctx context.Context, in family.Input) (family.Witness, error) {
+	text, err := inputfile.Await(ctx, func() ([]byte, error) {
+		if in.Reader == nil {
+			return os.ReadFile(in.Path)
+		}
+		return io.ReadAll(in.Reader)
+	})
+	if err != nil && in.Reader == nil && ctx.Err() == nil {
+		err = &groth16.InputError{Path: in.Path, Err: inputfile.Cause(err)}
 	}
-	text, err := io.ReadAll(in.Reader)
 	if err != nil {
 		return nil, err
 	}
 	source, err := stages.ExecOptions{Command: in.Calculator.Command, Timeout: cmp.Or(k.options.Timeout, nativeTimeout)}.Source(text)
-	return witness{key: k, source: source, native: true}, err
+	if err != nil {
+		return nil, &family.KeyError{Err: &groth16.InputError{Err: fmt.Errorf("the native calculator's %w", err)}}
+	}
+	return witness{key: k, source: source, native: true, name: in.Path}, nil
 }
 
 func (k *key) readForWasm(ctx context.Context, in family.Input) (_ family.Witness, err error) {

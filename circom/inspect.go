@@ -1,7 +1,6 @@
 package circom
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,10 +15,13 @@ import (
 
 // Inspect knows circom's binary files by their magic, and snarkjs's JSON by its fields.
 func (f Family) Inspect(ctx context.Context, file family.File) (*family.Description, error) {
-	if bytes.HasPrefix(file.Head, []byte("\x00asm")) {
-		return f.inspectCalculator(ctx, file.Path)
+	kind := inputfile.Describe(file.Head)
+	if circom.IsArkworksKey(file.Head) {
+		kind = inputfile.Key
 	}
-	switch inputfile.Describe(file.Head) {
+	switch kind {
+	case inputfile.Wasm, inputfile.Graph:
+		return f.inspectCalculator(ctx, file.Path)
 	case inputfile.Key:
 		key, err := circom.OpenKey(file.Path)
 		if err != nil {

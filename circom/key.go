@@ -27,7 +27,10 @@ type Family struct {
 
 // Layout implements [family.Family].
 func (Family) Layout() family.Layout {
-	return family.Layout{Extensions: []string{".zkey"}, Calculator: ".wasm", NeedsCalculator: isJSON}
+	return family.Layout{
+		Extensions: []string{".zkey"}, Calculator: ".wasm", NeedsCalculator: isJSON,
+		Alternatives: map[string]string{".zkey": ".arkzkey", ".wasm": ".graph"},
+	}
 }
 
 func isJSON(head []byte) (bool, error) {
@@ -93,6 +96,16 @@ func (k *key) compiled(ctx context.Context, path string) (*calculator.Calculator
 	}
 	k.wasm = c
 	return c, nil
+}
+
+// Warning implements [family.Warning].
+func (k *key) Warning() string {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.wasm == nil || k.wasm.Untraced() == nil {
+		return ""
+	}
+	return k.wasm.Untraced().Error()
 }
 
 func (k *key) HostBytes() int64 { return gpu.VectorBytes(k.proving.Variables) + k.loaded.HostBytes() }

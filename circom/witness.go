@@ -20,7 +20,8 @@ import (
 type witness struct {
 	key    *key
 	source stages.Source
-	native bool // the source runs the key's native calculator
+	native bool   // the source runs the key's native calculator
+	name   string // of its input, or empty
 
 	check func(*groth16.ProvingKey) error // may be nil
 	file  io.Closer                       // may be nil
@@ -49,9 +50,13 @@ func (w witness) blame(err error) error {
 	if e, ok := errors.AsType[*calculator.AssertionError](err); ok {
 		return &family.UnsatisfiedError{Err: e}
 	}
-	// A native calculator's input has no path, so an error with one is about the program.
-	if e, ok := errors.AsType[*groth16.InputError](err); ok && w.native && e.Path != "" && !errors.Is(err, inputfile.ErrChanged) {
+	switch e, ok := errors.AsType[*groth16.InputError](err); {
+	case !ok || !w.native || errors.Is(err, inputfile.ErrChanged):
+		return err
+	case e.Path != "": // the calculator gets its input without a path, so this is about the program
 		return &family.KeyError{Err: &groth16.InputError{Err: fmt.Errorf("the key's calculator, or its output: %w", e.Err)}}
+	case w.name != "":
+		return &groth16.InputError{Path: w.name, Err: e.Err}
 	}
 	return err
 }

@@ -25,17 +25,17 @@ func (a *app) batchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "batch circuit.zkey INPUT... --out DIR",
 		Short: "Prove many witnesses or inputs against one key",
-		Long: `Prove many witnesses against one key, which is loaded once. With --wasm, each
-INPUT is a JSON input for that calculator. A directory stands for its .wtns
-files, or with a calculator for its .json files.
+		Long: `Prove many witnesses against one key, which is loaded once. With --wasm or
+--calculator, each INPUT is a JSON input for that calculator. A directory stands for
+its .wtns files, or with a calculator for its .json files.
 
 NAME.wtns gives DIR/NAME.proof.json and DIR/NAME.public.json. An input that fails
 is reported and does not stop the others; the exit code is then the highest of theirs.`,
 		Args: cobra.MinimumNArgs(2),
 	}
-	start, flags := a.addProving(cmd), a.addCalculator(cmd)
+	start, flags, native := a.addProving(cmd), a.addCalculator(cmd), addNativeCalculator(cmd)
 	out := cmd.Flags().String("out", ".", "write the proofs into this `directory`, which is created if need be")
-	program := cmd.Flags().String("wasm", "", "calculate each witness with this calculator `file`")
+	program := cmd.Flags().String("wasm", "", "calculate each witness with this `file`, a .wasm or a graph from circom-witnesscalc")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		screen := &tally{out: a.stderr}
 		flags.Log = screen
@@ -43,7 +43,8 @@ is reported and does not stop the others; the exit code is then the highest of t
 		if err != nil {
 			return err
 		}
-		p.log, p.input.Calculator.Path, p.alsoRead = screen, *program, append(p.alsoRead, *program, flags.Symbols)
+		p.log = screen
+		p.useCalculator(family.Calculator{Path: *program, Command: nativeCommand(*native)}, flags)
 		return batch{p, flags, screen}.run(ctx, args[1:], *out)
 	}
 	return cmd
@@ -73,6 +74,7 @@ func (b batch) run(ctx context.Context, inputs []string, out string) error {
 	if err := b.compile(ctx); err != nil {
 		return err
 	}
+	b.warnOfOpenKey()
 	if err := b.prepareOutputs(out, jobs); err != nil {
 		return err
 	}

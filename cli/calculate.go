@@ -4,6 +4,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,6 +16,7 @@ import (
 	"github.com/provegraph/provegraph/internal/atomicfile"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines"
+	"github.com/provegraph/provegraph/pipelines/family"
 	"github.com/provegraph/provegraph/stages/calculator"
 )
 
@@ -37,6 +40,7 @@ func (a *app) witnessCommand() *cobra.Command {
 			return err
 		}
 		defer func() { _ = c.Close() }()
+		a.warn(c.Untraced())
 		input, err := inputfile.Await(ctx, func() (*calculator.Input, error) { return c.ReadInput(inputPath) })
 		if err != nil {
 			return err
@@ -54,21 +58,55 @@ func (a *app) fullproveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "fullprove input.json circuit.wasm circuit.zkey proof.json public.json",
 		Short: "Calculate a witness and prove it, without writing the witness",
-		Args:  usageArgs,
+		Long: `Calculate a witness and prove it, without writing the witness.
+
+A graph from circom-witnesscalc may take the place of circuit.wasm, and an .arkzkey
+that of circuit.zkey. With --calculator, circuit.wasm is not used and may be left out.`,
 	}
-	start, flags := a.addProving(cmd), a.addCalculator(cmd)
+	start, flags, native := a.addProving(cmd), a.addCalculator(cmd), addNativeCalculator(cmd)
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 4 && *native != "" {
+			return nil
+		}
+		return usageArgs(cmd, args)
+	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ctx, p, err := start(circom.Family{Calculator: flags.Options}, args[2])
+		program, last := family.Calculator{Command: nativeCommand(*native)}, args[len(args)-3:]
+		ctx, p, err := start(circom.Family{Calculator: flags.Options}, last[0])
 		if err != nil {
 			return err
 		}
-		if err := flags.find(args[0], args[1]); err != nil {
+		if err := flags.find(args[:len(args)-3]...); err != nil {
 			return err
 		}
-		p.input.Calculator.Path, p.alsoRead = args[1], append(p.alsoRead, args[1], flags.Symbols)
-		return p.run(ctx, job{input: args[0], proof: args[3], public: args[4]})
+		if len(args) == 5 {
+			program.Path = args[1]
+		}
+		p.useCalculator(program, flags)
+		return p.run(ctx, job{input: args[0], proof: last[1], public: last[2]})
 	}
 	return cmd
+}
+
+func (p *proving) useCalculator(c family.Calculator, flags *calculatorFlags) {
+	p.input.Calculator, p.alsoRead = c, slices.Concat(p.alsoRead, []string{c.Path, flags.Symbols}, c.Command[:min(1, len(c.Command))])
+}
+
+func addNativeCalculator(cmd *cobra.Command) *string {
+	return cmd.Flags().String("calculator", "", "calculate with this native `program`, which may have arguments with <input> and <output>")
+}
+
+// nativeCommand splits a native calculator's command line, and returns nil if it is
+// empty. A program alone gets the arguments that circom's C++ calculator takes.
+func nativeCommand(line string) []string {
+	switch command := strings.Fields(line); len(command) {
+	case 0:
+		return nil
+	case 1:
+		return append(command, "<input>", "<output>")
+	default:
+		return command
+	}
 }
 
 // calculatorFlags are the flags of the commands that run a calculator.

@@ -89,9 +89,7 @@ func (p *proving) run(ctx context.Context, j job) error {
 	if err := witness.Check(); err != nil {
 		return err
 	}
-	if doubtful, ok := p.key.(family.Warning); ok {
-		p.warnOfKey(doubtful.Warning())
-	}
+	p.warnOfOpenKey()
 	return p.onDevice(ctx, key, true, func(g *family.Graphs) error {
 		proof, err := p.prove(ctx, g, j, witness)
 		if err != nil {
@@ -102,6 +100,12 @@ func (p *proving) run(ctx context.Context, j job) error {
 		}
 		return j.write(ctx, proof)
 	})
+}
+
+func (p *proving) warnOfOpenKey() {
+	if doubtful, ok := p.key.(family.Warning); ok {
+		p.warnOfKey(doubtful.Warning())
+	}
 }
 
 // checkOutputs finds an output that cannot be written, or that the command also reads.

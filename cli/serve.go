@@ -126,13 +126,8 @@ func (d *daemon) complete() (err error) {
 	o.Calculators = map[string][]string{}
 	for _, setting := range d.calculators {
 		key, line, _ := strings.Cut(setting, "=")
-		switch command := strings.Fields(line); len(command) {
-		case 0:
+		if o.Calculators[key] = nativeCommand(line); o.Calculators[key] == nil {
 			return badInput(fmt.Errorf("--calculator %s: it is not KEY=PROGRAM", setting))
-		case 1:
-			o.Calculators[key] = append(command, "<input>", "<output>")
-		default:
-			o.Calculators[key] = command
 		}
 	}
 	for _, client := range d.cuzkClients {

@@ -66,7 +66,8 @@ func (o ExecOptions) check() error {
 // Both files are in a private temporary directory, which is always removed: after
 // SIGKILL, on Linux, by a later run.
 // What the program prints may be secret, so it goes to this process's standard
-// error and never into an error or a span.
+// error. An error or a span gets only the template and line of an assertion that
+// circom's C++ calculator reports.
 func SynthesizeExec(options ExecOptions) (stage.Stage[Partition, Assignment], error) {
 	if err := options.check(); err != nil {
 		return nil, err
@@ -174,10 +175,12 @@ func (c calculation) run(ctx context.Context, input, output string) error {
 	defer cancel()
 
 	cmd := exec.CommandContext(ctx, program, arguments...)
-	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
+	printed := &programOutput{}
+	// A child that the program leaves behind may hold its output open.
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = printed, printed, time.Second
 	err := runInGroup(cmd)
 	switch {
-	case err == nil:
+	case err == nil, errors.Is(err, exec.ErrWaitDelay):
 		return nil
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
@@ -186,6 +189,8 @@ func (c calculation) run(ctx context.Context, input, output string) error {
 			err = lookup.Err
 		}
 		return &groth16.InputError{Path: program, Err: fmt.Errorf("cannot run it: %w", inputfile.Cause(err))}
+	case printed.template != "":
+		return &groth16.InputError{Path: c.inputName(), Err: fmt.Errorf("an assertion failed in template %s at line %s", printed.template, printed.lineNumber)}
 	}
 	return &groth16.InputError{Path: c.inputName(), Err: fmt.Errorf("%s made no witness: %w", program, err)}
 }

@@ -19,6 +19,13 @@ func ParseKey(name string, data []byte) (*groth16.ProvingKey, error) {
 // CountPublic returns how many public signals a .zkey in memory has. It reads
 // only the header.
 func CountPublic(name string, data []byte) (int, error) {
+	if ark := newArkReader(data); ark != nil {
+		ark.bytes(ark.size(groth16.G1) + 3*ark.size(groth16.G2))
+		if n := ark.count(ark.size(groth16.G1)); n > 0 {
+			return n - 1, nil
+		}
+		return 0, inputError(name, errArkShort)
+	}
 	bodies, err := zkeyFormat.split(data)
 	if err == nil {
 		err = cmp.Or(zkeyFormat.require(bodies, zkeyProtocol), checkProtocol(bodies[zkeyProtocol]), zkeyFormat.require(bodies, zkeyHeader))

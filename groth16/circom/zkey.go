@@ -40,8 +40,10 @@ var zkeyFormat = format{magic: "zkey", version: 1, kind: inputfile.Key, sections
 // [groth16.Points] that view the file, so the file must not change, and they
 // must not be used once the key is closed. Its matrices, which have equally
 // many rows, and its verifying key are copies.
+//
+// It also reads arkworks' form of a BN254 .zkey, an .arkzkey, compressed or not.
 func OpenKey(path string) (*groth16.ProvingKey, error) {
-	file, err := inputfile.Map(path, zkeyFormat.magic)
+	file, err := inputfile.MapIf(path, func(head []byte) bool { return isZkey(head) || IsArkworksKey(head) })
 	if err != nil {
 		return nil, inputError(path, err)
 	}
@@ -58,7 +60,12 @@ func OpenKey(path string) (*groth16.ProvingKey, error) {
 	return key, nil
 }
 
+func isZkey(head []byte) bool { return bytes.HasPrefix(head, []byte(zkeyFormat.magic)) }
+
 func parseKey(data []byte) (*groth16.ProvingKey, error) {
+	if ark := newArkReader(data); ark != nil {
+		return ark.key()
+	}
 	bodies, err := zkeyFormat.split(data)
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package inputfile
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -32,6 +33,11 @@ type Mapping struct {
 // instead: all of it, or only enough for [Describe] if it starts otherwise. Of a
 // device, which may have no end, only that much is read.
 func Map(path, magic string) (*Mapping, error) {
+	return MapIf(path, func(head []byte) bool { return bytes.HasPrefix(head, []byte(magic)) })
+}
+
+// MapIf is [Map] for a file whose first [HeadSize] bytes should pass a test.
+func MapIf(path string, wanted func(head []byte) bool) (*Mapping, error) {
 	f, info, err := open(path)
 	if err != nil {
 		return nil, err
@@ -47,7 +53,7 @@ func Map(path, magic string) (*Mapping, error) {
 	defer func() { _ = f.Close() }()
 	r := bufio.NewReader(f)
 	head, _ := r.Peek(HeadSize)
-	if info.Mode()&fs.ModeDevice != 0 || len(head) < len(magic) || string(head[:len(magic)]) != magic {
+	if info.Mode()&fs.ModeDevice != 0 || !wanted(head) {
 		return &Mapping{Data: head, path: path}, nil
 	}
 	data, err := io.ReadAll(r)

@@ -37,6 +37,9 @@ type Family interface {
 type Layout struct {
 	// Extensions are those of a key's files, with the proving key's first.
 	Extensions []string
+	// Alternatives gives, for one of those or for Calculator, the extension of another
+	// format of that file, which serves if the first is not there.
+	Alternatives map[string]string
 	// Hashes lists the values that [Input.HashToField] may have.
 	Hashes []string
 
@@ -72,7 +75,7 @@ type Calculating interface {
 	Compile(ctx context.Context, c Calculator) error
 }
 
-// Warning is a [Key] that may be unfit for real use.
+// Warning is a [Key] that may be unfit for real use, or whose calculator may be slow.
 type Warning interface {
 	// Warning returns what to tell the user wherever the open key is used, or "".
 	Warning() string

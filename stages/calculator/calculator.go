@@ -114,9 +114,14 @@ func (c *Calculator) Info() Info {
 	return Info{Curve: c.shape.Curve, Variables: c.shape.Variables, Inputs: c.shape.Inputs, Memory: c.memory}
 }
 
-// Untraced returns why every calculation runs on wazero, which is far slower than
-// a trace. It returns nil if they do not.
-func (c *Calculator) Untraced() error { return c.untraced }
+// Untraced returns a warning that says why, if the calculator could not be traced and
+// every calculation runs on wazero. Otherwise it returns nil.
+func (c *Calculator) Untraced() error {
+	if c.untraced == nil {
+		return nil
+	}
+	return fmt.Errorf("the calculator could not be traced, so it runs on wazero, which is far slower: %w", c.untraced)
+}
 
 // Check returns an error unless the calculator has the curve and length of key.
 func (c *Calculator) Check(key *groth16.ProvingKey) error {

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/fixture"
 	"github.com/provegraph/provegraph/stages"
@@ -190,6 +191,8 @@ func TestCache(t *testing.T) {
 // FuzzOpen holds that a program is either refused as such, or can describe itself.
 func FuzzOpen(f *testing.F) {
 	f.Add(read(f, checksWasm(newest)))
+	f.Add(firstGraph())
+	f.Add(busGraph(curve.BN254))
 	f.Add([]byte("\x00asm\x01\x00\x00\x00\x01\x04\x01\x60\x00\x00\x03\x02\x01\x00\x04\x04\x01\x70\x00\x01\x05\x03\x01\x00\x01" +
 		"\x07\x05\x01\x01f\x00\x00\x09\x07\x01\x00\x41\x00\x0b\x01\x00\x0a\x06\x01\x04\x01\x02\x7f\x0b\x0b\x07\x01\x00\x41\x00\x0b\x01x"))
 	f.Fuzz(func(t *testing.T, code []byte) {

@@ -75,7 +75,7 @@ func TestWhatCannotBeTracedRunsOnWazero(t *testing.T) {
 		require.ErrorContains(t, c.Untraced(), reason)
 		_, attributes, err := calculate(t, parse(t, c, text))
 		require.NoError(t, err)
-		assert.Equal(t, map[string]string{string(schema.Engine): schema.EngineWazero, string(schema.Untraced): c.Untraced().Error()}, attributes)
+		assert.Equal(t, map[string]string{string(schema.Engine): schema.EngineWazero, string(schema.Untraced): reason}, attributes)
 	}
 	t.Run("another field library", func(t *testing.T) {
 		for _, version := range []string{"2.0.3", newest} {

@@ -123,7 +123,6 @@ func (e *Engine) load(key keys.Key) (family.Key, error) {
 	loaded := key.Unopened()
 	_, err := loaded.Open(e.life)
 	if err == nil {
-		e.warn(loaded, "key", key.Name)
 		err = loaded.Load(e.life, g.Graphs, nil)
 	}
 	if calculating, ok := loaded.(family.Calculating); ok && err == nil {
@@ -132,6 +131,7 @@ func (e *Engine) load(key keys.Key) (family.Key, error) {
 	if err = cmp.Or(key.Check(), blameKey(err)); err != nil {
 		return nil, errors.Join(err, loaded.Close())
 	}
+	e.warn(loaded, "key", key.Name)
 	return loaded, nil
 }
 

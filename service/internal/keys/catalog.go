@@ -43,14 +43,40 @@ type Key struct {
 // path returns that of one of the key's files.
 func (k Key) path(extension string) string { return k.stem + extension }
 
-// Unopened returns the family's key for these files.
-func (k Key) Unopened() family.Key {
-	var paths []string
-	for _, extension := range k.family.Layout().Extensions {
-		paths = append(paths, k.path(extension))
+// extension returns the extension under which a file of that layout is there, or else the usual one.
+func (k Key) extension(layout family.Layout, usual string) string {
+	if other := layout.Alternatives[usual]; other != "" && !exists(k.path(usual)) && exists(k.path(other)) {
+		return other
 	}
-	return k.family.Key(paths...)
+	return usual
 }
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// paths returns those of the key's files.
+func (k Key) paths() (paths []string) {
+	for _, file := range k.files {
+		paths = append(paths, k.path(filepath.Ext(file.Name())))
+	}
+	return paths
+}
+
+// trimKeyExtension returns a file's name without the extension of a proving key, if it has one.
+func trimKeyExtension(file string) (name string, ok bool) {
+	extension := filepath.Ext(file)
+	for _, f := range families {
+		if layout := f.Layout(); extension != "" && (extension == layout.Extensions[0] || extension == layout.Alternatives[layout.Extensions[0]]) {
+			return strings.TrimSuffix(file, extension), true
+		}
+	}
+	return file, false
+}
+
+// Unopened returns the family's key for these files.
+func (k Key) Unopened() family.Key { return k.family.Key(k.paths()...) }
 
 // Describe returns the key as the API shows it.
 func (k Key) Describe() *api.Key {
@@ -143,13 +169,15 @@ func (c *Catalog) find(name string) (Key, error) {
 	}
 	key := Key{Name: name, stem: filepath.Join(c.dir, name)}
 	for _, f := range families {
-		if _, err := os.Stat(key.path(f.Layout().Extensions[0])); c.dir == "" || errors.Is(err, fs.ErrNotExist) {
+		layout := f.Layout()
+		first := key.extension(layout, layout.Extensions[0])
+		if c.dir == "" || !exists(key.path(first)) {
 			continue
 		}
 		if key.files != nil {
-			return Key{}, fmt.Errorf("key %q: both %s and %s have that name", name, key.files[0].Name(), name+f.Layout().Extensions[0])
+			return Key{}, fmt.Errorf("key %q: both %s and %s have that name", name, key.files[0].Name(), name+first)
 		}
-		for _, extension := range f.Layout().Extensions {
+		for _, extension := range append([]string{first}, layout.Extensions[1:]...) {
 			info, err := os.Stat(key.path(extension))
 			if err == nil && !info.Mode().IsRegular() {
 				err = errors.New("it is not a regular file")
@@ -164,14 +192,13 @@ func (c *Catalog) find(name string) (Key, error) {
 		if circuit, ok := CircuitOf(name); ok && c.params != "" {
 			return c.findFilecoin(circuit)
 		}
-		for _, f := range families {
-			if filepath.Ext(name) == f.Layout().Extensions[0] {
-				return Key{}, fmt.Errorf("%w: %q: leave the extension out", ErrNotFound, name)
-			}
+		if _, ok := trimKeyExtension(name); ok {
+			return Key{}, fmt.Errorf("%w: %q: leave the extension out", ErrNotFound, name)
 		}
 		return Key{}, fmt.Errorf("%w: %q", ErrNotFound, name)
 	}
-	if extension := key.family.Layout().Calculator; extension != "" {
+	if layout := key.family.Layout(); layout.Calculator != "" {
+		extension := key.extension(layout, layout.Calculator)
 		key.Calculator.Command = c.commands[name]
 		if _, err := os.Stat(key.path(extension)); err == nil {
 			key.Calculator.Path = key.path(extension)
@@ -189,10 +216,8 @@ func (c *Catalog) List(ctx context.Context) ([]Key, error) {
 	}
 	names := c.filecoinNames()
 	for _, entry := range entries {
-		for _, f := range families {
-			if name, ok := strings.CutSuffix(entry.Name(), f.Layout().Extensions[0]); ok && CheckName(name) == nil {
-				names = append(names, name)
-			}
+		if name, ok := trimKeyExtension(entry.Name()); ok && CheckName(name) == nil {
+			names = append(names, name)
 		}
 	}
 	errs := []error{err}

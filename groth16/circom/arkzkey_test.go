@@ -1,0 +1,103 @@
+package circom
+
+import (
+	"math/big"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/fixture"
+)
+
+// arkzkey serializes a key as arkworks does.
+func arkzkey(t *testing.T, key *groth16.ProvingKey, compressed bool) (file []byte) {
+	count := func(n int) { file = le.AppendUint64(file, uint64(n)) }
+	point := func(p groth16.Point) {
+		group := groupOf(key.Curve, p.Group())
+		xy, negative := group.Coordinates(p.Bytes()), group.Coordinates(p.Neg().Bytes())
+		half, flags := len(xy)/2, byte(0)
+		y, minusY := slices.Clone(xy[half:]), negative[half:]
+		slices.Reverse(y)
+		slices.Reverse(minusY)
+		if p.IsInfinity() {
+			flags = 0x40
+		} else if slices.CompareFunc(y, minusY, (*big.Int).Cmp) > 0 {
+			flags = 0x80
+		}
+		if compressed {
+			xy = xy[:half]
+		}
+		for _, v := range xy {
+			file = append(file, make([]byte, 32)...)
+			arith.PutLittleEndian(file[len(file)-32:], v)
+		}
+		file[len(file)-1] |= flags
+	}
+	list := func(g groth16.Group, source groth16.PointSource) {
+		points := pointsOf(t, key.Curve, g, source)
+		count(points.Len())
+		for i := range points.Len() {
+			point(points.At(i))
+		}
+	}
+	vk, fr := key.VerifyingKey, fieldOf(key.Curve)
+	for _, p := range []groth16.Point{vk.Alpha1, vk.Beta2, vk.Gamma2, vk.Delta2} {
+		point(p)
+	}
+	list(groth16.G1, vk.IC)
+	point(key.Beta1)
+	point(key.Delta1)
+	list(groth16.G1, key.A.Points)
+	list(groth16.G1, key.B1.Points)
+	list(groth16.G2, key.B2.Points)
+	list(groth16.G1, key.H)
+	list(groth16.G1, key.L.Points)
+	rows := key.MatrixA.Rows() - key.Public - 1
+	for _, n := range []int{key.Public + 1, key.Variables - key.Public, rows, int(key.MatrixA.Offsets[rows]), len(key.MatrixB.Columns), 0} {
+		count(n)
+	}
+	for _, m := range []*groth16.Matrix{key.MatrixA, key.MatrixB} {
+		count(rows)
+		for row := range rows {
+			count(int(m.Offsets[row+1] - m.Offsets[row]))
+			for k := m.Offsets[row]; k < m.Offsets[row+1]; k++ {
+				file = append(file, arith.Bytes([]groth16.Scalar{fr.FromMontgomery(fr.FromMontgomery(m.Values[k]))})...)
+				count(int(m.Columns[k]))
+			}
+		}
+	}
+	count(0)
+	return file
+}
+
+func TestArkzkeyIsTheZkeyItCameFrom(t *testing.T) {
+	for _, circuit := range fixture.Circuits() {
+		want := openKey(t, circuit.Key())
+		if want.Curve != curve.BN254 {
+			continue
+		}
+		for _, compressed := range []bool{true, false} {
+			file := arkzkey(t, want, compressed)
+			assert.Equal(t, written(t, WriteKey, want), written(t, WriteKey, openKey(t, save(t, file))), circuit)
+			public, err := CountPublic("", file)
+			require.NoError(t, err)
+			assert.Equal(t, want.Public, public)
+		}
+	}
+}
+
+func TestDamagedArkzkey(t *testing.T) {
+	for _, compressed := range []bool{true, false} {
+		file := arkzkey(t, openKey(t, fixture.Multiplier.Key()), compressed)
+		for size := 192; size < len(file); size += 37 {
+			_, err := ParseKey("key", file[:size])
+			requireBadInput(t, err, "key", "arkworks key (.arkzkey) that is cut short or damaged")
+		}
+	}
+	assert.False(t, IsArkworksKey(make([]byte, 1024)))
+}
