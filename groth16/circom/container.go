@@ -43,7 +43,7 @@ func (f format) scan(r io.Reader, size int64) (*scanner, error) {
 	if err != nil && !isEOF(err) {
 		return nil, inputfile.Cause(err)
 	}
-	if !bytes.HasPrefix(head, []byte(f.magic)) {
+	if inputfile.Describe(head) != f.kind {
 		more, _ := io.ReadFull(r, head[n:])
 		return nil, inputfile.WrongKind(head[:n+more], f.kind)
 	}
