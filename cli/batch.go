@@ -15,7 +15,6 @@ import (
 	"github.com/provegraph/provegraph/internal/atomicfile"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines/family"
-	"github.com/provegraph/provegraph/stages"
 )
 
 // batchWindow is how many inputs are open at once: enough to fill a graph.
@@ -35,7 +34,7 @@ is reported and does not stop the others; the exit code is then the highest of t
 	}
 	start, flags, native := a.addProving(cmd), a.addCalculator(cmd), addNativeCalculator(cmd)
 	out := cmd.Flags().String("out", ".", "write the proofs into this `directory`, which is created if need be")
-	program := cmd.Flags().String("wasm", "", "calculate each witness with this `file`, a .wasm or a graph from circom-witnesscalc")
+	program := addWasm(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		screen := &tally{out: a.stderr}
 		flags.Log = screen
@@ -59,11 +58,7 @@ type batch struct {
 
 func (b batch) run(ctx context.Context, inputs []string, out string) error {
 	defer func() { _ = b.key.Close() }()
-	extension, first := ".wtns", b.input.FirstStage
-	if b.input.Calculator.Exists() || first.Role == stages.RoleCalculate && !first.Inherited {
-		extension = ".json"
-	}
-	jobs, err := planBatch(inputs, extension, out)
+	jobs, err := planBatch(inputs, inputExtension(b.input), out)
 	if err != nil {
 		return badInput(err)
 	}

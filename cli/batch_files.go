@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/pipelines/family"
+	"github.com/provegraph/provegraph/stages"
 )
 
 const (
@@ -20,6 +22,14 @@ func (j job) about(message string) string {
 		return message
 	}
 	return j.input + ": " + message
+}
+
+// inputExtension returns the extension of the files that a directory stands for.
+func inputExtension(in family.Input) string {
+	if in.Calculator.Exists() || in.FirstStage.Role == stages.RoleCalculate && !in.FirstStage.Inherited {
+		return ".json"
+	}
+	return ".wtns"
 }
 
 func inputsOf(jobs []job) (paths []string) {

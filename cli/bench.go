@@ -19,7 +19,7 @@ func (a *app) benchCommand() *cobra.Command {
 		Use:   "bench",
 		Short: "Time proofs of a generated circuit, and verify each",
 		Long: `Time proofs of a generated circuit, from a witness in memory to its verified
-proof, with the key loaded beforehand.`,
+proof, with the key loaded beforehand. "bench inputs" times a circuit of your own.`,
 		Args: usageArgs,
 	}
 	var o bench.CircuitOptions
@@ -40,7 +40,7 @@ proof, with the key loaded beforehand.`,
 			return bench.Circuit(ctx, s, o)
 		})
 	}
-	cmd.AddCommand(a.benchFilecoinCommand(), a.benchKernelsCommand(), a.benchMixedCommand(), a.benchPoRepCommand(), a.benchServiceCommand())
+	cmd.AddCommand(a.benchFilecoinCommand(), a.benchInputsCommand(), a.benchKernelsCommand(), a.benchMixedCommand(), a.benchPoRepCommand(), a.benchServiceCommand())
 	return cmd
 }
 

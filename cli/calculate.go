@@ -92,6 +92,10 @@ func (p *proving) useCalculator(c family.Calculator, flags *calculatorFlags) {
 	p.input.Calculator, p.alsoRead = c, slices.Concat(p.alsoRead, []string{c.Path, flags.Symbols}, c.Command[:min(1, len(c.Command))])
 }
 
+func addWasm(cmd *cobra.Command) *string {
+	return cmd.Flags().String("wasm", "", "calculate each witness with this `file`, a .wasm or a graph from circom-witnesscalc")
+}
+
 func addNativeCalculator(cmd *cobra.Command) *string {
 	return cmd.Flags().String("calculator", "", "calculate with this native `program`, which may have arguments with <input> and <output>")
 }

@@ -79,6 +79,8 @@ func TestFamilies(t *testing.T) {
 	setup, assignment := addGnark(t, keys), addBellman(t, keys)
 	write(t, keys, "native.zkey", read(t, fixture.Chain.Key()))
 	script := write(t, t.TempDir(), "calculator", fmt.Appendf(nil, "#!/bin/sh\ngrep -q good \"$1\" && cp %q \"$2\"\n", fixture.Chain.Witness()))
+	write(t, keys, "other.arkzkey", read(t, fixture.Multiplier.Key())) // files are known by their contents
+	write(t, keys, "other.graph", read(t, fixture.Multiplier.Path("circuit.wasm")))
 	write(t, keys, "idle.zkey", read(t, fixture.Linear.Key()))
 	write(t, keys, "damaged.zkey", read(t, fixture.Multiplier.Key())[:1000])
 	write(t, keys, "misfit.zkey", read(t, fixture.Nested.Key()))
@@ -92,6 +94,9 @@ func TestFamilies(t *testing.T) {
 	t.Run("circom, through a native calculator", func(t *testing.T) {
 		p := r.in(t).prove("native", client.Bytes([]byte(`{"good": 1}`))).Proofs[0]
 		assert.NoError(t, circom.VerifyJSON(read(t, fixture.Chain.VerifyingKey()), read(t, fixture.Chain.Public()), []byte(p.ProofJson)))
+	})
+	t.Run("circom, under the extensions of arkworks and circom-witnesscalc", func(t *testing.T) {
+		assertDoubles(t, r.in(t).prove("other", client.Bytes([]byte(`{"a": 2, "b": 5}`))), 5)
 	})
 	t.Run("partitions come back in order", func(t *testing.T) {
 		assertDoubles(t, r.in(t).prove(product, doubling(3), doubling(1), doubling(2)), 3, 1, 2)

@@ -78,6 +78,12 @@ func TestSynthesizeExec(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, "s3crets3cret", string(printed))
 	})
+	t.Run("reports the assertion that circom's calculator names, and nothing else of its output", func(t *testing.T) {
+		const report = `echo s3cret; printf 'Failed assert in template/function Num2' >&2; echo 'Bits line 38. Followed trace of components: main.s3cret' >&2; exit 134`
+		err := proveWithProgram(t.Context(), t, witness, "1m", script(report)...)
+		assert.ErrorContains(t, err, "an assertion failed in template Num2Bits at line 38")
+		assert.NotContains(t, err.Error(), "s3cret")
+	})
 	t.Run("kills the program at its time limit", func(t *testing.T) {
 		err := proveWithProgram(t.Context(), t, witness, "1ms", script("sleep 1000")...)
 		require.ErrorContains(t, err, "killed at its time limit of 1ms")

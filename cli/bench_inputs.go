@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/provegraph/provegraph/circom"
+	"github.com/provegraph/provegraph/cli/internal/bench"
+	"github.com/provegraph/provegraph/pipelines/family"
+	"github.com/provegraph/provegraph/tracing"
+)
+
+func (a *app) benchInputsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "inputs circuit.zkey INPUT...",
+		Short: "Time proofs of your own key and inputs, and verify each",
+		Long: `Time proofs from the file of a witness, or of a calculator's input, to the verified
+proof, with the key loaded beforehand. The arguments are those of batch. The inputs
+are used in turn, and no proof is written.`,
+		Args: cobra.MinimumNArgs(2),
+	}
+	var o bench.InputsOptions
+	settings, trace, format := addSettings(cmd), addTrace(cmd), addFormat(cmd, "text", "json")
+	flags, native, program := a.addCalculator(cmd), addNativeCalculator(cmd), addWasm(cmd)
+	cmd.Flags().IntVar(&o.Proofs, "proofs", 0, "how many proofs to time (default: every input, and at least four times --jobs)")
+	cmd.Flags().IntVar(&o.Jobs, "jobs", 0, "how many proofs to run at once (default: as many as batch does)")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		o.Key = circom.Family{Calculator: flags.Options}.Key(args[0])
+		return a.measure(cmd.Context(), settings, *trace, false, *format, func(ctx context.Context, s bench.Setting, _ *tracing.Session) (report, error) {
+			defer func() { _ = o.Key.Close() }()
+			topology, err := s.Config.Topology(nil)
+			if err != nil {
+				return nil, err
+			}
+			in := family.Input{FirstStage: topology.Nodes[0], Calculator: family.Calculator{Path: *program, Command: nativeCommand(*native)}}
+			paths, err := listInputs(args[1:], inputExtension(in))
+			if err != nil {
+				return nil, badInput(err)
+			}
+			for _, in.Path = range paths {
+				o.Inputs = append(o.Inputs, in)
+			}
+			if _, err := o.Key.Open(ctx); err != nil {
+				return nil, err
+			}
+			return bench.Inputs(ctx, s, o)
+		})
+	}
+	return cmd
+}
