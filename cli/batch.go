@@ -17,9 +17,6 @@ import (
 	"github.com/provegraph/provegraph/pipelines/family"
 )
 
-// batchWindow is how many inputs are open at once: enough to fill a graph.
-const batchWindow = 32
-
 func (a *app) batchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "batch circuit.zkey INPUT... --out DIR",
@@ -76,7 +73,7 @@ func (b batch) run(ctx context.Context, inputs []string, out string) error {
 	var failures error
 	err = b.onDevice(ctx, key, len(jobs) == 1, func(g *family.Graphs) error {
 		var failed int
-		if failed, failures = b.proveAll(ctx, g, jobs); failed < len(jobs) {
+		if failed, failures = b.proveAll(ctx, g, jobs, g.Window(key)); failed < len(jobs) {
 			return ctx.Err() // so that the others' timings are printed
 		}
 		return failures
@@ -107,7 +104,7 @@ func (b batch) prepareOutputs(out string, jobs []job) error {
 	return b.checkOutputs([]string{b.trace}, inputsOf(jobs)...)
 }
 
-func (b batch) proveAll(ctx context.Context, g *family.Graphs, jobs []job) (failed int, _ error) {
+func (b batch) proveAll(ctx context.Context, g *family.Graphs, jobs []job, atOnce int) (failed int, _ error) {
 	var (
 		mu        sync.Mutex
 		worst     int
@@ -115,7 +112,7 @@ func (b batch) proveAll(ctx context.Context, g *family.Graphs, jobs []job) (fail
 	)
 	lines := &app{stderr: b.screen}
 	b.screen.start("proving", len(jobs))
-	window := pool.New().WithMaxGoroutines(batchWindow)
+	window := pool.New().WithMaxGoroutines(atOnce)
 	for _, j := range jobs {
 		if ctx.Err() != nil {
 			break

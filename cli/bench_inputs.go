@@ -41,9 +41,6 @@ are used in turn, and no proof is written.`,
 			for _, in.Path = range paths {
 				o.Inputs = append(o.Inputs, in)
 			}
-			if _, err := o.Key.Open(ctx); err != nil {
-				return nil, err
-			}
 			return bench.Inputs(ctx, s, o)
 		})
 	}

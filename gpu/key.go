@@ -29,10 +29,11 @@ func keyOf(item stage.Item) *Key {
 
 // Key is a proving key prepared for a backend. It is safe for concurrent use.
 type Key struct {
-	backend  *Backend
-	key      *groth16.ProvingKey
-	resident *device.Resident
-	loadTime time.Duration
+	backend   *Backend
+	key       *groth16.ProvingKey
+	resident  *device.Resident
+	loadTime  time.Duration
+	batchSize int
 
 	mu         sync.Mutex
 	workspaces map[stage.Grant]*Workspace // of the items in flight
@@ -85,7 +86,10 @@ func (b *Backend) loadKey(ctx context.Context, key *groth16.ProvingKey, progress
 	} else if err != nil {
 		return nil, blameInput(err)
 	}
-	return &Key{backend: b, key: key, resident: resident, loadTime: time.Since(start), workspaces: map[stage.Grant]*Workspace{}}, nil
+	return &Key{
+		backend: b, key: key, resident: resident, loadTime: time.Since(start),
+		batchSize: min(b.BatchSize(key), resident.StackSize()), workspaces: map[stage.Grant]*Workspace{},
+	}, nil
 }
 
 // Groth16 returns the key that was loaded.

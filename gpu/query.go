@@ -61,3 +61,22 @@ func (q Query) Of(key *groth16.ProvingKey) groth16.Query {
 
 // Sums holds a sum for each of some queries.
 type Sums map[Query]groth16.Point
+
+func sumsOf(queries []Query, points []groth16.Point) Sums {
+	sums := Sums{}
+	for i, q := range queries {
+		sums[q] = points[i]
+	}
+	return sums
+}
+
+func namesOf(queries []Query) (names []string) {
+	for _, q := range queries {
+		names = append(names, q.String())
+	}
+	return names
+}
+
+func inSortOrder(queries []Query) []Query {
+	return slices.DeleteFunc(slices.Clone(sortOrder), func(q Query) bool { return !slices.Contains(queries, q) })
+}

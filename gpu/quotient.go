@@ -12,20 +12,28 @@ import (
 
 // Evaluate multiplies the witness into the key's matrices. It returns the witness
 // with a and b, which are in the workspace's own vectors.
-func (s *Slot) Evaluate(ctx context.Context, witness Vector) (v Vectors, err error) {
+func (s *Slot) Evaluate(ctx context.Context, witness Vector) (Vectors, error) {
+	v, err := s.beginEvaluation(ctx, witness)
+	if err != nil {
+		return v, err
+	}
+	return v, s.base.Compute(ctx, "evaluate a and b", func(ops *device.Ops) { evaluateSides(ops, v) })
+}
+
+// beginEvaluation returns the witness on the device, and the memory for a and b.
+func (s *Slot) beginEvaluation(ctx context.Context, witness Vector) (v Vectors, err error) {
 	if !s.key.key.HasMatrices() {
 		return v, &groth16.InputError{Err: errors.New("the key has no matrices, so a and b must be given")}
 	}
-	if v.Witness, err = s.placeWitness(ctx, witness); err != nil {
-		return v, err
+	if v.Witness, err = s.placeWitness(ctx, witness); err == nil {
+		v.A, v.B, _, err = s.vectors()
 	}
-	if v.A, v.B, _, err = s.vectors(); err != nil {
-		return v, err
-	}
-	return v, s.base.Compute(ctx, "evaluate a and b", func(ops *device.Ops) {
-		ops.Product(v.A, aVector, v.Witness)
-		ops.Product(v.B, bVector, v.Witness)
-	})
+	return v, err
+}
+
+func evaluateSides(ops *device.Ops, v Vectors) {
+	ops.Product(v.A, aVector, v.Witness)
+	ops.Product(v.B, bVector, v.Witness)
 }
 
 // vectors returns the memory in which the quotient is computed.
@@ -59,31 +67,43 @@ func (s *Slot) Quotient(ctx context.Context) (_ Vector, err error) {
 //
 // It works in the workspace's own a and b, so it can be called once for a partition.
 // The result takes the place of a, and the memory of b goes back to the pool.
-func (s *Slot) QuotientOf(ctx context.Context, a, b Vector) (_ Vector, err error) {
-	key := s.key.key
-	if a.Len != b.Len || a.Len > key.Domain.Size() {
-		return Vector{}, &groth16.InputError{Err: fmt.Errorf("a and b have %d and %d rows, and the key's domain has %d", a.Len, b.Len, key.Domain.Size())}
-	}
-	x, y, z, err := s.vectors()
+func (s *Slot) QuotientOf(ctx context.Context, a, b Vector) (Vector, error) {
+	q, err := s.beginQuotient(ctx, a, b)
 	if err != nil {
 		return Vector{}, err
 	}
-	if overlap(a, y) || overlap(b, x) {
-		return Vector{}, errors.New("a is in the workspace's memory for b, or b in that for a")
+	if err := s.base.Compute(ctx, "transforms", func(ops *device.Ops) { quotient(ops, s.key.key, q) }); err != nil {
+		return Vector{}, err
+	}
+	return s.endQuotient(q.x)
+}
+
+// quotientVectors are the two sides, and the memory to work in. x may be a, and y may be b.
+type quotientVectors struct{ a, b, x, y, z Vector }
+
+// beginQuotient checks a and b, brings them to the device, and claims the workspace's vectors.
+func (s *Slot) beginQuotient(ctx context.Context, a, b Vector) (q quotientVectors, err error) {
+	if n := s.key.key.Domain.Size(); a.Len != b.Len || a.Len > n {
+		return q, &groth16.InputError{Err: fmt.Errorf("a and b have %d and %d rows, and the key's domain has %d", a.Len, b.Len, n)}
+	}
+	if q.x, q.y, q.z, err = s.vectors(); err != nil {
+		return q, err
+	}
+	if overlap(a, q.y) || overlap(b, q.x) {
+		return q, errors.New("a is in the workspace's memory for b, or b in that for a")
 	}
 	if s.consumed.Swap(true) {
-		return Vector{}, errConsumed
+		return q, errConsumed
 	}
-	if a, err = s.placeSide(ctx, aVector, a); err != nil {
-		return Vector{}, err
+	if q.a, err = s.placeSide(ctx, aVector, a); err == nil {
+		q.b, err = s.placeSide(ctx, bVector, b)
 	}
-	if b, err = s.placeSide(ctx, bVector, b); err != nil {
-		return Vector{}, err
-	}
-	if err := s.base.Compute(ctx, "transforms", func(ops *device.Ops) { quotient(ops, key, a, b, x, y, z) }); err != nil {
-		return Vector{}, err
-	}
-	return x.Slice(0, key.H.Len()), s.base.Free(bVector, cVector)
+	return q, err
+}
+
+// endQuotient returns the part of x that the H points take, and frees the other vectors.
+func (s *Slot) endQuotient(x Vector) (Vector, error) {
+	return x.Slice(0, s.key.key.H.Len()), s.base.Free(bVector, cVector)
 }
 
 // overlap reports whether two vectors start at the same place.
@@ -107,12 +127,12 @@ func (s *Slot) placeSide(ctx context.Context, name string, v Vector) (placed Vec
 	return placed, nil
 }
 
-// quotient leaves the scalars for the H points in x, after six transforms. It works
-// in x, y and z, of which x may be a, and y may be b.
+// quotient leaves the scalars for the H points in x, after six transforms.
 //
 // Let A, B and C be the polynomials with the values a, b and a∘b on the domain. Then
 // AB - C = h (Xⁿ - 1), and on the coset Xⁿ - 1 is the constant gⁿ - 1, where g is the shift.
-func quotient(ops *device.Ops, key *groth16.ProvingKey, a, b, x, y, z Vector) {
+func quotient(ops *device.Ops, key *groth16.ProvingKey, q quotientVectors) {
+	a, b, x, y, z := q.a, q.b, q.x, q.y, q.z
 	domain, fr, one := key.Domain, arith.ID(key.Curve).Fr(), groth16.Scalar{1}
 	onCoset := func(dst, values, times Vector) {
 		ops.InverseNTT(domain, dst, values, device.Inverse{Scale: device.ToCoset, Times: times})

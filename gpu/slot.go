@@ -48,15 +48,24 @@ func (s *Slot) Run(ctx context.Context, name string, enqueue func(*cuda.Stream))
 // HMSM returns the sum of the H points times h. On a card, the slot is yielded
 // between batches to more urgent work.
 func (s *Slot) HMSM(ctx context.Context, h Vector) (groth16.Point, error) {
-	if want := s.key.key.H.Len(); h.Len != want {
-		return groth16.Point{}, fmt.Errorf("the quotient has %d scalars, and the key %d H points", h.Len, want)
-	}
-	h, err := s.base.Place(ctx, aVector, h)
+	h, err := s.placeQuotient(ctx, h)
 	if err != nil {
-		return groth16.Point{}, fmt.Errorf("the quotient: %w", blameInput(err))
+		return groth16.Point{}, err
 	}
 	sums, err := sumEach(ctx, s.base.MSM, device.Terms{Scalars: h}, []Query{H})
 	return sums[H], err
+}
+
+// placeQuotient checks a quotient's length, and brings it to the device.
+func (s *Slot) placeQuotient(ctx context.Context, h Vector) (Vector, error) {
+	if want := s.key.key.H.Len(); h.Len != want {
+		return Vector{}, fmt.Errorf("the quotient has %d scalars, and the key %d H points", h.Len, want)
+	}
+	h, err := s.base.Place(ctx, aVector, h)
+	if err != nil {
+		return Vector{}, fmt.Errorf("the quotient: %w", blameInput(err))
+	}
+	return h, nil
 }
 
 // placeWitness checks a witness's length, and brings it to the device.
@@ -86,17 +95,9 @@ func (k *Key) checkWitness(witness Vector) error {
 func sumEach(
 	ctx context.Context, msm func(context.Context, device.Terms, ...string) ([]groth16.Point, error), terms device.Terms, queries []Query,
 ) (Sums, error) {
-	names := make([]string, len(queries))
-	for i, q := range queries {
-		names[i] = q.String()
-	}
-	points, err := msm(ctx, terms, names...)
+	points, err := msm(ctx, terms, namesOf(queries)...)
 	if err != nil {
 		return nil, blameInput(err)
 	}
-	sums := Sums{}
-	for i, q := range queries {
-		sums[q] = points[i]
-	}
-	return sums, nil
+	return sumsOf(queries, points), nil
 }

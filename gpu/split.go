@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/provegraph/provegraph/gpu/device"
+	"github.com/provegraph/provegraph/internal/arith"
 )
 
 // Split is a witness sorted into zeros, ones and the rest. A query's whole sum
@@ -27,20 +28,24 @@ type Split struct {
 	sorted *sorted // nil if a stage has built the Split
 }
 
-// sorted is the device's record of which values are neither zero nor one.
+// sorted records that a witness's values are in range, and which are neither zero nor one.
 type sorted struct {
-	key  *Key
-	rest device.Terms
+	key     *Key
+	witness Vector
+	rest    device.Terms // empty if the witness was only checked
 }
 
-// isOf reports whether the record was made from that witness.
-func (s *sorted) isOf(witness Vector) bool {
+// hasChecked reports whether the record was made from that witness.
+func (s *sorted) hasChecked(witness Vector) bool {
 	if s == nil {
 		return false
 	}
-	own := s.rest.Scalars
+	own := s.witness
 	return own.Device == witness.Device && len(own.Host) == len(witness.Host) && (own.Host == nil || &own.Host[0] == &witness.Host[0])
 }
+
+// isOf reports whether the record has that witness's terms.
+func (s *sorted) isOf(witness Vector) bool { return s.hasChecked(witness) && s.rest.Scalars.Len > 0 }
 
 // Split is [Slot.SplitOf] for the witness that was uploaded.
 func (s *Slot) Split(ctx context.Context) (*Split, error) {
@@ -63,14 +68,37 @@ func (s *Slot) SplitOf(ctx context.Context, witness Vector) (*Split, error) {
 		split.Ones, err = sumEach(ctx, s.base.MSM, ones, WitnessQueries())
 		return split, err
 	}
+	split.Ones = s.key.noSums()
+	return split, nil
+}
+
+func (k *Key) noSums() Sums {
+	sums := Sums{}
 	for _, q := range WitnessQueries() {
-		split.Ones[q] = s.key.key.Curve.Infinity(q.Group())
+		sums[q] = k.key.Curve.Infinity(q.Group())
+	}
+	return sums
+}
+
+// denseSplit checks and counts the values of a witness on the host.
+func (k *Key) denseSplit(witness Vector) (*Split, error) {
+	split := &Split{Witness: witness, Dense: true, Ones: k.noSums(), sorted: &sorted{key: k, witness: witness}}
+	r := arith.ID(k.key.Curve).Fr().Modulus()
+	for i := range witness.Host {
+		switch v := &witness.Host[i]; {
+		case v[3] >= r[3] && !v.Less(r):
+			return nil, blameInput(&device.RangeError{Index: i, Curve: k.key.Curve})
+		case v[0]>>1|v[1]|v[2]|v[3] != 0:
+			split.RestCount++
+		default:
+			split.OneCount += int(v[0])
+		}
 	}
 	return split, nil
 }
 
 func (s *Slot) sort(ctx context.Context, witness Vector) (ones device.Terms, _ *sorted, err error) {
-	record := &sorted{key: s.key}
+	record := &sorted{key: s.key, witness: witness}
 	if ones, record.rest, err = s.base.Split(ctx, witnessVector, witness); err != nil {
 		return ones, nil, blameInput(err)
 	}
@@ -98,7 +126,7 @@ func (s *Slot) Tail(ctx context.Context, split *Split, queries []Query) (Sums, e
 	if split.Dense {
 		terms = device.Terms{Scalars: witness}
 	}
-	return sumEach(ctx, s.base.MSM, terms, slices.DeleteFunc(slices.Clone(sortOrder), func(q Query) bool { return !slices.Contains(queries, q) }))
+	return sumEach(ctx, s.base.MSM, terms, inSortOrder(queries))
 }
 
 // TailOnCPU is [Slot.Tail] on the CPU, wherever the split was made. It needs no

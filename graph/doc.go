@@ -30,6 +30,9 @@
 // leave their queues. Once the last stage of an item has returned, its hooks run
 // and its tokens go back. Only then does the caller get the [*StageError].
 //
+// A [stage.Gatherer] takes the items that are waiting for it together, on one worker
+// and under one lock. Each keeps its own priority, cancellation, result and trace.
+//
 // [Graph.Close] waits for the jobs that were submitted. Pools need no closing.
 //
 // # Tracing

@@ -60,9 +60,11 @@ type engine struct {
 type station struct {
 	*unit
 	line          *line      // its own, or that of its PerStage pool
-	room          [lanes]int // places taken, of capacity in each lane
+	room          [lanes]int // taken in each lane, of capacity places
+	coming        [lanes]int // tasks that a batch may wait for
 	stalled       [lanes]uint64
 	busy, waiting int
+	busySmall     int // how many of the busy workers have a small item
 	done, failed  int64
 }
 

@@ -34,6 +34,7 @@ type job struct {
 type item struct {
 	job         *job
 	index, lane int
+	room        int // what it takes of a place in a queue
 	input       any
 	amounts     []int64 // by claim
 	tasks       []task  // by unit
@@ -120,6 +121,9 @@ func (j *job) measure() (err error) {
 			if it.amounts[c.index], err = c.peak(&it.tasks[c.at.index]); err != nil {
 				return err
 			}
+		}
+		if err := it.measureBatches(); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/provegraph/provegraph/graph/internal/dag"
 	"github.com/provegraph/provegraph/internal/suggest"
@@ -24,11 +25,13 @@ type layout struct {
 // A node is one stage, or the graph's input, which has no Run.
 type node struct {
 	stage.Instance
-	name, use      string
-	role           stage.Role
-	inherited      bool
-	after          []string
-	workers, queue int
+	name, use           string
+	role                stage.Role
+	inherited           bool
+	after               []string
+	workers, queue      int
+	batch, smallWorkers int
+	batchWait           time.Duration
 
 	index   int
 	inputs  []*node // in the order of Instance.Inputs
@@ -73,6 +76,12 @@ func (l *layout) add(n *node) error {
 		return nodeError(n.name, "", "the name is reserved for the graph's input")
 	case slices.Contains(names(l.nodes), n.name):
 		return nodeError(n.name, "", "two stages have this name")
+	case n.batch < 0 || n.batch > place:
+		return nodeError(n.name, "batch", "%d is not between 0 and %d", n.batch, place)
+	case n.batchWait < 0:
+		return nodeError(n.name, "batch-wait", "it is negative")
+	case n.Gathering == nil && (n.batch > 1 || n.batchWait > 0):
+		return nodeError(n.name, "batch", "this stage takes its items one at a time")
 	case n.Run == nil:
 		return nodeError(n.name, "use", "the stage is nil")
 	case n.workers < 0 || n.workers > maxSize:

@@ -153,7 +153,7 @@ func (q *line) next(d *domain) (*task, error) {
 				break
 			}
 			if q.kind == forWorker {
-				if why := t.obstacle(q.scan); why != "" {
+				if why := t.obstacle(d, q.scan); why != "" {
 					t.waitFor(d, why, 0)
 					continue
 				}
@@ -175,16 +175,18 @@ func (q *line) next(d *domain) (*task, error) {
 }
 
 // obstacle says what keeps the task from starting, other than tokens.
-func (t *task) obstacle(scan uint64) string {
+func (t *task) obstacle(d *domain, scan uint64) string {
 	s := t.station
 	switch {
-	case s.busy >= s.workers:
+	case t.lacksWorker():
 		return schema.WaitQueue
 	case t.resume != nil: // it has yielded, and kept its room
 		return ""
 	case s.stalled[t.item.lane] == scan || !t.hasRoomAhead():
 		s.stalled[t.item.lane] = scan // keeps the lane in order
 		return schema.WaitRoom
+	case t.awaitsBatch(d):
+		return schema.WaitBatch
 	}
 	return ""
 }

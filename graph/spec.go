@@ -3,6 +3,7 @@ package graph
 import (
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/provegraph/provegraph/stage"
 )
@@ -33,6 +34,16 @@ type Node struct {
 	Queue int
 	// Options decodes the implementation's options. Nil keeps the defaults.
 	Options stage.Decoder
+
+	// Batch limits how many items a [stage.Gatherer] takes together. Zero leaves that to
+	// the stage, and 1 turns gathering off.
+	Batch int
+	// BatchWait is the longest that an item waits for its batch to fill. It waits only
+	// while other items are on their way to the stage, and never if it is urgent.
+	BatchWait time.Duration
+	// SmallWorkers, if it is above Workers, is how many items the stage works on at once
+	// as long as no more than Workers are large. An item is small if some stage may gather it.
+	SmallWorkers int
 }
 
 // A Group fuses nodes: one worker runs them one after another, and holds their
@@ -52,7 +63,10 @@ func Resolve[In, Out any](registry *stage.Registry, spec Spec) (*Plan[In, Out], 
 	}
 	nodes := make([]*node, len(spec.Nodes))
 	for i, s := range spec.Nodes {
-		n := &node{name: s.Name, use: s.Use, after: slices.Clone(s.After), workers: s.Workers, queue: s.Queue}
+		n := &node{
+			name: s.Name, use: s.Use, after: slices.Clone(s.After), workers: s.Workers, queue: s.Queue,
+			batch: s.Batch, batchWait: s.BatchWait, smallWorkers: s.SmallWorkers,
+		}
 		if n.use == "" {
 			n.use = n.name
 		}

@@ -1,6 +1,8 @@
 package graph
 
 import (
+	"time"
+
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/tracing/schema"
 )
@@ -12,6 +14,7 @@ type task struct {
 	item    *item
 	station *station
 	leases  leaseSet // PerStage
+	batch   stage.Batch
 
 	// Owned by the worker.
 	node *node // the stage that is running
@@ -25,6 +28,10 @@ type task struct {
 	shard                 int
 	queued                bool // counted in station.waiting
 	hasRoom, hasWorker    bool
+	followers             []*task       // the rest of its batch
+	coming                bool          // counted in station.coming
+	deadline              time.Time     // of its wait for a batch
+	timer                 *time.Timer   // for that
 	resume                chan struct{} // set while it has yielded
 	waits                 []interval    // the worker's own while the task is in no line
 }
@@ -72,13 +79,16 @@ func (t *task) wait(d *domain, q *line, want int64) {
 
 func (t *task) admissible() bool {
 	e := t.item.job.engine
-	return t.station.room[t.item.lane] < t.station.capacity && (e.maxInFlight == 0 || e.inFlight < e.maxInFlight)
+	return t.fits() && (e.maxInFlight == 0 || e.inFlight < e.maxInFlight)
 }
 
 func (t *task) admit(d *domain) {
 	t.item.admitted = true
 	t.item.job.engine.inFlight++
 	t.takeRoom()
+	for i := range t.item.tasks {
+		t.item.tasks[i].setComing(d, true)
+	}
 	t.advance(d)
 }
 
@@ -98,6 +108,7 @@ func (t *task) advance(d *domain) {
 	if s.lock != nil {
 		want = it.amounts[s.lock.index]
 	}
+	t.setComing(d, false)
 	t.wait(d, s.line, want)
 }
 
@@ -108,16 +119,21 @@ func (t *task) advance(d *domain) {
 // items. The halves that wait there are bounded by the other branch's queues.
 func (t *task) hasRoomAhead() bool {
 	for _, u := range t.station.succs {
-		if next := &t.item.tasks[u.index]; next.unstarted == 1 && next.station.room[t.item.lane] >= u.capacity {
+		if next := &t.item.tasks[u.index]; next.unstarted == 1 && !next.fits() {
 			return false
 		}
 	}
 	return true
 }
 
+// fits reports whether the task's queue has room for it.
+func (t *task) fits() bool {
+	return t.station.room[t.item.lane]+t.item.room <= t.station.capacity*place
+}
+
 func (t *task) takeRoom() {
 	t.hasRoom = true
-	t.station.room[t.item.lane]++
+	t.station.room[t.item.lane] += t.item.room
 }
 
 func (t *task) freeRoom(d *domain) {
@@ -125,7 +141,7 @@ func (t *task) freeRoom(d *domain) {
 		return
 	}
 	t.hasRoom = false
-	t.station.room[t.item.lane]--
+	t.station.room[t.item.lane] -= t.item.room
 	e := t.item.job.engine
 	if t.station.unit == e.entry {
 		d.mark(&e.admission)
@@ -148,13 +164,20 @@ func (t *task) setQueued(queued bool) {
 func (t *task) start(d *domain) {
 	t.setQueued(false)
 	t.hasWorker = true
-	t.station.busy++
+	t.countBusy(1)
 	if t.resume != nil {
 		t.waitFor(d, "", 0)
 		close(t.resume)
 		t.resume = nil
 		return
 	}
+	t.begin(d)
+	t.gather(d, t.station.line)
+	d.started = append(d.started, t)
+}
+
+// begin moves a task from its own queue's room to that of the stages after it.
+func (t *task) begin(d *domain) {
 	t.waitFor(d, schema.WaitQueue, 0) // until the goroutine runs
 	t.item.running++
 	t.freeRoom(d)
@@ -164,13 +187,24 @@ func (t *task) start(d *domain) {
 			next.takeRoom()
 		}
 	}
-	d.started = append(d.started, t)
+}
+
+// lacksWorker reports whether all the workers that could take the task are busy.
+func (t *task) lacksWorker() bool {
+	s := t.station
+	return s.busy >= max(s.workers, s.nodes[0].smallWorkers) || !t.item.isSmall() && s.busy-s.busySmall >= s.workers
+}
+
+func (t *task) countBusy(change int) {
+	if t.station.busy += change; t.item.isSmall() {
+		t.station.busySmall += change
+	}
 }
 
 func (t *task) freeWorker(d *domain) {
 	if t.hasWorker {
 		t.hasWorker = false
-		t.station.busy--
+		t.countBusy(-1)
 		d.mark(t.station.line)
 	}
 }
@@ -183,6 +217,7 @@ func (t *task) withdraw(d *domain) {
 		t.waitFor(d, "", 0)
 	}
 	t.setQueued(false)
+	t.setComing(d, false)
 	t.freeRoom(d)
 }
 

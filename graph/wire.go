@@ -2,6 +2,7 @@ package graph
 
 import (
 	"reflect"
+	"time"
 
 	"github.com/provegraph/provegraph/stage"
 )
@@ -32,6 +33,11 @@ func Workers(n int) NodeOption { return func(nd *node) { nd.workers = n } }
 
 // Queue sets [Node.Queue].
 func Queue(n int) NodeOption { return func(nd *node) { nd.queue = n } }
+
+// Batch sets [Node.Batch] and [Node.BatchWait].
+func Batch(size int, wait time.Duration) NodeOption {
+	return func(nd *node) { nd.batch, nd.batchWait = size, wait }
+}
 
 // Then adds a stage that reads from a port, and returns its output.
 func Then[In, Out any](from Port[In], name string, s stage.Stage[In, Out], options ...NodeOption) Port[Out] {

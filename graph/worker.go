@@ -12,6 +12,9 @@ func (t *task) work() {
 }
 
 func (t *task) run() *task {
+	if len(t.followers) > 0 {
+		return t.runBatch()
+	}
 	returned := false
 	defer func() {
 		if returned {

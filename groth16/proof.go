@@ -52,6 +52,22 @@ func Assemble(key *ProvingKey, sums Sums, blinding Blinding) Proof {
 //
 // It trusts vk: the readers of this module call [VerifyingKey.Validate].
 func Verify(vk *VerifyingKey, public []Scalar, proof Proof) error {
+	if err := checkClaim(vk, public, proof); err != nil {
+		return err
+	}
+	// e(A, B) = e(α, β) e(Σ public·IC, γ) e(C, δ)
+	g1 := slices.Concat(proof.A.Neg().Bytes(), vk.Alpha1.Bytes(), vk.inputSum(public).Bytes(), proof.C.Bytes())
+	g2 := slices.Concat(proof.B.Bytes(), vk.Beta2.Bytes(), vk.Gamma2.Bytes(), vk.Delta2.Bytes())
+	if !arith.ID(vk.Curve).Pairing().IsOne(g1, g2) {
+		return errPairing
+	}
+	return nil
+}
+
+var errPairing = fmt.Errorf("%w: the pairing check failed", ErrInvalidProof)
+
+// checkClaim makes every check but the pairing.
+func checkClaim(vk *VerifyingKey, public []Scalar, proof Proof) error {
 	if want := vk.IC.Len() - 1; len(public) != want {
 		return fmt.Errorf("there are %d public values but the verifying key expects %d", len(public), want)
 	}
@@ -65,12 +81,6 @@ func Verify(vk *VerifyingKey, public []Scalar, proof Proof) error {
 	err := validatePoints(vk.Curve, namedPoint{"A", G1, proof.A}, namedPoint{"B", G2, proof.B}, namedPoint{"C", G1, proof.C})
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrInvalidProof, err)
-	}
-	// e(A, B) = e(α, β) e(Σ public·IC, γ) e(C, δ)
-	g1 := slices.Concat(proof.A.Neg().Bytes(), vk.Alpha1.Bytes(), vk.inputSum(public).Bytes(), proof.C.Bytes())
-	g2 := slices.Concat(proof.B.Bytes(), vk.Beta2.Bytes(), vk.Gamma2.Bytes(), vk.Delta2.Bytes())
-	if !arith.ID(vk.Curve).Pairing().IsOne(g1, g2) {
-		return fmt.Errorf("%w: the pairing check failed", ErrInvalidProof)
 	}
 	return nil
 }

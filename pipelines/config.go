@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/provegraph/provegraph/gpu"
 )
@@ -62,6 +63,12 @@ type Stage struct {
 	Options map[string]any `yaml:"options,omitempty"`
 	// Remove takes the stage out. Those after it then read its input.
 	Remove bool `yaml:"remove,omitempty"`
+	// Batch limits how many small partitions the stage takes together, if it can do
+	// that. Zero leaves it to the stage, and 1 turns it off.
+	Batch int `yaml:"batch,omitempty"`
+	// BatchWait is the longest that a partition waits for others that are on their
+	// way to the stage. With zero, a batch is whatever is already waiting.
+	BatchWait time.Duration `yaml:"batch-wait,omitempty"`
 }
 
 // maxSlots is far more than a card can use; each has streams and scratch memory.
@@ -153,6 +160,7 @@ func (s Stage) over(base Stage) Stage {
 	return Stage{
 		Use: cmp.Or(s.Use, base.Use), After: s.After, Workers: cmp.Or(s.Workers, base.Workers), Queue: cmp.Or(s.Queue, base.Queue),
 		Options: overlay(base.Options, s.Options), Remove: s.Remove || base.Remove,
+		Batch: cmp.Or(s.Batch, base.Batch), BatchWait: cmp.Or(s.BatchWait, base.BatchWait),
 	}
 }
 

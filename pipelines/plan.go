@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"maps"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -59,6 +60,7 @@ func resolve[In, Out any](c Config, registry *stage.Registry) (*graph.Plan[In, O
 		}
 		spec.Nodes = append(spec.Nodes, graph.Node{
 			Name: name, Use: s.Use, After: after, Workers: s.Workers, Queue: s.Queue,
+			Batch: s.Batch, BatchWait: s.BatchWait, SmallWorkers: smallWorkers(name, s),
 			Options: func(options any) error {
 				tails[name], _ = options.(*stages.TailOptions)
 				return tree.Decode(givenOptions(s), options, "option")
@@ -76,6 +78,16 @@ func resolve[In, Out any](c Config, registry *stage.Registry) (*graph.Plan[In, O
 		return nil, c.graphError(err)
 	}
 	return p, wiring{p.Topology(), tails}.check()
+}
+
+// smallWorkers gives small partitions a worker for each core in the two stages that
+// compute on one, unless the configuration has changed the stage's workers.
+func smallWorkers(name string, s Stage) int {
+	const defaultWorkers = 4 // as in builtin/prestage.yaml
+	if use := cmp.Or(s.Use, name); s.Workers != defaultWorkers || use != "synthesize" && use != "assemble" {
+		return 0
+	}
+	return runtime.GOMAXPROCS(0)
 }
 
 func givenOptions(s Stage) tree.Map {

@@ -14,6 +14,8 @@ type Instance struct {
 	// Run takes values of the input types; b is nil unless this is a join. Run
 	// itself is nil if the stage was.
 	Run func(ctx context.Context, item Item, a, b any) (any, error)
+	// Gathering is nil unless the stage is a [Gatherer].
+	Gathering *Gathering
 }
 
 // Erase returns s as an [Instance].
@@ -21,6 +23,9 @@ func Erase[In, Out any](s Stage[In, Out]) Instance {
 	inst := Instance{Inputs: []reflect.Type{reflect.TypeFor[In]()}, Output: reflect.TypeFor[Out]()}
 	if n, ok := s.(Needer); ok {
 		inst.Needs = n.Needs()
+	}
+	if g, ok := s.(Gatherer[In, Out]); ok {
+		inst.Gathering = eraseGatherer(g)
 	}
 	if s != nil {
 		inst.Run = func(ctx context.Context, item Item, a, _ any) (any, error) {

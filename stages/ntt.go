@@ -13,18 +13,30 @@ import (
 //	h = (A B - C) / (Xⁿ - 1)             where A, B and C interpolate a, b and a∘b
 //
 // The key's [groth16.QuotientForm] says whether h is given as values or as coefficients.
-func NTT() stage.Stage[Uploaded, Quotient] { return onDevice(ntt) }
+func NTT() stage.Stage[Uploaded, Quotient] { return onDevice[Uploaded, Quotient]{ntt, nttAll} }
 
-func ntt(ctx context.Context, slot *gpu.Slot, in Uploaded) (_ Quotient, err error) {
-	sides := gpu.Vectors(in)
-	if sides.A.Len == 0 && sides.B.Len == 0 {
-		if sides = slot.Uploaded(); sides.A.Len == 0 {
-			sides, err = slot.Evaluate(ctx, witnessOf(slot, in))
+func ntt(ctx context.Context, _ stage.Item, slot *gpu.Slot, in Uploaded) (_ Quotient, err error) {
+	v := vectorsOf(slot, in)
+	if v.A.Len == 0 && v.B.Len == 0 {
+		if v, err = slot.Evaluate(ctx, v.Witness); err != nil {
+			return Quotient{}, err
 		}
 	}
-	if err != nil {
-		return Quotient{}, err
-	}
-	h, err := slot.QuotientOf(ctx, sides.A, sides.B)
+	h, err := slot.QuotientOf(ctx, v.A, v.B)
 	return Quotient{h}, err
+}
+
+func nttAll(ctx context.Context, _ []stage.Item, batch gpu.Batch, in []Uploaded) []stage.Result[Quotient] {
+	quotients := batch.Quotients(ctx, each(in, func(i int, u Uploaded) gpu.Vectors { return vectorsOf(batch[i], u) }))
+	return then(quotients, func(_ int, h gpu.Vector) (Quotient, error) { return Quotient{h}, nil })
+}
+
+// vectorsOf fills in what the input leaves out from what was uploaded.
+func vectorsOf(slot *gpu.Slot, in Uploaded) gpu.Vectors {
+	v := gpu.Vectors(in)
+	if v.A.Len == 0 && v.B.Len == 0 {
+		v = slot.Uploaded()
+	}
+	v.Witness = witnessOf(slot, in)
+	return v
 }

@@ -12,7 +12,12 @@ import (
 //
 //	Ones[Q] = Σ Qᵢ    over the variables with wᵢ = 1
 func SplitMSM() stage.Stage[Uploaded, *gpu.Split] {
-	return onDevice(func(ctx context.Context, slot *gpu.Slot, in Uploaded) (*gpu.Split, error) {
-		return slot.SplitOf(ctx, witnessOf(slot, in))
-	})
+	return onDevice[Uploaded, *gpu.Split]{
+		func(ctx context.Context, _ stage.Item, slot *gpu.Slot, in Uploaded) (*gpu.Split, error) {
+			return slot.SplitOf(ctx, witnessOf(slot, in))
+		},
+		func(ctx context.Context, _ []stage.Item, batch gpu.Batch, in []Uploaded) []stage.Result[*gpu.Split] {
+			return batch.Splits(ctx, each(in, func(i int, u Uploaded) gpu.Vector { return witnessOf(batch[i], u) }))
+		},
+	}
 }

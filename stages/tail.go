@@ -45,17 +45,20 @@ func TailMSM(options TailOptions) (stage.Stage[*gpu.Split, WitnessSums], error) 
 	if err != nil {
 		return nil, err
 	}
-	return stage.Func(func(ctx context.Context, item stage.Item, split *gpu.Split) (WitnessSums, error) {
-		slot, err := gpu.SlotOf(item)
-		if err != nil {
-			return WitnessSums{}, err
-		}
-		tails, err := slot.Tail(ctx, split, queries)
-		if err != nil {
-			return WitnessSums{}, err
-		}
-		return finish(ctx, item, slot.Key(), split, tails)
-	}, mutex), nil
+	return onDevice[*gpu.Split, WitnessSums]{
+		func(ctx context.Context, item stage.Item, slot *gpu.Slot, split *gpu.Split) (WitnessSums, error) {
+			tails, err := slot.Tail(ctx, split, queries)
+			if err != nil {
+				return WitnessSums{}, err
+			}
+			return finish(ctx, item, slot.Key(), split, tails)
+		},
+		func(ctx context.Context, items []stage.Item, batch gpu.Batch, splits []*gpu.Split) []stage.Result[WitnessSums] {
+			return then(batch.Tails(ctx, splits, queries), func(i int, tails gpu.Sums) (WitnessSums, error) {
+				return finish(ctx, items[i], batch[i].Key(), splits[i], tails)
+			})
+		},
+	}, nil
 }
 
 // TailMSMOnCPU is [TailMSM] on the CPU, beside the card and without its mutex. A

@@ -62,9 +62,33 @@ const verified = attribute.Key("provegraph.verified")
 // result say.
 //
 //	e(A, B) = e(α, β) · e(Σ publicᵢ · ICᵢ, γ) · e(C, δ)
-func Verify() stage.Stage[Result, Result] { return stage.Func(verify) }
+//
+// It checks the small proofs that are waiting for it together, with [groth16.VerifyAll].
+func Verify() stage.Stage[Result, Result] { return verifier{} }
 
-func verify(ctx context.Context, item stage.Item, r Result) (Result, error) {
+type verifier struct{}
+
+func (verifier) Batch(item stage.Item) stage.Batch {
+	if p, err := stage.InputOf[Partition](item); err != nil || p.Key == nil || p.Key.Groth16().VerifyingKey == nil {
+		return stage.Batch{}
+	}
+	return batchOf(item)
+}
+
+func (verifier) RunAll(ctx context.Context, items []stage.Item, in []Result) []stage.Result[Result] {
+	vk := items[0].Input().(Partition).Key.Groth16().VerifyingKey // Batch has checked that
+	errs := groth16.VerifyAll(vk, each(in, func(_ int, r Result) groth16.Claim { return groth16.Claim{Public: r.Public, Proof: r.Proof} }))
+	trace.SpanFromContext(ctx).SetAttributes(verified.Bool(true))
+	return each(in, func(i int, r Result) stage.Result[Result] {
+		if errs[i] != nil {
+			return stage.Result[Result]{Err: reject(r.Proof, errs[i])}
+		}
+		r.Verified = true
+		return stage.Result[Result]{Value: r}
+	})
+}
+
+func (verifier) Run(ctx context.Context, item stage.Item, r Result) (Result, error) {
 	p, err := stage.InputOf[Partition](item)
 	if err != nil {
 		return Result{}, err

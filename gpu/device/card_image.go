@@ -8,6 +8,7 @@ import (
 
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/gpu/device/internal/arena"
 	"github.com/provegraph/provegraph/gpu/device/internal/card"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/tracing/schema"
@@ -61,13 +62,15 @@ func (l *layout) place(c *card.Carver, kernels *card.Kernels) *cardImage {
 	return im
 }
 
-// product queues the multiplication of one matrix by x.
-type product func(s *cuda.Stream, dst Vector, x cuda.Ptr)
+// product queues the multiplication of one matrix by x. A tiled one takes only one vector.
+type product func(s *cuda.Stream, dst Vector, x card.Stacked)
 
 func (l *layout) placeMatrix(i int, put func([]byte) cuda.Ptr, kernels *card.Kernels) product {
 	if l.tiled[i] != nil {
 		tiles := l.tiled[i].Place(put)
-		return func(s *cuda.Stream, dst Vector, x cuda.Ptr) { kernels.TiledProduct(s, dst.Device, dst.Len, tiles, x) }
+		return func(s *cuda.Stream, dst Vector, x card.Stacked) {
+			kernels.TiledProduct(s, dst.Device, dst.Len, tiles, x.Ptr)
+		}
 	}
 	m := l.spec.Matrices[i].Matrix
 	placed := card.Matrix{
@@ -75,7 +78,7 @@ func (l *layout) placeMatrix(i int, put func([]byte) cuda.Ptr, kernels *card.Ker
 		Values: put(arith.Bytes(m.Values)), Rows: m.Rows(),
 		Long: put(card.WordBytes(l.longRows[i])), LongCount: len(l.longRows[i]),
 	}
-	return func(s *cuda.Stream, dst Vector, x cuda.Ptr) { kernels.Product(s, dst.Device, dst.Len, placed, x) }
+	return func(s *cuda.Stream, dst Vector, x card.Stacked) { kernels.Product(s, dst.Device, dst.Len, placed, x) }
 }
 
 func (e *cardEngine) load(ctx context.Context, at *replica, report func(bytes int64)) (image, error) {
@@ -149,11 +152,27 @@ func (im *cardImage) msm(ctx context.Context, t turn, terms Terms, sets []int) (
 	case terms.onCard.Scalars != terms.Scalars.Device || terms.onCard.Variables != terms.Scalars.Len:
 		return nil, errors.New("the terms were not split from this vector on the card")
 	}
+	return im.kernels.MSM(ctx, cardTurn{t, im.crew}, terms.onCard, im.queries(sets)...)
+}
+
+func (im *cardImage) queries(sets []int) []*card.Query {
 	queries := make([]*card.Query, len(sets))
 	for i, set := range sets {
 		queries[i] = &im.sets[set]
 	}
-	return im.kernels.MSM(ctx, cardTurn{t, im.crew}, terms.onCard, queries...)
+	return queries
+}
+
+// msmAll stacks vectors of n scalars at the end of the scratch area, and leaves the rest to their MSMs.
+func (im *cardImage) msmAll(ctx context.Context, t turn, vectors []cuda.Ptr, n int, sets []int) ([]curve.Point, error) {
+	turn := cardTurn{t, im.crew}
+	lane := turn.Lane()
+	free := lane.Scratch.Size - arena.Align(int64(n*len(vectors))*arith.ScalarSize)
+	stack := lane.Scratch.Ptr.Add(free)
+	if err := lane.Run(ctx, "stack", func(s *cuda.Stream) { im.kernels.Stack(s, stack, n, vectors, true) }); err != nil {
+		return nil, err
+	}
+	return im.kernels.MSM(ctx, turn, card.Terms{Scalars: stack, Variables: n, Stacked: len(vectors), Scratch: free}, im.queries(sets)...)
 }
 
 // cardTurn finds the lane anew each time, since a yield may change the slot.
@@ -181,27 +200,38 @@ func (im *cardImage) productRate(ctx context.Context, slot int) (float64, error)
 }
 
 func (im *cardImage) compute(ctx context.Context, slot int, name string, queue func(operations)) error {
-	return im.crew.Lanes[slot].Run(ctx, name, func(s *cuda.Stream) { queue(cardOperations{im, s}) })
+	return im.computeAll(ctx, slot, name, 1, queue)
 }
 
-// cardOperations queue kernels on a stream.
+func (im *cardImage) computeAll(ctx context.Context, slot int, name string, count int, queue func(operations)) error {
+	return im.crew.Lanes[slot].Run(ctx, name, func(s *cuda.Stream) { queue(cardOperations{im, s, count}) })
+}
+
+// cardOperations queue kernels on a stream. Each vector is the first of a stack of count.
 type cardOperations struct {
 	*cardImage
 	stream *cuda.Stream
+	count  int
 }
 
 func (o cardOperations) product(dst Vector, matrix int, x Vector) {
-	o.products[matrix](o.stream, dst, x.Device)
+	o.products[matrix](o.stream, dst, card.Stacked{Ptr: x.Device, Len: x.Len, Count: o.count})
 }
 
-func (o cardOperations) ntt(domain int, v Vector) { o.transforms[domain].Forward(o.stream, v.Device) }
+func (o cardOperations) over(domain int) card.Transforms {
+	t := o.transforms[domain]
+	t.Count = o.count
+	return t
+}
+
+func (o cardOperations) ntt(domain int, v Vector) { o.over(domain).Forward(o.stream, v.Device) }
 
 func (o cardOperations) inverseNTT(domain int, dst, src, times Vector, scale Scale) {
-	o.transforms[domain].Inverse(o.stream, dst.Device, src.Device, times.Device, card.Scale(scale))
+	o.over(domain).Inverse(o.stream, dst.Device, src.Device, times.Device, card.Scale(scale))
 }
 
 func (o cardOperations) reverse(v Vector) {
-	o.kernels.Reverse(o.stream, v.Device, bits.TrailingZeros(uint(v.Len)))
+	o.kernels.Reverse(o.stream, v.Device, bits.TrailingZeros(uint(v.Len)), o.count)
 }
 
 func (o cardOperations) combine(dst Vector, terms []Term) {
@@ -209,5 +239,5 @@ func (o cardOperations) combine(dst Vector, terms []Term) {
 	for i, t := range terms {
 		both[i] = card.Term{Factor: t.Factor, X: t.X.Device, Y: t.Y.Device}
 	}
-	o.kernels.Combine(o.stream, dst.Device, dst.Len, both[0], both[1])
+	o.kernels.Combine(o.stream, dst.Device, o.count*dst.Len, both[0], both[1])
 }

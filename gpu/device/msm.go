@@ -20,7 +20,7 @@ func (s *Slot) MSM(ctx context.Context, terms Terms, sets ...string) (sums []cur
 	if err != nil {
 		return nil, err
 	}
-	if scratch, at := s.Scratch(), terms.Scalars.Device; at >= scratch.Ptr && at < scratch.Ptr.Add(scratch.Size) {
+	if s.inScratch(terms.Scalars) {
 		return nil, errors.New("the scalars lie in the slot's scratch area, which an MSM overwrites")
 	}
 	im, _, err := s.ready(ctx)

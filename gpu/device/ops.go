@@ -8,6 +8,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device/internal/card"
 	"github.com/provegraph/provegraph/internal/arith"
@@ -24,6 +25,8 @@ type Ops struct {
 	slot *Slot
 	do   operations
 	err  error
+	// stacked has the vector length of each stack, by address. It is nil outside [Slot.ComputeAll].
+	stacked map[cuda.Ptr]int
 }
 
 // Compute runs the operations that queue asks for, and waits for them. On a card
@@ -53,6 +56,9 @@ func (o *Ops) take(n int, vectors ...*Vector) bool {
 		held, err := o.slot.held(*v)
 		if *v = held; err == nil && v.Len != n {
 			err = fmt.Errorf("a vector has %d elements, and the operation needs %d", v.Len, n)
+		}
+		if err == nil && o.stacked != nil && o.stacked[v.Device] != n {
+			err = errors.New("an operation on a batch takes only whole stacks")
 		}
 		o.refuse(err)
 	}

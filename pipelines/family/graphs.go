@@ -2,11 +2,13 @@ package family
 
 import (
 	"errors"
+	"runtime"
 	"sync"
 
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/pipelines"
 )
 
@@ -40,6 +42,13 @@ func Start(config pipelines.Config, tracer trace.TracerProvider, options ...pipe
 		return nil, err
 	}
 	return &Graphs{Config: config, Topology: topology, TracerProvider: tracer, Standard: standard}, nil
+}
+
+// Window returns how many proofs of a key to keep in flight, so that no core or card is idle.
+func (g *Graphs) Window(key *groth16.ProvingKey) int {
+	const least, batches = 32, 8 // a batch at each stage
+	backend := g.Standard.Backend()
+	return max(least, 2*runtime.GOMAXPROCS(0), batches*backend.BatchSize(key)*len(backend.Devices()))
 }
 
 // Own returns the graph of type G, and calls start if there is none yet. The graph

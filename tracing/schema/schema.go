@@ -10,6 +10,9 @@
 //	│  ├─ <kernel>       KindKernel: timed by the card
 //	│  └─ <copy>         KindCopy: timed by the card
 //	└─ lease <pool>      KindLease: tokens held, one span for each amount
+//
+// Items that a stage has gathered each have their own stage span, with a link to
+// one span of KindBatch. That lies under one of them, and has the kernels and copies.
 package schema
 
 import "go.opentelemetry.io/otel/attribute"
@@ -28,27 +31,30 @@ const (
 	KindLease  = "lease"
 	KindKernel = "kernel"
 	KindCopy   = "copy"
+	KindBatch  = "batch"
 )
 
 // Attributes of job, stage, wait and lease spans.
 const (
-	Items    = attribute.Key("provegraph.items")    // job: how many items it has
-	Priority = attribute.Key("provegraph.priority") // job: low, normal or urgent
-	Item     = attribute.Key("provegraph.item")     // the item's index in its job
-	Stage    = attribute.Key("provegraph.stage")    // the node that works, waits or took the lease
-	After    = attribute.Key("provegraph.after")    // stage: the nodes that feed it
-	Workers  = attribute.Key("provegraph.workers")  // stage: the node's worker count
-	WaitFor  = attribute.Key("provegraph.wait.for") // wait: WaitQueue, WaitRoom or a pool's name
-	Pool     = attribute.Key("provegraph.pool")     // lease: the pool's name
-	PoolSize = attribute.Key("provegraph.pool.size")
-	PoolUnit = attribute.Key("provegraph.pool.unit") // lease: "bytes" or "slots"
-	Amount   = attribute.Key("provegraph.amount")    // lease, wait: tokens held or wanted
+	Items     = attribute.Key("provegraph.items")      // job: how many items it has
+	Priority  = attribute.Key("provegraph.priority")   // job: low, normal or urgent
+	Item      = attribute.Key("provegraph.item")       // the item's index in its job
+	Stage     = attribute.Key("provegraph.stage")      // the node that works, waits or took the lease
+	After     = attribute.Key("provegraph.after")      // stage: the nodes that feed it
+	Workers   = attribute.Key("provegraph.workers")    // stage: the node's worker count
+	BatchSize = attribute.Key("provegraph.batch.size") // stage, batch: how many items were gathered, if several
+	WaitFor   = attribute.Key("provegraph.wait.for")   // wait: WaitQueue, WaitRoom, WaitBatch or a pool's name
+	Pool      = attribute.Key("provegraph.pool")       // lease: the pool's name
+	PoolSize  = attribute.Key("provegraph.pool.size")
+	PoolUnit  = attribute.Key("provegraph.pool.unit") // lease: "bytes" or "slots"
+	Amount    = attribute.Key("provegraph.amount")    // lease, wait: tokens held or wanted
 )
 
 // Values of [WaitFor] that name no pool.
 const (
 	WaitQueue = "queue" // for one of the node's workers
 	WaitRoom  = "room"  // for room on an edge out of the node
+	WaitBatch = "batch" // for more items to be gathered with
 )
 
 // Attributes of the stage span in which a circom calculator runs.

@@ -18,7 +18,7 @@ import (
 
 // InputsOptions select what [Inputs] measures.
 type InputsOptions struct {
-	// Key is open and not yet loaded.
+	// Key has not been opened. The caller closes it.
 	Key    family.Key     `json:"-"`
 	Inputs []family.Input `json:"-"`
 	// Proofs are timed after a warm-up, Jobs at a time. They take the inputs in turn.
@@ -41,6 +41,10 @@ func Inputs(ctx context.Context, s Setting, o InputsOptions) (_ *InputsReport, e
 	if o.Proofs < 0 || o.Jobs < 0 {
 		return nil, fmt.Errorf("%w: a count is negative", ErrBadOptions)
 	}
+	key, err := o.Key.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
 	g, err := family.Start(s.Config, cmp.Or[trace.TracerProvider](s.Tracer, noop.NewTracerProvider()), pipelines.WithBackend(s.Backend))
 	if err != nil {
 		return nil, err
@@ -49,7 +53,7 @@ func Inputs(ctx context.Context, s Setting, o InputsOptions) (_ *InputsReport, e
 	if err := o.Key.Load(ctx, g, s.Progress); err != nil {
 		return nil, err
 	}
-	o.Jobs = cmp.Or(o.Jobs, 32)
+	o.Jobs = cmp.Or(o.Jobs, g.Window(key))
 	o.Proofs = cmp.Or(o.Proofs, max(len(o.Inputs), 4*o.Jobs))
 	one := func(ctx context.Context, i int) error { return proveInput(ctx, g, o.Key, o.Inputs[i%len(o.Inputs)]) }
 

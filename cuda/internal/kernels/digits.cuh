@@ -7,11 +7,17 @@
 // sign to digits[window * bound + term], or NONE for zero, and counts the
 // digits of each bin. With a list, term t has the scalar scalars[list[t]], and
 // only the first *listed terms exist.
+//
+// In a stack of vectors `stride` apart, each has its own digits, bins and buckets,
+// after those of the one before. blockIdx.y says which vector.
 KERNEL(digits, 512)(u32 *digits, u32 *bin_sizes, const Fr *scalars, const u32 *list, const u32 *listed,
-                    u32 bound, u32 copies, u32 spacing, u32 sets, u32 fine) {
+                    u32 bound, u32 copies, u32 spacing, u32 sets, u32 fine, u32 stride) {
   __shared__ u32 sizes[MAX_BINS];
   const Windows w(spacing, sets);
   const u32 bins = w.first_bucket(sets) >> fine, terms = list ? *listed : bound;
+  scalars += (u64)blockIdx.y * stride;
+  digits += (u64)blockIdx.y * copies * sets * bound;
+  bin_sizes += blockIdx.y * bins;
   for (u32 i = threadIdx.x; i < bins; i += blockDim.x) sizes[i] = 0;
   __syncthreads();
 
@@ -33,7 +39,7 @@ KERNEL(digits, 512)(u32 *digits, u32 *bin_sizes, const Fr *scalars, const u32 *l
         carry = d > 1u << (bits - 1);
         if (carry) d = (1u << bits) - d;
         u32 bucket = w.first_bucket(set) + d - 1;
-        *out = d ? bucket | (carry << 31 ^ flip) : NONE;
+        *out = d ? (blockIdx.y * (bins << fine) + bucket) | (carry << 31 ^ flip) : NONE;
         if (d) atomicAdd(&sizes[bucket >> fine], 1);
       }
     }

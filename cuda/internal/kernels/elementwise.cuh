@@ -33,6 +33,7 @@ KERNEL(combine, 256)(Fr *out, const Fr *w, const Fr *x, const Fr *y, const Fr *z
 KERNEL(reverse, 256)(Fr *a, u32 log_n) {
   u32 i = thread_index();
   if (i >> log_n) return;
+  a += (u64)blockIdx.y << log_n;  // the vector's place in a stack
   if (log_n >= 8) i = low_bits(i, 4) | (i >> 8) << 4 | low_bits(i >> 4, 4) << (log_n - 4);
   const u32 j = reverse_bits(i, log_n);
   if (i >= j) return;

@@ -56,18 +56,21 @@ template <class M> INLINE void long_row(Fr *out, const M &m, const u32 *bounds, 
 }
 
 // A thread for each of the n rows of the domain. Rows past the matrix are
-// zero, and those of more than `longest` terms are left to long_rows.
+// zero, and those of more than `longest` terms are left to long_rows. blockIdx.y
+// picks a witness from a stack of them, `stride` apart.
 KERNEL(short_rows, MATRIX_THREADS)(Fr *out, const u32 *offsets, const u32 *columns, const Fr *values,
-                                   const Fr *witness, u32 rows, u32 n, u32 longest) {
+                                   const Fr *witness, u32 rows, u32 n, u32 longest, u32 stride) {
   const u32 row = thread_index();
+  out += (u64)blockIdx.y * n;
+  witness += (u64)blockIdx.y * stride;
   if (row < n) out[row] = row < rows ? short_row(Matrix{columns, values}, offsets + row, witness, longest) : Fr::zero();
 }
 
 // A block for each listed row.
 KERNEL(long_rows, MATRIX_THREADS)(Fr *out, const u32 *offsets, const u32 *columns, const Fr *values,
-                                  const Fr *witness, const u32 *list) {
+                                  const Fr *witness, const u32 *list, u32 n, u32 stride) {
   const u32 row = list[blockIdx.x];
-  long_row(out + row, Matrix{columns, values}, offsets + row, witness);
+  long_row(out + (u64)blockIdx.y * n + row, Matrix{columns, values}, offsets + row, witness + (u64)blockIdx.y * stride);
 }
 
 // short_rows for the n rows of all the placements of a tile, which has `rows` rows.

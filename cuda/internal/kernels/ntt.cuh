@@ -6,6 +6,8 @@
 // method. The inverse transform goes from natural to bit-reversed order, from
 // the top bits down, and the forward one is its mirror image, so a round trip
 // needs no reordering. Neither divides by n.
+//
+// In a stack of vectors, blockIdx.y says which one.
 #pragma once
 #include "primes.cuh"
 #include "staging.cuh"
@@ -116,9 +118,10 @@ KERNEL(ntt_inverse, NTT_THREADS, NTT_BLOCKS)(Fr *out, const Fr *in, const Fr *by
   __shared__ NttTile tile;
   const NttPass<true> pass = {roots, {powers, power_bits}, log_n, below, stages};
   const u32 size = 1u << pass.tile_bits();
-  pass.load(tile, in);
+  const u64 first = (u64)blockIdx.y << log_n;
+  pass.load(tile, in + first);
   ROLLED for (u32 i = threadIdx.x; by && i < size; i += NTT_THREADS) {
-    Fr y = by[pass.position(i)];
+    Fr y = by[first + pass.position(i)];
     tile.set(i, tile.get(i) * y);
   }
   pass.transform(tile);
@@ -127,7 +130,7 @@ KERNEL(ntt_inverse, NTT_THREADS, NTT_BLOCKS)(Fr *out, const Fr *in, const Fr *by
     Fr x = tile.get(i);
     const Factors f = {scale, scale_bits};
     if (below || scale) x = x * (below ? pass.twiddle(at) : f.high(at) * f.low(at));
-    out[at] = x;
+    out[first + at] = x;
   }
 }
 
@@ -137,6 +140,7 @@ KERNEL(ntt_forward, NTT_THREADS, NTT_BLOCKS)(Fr *data, const Fr *roots, const Fr
   __shared__ NttTile tile;
   const NttPass<false> pass = {roots, {powers, power_bits}, log_n, below, stages};
   const u32 size = 1u << pass.tile_bits();
+  data += (u64)blockIdx.y << log_n;
   pass.load(tile, data);
   ROLLED for (u32 i = threadIdx.x; below && i < size; i += NTT_THREADS)
     tile.set(i, tile.get(i) * pass.twiddle(pass.position(i)));

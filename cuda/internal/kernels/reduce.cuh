@@ -11,21 +11,22 @@
 
 // Folds, in set blockIdx.y, every region of 2^(level + 1) sums in half: the
 // one at 0 and one at each higher power of two. After level 0, the set's total
-// is at 0 and S[j] at 2^j.
+// is at 0 and S[j] at 2^j. The sets are counted over all the vectors of a stack.
 KERNEL(fold, GROUP_THREADS, GROUP_BLOCKS)(Sum *buckets, u32 spacing, u32 sets, u32 level) {
   const Windows w(spacing, sets);
-  const u32 region = thread_index() >> level;
-  if (level + region >= w.bits(blockIdx.y) - 1) return;
-  Sum *at = buckets + w.first_bucket(blockIdx.y) + (region ? 1u << (level + region) : 0) +
+  const u32 region = thread_index() >> level, set = blockIdx.y % sets;
+  if (level + region >= w.bits(set) - 1) return;
+  Sum *at = buckets + w.first_bucket(blockIdx.y / sets, set) + (region ? 1u << (level + region) : 0) +
             low_bits(thread_index(), level);
   Sum sum = at[0], other = at[1u << level];
   sum.add(other);
   *at = sum;
 }
 
-// Packs the total and the S[j] of set blockIdx.x: one sum for each bit.
+// Packs the total and the S[j] of set blockIdx.x of vector blockIdx.y: one sum for each bit.
 KERNEL(collect, 32)(Sum *out, const Sum *buckets, u32 spacing, u32 sets) {
   const Windows w(spacing, sets);
   const u32 set = blockIdx.x, i = threadIdx.x;
-  if (i < w.bits(set)) out[w.first_bit(set) + i] = buckets[w.first_bucket(set) + (1u << i) / 2];
+  if (i < w.bits(set))
+    out[blockIdx.y * spacing + w.first_bit(set) + i] = buckets[w.first_bucket(blockIdx.y, set) + (1u << i) / 2];
 }

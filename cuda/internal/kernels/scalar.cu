@@ -4,3 +4,4 @@
 #include "matrix.cuh"
 #include "ntt.cuh"
 #include "probe.cuh"
+#include "stack.cuh"

@@ -106,13 +106,13 @@ INLINE void scatter(u32 *cursors, u32 keys, Bucket bucket, Entry entry, Key key,
     if (tile_index(i) < total) store(counters[key(mine[i])] + tile_index(i), mine[i], ordered[tile_index(i)]);
 }
 
-// Moves a tile of window blockIdx.y into its bins. Term t has the point
-// slots[t], or first_slot + t without a list.
+// Moves a tile of window blockIdx.y, counted over all the vectors of a stack, into its
+// bins. Term t has the point slots[t], or first_slot + t without a list.
 KERNEL(fill_bins, SORT_THREADS, 2)(Digit *binned, u32 *cursors, const u32 *digits, const u32 *slots,
                                    u32 first_slot, u32 bound, u32 copies, u32 spacing, u32 sets, u32 fine) {
   const Windows w(spacing, sets);
-  const u32 copy = blockIdx.y / sets, set = blockIdx.y % sets, first = blockIdx.x * SORT_TILE;
-  const u32 first_bin = w.first_bucket(set) >> fine, bins = 1u << (w.bits(set) - 1 - fine);
+  const u32 copy = blockIdx.y / sets % copies, set = blockIdx.y % sets, first = blockIdx.x * SORT_TILE;
+  const u32 first_bin = w.first_bucket(blockIdx.y / sets / copies, set) >> fine, bins = 1u << (w.bits(set) - 1 - fine);
   digits += (u64)blockIdx.y * bound + first;
   scatter(
       cursors + first_bin, bins, [=](u32 i) { return first + i < bound ? digits[i] : NONE; },

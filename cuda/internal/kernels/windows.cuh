@@ -16,6 +16,8 @@ struct Windows {
   INLINE u32 bits(u32 set) const { return narrow + (set < wide); }
   INLINE u32 first_bit(u32 set) const { return set * narrow + min(set, wide); }
   INLINE u32 first_bucket(u32 set) const { return (set + min(set, wide)) << (narrow - 1); }
+  // Each vector of a stack has sets of its own.
+  INLINE u32 first_bucket(u32 vector, u32 set) const { return vector * first_bucket(sets) + first_bucket(set); }
 };
 
 // The sort first groups digits into bins of 2^fine buckets, then orders each

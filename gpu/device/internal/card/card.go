@@ -29,7 +29,7 @@ type Kernels struct {
 	split, list, fetch                                         *cuda.Kernel
 	digits, shortRows, longRows, nttInverse, nttForward        *cuda.Kernel
 	shortTileRows, longTileRows, unpack                        *cuda.Kernel
-	combine, reverse, products                                 *cuda.Kernel
+	combine, reverse, stack, products                          *cuda.Kernel
 	groups                                                     [2]groupKernels
 }
 
@@ -92,7 +92,7 @@ func (c *Card) Kernels(on curve.Curve) (*Kernels, error) {
 		c.find(prefix+"_fr", map[string]**cuda.Kernel{
 			"digits": &k.digits, "short_rows": &k.shortRows, "long_rows": &k.longRows,
 			"ntt_inverse": &k.nttInverse, "ntt_forward": &k.nttForward, "reverse": &k.reverse, "products": &k.products,
-			"combine": &k.combine, "short_tile_rows": &k.shortTileRows, "long_tile_rows": &k.longTileRows, "unpack": &k.unpack,
+			"combine": &k.combine, "stack": &k.stack, "short_tile_rows": &k.shortTileRows, "long_tile_rows": &k.longTileRows, "unpack": &k.unpack,
 		}),
 		c.findGroup(prefix+"_g1", &k.groups[0]), c.findGroup(prefix+"_g2", &k.groups[1]))
 	if err != nil {

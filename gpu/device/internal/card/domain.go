@@ -82,12 +82,13 @@ type Transforms struct {
 	*Domain
 	Kernels *Kernels
 	Tables  cuda.Ptr
+	Count   int // of the vectors in each stack
 }
 
 func (t Transforms) table(index int) uint64 { return u(t.Tables.Add(int64(index) * arith.ScalarSize)) }
 
 func (t Transforms) grid() cuda.Grid {
-	return cuda.Grid{Blocks: 1 << max(t.logSize-nttTileBits, 0), Threads: nttThreads}
+	return cuda.Grid{Blocks: 1 << max(t.logSize-nttTileBits, 0), Rows: t.Count, Threads: nttThreads}
 }
 
 // Inverse sets dst to the scaled coefficients, in bit-reversed order, of the

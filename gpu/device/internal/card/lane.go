@@ -4,11 +4,22 @@ import (
 	"context"
 
 	"github.com/provegraph/provegraph/cuda"
+	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/gpu/device/internal/plan"
 	"github.com/provegraph/provegraph/tracing/schema"
 )
 
 // resultBytes holds the split's counts for MaxVariables, or many MSMs' sums.
 const resultBytes = 4 << 20
+
+// MaxStacked returns how many vectors' MSMs over all the queries a lane has room for the results of.
+func MaxStacked(c curve.Curve, queries []Query) int {
+	each := 1
+	for _, q := range queries {
+		each += plan.Spacing(c.ScalarBits(), max(q.Copies, 1)) * 2 * c.PointSize(q.Group)
+	}
+	return resultBytes / each
+}
 
 // MaxVariables bounds a witness and a domain, so that a point's index and its
 // sign share 32 bits.

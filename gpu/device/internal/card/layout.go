@@ -26,7 +26,8 @@ const (
 // shape is what decides the scratch memory of an MSM.
 type shape struct {
 	windows  plan.Windows
-	size     int // the most terms in a batch
+	vectors  int // in the stack
+	size     int // the most terms of each in a batch
 	sides    int // 2 if a batch is prepared while another is accumulated
 	sorted   bool
 	listed   bool
@@ -51,9 +52,14 @@ type buffers struct {
 	buckets, partials, owners, packaged cuda.Ptr
 }
 
+// These count over all the vectors of the stack.
+func (s shape) digits() int      { return s.vectors * s.windows.Digits() }
+func (s shape) bucketCount() int { return s.vectors * s.windows.Buckets() }
+func (s shape) bins() int        { return s.vectors * s.windows.Bins() }
+
 // blocks returns accumulate's grid for a batch of so many terms.
 func (s shape) blocks(terms int) int {
-	entries := terms * s.windows.Digits()
+	entries := terms * s.digits()
 	waves := min(max(entries/(s.wave*groupThreads*longRun), 1), maxWaves)
 	return min(waves*s.wave, cuda.Cover(entries, groupThreads*shortRun).Blocks)
 }
@@ -62,18 +68,18 @@ func (s shape) blocks(terms int) int {
 // the group, so that the next query finds a sort where the last one left it.
 func (s shape) carve(c *Carver) buffers {
 	var b buffers
-	w, sides := s.windows, b.sides[:s.sides]
+	sides := b.sides[:s.sides]
 	for i := range sides {
 		if s.listed {
 			sides[i].slots, sides[i].listed = c.Take(s.size, 4), c.Take(1, 4)
 		}
 		if s.sorted {
-			sides[i].entries, sides[i].ends = c.Take(s.size*w.Digits(), 4), c.Take(w.Buckets(), 4)
+			sides[i].entries, sides[i].ends = c.Take(s.size*s.digits(), 4), c.Take(s.bucketCount(), 4)
 		}
 	}
 	if s.sorted {
-		b.binned = c.Take(s.size*w.Digits(), 8)
-		b.binCursors, b.binStarts, b.tileEnds = c.Take(w.Bins(), 4), c.Take(w.Bins()+1, 4), c.Take(w.Bins(), 4)
+		b.binned = c.Take(s.size*s.digits(), 8)
+		b.binCursors, b.binStarts, b.tileEnds = c.Take(s.bins(), 4), c.Take(s.bins()+1, 4), c.Take(s.bins(), 4)
 		if s.listed {
 			b.variables = c.Take(s.size, 4)
 		}
@@ -84,7 +90,7 @@ func (s shape) carve(c *Carver) buffers {
 		}
 	}
 	threads := s.blocks(s.size) * groupThreads
-	b.buckets, b.packaged = c.Take(w.Buckets(), 2*s.point), c.Take(w.Spacing, 2*s.point)
+	b.buckets, b.packaged = c.Take(s.bucketCount(), 2*s.point), c.Take(s.vectors*s.windows.Spacing, 2*s.point)
 	b.partials, b.owners = c.Take(threads, 2*s.point), c.Take(threads, 4)
 	return b
 }
@@ -98,7 +104,7 @@ func (s shape) fits(scratch int64) bool {
 // fit returns the shape with the largest batches that the scratch area holds,
 // evened out over the terms. Its size is 0 if there is none.
 func (s shape) fit(terms, parts int, scratch int64) shape {
-	most := min(maxBatch, maxDigits/s.windows.Digits())
+	most := min(maxBatch, maxDigits/s.digits())
 	if s.streamed {
 		most = min(most, maxStreamedBatch)
 	}
@@ -137,14 +143,14 @@ func (k *Kernels) plan(t Terms, q *Query, scratch int64) (shape, []batch, error)
 		return shape{}, nil, nil
 	}
 	s := shape{
-		windows: plan.Unit, sorted: !t.ones, listed: t.chosen != 0 || q.Mask != nil, streamed: q.Cut < q.To,
+		windows: plan.Unit, vectors: max(t.Stacked, 1), sorted: !t.ones, listed: t.chosen != 0 || q.Mask != nil, streamed: q.Cut < q.To,
 		point: k.curve.PointSize(q.Group), wave: k.group(q.Group).wave,
 	}
 	// A small scratch area must not fill up with the threads' partial sums.
 	s.wave = max(min(s.wave, int(scratch/4)/(groupThreads*2*s.point)), 1)
 	if s.sorted {
 		expected := min(terms, t.Count()*q.Points(q.From, q.To)/t.Variables+1)
-		s.windows, _ = plan.Choose(expected, q.Copies, plan.Spacing(k.curve.ScalarBits(), q.Copies), func(w plan.Windows) int {
+		s.windows, _ = plan.ChooseStacked(s.vectors, expected, q.Copies, plan.Spacing(k.curve.ScalarBits(), q.Copies), func(w plan.Windows) int {
 			s.windows = w
 			return s.fit(terms, len(whole), scratch).size
 		})
@@ -168,6 +174,6 @@ func ScratchFor(terms, scalarBits, pointSize int) int64 {
 	terms = max(terms, 1)
 	w, _ := plan.Choose(terms, 1, scalarBits, func(plan.Windows) int { return maxBatch })
 	var c Carver
-	shape{windows: w, size: min(terms, maxBatch), sides: 2, sorted: true, listed: true, point: pointSize, wave: wave}.carve(&c)
+	shape{windows: w, vectors: 1, size: min(terms, maxBatch), sides: 2, sorted: true, listed: true, point: pointSize, wave: wave}.carve(&c)
 	return c.Used
 }

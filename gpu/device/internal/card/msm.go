@@ -1,6 +1,7 @@
 package card
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/sourcegraph/conc/iter"
@@ -22,11 +23,14 @@ type Turn interface {
 	Yield(ctx context.Context) error
 }
 
-// MSM returns, for each query, the sum of its points times their terms.
+// MSM returns, for each query, the sum of its points times their terms. For a stack
+// it returns all the queries' sums for its first vector, then those for the next, and so on.
 func (k *Kernels) MSM(ctx context.Context, turn Turn, terms Terms, queries ...*Query) (sums []curve.Point, err error) {
 	m := &msm{kernels: k, turn: turn, lane: turn.Lane(), terms: terms}
-	for _, q := range queries {
-		m.sums = append(m.sums, k.curve.Infinity(q.Group))
+	for range max(terms.Stacked, 1) {
+		for _, q := range queries {
+			m.sums = append(m.sums, k.curve.Infinity(q.Group))
+		}
 	}
 	defer func() {
 		if m.lane != nil {
@@ -61,7 +65,7 @@ type msm struct {
 
 // reduction is a result on its way to the host.
 type reduction struct {
-	query   int
+	index   int // among the sums
 	windows plan.Windows
 	sums    []byte
 }
@@ -75,7 +79,7 @@ type sortKey struct {
 
 func (m *msm) run(ctx context.Context, index int, q *Query) (err error) {
 	var batches []batch
-	if m.shape, batches, err = m.kernels.plan(m.terms, q, m.lane.Scratch.Size); err != nil || len(batches) == 0 {
+	if m.shape, batches, err = m.kernels.plan(m.terms, q, cmp.Or(m.terms.Scratch, m.lane.Scratch.Size)); err != nil || len(batches) == 0 {
 		return err
 	}
 	m.query = q
@@ -92,7 +96,8 @@ func (m *msm) run(ctx context.Context, index int, q *Query) (err error) {
 		if err := context.Cause(ctx); err != nil {
 			return err
 		}
-		if m.inFlight > 0 && m.turn.Contended() {
+		// A stack lies in the scratch area, so it cannot give way. It takes only milliseconds.
+		if m.inFlight > 0 && m.terms.Stacked == 0 && m.turn.Contended() {
 			if started {
 				m.reduce(ctx, index)
 			}
@@ -126,7 +131,7 @@ func (m *msm) start() {
 	l := m.lane
 	m.buffers = m.carve(l.Scratch.Carve())
 	l.ahead.WaitFor(l.main) // the last query may have had its buckets there
-	l.main.Fill(m.buckets, 0, int64(m.windows.Buckets())*int64(2*m.point/4))
+	l.main.Fill(m.buckets, 0, int64(m.bucketCount())*int64(2*m.point/4))
 }
 
 // giveWay empties the lane and lets more urgent work use it.
@@ -160,7 +165,7 @@ func (m *msm) accumulate(ctx context.Context, b batch, from side, fresh bool) {
 		points, first, count = from.points, q.Slot(b.from), b.bound
 	}
 
-	grid, buckets := cuda.Grid{Blocks: m.blocks(b.bound), Threads: groupThreads}, u(m.windows.Buckets())
+	grid, buckets := cuda.Grid{Blocks: m.blocks(b.bound), Threads: groupThreads}, u(m.bucketCount())
 	l.main.WaitFor(l.ahead)
 	l.kernel(ctx, l.main, "accumulate "+q.Name, func() {
 		l.main.Launch(g.accumulate, grid, u(m.buckets), u(m.partials), u(m.owners), u(entries), u(ends), buckets,
@@ -184,12 +189,16 @@ func (m *msm) reduce(ctx context.Context, index int) {
 	l.kernel(ctx, l.main, "reduce "+m.query.Name, func() {
 		for level := w.Widest() - 2; level >= 0; level-- {
 			grid := cuda.Cover((w.Widest()-1-level)<<level, groupThreads)
-			grid.Rows = w.Sets
+			grid.Rows = m.vectors * w.Sets
 			l.main.Launch(g.fold, grid, u(m.buckets), u(w.Spacing), u(w.Sets), u(level))
 		}
-		l.main.Launch(g.collect, cuda.Grid{Blocks: w.Sets, Threads: 32}, u(m.packaged), u(m.buckets), u(w.Spacing), u(w.Sets))
+		l.main.Launch(g.collect, cuda.Grid{Blocks: w.Sets, Rows: m.vectors, Threads: 32}, u(m.packaged), u(m.buckets), u(w.Spacing), u(w.Sets))
 	})
-	m.pending = append(m.pending, reduction{index, w, l.download(ctx, m.packaged, w.Spacing*2*m.point)})
+	size, queries := w.Spacing*2*m.point, len(m.sums)/m.vectors
+	all := l.download(ctx, m.packaged, m.vectors*size)
+	for v := range m.vectors {
+		m.pending = append(m.pending, reduction{v*queries + index, w, all[v*size:][:size]})
+	}
 }
 
 // collect waits for the card, and weighs the sums that it sent.
@@ -200,14 +209,14 @@ func (m *msm) collect() (err error) {
 	// The card is idle meanwhile, so they are weighed side by side.
 	c := m.kernels.curve
 	weighed, err := iter.MapErr(m.pending, func(r *reduction) (curve.Point, error) {
-		group := m.sums[r.query].Group()
+		group := m.sums[r.index].Group()
 		return c.PointFromBytes(group, arith.ID(c).Group(int(group)).Horner(r.sums, r.windows.Shifts()))
 	})
 	if err != nil {
 		return err
 	}
 	for i, r := range m.pending {
-		m.sums[r.query] = m.sums[r.query].Add(weighed[i])
+		m.sums[r.index] = m.sums[r.index].Add(weighed[i])
 	}
 	m.pending, m.inFlight = nil, 0
 	return nil

@@ -66,19 +66,19 @@ func (m *msm) sort(b batch, to side) {
 	if m.fetches(b) {
 		slots, firstSlot = 0, 0
 	}
-	bins, fine := u(w.Bins()), u(w.Fine())
+	bins, fine := u(m.bins()), u(w.Fine())
 	some := cuda.Cover(b.bound, digitThreads)
-	some.Blocks = min(some.Blocks, 3*m.lane.card.Context.Info().Multiprocessors)
-	tiles := cuda.Grid{Blocks: b.bound*w.Digits()/sortTile + w.Bins(), Threads: sortThreads}
+	some.Blocks, some.Rows = min(some.Blocks, max(3*m.lane.card.Context.Info().Multiprocessors/m.vectors, 1)), m.vectors
+	tiles := cuda.Grid{Blocks: b.bound*m.digits()/sortTile + m.bins(), Threads: sortThreads}
 
-	s.Fill(m.binCursors, 0, int64(w.Bins()))
-	s.Fill(to.ends, 0, int64(w.Buckets()))
+	s.Fill(m.binCursors, 0, int64(m.bins()))
+	s.Fill(to.ends, 0, int64(m.bucketCount()))
 	s.Launch(k.digits, some, u(to.entries), u(m.binCursors), u(scalars), u(m.variables), u(to.listed),
-		u(b.bound), u(w.Copies), u(w.Spacing), u(w.Sets), fine)
+		u(b.bound), u(w.Copies), u(w.Spacing), u(w.Sets), fine, u(m.terms.Variables))
 	s.Launch(k.scanBins, cuda.Grid{Blocks: 1, Threads: sortThreads}, u(m.binCursors), u(m.binStarts), u(m.tileEnds), bins)
-	s.Launch(k.fillBins, cuda.Grid{Blocks: cuda.Cover(b.bound, sortTile).Blocks, Rows: w.Digits(), Threads: sortThreads},
+	s.Launch(k.fillBins, cuda.Grid{Blocks: cuda.Cover(b.bound, sortTile).Blocks, Rows: m.digits(), Threads: sortThreads},
 		u(m.binned), u(m.binCursors), u(to.entries), u(slots), u(firstSlot), u(b.bound), u(w.Copies), u(w.Spacing), u(w.Sets), fine)
 	s.Launch(k.countBuckets, tiles, u(to.ends), u(m.binned), u(m.binStarts), u(m.tileEnds), bins, fine)
-	s.Launch(k.scanBuckets, cuda.Grid{Blocks: w.Bins(), Threads: sortThreads}, u(to.ends), u(m.binStarts), fine)
+	s.Launch(k.scanBuckets, cuda.Grid{Blocks: m.bins(), Threads: sortThreads}, u(to.ends), u(m.binStarts), fine)
 	s.Launch(k.fillBuckets, tiles, u(to.entries), u(to.ends), u(m.binned), u(m.binStarts), u(m.tileEnds), bins, fine)
 }

@@ -18,6 +18,10 @@ func chunks(variables int) int { return (variables + Chunk - 1) / Chunk }
 type Terms struct {
 	Scalars   cuda.Ptr // plain; on the card or in pinned host memory
 	Variables int
+	// Stacked, unless it is zero, is the number of vectors that lie at Scalars, one after
+	// another. Each has sums of its own. Scratch is then how much of the lane's is free.
+	Stacked int
+	Scratch int64
 	// Suspect lists, after a split, the chunks in which a value may be r or more.
 	Suspect []int
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 )
 
 // longestShortRow is the most terms that one thread sums.
@@ -30,12 +31,37 @@ func rowsLongerThan(terms uint32, offsets []uint32) (rows []uint32) {
 	return rows
 }
 
-// Product queues out = m x. out has n elements, and those past m's rows are zero.
-func (k *Kernels) Product(s *cuda.Stream, out cuda.Ptr, n int, m Matrix, x cuda.Ptr) {
-	s.Launch(k.shortRows, cuda.Cover(n, matrixThreads),
-		u(out), u(m.Offsets), u(m.Columns), u(m.Values), u(x), u(m.Rows), u(n), longestShortRow)
-	s.Launch(k.longRows, cuda.Grid{Blocks: m.LongCount, Threads: matrixThreads},
-		u(out), u(m.Offsets), u(m.Columns), u(m.Values), u(x), u(m.Long))
+// Stacked describes a stack: Count vectors of Len elements, each right after the one before.
+type Stacked struct {
+	Ptr        cuda.Ptr
+	Len, Count int
+}
+
+// each returns a grid with a row of blocks for each of count vectors.
+func each(count int, row cuda.Grid) cuda.Grid {
+	row.Rows = count
+	return row
+}
+
+// Product queues out = m x for each vector of x. A result has n elements, and those past m's rows are zero.
+func (k *Kernels) Product(s *cuda.Stream, out cuda.Ptr, n int, m Matrix, x Stacked) {
+	s.Launch(k.shortRows, each(x.Count, cuda.Cover(n, matrixThreads)),
+		u(out), u(m.Offsets), u(m.Columns), u(m.Values), u(x.Ptr), u(m.Rows), u(n), longestShortRow, u(x.Len))
+	s.Launch(k.longRows, each(x.Count, cuda.Grid{Blocks: m.LongCount, Threads: matrixThreads}),
+		u(out), u(m.Offsets), u(m.Columns), u(m.Values), u(x.Ptr), u(m.Long), u(n), u(x.Len))
+}
+
+// Stack queues the copying of vectors of n elements into a stack, or else out of it.
+func (k *Kernels) Stack(s *cuda.Stream, stack cuda.Ptr, n int, vectors []cuda.Ptr, inwards bool) {
+	const most = 12 // as in stack.cuh
+	for some := range slices.Chunk(vectors, most) {
+		arguments := [3 + most]uint64{u(stack), u(n), flag(inwards)}
+		for i, v := range some {
+			arguments[3+i] = u(v)
+		}
+		s.Launch(k.stack, each(len(some), cuda.Cover(n, vectorThreads)), arguments[:]...)
+		stack = stack.Add(int64(len(some)*n) * arith.ScalarSize)
+	}
 }
 
 // Term is Factor * X * Y, with Montgomery products. A null Y counts as one.
@@ -50,7 +76,7 @@ func (k *Kernels) Combine(s *cuda.Stream, out cuda.Ptr, n int, a, b Term) {
 		slices.Concat([]uint64{u(out), u(a.X), u(a.Y), u(b.X), u(b.Y), u(n)}, a.Factor[:], b.Factor[:])...)
 }
 
-// Reverse queues the swap of 2^logSize elements between natural and bit-reversed order.
-func (k *Kernels) Reverse(s *cuda.Stream, data cuda.Ptr, logSize int) {
-	s.Launch(k.reverse, cuda.Cover(1<<logSize, vectorThreads), u(data), u(logSize))
+// Reverse queues the swap between natural and bit-reversed order, for a stack of count vectors.
+func (k *Kernels) Reverse(s *cuda.Stream, data cuda.Ptr, logSize, count int) {
+	s.Launch(k.reverse, each(count, cuda.Cover(1<<logSize, vectorThreads)), u(data), u(logSize))
 }

@@ -37,7 +37,7 @@ func (r *rig) checkTransforms(logSize int, passes []pass) {
 		require.Equal(r, passes[0], d.passes[0], "the tables depend on the first pass")
 		d.passes = passes
 	}
-	t := Transforms{d, r.kernels, r.upload(arith.Bytes(d.Table))}
+	t := Transforms{d, r.kernels, r.upload(arith.Bytes(d.Table)), 1}
 	a, b := vector(1<<logSize, r.uniform), vector(1<<logSize, r.extreme)
 	src, by, dst := r.upload(arith.Bytes(a)), r.upload(arith.Bytes(b)), r.alloc(arith.ScalarSize<<logSize)
 	for scale := range Unscaled + 1 {
@@ -59,7 +59,7 @@ func (r *rig) checkTransforms(logSize int, passes []pass) {
 		r.requireHolds(want, dst)
 	}
 	arith.BitReverse(a)
-	r.run(func(s *cuda.Stream) { r.kernels.Reverse(s, src, logSize) })
+	r.run(func(s *cuda.Stream) { r.kernels.Reverse(s, src, logSize, 1) })
 	r.requireHolds(a, src)
 }
 
@@ -113,7 +113,7 @@ func TestProductMatchesTheCPU(t *testing.T) {
 				m.Rows(), r.upload(WordBytes(long)), len(long),
 			}
 			x, out, want := r.upload(arith.Bytes(witness)), r.alloc(n*arith.ScalarSize), make([]scalar, n)
-			r.run(func(s *cuda.Stream) { r.kernels.Product(s, out, n, placed, x) })
+			r.run(func(s *cuda.Stream) { r.kernels.Product(s, out, n, placed, Stacked{Ptr: x, Count: 1}) })
 			r.fr.MatrixVector(want, m.Offsets, m.Columns, m.Values, witness)
 			r.requireHolds(want, out)
 		}

@@ -74,23 +74,28 @@ const (
 	batchCost  = 8e6   // the launches and the merge of one batch
 )
 
-func (w Windows) cost(terms, batches int) float64 {
-	return float64(terms)*float64(w.Digits())*digitCost + float64(w.Widest())*levelCost +
-		float64(w.Buckets())*(bucketCost+visitCost*float64(batches)) + float64(batches)*batchCost
+func (w Windows) cost(vectors, terms, batches int) float64 {
+	each := float64(terms)*float64(w.Digits())*digitCost + float64(w.Buckets())*(bucketCost+visitCost*float64(batches))
+	return float64(vectors)*each + float64(w.Widest())*levelCost + float64(batches)*batchCost
 }
 
 // Choose returns the cheapest windows for so many terms. batch says how many
 // terms fit in one batch with given windows, or 0 if they do not fit at all.
 // The result is false if none fit.
 func Choose(terms, copies, spacing int, batch func(Windows) int) (Windows, bool) {
+	return ChooseStacked(1, terms, copies, spacing, batch)
+}
+
+// ChooseStacked is [Choose] for the MSMs of several vectors that share their launches.
+func ChooseStacked(vectors, terms, copies, spacing int, batch func(Windows) int) (Windows, bool) {
 	best, lowest := Windows{}, math.Inf(1)
 	for sets := 1; sets <= max(spacing/minWidth, 1); sets++ {
 		w := Windows{copies, spacing, sets}
-		if !w.valid() || w.cost(terms, 1) >= lowest {
+		if !w.valid() || w.cost(vectors, terms, 1) >= lowest {
 			continue
 		}
 		if size := batch(w); size > 0 {
-			if cost := w.cost(terms, max((terms+size-1)/size, 1)); cost < lowest {
+			if cost := w.cost(vectors, terms, max((terms+size-1)/size, 1)); cost < lowest {
 				best, lowest = w, cost
 			}
 		}
@@ -108,7 +113,7 @@ func Copies(points, bits, limit int) int {
 	best, lowest := 1, math.Inf(1)
 	for copies := 1; copies <= min(limit, most); copies++ {
 		w, _ := Choose(points, copies, Spacing(bits, copies), func(Windows) int { return max(points, 1) })
-		if cost := w.cost(points, 1); cost < 0.99*lowest {
+		if cost := w.cost(1, points, 1); cost < 0.99*lowest {
 			best, lowest = copies, cost
 		}
 	}

@@ -1,0 +1,195 @@
+package graph
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/provegraph/provegraph/stage"
+	"github.com/provegraph/provegraph/tracing/schema"
+)
+
+// place is the room that an item takes in a queue. One that may be gathered takes a
+// share of that, so that a queue holds as many batches as it would hold items.
+const place = 1 << 10
+
+// measureBatches asks each stage that gathers about the item.
+func (it *item) measureBatches() (err error) {
+	it.room = place
+	for i := range it.tasks {
+		t := &it.tasks[i]
+		n := t.station.nodes[0]
+		if n.Gathering == nil || len(t.station.nodes) > 1 {
+			continue
+		}
+		if t.batch, err = askBatch(n, t); err != nil {
+			return it.errorAt(n.name, err)
+		}
+		if t.batch.Size = min(t.batch.Size, cmp.Or(n.batch, place), place); t.batch.Size > 1 {
+			it.room = min(it.room, place/t.batch.Size)
+		}
+	}
+	return nil
+}
+
+func askBatch(n *node, t *task) (b stage.Batch, err error) {
+	defer catch(&err)
+	if b = n.Gathering.Batch(t); b.Key != nil && !reflect.ValueOf(b.Key).Comparable() {
+		err = fmt.Errorf("the key of its batch is a %T, which cannot be compared", b.Key)
+	}
+	return b, err
+}
+
+// isSmall reports whether some stage may gather the item.
+func (it *item) isSmall() bool { return it.room < place }
+
+// suits reports whether other, which waits in the same line, can join t's batch.
+func (t *task) suits(other *task) bool {
+	return other.station == t.station && other.batch.Size > 1 && other.batch.Key == t.batch.Key && other.shard == t.shard && other.want == t.want
+}
+
+// gather adds waiting tasks to one that has just been started. They share its worker and its lock.
+func (t *task) gather(d *domain, q *line) {
+	for i := 0; i < len(q.lanes[t.item.lane]) && 1+len(t.followers) < t.batch.Size; {
+		other := q.lanes[t.item.lane][i]
+		if !t.suits(other) || other.resume != nil {
+			i++
+			continue
+		}
+		if !other.hasRoomAhead() {
+			return
+		}
+		q.remove(other)
+		other.setQueued(false)
+		other.begin(d)
+		t.followers = append(t.followers, other)
+	}
+}
+
+// setComing counts the task among those that are in the graph and have yet to reach its stage.
+func (t *task) setComing(d *domain, coming bool) {
+	s := t.station
+	if coming == t.coming || s.nodes[0].batchWait == 0 || t.batch.Size < 2 {
+		return
+	}
+	if t.coming = coming; coming {
+		s.coming[t.item.lane]++
+		return
+	}
+	s.coming[t.item.lane]--
+	t.deadline = d.clock().Add(s.nodes[0].batchWait)
+	d.mark(s.line)
+}
+
+// awaitsBatch reports whether a task that could start should wait for more to join it.
+// It does so only while some are on their way, so an idle graph never waits.
+func (t *task) awaitsBatch(d *domain) bool {
+	s, lane := t.station, t.item.lane
+	if s.coming[lane] == 0 || lane == urgentLane || t.resume != nil || !d.clock().Before(t.deadline) {
+		return false
+	}
+	waiting := 0
+	for _, other := range s.line.lanes[lane] {
+		if t.suits(other) {
+			waiting++
+		}
+	}
+	if waiting >= t.batch.Size {
+		return false
+	}
+	if t.timer == nil {
+		t.timer = time.AfterFunc(t.deadline.Sub(d.clock()), func() {
+			d := t.item.job.engine.domain.lock()
+			defer d.unlock()
+			d.mark(s.line)
+		})
+	}
+	return true
+}
+
+// runBatch runs a task with its followers. Like [task.run], it returns what the worker does next.
+func (t *task) runBatch() (next *task) {
+	members, returned := append([]*task{t}, t.followers...), false
+	errs := slices.Repeat([]error{errGoexit}, len(members))
+	defer func() {
+		// The first holds the worker and the lock, so it finishes last.
+		for i, m := range slices.Backward(members) {
+			if errs[i] != nil {
+				errs[i] = m.item.errorAt(m.name(), errs[i])
+			}
+			if next = m.finish(errs[i]); next != nil && (i > 0 || !returned) {
+				next.item.job.engine.workers.Go(next.work)
+			}
+		}
+	}()
+	ctx, end := startBatch(members)
+	defer func() { end(errs) }()
+	n := t.station.nodes[0]
+	items, in := make([]stage.Item, len(members)), make([]any, len(members))
+	for i, m := range members {
+		items[i], in[i] = m, m.item.values[n.inputs[0].index].value
+	}
+	results, err := runAll(ctx, n, items, in)
+	for i, m := range members {
+		if errs[i] = cmp.Or(err, t.lost); errs[i] == nil {
+			m.item.values[n.index].value, errs[i] = results[i].Value, results[i].Err
+		}
+	}
+	returned = true
+	return nil
+}
+
+func runAll(ctx context.Context, n *node, items []stage.Item, in []any) (results []stage.Result[any], err error) {
+	defer catch(&err)
+	if results = n.Gathering.RunAll(ctx, items, in); len(results) != len(items) {
+		err = fmt.Errorf("it gave %d results for a batch of %d", len(results), len(items))
+	}
+	return results, err
+}
+
+// startBatch gives each member a stage span with a link to the span of the shared work.
+// It returns a context with that span, which is done once all the members' jobs are.
+func startBatch(members []*task) (_ context.Context, end func(errs []error)) {
+	first, size := members[0], schema.BatchSize.Int(len(members))
+	n, spans := first.station.nodes[0], make([]trace.Span, len(members))
+	ctx, isTraced := first.item.job.ctx, false
+	for i, m := range members {
+		m.node = n
+		if m.emitWaits(); m.item.job.traced {
+			var own context.Context
+			if own, spans[i] = m.startStageSpan(n); !isTraced {
+				ctx, isTraced = own, true
+			}
+		}
+	}
+	ctx, shared := first.item.job.engine.tracer.Start(ctx, schema.KindBatch+" "+n.name,
+		trace.WithAttributes(schema.Kind.String(schema.KindBatch), schema.Stage.String(n.name), size))
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	var live atomic.Int64
+	live.Store(int64(len(members)))
+	stops := make([]func() bool, len(members))
+	for i, m := range members {
+		stops[i] = context.AfterFunc(m.item.job.ctx, func() {
+			if live.Add(-1) == 0 {
+				cancel(context.Cause(m.item.job.ctx))
+			}
+		})
+	}
+	return ctx, func(errs []error) {
+		shared.End()
+		for i, span := range spans {
+			if stops[i](); span != nil {
+				span.SetAttributes(size)
+				span.AddLink(trace.Link{SpanContext: shared.SpanContext()})
+				endSpan(span, errs[i])
+			}
+		}
+		cancel(nil)
+	}
+}
