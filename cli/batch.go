@@ -59,7 +59,16 @@ func (b batch) run(ctx context.Context, inputs []string, out string) error {
 	if err != nil {
 		return badInput(err)
 	}
-	key, err := b.key.Open(ctx)
+	if b.trace != "" {
+		if err := b.checkTrace(out, jobs); err != nil {
+			return err
+		}
+	}
+	return b.traced(ctx, func(ctx context.Context) error { return b.runJobs(ctx, jobs, out) })
+}
+
+func (b batch) runJobs(ctx context.Context, jobs []job, out string) error {
+	key, err := b.openKey(ctx)
 	if err != nil {
 		return err
 	}
@@ -67,7 +76,7 @@ func (b batch) run(ctx context.Context, inputs []string, out string) error {
 		return err
 	}
 	b.warnOfOpenKey()
-	if err := b.prepareOutputs(out, jobs); err != nil {
+	if err := prepareDirectory(out); err != nil {
 		return err
 	}
 	var failures error
@@ -93,13 +102,18 @@ func (b batch) compile(ctx context.Context) error {
 	return key.Compile(ctx, b.input.Calculator)
 }
 
-// prepareOutputs finds, before the first proof, what would lose them all.
-func (b batch) prepareOutputs(out string, jobs []job) error {
+// prepareDirectory finds, before the first proof, what would lose them all.
+func prepareDirectory(out string) error {
 	if err := makeDirectory(out); err != nil {
 		return err
 	}
-	if err := atomicfile.CheckDirectory(out); err != nil || b.trace == "" {
-		return badInput(err)
+	return badInput(atomicfile.CheckDirectory(out))
+}
+
+// checkTrace creates the output directory first, since the trace may go there.
+func (b batch) checkTrace(out string, jobs []job) error {
+	if err := prepareDirectory(out); err != nil {
+		return err
 	}
 	return b.checkOutputs([]string{b.trace}, inputsOf(jobs)...)
 }
@@ -149,11 +163,11 @@ func (b batch) proveAll(ctx context.Context, g *family.Graphs, jobs []job, atOnc
 func (b batch) proveOne(ctx context.Context, g *family.Graphs, j job) (verified bool, err error) {
 	witness, err := b.read(ctx, j)
 	if err != nil {
-		return false, err
+		return false, b.refuse(ctx, j, err)
 	}
 	defer func() { _ = witness.Close() }()
 	if err := witness.Check(); err != nil {
-		return false, err
+		return false, b.refuse(ctx, j, err)
 	}
 	proof, err := b.prove(ctx, g, j, witness)
 	if err != nil {

@@ -115,7 +115,7 @@ func (a *app) rootCommand() *cobra.Command {
 Exit codes: 0 success; 1 the witness does not satisfy the circuit, or the proof
 is invalid; 2 bad input, settings or usage; 3 the device or the machine failed;
 130 interrupted. A failure changes no output file but the trace.`,
-		Version:       version(),
+		Version:       versionLine(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

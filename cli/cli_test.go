@@ -110,7 +110,7 @@ func TestFailureGivesOneMessageAndChangesNoFile(t *testing.T) {
 		"a witness of another curve":   {"prove a.zkey bls.wtns proof.json new.json", 2, `bls.wtns: .*bls12-381.*bn254`},
 		"a PLONK key":                  {"prove plonk.zkey a.wtns proof.json new.json", 2, `plonk.zkey: .*PLONK`},
 		"swapped inputs":               {"prove a.wtns a.zkey proof.json new.json", 2, `a.zkey: it is a proving key \(.zkey\), not a witness`},
-		"a cut key":                    {"prove cut.zkey a.wtns proof.json new.json --trace vk.json", 2, `cut.zkey: .*cut short`},
+		"a cut key":                    {"prove cut.zkey a.wtns proof.json new.json", 2, `cut.zkey: .*cut short`},
 		"a cut witness":                {"prove a.zkey cut.wtns proof.json new.json", 2, `cut.wtns: .*cut short`},
 		"a Git LFS pointer":            {"prove lfs.zkey a.wtns proof.json new.json", 2, `lfs.zkey: it is a Git LFS pointer`},
 		"a missing witness":            {"prove a.zkey none.wtns proof.json new.json", 2, `none.wtns: no such file`},

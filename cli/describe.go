@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"io"
 	"runtime"
-	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/internal/version"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -79,21 +79,12 @@ func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "version", Short: "Print the version", Args: usageArgs,
 		RunE: func(*cobra.Command, []string) error {
-			_, err := fmt.Fprintln(a.stdout, "provegraph version", version())
+			_, err := fmt.Fprintln(a.stdout, "provegraph version", versionLine())
 			return err
 		},
 	}
 }
 
-// version is that of this module, even in a plug-in's binary.
-func version() string {
-	number := "(devel)"
-	if info, ok := debug.ReadBuildInfo(); ok {
-		for _, module := range append(info.Deps, &info.Main) {
-			if module.Path == "github.com/provegraph/provegraph" {
-				number = cmp.Or(module.Version, number)
-			}
-		}
-	}
-	return fmt.Sprintf("%s %s %s/%s", number, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+func versionLine() string {
+	return fmt.Sprintf("%s %s %s/%s", version.Number(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }

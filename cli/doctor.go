@@ -75,7 +75,7 @@ func (d *doctor) run(ctx context.Context) error {
 		d.trials = append(d.trials, trial{key, stages.Values{Witness: witness}})
 	}
 
-	d.line("ok", "provegraph", version())
+	d.line("ok", "provegraph", versionLine())
 	d.checkMemory()
 	for _, card := range d.checkDriver() {
 		d.checkDevice(ctx, card)

@@ -23,10 +23,12 @@ import (
 // proving is one run of a command that proves, with a key of any family.
 type proving struct {
 	*app
+	command string // as the user typed it, such as "provegraph batch"
 	config  pipelines.Config
 	timings bool
 	trace   string    // a file, or empty
 	log     io.Writer // for the device's warnings
+	session *tracing.Session
 
 	key      family.Key
 	keyFiles []string
@@ -56,8 +58,8 @@ func (a *app) addProving(cmd *cobra.Command) (start func(f family.Family, keyFil
 		if err != nil {
 			return nil, nil, err
 		}
-		return tracing.WithParent(cmd.Context()), &proving{
-			app: a, config: config, timings: *timings, trace: *trace, log: a.stderr,
+		return stage.WithLabels(cmd.Context(), stage.Labels{Key: keyFiles[0]}), &proving{
+			app: a, command: cmd.CommandPath(), config: config, timings: *timings, trace: *trace, log: a.stderr,
 			key: f.Key(keyFiles...), keyFiles: keyFiles, alsoRead: []string{settings.file},
 			input: family.Input{FirstStage: topology.Nodes[0]}, blame: blameWitness,
 		}, nil
@@ -77,17 +79,21 @@ func (p *proving) run(ctx context.Context, j job) error {
 	if err := p.checkOutputs(outputs, j.input); err != nil {
 		return err
 	}
+	return p.traced(ctx, func(ctx context.Context) error { return p.proveAlone(ctx, j) })
+}
+
+func (p *proving) proveAlone(ctx context.Context, j job) error {
 	witness, err := p.read(ctx, j)
 	if err != nil {
-		return err
+		return p.refuse(ctx, j, err)
 	}
 	defer func() { _ = witness.Close() }()
-	key, err := p.key.Open(ctx)
+	key, err := p.openKey(ctx)
 	if err != nil {
 		return err
 	}
 	if err := witness.Check(); err != nil {
-		return err
+		return p.refuse(ctx, j, err)
 	}
 	p.warnOfOpenKey()
 	return p.onDevice(ctx, key, true, func(g *family.Graphs) error {
@@ -119,25 +125,19 @@ func (p *proving) read(ctx context.Context, j job) (family.Witness, error) {
 	return p.key.Read(ctx, in)
 }
 
-// onDevice starts tracing and the device, loads the open key, and calls work.
+// onDevice starts the device, loads the open key, and calls work.
 func (p *proving) onDevice(ctx context.Context, key *groth16.ProvingKey, oneShot bool, work func(*family.Graphs) error) error {
-	session, err := p.startTracing(ctx, p.trace, p.timings)
-	if err != nil {
-		return err
-	}
-	// Neither a trace nor a device that fails to close is worth a good proof.
-	defer func() { p.warn(session.Close()) }()
 	options := []pipelines.Option{pipelines.WithLogger(newLogger(p.log))}
 	if oneShot {
 		options = append(options, pipelines.WithOneShot(key))
 	}
 	start := time.Now()
-	g, err := family.Start(p.config, session.Provider(), options...)
+	g, err := family.Start(p.config, p.session.Provider(), options...)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = g.Close() }()
-	defer sampleCards(ctx, session, g.Standard.Backend())()
+	defer func() { _ = g.Close() }() // a device that fails to close is not worth a good proof
+	defer sampleCards(ctx, p.session, g.Standard.Backend())()
 	opening := time.Since(start)
 	p.say("proving on %v", g.Standard.Backend())
 
@@ -152,7 +152,7 @@ func (p *proving) onDevice(ctx context.Context, key *groth16.ProvingKey, oneShot
 		return err
 	}
 	if p.timings {
-		p.warn(p.writeTimings(session, opening, loading))
+		p.warn(p.writeTimings(opening, loading))
 	}
 	return nil
 }
@@ -178,8 +178,8 @@ func fileOf(path string, data []byte) atomicfile.File {
 }
 
 // writeTimings writes to standard error, since the proof may go to standard output.
-func (p *proving) writeTimings(session *tracing.Session, opening, loading time.Duration) error {
-	trace, err := timeline.FromSpans(session.TakeSpans())
+func (p *proving) writeTimings(opening, loading time.Duration) error {
+	trace, err := timeline.FromSpans(p.session.TakeSpans())
 	if err != nil {
 		return err
 	}

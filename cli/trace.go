@@ -3,12 +3,18 @@ package cli
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/tracing"
+	"github.com/provegraph/provegraph/tracing/schema"
 )
 
 const sampleInterval = 50 * time.Millisecond
@@ -24,6 +30,44 @@ func addTrace(cmd *cobra.Command) *string {
 func (a *app) startTracing(ctx context.Context, file string, record bool) (*tracing.Session, error) {
 	session, err := tracing.Start(ctx, tracing.Options{File: file, Record: record, Warn: a.warn})
 	return session, badInput(err)
+}
+
+// traced starts tracing, and runs work under one span that is named after the command.
+func (p *proving) traced(ctx context.Context, work func(context.Context) error) (err error) {
+	if p.session, err = p.startTracing(ctx, p.trace, p.timings); err != nil {
+		return err
+	}
+	defer func() { p.warn(p.session.Close()) }() // a trace is not worth a good proof
+	return p.inSpan(tracing.WithParent(ctx), p.command, work)
+}
+
+// inSpan runs work in a span that has the key's name and the work's error.
+func (p *proving) inSpan(ctx context.Context, name string, work func(context.Context) error, attributes ...attribute.KeyValue) error {
+	ctx, span := p.session.Provider().Tracer(schema.Scope).Start(ctx, name,
+		trace.WithAttributes(append(schema.Names("", p.keyFiles[0], ""), attributes...)...))
+	defer span.End()
+	err := work(ctx)
+	if err != nil {
+		span.SetStatus(codes.Error, strings.ToValidUTF8(err.Error(), "\uFFFD"))
+	}
+	return err
+}
+
+func (p *proving) openKey(ctx context.Context) (key *groth16.ProvingKey, err error) {
+	err = p.inSpan(ctx, "read key", func(ctx context.Context) error {
+		key, err = p.key.Open(ctx)
+		return err
+	}, schema.Kind.String(schema.KindSetup))
+	return key, err
+}
+
+// refuse records why an input did not become a job, and returns that error.
+func (p *proving) refuse(ctx context.Context, j job, err error) error {
+	if ctx.Err() != nil {
+		return err
+	}
+	return p.inSpan(ctx, "refuse input", func(context.Context) error { return err },
+		append(schema.Names("", "", j.input), schema.Kind.String(schema.KindRefusal))...)
 }
 
 // sampleCards adds the cards' sensors to a trace that is exported, where NVML

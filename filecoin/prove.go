@@ -22,11 +22,7 @@ func (k *Key) Load(ctx context.Context, prover *pipelines.Prover, progress gpu.P
 	if k.Circuit().Kind() != Winning {
 		return prover.LoadProvingKey(ctx, k.proving, progress)
 	}
-	kept, err := prover.Backend().KeepKey(ctx, k.proving, progress)
-	if err != nil {
-		return nil, err
-	}
-	return &pipelines.Key{Key: kept}, nil
+	return prover.KeepProvingKey(ctx, k.proving, progress)
 }
 
 // Prove returns a request's proof as it goes on chain, and whether the graph verified all of it.

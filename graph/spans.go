@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/tracing/schema"
 )
 
@@ -21,11 +22,13 @@ type interval struct {
 }
 
 func (j *job) startSpan(ctx context.Context) (context.Context, trace.Span) {
-	return j.engine.tracer.Start(ctx, schema.KindJob, trace.WithAttributes(append(j.attributes,
-		schema.Kind.String(schema.KindJob),
-		schema.Items.Int(len(j.items)),
-		schema.Priority.String(j.priority.String()),
-	)...))
+	labels := stage.LabelsOf(ctx)
+	return j.engine.tracer.Start(ctx, schema.KindJob, trace.WithAttributes(slices.Concat(
+		schema.Names(labels.Job, labels.Key, labels.Input), j.attributes, []attribute.KeyValue{
+			schema.Kind.String(schema.KindJob),
+			schema.Items.Int(len(j.items)),
+			schema.Priority.String(j.priority.String()),
+		})...))
 }
 
 func (t *task) startStageSpan(n *node) (context.Context, trace.Span) {

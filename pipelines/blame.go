@@ -14,6 +14,7 @@ import (
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/workload"
 	"github.com/provegraph/provegraph/stages"
+	"github.com/provegraph/provegraph/tracing/schema"
 )
 
 // ErrDeviceFault means that a card, or a stage that runs on it, computed a wrong
@@ -31,7 +32,7 @@ var ErrUnconfirmed = errors.New("unless the card had a passing fault: this witne
 // job is what one call submits.
 type job struct {
 	partitions []stages.Partition
-	option     graph.JobOption
+	options    []graph.JobOption
 }
 
 // rejection is a job's failure in the verify stage.
@@ -54,7 +55,7 @@ func rejectionOf(err error) (rejection, bool) {
 // same proof again, and a passing fault of the card does not. A lasting one
 // fails a circuit that is known to be good.
 func (p *Prover) submit(ctx context.Context, key *Key, j job) ([]stages.Result, error) {
-	results, err := p.runner.SubmitAll(ctx, j.partitions, j.option)
+	results, err := p.runner.SubmitAll(ctx, j.partitions, j.options...)
 	if !errors.Is(err, groth16.ErrInvalidProof) {
 		return results, err
 	}
@@ -74,7 +75,7 @@ func (p *Prover) submit(ctx context.Context, key *Key, j job) ([]stages.Result, 
 
 	again, repeatable := repeat(j.partitions)
 	if repeatable {
-		results, err = p.runner.SubmitAll(ctx, again, j.option)
+		results, err = p.runner.SubmitAll(ctx, again, j.options...)
 		second, rejected := rejectionOf(err)
 		if err == nil {
 			trace.SpanFromContext(ctx).AddEvent("a wrong proof from the card was made again")
@@ -82,11 +83,11 @@ func (p *Prover) submit(ctx context.Context, key *Key, j job) ([]stages.Result, 
 		if !rejected {
 			return results, err
 		}
-		if err := p.compare(ctx, job{again, j.option}, first, second); err != nil {
+		if err := p.compare(ctx, job{again, j.options}, first, second); err != nil {
 			return nil, err
 		}
 	}
-	if _, failed := rejectionOf(p.trial(ctx, key.Groth16().Curve, j.option)); failed {
+	if _, failed := rejectionOf(p.trial(ctx, key.Groth16().Curve, j.options)); failed {
 		return nil, fmt.Errorf("%w: it also fails a circuit that is known to be good", ErrDeviceFault)
 	}
 	switch {
@@ -108,7 +109,7 @@ func (p *Prover) compare(ctx context.Context, j job, first, second rejection) er
 		if !repeatable {
 			return fmt.Errorf("partition %d gave a wrong proof, and its witness cannot be read again", second.item)
 		}
-		_, err := p.runner.SubmitAll(ctx, alone, j.option)
+		_, err := p.runner.SubmitAll(ctx, alone, j.options...)
 		if err == nil {
 			return fmt.Errorf("%w: partition %d gave a wrong proof, and then a right one", ErrDeviceFault, second.item)
 		}
@@ -154,7 +155,7 @@ func repeat(partitions []stages.Partition) ([]stages.Partition, bool) {
 
 // trial proves a circuit that is known to be good, and just large enough to
 // reach every multiprocessor.
-func (p *Prover) trial(ctx context.Context, c groth16.Curve, option graph.JobOption) error {
+func (p *Prover) trial(ctx context.Context, c groth16.Curve, options []graph.JobOption) error {
 	multiprocessors := p.runner.backend.Devices()[0].Context().Info().Multiprocessors
 	provingKey, witness, err := workload.Trial(c, 4+bits.Len(uint(multiprocessors)))
 	if err != nil {
@@ -164,6 +165,7 @@ func (p *Prover) trial(ctx context.Context, c groth16.Curve, option graph.JobOpt
 	if err != nil {
 		return err
 	}
-	_, err = p.runner.SubmitAll(ctx, []stages.Partition{{Key: key, Source: stages.Values{Witness: witness}}}, option)
+	named := graph.WithAttributes(append(keyAttributes(provingKey), schema.Key.String("the card's self-test"))...)
+	_, err = p.runner.SubmitAll(ctx, []stages.Partition{{Key: key, Source: stages.Values{Witness: witness}}}, append(slices.Clip(options), named)...)
 	return errors.Join(err, key.Close())
 }

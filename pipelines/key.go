@@ -38,7 +38,7 @@ func (p *Prover) LoadKey(ctx context.Context, path string) (*Key, error) {
 	if err != nil {
 		return nil, err
 	}
-	key, err := p.load(ctx, file, nil)
+	key, err := p.load(ctx, file, nil, p.runner.backend.LoadKey)
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
@@ -60,17 +60,29 @@ func (p *Prover) LoadKey(ctx context.Context, path string) (*Key, error) {
 func (p *Prover) LoadProvingKey(ctx context.Context, key *groth16.ProvingKey, progress gpu.Progress) (*Key, error) {
 	p.life.RLock()
 	defer p.life.RUnlock()
-	if key == nil {
-		return nil, errors.New("the key is nil")
-	}
-	return p.load(ctx, key, progress)
+	return p.load(ctx, key, progress, p.runner.backend.LoadKey)
 }
 
-func (p *Prover) load(ctx context.Context, key *groth16.ProvingKey, progress gpu.Progress) (*Key, error) {
-	if p.closed {
+// KeepProvingKey is [Prover.LoadProvingKey] for a small key whose proofs are urgent.
+// It stays on the cards as [gpu.Backend.KeepKey] describes.
+func (p *Prover) KeepProvingKey(ctx context.Context, key *groth16.ProvingKey, progress gpu.Progress) (*Key, error) {
+	p.life.RLock()
+	defer p.life.RUnlock()
+	return p.load(ctx, key, progress, p.runner.backend.KeepKey)
+}
+
+type keyLoader func(context.Context, *groth16.ProvingKey, gpu.Progress) (*gpu.Key, error)
+
+func (p *Prover) load(ctx context.Context, key *groth16.ProvingKey, progress gpu.Progress, load keyLoader) (_ *Key, err error) {
+	switch {
+	case key == nil:
+		return nil, errors.New("the key is nil")
+	case p.closed:
 		return nil, graph.ErrClosed
 	}
-	loaded, err := p.runner.backend.LoadKey(ctx, key, progress)
+	ctx, end := p.traceLoad(ctx, key)
+	defer func() { end(err) }()
+	loaded, err := load(ctx, key, progress)
 	if err != nil {
 		return nil, blameKeyFile(key, err)
 	}

@@ -88,7 +88,7 @@ func (p *Prover) ProveAll(ctx context.Context, key *Key, sources []stages.Source
 			partitions[i].Blinding = new(groth16.NewBlinding(key.Groth16().Curve))
 		}
 	}
-	results, err := p.submit(labelled(ctx, key, sources), key, job{partitions, graph.WithPriority(o.priority)})
+	results, err := p.submit(labelled(ctx, key, sources), key, job{partitions, []graph.JobOption{graph.WithPriority(o.priority), graph.WithAttributes(keyAttributes(key.Groth16())...)}})
 	if err != nil && ctx.Err() != nil {
 		return nil, err
 	}
@@ -127,9 +127,7 @@ func labelled(ctx context.Context, key *Key, sources []stages.Source) context.Co
 	if labels.Job == "" {
 		labels.Job = rand.Text()
 	}
-	if file, ok := key.Groth16().Backing.(keyFile); ok && labels.Key == "" {
-		labels.Key = file.Path()
-	}
+	labels.Key = keyName(ctx, key.Groth16())
 	if len(sources) == 1 && labels.Input == "" {
 		switch source := sources[0].(type) {
 		case stages.WitnessFile:

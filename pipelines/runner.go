@@ -1,12 +1,17 @@
 package pipelines
 
 import (
+	"cmp"
 	"context"
 	"errors"
+
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/tracing/schema"
 )
 
 // A Runner runs jobs through a graph of any input and output type, with the graph's
@@ -17,6 +22,8 @@ type Runner[In, Out any] struct {
 	backend *gpu.Backend
 	shared  bool // the backend is the caller's
 	packs   bool // every stage accepts a packed witness
+	tracer  trace.Tracer
+	traced  graph.JobOption // gives a job's span its pipeline and devices
 }
 
 // NewRunner checks the configuration, and then starts its device, which for a card
@@ -46,6 +53,8 @@ func NewRunner[In, Out any](config Config, options ...Option) (*Runner[In, Out],
 			return nil, err
 		}
 	}
+	r.tracer = cmp.Or(o.tracer, otel.GetTracerProvider()).Tracer(schema.Scope)
+	r.traced = graph.WithAttributes(schema.Pipeline.String(config.Pipeline), deviceAttribute(r.backend))
 	r.graph, err = plan.Start(graph.Options{Pools: r.backend.Pools(), MaxInFlight: config.MaxInFlight, TracerProvider: o.tracer})
 	if err != nil {
 		return nil, errors.Join(locate("", "stages", err), r.closeBackend())
@@ -58,12 +67,12 @@ func (r *Runner[In, Out]) Device() *device.Backend { return r.backend.Base() }
 
 // Submit is [graph.Graph.Submit].
 func (r *Runner[In, Out]) Submit(ctx context.Context, input In, options ...graph.JobOption) (Out, error) {
-	return r.graph.Submit(ctx, input, options...)
+	return r.graph.Submit(ctx, input, append([]graph.JobOption{r.traced}, options...)...)
 }
 
 // SubmitAll is [graph.Graph.SubmitAll].
 func (r *Runner[In, Out]) SubmitAll(ctx context.Context, inputs []In, options ...graph.JobOption) ([]Out, error) {
-	return r.graph.SubmitAll(ctx, inputs, options...)
+	return r.graph.SubmitAll(ctx, inputs, append([]graph.JobOption{r.traced}, options...)...)
 }
 
 // Stats returns the state of every stage and pool at this moment.

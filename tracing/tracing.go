@@ -27,6 +27,8 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
 	"go.opentelemetry.io/otel/trace/noop"
+
+	"github.com/provegraph/provegraph/internal/version"
 )
 
 // Options say where spans go, apart from a collector.
@@ -80,8 +82,9 @@ func Start(ctx context.Context, options Options) (*Session, error) {
 	}
 	if len(sinks) > 0 {
 		// An error is about a malformed variable, and leaves the rest usable.
-		process, _ := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", "provegraph")),
-			resource.WithTelemetrySDK(), resource.WithFromEnv())
+		process, _ := resource.New(ctx, resource.WithAttributes(
+			attribute.String("service.name", "provegraph"), attribute.String("service.version", version.Number())),
+			resource.WithHost(), resource.WithProcessPID(), resource.WithTelemetrySDK(), resource.WithFromEnv())
 		s.provider = sdktrace.NewTracerProvider(append(sinks, sdktrace.WithResource(process))...)
 	}
 	return s, nil

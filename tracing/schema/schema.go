@@ -13,9 +13,14 @@
 //
 // Items that a stage has gathered each have their own stage span, with a link to
 // one span of KindBatch. That lies under one of them, and has the kernels and copies.
+// Spans of [KindSetup] and [KindRefusal] stand beside the jobs.
 package schema
 
-import "go.opentelemetry.io/otel/attribute"
+import (
+	"strings"
+
+	"go.opentelemetry.io/otel/attribute"
+)
 
 // Scope is the instrumentation scope of every provegraph span.
 const Scope = "github.com/provegraph/provegraph"
@@ -32,7 +37,34 @@ const (
 	KindKernel = "kernel"
 	KindCopy   = "copy"
 	KindBatch  = "batch"
+
+	KindSetup   = "setup"   // work that jobs depend on, such as loading a key
+	KindRefusal = "refusal" // an input that was refused before it became a job
 )
+
+// Attributes that say what a job proved. Setup and refusal spans have those that
+// apply, and a job also has [Device], which lists the devices that it could use.
+const (
+	JobID     = attribute.Key("provegraph.job.id")
+	Input     = attribute.Key("provegraph.input") // the input's name, never its contents
+	Key       = attribute.Key("provegraph.key")   // the key's name, or the path of its file
+	Curve     = attribute.Key("provegraph.key.curve")
+	Rows      = attribute.Key("provegraph.key.rows") // the size of the key's domain
+	Variables = attribute.Key("provegraph.key.variables")
+	Pipeline  = attribute.Key("provegraph.pipeline")
+)
+
+// Names returns the attributes [JobID], [Key] and [Input], without those that are empty.
+// It replaces bytes that are not UTF-8, which a file name may have and OTLP may not.
+func Names(job, key, input string) []attribute.KeyValue {
+	var names []attribute.KeyValue
+	for _, a := range []attribute.KeyValue{JobID.String(job), Key.String(key), Input.String(input)} {
+		if name := a.Value.AsString(); name != "" {
+			names = append(names, a.Key.String(strings.ToValidUTF8(name, "\uFFFD")))
+		}
+	}
+	return names
+}
 
 // Attributes of job, stage, wait and lease spans.
 const (

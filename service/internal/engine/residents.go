@@ -123,7 +123,7 @@ func (e *Engine) load(key keys.Key) (family.Key, error) {
 	loaded := key.Unopened()
 	_, err := loaded.Open(e.life)
 	if err == nil {
-		err = loaded.Load(e.life, g.Graphs, nil)
+		err = loaded.Load(stage.WithLabels(e.life, stage.Labels{Key: key.Name}), g.Graphs, nil)
 	}
 	if calculating, ok := loaded.(family.Calculating); ok && err == nil {
 		_ = calculating.Compile(e.life, key.Calculator) // a bad one fails only the jobs that need it
