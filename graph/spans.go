@@ -38,7 +38,7 @@ func (t *task) startStageSpan(n *node) (context.Context, trace.Span) {
 		schema.Item.Int(t.item.index),
 		schema.Stage.String(n.name),
 		schema.After.StringSlice(slices.DeleteFunc(names(n.inputs), func(name string) bool { return name == InputName })),
-		schema.Workers.Int(n.unit.workers),
+		schema.Workers.Int(t.workers()),
 	))
 }
 

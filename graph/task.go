@@ -195,6 +195,14 @@ func (t *task) lacksWorker() bool {
 	return s.busy >= max(s.workers, s.nodes[0].smallWorkers) || !t.item.isSmall() && s.busy-s.busySmall >= s.workers
 }
 
+// workers is how many items of the task's size its stage works on at once.
+func (t *task) workers() int {
+	if t.item.isSmall() {
+		return max(t.station.workers, t.station.nodes[0].smallWorkers)
+	}
+	return t.station.workers
+}
+
 func (t *task) countBusy(change int) {
 	if t.station.busy += change; t.item.isSmall() {
 		t.station.busySmall += change

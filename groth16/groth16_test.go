@@ -3,6 +3,7 @@ package groth16_test
 import (
 	"fmt"
 	"math/big"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -186,5 +187,27 @@ func BenchmarkVerify(b *testing.B) {
 				require.NoError(b, groth16.Verify(vk, public, proof))
 			}
 		})
+	}
+}
+
+func TestVerifyAll(t *testing.T) {
+	for _, circuit := range []fixture.Circuit{fixture.Chain, fixture.ChainBLS} {
+		vk, public, proof := load(t, circuit)
+		claims := slices.Repeat([]groth16.Claim{{Public: public, Proof: proof}}, 9)
+		assert.Equal(t, make([]error, 9), groth16.VerifyAll(vk, claims))
+
+		// The first two errors would cancel in a sum without random weights.
+		g := vk.Curve.Generator(groth16.G1)
+		claims[2].Proof.C, claims[3].Proof.C = proof.C.Add(g), proof.C.Add(g.Neg())
+		claims[5].Public = append([]groth16.Scalar{{12345}}, public[1:]...)
+		claims[8].Public = nil
+		var refused []int
+		for i, err := range groth16.VerifyAll(vk, claims) {
+			assert.Equal(t, groth16.Verify(vk, claims[i].Public, claims[i].Proof), err)
+			if err != nil {
+				refused = append(refused, i)
+			}
+		}
+		assert.Equal(t, []int{2, 3, 5, 8}, refused)
 	}
 }
