@@ -75,7 +75,8 @@ type Options struct {
 	// .wasm. Each is a [stages.ExecOptions.Command].
 	Calculators map[string][]string
 	// Slots is how many partitions the worker takes at once, memory allowing. Zero
-	// means 4 for each card, or 2 on the CPU. An urgent one may come on top.
+	// means 4 for each card, or 2 on the CPU, and lets small partitions share a slot.
+	// An urgent one may come on top.
 	Slots int
 	// DeadAfter is how long a worker may be silent before others take its partitions.
 	DeadAfter time.Duration

@@ -182,7 +182,7 @@ func (s *Service) startWorker(ctx context.Context) (err error) {
 		slots = 4 * len(backend.Devices())
 	}
 	s.worker, err = worker.Start(ctx, worker.Options{
-		ID: workerID(), Slots: cmp.Or(o.Slots, slots), DeadAfter: o.DeadAfter,
+		ID: workerID(), Slots: cmp.Or(o.Slots, slots), ShareSlots: o.Slots == 0, DeadAfter: o.DeadAfter,
 		Queue: s.queue, Engine: s.engine, Catalog: s.catalog, Metrics: s.metrics, Tracer: o.TracerProvider.Tracer(schema.Scope), Log: s.log,
 		Lost: s.fail,
 	})

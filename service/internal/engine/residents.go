@@ -17,11 +17,12 @@ import (
 
 // resident is a key from when it starts to load until it is freed.
 type resident struct {
-	digest string
-	kept   bool          // it is never evicted to free memory for another key
-	ready  chan struct{} // closed once loaded or err is set
-	loaded family.Key
-	err    error
+	digest    string
+	kept      bool          // it is never evicted to free memory for another key
+	ready     chan struct{} // closed once loaded or err is set
+	loaded    family.Key
+	batchSize int
+	err       error
 	// closeErr is set before freed is closed.
 	closeErr error
 
@@ -89,8 +90,8 @@ func (e *Engine) release(r *resident) {
 }
 
 func (e *Engine) fill(r *resident, key keys.Key) {
-	if r.loaded, r.err = e.load(key); errors.Is(r.err, graph.ErrNeverFits) && e.evictOthers(e.life, r) {
-		r.loaded, r.err = e.load(key)
+	if r.loaded, r.batchSize, r.err = e.load(key); errors.Is(r.err, graph.ErrNeverFits) && e.evictOthers(e.life, r) {
+		r.loaded, r.batchSize, r.err = e.load(key)
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -114,14 +115,14 @@ func (e *Engine) evictOthers(ctx context.Context, own *resident) bool {
 	return len(others) > 0 && !slices.ContainsFunc(others, func(r *resident) bool { return await(ctx, r.freed) != nil })
 }
 
-func (e *Engine) load(key keys.Key) (family.Key, error) {
+func (e *Engine) load(key keys.Key) (_ family.Key, batchSize int, _ error) {
 	if err := key.Check(); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	g := e.current()
 	defer g.users.Done()
 	loaded := key.Unopened()
-	_, err := loaded.Open(e.life)
+	opened, err := loaded.Open(e.life)
 	if err == nil {
 		err = loaded.Load(stage.WithLabels(e.life, stage.Labels{Key: key.Name}), g.Graphs, nil)
 	}
@@ -129,10 +130,10 @@ func (e *Engine) load(key keys.Key) (family.Key, error) {
 		_ = calculating.Compile(e.life, key.Calculator) // a bad one fails only the jobs that need it
 	}
 	if err = cmp.Or(key.Check(), blameKey(err)); err != nil {
-		return nil, errors.Join(err, loaded.Close())
+		return nil, 0, errors.Join(err, loaded.Close())
 	}
 	e.warn(loaded, "key", key.Name)
-	return loaded, nil
+	return loaded, e.backend.BatchSize(opened), nil
 }
 
 // blameKey makes a [*family.KeyError] of an error about a file, and leaves its directory out.
@@ -193,15 +194,22 @@ func (e *Engine) Evict(ctx context.Context, digest string) error {
 	return r.closeErr
 }
 
-// Loaded reports whether a key is, and if so about how much host memory a
-// partition takes.
-func (e *Engine) Loaded(digest string) (hostBytes int64, loaded bool) {
+// A Need is what one partition of a key takes.
+type Need struct {
+	// HostBytes is an estimate.
+	HostBytes int64
+	// BatchSize is how many partitions the device proves together.
+	BatchSize int
+}
+
+// Loaded reports whether a key is, and if so what a partition takes.
+func (e *Engine) Loaded(digest string) (_ Need, loaded bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if r := e.residents[digest]; r != nil && r.isLoaded() {
-		return r.loaded.HostBytes(), true
+		return Need{r.loaded.HostBytes(), r.batchSize}, true
 	}
-	return 0, false
+	return Need{}, false
 }
 
 // HostRoom returns the host memory that is free to a priority, if the partitions

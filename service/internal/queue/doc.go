@@ -1,7 +1,7 @@
 // Package queue keeps the service's jobs in NATS JetStream.
 //
 // A job exists once its [Record] is in the stream of unfinished jobs, and has
-// ended once one is in the stream of results. Both writes succeed only if the
+// ended once one is among the results. Both writes succeed only if the
 // subject is empty, which is what makes a job start and end exactly once.
 //
 // Everything else follows from those two, and [Queue.Sweep] restores it after a

@@ -10,13 +10,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"syscall"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/provegraph/provegraph/internal/units"
+	"github.com/provegraph/provegraph/service/internal/journal"
 )
 
 // files keeps each input as a file, which is synced once, and its job's record
@@ -24,6 +24,13 @@ import (
 type files struct {
 	dir     string
 	minFree int64 // kept for the queue, so that accepted jobs can end
+	renames journal.Group[struct{}]
+}
+
+func newFiles(dir string, minFree int64) *files {
+	f := &files{dir: dir, minFree: minFree}
+	f.renames.Flush = func([]struct{}) error { return journal.SyncDirectory(dir) }
+	return f
 }
 
 func (f *files) path(upload string, partition int) string {
@@ -62,8 +69,8 @@ func diskError(err error) error {
 	return err
 }
 
-func syncFile(path string, flag int) error {
-	file, err := os.OpenFile(path, flag, 0)
+func syncFile(path string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
 	if err != nil {
 		return err
 	}
@@ -81,16 +88,16 @@ func (f *files) commit(upload string, partitions int, record []byte) error {
 	}
 	var syncs errgroup.Group // side by side, they share a commit of the file system's journal
 	syncs.SetLimit(16)
-	syncs.Go(func() error { return syncFile(stem+draftExtension, os.O_WRONLY) })
+	syncs.Go(func() error { return syncFile(stem + draftExtension) })
 	for partition := range partitions {
-		syncs.Go(func() error { return syncFile(f.path(upload, partition), os.O_WRONLY) })
+		syncs.Go(func() error { return syncFile(f.path(upload, partition)) })
 	}
 	err := syncs.Wait()
 	if err == nil {
 		err = os.Rename(stem+draftExtension, stem+recordExtension)
 	}
-	if err == nil && runtime.GOOS != "windows" { // which cannot sync a directory
-		err = syncFile(f.dir, os.O_RDONLY)
+	if err == nil {
+		err = f.renames.Do()
 	}
 	return diskError(err)
 }

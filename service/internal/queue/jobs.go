@@ -71,13 +71,7 @@ func read(ctx context.Context, stream jetstream.Stream, subject string) (*Record
 }
 
 // Count returns how many jobs are unfinished.
-func (q *Queue) Count(ctx context.Context) (int, error) {
-	i, err := info(ctx, q.jobs)
-	if err != nil {
-		return 0, err
-	}
-	return int(i.State.Msgs), nil
-}
+func (q *Queue) Count(ctx context.Context) (int, error) { return count(ctx, q.jobs) }
 
 // Add stores a job whose inputs are stored, and returns it, or the job that
 // already has its id. The inputs are the queue's from here on, even if it fails.
@@ -107,7 +101,7 @@ func (q *Queue) Add(ctx context.Context, r *Record) (*Record, error) {
 		}
 	}
 	// Another request's job with this id may have come and gone during the upload.
-	if first, err := read(ctx, q.results, resultSubject+r.Job.Id); err == nil && first.Upload != r.Upload {
+	if first, err := q.results.get(ctx, r.Job.Id); err == nil && first.Upload != r.Upload {
 		_ = q.remove(ctx, r, first.Job.State) // or a sweep does
 		return first, nil
 	}
@@ -126,7 +120,7 @@ func (q *Queue) Get(ctx context.Context, id string) (*Record, error) {
 	if err != nil && !errors.Is(err, ErrNotFound) {
 		return nil, err
 	}
-	if result, err := read(ctx, q.results, resultSubject+id); unfinished == nil || !errors.Is(err, ErrNotFound) {
+	if result, err := q.results.get(ctx, id); unfinished == nil || !errors.Is(err, ErrNotFound) {
 		return result, err
 	}
 	if unfinished.overdue() {
@@ -155,7 +149,7 @@ func (q *Queue) Await(ctx context.Context, id string) (*Record, error) {
 		}
 		select {
 		case <-notices:
-			if r, err := read(ctx, q.results, resultSubject+id); err == nil {
+			if r, err := q.results.get(ctx, id); err == nil {
 				return r, nil
 			}
 		case <-time.After(wait):
@@ -169,7 +163,7 @@ func (q *Queue) Await(ctx context.Context, id string) (*Record, error) {
 // long as the link lasts. It may miss some.
 func (q *Queue) Watch(ended func(*Record)) error {
 	_, err := q.link.conn.Subscribe(endedSubject+"*", func(msg *nats.Msg) {
-		if r, err := read(context.Background(), q.results, resultSubject+strings.TrimPrefix(msg.Subject, endedSubject)); err == nil {
+		if r, err := q.results.get(context.Background(), strings.TrimPrefix(msg.Subject, endedSubject)); err == nil {
 			ended(r)
 		}
 	})
@@ -212,11 +206,11 @@ func (q *Queue) End(ctx context.Context, unfinished *Record, e Ending) (*Record,
 	}
 	var created bool
 	err = q.inPlaceOfInputs(ctx, r, everyPartition, len(data), func() (err error) {
-		created, err = q.create(ctx, resultSubject+job.Id, data)
+		created, err = q.results.create(ctx, job.Id, data)
 		return err
 	})
 	if err == nil && !created {
-		r, err = read(ctx, q.results, resultSubject+job.Id)
+		r, err = q.results.get(ctx, job.Id)
 	}
 	if err != nil {
 		return nil, err
@@ -262,36 +256,4 @@ func (q *Queue) Unfinished(ctx context.Context, from uint64, limit int) (records
 		records, next = append(records, r), msg.Sequence+1
 	}
 	return records, next, nil
-}
-
-// Results is [Queue.Unfinished] for the jobs that have ended, newest first, and
-// without their proofs' bytes.
-func (q *Queue) Results(ctx context.Context, from uint64, limit int) (records []*Record, next uint64, err error) {
-	i, err := info(ctx, q.results)
-	if err != nil {
-		return nil, 0, err
-	}
-	if next = i.State.LastSeq; from > 0 {
-		next = min(next, from)
-	}
-	for ; next >= max(i.State.FirstSeq, 1); next-- {
-		if len(records) == limit {
-			return records, next, nil
-		}
-		msg, err := retry(ctx, func(ctx context.Context) (*jetstream.RawStreamMsg, error) { return q.results.GetMsg(ctx, next) })
-		if errors.Is(err, jetstream.ErrMsgNotFound) {
-			continue // it has expired
-		} else if err != nil {
-			return nil, 0, err
-		}
-		r := new(Record)
-		if err := decode(msg.Subject, msg.Data, r); err != nil {
-			return nil, 0, err
-		}
-		for _, p := range r.Job.Proofs {
-			p.ProofJson, p.PublicJson, p.Proof, p.PublicWitness = "", "", nil, nil
-		}
-		records = append(records, r)
-	}
-	return records, 0, nil
 }

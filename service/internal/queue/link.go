@@ -20,9 +20,13 @@ import (
 // A Link is a connection to NATS, with the server if that is embedded.
 type Link struct {
 	conn    *nats.Conn
-	files   *files         // nil if inputs are kept in NATS
-	server  *server.Server // nil if they are outside
 	closers []func()
+
+	// These are zero if the servers are outside.
+	server     *server.Server
+	files      *files
+	damage     *damage
+	resultsDir string
 }
 
 // Outside says how to reach servers that someone else runs. All but URL name
@@ -70,7 +74,8 @@ func Embed(dir string, minFree int64, log *slog.Logger) (_ *Link, err error) {
 	}()
 	// A directory that exists keeps its mode, so the secrets go one level down.
 	store, inputs := filepath.Join(dir, "queue"), filepath.Join(dir, "inputs")
-	for _, private := range []string{store, inputs} {
+	l.resultsDir, l.damage = filepath.Join(dir, "results"), &damage{dir: filepath.Join(dir, "damaged"), log: log, found: map[string]bool{}}
+	for _, private := range []string{store, inputs, l.resultsDir, l.damage.dir} {
 		if err := os.MkdirAll(private, 0o700); err != nil {
 			return nil, err
 		}
@@ -82,7 +87,7 @@ func Embed(dir string, minFree int64, log *slog.Logger) (_ *Link, err error) {
 	if locked, err := lock.TryLock(); !locked {
 		return nil, cmp.Or(err, fmt.Errorf("%s: another process is serving from it", dir))
 	}
-	l.files, l.closers = &files{dir: inputs, minFree: minFree}, append(l.closers, func() { _ = lock.Close() })
+	l.files, l.closers = newFiles(inputs, minFree), append(l.closers, func() { _ = lock.Close() })
 
 	s, err := server.NewServer(&server.Options{
 		ServerName: "provegraph", DontListen: true, NoSigs: true, MaxPayload: 8 << 20,

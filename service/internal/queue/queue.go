@@ -27,6 +27,8 @@ const (
 	inputSubject    = "provegraph.input."    // UPLOAD.PARTITION.CHUNK
 )
 
+const resultsStream = "PROVEGRAPH_RESULTS"
+
 // Settings shape the streams. Front ends apply them, and workers take the
 // streams as they are.
 type Settings struct {
@@ -43,7 +45,8 @@ type Queue struct {
 	// OnEnd hears of each job that this process ends. Set it before any other use.
 	OnEnd func(*api.Job)
 
-	jobs, results, tasks, progress jetstream.Stream
+	jobs, tasks, progress jetstream.Stream
+	results               results
 }
 
 // ErrNotSetUp means that no front end has made the streams yet.
@@ -68,10 +71,6 @@ func Open(ctx context.Context, link *Link, settings *Settings) (*Queue, error) {
 			Name: "PROVEGRAPH_JOBS", Subjects: []string{jobSubject + "*"},
 			Storage: link.workStorage(), // and no MaxMsgs, lowering which would drop jobs
 		},
-		&q.results: {
-			Name: "PROVEGRAPH_RESULTS", Subjects: []string{resultSubject + "*"}, MaxAge: s.KeepResults,
-			RePublish: &jetstream.RePublish{Source: resultSubject + ">", Destination: endedSubject + ">", HeadersOnly: true},
-		},
 		&q.tasks: {
 			Name: "PROVEGRAPH_TASKS", Subjects: []string{taskSubject + ">"}, Retention: jetstream.WorkQueuePolicy, Storage: link.workStorage(),
 			RePublish: &jetstream.RePublish{Source: taskSubject + ">", Destination: wakeSubject + ">"},
@@ -82,6 +81,14 @@ func Open(ctx context.Context, link *Link, settings *Settings) (*Queue, error) {
 		inputs := &chunks{queue: q}
 		q.Inputs = inputs
 		streams[&inputs.stream] = jetstream.StreamConfig{Name: "PROVEGRAPH_INPUTS", Subjects: []string{inputSubject + ">"}, AllowDirect: true}
+		results := &sharedResults{queue: q}
+		q.results = results
+		streams[&results.stream] = jetstream.StreamConfig{
+			Name: resultsStream, Subjects: []string{resultSubject + "*"}, MaxAge: s.KeepResults,
+			RePublish: &jetstream.RePublish{Source: resultSubject + ">", Destination: endedSubject + ">", HeadersOnly: true},
+		}
+	} else if q.results, err = q.openLocalResults(ctx, s.KeepResults); err != nil {
+		return nil, err
 	}
 	for stream, config := range streams {
 		config.Replicas, config.Metadata = s.Replicas, map[string]string{"format": strconv.Itoa(format)}
@@ -120,15 +127,23 @@ func (q *Queue) Connected() bool { return q.link.conn.IsConnected() }
 type Depth struct{ Jobs, Tasks, Results int }
 
 // Depth reads the streams' counts.
-func (q *Queue) Depth(ctx context.Context) (Depth, error) {
-	var infos [3]*jetstream.StreamInfo
-	for i, stream := range []jetstream.Stream{q.jobs, q.tasks, q.results} {
-		var err error
-		if infos[i], err = info(ctx, stream); err != nil {
-			return Depth{}, err
-		}
+func (q *Queue) Depth(ctx context.Context) (d Depth, err error) {
+	if d.Jobs, err = count(ctx, q.jobs); err != nil {
+		return d, err
 	}
-	return Depth{int(infos[0].State.Msgs), int(infos[1].State.Msgs), int(infos[2].State.Msgs)}, nil
+	if d.Tasks, err = count(ctx, q.tasks); err != nil {
+		return d, err
+	}
+	d.Results, err = q.results.count(ctx)
+	return d, err
+}
+
+func count(ctx context.Context, stream jetstream.Stream) (int, error) {
+	i, err := info(ctx, stream)
+	if err != nil {
+		return 0, err
+	}
+	return int(i.State.Msgs), nil
 }
 
 func info(ctx context.Context, stream jetstream.Stream, options ...jetstream.StreamInfoOpt) (*jetstream.StreamInfo, error) {

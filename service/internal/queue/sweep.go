@@ -58,7 +58,7 @@ func (q *Queue) sweep(ctx context.Context, alone bool) error {
 		return err
 	}
 
-	var errs []error
+	errs := []error{q.results.expire()}
 	inUse := map[string]bool{} // ids and uploads
 	for _, r := range records {
 		inUse[r.Job.Id], inUse[r.Upload] = true, true

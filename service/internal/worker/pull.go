@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"runtime"
 	"slices"
 	"time"
 
@@ -72,12 +73,13 @@ func (w *Worker) choose() (best *lane, tap *queue.Tap, load int, delay time.Dura
 	rank := func(l *lane) time.Duration { return time.Duration(l.Priority)*ageing + now.Sub(l.since) }
 	delay = pollEvery
 	var due []*lane
+	taken, promised := w.taken()
 	for _, l := range w.lanes {
 		if early := max(l.due.Sub(now), l.paused.Sub(now)); early > 0 {
 			delay = min(delay, early)
 			continue
 		}
-		if due = append(due, l); !w.hasRoom(l) {
+		if due = append(due, l); !w.hasRoom(l, taken, promised) {
 			delay = min(delay, roomEvery)
 		} else if best == nil || rank(l) > rank(best) {
 			best = l
@@ -87,8 +89,11 @@ func (w *Worker) choose() (best *lane, tap *queue.Tap, load int, delay time.Dura
 	if i := slices.IndexFunc(due, func(l *lane) bool { return best != nil && w.staysWith(l, best, now) }); i >= 0 {
 		best = due[i]
 	}
-	if best == nil || !w.hasRoom(best) {
-		return nil, nil, len(w.running), delay
+	if best == nil || !w.hasRoom(best, taken, promised) {
+		return nil, nil, 0, delay
+	}
+	if room, _, _ := w.cost(best); room < slot/4 { // a pause for each would limit the rate
+		return best, best.tap, 0, delay
 	}
 	return best, best.tap, len(w.running), delay
 }
@@ -102,24 +107,51 @@ func (w *Worker) staysWith(l, best *lane, now time.Time) bool {
 	return l.Digest == w.lastKey && l.Priority == best.Priority && size >= largeKey && now.Sub(best.since) < time.Duration(size)*leadPerGiB
 }
 
-func (w *Worker) hasRoom(l *lane) bool {
+// slot is the room that a partition takes, unless it shares one.
+const slot = 1 << 16
+
+// cost returns what each of a lane's partitions takes of the slots and of host memory,
+// if its key is loaded.
+func (w *Worker) cost(l *lane) (room int, hostBytes int64, loaded bool) {
+	need, loaded := w.Engine.Loaded(l.Digest)
+	room = slot
+	switch {
+	case !w.ShareSlots || !w.Engine.Backend().OnCard():
+	case need.BatchSize > 1: // one batch computes while another gathers
+		room /= 2 * need.BatchSize
+	case l.JSON:
+		room = slot * w.Slots / (w.Slots + runtime.GOMAXPROCS(0))
+	}
+	return room, need.HostBytes, loaded
+}
+
+// taken returns what the partitions that are not yet proved take.
+func (w *Worker) taken() (room int, hostBytes int64) {
+	counts := map[*lane]int{}
+	for r := range w.running {
+		if !r.proved {
+			counts[r.lane]++
+		}
+	}
+	for l, count := range counts {
+		each, bytes, _ := w.cost(l)
+		room, hostBytes = room+count*each, hostBytes+int64(count)*bytes
+	}
+	return room, hostBytes
+}
+
+func (w *Worker) hasRoom(l *lane, taken int, promised int64) bool {
 	slots := w.Slots
 	if l.Priority == api.Priority_PRIORITY_URGENT {
 		slots++
 	}
-	need, loaded := w.Engine.Loaded(l.Digest)
-	var taken int
-	var promised int64
+	_, need, loaded := w.cost(l)
 	for r := range w.running {
 		if r.alone || !loaded && r.lane.Digest == l.Digest { // what it needs shows once its key has loaded
 			return false
 		}
-		if !r.proved {
-			bytes, _ := w.Engine.Loaded(r.lane.Digest)
-			taken, promised = taken+1, promised+bytes
-		}
 	}
-	return taken == 0 || taken < slots && need <= w.Engine.HostRoom(priorities[l.Priority], promised)
+	return taken == 0 || taken < slots*slot && need <= w.Engine.HostRoom(priorities[l.Priority], promised)
 }
 
 func (w *Worker) proved(task *running) {

@@ -22,9 +22,11 @@ import (
 
 // Options are all required.
 type Options struct {
-	ID        string
-	Slots     int
-	DeadAfter time.Duration
+	ID    string
+	Slots int
+	// ShareSlots lets small partitions, and those that need a core for their witness, take part of a slot.
+	ShareSlots bool
+	DeadAfter  time.Duration
 
 	Queue   *queue.Queue
 	Engine  *engine.Engine
