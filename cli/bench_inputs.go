@@ -25,8 +25,9 @@ are used in turn, and no proof is written.`,
 	flags, native, program := a.addCalculator(cmd), addNativeCalculator(cmd), addWasm(cmd)
 	cmd.Flags().IntVar(&o.Proofs, "proofs", 0, "how many proofs to time (default: every input, and at least four times --jobs)")
 	cmd.Flags().IntVar(&o.Jobs, "jobs", 0, "how many proofs to run at once (default: as many as batch does)")
+	cmd.Flags().StringVar(&o.ServiceDir, "service", "", "also time the inputs through a service, with its queue under this `directory`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		o.Key = circom.Family{Calculator: flags.Options}.Key(args[0])
+		o.Key, o.KeyPath = circom.Family{Calculator: flags.Options}.Key(args[0]), args[0]
 		return a.measure(cmd.Context(), settings, *trace, false, *format, func(ctx context.Context, s bench.Setting, _ *tracing.Session) (report, error) {
 			defer func() { _ = o.Key.Close() }()
 			topology, err := s.Config.Topology(nil)

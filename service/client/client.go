@@ -55,7 +55,7 @@ func New(server string, o Options) (*Client, error) {
 	dialer := &net.Dialer{Timeout: 10 * time.Second}
 	transport := &http.Transport{
 		Proxy: http.ProxyFromEnvironment, DialContext: dialer.DialContext,
-		TLSHandshakeTimeout: dialer.Timeout, MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Minute,
+		TLSHandshakeTimeout: dialer.Timeout, MaxIdleConnsPerHost: 1024, IdleConnTimeout: time.Minute,
 		WriteBufferSize: 64 << 10, // one system call for each of the transport's chunks
 	}
 	if path, ok := strings.CutPrefix(server, "unix:"); ok {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/sourcegraph/conc/iter"
 	"go.opentelemetry.io/otel/trace"
 	"go.opentelemetry.io/otel/trace/noop"
 
@@ -91,8 +92,8 @@ type contender struct {
 	parts func(proofs int) (solver, rest time.Duration)
 }
 
-// Circuit proves a generated circuit, with two witnesses in turn and the key
-// loaded beforehand, and verifies every proof.
+// Circuit proves a generated circuit, with the key loaded beforehand, and verifies every
+// proof. Each has its own witness, until those fill a GiB and are used again.
 func Circuit(ctx context.Context, s Setting, o CircuitOptions) (_ *CircuitReport, err error) {
 	o.Curve, o.Proofs, o.Jobs = cmp.Or(o.Curve, groth16.BN254), cmp.Or(o.Proofs, 5), cmp.Or(o.Jobs, 1)
 	if o.Proofs < 0 || o.Jobs < 0 {
@@ -109,11 +110,12 @@ func Circuit(ctx context.Context, s Setting, o CircuitOptions) (_ *CircuitReport
 	if err != nil {
 		return nil, err
 	}
-	var witnesses [2][]groth16.Scalar
-	for i := range witnesses {
-		witnesses[i] = make([]groth16.Scalar, provingKey.Variables)
-		circuit.Witness(witnesses[i], workload.Stream(100+i))
-	}
+	const mostScalars = 1 << 25 // a GiB
+	witnesses := make([][]groth16.Scalar, max(2, min(o.Proofs, mostScalars/provingKey.Variables)))
+	iter.ForEachIdx(witnesses, func(i int, witness *[]groth16.Scalar) {
+		*witness = make([]groth16.Scalar, provingKey.Variables)
+		circuit.Witness(*witness, workload.Stream(100+i))
+	})
 	key, err := s.Backend.LoadKey(ctx, provingKey, s.Progress)
 	if err != nil {
 		return nil, err
@@ -133,12 +135,12 @@ func Circuit(ctx context.Context, s Setting, o CircuitOptions) (_ *CircuitReport
 		contenders = append(contenders, contender{
 			name: []string{"provegraph", "provegraph, untraced"}[i],
 			prove: func(ctx context.Context, i int) error {
-				return prove(ctx, prover, &pipelines.Key{Key: key}, stages.Values{Witness: witnesses[i%2]})
+				return prove(ctx, prover, &pipelines.Key{Key: key}, stages.Values{Witness: witnesses[i%len(witnesses)]})
 			},
 		})
 	}
 	if o.Gnark {
-		both, done, err := gnarkContenders(ctx, s, circuit, witnesses, o.Committed)
+		both, done, err := gnarkContenders(ctx, s, circuit, [2][]groth16.Scalar(witnesses), o.Committed)
 		if err != nil {
 			return nil, fmt.Errorf("gnark: %w", err)
 		}

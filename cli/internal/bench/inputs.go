@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
@@ -13,6 +15,8 @@ import (
 
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/pipelines/family"
+	"github.com/provegraph/provegraph/service"
+	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -24,6 +28,10 @@ type InputsOptions struct {
 	// Proofs are timed after a warm-up, Jobs at a time. They take the inputs in turn.
 	Proofs int `json:"proofs"`
 	Jobs   int `json:"jobs"`
+	// ServiceDir, if set, is on the disk for a service's queue. The inputs then also go
+	// through that service, which reads the key at KeyPath.
+	ServiceDir string `json:"-"`
+	KeyPath    string `json:"-"`
 }
 
 // InputsReport is the result of [Inputs].
@@ -34,6 +42,7 @@ type InputsReport struct {
 	// Alone is the median time from an input's file to its verified proof, with nothing else running.
 	Alone     time.Duration `json:"alone_ns"`
 	PerSecond float64       `json:"proofs_per_second"`
+	Service   *Throughput   `json:"service,omitempty"`
 }
 
 // Inputs proves a user's own inputs, reads each from its file every time, and verifies every proof.
@@ -65,8 +74,44 @@ func Inputs(ctx context.Context, s Setting, o InputsOptions) (_ *InputsReport, e
 	if err != nil {
 		return nil, err
 	}
-	r.PerSecond = rows[0].PerSecond
-	return r, nil
+	if r.PerSecond = rows[0].PerSecond; o.ServiceDir != "" {
+		r.Service = new(Throughput)
+		*r.Service, err = serveInputs(ctx, s, o)
+	}
+	return r, err
+}
+
+func serveInputs(ctx context.Context, s Setting, o InputsOptions) (_ Throughput, err error) {
+	dir, err := os.MkdirTemp(o.ServiceDir, "provegraph-bench-")
+	if err != nil {
+		return Throughput{}, fmt.Errorf("%w: %w", ErrBadOptions, err)
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	calculator, options := o.Inputs[0].Calculator, service.Options{Keys: dir}
+	if calculator.Command != nil {
+		options.Calculators = map[string][]string{serviceKey: calculator.Command}
+	}
+	for extension, path := range map[string]string{".zkey": o.KeyPath, ".wasm": calculator.Path} {
+		if path == "" {
+			continue
+		}
+		path, err := filepath.Abs(path)
+		if err = cmp.Or(err, os.Symlink(path, filepath.Join(dir, serviceKey+extension))); err != nil {
+			return Throughput{}, err
+		}
+	}
+	inputs := make([][]byte, min(len(o.Inputs), o.Proofs))
+	for i := range inputs {
+		if inputs[i], err = os.ReadFile(o.Inputs[i].Path); err != nil {
+			return Throughput{}, err
+		}
+	}
+	return s.throughService(ctx, options, load{lanes: o.Jobs, count: o.Proofs}, inputs, func(_ int, proof *api.Proof) error {
+		if !proof.Verified {
+			return errUnverified
+		}
+		return nil
+	})
 }
 
 func proveInput(ctx context.Context, g *family.Graphs, key family.Key, in family.Input) error {
@@ -90,7 +135,10 @@ func proveInput(ctx context.Context, g *family.Graphs, key family.Key, in family
 
 // WriteText writes the report as a table.
 func (r *InputsReport) WriteText(w io.Writer) error {
-	return writeTable(w, fmt.Sprintf("%d proofs of %d different inputs on %s, all verified.", r.Proofs, r.Distinct, r.Device), []string{
-		"ms a proof, alone\tproofs/s\tat a time", fmt.Sprintf("%s\t%.2f\t%d", milliseconds(r.Alone), r.PerSecond, r.Jobs),
-	})
+	rows := []string{"through\tproofs/s", fmt.Sprintf("the library\t%.2f", r.PerSecond)}
+	if r.Service != nil {
+		rows = append(rows, fmt.Sprintf("the service\t%.2f", r.Service.PerSecond))
+	}
+	return writeTable(w, fmt.Sprintf("%d proofs of %d different inputs on %s, %d at a time, all verified.\nOne alone takes %s ms.",
+		r.Proofs, r.Distinct, r.Device, r.Jobs, milliseconds(r.Alone)), rows)
 }

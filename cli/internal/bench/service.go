@@ -88,9 +88,7 @@ func Service(ctx context.Context, s Setting, o ServiceOptions) (_ *ServiceReport
 	if r.Disk, err = b.disk(ctx); err != nil {
 		return nil, err
 	}
-	if r.Service, r.Heap, err = b.service(ctx); errors.Is(err, service.ErrBadOptions) {
-		return nil, fmt.Errorf("%w: %w", ErrBadOptions, err)
-	} else if err != nil {
+	if r.Service, r.Heap, err = b.service(ctx); err != nil {
 		return nil, err
 	}
 	r.Share, r.Added = r.Service.PerSecond/min(r.Library.PerSecond, r.Disk.PerSecond), r.Service.Latency-r.Library.Latency
@@ -188,27 +186,35 @@ func (b *serviceBench) disk(ctx context.Context) (Throughput, error) {
 }
 
 func (b *serviceBench) service(ctx context.Context) (_ Throughput, heap []uint64, err error) {
-	s, err := service.Start(ctx, service.Options{
-		Keys: b.dir, Data: filepath.Join(b.dir, "data"), Listen: cmp.Or(b.options.Listen, "127.0.0.1:0"), Rate: 1e9, Preload: []string{serviceKey},
-		KeepResults: b.options.KeepResults, Slots: b.options.Slots, Config: b.Config, Backend: b.Backend,
-		TracerProvider: b.Tracer, Logger: slog.New(slog.DiscardHandler),
-	})
-	if err != nil {
-		return Throughput{}, nil, err
-	}
-	defer func() { err = errors.Join(err, s.Shutdown(ctx)) }()
-	c, err := client.New(s.URL(), client.Options{})
-	if err != nil {
-		return Throughput{}, nil, err
-	}
-	defer c.Close()
 	watched := b.load
 	watched.fifth = func() { heap = append(heap, liveHeap()) }
-	throughput, err := watched.run(ctx, func(ctx context.Context, i int) (func() error, error) {
-		job, err := c.Prove(ctx, &api.SubmitRequest{Key: serviceKey}, client.Bytes(b.files[i%2]))
-		return func() error { return b.check(i, job.Proofs[0]) }, err
-	})
+	options := service.Options{Keys: b.dir, Listen: b.options.Listen, KeepResults: b.options.KeepResults, Slots: b.options.Slots}
+	throughput, err := b.throughService(ctx, options, watched, b.files[:], b.check)
 	return throughput, heap, err
+}
+
+// throughService starts a service for the key in o.Keys, with its queue in that directory
+// too, and times a client that sends the inputs in turn. One client stands for many, so
+// its rate is not limited.
+func (s Setting) throughService(ctx context.Context, o service.Options, l load, inputs [][]byte, check func(int, *api.Proof) error) (_ Throughput, err error) {
+	o.Data, o.Listen, o.Rate, o.Preload = filepath.Join(o.Keys, "data"), cmp.Or(o.Listen, "127.0.0.1:0"), 1e9, []string{serviceKey}
+	o.Config, o.Backend, o.TracerProvider, o.Logger = s.Config, s.Backend, s.Tracer, slog.New(slog.DiscardHandler)
+	server, err := service.Start(ctx, o)
+	if errors.Is(err, service.ErrBadOptions) {
+		return Throughput{}, fmt.Errorf("%w: %w", ErrBadOptions, err)
+	} else if err != nil {
+		return Throughput{}, err
+	}
+	defer func() { err = errors.Join(err, server.Shutdown(ctx)) }()
+	c, err := client.New(server.URL(), client.Options{Retry: time.Minute})
+	if err != nil {
+		return Throughput{}, err
+	}
+	defer c.Close()
+	return l.run(ctx, func(ctx context.Context, i int) (func() error, error) {
+		job, err := c.Prove(ctx, &api.SubmitRequest{Key: serviceKey}, client.Bytes(inputs[i%len(inputs)]))
+		return func() error { return check(i, job.Proofs[0]) }, err
+	})
 }
 
 // WriteText writes the report as a table.
