@@ -77,11 +77,13 @@ func (t *Trace) jobs() Jobs {
 
 func (s *stageSpans) summary(wall time.Duration) Stage {
 	var working, waiting []set
+	var busy time.Duration
 	for _, run := range s.runs {
 		working, waiting = append(working, run.working()), append(waiting, cover(run.waits))
+		busy += run.working().length() / time.Duration(max(run.batch, 1))
 	}
 	out := Stage{Name: s.name, Workers: s.workers, Failed: countFailed(s.runs), Work: lengths(working), Wait: lengths(waiting), Waits: []Wait{}}
-	out.Utilisation = share(out.Work.Total, wall) / float64(s.workers)
+	out.Utilisation = share(busy, wall) / float64(s.workers)
 	for what, waits := range groupBy(s.waits, func(w *span) string { return w.pool }) {
 		var perItem []set
 		for _, ofItem := range groupBy(waits, func(w *span) itemKey { return w.item }) {

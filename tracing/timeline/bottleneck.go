@@ -60,10 +60,11 @@ func (t *Trace) limits(pools []Pool) limits {
 		l.room[s.name] = cover(waits[schema.WaitRoom])
 		delete(waits, schema.WaitQueue)
 		delete(waits, schema.WaitRoom)
+		delete(waits, schema.WaitBatch)
 
 		var unadmitted set
 		if len(s.after) == 0 { // items outside the graph also wait in the first stage's queue
-			busy := usageOf(s.runs, func(*span) int64 { return 1 }).atLeast(s.workers)
+			busy := s.allBusy()
 			queue, unadmitted = queue.intersect(busy), queue.minus(busy)
 		}
 		further = union(further, queue)

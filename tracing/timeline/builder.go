@@ -86,6 +86,8 @@ func (s *span) set(key attribute.Key, v otlp.Value) {
 		}
 	case schema.Workers:
 		s.workers = countOf(v)
+	case schema.BatchSize:
+		s.batch = countOf(v)
 	case schema.WaitFor, schema.Pool:
 		s.pool = textOf(v)
 	case schema.PoolSize:

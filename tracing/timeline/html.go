@@ -188,7 +188,7 @@ func (d *drawing) colour(s *span) int64 {
 	switch {
 	case s.failed:
 		return colourFailed
-	case s.kind == schema.KindWait && s.pool != schema.WaitQueue && s.pool != schema.WaitRoom, s.kind == schema.KindCopy && s.mutexHeld:
+	case s.kind == schema.KindWait && !slices.Contains([]string{schema.WaitQueue, schema.WaitRoom, schema.WaitBatch}, s.pool), s.kind == schema.KindCopy && s.mutexHeld:
 		return colourToken
 	case s.kind == schema.KindWait || !ok:
 		return colourNeutral
@@ -212,6 +212,10 @@ func details(s *span) string {
 	switch s.kind {
 	case schema.KindJob:
 		parts = []string{plural(s.amount, "item")}
+	case schema.KindStage:
+		if s.batch > 1 {
+			parts = []string{"in a batch of " + count(s.batch)}
+		}
 	case schema.KindWait:
 		parts = []string{"at " + s.stage}
 	case schema.KindKernel:

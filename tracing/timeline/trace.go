@@ -47,6 +47,7 @@ type span struct {
 	// A stage's span is a run.
 	after    []string
 	workers  int64
+	batch    int64 // how many runs shared its worker, or zero
 	waits    []*span // for this run, or within it if it yielded
 	previous *span   // the run of the same item that this one had to follow
 
@@ -84,6 +85,12 @@ type stageSpans struct {
 
 // working returns when the run had its worker.
 func (s *span) working() set { return set{s.interval}.minus(cover(s.waits)) }
+
+// allBusy returns when each of the stage's workers had a run, or a batch of them.
+func (s *stageSpans) allBusy() set {
+	const worker = 1 << 24
+	return usageOf(s.runs, func(run *span) int64 { return worker / max(run.batch, 1) }).atLeast(s.workers*worker - worker/2)
+}
 
 // ready returns when the run had its inputs.
 func (s *span) ready() time.Duration {
