@@ -72,8 +72,7 @@ func DevelopmentKey(c Circuit, seed string) *Key {
 }
 
 func newKey(s *circuit.System, proving *groth16.ProvingKey) *Key {
-	proving.TiledA, proving.TiledB, proving.Packing = s.A, s.B, s.Packing
-	s.C = nil                        // proving does not need it
+	proving.TiledA, proving.TiledB, proving.TiledC, proving.Packing = s.A, s.B, s.C, s.Packing
 	digest, _ := blake2b.New512(nil) // fails only for a long key
 	err := bellman.WriteVerifyingKey(digest, proving)
 	return &Key{system: s, proving: proving, official: err == nil && isOfficial(Circuit{s.Circuit}, digest.Sum(nil))}

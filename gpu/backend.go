@@ -22,10 +22,12 @@ type Backend struct {
 func Open(options Options) (*Backend, error) {
 	settings, why := options.forDevice(), ""
 	if key := options.OneShot; key != nil {
-		spec, err := specOf(key)
+		spec, err := specOf(key, LoadOptions{})
 		if err != nil {
 			return nil, err
 		}
+		// There is room for the longest form of prepared points.
+		spec.Vectors = append(spec.Vectors, device.VectorSpec{Name: longVector, Len: min(4*key.Domain.Size(), device.MaxLen)})
 		settings.OneShot = &spec
 		if cmp.Or(options.Device, "auto") == "auto" && quickerOnCPU(key) {
 			settings.Device, why = "cpu", "one small proof ends before a card would have started"

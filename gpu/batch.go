@@ -76,65 +76,82 @@ func (m *members[T]) settle(err error, value func(n int) (T, error)) {
 	}
 }
 
-// Quotients is [Slot.QuotientOf] for each item. Where A and B are empty, it evaluates
-// them from the witness.
-func (b Batch) Quotients(ctx context.Context, in []Vectors) []stage.Result[Vector] {
-	results := make([]stage.Result[Vector], len(b))
-	for _, evaluate := range []bool{true, false} {
-		m := members[Vector]{results: results}
-		var witnesses, as, bs, hs []Vector
-		for i, v := range in {
-			if evaluate != (v.A.Len == 0 && v.B.Len == 0) {
-				continue
-			}
-			var err error
-			if evaluate {
-				v, err = b[i].beginEvaluation(ctx, v.Witness)
-			}
-			var q quotientVectors
-			if err == nil {
-				q, err = b[i].beginQuotient(ctx, v.A, v.B)
-			}
-			if m.admit(i, err) {
-				witnesses, as, bs, hs = append(witnesses, v.Witness), append(as, q.a), append(bs, q.b), append(hs, q.x)
-			}
+// byShortcuts calls compute for each kind of item that the batch has. member says whether an item is of that kind.
+func byShortcuts[T any](b Batch, compute func(m *members[T], kind Shortcuts, member func(i int) bool)) []stage.Result[T] {
+	results, done := make([]stage.Result[T], len(b)), map[Shortcuts]bool{}
+	for _, slot := range b {
+		if kind := slot.shortcuts(); !done[kind] {
+			done[kind] = true
+			compute(&members[T]{results: results}, kind, func(i int) bool { return b[i].shortcuts() == kind })
 		}
-		if len(hs) == 0 {
-			continue
-		}
-		key := b[0].key.key
-		err := b[0].base.ComputeAll(ctx, "transforms", len(hs), func(stacks *device.Stacks) {
-			n := key.Domain.Size()
-			q := quotientVectors{z: stacks.New(n)}
-			if evaluate {
-				q.a, q.b = stacks.New(n), stacks.New(n)
-				evaluateSides(&stacks.Ops, Vectors{stacks.Gather(witnesses), q.a, q.b})
-			} else {
-				q.a, q.b = stacks.Gather(as), stacks.Gather(bs)
-			}
-			q.x, q.y = q.a, q.b
-			quotient(&stacks.Ops, key, q)
-			stacks.Scatter(hs, q.x)
-		})
-		m.settle(err, func(n int) (Vector, error) { return b[m.indices[n]].endQuotient(hs[n]) })
 	}
 	return results
 }
 
+// stacks reports whether items with those shortcuts find all their points on the card.
+func (k *Key) stacks(s Shortcuts) bool {
+	return s.Prepared == (k.options.Prepared != nil) && (s.NoB1 || !k.options.NoB1)
+}
+
+// Quotients is [Slot.QuotientFrom] for each item. Those whose a and b are not given share their launches.
+func (b Batch) Quotients(ctx context.Context, in []Vectors) []stage.Result[Vector] {
+	return byShortcuts(b, func(m *members[Vector], kind Shortcuts, member func(int) bool) {
+		var witnesses, hs []Vector
+		for i, v := range in {
+			switch {
+			case !member(i):
+			case v.A.Len > 0 || v.B.Len > 0:
+				m.results[i].Value, m.results[i].Err = b[i].QuotientFrom(ctx, v)
+			default:
+				if witness, h, err := b[i].beginFromWitness(ctx, v.Witness); m.admit(i, err) {
+					witnesses, hs = append(witnesses, witness), append(hs, h)
+				}
+			}
+		}
+		if len(hs) == 0 {
+			return
+		}
+		key, n := b[0].key.key, b[0].key.key.Domain.Size()
+		half := func(at int) (halves []Vector) {
+			for _, h := range hs {
+				halves = append(halves, h.Slice(at, at+n))
+			}
+			return halves
+		}
+		err := b[0].base.ComputeAll(ctx, "transforms", len(hs), func(stacks *device.Stacks) {
+			q := fromWitness{witness: stacks.Gather(witnesses), x: stacks.New(n), y: stacks.New(n), z: stacks.New(n)}
+			if hs[0].Len > n {
+				q.second = q.z
+			}
+			q.compute(&stacks.Ops, key, kind.Prepared)
+			if stacks.Scatter(half(0), q.x); q.second.Len > 0 {
+				stacks.Scatter(half(n), q.second)
+			}
+		})
+		m.settle(err, func(n int) (Vector, error) { return b[m.indices[n]].endQuotient(hs[n]) })
+	})
+}
+
 // HMSMs is [Slot.HMSM] for each item.
 func (b Batch) HMSMs(ctx context.Context, quotients []Vector) []stage.Result[groth16.Point] {
-	m := members[groth16.Point]{results: make([]stage.Result[groth16.Point], len(b))}
-	var placed []Vector
-	for i, h := range quotients {
-		if h, err := b[i].placeQuotient(ctx, h); m.admit(i, err) {
-			placed = append(placed, h)
+	return byShortcuts(b, func(m *members[groth16.Point], kind Shortcuts, member func(int) bool) {
+		var placed []Vector
+		for i, h := range quotients {
+			switch {
+			case !member(i):
+			case !b[i].key.stacks(kind):
+				m.results[i].Value, m.results[i].Err = b[i].HMSM(ctx, h)
+			default:
+				if h, err := b[i].placeQuotient(ctx, h); m.admit(i, err) {
+					placed = append(placed, h)
+				}
+			}
 		}
-	}
-	if placed != nil {
-		sums, err := b[0].base.MSMAll(ctx, placed, H.String())
-		m.settle(err, func(n int) (groth16.Point, error) { return sums[n][0], nil })
-	}
-	return m.results
+		if placed != nil {
+			sums, err := b[0].base.MSMAll(ctx, placed, kind.set(H))
+			m.settle(err, func(n int) (groth16.Point, error) { return sums[n][0], nil })
+		}
+	})
 }
 
 // Splits is [Slot.SplitOf] for each item. Sorting a small witness would take more launches
@@ -150,7 +167,7 @@ func (b Batch) Splits(ctx context.Context, witnesses []Vector) []stage.Result[*S
 	}
 	iter.ForEachIdx(results, func(i int, r *stage.Result[*Split]) {
 		if r.Value == nil && r.Err == nil {
-			r.Value, r.Err = b[i].key.denseSplit(placed[i])
+			r.Value, r.Err = b[i].denseSplit(placed[i])
 		}
 	})
 	return results
@@ -159,19 +176,30 @@ func (b Batch) Splits(ctx context.Context, witnesses []Vector) []stage.Result[*S
 // Tails is [Slot.Tail] for each item. Only the dense splits that this package has
 // made share their launches.
 func (b Batch) Tails(ctx context.Context, splits []*Split, queries []Query) []stage.Result[Sums] {
-	m := members[Sums]{results: make([]stage.Result[Sums], len(b))}
-	var witnesses []Vector
-	for i, split := range splits {
-		if checkTail(split, queries) != nil || !split.Dense || !split.sorted.hasChecked(split.Witness) {
-			m.results[i].Value, m.results[i].Err = b[i].Tail(ctx, split, queries)
-		} else if witness, err := b[i].placeWitness(ctx, split.Witness); m.admit(i, err) {
-			witnesses = append(witnesses, witness)
+	return byShortcuts(b, func(m *members[Sums], kind Shortcuts, member func(int) bool) {
+		var witnesses []Vector
+		for i, split := range splits {
+			switch {
+			case !member(i):
+			case checkTail(split, queries) != nil || !split.Dense || !split.sorted.hasChecked(split.Witness) || !b[i].key.stacks(kind):
+				m.results[i].Value, m.results[i].Err = b[i].Tail(ctx, split, queries)
+			default:
+				if witness, err := b[i].placeWitness(ctx, split.Witness); m.admit(i, err) {
+					witnesses = append(witnesses, witness)
+				}
+			}
 		}
-	}
-	if witnesses != nil {
-		queries = inSortOrder(queries)
-		sums, err := b[0].base.MSMAll(ctx, witnesses, namesOf(queries)...)
-		m.settle(err, func(n int) (Sums, error) { return sumsOf(queries, sums[n]), nil })
-	}
-	return m.results
+		if witnesses == nil {
+			return
+		}
+		needed := kind.needed(queries)
+		sums, err := b[0].base.MSMAll(ctx, witnesses, kind.sets(needed)...)
+		m.settle(err, func(n int) (Sums, error) {
+			i, tails := m.indices[n], sumsOf(needed, sums[n])
+			if splits[i].sorted.lacksB1(splits[i], tails) {
+				return b[i].Tail(ctx, splits[i], queries)
+			}
+			return tails, nil
+		})
+	})
 }

@@ -15,7 +15,7 @@ type Footprint struct {
 
 // FootprintOf works out what a key needs, without a device.
 func FootprintOf(key *groth16.ProvingKey) (Footprint, error) {
-	spec, err := validSpecOf(key)
+	spec, err := validSpecOf(key, LoadOptions{})
 	if err != nil {
 		return Footprint{}, err
 	}

@@ -34,6 +34,8 @@ type Key struct {
 	resident  *device.Resident
 	loadTime  time.Duration
 	batchSize int
+	options   LoadOptions
+	company   company
 
 	mu         sync.Mutex
 	workspaces map[stage.Grant]*Workspace // of the items in flight
@@ -64,36 +66,55 @@ type KeyStats struct {
 // The key must stay open until the result is closed: a card that had to evict
 // it reads it again. progress may be nil.
 func (b *Backend) LoadKey(ctx context.Context, key *groth16.ProvingKey, progress Progress) (*Key, error) {
-	return b.loadKey(ctx, key, progress, false)
+	return b.LoadKeyWith(ctx, key, LoadOptions{Progress: progress})
 }
 
 // KeepKey is [Backend.LoadKey] for a small key whose proofs are urgent. The key stays
 // on the cards as [device.Spec.Keep] describes, and takes no room for precomputed multiples.
 func (b *Backend) KeepKey(ctx context.Context, key *groth16.ProvingKey, progress Progress) (*Key, error) {
-	return b.loadKey(ctx, key, progress, true)
+	return b.LoadKeyWith(ctx, key, LoadOptions{Progress: progress, Keep: true})
 }
 
-func (b *Backend) loadKey(ctx context.Context, key *groth16.ProvingKey, progress Progress, keep bool) (*Key, error) {
+// LoadOptions say how a key will be used.
+type LoadOptions struct {
+	// Progress may be nil.
+	Progress Progress
+	// Keep has the effect of [Backend.KeepKey].
+	Keep bool
+	// NoB1 and Prepared say that most partitions will take those [Shortcuts]. The points
+	// that they make needless get no memory, and are read from the key when a partition needs them.
+	NoB1     bool
+	Prepared *groth16.Prepared
+	// Packed says that every partition will take that shortcut. Any other is refused.
+	Packed bool
+}
+
+func (o LoadOptions) shortcuts() Shortcuts { return Shortcuts{o.NoB1, o.Prepared != nil, o.Packed} }
+
+// LoadKeyWith is [Backend.LoadKey] with options.
+func (b *Backend) LoadKeyWith(ctx context.Context, key *groth16.ProvingKey, o LoadOptions) (*Key, error) {
 	start := time.Now()
-	spec, err := validSpecOf(key)
+	spec, err := validSpecOf(key, o)
 	if err != nil {
 		return nil, err
 	}
-	spec.Keep, spec.NoCopies = keep, keep
-	resident, err := b.base.Load(ctx, spec, progress)
+	resident, err := b.base.Load(ctx, spec, o.Progress)
 	if errors.Is(err, graph.ErrNeverFits) {
 		return nil, fmt.Errorf("with this key, %w", err)
 	} else if err != nil {
 		return nil, blameInput(err)
 	}
 	return &Key{
-		backend: b, key: key, resident: resident, loadTime: time.Since(start),
+		backend: b, key: key, options: o, resident: resident, loadTime: time.Since(start),
 		batchSize: min(b.BatchSize(key), resident.StackSize()), workspaces: map[stage.Grant]*Workspace{},
 	}, nil
 }
 
 // Groth16 returns the key that was loaded.
 func (k *Key) Groth16() *groth16.ProvingKey { return k.key }
+
+// Shortcuts returns those that the key was loaded for.
+func (k *Key) Shortcuts() Shortcuts { return k.options.shortcuts() }
 
 // Backend returns the backend that the key is loaded on.
 func (k *Key) Backend() *Backend { return k.backend }

@@ -70,13 +70,6 @@ func sumsOf(queries []Query, points []groth16.Point) Sums {
 	return sums
 }
 
-func namesOf(queries []Query) (names []string) {
-	for _, q := range queries {
-		names = append(names, q.String())
-	}
-	return names
-}
-
 func inSortOrder(queries []Query) []Query {
 	return slices.DeleteFunc(slices.Clone(sortOrder), func(q Query) bool { return !slices.Contains(queries, q) })
 }

@@ -52,13 +52,13 @@ func (s *Slot) HMSM(ctx context.Context, h Vector) (groth16.Point, error) {
 	if err != nil {
 		return groth16.Point{}, err
 	}
-	sums, err := sumEach(ctx, s.base.MSM, device.Terms{Scalars: h}, []Query{H})
+	sums, err := s.shortcuts().sumEach(ctx, s.base.MSM, device.Terms{Scalars: h}, []Query{H})
 	return sums[H], err
 }
 
 // placeQuotient checks a quotient's length, and brings it to the device.
 func (s *Slot) placeQuotient(ctx context.Context, h Vector) (Vector, error) {
-	if want := s.key.key.H.Len(); h.Len != want {
+	if want := s.quotientLen(); h.Len != want {
 		return Vector{}, fmt.Errorf("the quotient has %d scalars, and the key %d H points", h.Len, want)
 	}
 	h, err := s.base.Place(ctx, aVector, h)
@@ -66,6 +66,13 @@ func (s *Slot) placeQuotient(ctx context.Context, h Vector) (Vector, error) {
 		return Vector{}, fmt.Errorf("the quotient: %w", blameInput(err))
 	}
 	return h, nil
+}
+
+func (w *Workspace) quotientLen() int {
+	if w.shortcuts().Prepared {
+		return w.key.options.Prepared.H.Len()
+	}
+	return w.key.key.H.Len()
 }
 
 // placeWitness checks a witness's length, and brings it to the device.
@@ -81,7 +88,11 @@ func (s *Slot) placeWitness(ctx context.Context, witness Vector) (Vector, error)
 }
 
 func (k *Key) checkWitness(witness Vector) error {
-	switch want := k.key.Variables; witness.Len {
+	want := k.key.Variables
+	if k.options.Packed {
+		want = k.key.Packing.PackedLen()
+	}
+	switch witness.Len {
 	case want:
 		return nil
 	case 0:
@@ -91,11 +102,12 @@ func (k *Key) checkWitness(witness Vector) error {
 	}
 }
 
-// sumEach runs the MSMs of some queries, on a slot or on the host.
-func sumEach(
-	ctx context.Context, msm func(context.Context, device.Terms, ...string) ([]groth16.Point, error), terms device.Terms, queries []Query,
-) (Sums, error) {
-	points, err := msm(ctx, terms, namesOf(queries)...)
+// msm is a slot's MSM, or the host's.
+type msm func(context.Context, device.Terms, ...string) ([]groth16.Point, error)
+
+// sumEach runs the MSMs of some queries.
+func (s Shortcuts) sumEach(ctx context.Context, run msm, terms device.Terms, queries []Query) (Sums, error) {
+	points, err := run(ctx, terms, s.sets(queries)...)
 	if err != nil {
 		return nil, blameInput(err)
 	}

@@ -2,11 +2,10 @@ package gpu
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"slices"
+	"maps"
 
 	"github.com/provegraph/provegraph/gpu/device"
+	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 )
 
@@ -24,15 +23,18 @@ type Split struct {
 	Dense bool
 	// Ones holds, for A, B1, B2 and L, the sum of the points under the ones.
 	Ones Sums
+	// Public has the witness's public values if that is packed. Otherwise it is nil.
+	Public []groth16.Scalar
 
 	sorted *sorted // nil if a stage has built the Split
 }
 
 // sorted records that a witness's values are in range, and which are neither zero nor one.
 type sorted struct {
-	key     *Key
-	witness Vector
-	rest    device.Terms // empty if the witness was only checked
+	key        *Key
+	witness    Vector
+	shortcuts  Shortcuts
+	ones, rest device.Terms // empty if the witness was only checked
 }
 
 // hasChecked reports whether the record was made from that witness.
@@ -59,17 +61,23 @@ func (s *Slot) SplitOf(ctx context.Context, witness Vector) (*Split, error) {
 	if err != nil {
 		return nil, err
 	}
-	ones, record, err := s.sort(ctx, witness)
+	record, err := s.sort(ctx, witness)
 	if err != nil {
 		return nil, err
 	}
-	split := &Split{Witness: witness, OneCount: ones.Count(), RestCount: record.rest.Count(), Ones: Sums{}, sorted: record}
-	if split.Dense = split.RestCount >= witness.Len-witness.Len/16; !split.Dense {
-		split.Ones, err = sumEach(ctx, s.base.MSM, ones, WitnessQueries())
-		return split, err
+	split := &Split{Witness: witness, OneCount: record.ones.Count(), RestCount: record.rest.Count(), Ones: s.key.noSums(), sorted: record}
+	if packed := s.packed.Load(); packed != nil {
+		split.Public = packed.public
+	} else if split.Dense = split.RestCount >= witness.Len-witness.Len/16; split.Dense {
+		return split, nil
 	}
-	split.Ones = s.key.noSums()
-	return split, nil
+	queries := record.shortcuts.needed(WitnessQueries())
+	sums, err := s.sumOnesTogether(ctx, queries)
+	if sums == nil && err == nil {
+		sums, err = record.shortcuts.sumEach(ctx, s.base.MSM, record.ones, queries)
+	}
+	maps.Copy(split.Ones, sums)
+	return split, err
 }
 
 func (k *Key) noSums() Sums {
@@ -81,8 +89,9 @@ func (k *Key) noSums() Sums {
 }
 
 // denseSplit checks and counts the values of a witness on the host.
-func (k *Key) denseSplit(witness Vector) (*Split, error) {
-	split := &Split{Witness: witness, Dense: true, Ones: k.noSums(), sorted: &sorted{key: k, witness: witness}}
+func (w *Workspace) denseSplit(witness Vector) (*Split, error) {
+	k := w.key
+	split := &Split{Witness: witness, Dense: true, Ones: k.noSums(), sorted: &sorted{key: k, witness: witness, shortcuts: w.shortcuts()}}
 	r := arith.ID(k.key.Curve).Fr().Modulus()
 	for i := range witness.Host {
 		switch v := &witness.Host[i]; {
@@ -97,74 +106,11 @@ func (k *Key) denseSplit(witness Vector) (*Split, error) {
 	return split, nil
 }
 
-func (s *Slot) sort(ctx context.Context, witness Vector) (ones device.Terms, _ *sorted, err error) {
-	record := &sorted{key: s.key, witness: witness}
-	if ones, record.rest, err = s.base.Split(ctx, witnessVector, witness); err != nil {
-		return ones, nil, blameInput(err)
+func (s *Slot) sort(ctx context.Context, witness Vector) (_ *sorted, err error) {
+	record := &sorted{key: s.key, witness: witness, shortcuts: s.shortcuts()}
+	if record.ones, record.rest, err = s.base.Split(ctx, witnessVector, witness); err != nil {
+		return nil, blameInput(err)
 	}
 	s.sorted.Store(record)
-	return ones, record, nil
-}
-
-// Tail returns the tails of some of A, B1, B2 and L. If the split was not made from
-// its witness in this workspace, the witness is sorted again.
-func (s *Slot) Tail(ctx context.Context, split *Split, queries []Query) (Sums, error) {
-	if err := checkTail(split, queries); err != nil {
-		return nil, err
-	}
-	witness, err := s.placeWitness(ctx, split.Witness)
-	if err != nil {
-		return nil, err
-	}
-	record := split.sorted
-	if record != s.sorted.Load() || !record.isOf(witness) {
-		if _, record, err = s.sort(ctx, witness); err != nil {
-			return nil, err
-		}
-	}
-	terms := record.rest
-	if split.Dense {
-		terms = device.Terms{Scalars: witness}
-	}
-	return sumEach(ctx, s.base.MSM, terms, inSortOrder(queries))
-}
-
-// TailOnCPU is [Slot.Tail] on the CPU, wherever the split was made. It needs no
-// slot, and [Key.TailBytes] of host memory. The witness must be on the host.
-func (k *Key) TailOnCPU(ctx context.Context, split *Split, queries []Query) (Sums, error) {
-	if err := checkTail(split, queries); err != nil {
-		return nil, err
-	}
-	if err := k.checkWitness(split.Witness); err != nil {
-		return nil, err
-	}
-	terms := device.Terms{Scalars: split.Witness}
-	switch {
-	case len(split.Witness.Host) < split.Witness.Len:
-		return nil, errors.New("the witness is not on the host")
-	case split.Dense:
-	case split.sorted.isOf(split.Witness):
-		terms = split.sorted.rest
-	default:
-		_, terms = device.SplitOnHost(split.Witness.Host[:split.Witness.Len])
-	}
-	return sumEach(ctx, k.resident.MSMOnHost, terms, queries)
-}
-
-// TailOnCPU is [Key.TailOnCPU] for a split that a [Slot] has made.
-func (s *Split) TailOnCPU(ctx context.Context, queries []Query) (Sums, error) {
-	if s.sorted == nil {
-		return nil, errors.New("a split that a stage has built does not know its key: call Key.TailOnCPU")
-	}
-	return s.sorted.key.TailOnCPU(ctx, s, queries)
-}
-
-func checkTail(split *Split, queries []Query) error {
-	if split == nil {
-		return errors.New("the split is nil")
-	}
-	if i := slices.IndexFunc(queries, func(q Query) bool { return q >= H }); i >= 0 {
-		return fmt.Errorf("the witness does not multiply %v", queries[i])
-	}
-	return nil
+	return record, nil
 }

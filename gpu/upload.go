@@ -23,6 +23,8 @@ type Upload struct {
 	// Packed says that Witness is in the form of the key's Packing. It may then be freed
 	// after the upload, which needs the tokens of [Workspace.Prepare].
 	Packed bool
+	// Bits is what [Key.Announce] has returned for the witness, or nil.
+	Bits *Bits
 }
 
 // Upload copies a partition in, and the key if the card does not hold it. It
@@ -32,6 +34,9 @@ type Upload struct {
 func (w *Workspace) Upload(ctx context.Context, item stage.Item, u Upload) (Vector, error) {
 	if err := u.check(w.key.key); err != nil {
 		return Vector{}, &groth16.InputError{Err: err}
+	}
+	if w.asked.Packed && (!u.Packed || u.A != nil) {
+		return Vector{}, &groth16.InputError{Err: errors.New("the key was loaded for packed witnesses, without a and b")}
 	}
 	view, err := device.WorkspaceOf(item)
 	if err != nil {
@@ -51,6 +56,9 @@ func (w *Workspace) Upload(ctx context.Context, item stage.Item, u Upload) (Vect
 	}
 	if err != nil {
 		return Vector{}, blameInput(err)
+	}
+	if w.plainly.Store(u.A != nil); w.asked.Packed {
+		w.packed.Store(&packedWitness{publicOf(w.key.key, u.Witness.Values), u.Bits})
 	}
 	w.uploaded.Store(&v)
 	return v.Witness, nil

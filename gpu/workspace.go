@@ -16,6 +16,10 @@ type Workspace struct {
 	key  *Key
 	base *device.Workspace // some stage's view, for what does not depend on the stage
 
+	asked    Shortcuts
+	urgent   bool
+	plainly  atomic.Bool // a and b were given, so the prepared points do not apply
+	packed   atomic.Pointer[packedWitness]
 	uploaded atomic.Pointer[Vectors] // nil before Upload or Prepare
 	consumed atomic.Bool             // whether a and b have become the quotient
 	sorted   atomic.Pointer[sorted]  // the split that the workspace holds
@@ -41,11 +45,15 @@ func WorkspaceOf(item stage.Item) (*Workspace, error) {
 	if k == nil || k.resident != base.Resident() {
 		return nil, errors.New("the item's workspace is not that of a Groth16 key")
 	}
+	asked := shortcutsOf(item)
+	if asked.Prepared && k.options.Prepared == nil || asked.Packed != k.options.Packed {
+		return nil, errors.New("the key was loaded for a graph of other stages: load it again for this one")
+	}
 	grant := lease.Grant()
 	k.mu.Lock()
 	w, known := k.workspaces[grant]
 	if !known {
-		w = &Workspace{key: k, base: base}
+		w = &Workspace{key: k, base: base, asked: asked, urgent: item.Priority() == stage.Urgent}
 		k.workspaces[grant] = w
 	}
 	k.mu.Unlock()
@@ -57,6 +65,12 @@ func WorkspaceOf(item stage.Item) (*Workspace, error) {
 		})
 	}
 	return w, nil
+}
+
+func (w *Workspace) shortcuts() Shortcuts {
+	s := w.asked
+	s.Prepared = s.Prepared && !w.plainly.Load()
+	return s
 }
 
 // Key returns the item's key.

@@ -32,6 +32,10 @@ type ProvingKey struct {
 	MatrixA, MatrixB *Matrix
 	// TiledA and TiledB take their place for a circuit that repeats a template.
 	TiledA, TiledB *curve.TiledMatrix
+	// MatrixC or TiledC, if one is set, gives the product of each constraint. Only the
+	// preparation of a key reads it.
+	MatrixC *Matrix
+	TiledC  *curve.TiledMatrix
 	// Packing, if it is set, is a compact form in which a witness may be given.
 	Packing *curve.Packing
 
@@ -51,6 +55,16 @@ func (k *ProvingKey) Close() error {
 		return nil
 	}
 	return k.Backing.Close()
+}
+
+// Prepared holds points that are derived from a key without its secrets, and take the place
+// of its H and L. They give the same proofs for less work. Package gpu/prepared makes them.
+type Prepared struct {
+	// H has a point of G1 for each row of the domain. If the key's C matrix was not known,
+	// a second point for each row follows those.
+	H PointSource
+	// L has a point of G1 for every variable.
+	L PointSource
 }
 
 // Query is a list of points, each of which belongs to a variable.

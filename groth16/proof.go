@@ -21,9 +21,12 @@ type Sums struct{ A, B1, B2, L, H Point }
 // as the witness, and must not be used twice.
 type Blinding struct{ R, S Scalar }
 
-// NewBlinding draws r and s from crypto/rand.
-func NewBlinding(c Curve) Blinding {
-	return Blinding{R: arith.ID(c).Fr().Random(), S: arith.ID(c).Fr().Random()}
+// NewBlinding draws r and s from crypto/rand. r is never zero.
+func NewBlinding(c Curve) (b Blinding) {
+	for b.R.IsZero() {
+		b = Blinding{R: arith.ID(c).Fr().Random(), S: arith.ID(c).Fr().Random()}
+	}
+	return b
 }
 
 // Assemble blinds the sums and forms the proof.
@@ -44,6 +47,26 @@ func Assemble(key *ProvingKey, sums Sums, blinding Blinding) Proof {
 	// C = ΣL + ΣH + sA + rB - rsδ
 	proof.C = sums.L.Add(sums.H).Add(sA).Add(rB)
 	return proof
+}
+
+// Randomize forms a proof without the sum for B1, from a fresh blinding. It takes the proof
+// (A, B, C) that r = s = 0 would give, and returns
+//
+//	A / r,    r (B + s δ),    C + s A
+//
+// Unless A is infinity, the first two are then uniform and independent, and they determine
+// the third, just as in a proof from [Assemble]. If A is infinity, it reports false.
+func Randomize(key *ProvingKey, sums Sums, blinding Blinding) (proof Proof, ok bool) {
+	fr, a := arith.ID(key.Curve).Fr(), key.Alpha1.Add(sums.A)
+	if a.IsInfinity() || blinding.R.IsZero() {
+		return Proof{}, false
+	}
+	var wg conc.WaitGroup
+	wg.Go(func() { proof.B = key.Beta2.Add(sums.B2).Add(key.Delta2.Mul(blinding.S)).Mul(blinding.R) })
+	proof.A = a.Mul(fr.FromMontgomery(fr.Inverse(fr.ToMontgomery(blinding.R))))
+	proof.C = sums.L.Add(sums.H).Add(a.Mul(blinding.S))
+	wg.Wait()
+	return proof, true
 }
 
 // Verify returns nil if proof is valid for the public values, which do not

@@ -82,6 +82,11 @@ func (k *ProvingKey) validateMatrices() error {
 	case k.TiledA != nil:
 		sides = []matrix{k.TiledA, k.TiledB}
 	}
+	if k.MatrixC != nil && sides != nil {
+		sides = append(sides, k.MatrixC)
+	} else if k.TiledC != nil && sides != nil {
+		sides = append(sides, k.TiledC)
+	}
 	for i, m := range sides {
 		if m.Rows() > k.Domain.Size() {
 			return fmt.Errorf("matrix %c has %d rows but the domain only %d", 'A'+i, m.Rows(), k.Domain.Size())

@@ -3,8 +3,10 @@ package pipelines
 import (
 	"context"
 	"errors"
+	"io"
 
 	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/prepared"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
@@ -15,15 +17,20 @@ import (
 // uses that backend. One from [gpu.Backend.LoadKey] may be put in a literal.
 type Key struct {
 	*gpu.Key
-	closeFile func() error // nil if the groth16.ProvingKey is the caller's
+	files  []io.Closer
+	forget func() // may be nil
+	trust  *trust // nil without prepared points
 }
 
 // Close waits for the proofs that are using the key, and frees it. It is needed
 // only to do so early, or on a shared backend.
 func (k *Key) Close() error {
 	err := k.Key.Close()
-	if k.closeFile != nil {
-		err = errors.Join(err, k.closeFile())
+	for _, file := range k.files {
+		err = errors.Join(err, file.Close())
+	}
+	if k.forget != nil {
+		k.forget()
 	}
 	return err
 }
@@ -31,6 +38,8 @@ func (k *Key) Close() error {
 // LoadKey opens a circom .zkey and puts it on the device. The file is mapped,
 // so if it is cut or rewritten before the key is closed, proofs may fail with a
 // [*groth16.InputError] that says so. Renaming another file over it is safe.
+//
+// It uses the key's prepared points if their file lies beside it; see package gpu/prepared.
 func (p *Prover) LoadKey(ctx context.Context, path string) (*Key, error) {
 	p.life.RLock()
 	defer p.life.RUnlock()
@@ -38,19 +47,10 @@ func (p *Prover) LoadKey(ctx context.Context, path string) (*Key, error) {
 	if err != nil {
 		return nil, err
 	}
-	key, err := p.load(ctx, file, nil, p.runner.backend.LoadKey)
+	key, err := p.load(ctx, file, p.runner.allowed, gpu.LoadOptions{}, file)
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	key.closeFile = func() error {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		delete(p.keys, key)
-		return file.Close()
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.keys[key] = struct{}{}
 	return key, nil
 }
 
@@ -60,7 +60,7 @@ func (p *Prover) LoadKey(ctx context.Context, path string) (*Key, error) {
 func (p *Prover) LoadProvingKey(ctx context.Context, key *groth16.ProvingKey, progress gpu.Progress) (*Key, error) {
 	p.life.RLock()
 	defer p.life.RUnlock()
-	return p.load(ctx, key, progress, p.runner.backend.LoadKey)
+	return p.load(ctx, key, p.runner.allowed, gpu.LoadOptions{Progress: progress})
 }
 
 // KeepProvingKey is [Prover.LoadProvingKey] for a small key whose proofs are urgent.
@@ -68,12 +68,19 @@ func (p *Prover) LoadProvingKey(ctx context.Context, key *groth16.ProvingKey, pr
 func (p *Prover) KeepProvingKey(ctx context.Context, key *groth16.ProvingKey, progress gpu.Progress) (*Key, error) {
 	p.life.RLock()
 	defer p.life.RUnlock()
-	return p.load(ctx, key, progress, p.runner.backend.KeepKey)
+	return p.load(ctx, key, p.runner.allowed, gpu.LoadOptions{Progress: progress, Keep: true})
 }
 
-type keyLoader func(context.Context, *groth16.ProvingKey, gpu.Progress) (*gpu.Key, error)
+// LoadWholeKey is [Prover.LoadProvingKey] for a caller that gives r and s, or a and b. It puts
+// all of the key's own points on the device. Such proofs would otherwise read some from the key each time.
+func (p *Prover) LoadWholeKey(ctx context.Context, key *groth16.ProvingKey, progress gpu.Progress) (*Key, error) {
+	p.life.RLock()
+	defer p.life.RUnlock()
+	return p.load(ctx, key, gpu.Shortcuts{}, gpu.LoadOptions{Progress: progress})
+}
 
-func (p *Prover) load(ctx context.Context, key *groth16.ProvingKey, progress gpu.Progress, load keyLoader) (_ *Key, err error) {
+// load loads a key for some shortcuts. The result closes the files.
+func (p *Prover) load(ctx context.Context, key *groth16.ProvingKey, allowed gpu.Shortcuts, o gpu.LoadOptions, files ...io.Closer) (_ *Key, err error) {
 	switch {
 	case key == nil:
 		return nil, errors.New("the key is nil")
@@ -82,9 +89,30 @@ func (p *Prover) load(ctx context.Context, key *groth16.ProvingKey, progress gpu
 	}
 	ctx, end := p.traceLoad(ctx, key)
 	defer func() { end(err) }()
-	loaded, err := load(ctx, key, progress)
-	if err != nil {
-		return nil, blameKeyFile(key, err)
+	loaded := &Key{files: files}
+	o.NoB1 = allowed.NoB1
+	o.Packed = allowed.Packed && p.Backend().OnCard() && key.Packing != nil && key.TiledA != nil && key.TiledC != nil
+	var points *prepared.Points
+	if allowed.Prepared && key.HasMatrices() {
+		if points, err = p.preparedFor(ctx, key); err != nil {
+			return nil, blameKeyFile(key, err)
+		}
 	}
-	return &Key{Key: loaded}, nil
+	if points != nil {
+		o.Prepared, loaded.trust, loaded.files = &points.Prepared, new(trust), append(files, points)
+	}
+	if loaded.Key, err = p.runner.backend.LoadKeyWith(ctx, key, o); err != nil {
+		return nil, errors.Join(blameKeyFile(key, err), points.Close())
+	}
+	if loaded.files != nil {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.keys[loaded] = struct{}{}
+		loaded.forget = func() {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			delete(p.keys, loaded)
+		}
+	}
+	return loaded, nil
 }

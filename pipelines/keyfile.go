@@ -19,6 +19,14 @@ type keyFile interface {
 	Changed() bool
 }
 
+// keyPath returns the path of the key's file, if it has one.
+func keyPath(key *groth16.ProvingKey) string {
+	if file, ok := key.Backing.(keyFile); ok {
+		return file.Path()
+	}
+	return ""
+}
+
 // blameKeyFile returns the error of a key whose file has changed since it was
 // opened, which explains a failure better than what followed from it. It returns
 // err for any other key.

@@ -19,6 +19,7 @@ type openOptions struct {
 	oneShot  *groth16.ProvingKey
 	backend  *gpu.Backend
 	logger   *slog.Logger
+	proofs   int // zero if unknown
 }
 
 // WithTracerProvider sets where spans go. The default is otel's global provider.
@@ -26,7 +27,7 @@ func WithTracerProvider(provider trace.TracerProvider) Option {
 	return func(o *openOptions) { o.tracer = provider }
 }
 
-// WithLogger sets where the device's warnings go. The default is [slog.Default].
+// WithLogger sets where warnings about the device and prepared keys go. The default is [slog.Default].
 func WithLogger(logger *slog.Logger) Option {
 	return func(o *openOptions) { o.logger = logger }
 }
@@ -39,7 +40,13 @@ func WithRegistry(registry *stage.Registry) Option {
 // WithOneShot tunes the device for a process that makes one proof with key and
 // exits. See [gpu.Options.OneShot].
 func WithOneShot(key *groth16.ProvingKey) Option {
-	return func(o *openOptions) { o.oneShot = key }
+	return func(o *openOptions) { o.oneShot, o.proofs = key, 1 }
+}
+
+// WithExpectedProofs says about how many proofs each key will make. A key is not prepared
+// as it loads unless that many would pay for it.
+func WithExpectedProofs(n int) Option {
+	return func(o *openOptions) { o.proofs = max(n, 1) }
 }
 
 // WithBackend proves on a backend that is already open, in place of the

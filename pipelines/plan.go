@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/internal/suggest"
 	"github.com/provegraph/provegraph/pipelines/internal/tree"
@@ -31,7 +32,7 @@ func TopologyOf[In, Out any](c Config, registry *stage.Registry) (graph.Topology
 	if err != nil {
 		return graph.Topology{}, err
 	}
-	p, err := resolve[In, Out](c, registry)
+	p, _, err := resolve[In, Out](c, registry)
 	if err != nil {
 		return graph.Topology{}, err
 	}
@@ -39,9 +40,9 @@ func TopologyOf[In, Out any](c Config, registry *stage.Registry) (graph.Topology
 }
 
 // resolve builds and checks the graph of a complete Config.
-func resolve[In, Out any](c Config, registry *stage.Registry) (*graph.Plan[In, Out], error) {
+func resolve[In, Out any](c Config, registry *stage.Registry) (_ *graph.Plan[In, Out], allowed gpu.Shortcuts, _ error) {
 	if len(c.Stages) > maxStages {
-		return nil, errorAt("stages", "there are %d, and the limit is %d", len(c.Stages), maxStages)
+		return nil, allowed, errorAt("stages", "there are %d, and the limit is %d", len(c.Stages), maxStages)
 	}
 	registry = cmp.Or(registry, stage.Default)
 	var spec graph.Spec
@@ -49,14 +50,14 @@ func resolve[In, Out any](c Config, registry *stage.Registry) (*graph.Plan[In, O
 	for _, name := range c.stageNames() {
 		s := c.Stages[name]
 		if err := c.checkName(name, registry); err != nil {
-			return nil, err
+			return nil, allowed, err
 		}
 		if s.Remove {
 			continue
 		}
 		after, err := c.inputs(name)
 		if err != nil {
-			return nil, err
+			return nil, allowed, err
 		}
 		spec.Nodes = append(spec.Nodes, graph.Node{
 			Name: name, Use: s.Use, After: after, Workers: s.Workers, Queue: s.Queue,
@@ -75,9 +76,10 @@ func resolve[In, Out any](c Config, registry *stage.Registry) (*graph.Plan[In, O
 	}
 	p, err := graph.Resolve[In, Out](registry, spec)
 	if err != nil {
-		return nil, c.graphError(err)
+		return nil, allowed, c.graphError(err)
 	}
-	return p, wiring{p.Topology(), tails}.check()
+	w := wiring{p.Topology(), tails}
+	return p, w.shortcuts(registry), w.check()
 }
 
 // smallWorkers gives small partitions a worker for each core in the two stages that

@@ -1,7 +1,6 @@
 package pipelines
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -38,14 +37,6 @@ func Open(config Config, options ...Option) (*Prover, error) {
 	return &Prover{runner: runner, keys: map[*Key]struct{}{}}, nil
 }
 
-// acceptsPacked reports whether no stage may read the witness in host memory, as any plug-in may.
-func acceptsPacked(t graph.Topology, registry *stage.Registry) bool {
-	builtins := stages.Factories()
-	return cmp.Or(registry, stage.Default) == stage.Default && !slices.ContainsFunc(t.Nodes, func(n graph.NodeInfo) bool {
-		return n.Use == "tail-msm/cpu" || !slices.ContainsFunc(builtins, func(f stage.Factory) bool { return f.Name() == n.Use })
-	})
-}
-
 // Prove makes one proof. It blocks until the proof is done, or until ctx is and
 // the proof's memory is back.
 //
@@ -79,16 +70,20 @@ func (p *Prover) ProveAll(ctx context.Context, key *Key, sources []stages.Source
 	case o.blindings != nil && len(o.blindings) != len(sources):
 		return nil, fmt.Errorf("there are %d blindings for %d partitions", len(o.blindings), len(sources))
 	}
+	allowed, loaded := p.runner.allowed, key.Shortcuts()
+	shortcuts := gpu.Shortcuts{
+		NoB1: allowed.NoB1 && o.blindings == nil, Prepared: allowed.Prepared && loaded.Prepared && !key.trust.isLost(), Packed: allowed.Packed && loaded.Packed,
+	}
 	partitions := make([]stages.Partition, len(sources))
 	for i, source := range sources {
-		partitions[i] = stages.Partition{Key: key.Key, Source: source, Pack: p.runner.packs}
+		partitions[i] = stages.Partition{Key: key.Key, Source: source, Pack: allowed.Packed, Shortcuts: shortcuts}
 		if o.blindings != nil {
 			partitions[i].Blinding = &o.blindings[i]
 		} else {
 			partitions[i].Blinding = new(groth16.NewBlinding(key.Groth16().Curve))
 		}
 	}
-	results, err := p.submit(labelled(ctx, key, sources), key, job{partitions, []graph.JobOption{graph.WithPriority(o.priority), graph.WithAttributes(keyAttributes(key.Groth16())...)}})
+	results, err := p.submitPrepared(labelled(ctx, key, sources), key, job{partitions, []graph.JobOption{graph.WithPriority(o.priority), graph.WithAttributes(keyAttributes(key.Groth16())...)}})
 	if err != nil && ctx.Err() != nil {
 		return nil, err
 	}
@@ -97,6 +92,10 @@ func (p *Prover) ProveAll(ctx context.Context, key *Key, sources []stages.Source
 
 // Backend returns the devices that prove. Its String says which, and why.
 func (p *Prover) Backend() *gpu.Backend { return p.runner.backend }
+
+// Shortcuts returns those that the graph's stages allow. A key is loaded for them, so a graph
+// that allows others should load it again.
+func (p *Prover) Shortcuts() gpu.Shortcuts { return p.runner.allowed }
 
 // Stats returns the state of every stage and pool at this moment.
 func (p *Prover) Stats() graph.Stats { return p.runner.Stats() }

@@ -21,7 +21,8 @@ type Runner[In, Out any] struct {
 	graph   *graph.Graph[In, Out]
 	backend *gpu.Backend
 	shared  bool // the backend is the caller's
-	packs   bool // every stage accepts a packed witness
+	allowed gpu.Shortcuts
+	options openOptions
 	tracer  trace.Tracer
 	traced  graph.JobOption // gives a job's span its pipeline and devices
 }
@@ -38,12 +39,12 @@ func NewRunner[In, Out any](config Config, options ...Option) (*Runner[In, Out],
 	if err != nil {
 		return nil, err
 	}
-	plan, err := resolve[In, Out](config, o.registry)
+	plan, allowed, err := resolve[In, Out](config, o.registry)
 	if err != nil {
 		return nil, err
 	}
 
-	r := &Runner[In, Out]{backend: o.backend, shared: o.backend != nil, packs: acceptsPacked(plan.Topology(), o.registry)}
+	r := &Runner[In, Out]{backend: o.backend, shared: o.backend != nil, allowed: allowed, options: o}
 	if !r.shared {
 		settings := config.BackendOptions()
 		settings.OneShot, settings.Logger = o.oneShot, o.logger

@@ -29,11 +29,7 @@ func keyAttributes(key *groth16.ProvingKey) []attribute.KeyValue {
 
 // keyName returns the caller's label for a key, or else the path of its file, if it has one.
 func keyName(ctx context.Context, key *groth16.ProvingKey) string {
-	var path string
-	if file, ok := key.Backing.(keyFile); ok {
-		path = file.Path()
-	}
-	return cmp.Or(stage.LabelsOf(ctx).Key, path)
+	return cmp.Or(stage.LabelsOf(ctx).Key, keyPath(key))
 }
 
 // traceLoad starts the span for loading a key. Under the context that it returns, a

@@ -51,4 +51,4 @@ func workingBytes(p Partition) int64 {
 }
 
 // synthesisBytes is all that synthesis takes.
-func synthesisBytes(p Partition) int64 { return pooledBytes(p) + workingBytes(p) }
+func synthesisBytes(p Partition) int64 { return pooledBytes(p) + workingBytes(p) + p.Key.BitsBytes() }

@@ -12,17 +12,12 @@ import (
 //	a = MatrixA · w,  b = MatrixB · w    unless the input has them
 //	h = (A B - C) / (Xⁿ - 1)             where A, B and C interpolate a, b and a∘b
 //
-// The key's [groth16.QuotientForm] says whether h is given as values or as coefficients.
+// The key's [groth16.QuotientForm] says whether h is given as values or as coefficients. With
+// prepared points it gives their scalars, many of which are zero.
 func NTT() stage.Stage[Uploaded, Quotient] { return onDevice[Uploaded, Quotient]{ntt, nttAll} }
 
-func ntt(ctx context.Context, _ stage.Item, slot *gpu.Slot, in Uploaded) (_ Quotient, err error) {
-	v := vectorsOf(slot, in)
-	if v.A.Len == 0 && v.B.Len == 0 {
-		if v, err = slot.Evaluate(ctx, v.Witness); err != nil {
-			return Quotient{}, err
-		}
-	}
-	h, err := slot.QuotientOf(ctx, v.A, v.B)
+func ntt(ctx context.Context, _ stage.Item, slot *gpu.Slot, in Uploaded) (Quotient, error) {
+	h, err := slot.QuotientFrom(ctx, vectorsOf(slot, in))
 	return Quotient{h}, err
 }
 

@@ -1,6 +1,11 @@
 package stages
 
-import "github.com/provegraph/provegraph/stage"
+import (
+	"slices"
+	"sync"
+
+	"github.com/provegraph/provegraph/stage"
+)
 
 func init() {
 	if err := stage.Register(Factories()...); err != nil {
@@ -9,7 +14,9 @@ func init() {
 }
 
 // Factories describes every stage of this package, for a registry of one's own.
-func Factories() []stage.Factory {
+func Factories() []stage.Factory { return slices.Clone(factories()) }
+
+var factories = sync.OnceValue(func() []stage.Factory {
 	return []stage.Factory{
 		plain("synthesize", "gets the witness from a file or the caller", Synthesize).WithRole(stage.Source),
 		stage.Define("synthesize/exec", "runs a program that turns an input into a .wtns", execDefaults(), SynthesizeExec).WithRole(RoleCalculate),
@@ -24,7 +31,7 @@ func Factories() []stage.Factory {
 		join("assemble", "blinds the sums and forms the proof", Assemble).WithRole(RoleAssemble),
 		plain("verify", "checks the proof with a pairing", Verify).WithRole(stage.Check),
 	}
-}
+})
 
 func configured[O, In, Out any](name, doc string, build func(O) stage.Stage[In, Out]) stage.Factory {
 	var defaults O

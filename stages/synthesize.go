@@ -20,7 +20,10 @@ func synthesize(ctx context.Context, item stage.Item, p Partition) (a Assignment
 		if a.Witness, err = backend.NewVector(item, key.Packing.PackedLen()); err != nil {
 			return a, err
 		}
-		return a, p.Source.(PackedSynthesizer).SynthesizePacked(ctx, key, a.Witness.Values)
+		if err = p.Source.(PackedSynthesizer).SynthesizePacked(ctx, key, a.Witness.Values); err == nil {
+			a.bits = p.Key.Announce(item, a.Witness.Values)
+		}
+		return a, err
 	}
 	switch source := p.Source.(type) {
 	case Synthesizer:

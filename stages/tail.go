@@ -99,6 +99,9 @@ func finish(ctx context.Context, item stage.Item, key *gpu.Key, split *gpu.Split
 			tails[q] = tail.Add(ones)
 		}
 	}
+	if split.Public != nil {
+		return WitnessSums{tails, split.Public}, nil
+	}
 	public, err := read(ctx, item, split.Witness.Slice(1, 1+key.Groth16().Public))
 	return WitnessSums{tails, slices.Clone(public)}, err
 }

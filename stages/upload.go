@@ -20,7 +20,7 @@ func PrestageUpload(options UploadOptions) stage.Stage[Assignment, Uploaded] {
 		if err != nil {
 			return Uploaded{}, err
 		}
-		_, err = workspace.Upload(ctx, item, gpu.Upload{Witness: a.Witness, A: a.A, B: a.B, Direct: options.Pageable, Packed: a.Packed})
+		_, err = workspace.Upload(ctx, item, gpu.Upload{Witness: a.Witness, A: a.A, B: a.B, Direct: options.Pageable, Packed: a.Packed, Bits: a.bits})
 		if a.Packed {
 			a.Witness.Free()
 		}

@@ -15,7 +15,13 @@ type Partition struct {
 	// accept that in an [Assignment], and later a witness that is only on the card. A
 	// Prover of package pipelines sets it for a graph of built-in stages.
 	Pack bool
+	// Shortcuts are those that the partition takes. A Prover of package pipelines sets the ones
+	// that its graph allows. With NoB1, Blinding goes to [groth16.Randomize].
+	Shortcuts gpu.Shortcuts
 }
+
+// TakenShortcuts implements [gpu.Shortened].
+func (p Partition) TakenShortcuts() gpu.Shortcuts { return p.Shortcuts }
 
 // packed reports whether the partition's witness is synthesized in packed form.
 func (p Partition) packed() bool {
@@ -36,6 +42,8 @@ type Assignment struct {
 	// Packed says that Witness is in the form of the key's Packing, and lasts only
 	// until the upload. It is never set without [Partition.Pack].
 	Packed bool
+
+	bits *gpu.Bits
 }
 
 // Uploaded is a partition in its [gpu.Workspace]. The stages after it compute from

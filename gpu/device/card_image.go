@@ -1,9 +1,9 @@
 package device
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"math/bits"
 	"slices"
 
 	"github.com/provegraph/provegraph/cuda"
@@ -20,7 +20,8 @@ type cardImage struct {
 	crew       *card.Crew
 	kernels    *card.Kernels
 	transforms []card.Transforms
-	products   []product     // for each matrix
+	products   []product // for each matrix
+	spec       *Spec
 	packed     []card.Packed // for each vector, without its contents
 	sets       []card.Query
 	tables     []table // all but the points
@@ -33,7 +34,7 @@ type table struct {
 
 // place gives an address to every part of the data that the layout keeps on the card.
 func (l *layout) place(c *card.Carver, kernels *card.Kernels) *cardImage {
-	im := &cardImage{curve: l.spec.Curve, kernels: kernels, sets: slices.Clone(l.sets)}
+	im := &cardImage{curve: l.spec.Curve, spec: l.spec, kernels: kernels, sets: slices.Clone(l.sets)}
 	put := func(data []byte) cuda.Ptr {
 		im.tables = append(im.tables, table{c.Take(len(data), 1), data})
 		return im.tables[len(im.tables)-1].to
@@ -42,7 +43,7 @@ func (l *layout) place(c *card.Carver, kernels *card.Kernels) *cardImage {
 		im.transforms = append(im.transforms, card.Transforms{Domain: domain, Kernels: kernels, Tables: put(arith.Bytes(domain.Table))})
 	}
 	for i := range l.spec.Matrices {
-		im.products = append(im.products, l.placeMatrix(i, put, kernels))
+		im.products = append(im.products, im.placeMatrix(l, i, put))
 	}
 	im.packed = make([]card.Packed, len(l.wide))
 	for i, mask := range l.wide {
@@ -63,13 +64,14 @@ func (l *layout) place(c *card.Carver, kernels *card.Kernels) *cardImage {
 }
 
 // product queues the multiplication of one matrix by x. A tiled one takes only one vector.
-type product func(s *cuda.Stream, dst Vector, x card.Stacked)
+type product func(s *cuda.Stream, dst Vector, x card.Stacked, options card.ProductOptions)
 
-func (l *layout) placeMatrix(i int, put func([]byte) cuda.Ptr, kernels *card.Kernels) product {
+func (im *cardImage) placeMatrix(l *layout, i int, put func([]byte) cuda.Ptr) product {
 	if l.tiled[i] != nil {
 		tiles := l.tiled[i].Place(put)
-		return func(s *cuda.Stream, dst Vector, x card.Stacked) {
-			kernels.TiledProduct(s, dst.Device, dst.Len, tiles, x.Ptr)
+		vector, _ := lookUp("vector", l.spec.Vectors, l.spec.Matrices[i].Vector)
+		return func(s *cuda.Stream, dst Vector, x card.Stacked, options card.ProductOptions) {
+			im.kernels.TiledProduct(s, dst.Device, dst.Len, tiles, im.termsAt(x.Ptr, x.Len, vector), options)
 		}
 	}
 	m := l.spec.Matrices[i].Matrix
@@ -78,7 +80,18 @@ func (l *layout) placeMatrix(i int, put func([]byte) cuda.Ptr, kernels *card.Ker
 		Values: put(arith.Bytes(m.Values)), Rows: m.Rows(),
 		Long: put(card.WordBytes(l.longRows[i])), LongCount: len(l.longRows[i]),
 	}
-	return func(s *cuda.Stream, dst Vector, x card.Stacked) { kernels.Product(s, dst.Device, dst.Len, placed, x) }
+	return func(s *cuda.Stream, dst Vector, x card.Stacked, options card.ProductOptions) {
+		im.kernels.Product(s, dst.Device, dst.Len, placed, x, options)
+	}
+}
+
+// termsAt describes n scalars that are in the form of a vector of the spec.
+func (im *cardImage) termsAt(at cuda.Ptr, n, vector int) card.Terms {
+	if !im.spec.Vectors[vector].Packed {
+		return card.Terms{Scalars: at, Variables: n}
+	}
+	p := im.packed[vector]
+	return card.Terms{Scalars: at.Add(int64(n-p.Mask.Before(p.Len)) * arith.ScalarSize), Variables: p.Len, Bits: at, Wide: p.MaskPtr}
 }
 
 func (e *cardEngine) load(ctx context.Context, at *replica, report func(bytes int64)) (image, error) {
@@ -95,6 +108,12 @@ func (e *cardEngine) load(ctx context.Context, at *replica, report func(bytes in
 	}
 	for i := range im.sets {
 		set, size := &im.sets[i], l.pointSize(i)
+		if set.Source != nil {
+			continue
+		}
+		if err := e.crew.Copier.Calibrate(ctx, kernels, set.Points(set.From, set.To)); err != nil {
+			return nil, err
+		}
 		// The cards share one copy of the streamed points, and each reads its end.
 		set.Host = r.streamed.sets[i][len(r.streamed.sets[i])-set.Points(set.Cut, set.To)*size:]
 		set.HostPtr, _ = e.card.Context.Pinned(set.Host)
@@ -130,9 +149,10 @@ func (im *cardImage) unpack(ctx context.Context, dst Vector, vector int, src []b
 	return im.crew.Copier.Unpack(ctx, im.kernels, card.Transfer{Content: schema.ContentWitness, MutexHeld: how.mutexHeld}, dst.Device, v, how.direct)
 }
 
-func (im *cardImage) split(ctx context.Context, slot int, v Vector, memory Buffer) (ones, rest Terms, suspect [][2]int, err error) {
-	ones, rest = Terms{Scalars: v, class: onesOnly}, Terms{Scalars: v, class: restOnly}
-	ones.onCard, rest.onCard, err = im.crew.Lanes[slot].Split(ctx, im.kernels, card.Terms{Scalars: v.Device, Variables: v.Len}, memory.Ptr)
+func (im *cardImage) split(ctx context.Context, slot, vector int, v Vector, memory Buffer) (ones, rest Terms, suspect [][2]int, err error) {
+	packed := im.spec.Vectors[vector].Packed
+	ones, rest = Terms{Scalars: v, class: onesOnly, packed: packed}, Terms{Scalars: v, class: restOnly, packed: packed}
+	ones.onCard, rest.onCard, err = im.crew.Lanes[slot].Split(ctx, im.kernels, im.termsAt(v.Device, v.Len, vector), memory.Ptr)
 	ones.count, rest.count = ones.onCard.Count(), rest.onCard.Count()
 	for _, chunk := range rest.onCard.Suspect {
 		from, to := chunk*card.Chunk, min((chunk+1)*card.Chunk, v.Len)
@@ -149,7 +169,7 @@ func (im *cardImage) msm(ctx context.Context, t turn, terms Terms, sets []int) (
 	switch {
 	case terms.class == everyTerm:
 		terms.onCard = card.Terms{Scalars: terms.Scalars.Device, Variables: terms.Scalars.Len}
-	case terms.onCard.Scalars != terms.Scalars.Device || terms.onCard.Variables != terms.Scalars.Len:
+	case cmp.Or(terms.onCard.Bits, terms.onCard.Scalars) != terms.Scalars.Device || !terms.packed && terms.onCard.Variables != terms.Scalars.Len:
 		return nil, errors.New("the terms were not split from this vector on the card")
 	}
 	return im.kernels.MSM(ctx, cardTurn{t, im.crew}, terms.onCard, im.queries(sets)...)
@@ -205,39 +225,4 @@ func (im *cardImage) compute(ctx context.Context, slot int, name string, queue f
 
 func (im *cardImage) computeAll(ctx context.Context, slot int, name string, count int, queue func(operations)) error {
 	return im.crew.Lanes[slot].Run(ctx, name, func(s *cuda.Stream) { queue(cardOperations{im, s, count}) })
-}
-
-// cardOperations queue kernels on a stream. Each vector is the first of a stack of count.
-type cardOperations struct {
-	*cardImage
-	stream *cuda.Stream
-	count  int
-}
-
-func (o cardOperations) product(dst Vector, matrix int, x Vector) {
-	o.products[matrix](o.stream, dst, card.Stacked{Ptr: x.Device, Len: x.Len, Count: o.count})
-}
-
-func (o cardOperations) over(domain int) card.Transforms {
-	t := o.transforms[domain]
-	t.Count = o.count
-	return t
-}
-
-func (o cardOperations) ntt(domain int, v Vector) { o.over(domain).Forward(o.stream, v.Device) }
-
-func (o cardOperations) inverseNTT(domain int, dst, src, times Vector, scale Scale) {
-	o.over(domain).Inverse(o.stream, dst.Device, src.Device, times.Device, card.Scale(scale))
-}
-
-func (o cardOperations) reverse(v Vector) {
-	o.kernels.Reverse(o.stream, v.Device, bits.TrailingZeros(uint(v.Len)), o.count)
-}
-
-func (o cardOperations) combine(dst Vector, terms []Term) {
-	var both [2]card.Term
-	for i, t := range terms {
-		both[i] = card.Term{Factor: t.Factor, X: t.X.Device, Y: t.Y.Device}
-	}
-	o.kernels.Combine(o.stream, dst.Device, o.count*dst.Len, both[0], both[1])
 }

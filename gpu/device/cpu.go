@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
 
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/curve"
@@ -50,6 +51,9 @@ func (cpuEngine) readPoints(_ context.Context, _ curve.Curve, _ curve.Group, sou
 }
 
 func (cpuEngine) layOut(r *Resident, _, _ int64) (*layout, error) {
+	if slices.ContainsFunc(r.spec.Vectors, func(v VectorSpec) bool { return v.Packed }) {
+		return nil, fmt.Errorf("keeping a vector packed: %w", ErrNeedsCard)
+	}
 	item, points := r.spec.hostBytes()
 	if pool := r.backend.host.Stats(); item+points > pool.Size {
 		return nil, fmt.Errorf("one job %w: it needs %s of host memory, and there is %s",
@@ -62,7 +66,10 @@ func (cpuEngine) layOut(r *Resident, _, _ int64) (*layout, error) {
 
 func (cpuEngine) load(ctx context.Context, at *replica, _ func(int64)) (image, error) {
 	r := at.resident
-	for i := range r.spec.Points {
+	for i, set := range r.spec.Points {
+		if set.OnDemand {
+			continue
+		}
 		if _, err := r.points(i); err != nil {
 			return nil, err
 		}
@@ -91,7 +98,7 @@ func (*cpuImage) productRate(context.Context, int) (float64, error) { return 0, 
 
 func (*cpuImage) unpack(context.Context, Vector, int, []byte, transfer) error { return ErrNeedsCard }
 
-func (*cpuImage) split(_ context.Context, _ int, v Vector, _ Buffer) (ones, rest Terms, suspect [][2]int, err error) {
+func (*cpuImage) split(_ context.Context, _, _ int, v Vector, _ Buffer) (ones, rest Terms, suspect [][2]int, err error) {
 	ones, rest = SplitOnHost(v.Host)
 	return ones, rest, [][2]int{{0, v.Len}}, nil
 }
@@ -105,7 +112,16 @@ func (im *cpuImage) compute(_ context.Context, _ int, _ string, queue func(opera
 	return nil
 }
 
-func (im *cpuImage) product(dst Vector, matrix int, x Vector) {
+func (im *cpuImage) product(dst Vector, matrix int, x Vector, options ProductOptions) {
+	if options.WithoutConstant { // other stages may be reading x
+		x = VectorOf(append([]curve.Scalar{{}}, x.Host[1:]...))
+		defer clear(x.Host)
+	}
+	if options.Multiply {
+		factors := slices.Clone(dst.Host)
+		defer clear(factors)
+		defer im.fr.MulVector(dst.Host, dst.Host, factors)
+	}
 	if m := im.resident.spec.Matrices[matrix]; m.Tiled != nil {
 		cpu.TiledProduct(im.fr, dst.Host, m.Tiled, x.Host)
 	} else {
@@ -126,6 +142,8 @@ func (im *cpuImage) inverseNTT(domain int, dst, src, times Vector, scale Scale) 
 	switch scale {
 	case ToCoset:
 		im.domains[domain].Shift(dst.Host)
+	case Derivative:
+		im.domains[domain].Derive(dst.Host)
 	case Unscaled:
 		im.fr.ScaleVector(dst.Host, dst.Host, im.fr.ToMontgomery(curve.Scalar{uint64(dst.Len)}))
 	}

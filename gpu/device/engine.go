@@ -27,6 +27,8 @@ type engine interface {
 	load(ctx context.Context, at *replica, report func(bytes int64)) (image, error)
 	// readPoints fills dst with the points of source from index first on.
 	readPoints(ctx context.Context, c curve.Curve, g curve.Group, source curve.PointSource, dst []byte, first int, progress func(points int)) error
+	// linear returns what maps points of G1.
+	linear(c curve.Curve) (Linear, error)
 
 	// address returns the memory of an extent of the arena.
 	address(e arena.Extent) Buffer
@@ -59,7 +61,7 @@ type image interface {
 	unpack(ctx context.Context, dst Vector, vector int, src []byte, how transfer) error
 	compute(ctx context.Context, slot int, name string, queue func(operations)) error
 	// split also returns the ranges of v in which a value may be r or more.
-	split(ctx context.Context, slot int, v Vector, memory Buffer) (ones, rest Terms, suspect [][2]int, err error)
+	split(ctx context.Context, slot, vector int, v Vector, memory Buffer) (ones, rest Terms, suspect [][2]int, err error)
 	msm(ctx context.Context, t turn, terms Terms, sets []int) ([]curve.Point, error)
 	planMSM(slot, set int) (MSMPlan, error)
 	productRate(ctx context.Context, slot int) (float64, error)
@@ -68,7 +70,7 @@ type image interface {
 // operations are the methods of [Ops], with matrices and domains by index. An
 // absent vector has length zero, and factors are in the form that the kernels take.
 type operations interface {
-	product(dst Vector, matrix int, x Vector)
+	product(dst Vector, matrix int, x Vector, options ProductOptions)
 	ntt(domain int, v Vector)
 	inverseNTT(domain int, dst, src, times Vector, scale Scale)
 	reverse(v Vector)

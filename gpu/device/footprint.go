@@ -83,7 +83,7 @@ func (s *Spec) hostBytes() (item, points int64) {
 		}
 	}
 	for _, set := range s.Points {
-		if _, inMemory := set.Source.(curve.Points); !inMemory {
+		if _, inMemory := set.Source.(curve.Points); !inMemory && !set.OnDemand {
 			points += s.pointBytes(set)
 		}
 	}
@@ -100,7 +100,9 @@ func (s *Spec) ampleScratch() int64 {
 func (s *Spec) ampleRoom() int64 {
 	size := 2*s.vectorBytes(ReadOnly) + s.vectorBytes(Working) + 2*s.vectorBytes(Temporary)
 	for _, set := range s.Points {
-		size += s.pointBytes(set)
+		if !set.OnDemand {
+			size += s.pointBytes(set)
+		}
 	}
 	for _, m := range s.Matrices {
 		size += m.bytes()

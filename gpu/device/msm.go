@@ -43,7 +43,9 @@ func (s *Spec) setsFor(terms Terms, names []string) ([]int, error) {
 		if set.Sparse {
 			least = most // a card may have given it a mask
 		}
-		if count := terms.Scalars.Len; count < least || count > most {
+		if packed := s.vector(set.Vector).Packed; packed != terms.packed {
+			return nil, fmt.Errorf("an MSM over %q takes the split of a packed vector if, and only if, its vector is packed", name)
+		} else if count := terms.Scalars.Len; !packed && (count < least || count > most) {
 			return nil, fmt.Errorf("an MSM over %q takes from %d to %d scalars, not %d", name, least, most, count)
 		}
 		indices[n] = i

@@ -85,20 +85,33 @@ func (o *Ops) domain(d curve.Domain) (int, bool) {
 // Product sets dst to the named matrix times x, and zeroes dst past the matrix's
 // last row. x is plain, and dst comes out in Montgomery form. dst must not be x.
 func (o *Ops) Product(dst Vector, matrix string, x Vector) {
+	o.ProductWith(dst, matrix, x, ProductOptions{})
+}
+
+// ProductOptions are the options of [Ops.ProductWith].
+type ProductOptions struct {
+	// WithoutConstant takes the first element of x as zero.
+	WithoutConstant bool
+	// Multiply multiplies dst elementwise by the product, in place of overwriting it.
+	Multiply bool
+}
+
+// ProductWith is [Ops.Product] with options.
+func (o *Ops) ProductWith(dst Vector, matrix string, x Vector, options ProductOptions) {
 	spec := o.slot.spec()
 	i, err := lookUp("matrix", spec.Matrices, matrix)
 	if o.refuse(err) {
 		return
 	}
 	m := spec.Matrices[i]
-	if !o.take(max(dst.Len, m.rows()), &dst) || !o.take(spec.vector(m.Vector).Len, &x) {
+	if !o.take(max(dst.Len, m.rows()), &dst) || !o.take(spec.vector(m.Vector).stored(), &x) {
 		return
 	}
 	if sameMemory(dst.Host, x.Host) || dst.Device != 0 && dst.Device == x.Device {
 		o.refuse(errors.New("a sparse product cannot overwrite its input"))
 		return
 	}
-	o.do.product(dst, i, x)
+	o.do.product(dst, i, x, options)
 }
 
 // NTT turns the coefficients of a polynomial into its values on the domain, in place.
@@ -120,6 +133,8 @@ const (
 	FromCoset = Scale(card.FromCoset)
 	// Unscaled gives n * p. On a card it saves two products for each element.
 	Unscaled = Scale(card.Unscaled)
+	// Derivative gives x * p'(x).
+	Derivative = Scale(card.Derivative)
 )
 
 // Inverse holds the options of [Ops.InverseNTT].
@@ -132,7 +147,7 @@ type Inverse struct {
 
 // InverseNTT sets dst to the coefficients of the polynomial that has the values src.
 func (o *Ops) InverseNTT(domain curve.Domain, dst, src Vector, options Inverse) {
-	if options.Scale < Exact || options.Scale > Unscaled {
+	if options.Scale < Exact || options.Scale > Derivative {
 		o.refuse(fmt.Errorf("the scale %d is unknown", options.Scale))
 	}
 	if i, ok := o.domain(domain); ok && o.take(domain.Size(), &dst, &src) && o.takeOptional(domain.Size(), &options.Times) {

@@ -19,7 +19,7 @@ func (s *Spec) forCard(set PointSet) (PointSet, error) {
 		return set, nil
 	}
 	all := selection{points: points, file: s.Backing}
-	if set.Source = all; !set.Sparse || set.Mask != nil {
+	if set.Source = all; !set.Sparse || set.OnDemand || set.Mask != nil {
 		return set, nil
 	}
 

@@ -17,6 +17,7 @@ type Terms struct {
 
 	class  class
 	count  int
+	packed bool
 	onCard card.Terms // if the split was made on a card
 	onHost cpu.Class  // if it was made on the host
 }
@@ -54,13 +55,14 @@ func (e *RangeError) Error() string {
 // more gives a [*RangeError].
 //
 // The results are kept in the room of the named vector, whose spec must have Split
-// set. They last until that room is used for another split.
+// set. They last until that room is used for another split. Of a packed vector, all the wide
+// elements count as the rest.
 func (s *Slot) Split(ctx context.Context, name string, v Vector) (ones, rest Terms, err error) {
 	i, err := lookUp("vector", s.spec().Vectors, name)
 	if err != nil {
 		return ones, rest, err
 	}
-	if spec := s.spec().Vectors[i]; !spec.Split || v.Len > spec.Len || v.Len < 1 {
+	if spec := s.spec().Vectors[i]; !spec.Split || v.Len > spec.stored() || v.Len < 1 || spec.Packed && v.Len < spec.stored() {
 		return ones, rest, fmt.Errorf("the vector %q has no room for a split of %d elements", name, v.Len)
 	}
 	if v, err = s.held(v); err != nil {
@@ -70,7 +72,7 @@ func (s *Slot) Split(ctx context.Context, name string, v Vector) (ones, rest Ter
 	if err != nil {
 		return ones, rest, err
 	}
-	ones, rest, suspect, err := im.split(ctx, slot, v, s.buffer(s.grant.layout.splitBuffer(i)))
+	ones, rest, suspect, err := im.split(ctx, slot, i, v, s.buffer(s.grant.layout.splitBuffer(i)))
 	for n := 0; err == nil && n < len(suspect); n++ {
 		err = s.checkRange(ctx, v, suspect[n][0], suspect[n][1])
 	}

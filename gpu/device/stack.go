@@ -157,6 +157,9 @@ func (s *Slot) MSMAll(ctx context.Context, scalars []Vector, sets ...string) ([]
 	n := scalars[0].Len
 	addresses, errVectors := s.addresses(scalars, n)
 	indices, errSets := s.spec().setsFor(Terms{Scalars: scalars[0]}, sets)
+	if slices.ContainsFunc(indices, func(i int) bool { return s.spec().Points[i].OnDemand }) {
+		return nil, errors.New("a stack cannot be multiplied into points that are read on demand")
+	}
 	im, _, err := s.ready(ctx)
 	if err := cmp.Or(errVectors, errSets, err); err != nil {
 		return nil, err
@@ -165,9 +168,13 @@ func (s *Slot) MSMAll(ctx context.Context, scalars []Vector, sets ...string) ([]
 	if err != nil {
 		return nil, err
 	}
-	sums := make([][]curve.Point, len(scalars))
-	for i := range sums {
-		sums[i] = all[i*len(sets):][:len(sets):len(sets)]
+	return splitEvenly(all, len(scalars)), nil
+}
+
+func splitEvenly(all []curve.Point, count int) [][]curve.Point {
+	parts, each := make([][]curve.Point, count), len(all)/count
+	for i := range parts {
+		parts[i] = all[i*each:][:each:each]
 	}
-	return sums, nil
+	return parts
 }

@@ -39,8 +39,8 @@ func (w *Workspace) upload(ctx context.Context, name string, src *HostVector, op
 	switch {
 	case src == nil:
 		return Vector{}, fmt.Errorf("there is nothing to upload to the vector %q", name)
-	case len(src.Values) > spec.Len:
-		return Vector{}, fmt.Errorf("%d scalars do not fit in the vector %q, which has %d", len(src.Values), name, spec.Len)
+	case len(src.Values) > spec.stored():
+		return Vector{}, fmt.Errorf("%d scalars do not fit in the vector %q, which has %d", len(src.Values), name, spec.stored())
 	case spec.Use == ReadOnly && len(src.Values) == 0:
 		return Vector{}, nil
 	case spec.Use == ReadOnly && w.grant.layout.buffers[i] == 0:
@@ -79,6 +79,8 @@ func (w *Workspace) UploadPacked(ctx context.Context, name string, src *HostVect
 		return Vector{}, fmt.Errorf("the vector %q has no packed form", name)
 	case src == nil || len(src.Values) != packing.PackedLen():
 		return Vector{}, fmt.Errorf("the packed form of the vector %q needs %d scalars", name, packing.PackedLen())
+	case w.spec().Vectors[i].Packed:
+		return w.upload(ctx, name, src, options)
 	}
 	pieces, err := src.pieces()
 	if err != nil {

@@ -37,7 +37,10 @@ func (s *Spec) validate() error {
 		case m.Matrix != nil && m.Tiled != nil:
 			return errors.New("it is given both whole and in tiles")
 		}
-		_, err := lookUp("vector", s.Vectors, m.Vector)
+		i, err := lookUp("vector", s.Vectors, m.Vector)
+		if err == nil && s.Vectors[i].Packed && m.Tiled == nil {
+			return errors.New("its vector is packed, so it must be in tiles")
+		}
 		return err
 	})
 }
@@ -75,6 +78,8 @@ func (s *Spec) validateVector(v VectorSpec) error {
 		return fmt.Errorf("its use, %d, is unknown", v.Use)
 	case v.Packing != nil && !v.Packing.Fits(s.Curve, v.Len):
 		return errors.New("its packing is for another length or curve")
+	case v.Packed && (v.Packing == nil || v.Use != Working):
+		return errors.New("only a working vector with a packing can be kept packed")
 	}
 	return nil
 }

@@ -155,7 +155,7 @@ func (w *Workspace) vector(i int) (_ Vector, err error) {
 	spec, state := w.spec().Vectors[i], &w.grant.vectors[i]
 	state.filled = true
 	if buffer := w.buffer(i); buffer.Ptr != 0 {
-		return w.note(Vector{Len: spec.Len, Device: buffer.Ptr}), nil
+		return w.note(Vector{Len: spec.stored(), Device: buffer.Ptr}), nil
 	}
 	if state.host == nil {
 		if state.host, err = w.grant.resident.backend.NewVector(w.item, spec.Len); err != nil {

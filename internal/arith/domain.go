@@ -71,6 +71,23 @@ func (d *Domain) Shift(a []Scalar) {
 	})
 }
 
+// Derive turns the coefficients of p(x) into those of x p'(x).
+func (d *Domain) Derive(a []Scalar) {
+	mustMatch(len(a), d.Size())
+	degrees := ReversedMultiples(d.fr, d.logSize, d.fr.One())
+	low, high := degrees.Low, degrees.High
+	Parallel(len(high), max(vectorGrain/len(low), 1), func(lo, hi int) {
+		share := make([]Scalar, len(low))
+		defer clear(share)
+		for i := lo; i < hi; i++ {
+			row := a[i*len(low):][:len(low)]
+			d.fr.MulVector(share, row, low)
+			d.fr.ScaleVector(row, row, high[i])
+			d.fr.AddVector(row, row, share)
+		}
+	})
+}
+
 // Factors is a long vector in two short tables. Its element i*len(Low) + j is
 // High[i] * Low[j].
 type Factors struct{ Low, High []Scalar }
@@ -82,6 +99,20 @@ func ReversedPowers(fr Field, logSize int, first, ratio Scalar) Factors {
 	fr.Powers(f.High, first, ratio)
 	BitReverse(f.Low)
 	BitReverse(f.High)
+	return f
+}
+
+// ReversedMultiples returns i * step for i below 2^logSize, in bit-reversed order. Here an
+// element is the sum of its entries in the two tables.
+func ReversedMultiples(fr Field, logSize int, step Scalar) Factors {
+	f := Factors{Low: make([]Scalar, 1<<(logSize/2)), High: make([]Scalar, 1<<(logSize-logSize/2))}
+	for _, table := range [][]Scalar{f.High, f.Low} {
+		for i := 1; i < len(table); i++ {
+			table[i] = fr.Add(table[i-1], step)
+		}
+		step = fr.Add(table[len(table)-1], step)
+		BitReverse(table)
+	}
 	return f
 }
 

@@ -31,6 +31,8 @@ type Field interface {
 	// MulInto is Mul for inner loops: it allocates nothing if its arguments are
 	// already on the heap. dst may be a or b.
 	MulInto(dst, a, b *Scalar)
+	// AddInto is the same for Add.
+	AddInto(dst, a, b *Scalar)
 	// Inverse returns 1/a, and 0 for 0.
 	Inverse(a Scalar) Scalar
 	Exp(a Scalar, exponent uint64) Scalar
@@ -135,6 +137,10 @@ func (f *field[E, V, PE, PV]) Mul(a, b Scalar) Scalar {
 
 func (f *field[E, V, PE, PV]) MulInto(dst, a, b *Scalar) {
 	PE((*E)(unsafe.Pointer(dst))).Mul((*E)(unsafe.Pointer(a)), (*E)(unsafe.Pointer(b)))
+}
+
+func (f *field[E, V, PE, PV]) AddInto(dst, a, b *Scalar) {
+	PE((*E)(unsafe.Pointer(dst))).Add((*E)(unsafe.Pointer(a)), (*E)(unsafe.Pointer(b)))
 }
 
 func (f *field[E, V, PE, PV]) Inverse(a Scalar) Scalar {

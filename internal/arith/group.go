@@ -46,6 +46,13 @@ type Group interface {
 	// doublings. The points are XYZZ, twice PointSize each: x, y, zz and zzz in
 	// Montgomery form, with zz = 0 for infinity. The shifts may be in any order.
 	Horner(xyzz []byte, shifts []int) []byte
+	// Transform multiplies each point by its plain scalar, and then replaces each block of
+	// 2*len(roots) points by its transform, in bit-reversed order. roots has the first half
+	// of the plain powers of that transform's root. It uses every processor.
+	Transform(points []byte, scalars, roots []Scalar)
+	// SumProducts sets point i of dst to the sum of scalars[j] * points[j], for j from
+	// ends[i-1] up to ends[i]. The scalars are plain. It uses every processor.
+	SumProducts(dst, points []byte, scalars []Scalar, ends []uint32)
 }
 
 var (
@@ -70,6 +77,9 @@ type jacobian[A, J, E any] interface {
 	AddAssign(q *J) *J
 	AddMixed(a *A) *J
 	DoubleAssign() *J
+	SubAssign(q *J) *J
+	FromAffine(a *A) *J
+	ScalarMultiplication(p *J, k *big.Int) *J
 	MultiExp(points []A, scalars []E, config ecc.MultiExpConfig) (*J, error)
 }
 

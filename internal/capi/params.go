@@ -42,7 +42,7 @@ func (p *params) use(ctx context.Context, prover *pipelines.Prover, d bellman.De
 			return nil, err
 		}
 		p.density = bellman.Density{AAux: slices.Clone(d.AAux), BInput: slices.Clone(d.BInput), BAux: slices.Clone(d.BAux)}
-		if p.key, err = prover.LoadProvingKey(ctx, key, nil); err != nil {
+		if p.key, err = prover.LoadWholeKey(ctx, key, nil); err != nil {
 			return nil, err
 		}
 	}

@@ -8,9 +8,9 @@
 #include "group.cuh"
 #include "staging.cuh"
 
-constexpr u32 MIN_RUN = 4, MERGE_RADIX = 4;
+constexpr u32 MERGE_RADIX = 4;
 
-INLINE u32 run_length(u32 entries, u32 threads) { return max((entries + threads - 1) / threads, MIN_RUN); }
+INLINE u32 run_length(u32 entries, u32 threads, u32 least) { return max((entries + threads - 1) / threads, least); }
 
 INLINE u32 bucket_start(const u32 *ends, u32 bucket) { return bucket ? ends[bucket - 1] : 0; }
 
@@ -31,9 +31,10 @@ INLINE u32 next_bucket(const u32 *ends, u32 b, u32 last, u32 at) {
 KERNEL(accumulate, GROUP_THREADS, GROUP_BLOCKS)(Sum *buckets, Sum *partials, u32 *partial_buckets,
                                                 const u32 *__restrict__ entries, const u32 *__restrict__ ends,
                                                 u32 bucket_count, const Point *__restrict__ points, u32 stride,
-                                                u32 first, u32 count, u32 fresh) {
+                                                u32 first, u32 count, u32 fresh, u32 least_run) {
   __shared__ Staged<Point, GROUP_THREADS> staged;
-  const u32 t = thread_index(), last = bucket_count - 1, total = ends[last], run = run_length(total, thread_count());
+  const u32 t = thread_index(), last = bucket_count - 1, total = ends[last];
+  const u32 run = run_length(total, thread_count(), least_run);
   partial_buckets[t] = NONE;
   if ((u64)t * run >= total) return;
 
@@ -80,11 +81,11 @@ KERNEL(accumulate, GROUP_THREADS, GROUP_BLOCKS)(Sum *buckets, Sum *partials, u32
 // below that. Every fourth node has work, so a block takes every fourth: along
 // a long bucket, its warps are then either full or idle.
 KERNEL(merge, GROUP_THREADS)(Sum *buckets, Sum *partials, const u32 *partial_buckets, const u32 *ends,
-                             u32 bucket_count, u32 threads, u32 step) {
+                             u32 bucket_count, u32 threads, u32 step, u32 least_run) {
   const u32 node = (blockIdx.x / MERGE_RADIX * GROUP_THREADS + threadIdx.x) * MERGE_RADIX + blockIdx.x % MERGE_RADIX;
   const u32 bucket = (u64)node * step < threads ? partial_buckets[node * step] : NONE;
   if (bucket == NONE) return;
-  const u32 run = run_length(ends[bucket_count - 1], threads);
+  const u32 run = run_length(ends[bucket_count - 1], threads, least_run);
   const u32 first = bucket_start(ends, bucket) / run + 1, length = (ends[bucket] - 1) / run + 1 - first;
   const u32 rank = (node * step - first) / step, t = first + rank * step;
   if ((step > 1 && length <= step) || rank % MERGE_RADIX) return;

@@ -1,5 +1,6 @@
 // Kernels that treat each element of a vector by itself.
 #pragma once
+#include "mask.cuh"
 #include "primes.cuh"
 
 // A field element that is passed to a kernel as four 64-bit arguments.
@@ -42,16 +43,15 @@ KERNEL(reverse, 256)(Fr *a, u32 log_n) {
   a[j] = x;
 }
 
-// Expands n elements of a packed vector into plain values. `mask` has two words for every
-// 32 elements: which of them are wide, and how many wide ones come before. `wide` starts
-// at the first of these elements that is wide, and is in Montgomery form.
-KERNEL(unpack, 256)(Fr *out, const u32 *bits, const Fr *wide, const u32 *mask, u32 n) {
+// Expands n elements of a packed vector into plain values. `mask` says which are wide.
+// `wide` starts at the first of those, and is in Montgomery form.
+KERNEL(unpack, 256)(Fr *out, const u32 *bits, const Fr *wide, const MaskWord *mask, u32 n) {
   const u32 i = thread_index(), word = i / 32, bit = i % 32;
   if (i >= n) return;
-  const u32 is_wide = mask[2 * word];
+  const MaskWord m = mask[word];
   Fr x = Fr::zero();
-  if (is_wide >> bit & 1) {
-    x = wide[mask[2 * word + 1] - mask[1] + __popc(low_bits(is_wide, bit))];
+  if (m.bits >> bit & 1) {
+    x = wide[rank_in(m, bit) - mask[0].before];
     x = x.plain();
   } else {
     x.limb[0] = bits[word] >> bit & 1;

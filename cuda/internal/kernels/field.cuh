@@ -1,6 +1,7 @@
 // A prime field in Montgomery form: x is held as x R mod p, with R = 2^(32 N),
 // always below p. P describes the prime, which must leave the top bit free.
 #pragma once
+#include "inverse.cuh"
 #include "limbs.cuh"
 
 template <class P> struct alignas(16) Field {
@@ -133,16 +134,11 @@ template <class P> struct alignas(16) Field {
     return r.reduce();
   }
 
-  // 1 / x = x^(p - 2), from the exponent's lowest bit up.
-  INLINE Field inverse() const {
-    Field e = modulus(), two = zero(), r = one(), power = *this;
-    two.limb[0] = 2;
-    sub_limbs<N>(e.limb, e.limb, two.limb);
-    ROLLED for (int i = 0; i < BITS; i++) {
-      if (e.take_bits(1)) r = product(r, power);
-      power = product(power, power);
-    }
-    return r;
+  INLINE Field inverse() const { return inverse_of(*this); }
+
+  static OUTLINE Field inverse_of(Field x) {
+    invert<P>(x.limb);
+    return x;
   }
 
   // Removes and returns the lowest 1 to 31 bits of the integer in the limbs.
@@ -151,6 +147,15 @@ template <class P> struct alignas(16) Field {
     UNROLL for (int i = 0; i < N - 1; i++) limb[i] = __funnelshift_r(limb[i], limb[i + 1], bits);
     limb[N - 1] >>= bits;
     return r;
+  }
+
+  // Replaces a plain value by the smaller of itself and its negative, and reports whether it did.
+  INLINE bool take_sign() {
+    Field negated, unused;
+    sub_limbs<N>(negated.limb, modulus().limb, limb);
+    const bool negative = sub_limbs<N>(unused.limb, negated.limb, limb);
+    if (negative) *this = negated;
+    return negative;
   }
 
   // Brings a value below 2p under p.

@@ -27,28 +27,36 @@ KERNEL(shift, GROUP_THREADS, GROUP_BLOCKS)(Sum *out, const Point *points, u32 n,
   }
 }
 
-INLINE Coordinate product(const Coordinate &a, const Coordinate &b) { return Coordinate::product(a, b); }
-
-// Brings sums to affine form with one inversion a thread. The running product
-// of the zzz before each point waits in its output's x. Then 1 / z = zz / zzz.
-KERNEL(normalize, GROUP_THREADS)(Point *out, const Sum *sums, u32 n) {
+// Brings n sums to affine form with one inversion a thread, as 1 / z = zz / zzz. sum(i) may be null.
+// The running product of the zzz before each sum waits in spare(i), and store(i, point) takes the result.
+template <class At, class Spare, class Store> INLINE void normalize_each(u32 n, At sum, Spare spare, Store store) {
+  const auto product = [](const Coordinate &a, const Coordinate &b) { return Coordinate::product(a, b); };
   const u32 first = thread_index(), stride = thread_count();
   if (first >= n) return;
   Coordinate running = Coordinate::one();
   u32 i = first;
   for (; i < n; i += stride) {
-    out[i].x = running;
-    if (!sums[i].is_infinity()) running = product(running, sums[i].zzz);
+    const Sum *s = sum(i);
+    if (!s || s->is_infinity()) continue;
+    spare(i) = running;
+    running = product(running, s->zzz);
   }
   running = running.inverse();
   while (i != first) {
-    i -= stride;
+    const Sum *s = sum(i -= stride);
+    if (!s) continue;
     Point p = {Coordinate::zero(), Coordinate::zero()};
-    if (!sums[i].is_infinity()) {
-      Coordinate over_zzz = product(running, out[i].x), over_z = product(over_zzz, sums[i].zz);
-      running = product(running, sums[i].zzz);
-      p = {product(sums[i].x, product(over_z, over_z)), product(sums[i].y, over_zzz)};
+    if (!s->is_infinity()) {
+      const Coordinate over_zzz = product(running, spare(i)), over_z = product(over_zzz, s->zz);
+      running = product(running, s->zzz);
+      p = {product(s->x, product(over_z, over_z)), product(s->y, over_zzz)};
     }
-    out[i] = p;
+    store(i, p);
   }
+}
+
+KERNEL(normalize, GROUP_THREADS)(Point *out, const Sum *sums, u32 n) {
+  normalize_each(
+      n, [=](u32 i) { return sums + i; }, [=](u32 i) -> Coordinate & { return out[i].x; },
+      [=](u32 i, const Point &p) { out[i] = p; });
 }

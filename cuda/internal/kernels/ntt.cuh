@@ -111,10 +111,11 @@ template <bool INVERSE> struct NttPass {
 };
 
 // One inverse pass from `in` to `out`, which may be the same. If given, `by`
-// multiplies the input elementwise, and `scale` the last pass's output.
+// multiplies the input elementwise, and `scale` the last pass's output. With
+// `additive`, a factor of `scale` is the sum of its two parts, not their product.
 KERNEL(ntt_inverse, NTT_THREADS, NTT_BLOCKS)(Fr *out, const Fr *in, const Fr *by, const Fr *scale, u32 scale_bits,
                                     const Fr *roots, const Fr *powers, u32 power_bits, u32 log_n, u32 below,
-                                    u32 stages) {
+                                    u32 stages, u32 additive) {
   __shared__ NttTile tile;
   const NttPass<true> pass = {roots, {powers, power_bits}, log_n, below, stages};
   const u32 size = 1u << pass.tile_bits();
@@ -129,7 +130,7 @@ KERNEL(ntt_inverse, NTT_THREADS, NTT_BLOCKS)(Fr *out, const Fr *in, const Fr *by
     u32 at = pass.position(i);
     Fr x = tile.get(i);
     const Factors f = {scale, scale_bits};
-    if (below || scale) x = x * (below ? pass.twiddle(at) : f.high(at) * f.low(at));
+    if (below || scale) x = x * (below ? pass.twiddle(at) : additive ? f.high(at) + f.low(at) : f.high(at) * f.low(at));
     out[first + at] = x;
   }
 }

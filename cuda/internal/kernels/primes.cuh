@@ -1,5 +1,5 @@
 // The primes of the two curves, and the fields that the build's CURVE selects.
-// NEG_INVERSE is -1 / p mod 2^32, and `one` is R mod p.
+// NEG_INVERSE is -1 / p mod 2^32, `one` is R mod p, and `r_squared` is R^2 mod p.
 #pragma once
 #include "field2.cuh"
 
@@ -14,6 +14,11 @@ struct Bn254Base {
   static INLINE u32 one(int i) {
     constexpr u32 v[] = {0xc58f0d9d, 0xd35d438d, 0xf5c70b3d, 0x0a78eb28,
                          0x7879462c, 0x666ea36f, 0x9a07df2f, 0x0e0a77c1};
+    return v[i];
+  }
+  static INLINE u32 r_squared(int i) {
+    constexpr u32 v[] = {0x538afa89, 0xf32cfc5b, 0xd44501fb, 0xb5e71911,
+                         0x0a417ff6, 0x47ab1eff, 0xcab8351f, 0x06d89f71};
     return v[i];
   }
 };
@@ -44,6 +49,11 @@ struct Bls12381Base {
   static INLINE u32 one(int i) {
     constexpr u32 v[] = {0x0002fffd, 0x76090000, 0xc40c0002, 0xebf4000b, 0x53c758ba, 0x5f489857,
                          0x70525745, 0x77ce5853, 0xa256ec6d, 0x5c071a97, 0xfa80e493, 0x15f65ec3};
+    return v[i];
+  }
+  static INLINE u32 r_squared(int i) {
+    constexpr u32 v[] = {0x1c341746, 0xf4df1f34, 0x09d104f1, 0x0a76e6a6, 0x4c95b6d5, 0x8de5476c,
+                         0x939d83c0, 0x67eb88a9, 0xb519952d, 0x9a793e85, 0x92cae3aa, 0x11988fe5};
     return v[i];
   }
 };

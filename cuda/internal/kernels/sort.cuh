@@ -107,16 +107,17 @@ INLINE void scatter(u32 *cursors, u32 keys, Bucket bucket, Entry entry, Key key,
 }
 
 // Moves a tile of window blockIdx.y, counted over all the vectors of a stack, into its
-// bins. Term t has the point slots[t], or first_slot + t without a list.
+// bins. Term t has the point slots[t], or first_slot + t without a list, and points lie `stride` apart.
 KERNEL(fill_bins, SORT_THREADS, 2)(Digit *binned, u32 *cursors, const u32 *digits, const u32 *slots,
-                                   u32 first_slot, u32 bound, u32 copies, u32 spacing, u32 sets, u32 fine) {
+                                   u32 first_slot, u32 bound, u32 copies, u32 spacing, u32 sets, u32 fine,
+                                   u32 stride) {
   const Windows w(spacing, sets);
   const u32 copy = blockIdx.y / sets % copies, set = blockIdx.y % sets, first = blockIdx.x * SORT_TILE;
   const u32 first_bin = w.first_bucket(blockIdx.y / sets / copies, set) >> fine, bins = 1u << (w.bits(set) - 1 - fine);
   digits += (u64)blockIdx.y * bound + first;
   scatter(
       cursors + first_bin, bins, [=](u32 i) { return first + i < bound ? digits[i] : NONE; },
-      [=](u32 i) { return (slots ? slots[first + i] : first_slot + first + i) * copies + copy; },
+      [=](u32 i) { return (slots ? slots[first + i] : first_slot + first + i) * stride + copy; },
       [=](u32 digit) { return ((digit & ~SIGN) >> fine) - first_bin; },
       [=](u32 at, u32 digit, u32 point) { binned[at] = {digit & ~SIGN, point | (digit & SIGN)}; });
 }

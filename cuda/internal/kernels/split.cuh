@@ -1,7 +1,7 @@
 // Sorts a witness into zeros, ones and the rest, and lists the variables of
 // one class for one query.
 #pragma once
-#include "common.cuh"
+#include "mask.cuh"
 
 constexpr u32 SPLIT_THREADS = 256, SPLIT_CHUNK = 1024;
 
@@ -41,17 +41,28 @@ KERNEL(split, SPLIT_THREADS)(u32 *ones, u32 *rest, u32 *counts, const uint4 *hal
   if (t == 0) counts[blockIdx.x] = count;
 }
 
-// 32 variables of a query that leaves some out: which of them have a point,
-// and how many points come before.
-struct alignas(8) MaskWord {
-  u32 bits, before;
-};
+// `split` for a packed witness, with a thread for each chunk. All of its wide values count as the rest.
+KERNEL(split_packed, SPLIT_THREADS)(u32 *ones, u32 *rest, u32 *counts, const u32 *bits, const MaskWord *wide,
+                                    u32 variables) {
+  constexpr u32 WORDS = SPLIT_CHUNK / 32;
+  const u32 chunk = thread_index();
+  if ((u64)chunk * SPLIT_CHUNK >= variables) return;
+  u32 count = 0;
+  for (u32 word = chunk * WORDS; word < (chunk + 1) * WORDS; word++) {
+    const bool exists = word * 32 < variables;
+    ones[word] = exists ? bits[word] : 0;
+    rest[word] = exists ? wide[word].bits : 0;
+    count += __popc(ones[word]) | __popc(rest[word]) << 16;
+  }
+  counts[chunk] = count;
+}
 
 // Lists the variables in [from, to) that are in `chosen` (null for all) and
 // have a point, with that point's slot: its rank under a mask, else the
-// variable itself. *listed starts at zero and ends as the length.
+// variable itself. *listed starts at zero and ends as the length. With `wide`, the
+// variables are given as their ranks among the wide ones of a packed witness.
 KERNEL(list, SPLIT_THREADS)(u32 *variables, u32 *slots, u32 *listed, const u32 *chosen, const MaskWord *mask,
-                            u32 from, u32 to) {
+                            u32 from, u32 to, const MaskWord *wide) {
   __shared__ u32 block_start;
   const u32 word = from / 32 + thread_index(), first = word * 32;
   u32 bits = 0, total;
@@ -67,8 +78,8 @@ KERNEL(list, SPLIT_THREADS)(u32 *variables, u32 *slots, u32 *listed, const u32 *
   __syncthreads();
   for (at += block_start; bits; bits &= bits - 1, at++) {
     u32 bit = __ffs(bits) - 1;
-    if (variables) variables[at] = first + bit;
-    slots[at] = m.before + __popc(low_bits(m.bits, bit));
+    if (variables) variables[at] = wide ? rank_in(wide[word], bit) : first + bit;
+    slots[at] = rank_in(m, bit);
   }
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/curve"
@@ -30,13 +31,19 @@ type Kernels struct {
 	digits, shortRows, longRows, nttInverse, nttForward        *cuda.Kernel
 	shortTileRows, longTileRows, unpack                        *cuda.Kernel
 	combine, reverse, stack, products                          *cuda.Kernel
+	splitPacked, bitDigits                                     *cuda.Kernel
+	scale, sumSegments, butterflies                            *cuda.Kernel // in G1
 	groups                                                     [2]groupKernels
+
+	bytesPerProduct atomic.Int64 // that the card's memory can move; zero until it is measured
+	forcedRuns      int          // in tests, those of the affine kernel for every sorted MSM
 }
 
 type groupKernels struct {
 	accumulate, merge, fold, collect, fromLogs, shift, normalize *cuda.Kernel
-	// wave is how many blocks of accumulate run at once.
-	wave int
+	planSteps, accumulateAffine, flatten                         *cuda.Kernel
+	// wave is how many blocks of accumulate run at once, and affineWave of accumulate_affine.
+	wave, affineWave int
 }
 
 // Block sizes, as in the kernel sources.
@@ -87,13 +94,14 @@ func (c *Card) Kernels(on curve.Curve) (*Kernels, error) {
 		c.find("index", map[string]**cuda.Kernel{
 			"scan_bins": &k.scanBins, "fill_bins": &k.fillBins, "count_buckets": &k.countBuckets,
 			"scan_buckets": &k.scanBuckets, "fill_buckets": &k.fillBuckets,
-			"split": &k.split, "list": &k.list, "fetch": &k.fetch,
+			"split": &k.split, "list": &k.list, "fetch": &k.fetch, "split_packed": &k.splitPacked,
 		}),
 		c.find(prefix+"_fr", map[string]**cuda.Kernel{
-			"digits": &k.digits, "short_rows": &k.shortRows, "long_rows": &k.longRows,
+			"digits": &k.digits, "bit_digits": &k.bitDigits, "short_rows": &k.shortRows, "long_rows": &k.longRows,
 			"ntt_inverse": &k.nttInverse, "ntt_forward": &k.nttForward, "reverse": &k.reverse, "products": &k.products,
 			"combine": &k.combine, "stack": &k.stack, "short_tile_rows": &k.shortTileRows, "long_tile_rows": &k.longTileRows, "unpack": &k.unpack,
 		}),
+		c.find(prefix+"_g1", map[string]**cuda.Kernel{"scale": &k.scale, "sum_segments": &k.sumSegments, "butterflies": &k.butterflies}),
 		c.findGroup(prefix+"_g1", &k.groups[0]), c.findGroup(prefix+"_g2", &k.groups[1]))
 	if err != nil {
 		return nil, err
@@ -108,7 +116,11 @@ func (c *Card) findGroup(unit string, g *groupKernels) error {
 	err := c.find(unit, map[string]**cuda.Kernel{
 		"accumulate": &g.accumulate, "merge": &g.merge, "fold": &g.fold, "collect": &g.collect,
 		"from_logs": &g.fromLogs, "shift": &g.shift, "normalize": &g.normalize,
+		"plan_steps": &g.planSteps, "accumulate_affine": &g.accumulateAffine, "flatten": &g.flatten,
 	})
+	if err == nil {
+		g.affineWave, err = g.accumulateAffine.ResidentBlocks(groupThreads)
+	}
 	if err == nil {
 		g.wave, err = g.accumulate.ResidentBlocks(groupThreads)
 	}

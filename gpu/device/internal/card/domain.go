@@ -23,18 +23,19 @@ type Domain struct {
 	// Table holds all the tables, which start at these indices.
 	Table         []curve.Scalar
 	roots, powers int
-	scales        [Unscaled]int
+	scales        [Derivative + 1]int
 }
 
 // Scale is what an inverse transform multiplies its sums by.
 type Scale int
 
-// For coefficient i, the factors are 1/n, shift^i/n, 1/(n shift^i) and 1.
+// For coefficient i, the factors are 1/n, shift^i/n, 1/(n shift^i), 1 and i/n.
 const (
 	Exact Scale = iota
 	ToCoset
 	FromCoset
 	Unscaled
+	Derivative
 )
 
 type pass struct{ below, stages int }
@@ -74,6 +75,8 @@ func NewDomain(c curve.Curve, domain curve.Domain) *Domain {
 		factors := arith.ReversedPowers(fr, logN, overN, ratio)
 		d.scales[scale] = add(slices.Concat(factors.Low, factors.High))
 	}
+	terms := arith.ReversedMultiples(fr, logN, overN)
+	d.scales[Derivative] = add(slices.Concat(terms.Low, terms.High))
 	return d
 }
 
@@ -100,7 +103,7 @@ func (t Transforms) Inverse(s *cuda.Stream, dst, src, by cuda.Ptr, scale Scale) 
 			factors = t.table(t.scales[scale])
 		}
 		s.Launch(t.Kernels.nttInverse, t.grid(), u(dst), u(src), u(by), factors, u(t.logSize/2),
-			t.table(t.roots), t.table(t.powers), u(t.passes[0].stages), u(t.logSize), u(p.below), u(p.stages))
+			t.table(t.roots), t.table(t.powers), u(t.passes[0].stages), u(t.logSize), u(p.below), u(p.stages), flag(scale == Derivative))
 		src, by = dst, 0
 	}
 }

@@ -34,6 +34,8 @@ type shape struct {
 	streamed bool
 	point    int // bytes
 	wave     int // blocks
+	// affineRuns is how many runs the affine kernel works on, or zero for the other kernel.
+	affineRuns int
 }
 
 // side holds one prepared batch.
@@ -43,13 +45,16 @@ type side struct {
 	slots   cuda.Ptr
 	listed  cuda.Ptr
 	points  cuda.Ptr
+	binned  cuda.Ptr
+	steps   cuda.Ptr // of the affine kernel
+	owners  cuda.Ptr // the bucket of each run's partial
 }
 
 type buffers struct {
-	sides                               [2]side
-	variables, binned                   cuda.Ptr
-	binCursors, binStarts, tileEnds     cuda.Ptr
-	buckets, partials, owners, packaged cuda.Ptr
+	sides                           [2]side
+	variables, state                cuda.Ptr
+	binCursors, binStarts, tileEnds cuda.Ptr
+	buckets, partials, packaged     cuda.Ptr
 }
 
 // These count over all the vectors of the stack.
@@ -57,41 +62,54 @@ func (s shape) digits() int      { return s.vectors * s.windows.Digits() }
 func (s shape) bucketCount() int { return s.vectors * s.windows.Buckets() }
 func (s shape) bins() int        { return s.vectors * s.windows.Bins() }
 
-// blocks returns accumulate's grid for a batch of so many terms.
-func (s shape) blocks(terms int) int {
+// runs returns how many runs a batch of so many terms is cut into: a whole number of blocks.
+func (s shape) runs(terms int) int {
+	if s.affineRuns > 0 {
+		return s.affineRuns
+	}
 	entries := terms * s.digits()
 	waves := min(max(entries/(s.wave*groupThreads*longRun), 1), maxWaves)
-	return min(waves*s.wave, cuda.Cover(entries, groupThreads*shortRun).Blocks)
+	return min(waves*s.wave, cuda.Cover(entries, groupThreads*shortRun).Blocks) * groupThreads
 }
 
-// carve places the buffers. Those of the sort come first and do not depend on
-// the group, so that the next query finds a sort where the last one left it.
+// carve places the buffers. Those that hold a sort's result come first and do not depend
+// on the group, so that the next query finds a sort where the last one left it.
 func (s shape) carve(c *Carver) buffers {
 	var b buffers
-	sides := b.sides[:s.sides]
+	sides, entries, runs := b.sides[:s.sides], s.size*s.digits(), s.runs(s.size)
 	for i := range sides {
 		if s.listed {
 			sides[i].slots, sides[i].listed = c.Take(s.size, 4), c.Take(1, 4)
 		}
-		if s.sorted {
-			sides[i].entries, sides[i].ends = c.Take(s.size*s.digits(), 4), c.Take(s.bucketCount(), 4)
+		switch {
+		case i > 0 && s.affineRuns > 0: // the entries have become steps before the next sort starts
+			sides[i].entries, sides[i].ends = sides[0].entries, c.Take(s.bucketCount(), 4)
+		case s.sorted:
+			sides[i].entries, sides[i].ends = c.Take(entries, 4), c.Take(s.bucketCount(), 4)
 		}
 	}
 	if s.sorted {
-		b.binned = c.Take(s.size*s.digits(), 8)
 		b.binCursors, b.binStarts, b.tileEnds = c.Take(s.bins(), 4), c.Take(s.bins()+1, 4), c.Take(s.bins(), 4)
 		if s.listed {
 			b.variables = c.Take(s.size, 4)
 		}
 	}
 	for i := range sides {
-		if s.streamed {
+		switch {
+		case s.affineRuns > 0:
+			sides[i].steps = c.Take(max(entries+runs, leastAffineRun*runs), 8)
+			sides[i].binned = sides[i].steps
+		case i > 0:
+			sides[i].binned = sides[0].binned
+		case s.sorted:
+			sides[i].binned = c.Take(entries, 8)
+		}
+		if sides[i].owners = c.Take(runs, 4); s.streamed {
 			sides[i].points = c.Take(s.size, s.point)
 		}
 	}
-	threads := s.blocks(s.size) * groupThreads
 	b.buckets, b.packaged = c.Take(s.bucketCount(), 2*s.point), c.Take(s.vectors*s.windows.Spacing, 2*s.point)
-	b.partials, b.owners = c.Take(threads, 2*s.point), c.Take(threads, 4)
+	b.partials, b.state = c.Take(runs, 2*s.point), c.Take(s.affineRuns, 3*s.point/2)
 	return b
 }
 
@@ -105,6 +123,9 @@ func (s shape) fits(scratch int64) bool {
 // evened out over the terms. Its size is 0 if there is none.
 func (s shape) fit(terms, parts int, scratch int64) shape {
 	most := min(maxBatch, maxDigits/s.digits())
+	if s.digits() == 1 && s.sorted { // vectors of bits, whose terms are ten times cheaper
+		most *= 4
+	}
 	if s.streamed {
 		most = min(most, maxStreamedBatch)
 	}
@@ -148,15 +169,28 @@ func (k *Kernels) plan(t Terms, q *Query, scratch int64) (shape, []batch, error)
 	}
 	// A small scratch area must not fill up with the threads' partial sums.
 	s.wave = max(min(s.wave, int(scratch/4)/(groupThreads*2*s.point)), 1)
-	if s.sorted {
-		expected := min(terms, t.Count()*q.Points(q.From, q.To)/t.Variables+1)
-		s.windows, _ = plan.ChooseStacked(s.vectors, expected, q.Copies, plan.Spacing(k.curve.ScalarBits(), q.Copies), func(w plan.Windows) int {
-			s.windows = w
-			return s.fit(terms, len(whole), scratch).size
-		})
+	expected := min(terms, t.Count()*q.Points(q.From, q.To)/t.Variables+1)
+	fitted := func(s shape) shape {
+		switch {
+		case t.BitVectors > 0:
+			s.windows = plan.Windows{Copies: 1, Spacing: t.BitVectors + 1, Sets: 1}
+		case s.sorted:
+			s.windows, _ = plan.ChooseStacked(s.vectors, expected, q.Copies, plan.Spacing(k.curve.ScalarBits(), q.Copies), func(w plan.Windows) int {
+				s.windows = w
+				return s.fit(terms, len(whole), scratch).size
+			})
+		}
+		if s.windows.Sets == 0 {
+			return s
+		}
+		return s.fit(terms, len(whole), scratch)
 	}
-	if s.windows.Sets > 0 {
-		s = s.fit(terms, len(whole), scratch)
+	plain := fitted(s)
+	if s.affineRuns = k.affineRuns(q.Group, min(plain.size, expected)*plain.digits()); s.sorted && s.affineRuns > 0 {
+		s = fitted(s)
+	}
+	if s.size == 0 || s.size < plain.size/4 { // the affine kernel has too little room
+		s = plain
 	}
 	if s.size == 0 {
 		return s, nil, fmt.Errorf("a scratch area of %d bytes is too small for the MSM over %s", scratch, q.Name)

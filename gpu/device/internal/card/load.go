@@ -43,9 +43,6 @@ func (c *Copier) Load(ctx context.Context, k *Kernels, l Load) error {
 		step = int(c.staging.Size-4*arena.Alignment-int64(len(table))) / (arith.ScalarSize + size + 2*size*copies)
 	}
 	g := k.group(l.Group)
-	normalize := func(dst, sums cuda.Ptr, n int) {
-		c.stream.Launch(g.normalize, cuda.Cover((n+pointsPerInversion-1)/pointsPerInversion, groupThreads), u(dst), u(sums), u(n))
-	}
 
 	return c.turns(ctx, l.Count, step, func(lo, hi int) (err error) {
 		n, first := hi-lo, l.First+lo
@@ -75,7 +72,7 @@ func (c *Copier) Load(ctx context.Context, k *Kernels, l Load) error {
 			})
 			c.kernel(ctx, c.stream, "expand logarithms", func() {
 				c.stream.Launch(g.fromLogs, cuda.Cover(n, groupThreads), u(sums), u(scalars), u(multiples), u(n))
-				normalize(points, sums, n)
+				c.normalize(g, points, sums, n)
 			})
 		} else {
 			c.copying(ctx, c.stream, Transfer{Content: schema.ContentKey}, schema.ToDevice, n*size, false, func() {
@@ -92,11 +89,15 @@ func (c *Copier) Load(ctx context.Context, k *Kernels, l Load) error {
 			c.kernel(ctx, c.stream, "precompute", func() {
 				c.stream.Launch(g.shift, cuda.Cover(n, groupThreads),
 					u(sums), u(points), u(n), u(copies), u(plan.Spacing(k.curve.ScalarBits(), copies)))
-				normalize(dst, sums, n*copies)
+				c.normalize(g, dst, sums, n*copies)
 			})
 		}
 		return err
 	})
+}
+
+func (c *Copier) normalize(g *groupKernels, dst, sums cuda.Ptr, n int) {
+	c.stream.Launch(g.normalize, cuda.Cover((n+pointsPerInversion-1)/pointsPerInversion, groupThreads), u(dst), u(sums), u(n))
 }
 
 // readPoints fills dst on every processor.

@@ -12,8 +12,6 @@ import (
 	"github.com/provegraph/provegraph/internal/arith"
 )
 
-const mergeRadix = 4 // as in accumulate.cuh
-
 // Turn is the use of a lane, which a long MSM gives up between batches when
 // more urgent work waits.
 type Turn interface {
@@ -27,7 +25,7 @@ type Turn interface {
 // it returns all the queries' sums for its first vector, then those for the next, and so on.
 func (k *Kernels) MSM(ctx context.Context, turn Turn, terms Terms, queries ...*Query) (sums []curve.Point, err error) {
 	m := &msm{kernels: k, turn: turn, lane: turn.Lane(), terms: terms}
-	for range max(terms.Stacked, 1) {
+	for range terms.results() {
 		for _, q := range queries {
 			m.sums = append(m.sums, k.curve.Infinity(q.Group))
 		}
@@ -65,15 +63,16 @@ type msm struct {
 
 // reduction is a result on its way to the host.
 type reduction struct {
-	index   int // among the sums
-	windows plan.Windows
-	sums    []byte
+	index  int // among the sums
+	shifts []int
+	sums   []byte
 }
 
 // sortKey is equal for two queries that can use one sort.
 type sortKey struct {
 	mask    *Mask
 	windows plan.Windows
+	copies  int
 	only    batch
 }
 
@@ -109,7 +108,7 @@ func (m *msm) run(ctx context.Context, index int, q *Query) (err error) {
 		if !started {
 			m.start()
 		}
-		side, key := m.buffers.sides[i%m.shape.sides], sortKey{q.Mask, m.windows, b}
+		side, key := m.buffers.sides[i%m.shape.sides], sortKey{q.Mask, m.windows, q.Copies, b}
 		if len(batches) > 1 || b.streamed || key != m.lastSort {
 			if err := m.prepare(ctx, b, side); err != nil {
 				return err
@@ -119,7 +118,7 @@ func (m *msm) run(ctx context.Context, index int, q *Query) (err error) {
 		if len(batches) == 1 {
 			m.lastSort = key
 		}
-		m.accumulate(ctx, b, side, !started)
+		m.accumulate(ctx, b, side, !started, i == len(batches)-1)
 		started = true
 	}
 	m.reduce(ctx, index)
@@ -147,42 +146,6 @@ func (m *msm) giveWay(ctx context.Context) error {
 	return nil
 }
 
-// accumulate adds a batch to the buckets, which are empty if fresh is set.
-func (m *msm) accumulate(ctx context.Context, b batch, from side, fresh bool) {
-	l, q, g := m.lane, m.query, m.kernels.group(m.query.Group)
-	entries, ends, stride := from.entries, from.ends, 1
-	points, first, count := q.Resident, q.Slot(q.From)*q.Copies, q.Points(q.From, q.Cut)*q.Copies
-	if !m.sorted {
-		entries, ends, stride = from.slots, from.listed, q.Copies
-	}
-	switch {
-	case m.fetches(b):
-		points, first, count = from.points, 0, b.bound
-		if !m.sorted {
-			entries = 0
-		}
-	case b.streamed:
-		points, first, count = from.points, q.Slot(b.from), b.bound
-	}
-
-	grid, buckets := cuda.Grid{Blocks: m.blocks(b.bound), Threads: groupThreads}, u(m.bucketCount())
-	l.main.WaitFor(l.ahead)
-	l.kernel(ctx, l.main, "accumulate "+q.Name, func() {
-		l.main.Launch(g.accumulate, grid, u(m.buckets), u(m.partials), u(m.owners), u(entries), u(ends), buckets,
-			u(points), u(stride), u(first), u(count), flag(fresh))
-	})
-	l.kernel(ctx, l.main, "merge "+q.Name, func() {
-		threads := grid.Blocks * groupThreads
-		for step := 1; step < threads; step *= mergeRadix {
-			nodes := cuda.Cover((threads+mergeRadix*step-1)/(mergeRadix*step), groupThreads)
-			nodes.Blocks *= mergeRadix
-			l.main.Launch(g.merge, nodes, u(m.buckets), u(m.partials), u(m.owners), u(ends), buckets, u(threads), u(step))
-		}
-	})
-	l.main.Record(l.fences[m.inFlight%2])
-	m.inFlight++
-}
-
 // reduce folds the buckets into one sum for each bit, and sends those home.
 func (m *msm) reduce(ctx context.Context, index int) {
 	l, w, g := m.lane, m.windows, m.kernels.group(m.query.Group)
@@ -194,10 +157,13 @@ func (m *msm) reduce(ctx context.Context, index int) {
 		}
 		l.main.Launch(g.collect, cuda.Grid{Blocks: w.Sets, Rows: m.vectors, Threads: 32}, u(m.packaged), u(m.buckets), u(w.Spacing), u(w.Sets))
 	})
-	size, queries := w.Spacing*2*m.point, len(m.sums)/m.vectors
-	all := l.download(ctx, m.packaged, m.vectors*size)
-	for v := range m.vectors {
-		m.pending = append(m.pending, reduction{v*queries + index, w, all[v*size:][:size]})
+	size, queries := w.Spacing*2*m.point, len(m.sums)/m.terms.results()
+	all, shifts := l.download(ctx, m.packaged, m.vectors*size), w.Shifts()
+	if m.terms.BitVectors > 0 { // each is the sum for one bit, after the total
+		all, size, shifts = all[2*m.point:], 2*m.point, []int{0}
+	}
+	for v := range m.terms.results() {
+		m.pending = append(m.pending, reduction{v*queries + index, shifts, all[v*size:][:size]})
 	}
 }
 
@@ -210,7 +176,7 @@ func (m *msm) collect() (err error) {
 	c := m.kernels.curve
 	weighed, err := iter.MapErr(m.pending, func(r *reduction) (curve.Point, error) {
 		group := m.sums[r.index].Group()
-		return c.PointFromBytes(group, arith.ID(c).Group(int(group)).Horner(r.sums, r.windows.Shifts()))
+		return c.PointFromBytes(group, arith.ID(c).Group(int(group)).Horner(r.sums, r.shifts))
 	})
 	if err != nil {
 		return err

@@ -80,6 +80,13 @@ func (r *rig) check(turn Turn, witness []scalar, all ...placed) {
 		require.Equal(r, want, whole[i].Bytes(), "query %d, whole", i)
 		require.Equal(r, want, ofOnes[i].Add(ofRest[i]).Bytes(), "query %d, split", i)
 	}
+	r.kernels.forcedRuns = 4 * r.kernels.group(all[0].Group).affineWave * groupThreads
+	if !cudatest.OnCard() || r.lane.Scratch.Size < 1<<30 {
+		r.kernels.forcedRuns = 3 * groupThreads
+	}
+	defer func() { r.kernels.forcedRuns = 0 }()
+	require.Equal(r, whole, msm(terms), "with affine additions")
+	require.Equal(r, ofRest, msm(rest), "the rest, with affine additions")
 }
 
 // mixed is a third zeros, a third ones and a few full-size values among bytes.
@@ -221,4 +228,63 @@ func TestLoadExpandsLogarithms(t *testing.T) {
 		require.Equal(t, want, got)
 		require.Equal(t, len(logs)-3, done)
 	})
+}
+
+func TestMSMOverVectorsOfBits(t *testing.T) {
+	const n, stride = 2*Chunk + 77, 320
+	r := newRig(t, curve.BN254, 64<<20, false)
+	third := func(v int) bool { return v%3 == 1 }
+	all := []placed{
+		r.place(curve.G1, r.uniform, 0, n, n, 1, nil), r.place(curve.G1, r.uniform, 5, n, n, 3, nil),
+		r.place(curve.G2, r.uniform, 0, Chunk, n, 1, third), r.place(curve.G1, r.uniform, 3, 3, n, 1, nil),
+	}
+	all[3].Source, all[3].Host, all[3].HostPtr = all[3].points, nil, 0
+	for _, count := range []int{1, 3, MaxBitVectors} {
+		bits := make([]byte, count*stride)
+		for i := range bits {
+			bits[i] = byte(r.random.Uint32())
+		}
+		r.kernels.forcedRuns = count / 3 * groupThreads
+		terms := Terms{Scalars: r.upload(bits), Variables: n, BitVectors: count, BitStride: stride}
+		sums, err := r.kernels.MSM(t.Context(), keep{r.lane}, terms, all[0].Query, all[1].Query, all[2].Query, all[3].Query)
+		require.NoError(t, err)
+		require.Len(t, sums, count*len(all))
+		for i, sum := range sums {
+			witness := vector(n, func(v int) scalar { return scalar{uint64(bits[i/len(all)*stride+v/8] >> (v % 8) & 1)} })
+			require.Equal(t, r.want(all[i%len(all)], witness), sum.Bytes(), "sum %d of %d vectors", i, count)
+		}
+	}
+}
+
+func TestLinearMapsMatchTheirLogarithms(t *testing.T) {
+	for _, c := range curve.All() {
+		r := newRig(t, c, 0, false)
+		group, logs, scalars := arith.ID(c).Group(1), vector(16, r.extreme), vector(16, r.extreme)
+		scalars[3], logs[3] = r.minus(scalar{1 << 40}), r.uniform(0)
+		products := vector(16, func(i int) scalar { return r.fr.Mul(logs[i], r.fr.ToMontgomery(scalars[i])) })
+
+		ends, sums := []uint32{0, 1, 5, 5, 16}, make([]scalar, 5)
+		for j, product := range products {
+			i := slices.IndexFunc(ends, func(end uint32) bool { return int(end) > j })
+			sums[i] = r.fr.Add(sums[i], product)
+		}
+		want := r.points(curve.G1, sums).Data
+		onCard, onCPU := make([]byte, len(want)), make([]byte, len(want))
+		require.NoError(t, r.copier.SumProducts(t.Context(), r.kernels, onCard, r.points(curve.G1, logs).Data, scalars, ends))
+		group.SumProducts(onCPU, r.points(curve.G1, logs).Data, scalars, ends)
+		require.Equal(t, [][]byte{want, want}, [][]byte{onCard, onCPU})
+
+		root, _ := r.fr.RootOfUnity(5, 3)
+		roots := make([]scalar, 4)
+		r.fr.Powers(roots, scalar{1}, root)
+		for block := range slices.Chunk(products, 8) {
+			arith.BitReverse(block)
+			r.fr.NewDomain(3, roots[1], scalar{7}).Evaluate(block)
+			arith.BitReverse(block)
+		}
+		want, onCard, onCPU = r.points(curve.G1, products).Data, r.points(curve.G1, logs).Data, r.points(curve.G1, logs).Data
+		require.NoError(t, r.copier.Transform(t.Context(), r.kernels, onCard, scalars, roots))
+		group.Transform(onCPU, scalars, roots)
+		require.Equal(t, [][]byte{want, want}, [][]byte{onCard, onCPU})
+	}
 }

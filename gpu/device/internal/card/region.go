@@ -51,10 +51,15 @@ const (
 // Share returns how much of a card's memory should go to the copier's staging
 // area, and to the scratch area of each of its lanes.
 func Share(memory int64, lanes int) (staging, scratch int64) {
-	// The largest scratch area runs an MSM of 2^27 terms at full speed.
-	const maxStaging, maxScratch = 256 << 20, 6400 << 20
-	return arena.Align(min(max(memory/64, MinStaging), maxStaging)),
-		arena.Align(min(max(memory*2/5/int64(lanes), MinScratch), maxScratch))
+	// The ample area runs an MSM of 2^27 terms near full speed, and a large card can spare more.
+	// A small card should still have room there for one vector of that length.
+	const maxStaging, ample, largest, vector = 256 << 20, 6400 << 20, 9 << 30, 4 << 30
+	each := memory / int64(lanes)
+	scratch = max(min(each*2/5, ample), min(each/9, largest), MinScratch)
+	if each*9/20 >= vector {
+		scratch = max(scratch, vector)
+	}
+	return arena.Align(min(max(memory/64, MinStaging), maxStaging)), arena.Align(scratch)
 }
 
 // WordBytes returns the memory of words, without copying.

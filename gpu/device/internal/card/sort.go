@@ -18,7 +18,7 @@ func (m *msm) prepare(ctx context.Context, b batch, to side) error {
 		l.kernel(ctx, s, "list "+q.Name, func() {
 			s.Fill(to.listed, 0, 1)
 			s.Launch(m.kernels.list, cuda.Cover((b.to+31)/32-b.from/32, splitThreads),
-				u(m.variables), u(to.slots), u(to.listed), u(m.terms.chosen), u(q.MaskPtr), u(b.from), u(b.to))
+				u(m.variables), u(to.slots), u(to.listed), u(m.terms.chosen), u(q.MaskPtr), u(b.from), u(b.to), u(m.terms.Wide))
 		})
 	}
 	switch {
@@ -29,7 +29,7 @@ func (m *msm) prepare(ctx context.Context, b batch, to side) error {
 				u(to.points), u(q.HostPtr), u(to.slots), u(to.listed), u(q.Slot(q.Cut)), u(m.point/16))
 		})
 	case b.streamed:
-		if err := m.upload(ctx, to.points, q.Host[q.Points(q.Cut, b.from)*m.point:q.Points(q.Cut, b.to)*m.point]); err != nil {
+		if err := m.upload(ctx, to.points, q.Points(q.Cut, b.from), q.Points(q.Cut, b.to)); err != nil {
 			return err
 		}
 	}
@@ -39,10 +39,11 @@ func (m *msm) prepare(ctx context.Context, b batch, to side) error {
 	return nil
 }
 
-// upload brings in all the points of a streamed batch.
-func (m *msm) upload(ctx context.Context, to cuda.Ptr, points []byte) error {
-	l, transfer := m.lane, Transfer{schema.ContentKey, true}
-	if m.query.HostPtr != 0 {
+// upload brings in all the points of a streamed batch, by their indices among the streamed ones.
+func (m *msm) upload(ctx context.Context, to cuda.Ptr, first, end int) error {
+	l, q, transfer := m.lane, m.query, Transfer{schema.ContentKey, true}
+	if q.HostPtr != 0 {
+		points := q.Host[first*m.point : end*m.point]
 		l.copying(ctx, l.ahead, transfer, schema.ToDevice, len(points), true, func() { l.ahead.CopyIn(to, points) })
 		return nil
 	}
@@ -50,7 +51,10 @@ func (m *msm) upload(ctx context.Context, to cuda.Ptr, points []byte) error {
 	if err := l.ahead.Sync(); err != nil {
 		return err
 	}
-	return l.copier.Upload(ctx, transfer, to, points, false)
+	if q.Source != nil {
+		return l.copier.Load(ctx, m.kernels, Load{Group: q.Group, Source: q.Source, First: first, Count: end - first, Device: to})
+	}
+	return l.copier.Upload(ctx, transfer, to, q.Host[first*m.point:end*m.point], false)
 }
 
 // fetches reports whether a batch gets only its listed points from the host,
@@ -59,26 +63,37 @@ func (m *msm) fetches(b batch) bool { return b.streamed && m.terms.chosen != 0 &
 
 func (m *msm) sort(b batch, to side) {
 	k, s, w := m.kernels, m.lane.ahead, m.windows
-	scalars, slots, firstSlot := m.terms.Scalars, to.slots, b.from
-	if !m.listed {
-		scalars = scalars.Add(int64(b.from) * arith.ScalarSize)
-	}
+	slots, firstSlot := to.slots, b.from
 	if m.fetches(b) {
 		slots, firstSlot = 0, 0
 	}
 	bins, fine := u(m.bins()), u(w.Fine())
-	some := cuda.Cover(b.bound, digitThreads)
-	some.Blocks, some.Rows = min(some.Blocks, max(3*m.lane.card.Context.Info().Multiprocessors/m.vectors, 1)), m.vectors
 	tiles := cuda.Grid{Blocks: b.bound*m.digits()/sortTile + m.bins(), Threads: sortThreads}
 
 	s.Fill(m.binCursors, 0, int64(m.bins()))
 	s.Fill(to.ends, 0, int64(m.bucketCount()))
-	s.Launch(k.digits, some, u(to.entries), u(m.binCursors), u(scalars), u(m.variables), u(to.listed),
-		u(b.bound), u(w.Copies), u(w.Spacing), u(w.Sets), fine, u(m.terms.Variables))
+	m.cutDigits(b, to)
 	s.Launch(k.scanBins, cuda.Grid{Blocks: 1, Threads: sortThreads}, u(m.binCursors), u(m.binStarts), u(m.tileEnds), bins)
 	s.Launch(k.fillBins, cuda.Grid{Blocks: cuda.Cover(b.bound, sortTile).Blocks, Rows: m.digits(), Threads: sortThreads},
-		u(m.binned), u(m.binCursors), u(to.entries), u(slots), u(firstSlot), u(b.bound), u(w.Copies), u(w.Spacing), u(w.Sets), fine)
-	s.Launch(k.countBuckets, tiles, u(to.ends), u(m.binned), u(m.binStarts), u(m.tileEnds), bins, fine)
+		u(to.binned), u(m.binCursors), u(to.entries), u(slots), u(firstSlot), u(b.bound), u(w.Copies), u(w.Spacing), u(w.Sets), fine, u(m.query.Copies))
+	s.Launch(k.countBuckets, tiles, u(to.ends), u(to.binned), u(m.binStarts), u(m.tileEnds), bins, fine)
 	s.Launch(k.scanBuckets, cuda.Grid{Blocks: m.bins(), Threads: sortThreads}, u(to.ends), u(m.binStarts), fine)
-	s.Launch(k.fillBuckets, tiles, u(to.entries), u(to.ends), u(m.binned), u(m.binStarts), u(m.tileEnds), bins, fine)
+	s.Launch(k.fillBuckets, tiles, u(to.entries), u(to.ends), u(to.binned), u(m.binStarts), u(m.tileEnds), bins, fine)
+}
+
+// cutDigits writes the digits where the sorted entries will be, and counts those of each bin.
+func (m *msm) cutDigits(b batch, to side) {
+	k, s, w, t := m.kernels, m.lane.ahead, m.windows, m.terms
+	grid := cuda.Cover(b.bound, digitThreads)
+	grid.Blocks, grid.Rows = min(grid.Blocks, max(3*m.lane.card.Context.Info().Multiprocessors/m.vectors, 1)), m.vectors
+	if t.BitVectors > 0 {
+		s.Launch(k.bitDigits, grid, u(to.entries), u(m.binCursors), u(t.Scalars), u(m.variables), u(to.listed),
+			u(b.from), u(b.bound), u(t.BitVectors), u(w.Fine()), u(t.BitStride/4))
+		return
+	}
+	if !m.listed {
+		t.Scalars = t.Scalars.Add(int64(b.from) * arith.ScalarSize)
+	}
+	s.Launch(k.digits, grid, u(to.entries), u(m.binCursors), u(t.Scalars), u(m.variables), u(to.listed),
+		u(b.bound), u(w.Copies), u(w.Spacing), u(w.Sets), u(w.Fine()), u(t.Variables), flag(t.Wide != 0))
 }

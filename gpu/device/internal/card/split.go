@@ -22,6 +22,12 @@ type Terms struct {
 	// another. Each has sums of its own. Scratch is then how much of the lane's is free.
 	Stacked int
 	Scratch int64
+	// Bits and Wide are set if the vector is packed. Wide is the mask of its wide elements,
+	// and Scalars has only those, in Montgomery form. It must be split before an MSM.
+	Bits, Wide cuda.Ptr
+	// BitVectors, unless it is zero, is the number of vectors of bits that lie at Scalars,
+	// BitStride bytes apart. Each has sums of its own, of the points under its ones.
+	BitVectors, BitStride int
 	// Suspect lists, after a split, the chunks in which a value may be r or more.
 	Suspect []int
 
@@ -29,6 +35,12 @@ type Terms struct {
 	before []uint32 // how many are chosen before each chunk, and in all
 	ones   bool     // whether every chosen scalar is one
 }
+
+// MaxBitVectors is the most that an MSM takes at once. Their buckets fit one pass of the sort.
+const MaxBitVectors = 10
+
+// results returns how many sums an MSM has for each query.
+func (t Terms) results() int { return max(t.Stacked, t.BitVectors, 1) }
 
 // Count returns how many variables take part.
 func (t Terms) Count() int {
@@ -50,6 +62,11 @@ func (l *Lane) Split(ctx context.Context, k *Kernels, witness Terms, memory cuda
 	counts := rest.chosen.Add(int64(n) * Chunk / 8)
 
 	l.kernel(ctx, l.main, "split", func() {
+		if witness.Wide != 0 {
+			l.main.Launch(k.splitPacked, cuda.Cover(n, splitThreads),
+				u(ones.chosen), u(rest.chosen), u(counts), u(witness.Bits), u(witness.Wide), u(witness.Variables))
+			return
+		}
 		l.main.Launch(k.split, cuda.Grid{Blocks: n, Threads: splitThreads},
 			u(ones.chosen), u(rest.chosen), u(counts), u(witness.Scalars), u(witness.Variables), arith.ID(k.curve).Fr().Modulus()[3]>>32)
 	})

@@ -58,10 +58,10 @@ func (t *Tiled) Place(put func([]byte) cuda.Ptr) (tiles []Tile) {
 	return tiles
 }
 
-// TiledProduct is [Kernels.Product] for a matrix of tiles.
-func (k *Kernels) TiledProduct(s *cuda.Stream, out cuda.Ptr, n int, tiles []Tile, x cuda.Ptr) {
+// TiledProduct is [Kernels.Product] for a matrix of tiles, and one vector, which may be packed.
+func (k *Kernels) TiledProduct(s *cuda.Stream, out cuda.Ptr, n int, tiles []Tile, x Terms, options ProductOptions) {
 	for _, t := range tiles {
-		rows, shared := t.rows*t.placements, slices.Concat([]uint64{u(out)}, t.arguments, []uint64{u(x)})
+		rows, shared := t.rows*t.placements, slices.Concat([]uint64{u(out)}, t.arguments, []uint64{u(x.Scalars), uint64(options), u(x.Bits), u(x.Wide)})
 		s.Launch(k.shortTileRows, cuda.Cover(rows, matrixThreads), slices.Concat(shared, []uint64{u(rows), longestShortTileRow})...)
 		s.Launch(k.longTileRows, cuda.Grid{Blocks: t.longCount * t.placements, Threads: matrixThreads}, append(shared, u(t.long), u(t.longCount))...)
 		out, n = out.Add(int64(rows)*arith.ScalarSize), n-rows

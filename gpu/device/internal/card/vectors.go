@@ -37,6 +37,15 @@ type Stacked struct {
 	Len, Count int
 }
 
+// ProductOptions are the bits of matrix.cuh.
+type ProductOptions int
+
+// WithoutConstant leaves out column 0. Multiply multiplies the result into the output.
+const (
+	WithoutConstant ProductOptions = 1 << iota
+	Multiply
+)
+
 // each returns a grid with a row of blocks for each of count vectors.
 func each(count int, row cuda.Grid) cuda.Grid {
 	row.Rows = count
@@ -44,11 +53,11 @@ func each(count int, row cuda.Grid) cuda.Grid {
 }
 
 // Product queues out = m x for each vector of x. A result has n elements, and those past m's rows are zero.
-func (k *Kernels) Product(s *cuda.Stream, out cuda.Ptr, n int, m Matrix, x Stacked) {
+func (k *Kernels) Product(s *cuda.Stream, out cuda.Ptr, n int, m Matrix, x Stacked, options ProductOptions) {
 	s.Launch(k.shortRows, each(x.Count, cuda.Cover(n, matrixThreads)),
-		u(out), u(m.Offsets), u(m.Columns), u(m.Values), u(x.Ptr), u(m.Rows), u(n), longestShortRow, u(x.Len))
+		u(out), u(m.Offsets), u(m.Columns), u(m.Values), u(x.Ptr), uint64(options), u(m.Rows), u(n), longestShortRow, u(x.Len))
 	s.Launch(k.longRows, each(x.Count, cuda.Grid{Blocks: m.LongCount, Threads: matrixThreads}),
-		u(out), u(m.Offsets), u(m.Columns), u(m.Values), u(x.Ptr), u(m.Long), u(n), u(x.Len))
+		u(out), u(m.Offsets), u(m.Columns), u(m.Values), u(x.Ptr), uint64(options), u(m.Long), u(n), u(x.Len))
 }
 
 // Stack queues the copying of vectors of n elements into a stack, or else out of it.

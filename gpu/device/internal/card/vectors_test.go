@@ -40,7 +40,7 @@ func (r *rig) checkTransforms(logSize int, passes []pass) {
 	t := Transforms{d, r.kernels, r.upload(arith.Bytes(d.Table)), 1}
 	a, b := vector(1<<logSize, r.uniform), vector(1<<logSize, r.extreme)
 	src, by, dst := r.upload(arith.Bytes(a)), r.upload(arith.Bytes(b)), r.alloc(arith.ScalarSize<<logSize)
-	for scale := range Unscaled + 1 {
+	for scale := range Derivative + 1 {
 		want, times := slices.Clone(a), cuda.Ptr(0)
 		if scale%2 == 0 {
 			r.fr.MulVector(want, a, b)
@@ -49,6 +49,8 @@ func (r *rig) checkTransforms(logSize int, passes []pass) {
 		switch reference.Interpolate(want, scale == FromCoset); scale {
 		case ToCoset:
 			reference.Shift(want)
+		case Derivative:
+			reference.Derive(want)
 		case Unscaled:
 			r.fr.ScaleVector(want, want, r.fr.ToMontgomery(scalar{1 << logSize}))
 		}
@@ -113,7 +115,7 @@ func TestProductMatchesTheCPU(t *testing.T) {
 				m.Rows(), r.upload(WordBytes(long)), len(long),
 			}
 			x, out, want := r.upload(arith.Bytes(witness)), r.alloc(n*arith.ScalarSize), make([]scalar, n)
-			r.run(func(s *cuda.Stream) { r.kernels.Product(s, out, n, placed, Stacked{Ptr: x, Count: 1}) })
+			r.run(func(s *cuda.Stream) { r.kernels.Product(s, out, n, placed, Stacked{Ptr: x, Count: 1}, 0) })
 			r.fr.MatrixVector(want, m.Offsets, m.Columns, m.Values, witness)
 			r.requireHolds(want, out)
 		}

@@ -1,0 +1,174 @@
+// `accumulate` with affine additions, which take 6 products where it takes 9 or 10, but
+// move several times the memory.
+//
+// An affine addition needs an inversion, so each thread works on many runs of entries at
+// once. It takes one step in each of them, and those additions share one inversion. While it
+// goes back through them to undo the products of their denominators, it builds the products
+// for the next step, so the direction alternates.
+//
+// Buckets stay in XYZZ form, with zz = zzz = 1 or as all zeros. No point of a prime-order
+// group here has x = 0, so that marks infinity.
+#pragma once
+#include "accumulate.cuh"
+#include "multiples.cuh"
+
+// One addition: the point's index with its sign, or NONE, and the bucket that it goes to.
+// The bucket is SIGN for the run's partial, and NONE after the run's end.
+struct alignas(8) Step {
+  u32 entry, bucket;
+};
+
+// Cuts the entries into `runs` runs as `accumulate` does, and writes step s of run r at
+// steps[s * runs + r], so that neighbouring threads read neighbouring steps.
+KERNEL(plan_steps, GROUP_THREADS)(Step *steps, u32 *partial_buckets, const u32 *__restrict__ entries,
+                                  const u32 *__restrict__ ends, u32 bucket_count, u32 first, u32 count, u32 least_run) {
+  const u32 r = thread_index(), runs = thread_count(), last = bucket_count - 1, total = ends[last];
+  const u32 length = run_length(total, runs, least_run);
+  partial_buckets[r] = NONE;
+  if ((u64)r * length >= total) return;
+
+  u32 at = r * length, bucket = first_above(ends, 0, last, at), end = ends[bucket];
+  bool partial = bucket_start(ends, bucket) < at;
+  if (partial) partial_buckets[r] = bucket;
+  for (u32 s = 0; s < length; s++, at++) {
+    Step step = {NONE, NONE};
+    if (at < total) {
+      if (at == end) {
+        partial = false;
+        bucket = next_bucket(ends, bucket, last, at);
+        end = ends[bucket];
+      }
+      const u32 entry = entries[at], index = (entry & ~SIGN) - first;
+      step = {index < count ? index | (entry & SIGN) : NONE, partial ? SIGN : bucket};
+    }
+    steps[(u64)s * runs + r] = step;
+  }
+}
+
+// A coordinate for each run. Each 16 bytes of one lie in a plane of their own, so that a warp moves whole lines.
+struct Planes {
+  static constexpr u32 PIECES = sizeof(Coordinate) / sizeof(uint4);
+  union Pieces {
+    Coordinate whole;
+    uint4 piece[PIECES];
+  };
+  uint4 *planes;
+  u32 runs;
+
+  INLINE Planes next() const { return {planes + (u64)PIECES * runs, runs}; }
+
+  INLINE Coordinate get(u32 r) const {
+    Pieces p;
+    UNROLL for (u32 k = 0; k < PIECES; k++) p.piece[k] = planes[(u64)k * runs + r];
+    return p.whole;
+  }
+
+  INLINE void set(u32 r, const Coordinate &x) const {
+    Pieces p = {x};
+    UNROLL for (u32 k = 0; k < PIECES; k++) planes[(u64)k * runs + r] = p.piece[k];
+  }
+
+  INLINE void announce(u32 r) const {
+    UNROLL for (u32 k = 0; k < PIECES; k++) prefetch(planes + (u64)k * runs + r);
+  }
+};
+
+template <class T> INLINE void announce(const T *value) {
+  UNROLL for (u32 i = 0; i < sizeof(T); i += 32) prefetch((const char *)value + i);
+}
+
+INLINE Coordinate times(const Coordinate &a, const Coordinate &b) { return Sum::times(a, b); }
+
+// Whether the chord through points with these two x gives their sum.
+INLINE bool has_chord(const Coordinate &x1, const Coordinate &x2, const Coordinate &dx) {
+  return !x1.is_zero() & !x2.is_zero() & !dx.is_zero();
+}
+
+// The sum of two finite points with the same x.
+static OUTLINE Point add_rare(Point p, Point q) {
+  if (!(p.y - q.y).is_zero()) return {Coordinate::zero(), Coordinate::zero()};
+  const Coordinate xx = Coordinate::product(p.x, p.x), slope = Coordinate::product(xx + xx + xx, (p.y + p.y).inverse());
+  const Coordinate x = Coordinate::product(slope, slope) - p.x - p.x;
+  return {x, Coordinate::product(slope, p.x - x) - p.y};
+}
+
+// Takes the steps that plan_steps has written. `state` has three coordinates for each run:
+// its sum so far, and the product of the denominators before its own.
+KERNEL(accumulate_affine, GROUP_THREADS, GROUP_BLOCKS)(Sum *buckets, Sum *partials, uint4 *state,
+                                                       const Step *__restrict__ steps, const u32 *ends, u32 bucket_count,
+                                                       const Point *__restrict__ points, u32 runs, u32 fresh,
+                                                       u32 least_run) {
+  const u32 t = thread_index(), threads = thread_count(), total = ends[bucket_count - 1];
+  const u32 length = run_length(total, runs, least_run), used = (total + length - 1) / length;
+  if (t >= used) return;
+  const u32 mine = (used - t + threads - 1) / threads;
+  const Planes xs = {state, runs}, ys = xs.next(), before = ys.next();
+  const auto step_at = [=](u32 s, u32 r) { return s < length ? steps[(u64)s * runs + r] : Step{NONE, NONE}; };
+
+  // Pass s takes step s - 1 of each run, and readies step s.
+  Coordinate product = Coordinate::one();
+  ROLLED for (u32 s = 0; s <= length; s++) {
+    Coordinate inverse = s ? product.inverse() : product;
+    product = Coordinate::one();
+    const u32 stride = s % 2 ? -threads : threads;
+    u32 r = s % 2 ? t + (mine - 1) * threads : t;
+    Step now = step_at(s - 1, r);
+    ROLLED for (u32 left = mine; left; left--, r += stride) {
+      const Step next = step_at(s, r), following = left > 1 ? step_at(s - 1, r + stride) : Step{NONE, NONE};
+      const bool leaves = next.bucket != now.bucket, loads = leaves && !fresh && next.bucket < SIGN;
+
+      Point sum = {Coordinate::zero(), Coordinate::zero()}, p = sum;
+      if (s) sum = {xs.get(r), ys.get(r)};
+      if (now.entry != NONE) p = points[now.entry & ~SIGN];
+      Coordinate over_dx = s ? before.get(r) : inverse;
+
+      if (next.entry != NONE) announce(&points[next.entry & ~SIGN].x);
+      if (loads) announce((const Point *)(buckets + next.bucket));
+      if (following.entry != NONE) announce(points + (following.entry & ~SIGN));
+      if (following.bucket != NONE) {
+        xs.announce(r + stride);
+        ys.announce(r + stride);
+        before.announce(r + stride);
+      }
+
+      if (now.entry & SIGN) p.y = -p.y;
+      const Coordinate dx = p.x - sum.x;
+      if (has_chord(sum.x, p.x, dx)) {
+        over_dx = times(over_dx, inverse);
+        inverse = times(inverse, dx);
+        const Coordinate slope = times(p.y - sum.y, over_dx), x = slope.squared() - sum.x - p.x;
+        sum = {x, times(slope, sum.x - x) - sum.y};
+      } else if (sum.x.is_zero()) {
+        sum = p;
+      } else if (!p.x.is_zero()) {
+        sum = add_rare(sum, p);
+      }
+
+      if (leaves) {
+        if (now.bucket != NONE) *(now.bucket == SIGN ? partials + r : buckets + now.bucket) = Sum::from(sum);
+        sum = {Coordinate::zero(), Coordinate::zero()};
+        if (loads) sum = {buckets[next.bucket].x, buckets[next.bucket].y};
+      }
+      xs.set(r, sum.x);
+      ys.set(r, sum.y);
+      before.set(r, product);
+      if (next.entry != NONE) {
+        const Coordinate x = points[next.entry & ~SIGN].x, next_dx = x - sum.x;
+        if (has_chord(sum.x, x, next_dx)) product = times(product, next_dx);
+      }
+      now = following;
+    }
+  }
+}
+
+// Brings the buckets that `merge` has added to back to zz = zzz = 1, with one inversion a
+// thread. The running products wait in the partials, which are spent.
+KERNEL(flatten, GROUP_THREADS)(Sum *buckets, Sum *partials, const u32 *partial_buckets, u32 runs) {
+  const auto merged = [=](u32 r) {
+    const u32 b = partial_buckets[r];
+    return b != NONE && b != partial_buckets[r - 1] ? buckets + b : nullptr;  // run 0 has no partial
+  };
+  normalize_each(
+      runs, merged, [=](u32 r) -> Coordinate & { return partials[r].x; },
+      [=](u32 r, const Point &p) { *merged(r) = Sum::from(p); });
+}

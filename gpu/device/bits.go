@@ -1,0 +1,53 @@
+package device
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/gpu/device/internal/card"
+	"github.com/provegraph/provegraph/internal/arith"
+)
+
+// MaxBitVectors is the most vectors that [Slot.SumUnderOnes] takes.
+const MaxBitVectors = card.MaxBitVectors
+
+// SumUnderOnes returns, for each of count vectors of bits, the sums of the named sets' points
+// under its ones. That takes one addition for each point, however many vectors there are.
+//
+// The vectors lie in equal parts of bits. Each has a bit for every element of the sets' vector,
+// as at the start of a packed vector. On the CPU the error is [ErrNeedsCard].
+func (s *Slot) SumUnderOnes(ctx context.Context, bits Vector, count int, sets ...string) ([][]curve.Point, error) {
+	bits, err := s.held(bits)
+	switch {
+	case err != nil:
+		return nil, err
+	case s.Scratch().Size == 0:
+		return nil, ErrNeedsCard
+	case count < 1 || count > MaxBitVectors || bits.Len%count != 0:
+		return nil, fmt.Errorf("%d scalars cannot hold %d vectors of bits: there may be from 1 to %d, of one length", bits.Len, count, MaxBitVectors)
+	case s.inScratch(bits):
+		return nil, errors.New("the bits lie in the slot's scratch area, which an MSM overwrites")
+	}
+	terms := card.Terms{Scalars: bits.Device, BitVectors: count, BitStride: bits.Len / count * arith.ScalarSize}
+	indices := make([]int, len(sets))
+	for n, name := range sets {
+		if indices[n], err = lookUp("point set", s.spec().Points, name); err != nil {
+			return nil, err
+		}
+		if terms.Variables = max(terms.Variables, s.spec().vector(s.spec().Points[indices[n]].Vector).Len); terms.Variables > 8*terms.BitStride {
+			return nil, fmt.Errorf("the set %q needs %d bits, and each vector has %d", name, terms.Variables, 8*terms.BitStride)
+		}
+	}
+	loaded, _, err := s.ready(ctx)
+	if err != nil {
+		return nil, err
+	}
+	im := loaded.(*cardImage)
+	all, err := im.kernels.MSM(ctx, cardTurn{s.turn, im.crew}, terms, im.queries(indices)...)
+	if err != nil {
+		return nil, err
+	}
+	return splitEvenly(all, count), nil
+}

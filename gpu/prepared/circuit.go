@@ -1,0 +1,178 @@
+package prepared
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/sourcegraph/conc/iter"
+
+	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/inputfile"
+)
+
+// The three matrices.
+const (
+	sideA = iota
+	sideB
+	sideC
+)
+
+// matricesOf returns A and B, and C if the key has it.
+func matricesOf(key *groth16.ProvingKey) (sides []*curve.TiledMatrix) {
+	tiled := []*curve.TiledMatrix{key.TiledA, key.TiledB, key.TiledC}
+	for side, whole := range []*curve.Matrix{key.MatrixA, key.MatrixB, key.MatrixC} {
+		if whole != nil {
+			tile := curve.Tile{Offsets: whole.Offsets, Columns: whole.Columns, Values: make([]uint32, len(whole.Values)), Placements: []curve.Placement{{}}}
+			for i := range tile.Values {
+				tile.Values[i] = uint32(i)
+			}
+			tiled[side] = &curve.TiledMatrix{Values: whole.Values, Tiles: []curve.Tile{tile}}
+		}
+		if tiled[side] == nil {
+			break
+		}
+		sides = append(sides, tiled[side])
+	}
+	return sides
+}
+
+// Pays reports whether enough of a key's rows constrain a bit for its preparation to be worth the time.
+func Pays(key *groth16.ProvingKey) bool {
+	sides, bitRows := matricesOf(key), 0
+	if len(sides) < 2 || len(sides[sideA].Tiles) != len(sides[sideB].Tiles) {
+		return false
+	}
+	for i, a := range sides[sideA].Tiles {
+		b := sides[sideB].Tiles[i]
+		for row := range min(a.Rows(), b.Rows()) {
+			// z (z - 1) = 0 has z alone on one side, and z with the constant on the other.
+			x, y := a.Columns[a.Offsets[row]:a.Offsets[row+1]], b.Columns[b.Offsets[row]:b.Offsets[row+1]]
+			if len(x) > len(y) {
+				x, y = y, x
+			}
+			if len(x) == 1 && len(y) == 2 && x[0] != 0 && slices.Contains(y, x[0]) && slices.Contains(y, 0) {
+				bitRows += len(a.Placements)
+			}
+		}
+	}
+	return bitRows >= key.Domain.Size()/8
+}
+
+// circuit is a key's matrices, column by column.
+type circuit struct {
+	key   *groth16.ProvingKey
+	fr    arith.Field
+	sides []transposed
+}
+
+func newCircuit(key *groth16.ProvingKey) (*circuit, error) {
+	if err := inputfile.Guard(key.Validate); err != nil {
+		return nil, &groth16.InputError{Err: err}
+	}
+	if !key.HasMatrices() {
+		return nil, &groth16.InputError{Err: errors.New("the key has no matrices, so it cannot be prepared")}
+	}
+	return &circuit{key, arith.ID(key.Curve).Fr(), iter.Map(matricesOf(key), transpose)}, nil
+}
+
+func (c *circuit) hasC() bool { return len(c.sides) > sideC }
+
+// constants returns the constant one's column of a side, in Montgomery form.
+func (c *circuit) constants(side int) []groth16.Scalar {
+	column, m := make([]groth16.Scalar, c.key.Domain.Size()), c.sides[side]
+	values := map[uint32]groth16.Scalar{}
+	m.each(0, 1, func(_, row int, value uint32) {
+		k, known := values[value]
+		if !known {
+			k = c.fr.FromMontgomery(m.Values[value])
+			values[value] = k
+		}
+		if !column[row].IsZero() {
+			k = c.fr.Add(column[row], k)
+		}
+		column[row] = k
+	})
+	return column
+}
+
+// folded calls visit with each entry that goes into the prepared L, for the variables from lo up to hi.
+func (c *circuit) folded(lo, hi int, visit func(side, variable, row int, value uint32)) {
+	for side, m := range c.sides {
+		first := lo
+		if side == sideA { // a' lacks the constant
+			first = max(lo, 1)
+		}
+		m.each(first, hi, func(variable, row int, value uint32) { visit(side, variable, row, value) })
+	}
+}
+
+// eachOfL calls visit with the variable of each of the key's L points, in order.
+func (c *circuit) eachOfL(visit func(variable int)) {
+	q := c.key.L
+	for v, left := q.First, q.Points.Len(); left > 0; v++ {
+		if q.Mask == nil || q.Mask[v/64]>>(v%64)&1 != 0 {
+			visit(v)
+			left--
+		}
+	}
+}
+
+// transposed is a matrix with its tiles in compressed sparse column form.
+type transposed struct {
+	*curve.TiledMatrix
+	offsets [][]uint32
+	entries [][]entry
+}
+
+type entry struct{ row, value uint32 }
+
+func transpose(m **curve.TiledMatrix) transposed {
+	t := transposed{TiledMatrix: *m}
+	for _, tile := range t.Tiles {
+		offsets, entries := []uint32{0}, make([]entry, len(tile.Columns))
+		if len(entries) > 0 {
+			offsets = make([]uint32, slices.Max(tile.Columns)+2)
+		}
+		for _, column := range tile.Columns {
+			offsets[column+1]++
+		}
+		for i := 1; i < len(offsets); i++ {
+			offsets[i] += offsets[i-1]
+		}
+		next := slices.Clone(offsets)
+		for row := range tile.Rows() {
+			for i := tile.Offsets[row]; i < tile.Offsets[row+1]; i++ {
+				entries[next[tile.Columns[i]]] = entry{uint32(row), tile.Values[i]}
+				next[tile.Columns[i]]++
+			}
+		}
+		t.offsets, t.entries = append(t.offsets, offsets), append(t.entries, entries)
+	}
+	return t
+}
+
+// each calls visit with the entries of the columns from lo up to hi, in no particular order.
+func (t transposed) each(lo, hi int, visit func(variable, row int, value uint32)) {
+	firstRow := 0
+	for i, tile := range t.Tiles {
+		offsets, columns := t.offsets[i], len(t.offsets[i])-1
+		visitColumn := func(column, variable int) {
+			for _, e := range t.entries[i][offsets[column]:offsets[column+1]] {
+				visit(variable, firstRow+int(e.row), e.value)
+			}
+		}
+		for _, p := range tile.Placements {
+			for column, v := range p.Ports[:min(len(p.Ports), columns)] {
+				if lo <= int(v) && int(v) < hi {
+					visitColumn(column, int(v))
+				}
+			}
+			for v := max(lo, p.First); v < min(hi, p.First+columns-len(p.Ports)); v++ {
+				visitColumn(len(p.Ports)+v-p.First, v)
+			}
+			firstRow += tile.Rows()
+		}
+	}
+}

@@ -1,0 +1,104 @@
+package prepared
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync/atomic"
+
+	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/gpu/device"
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/arith"
+)
+
+// HasLogs reports whether [FromLogs] takes the key: a development key with a C matrix, whose
+// H points are for the quotient's coefficients in their natural order.
+func HasLogs(key *groth16.ProvingKey) bool {
+	_, ofH := key.H.(curve.LogSource)
+	_, ofL := key.L.Points.(curve.LogSource)
+	return ofH && ofL && key.Form == groth16.Coefficients && (key.MatrixC != nil || key.TiledC != nil)
+}
+
+// FromLogs gives the same points as [Make], hundreds of times sooner, by working on their
+// logarithms. It takes 200 bytes of host memory for each row, and keeps a third of that.
+func FromLogs(ctx context.Context, backend *device.Backend, key *groth16.ProvingKey) (_ *Points, err error) {
+	c, err := newCircuit(key)
+	if err != nil {
+		return nil, err
+	}
+	if !HasLogs(key) {
+		return nil, errors.New("the key does not know the logarithms of its points")
+	}
+	s, err := c.startScalars(ctx, backend)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, s.close()) }()
+	fr, n := c.fr, key.Domain.Size()
+	// Dᵀ is D between two negations of the indices.
+	deriveTransposed := func(v []groth16.Scalar) error {
+		slices.Reverse(v[1:])
+		defer slices.Reverse(v[1:])
+		return s.derive(ctx, v)
+	}
+
+	g := make([]groth16.Scalar, n)
+	readLogs(g[:key.H.Len()], key.H)
+	if err := s.apply(ctx, g, func(ops *device.Ops, v device.Vector) {
+		ops.InverseNTT(key.Domain, v, v, device.Inverse{})
+		ops.Reverse(v)
+		ops.Combine(v, device.SameForm, device.Term{Factor: fr.FromMontgomery(fr.Inverse(fr.ToMontgomery(groth16.Scalar{uint64(n)}))), X: v})
+	}); err != nil {
+		return nil, err
+	}
+	var weights [3][]groth16.Scalar // of each matrix's rows
+	weights[sideC] = make([]groth16.Scalar, n)
+	fr.SubVector(weights[sideC], weights[sideC], g)
+	if err := deriveTransposed(weights[sideC]); err != nil {
+		return nil, err
+	}
+	for side, other := range []int{sideA: sideB, sideB: sideA} {
+		u, t := c.constants(other), make([]groth16.Scalar, n)
+		fr.MulVector(t, u, g)
+		if err := errors.Join(deriveTransposed(t), s.derive(ctx, u)); err != nil {
+			return nil, err
+		}
+		fr.MulVector(u, u, g)
+		fr.AddVector(t, t, u)
+		weights[side] = t
+	}
+	return &Points{Prepared: groth16.Prepared{H: logSource(key.Curve, g), L: logSource(key.Curve, c.foldLogs(weights))}}, nil
+}
+
+// foldLogs returns the logarithms of the prepared L.
+func (c *circuit) foldLogs(weights [3][]groth16.Scalar) []groth16.Scalar {
+	const piece = 1 << 14
+	fr, l := c.fr, make([]groth16.Scalar, c.key.Variables)
+	var next atomic.Int64 // the first piece has the constant's long columns
+	arith.Parallel(len(l), piece, func(int, int) {
+		product := new(groth16.Scalar)
+		for lo := int(next.Add(piece)) - piece; lo < len(l); lo = int(next.Add(piece)) - piece {
+			c.folded(lo, min(lo+piece, len(l)), func(side, variable, row int, value uint32) {
+				fr.MulInto(product, &c.sides[side].Values[value], &weights[side][row])
+				fr.AddInto(&l[variable], &l[variable], product)
+			})
+		}
+	})
+	fr.FromMontgomeryVector(l, l) // a coefficient has one factor of R too many
+
+	own, spread := make([]groth16.Scalar, c.key.L.Points.Len()), weights[sideA][:0]
+	readLogs(own, c.key.L.Points)
+	spread = append(spread, make([]groth16.Scalar, len(l))...)
+	c.eachOfL(func(variable int) { spread[variable], own = own[0], own[1:] })
+	fr.AddVector(l, l, spread)
+	return l
+}
+
+func readLogs(dst []groth16.Scalar, source groth16.PointSource) {
+	arith.Parallel(len(dst), 1<<12, func(lo, hi int) { source.(curve.LogSource).ReadLogs(dst[lo:hi], lo) })
+}
+
+func logSource(c groth16.Curve, logs []groth16.Scalar) groth16.PointSource {
+	return curve.NewLogSource(c, groth16.G1, len(logs), func(dst []groth16.Scalar, first int) { copy(dst, logs[first:]) })
+}

@@ -1,0 +1,150 @@
+package prepared
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/provegraph/provegraph/gpu/device"
+	"github.com/provegraph/provegraph/groth16"
+)
+
+// Options are the settings of [Make]. The zero value works in memory.
+type Options struct {
+	// Dir, if it is set, is a directory that holds the steps' results, up to seven points for each
+	// row. A later call with the same key goes on after the last step that was finished. Remove
+	// the directory once the result has been written and closed.
+	Dir string
+	// Progress may be nil.
+	Progress func(done, total int64)
+}
+
+// maker plans the steps for one key.
+type maker struct {
+	*circuit
+	plan
+	backend *device.Backend
+	linear  device.Linear
+	n       int
+}
+
+// Make derives a key's prepared points with up to seven transforms over points, on a card if the
+// backend has one. The key must have its A and B matrices, and gains more if it has C too.
+func Make(ctx context.Context, backend *device.Backend, key *groth16.ProvingKey, o Options) (_ *Points, err error) {
+	c, err := newCircuit(key)
+	if err != nil {
+		return nil, err
+	}
+	m := &maker{circuit: c, plan: plan{Options: o, size: key.Curve.PointSize(groth16.G1)}, backend: backend, n: key.Domain.Size()}
+	if m.linear, err = backend.Linear(key.Curve); err != nil {
+		return nil, err
+	}
+	if o.Dir != "" {
+		digest, err := digestOf(ctx, key, len(c.sides))
+		if err != nil {
+			return nil, err
+		}
+		m.name = fmt.Sprintf("v%d-%x", version, digest[:8])
+	}
+	if err := m.addSteps(ctx); err != nil {
+		return nil, err
+	}
+	if err := m.run(ctx); err != nil {
+		return nil, errors.Join(err, m.release())
+	}
+	p, results := new(Points), m.steps[len(m.steps)-2:]
+	for _, s := range results {
+		if s.file != nil {
+			p.files = append(p.files, s.file)
+		}
+	}
+	p.H, p.L = sourceOf(key.Curve, results[0].data, results[0].file), sourceOf(key.Curve, results[1].data, results[1].file)
+	return p, nil
+}
+
+func (m *maker) addSteps(ctx context.Context) (err error) {
+	fr, domain := m.fr, m.key.Domain
+	number := func(i int) groth16.Scalar { return fr.ToMontgomery(groth16.Scalar{uint64(i)}) }
+	root, overN := fr.ToMontgomery(domain.Root), fr.Inverse(number(m.n))
+	inverse, overN2 := fr.Inverse(root), fr.Mul(overN, overN)
+
+	// H[k] / n² = scale(k) · h[k]
+	h, scale := m.read(m.key.H, m.n), func(int) groth16.Scalar { return overN2 }
+	if h.reversed = m.key.Form == groth16.ReversedCoefficients; m.key.Form == groth16.CosetValues {
+		// These points are for the values of h (gⁿ - 1) on the coset, so H[k] = (gⁿ - 1) gᵏ NTT(them)[k].
+		shift := fr.ToMontgomery(domain.Shift)
+		first := fr.Mul(overN2, fr.Sub(fr.Exp(shift, uint64(m.n)), fr.One()))
+		h = m.transform(h, root, func(int) groth16.Scalar { return fr.One() })
+		scale = func(k int) groth16.Scalar { return fr.Mul(first, fr.Exp(shift, uint64(k))) }
+	}
+	g := m.transform(h, inverse, scale)
+	dg := m.transform(h, inverse, func(k int) groth16.Scalar { return fr.Mul(scale(k), number(k)) })
+
+	s, err := m.startScalars(ctx, m.backend)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.close()) }()
+	weights := []*step{sideC: dg}
+	for side, other := range []int{sideA: sideB, sideB: sideA} {
+		u := m.constants(other)
+		du := slices.Clone(u)
+		if err := s.derive(ctx, du); err != nil {
+			return err
+		}
+		spectrum := m.transform(g, root, func(i int) groth16.Scalar { return u[i] })
+		dug := m.transform(spectrum, inverse, func(k int) groth16.Scalar { return fr.Mul(overN, number(k)) })
+		weights[side] = m.combine(m.n, []*step{g, dg, dug}, func(lo, hi int, s *summer) {
+			for i := lo; i < hi; i++ {
+				s.add(g.at(i), fr.FromMontgomery(du[i]))
+				if s.add(dug.at(i), groth16.Scalar{1}); !m.hasC() {
+					s.add(dg.at(i), fr.FromMontgomery(fr.Sub(groth16.Scalar{}, u[i])))
+				}
+				s.end()
+			}
+		})
+	}
+
+	l := m.read(m.key.L.Points, m.key.L.Points.Len()+1) // a step is never empty
+	if m.hasC() {
+		m.join(g)
+	} else {
+		m.join(g, dg)
+	}
+	m.fold(l, weights)
+	return nil
+}
+
+// fold adds the step for the prepared L, given the points that weigh each matrix's rows.
+func (m *maker) fold(l *step, weights []*step) {
+	coefficients := make([][]groth16.Scalar, len(m.sides)) // plain
+	for side, matrix := range m.sides {
+		coefficients[side] = make([]groth16.Scalar, len(matrix.Values))
+		factor := m.fr.FromMontgomery(groth16.Scalar{1}) // which divides by R twice
+		if side == sideC {
+			factor = m.fr.Sub(groth16.Scalar{}, factor)
+		}
+		m.fr.ScaleVector(coefficients[side], matrix.Values, factor)
+	}
+	inL, next := make([]bool, m.key.Variables), 0
+	m.eachOfL(func(variable int) { inL[variable] = true })
+
+	type term struct{ side, row, value uint32 }
+	m.combine(m.key.Variables, append(weights, l), func(lo, hi int, s *summer) {
+		terms := make([][]term, hi-lo)
+		m.folded(lo, hi, func(side, variable, row int, value uint32) {
+			terms[variable-lo] = append(terms[variable-lo], term{uint32(side), uint32(row), value})
+		})
+		for i, own := range terms {
+			if inL[lo+i] {
+				s.add(l.at(next), groth16.Scalar{1})
+				next++
+			}
+			for _, t := range own {
+				s.add(weights[t.side].at(int(t.row)), coefficients[t.side][t.value])
+			}
+			s.end()
+		}
+	})
+}

@@ -1,0 +1,170 @@
+package prepared
+
+import (
+	"context"
+	"io"
+
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/arith"
+)
+
+// read adds a step that copies a source, and pads it with infinities to so many points.
+func (m *maker) read(source groth16.PointSource, count int) *step {
+	source = m.backend.Accelerate(m.key.Curve, groth16.G1, source)
+	return m.add(&step{count: count, write: func(ctx context.Context, out io.Writer) error {
+		if err := copyPoints(ctx, out, source, m.size); err != nil {
+			return err
+		}
+		_, err := out.Write(make([]byte, (count-source.Len())*m.size))
+		return err
+	}})
+}
+
+func copyPoints(ctx context.Context, out io.Writer, source groth16.PointSource, size int) error {
+	const piece = 1 << 18
+	buffer := make([]byte, min(piece, source.Len())*size)
+	for first := 0; first < source.Len(); first += piece {
+		points := buffer[:min(piece, source.Len()-first)*size]
+		if err := context.Cause(ctx); err != nil {
+			return err
+		}
+		if err := source.ReadPoints(points, first); err != nil {
+			return err
+		}
+		if _, err := out.Write(points); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// join adds a step that puts the points of others one after another, each in its natural order.
+func (m *maker) join(parts ...*step) *step {
+	return m.add(&step{count: len(parts) * m.n, inputs: parts, write: func(_ context.Context, out io.Writer) error {
+		for i := range len(parts) * m.n {
+			if _, err := out.Write(parts[i/m.n].at(i % m.n)); err != nil {
+				return err
+			}
+		}
+		return nil
+	}})
+}
+
+// transform adds the steps for out[k] = Σ factor(i) · in[i] · root^(i k). root and the factors are
+// in Montgomery form.
+//
+// Each step is a pass that transforms the top bits of the index, and moves them to the bottom.
+// So it writes in order, and only what the device works on at once need be in memory.
+func (m *maker) transform(in *step, root groth16.Scalar, factor func(i int) groth16.Scalar) *step {
+	logN := m.key.Domain.LogSize
+	for done, left := 0, max((logN+passBits-1)/passBits, 1); left > 0; left-- {
+		width := (logN - done + left - 1) / left
+		in = m.pass(in, root, factor, done, width)
+		done += width
+	}
+	in.reversed = true
+	return in
+}
+
+// passBits is the most bits of one pass. The smallest staging area holds 2^passBits points.
+const passBits = 9
+
+func (m *maker) pass(in *step, root groth16.Scalar, factor func(int) groth16.Scalar, done, width int) *step {
+	fr, block, blocks := m.fr, 1<<width, m.n>>width
+	return m.add(&step{count: m.n, inputs: []*step{in}, write: func(ctx context.Context, out io.Writer) error {
+		roots, chunk := make([]groth16.Scalar, block/2), min(m.linear.Max, m.n)
+		fr.Powers(roots, groth16.Scalar{1}, fr.Exp(root, uint64(blocks)))
+		points, scalars := make([]byte, chunk*m.size), make([]groth16.Scalar, chunk)
+		for first := 0; first < blocks; first += chunk / block {
+			arith.Parallel(chunk/block, 1, func(lo, hi int) {
+				for b := lo; b < hi; b++ {
+					own, j := scalars[b*block:][:block], first+b
+					// The twiddles follow from the frequency that the earlier passes have left in the low bits.
+					fr.Powers(own, groth16.Scalar{1}, fr.Exp(root, uint64(reverseBits(j, done)*(blocks>>done))))
+					for t := range own {
+						if copy(points[(b*block+t)*m.size:], in.at(j+t*blocks)); done == 0 {
+							own[t] = fr.FromMontgomery(factor(j + t*blocks))
+						}
+					}
+				}
+			})
+			if err := m.linear.Transform(ctx, points, scalars, roots); err != nil {
+				return err
+			}
+			if _, err := out.Write(points); err != nil {
+				return err
+			}
+		}
+		return nil
+	}})
+}
+
+// combine adds a step whose points are sums of products. terms calls add for each term of the
+// points from lo up to hi, in order, and end after the last term of each.
+func (m *maker) combine(count int, inputs []*step, terms func(lo, hi int, s *summer)) *step {
+	const piece = 1 << 14
+	return m.add(&step{count: count, inputs: inputs, write: func(ctx context.Context, out io.Writer) error {
+		s := &summer{maker: m, ctx: ctx, out: out}
+		for lo := 0; lo < count && s.err == nil; lo += piece {
+			terms(lo, min(lo+piece, count), s)
+		}
+		s.flush()
+		return s.err
+	}})
+}
+
+const longestSegment = 32
+
+// A summer collects terms until the device has enough to work on, and writes their sums.
+// It cuts a long sum into segments, whose sums the host adds up.
+type summer struct {
+	*maker
+	ctx context.Context
+	out io.Writer
+	err error
+
+	points   []byte
+	scalars  []groth16.Scalar
+	ends     []uint32 // of the segments
+	finishes []bool   // whether each is the last of its sum
+	open     int      // the terms after the last segment
+	partial  []byte   // the sum of the segments so far of an unfinished sum, if it has any
+}
+
+// add adds k * point, for a plain k.
+func (s *summer) add(point []byte, k groth16.Scalar) {
+	if k.IsZero() {
+		return
+	}
+	if s.open == longestSegment {
+		s.cut(false)
+	}
+	s.points, s.scalars, s.open = append(s.points, point...), append(s.scalars, k), s.open+1
+}
+
+func (s *summer) end() { s.cut(true) }
+
+func (s *summer) cut(finishes bool) {
+	s.ends, s.finishes, s.open = append(s.ends, uint32(len(s.scalars))), append(s.finishes, finishes), 0
+	if max(len(s.scalars), len(s.ends)) > s.linear.Max-longestSegment {
+		s.flush()
+	}
+}
+
+func (s *summer) flush() {
+	group, sums := arith.ID(s.key.Curve).Group(int(groth16.G1)), make([]byte, len(s.ends)*s.size)
+	if s.err == nil && len(s.ends) > 0 {
+		s.err = s.linear.SumProducts(s.ctx, sums, s.points, s.scalars, s.ends)
+	}
+	for i := 0; i < len(s.ends) && s.err == nil; i++ {
+		sum := sums[i*s.size:][:s.size]
+		if s.partial != nil {
+			sum = group.Add(s.partial, sum)
+		}
+		if s.partial = sum; s.finishes[i] {
+			_, s.err = s.out.Write(sum)
+			s.partial = nil
+		}
+	}
+	s.points, s.scalars, s.ends, s.finishes = s.points[:0], s.scalars[:0], s.ends[:0], s.finishes[:0]
+}

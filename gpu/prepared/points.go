@@ -1,0 +1,45 @@
+package prepared
+
+import (
+	"errors"
+	"io"
+
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/inputfile"
+)
+
+// Points are a key's prepared points, with the files that they lie in.
+type Points struct {
+	groth16.Prepared
+	files []io.Closer
+}
+
+// Close releases the files, after which the points must not be used. p may be nil.
+func (p *Points) Close() (err error) {
+	if p != nil {
+		for _, file := range p.files {
+			err = errors.Join(err, file.Close())
+		}
+	}
+	return err
+}
+
+// mapped are points that may lie in a file, which may be cut short.
+type mapped struct {
+	points groth16.Points
+	file   *inputfile.Mapping // may be nil
+}
+
+func (m mapped) Len() int { return m.points.Len() }
+
+func (m mapped) ReadPoints(dst []byte, first int) error {
+	err := inputfile.Guard(func() error { return m.points.ReadPoints(dst, first) })
+	if err == nil && m.file != nil {
+		m.file.Forget(m.points.Data[first*m.points.Curve.PointSize(groth16.G1):][:len(dst)])
+	}
+	return err
+}
+
+func sourceOf(c groth16.Curve, data []byte, file *inputfile.Mapping) groth16.PointSource {
+	return mapped{groth16.Points{Curve: c, Group: groth16.G1, Data: data}, file}
+}

@@ -1,0 +1,90 @@
+package pipelines
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"sync/atomic"
+
+	"github.com/provegraph/provegraph/gpu/prepared"
+	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/stages"
+)
+
+// A key is prepared as it loads if its domain is within these bounds, and so many proofs are
+// expected. A smaller key gains nothing, and a larger one would take many seconds.
+const leastPrepared, mostPrepared, proofsToPay = 1 << 14, 1 << 19, 2000
+
+func (p *Prover) logger() *slog.Logger { return cmp.Or(p.runner.options.logger, slog.Default()) }
+
+// preparedFor returns the key's prepared points, from its file or newly made, or else nil.
+func (p *Prover) preparedFor(ctx context.Context, key *groth16.ProvingKey) (*prepared.Points, error) {
+	if inputfile.Guard(key.Validate) != nil {
+		return nil, nil // loading it says what is wrong
+	}
+	backend, n := p.Backend(), key.Domain.Size()
+	if path := keyPath(key); path != "" {
+		points, err := prepared.Open(ctx, prepared.PathOf(path), key)
+		switch {
+		case err == nil && (backend.OnCard() || points.H.Len() == n):
+			return points, nil
+		case err == nil: // a second point for each row pays only on a card
+			return nil, points.Close()
+		case ctx.Err() != nil:
+			return nil, err
+		case !errors.Is(err, fs.ErrNotExist):
+			p.logger().Warn("proving without the prepared points, which provegraph prepare makes anew", "error", err)
+		}
+	}
+	if expected := p.runner.options.proofs; expected != 0 && expected < proofsToPay || !backend.OnCard() || n < leastPrepared || !prepared.Pays(key) {
+		return nil, nil
+	}
+	var points *prepared.Points
+	var err error
+	if prepared.HasLogs(key) {
+		points, err = prepared.FromLogs(ctx, backend.Base(), key)
+	} else if n <= mostPrepared {
+		points, err = prepared.Make(ctx, backend.Base(), key, prepared.Options{})
+	}
+	if errors.Is(err, graph.ErrNeverFits) {
+		return nil, nil
+	}
+	return points, err
+}
+
+// trust says what the proofs so far have shown of a key's prepared points. Nothing else can
+// show that they were made with the right C matrix.
+type trust struct{ confirmed, lost atomic.Bool }
+
+func (t *trust) isLost() bool { return t != nil && t.lost.Load() }
+
+// submitPrepared is [Prover.submit], but before it blames a witness, it tries that without
+// prepared points which no proof has confirmed yet.
+func (p *Prover) submitPrepared(ctx context.Context, key *Key, j job) ([]stages.Result, error) {
+	results, err := p.submit(ctx, key, j)
+	if key.trust == nil || len(j.partitions) == 0 || !j.partitions[0].Shortcuts.Prepared || key.trust.confirmed.Load() {
+		return results, err
+	}
+	if err == nil && results[0].Verified && j.partitions[0].Source.Rows() == 0 {
+		key.trust.confirmed.Store(true)
+	}
+	if !errors.Is(err, groth16.ErrInvalidProof) {
+		return results, err
+	}
+	again, repeatable := repeat(j.partitions)
+	if !repeatable {
+		return nil, err
+	}
+	for i := range again {
+		again[i].Shortcuts.Prepared = false
+	}
+	if results, err = p.submit(ctx, key, job{again, j.options}); err == nil && !key.trust.lost.Swap(true) {
+		p.logger().Warn("the prepared points give wrong proofs, and are no longer used: they were made from another circuit, "+
+			"so delete their file and load the key again", "key", keyName(ctx, key.Groth16()))
+	}
+	return results, err
+}
