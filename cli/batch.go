@@ -80,7 +80,7 @@ func (b batch) runJobs(ctx context.Context, jobs []job, out string) error {
 		return err
 	}
 	var failures error
-	err = b.onDevice(ctx, key, len(jobs) == 1, func(g *family.Graphs) error {
+	err = b.onDevice(ctx, key, len(jobs), func(g *family.Graphs) error {
 		var failed int
 		if failed, failures = b.proveAll(ctx, g, jobs, g.Window(key)); failed < len(jobs) {
 			return ctx.Err() // so that the others' timings are printed

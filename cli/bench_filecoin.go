@@ -28,6 +28,7 @@ from there instead, which shows whether the network's keys work with this prover
 	flags.StringSliceVar(&o.Kinds, "kinds", []string{"porep", "winning", "snap", "window"}, "the kinds of proof to time")
 	flags.IntVar(&o.Proofs, "proofs", 3, "how many proofs to time of each kind, after a first one that runs alone")
 	flags.StringVar(&o.Params, "params", "", "read the keys from this `directory`")
+	flags.BoolVar(&o.Unprepared, "unprepared", false, "do not prepare the keys that are made in memory")
 	flags.StringVar(&o.Out, "out", "", "write each proof and verifying key into this `directory`, for another verifier")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if o.Sector = *size; o.Out != "" {

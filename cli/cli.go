@@ -126,6 +126,7 @@ is invalid; 2 bad input, settings or usage; 3 the device or the machine failed;
 		a.fullproveCommand(),
 		a.witnessCommand(),
 		a.batchCommand(),
+		a.prepareCommand(),
 		a.verifyCommand(),
 		a.calldataCommand(),
 		a.gnarkCommand(),

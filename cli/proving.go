@@ -96,7 +96,7 @@ func (p *proving) proveAlone(ctx context.Context, j job) error {
 		return p.refuse(ctx, j, err)
 	}
 	p.warnOfOpenKey()
-	return p.onDevice(ctx, key, true, func(g *family.Graphs) error {
+	return p.onDevice(ctx, key, 1, func(g *family.Graphs) error {
 		proof, err := p.prove(ctx, g, j, witness)
 		if err != nil {
 			return err
@@ -126,9 +126,9 @@ func (p *proving) read(ctx context.Context, j job) (family.Witness, error) {
 }
 
 // onDevice starts the device, loads the open key, and calls work.
-func (p *proving) onDevice(ctx context.Context, key *groth16.ProvingKey, oneShot bool, work func(*family.Graphs) error) error {
-	options := []pipelines.Option{pipelines.WithLogger(newLogger(p.log))}
-	if oneShot {
+func (p *proving) onDevice(ctx context.Context, key *groth16.ProvingKey, proofs int, work func(*family.Graphs) error) error {
+	options := []pipelines.Option{pipelines.WithLogger(newLogger(p.log)), pipelines.WithExpectedProofs(proofs)}
+	if proofs == 1 {
 		options = append(options, pipelines.WithOneShot(key))
 	}
 	start := time.Now()

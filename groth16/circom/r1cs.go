@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
@@ -150,5 +151,27 @@ func (cs *ConstraintSystem) parseConstraints(body []byte, rows int) error {
 		}
 		m.Offsets = append(m.Offsets, uint32(len(m.Columns)))
 	}
+	return nil
+}
+
+// Complete gives the circuit's key the C matrix, which a zkey lacks. It refuses a key whose A
+// and B are another circuit's.
+func (cs *ConstraintSystem) Complete(key *groth16.ProvingKey) error {
+	if cs.Curve != key.Curve || cs.Variables != key.Variables || cs.Public != key.Public || key.MatrixA == nil || cs.A.Rows() > key.Domain.Size() {
+		return fmt.Errorf("it is not the key's circuit: it has %d wires on %v, of which %d are public, and the key has %d on %v and %d",
+			cs.Variables, cs.Curve, cs.Public, key.Variables, key.Curve, key.Public)
+	}
+	fr, point := fieldOf(cs.Curve), make([]groth16.Scalar, cs.Variables)
+	fr.Powers(point, fr.One(), fr.Random())
+	times := func(m *groth16.Matrix) []groth16.Scalar {
+		rows := make([]groth16.Scalar, key.Domain.Size())
+		fr.MatrixVector(rows, m.Offsets, m.Columns, m.Values, point)
+		return rows
+	}
+	a, b := withBindingRows(cs)
+	if a.Rows() > key.Domain.Size() || !slices.Equal(times(a), times(key.MatrixA)) || !slices.Equal(times(b), times(key.MatrixB)) {
+		return errors.New("it is not the key's circuit: their constraints differ")
+	}
+	key.MatrixC = &cs.C
 	return nil
 }

@@ -36,11 +36,11 @@ type Setting struct {
 }
 
 // open returns a prover whose spans go to tracer, or nowhere if that is nil.
-func (s Setting) open(config pipelines.Config, tracer trace.TracerProvider) (*pipelines.Prover, error) {
+func (s Setting) open(config pipelines.Config, tracer trace.TracerProvider, options ...pipelines.Option) (*pipelines.Prover, error) {
 	if tracer == nil {
 		tracer = noop.NewTracerProvider()
 	}
-	return pipelines.Open(config, pipelines.WithBackend(s.Backend), pipelines.WithTracerProvider(tracer))
+	return pipelines.Open(config, append(options, pipelines.WithBackend(s.Backend), pipelines.WithTracerProvider(tracer))...)
 }
 
 // CircuitOptions select what [Circuit] measures.
@@ -116,7 +116,12 @@ func Circuit(ctx context.Context, s Setting, o CircuitOptions) (_ *CircuitReport
 		*witness = make([]groth16.Scalar, provingKey.Variables)
 		circuit.Witness(*witness, workload.Stream(100+i))
 	})
-	key, err := s.Backend.LoadKey(ctx, provingKey, s.Progress)
+	loader, err := s.open(s.Config, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = loader.Close() }() // it shares the backend, so it only drains
+	key, err := loader.LoadProvingKey(ctx, provingKey, s.Progress)
 	if err != nil {
 		return nil, err
 	}
@@ -135,7 +140,7 @@ func Circuit(ctx context.Context, s Setting, o CircuitOptions) (_ *CircuitReport
 		contenders = append(contenders, contender{
 			name: []string{"provegraph", "provegraph, untraced"}[i],
 			prove: func(ctx context.Context, i int) error {
-				return prove(ctx, prover, &pipelines.Key{Key: key}, stages.Values{Witness: witnesses[i%len(witnesses)]})
+				return prove(ctx, prover, key, stages.Values{Witness: witnesses[i%len(witnesses)]})
 			},
 		})
 	}

@@ -22,6 +22,8 @@ type FilecoinOptions struct {
 	Proofs int `json:"proofs"`
 	// Params has the keys. Without it they are made in memory.
 	Params string `json:"-"`
+	// Unprepared leaves the keys that are made in memory without prepared points.
+	Unprepared bool `json:"unprepared,omitempty"`
 	// Out, unless it is empty, gets CIRCUIT-SEED.bin for each proof, and the verifying keys.
 	Out string `json:"-"`
 	// Warn hears each key's warning, which may be empty.

@@ -45,7 +45,11 @@ func (b *filecoinBench) load(ctx context.Context, c filecoin.Circuit) (_ *fileco
 		return nil, err
 	}
 	b.report.Warn(key.Warning())
-	if key.prover, err = b.open(b.Config, b.Tracer); err != nil {
+	var options []pipelines.Option
+	if b.report.Unprepared {
+		options = append(options, pipelines.WithExpectedProofs(1))
+	}
+	if key.prover, err = b.open(b.Config, b.Tracer, options...); err != nil {
 		return nil, errors.Join(err, key.Close())
 	}
 	if key.loaded, err = key.Load(ctx, key.prover, b.Progress); err != nil {

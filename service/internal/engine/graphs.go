@@ -20,7 +20,7 @@ type graphs struct {
 }
 
 func (e *Engine) startGraphs(config pipelines.Config, generation uint32) (*graphs, error) {
-	started, err := family.Start(config, e.tracer, pipelines.WithBackend(e.backend))
+	started, err := family.Start(config, e.tracer, pipelines.WithBackend(e.backend), pipelines.WithLogger(e.log))
 	return &graphs{Graphs: started, generation: generation}, err
 }
 
@@ -59,7 +59,11 @@ func (e *Engine) Reload(config pipelines.Config) error {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.graphs = next
+	if e.graphs = next; next.Standard.Shortcuts() != old.Standard.Shortcuts() {
+		for _, r := range e.residents { // they are laid out for the old graph's shortcuts
+			e.evict(r)
+		}
+	}
 	e.closing.Go(old.close)
 	return nil
 }
