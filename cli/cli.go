@@ -127,6 +127,7 @@ is invalid; 2 bad input, settings or usage; 3 the device or the machine failed;
 		a.witnessCommand(),
 		a.batchCommand(),
 		a.prepareCommand(),
+		a.tuneCommand(),
 		a.verifyCommand(),
 		a.calldataCommand(),
 		a.gnarkCommand(),

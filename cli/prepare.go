@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -53,10 +52,7 @@ under its official name. A run that is interrupted goes on where it stopped.`,
 
 // openWithCircuit opens the key that the arguments of prepare name, with all the matrices that they give.
 func openWithCircuit(args []string) (*groth16.ProvingKey, error) {
-	for _, c := range filecoin.Circuits() {
-		if filepath.Base(args[0]) != c.KeyName()+".params" {
-			continue
-		}
+	if c, ok := filecoinCircuitOf(args[0]); ok {
 		if len(args) > 1 {
 			return nil, badInput(errors.New("the circuits of Filecoin's keys are built in, so give only the key"))
 		}

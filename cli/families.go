@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/provegraph/provegraph/filecoin"
+	"github.com/provegraph/provegraph/gnark/files"
+	"github.com/provegraph/provegraph/pipelines/family"
+)
+
+// familyOf returns the family that a key's name shows, or else the usual one, with the paths of all of the key's files.
+func familyOf(path string, usual family.Family) (family.Family, []string) {
+	if c, ok := filecoinCircuitOf(path); ok {
+		return c.Family(), []string{path}
+	}
+	if stem, ok := strings.CutSuffix(path, ".pk"); ok {
+		silenceGnark()
+		return files.Family{}, []string{path, stem + ".r1cs", stem + ".vk"}
+	}
+	return usual, []string{path}
+}
+
+func filecoinCircuitOf(keyPath string) (filecoin.Circuit, bool) {
+	for _, c := range filecoin.Circuits() {
+		if filepath.Base(keyPath) == c.KeyName()+".params" {
+			return c, true
+		}
+	}
+	return filecoin.Circuit{}, false
+}

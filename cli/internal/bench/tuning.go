@@ -1,0 +1,179 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/sourcegraph/conc/pool"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/sdk/trace/tracetest"
+	"go.opentelemetry.io/otel/trace"
+	"go.opentelemetry.io/otel/trace/noop"
+
+	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/pipelines"
+	"github.com/provegraph/provegraph/pipelines/family"
+	"github.com/provegraph/provegraph/tracing/timeline"
+)
+
+// Tuning times a user's inputs under one configuration after another, and verifies every proof.
+// It loads the key again only when a configuration needs that.
+type Tuning struct {
+	NewKey func() family.Key
+	Inputs []family.Input
+	// Each run is timed for at least Slice, and all of them should end by Deadline.
+	Slice    time.Duration
+	Deadline time.Time
+
+	backend   *gpu.Backend
+	device    gpu.Options
+	key       family.Key
+	opened    *groth16.ProvingKey
+	shortcuts gpu.Shortcuts
+	runs      int
+	spent     time.Duration
+}
+
+// Describe loads the key, and returns the number of cards and the largest batch.
+func (t *Tuning) Describe(ctx context.Context, config pipelines.Config) (cards, batchSize int, err error) {
+	g, err := t.start(ctx, config, noop.NewTracerProvider())
+	if err != nil {
+		return 0, 0, err
+	}
+	if t.backend.OnCard() {
+		cards = len(t.backend.Devices())
+	}
+	return cards, t.backend.BatchSize(t.opened), g.Close()
+}
+
+func (t *Tuning) start(ctx context.Context, config pipelines.Config, tracer trace.TracerProvider) (_ *family.Graphs, err error) {
+	if options := config.BackendOptions(); t.backend == nil || options != t.device {
+		if err := t.Close(); err != nil {
+			return nil, err
+		}
+		if t.backend, err = gpu.Open(options); errors.Is(err, gpu.ErrBadOptions) {
+			return nil, &pipelines.ConfigError{Path: "resources", Err: err}
+		} else if t.device = options; err != nil {
+			return nil, err
+		}
+	}
+	g, err := family.Start(config, tracer, pipelines.WithBackend(t.backend))
+	if err != nil || t.key != nil && t.shortcuts == g.Standard.Shortcuts() {
+		return g, err
+	}
+	err = t.closeKey()
+	t.key, t.shortcuts = t.NewKey(), g.Standard.Shortcuts()
+	if err == nil {
+		t.opened, err = t.key.Open(ctx)
+	}
+	if err == nil {
+		err = t.key.Load(ctx, g, nil)
+	}
+	if err != nil {
+		return nil, errors.Join(err, t.closeKey(), g.Close())
+	}
+	return g, nil
+}
+
+func (t *Tuning) closeKey() (err error) {
+	if t.key != nil {
+		err, t.key = t.key.Close(), nil
+	}
+	return err
+}
+
+// Close frees the key and the device.
+func (t *Tuning) Close() error {
+	err := t.closeKey()
+	if t.backend != nil {
+		err, t.backend = errors.Join(err, t.backend.Close()), nil
+	}
+	return err
+}
+
+// RunsLeft estimates how many more runs end before the deadline.
+func (t *Tuning) RunsLeft() int {
+	return int(time.Until(t.Deadline) / max(t.Slice, t.spent/time.Duration(max(t.runs, 1))))
+}
+
+// Rate returns the proofs a second in the steady state.
+func (t *Tuning) Rate(ctx context.Context, config pipelines.Config) (float64, error) {
+	return t.run(ctx, config, noop.NewTracerProvider())
+}
+
+// Advice returns the setting that the trace of a run says to change, or "".
+func (t *Tuning) Advice(ctx context.Context, config pipelines.Config) (string, error) {
+	spans := tracetest.NewSpanRecorder()
+	if _, err := t.run(ctx, config, sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans))); err != nil {
+		return "", err
+	}
+	traced, err := timeline.FromSpans(spans.Ended())
+	if err != nil {
+		return "", err
+	}
+	return traced.Analyze().Bottleneck.Setting, nil
+}
+
+func (t *Tuning) run(ctx context.Context, config pipelines.Config, tracer trace.TracerProvider) (_ float64, err error) {
+	defer func(start time.Time) { t.runs, t.spent = t.runs+1, t.spent+time.Since(start) }(time.Now())
+	g, err := t.start(ctx, config, tracer)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = errors.Join(err, g.Close()) }()
+
+	working, stop := context.WithCancel(ctx)
+	defer stop()
+	meter, lanes := &rateMeter{slice: t.Slice, start: time.Now()}, pool.New().WithErrors().WithFirstError()
+	window := g.Window(t.opened)
+	for lane := range window {
+		lanes.Go(func() error {
+			defer stop()
+			for i := lane; ; i += window {
+				in := t.Inputs[i%len(t.Inputs)]
+				in.FirstStage = g.Topology.Nodes[0]
+				if err := proveInput(working, g, t.key, in); working.Err() != nil || err == nil && meter.count() {
+					return nil
+				} else if err != nil {
+					return err
+				}
+			}
+		})
+	}
+	err = lanes.Wait()
+	return meter.rate(), cmp.Or(err, ctx.Err())
+}
+
+// rateMeter notes when proofs end.
+type rateMeter struct {
+	slice time.Duration
+	start time.Time
+
+	mu   sync.Mutex
+	ends []float64 // in seconds, after the warm-up
+}
+
+// count notes a proof, and reports whether there have been enough.
+func (m *rateMeter) count() bool {
+	const least = 8
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if since := time.Since(m.start); since > m.slice/3 {
+		m.ends = append(m.ends, since.Seconds())
+	}
+	return len(m.ends) >= least && m.ends[len(m.ends)-1]-m.ends[0] >= m.slice.Seconds()
+}
+
+// rate is the slope of the line that best fits the count over time, which proofs that end in batches do not upset.
+func (m *rateMeter) rate() float64 {
+	var variance, covariance float64
+	middle := float64(len(m.ends)-1) / 2
+	for i, end := range m.ends {
+		variance, covariance = variance+(float64(i)-middle)*(float64(i)-middle), covariance+(float64(i)-middle)*end
+	}
+	return variance / covariance
+}
