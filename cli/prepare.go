@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/provegraph/provegraph/filecoin"
+	"github.com/provegraph/provegraph/gnark/files"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/prepared"
 	"github.com/provegraph/provegraph/groth16"
@@ -27,8 +28,9 @@ func (a *app) prepareCommand() *cobra.Command {
 KEY.prepared. The commands that prove find that file by themselves. The proofs stay
 the same, and none of the key's secrets is needed.
 
-KEY is a .zkey, which gains more if CIRCUIT is its .r1cs, or one of Filecoin's .params
-under its official name. A run that is interrupted goes on where it stopped.`,
+KEY is a .zkey, which gains more if CIRCUIT is its .r1cs; gnark's .pk, with its
+constraint system; or one of Filecoin's .params under its official name. A run that is
+interrupted goes on where it stopped.`,
 		Args: cobra.RangeArgs(1, 2),
 	}
 	settings := addSettings(cmd)
@@ -61,6 +63,9 @@ func openWithCircuit(args []string) (*groth16.ProvingKey, error) {
 			return nil, err
 		}
 		return key.Groth16(), nil
+	}
+	if _, paths := familyOf(args[0], nil); len(paths) > 1 {
+		return files.OpenWithMatrices(args[0], append(args, paths[1])[1])
 	}
 	key, err := circom.OpenKey(args[0])
 	if err != nil || len(args) == 1 {

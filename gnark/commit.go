@@ -2,7 +2,6 @@ package gnark
 
 import (
 	"context"
-	"errors"
 	"hash"
 	"math/big"
 	"slices"
@@ -10,6 +9,7 @@ import (
 	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
 
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
+	"github.com/provegraph/provegraph/gnark/internal/solve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 )
@@ -17,7 +17,7 @@ import (
 // foldingTag separates the hash that folds the proofs of knowledge.
 const foldingTag = "G16-BSB22"
 
-var errBadCommitment = &groth16.InputError{Err: errors.New("the constraint system is damaged: its commitments and their hints disagree")}
+var errBadCommitment = &groth16.InputError{Err: solve.ErrBadCommitment}
 
 // commitment is what the solver leaves of one Pedersen commitment.
 type commitment struct {
@@ -27,28 +27,28 @@ type commitment struct {
 
 // commit stands in for gnark's placeholder hint, whose inputs are the
 // commitment's number, its public values and its private ones.
-func (s *solving) commit(ctx context.Context, in, out []*big.Int) error {
+func (s *solving) commit(ctx context.Context, in []groth16.Scalar) (wire groth16.Scalar, _ error) {
 	all := s.key.shape.Commitments
-	if len(in) == 0 || len(out) != 1 || !in[0].IsUint64() || in[0].Uint64() >= uint64(len(all)) {
-		return errBadCommitment
+	if len(in) == 0 || !in[0].Less(groth16.Scalar{uint64(len(all))}) {
+		return wire, errBadCommitment
 	}
-	i := int(in[0].Uint64())
+	i := int(in[0][0])
 	firstPrivate := 1 + len(all[i].PublicAndCommitmentCommitted)
 	if len(in) != firstPrivate+len(all[i].PrivateCommitted) {
-		return errBadCommitment
+		return wire, errBadCommitment
 	}
 	point, knowledge, err := s.key.multiply(ctx, i, in[firstPrivate:])
 	if err != nil {
-		return err
+		return wire, err
 	}
 	// wire = hash(commitment ‖ public values)
 	message := gnarkview.Marshal(point)
 	for _, v := range in[1:firstPrivate] {
-		message = appendScalar(message, v)
+		message = appendScalar(message, v.Big())
 	}
-	s.commitments[i] = commitment{point, knowledge, hashToField(point.Curve(), &sharedHash{Hash: s.hash}, message)}
-	out[0].Set(s.commitments[i].wire.Big())
-	return nil
+	wire = hashToField(point.Curve(), &sharedHash{Hash: s.hash}, message)
+	s.commitments[i] = commitment{point, knowledge, wire}
+	return wire, nil
 }
 
 // proof adds the commitments, and one proof of knowledge for all of them.

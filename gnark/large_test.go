@@ -5,7 +5,10 @@ import (
 	"crypto/sha256"
 	"math/big"
 	"os"
+	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	secp "github.com/consensys/gnark-crypto/ecc/secp256k1/ecdsa"
 	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
@@ -20,7 +23,10 @@ import (
 	recursion "github.com/consensys/gnark/std/recursion/groth16"
 	"github.com/consensys/gnark/std/signature/ecdsa"
 	"github.com/consensys/gnark/test"
+	"github.com/sourcegraph/conc/pool"
 	"github.com/stretchr/testify/require"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/gnarktest"
@@ -132,11 +138,13 @@ func TestLargeGadgets(t *testing.T) {
 }
 
 // BenchmarkGadgets times whole proofs, solver included, by gnark's prover and by
-// ours on the default device. gnark's verifier checks each, off the clock.
+// ours on the default device, and then ours with many witnesses at once. gnark's
+// verifier checks each, off the clock.
 func BenchmarkGadgets(b *testing.B) {
 	defer logger.Set(logger.Logger())
 	logger.Disable()
-	prover, err := Open(Options{})
+	spans := tracetest.NewSpanRecorder()
+	prover, err := Open(Options{TracerProvider: sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans))})
 	require.NoError(b, err)
 	defer func() { require.NoError(b, prover.Close()) }()
 
@@ -169,9 +177,43 @@ func BenchmarkGadgets(b *testing.B) {
 			}
 			measure("gnark", func() (gnarkgroth16.Proof, error) { return gnarkgroth16.Prove(s.System, s.PK, w) })
 			measure("provegraph", func() (gnarkgroth16.Proof, error) { return prover.Prove(b.Context(), key, w) })
+			b.Run("many", func(b *testing.B) {
+				const many, atOnce = 128, 32
+				for b.Loop() {
+					spans.Reset()
+					proofs := pool.NewWithResults[gnarkgroth16.Proof]().WithErrors().WithMaxGoroutines(atOnce)
+					for range many {
+						proofs.Go(func() (gnarkgroth16.Proof, error) { return prover.Prove(b.Context(), key, w) })
+					}
+					all, err := proofs.Wait()
+					b.StopTimer()
+					require.NoError(b, err)
+					for _, proof := range all {
+						require.NoError(b, s.Verify(proof, w))
+					}
+					b.StartTimer()
+				}
+				b.ReportMetric(float64(many*b.N)/b.Elapsed().Seconds(), "proofs/s")
+				b.ReportMetric(100*busyShare(spans.Ended()), "%busy")
+			})
 		}
 	}
 	b.Run("SHA-256", compare(sha256Gadget))
 	b.Run("ECDSA", compare(ecdsaGadget))
 	b.Run("verifier", compare(verifierGadget))
+}
+
+// busyShare returns the share of the time in which some stage computes on the device, from the first that does to the last.
+func busyShare(spans []sdktrace.ReadOnlySpan) float64 {
+	spans = slices.DeleteFunc(spans, func(s sdktrace.ReadOnlySpan) bool {
+		return !slices.Contains([]string{"ntt", "h-msm", "split-msm", "tail-msm"}, strings.TrimPrefix(s.Name(), "commit-"))
+	})
+	slices.SortFunc(spans, func(x, y sdktrace.ReadOnlySpan) int { return x.StartTime().Compare(y.StartTime()) })
+	idle, end := time.Duration(0), spans[0].StartTime()
+	for _, s := range spans {
+		if idle += max(s.StartTime().Sub(end), 0); s.EndTime().After(end) {
+			end = s.EndTime()
+		}
+	}
+	return 1 - idle.Seconds()/end.Sub(spans[0].StartTime()).Seconds()
 }

@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"slices"
 
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
+	"github.com/provegraph/provegraph/gnark/internal/solve"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
+	"github.com/provegraph/provegraph/gpu/prepared"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/pipelines"
@@ -22,19 +25,29 @@ var leastOnCard = 1 << 12
 // loadedKey is a proving key on a device. It keeps neither gnark's key nor the
 // constraint system reachable.
 type loadedKey struct {
-	prover *Prover
-	view   gnarkview.Key
-	shape  gnarkview.Shape
-	main   *pipelines.Key
-	bases  []*device.Resident // for each commitment; nil for one that the CPU computes
+	prover  *Prover
+	view    gnarkview.Key
+	shape   gnarkview.Shape
+	program *solve.Program // of the system that the key's matrices are from
+	main    *pipelines.Key
+	bases   []*device.Resident // for each commitment; nil for one that the CPU computes
 }
 
-func (p *Prover) load(ctx context.Context, view gnarkview.Key, shape gnarkview.Shape) (*loadedKey, error) {
+func (p *Prover) load(ctx context.Context, view gnarkview.Key, system gnarkview.System) (*loadedKey, error) {
+	shape := system.Shape()
 	key, err := view.Groth16(shape)
 	if err != nil {
 		return nil, &groth16.InputError{Err: err}
 	}
-	k := &loadedKey{prover: p, view: view, shape: shape, bases: make([]*device.Resident, len(view.Bases))}
+	k := &loadedKey{prover: p, view: view, shape: shape, program: programOf(system), bases: make([]*device.Resident, len(view.Bases))}
+	isPrepared := false
+	if file, ok := gnarkview.FileOf(ctx); ok {
+		_, err := os.Stat(prepared.PathOf(file.Path()))
+		key.Backing, isPrepared = file, err == nil
+	}
+	if k.program.Unknown == "" && p.prover.Shortcuts().Prepared && (isPrepared || p.Backend().OnCard()) {
+		solve.AddMatrices(key, system, !isPrepared)
+	}
 	if k.main, err = p.prover.LoadProvingKey(ctx, key, nil); err != nil {
 		return nil, err
 	}

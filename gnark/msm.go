@@ -2,7 +2,6 @@ package gnark
 
 import (
 	"context"
-	"math/big"
 	"slices"
 
 	"go.opentelemetry.io/otel/trace"
@@ -11,7 +10,6 @@ import (
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
-	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -111,14 +109,7 @@ func solverHoldsCard(t graph.Topology) bool {
 }
 
 // multiply returns commitment i to the private values, and its proof of knowledge.
-func (k *loadedKey) multiply(ctx context.Context, i int, private []*big.Int) (commitment, knowledge curve.Point, err error) {
-	values := make([]curve.Scalar, len(private))
-	defer clear(values)
-	arith.Parallel(len(values), 1<<14, func(lo, hi int) {
-		for j := lo; j < hi; j++ {
-			values[j], _ = arith.ScalarFromBig(private[j]) // the solver's are less than r
-		}
-	})
+func (k *loadedKey) multiply(ctx context.Context, i int, values []curve.Scalar) (commitment, knowledge curve.Point, err error) {
 	if basis := k.basis(i); basis != nil {
 		sums, err := k.prover.commitments.Submit(ctx, commitmentJob{basis, values})
 		if err != nil {

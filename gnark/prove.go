@@ -31,7 +31,7 @@ func Prove(r1cs constraint.ConstraintSystem, pk gnarkgroth16.ProvingKey, fullWit
 	if err := cmp.Or(errSystem, errKey); err != nil {
 		return nil, &groth16.InputError{Err: err}
 	}
-	loaded, err := shared.load(anchor, view, system.Shape())
+	loaded, err := shared.load(anchor, view, system)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +53,7 @@ type resident struct {
 	key *loadedKey // nil until one has loaded
 }
 
-func (r *residence) load(anchor *uint64, view gnarkview.Key, shape gnarkview.Shape) (*loadedKey, error) {
+func (r *residence) load(anchor *uint64, view gnarkview.Key, system gnarkview.System) (*loadedKey, error) {
 	prover, place, err := r.placeOf(anchor)
 	if err != nil {
 		return nil, err
@@ -61,10 +61,10 @@ func (r *residence) load(anchor *uint64, view gnarkview.Key, shape gnarkview.Sha
 	place.mu.Lock()
 	defer place.mu.Unlock()
 	old := place.key
-	if old != nil && old.view.Same(view) && old.shape.Equal(shape) {
+	if old != nil && old.view.Same(view) && old.shape.Equal(system.Shape()) {
 		return old, nil
 	}
-	key, err := prover.load(context.Background(), view, shape)
+	key, err := prover.load(context.Background(), view, system)
 	if err != nil {
 		return nil, err
 	}

@@ -95,7 +95,7 @@ func (p *Prover) LoadKey(ctx context.Context, r1cs constraint.ConstraintSystem, 
 	if err := cmp.Or(errSystem, errKey); err != nil {
 		return nil, &groth16.InputError{Err: err}
 	}
-	loaded, err := p.load(ctx, view, system.Shape())
+	loaded, err := p.load(ctx, view, system)
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +118,7 @@ func (p *Prover) Adopt(key *Key) (*Key, error) {
 func (k *Key) Close() error { return k.loaded.close() }
 
 // Prove makes one proof. It blocks until the proof is done, or until ctx is and
-// the proof's memory is back. The solver notices ctx only when it calls a hint.
+// the proof's memory is back. A hint that is running is not interrupted.
 //
 // The error wraps a [*SolverError] if the witness does not satisfy the circuit, a
 // [*groth16.InputError] if an argument does not suit the key or a hint is

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"hash"
-	"math/big"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -16,22 +14,31 @@ import (
 	"github.com/consensys/gnark/backend/witness"
 	"github.com/consensys/gnark/constraint"
 	"github.com/consensys/gnark/constraint/solver"
-	"github.com/consensys/gnark/frontend/cs"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
+	"github.com/provegraph/provegraph/gnark/internal/solve"
 	"github.com/provegraph/provegraph/gpu/device"
-	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
-	"github.com/provegraph/provegraph/internal/hostmem"
 	"github.com/provegraph/provegraph/stages"
 )
 
-// solving is the source of one proof: it runs gnark's solver in the synthesize stage.
+// The attributes of the synthesize stage's span.
+const (
+	solverKey   = attribute.Key("provegraph.solver")
+	fallbackKey = attribute.Key("provegraph.solver.reason")
+	hintsKey    = attribute.Key("provegraph.solver.slow_hints")
+)
+
+// solving is the source of one proof: it solves the circuit in the synthesize stage.
 type solving struct {
 	key     *loadedKey
 	system  gnarkview.System
+	program *solve.Program
 	witness witness.Witness
+	inputs  []groth16.Scalar // the witness's values
 	options []solver.Option
 	hash    hash.Hash
 	vk      gnarkgroth16.VerifyingKey // nil for an unchecked proof
@@ -46,7 +53,8 @@ var _ stages.SizedSynthesizer = (*solving)(nil)
 
 func newSolving(key *Key, w witness.Witness, options []backend.ProverOption) (*solving, error) {
 	shape := key.loaded.shape
-	switch c, n, err := gnarkview.Witness(w); {
+	c, inputs, err := gnarkview.Witness(w)
+	switch n := len(inputs); {
 	case err != nil:
 		return nil, err
 	case c != shape.Curve:
@@ -54,7 +62,7 @@ func newSolving(key *Key, w witness.Witness, options []backend.ProverOption) (*s
 	case n != shape.Public+len(key.system.Secret):
 		return nil, fmt.Errorf("the witness has %d values, and the circuit takes %d public and %d secret", n, shape.Public, len(key.system.Secret))
 	}
-	s := &solving{key: key.loaded, system: key.system, witness: w, commitments: make([]commitment, len(shape.Commitments))}
+	s := &solving{key: key.loaded, system: key.system, program: programOf(key.system), witness: w, inputs: inputs, commitments: make([]commitment, len(shape.Commitments))}
 	config, err := backend.NewProverConfig()
 	if err != nil {
 		return nil, err
@@ -76,26 +84,21 @@ func newSolving(key *Key, w witness.Witness, options []backend.ProverOption) (*s
 	return s, nil
 }
 
-// Rows is never 0, which would leave a and b to matrices that the key lacks.
-func (s *solving) Rows() int { return max(s.key.shape.Rows+s.bindingRows(), 1) }
-
-// bindingRows counts the rows v * 0 = 0 that snarkjs adds after the constraints, one
-// for the constant and one for each public wire. Only a converted zkey has them.
-func (s *solving) bindingRows() int {
-	if s.key.main.Groth16().Form != groth16.CosetValues {
-		return 0
+// Rows is 0 if the device evaluates a and b, which it does from the matrices of the key's own system.
+func (s *solving) Rows() int {
+	if key := s.key.main.Groth16(); !key.HasMatrices() || s.program != s.key.program || !s.key.prover.prover.Shortcuts().Prepared {
+		return max(s.key.shape.Rows+solve.BindingRows(key), 1)
 	}
-	return s.key.shape.Public + 1
+	return 0
 }
 
-// WorkingBytes counts the solver's wires, its a, b and c, and the commitments'
-// values and MSMs. What other hints allocate is unknown.
+// WorkingBytes counts the solver's own memory, and the commitments' MSMs. What hints allocate is unknown.
 func (s *solving) WorkingBytes() int64 {
-	const bigInt = 112 // with its words and the pointer to it
-	shape := s.key.shape
-	size := int64(shape.Wires)*(arith.ScalarSize+1) + 3*int64(s.key.main.Groth16().Domain.Size())*arith.ScalarSize
+	shape, size := s.key.shape, s.program.WorkingBytes()
+	if s.program.Unknown != "" {
+		size = s.fallbackBytes()
+	}
 	for i, c := range shape.Commitments {
-		size += int64(len(c.PrivateCommitted)) * (bigInt + arith.ScalarSize)
 		if s.key.basis(i) == nil {
 			size += device.HostMSMBytes(shape.Curve, len(c.PrivateCommitted))
 		}
@@ -105,9 +108,18 @@ func (s *solving) WorkingBytes() int64 {
 
 // Synthesize implements [stages.Synthesizer].
 func (s *solving) Synthesize(ctx context.Context, key *groth16.ProvingKey, dst stages.Values) error {
-	solution, err := s.solve(ctx, true)
-	if e, ok := errors.AsType[*SolverError](err); ok && e.Constraint < 0 && e.Hint == "" && s.ranFastHints {
-		solution, err = s.solve(ctx, false) // only a guarded hint gives its name
+	span, run := trace.SpanFromContext(ctx), s.runProgram
+	if s.program.Unknown == "" {
+		span.SetAttributes(solverKey.String("compiled"))
+	} else {
+		span.SetAttributes(solverKey.String("gnark"), fallbackKey.String(s.program.Unknown))
+		run = s.runGnarks
+	}
+	clear(dst.A)
+	clear(dst.B)
+	err := run(ctx, dst)
+	if e, ok := errors.AsType[*SolverError](err); ok {
+		e.advice = s.system.Advice()
 	}
 	if err != nil {
 		return err
@@ -115,90 +127,61 @@ func (s *solving) Synthesize(ctx context.Context, key *groth16.ProvingKey, dst s
 	if slices.ContainsFunc(s.commitments, func(c commitment) bool { return c.point == groth16.Point{} }) {
 		return errBadCommitment
 	}
-	arith.ID(key.Curve).Fr().FromMontgomeryVector(dst.Witness, solution.W)
-	dst.A[0], dst.B[0] = groth16.Scalar{}, groth16.Scalar{} // for a circuit without constraints
-	hostmem.Copy(arith.Bytes(dst.A[:len(solution.A)]), arith.Bytes(solution.A))
-	hostmem.Copy(arith.Bytes(dst.B[:len(solution.B)]), arith.Bytes(solution.B))
-	copy(dst.A[len(solution.A):], solution.W[:s.bindingRows()])
-	clear(dst.B[len(solution.B):][:s.bindingRows()])
+	if dst.A != nil {
+		arith.ID(key.Curve).Fr().ToMontgomeryVector(dst.A[s.key.shape.Rows:][:solve.BindingRows(key)], dst.Witness[:solve.BindingRows(key)])
+	}
 	return nil
 }
 
-// solve runs gnark's solver. With fast, the hints that it has fast versions of are not guarded.
-func (s *solving) solve(ctx context.Context, fast bool) (gnarkview.Solution, error) {
-	options := make([]solver.Option, 0, len(s.options)+1)
-	for _, option := range s.options {
-		options = append(options, func(c *solver.Config) error {
-			if err := option(c); err != nil {
-				return stopped{&groth16.InputError{Err: fmt.Errorf("a solver option: %w", err)}}
-			}
-			return nil
-		})
+// runProgram fills in the wires and the constraints' a and b with the compiled solver.
+func (s *solving) runProgram(ctx context.Context, dst stages.Values) error {
+	config, err := solver.NewConfig(s.options...)
+	if err != nil {
+		return badOption(err)
 	}
-	solution, err := s.system.Solve(s.witness, append(options, func(c *solver.Config) error { return s.bindHints(ctx, c.HintFunctions, fast) })...)
-	if err == nil {
-		return solution, nil
+	if err := s.checkHints(config.HintFunctions); err != nil {
+		return err
 	}
-	err = withoutValues(err)
-	if e, ok := errors.AsType[*SolverError](err); ok {
-		e.advice = s.system.Advice()
+	slow, err := s.program.Run(ctx, solve.Job{
+		System: s.system, Config: config, Inputs: s.inputs, Wires: dst.Witness, A: dst.A, B: dst.B,
+		Commit: func(in []groth16.Scalar) (groth16.Scalar, error) { return s.commit(ctx, in) },
+	})
+	if len(slow) > 0 {
+		trace.SpanFromContext(ctx).SetAttributes(hintsKey.StringSlice(slow))
 	}
-	return solution, err
+	if e, ok := errors.AsType[*solve.UnsatisfiedError](err); ok {
+		return &SolverError{Constraint: e.Row}
+	}
+	if e, ok := errors.AsType[*solve.HintError](err); ok {
+		return &SolverError{Constraint: -1, Hint: e.Name, cause: e.Err}
+	}
+	if errors.Is(err, solve.ErrBadCommitment) {
+		return errBadCommitment
+	}
+	if fr := arith.ID(s.system.Curve).Fr(); err == nil {
+		fr.ToMontgomeryVector(dst.A, dst.A)
+		fr.ToMontgomeryVector(dst.B, dst.B)
+	}
+	return err
 }
 
-// stopped takes an error that is safe to print through the solver.
-type stopped struct{ error }
-
-func withoutValues(err error) error {
-	if e, ok := errors.AsType[stopped](err); ok {
-		return e.error
-	}
-	if i, ok := gnarkview.UnsatisfiedConstraint(err); ok {
-		return &SolverError{Constraint: i}
-	}
-	return &SolverError{Constraint: -1}
+func badOption(err error) error {
+	return &groth16.InputError{Err: fmt.Errorf("a solver option: %w", err)}
 }
 
-// bindHints adds the commitments' hint, guards the others, and names those missing.
-func (s *solving) bindHints(ctx context.Context, hints map[solver.HintID]solver.Hint, fast bool) error {
+// checkHints names those that the circuit needs and that are missing.
+func (s *solving) checkHints(hints map[solver.HintID]solver.Hint) error {
 	var missing []string
-	gkr := s.system.GKRHints()
+	gkr := s.system.GKRHints() // which gnark's solver adds
 	for id, name := range s.system.MHintsDependencies {
-		switch hint := hints[id]; {
-		case id == solver.GetHintID(cs.Bsb22CommitmentComputePlaceholder):
-			hints[id] = guard(ctx, func(_ *big.Int, in, out []*big.Int) error { return s.commit(ctx, in, out) }, func(err error) error { return err })
-		case slices.Contains(gkr, id): // the solver adds them
-		case hint == nil:
+		if hints[id] == nil && id != solve.CommitmentHint && !slices.Contains(gkr, id) {
 			missing = append(missing, name)
-		case fast && gnarkview.IsFast(name) && solver.GetHintName(hint) == name: // not one that an option replaced
-			s.ranFastHints = true
-		default:
-			hints[id] = guard(ctx, hint, func(err error) error { return &SolverError{Constraint: -1, Hint: name, cause: err} })
 		}
 	}
-	if len(missing) > 0 {
-		slices.Sort(missing)
-		text := "the circuit needs hints that this program has not registered: " + strings.Join(missing, ", ")
-		return stopped{&groth16.InputError{Err: errors.New(withAdvice(text, s.system.Advice()))}}
+	if len(missing) == 0 {
+		return nil
 	}
-	return nil
-}
-
-// guard makes a hint heed ctx, and catches its panic, which on one of the
-// solver's goroutines would end the process. explain words either kind of failure.
-func guard(ctx context.Context, hint solver.Hint, explain func(error) error) solver.Hint {
-	return func(field *big.Int, in, out []*big.Int) (err error) {
-		if ctx.Err() != nil {
-			return stopped{context.Cause(ctx)}
-		}
-		defer func() {
-			if value := recover(); value != nil {
-				err = &graph.PanicError{Value: value, Stack: debug.Stack()}
-			}
-			if err != nil {
-				err = stopped{explain(err)}
-			}
-		}()
-		return hint(field, in, out)
-	}
+	slices.Sort(missing)
+	text := "the circuit needs hints that this program has not registered: " + strings.Join(missing, ", ")
+	return &groth16.InputError{Err: errors.New(withAdvice(text, s.system.Advice()))}
 }

@@ -22,6 +22,9 @@ const place = 1 << 10
 // measureBatches asks each stage that gathers about the item.
 func (it *item) measureBatches() (err error) {
 	it.room = place
+	if light, ok := it.input.(stage.Light); ok {
+		it.room /= min(max(light.Share(), 1), place)
+	}
 	for i := range it.tasks {
 		t := &it.tasks[i]
 		n := t.station.nodes[0]
@@ -46,7 +49,7 @@ func askBatch(n *node, t *task) (b stage.Batch, err error) {
 	return b, err
 }
 
-// isSmall reports whether some stage may gather the item.
+// isSmall reports whether the item is light, or some stage may gather it.
 func (it *item) isSmall() bool { return it.room < place }
 
 // suits reports whether other, which waits in the same line, can join t's batch.

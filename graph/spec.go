@@ -42,7 +42,8 @@ type Node struct {
 	// while other items are on their way to the stage, and never if it is urgent.
 	BatchWait time.Duration
 	// SmallWorkers, if it is above Workers, is how many items the stage works on at once
-	// as long as no more than Workers are large. An item is small if some stage may gather it.
+	// as long as no more than Workers are large. An item is small if some stage may gather it,
+	// or if it is [stage.Light].
 	SmallWorkers int
 }
 

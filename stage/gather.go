@@ -25,6 +25,13 @@ type Batch struct {
 	Size int
 }
 
+// Light is implemented by a graph's input that may be small although it is not gathered.
+type Light interface {
+	// Share is how many such items take one place in a queue. Above 1, the item also
+	// gets the workers that a stage has for small items.
+	Share() int
+}
+
 // A Result is one item's outcome in a batch. An error fails that item's job and no other.
 type Result[T any] struct {
 	Value T

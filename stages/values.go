@@ -1,6 +1,8 @@
 package stages
 
 import (
+	"runtime"
+
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
 )
@@ -27,6 +29,16 @@ func (p Partition) TakenShortcuts() gpu.Shortcuts { return p.Shortcuts }
 func (p Partition) packed() bool {
 	_, can := p.Source.(PackedSynthesizer)
 	return p.Pack && can && p.Key.Groth16().Packing != nil && p.Source.Rows() == 0
+}
+
+// Share implements [stage.Light]. A card proves a key of up to 2^22 rows faster than four cores
+// compute its witnesses, and those are small enough for every core to hold one.
+func (p Partition) Share() int {
+	const mostLogSize, defaultWorkers = 22, 4
+	if p.Key == nil || !p.Key.Backend().OnCard() || p.Key.Groth16().Domain.LogSize > mostLogSize {
+		return 1
+	}
+	return runtime.GOMAXPROCS(0) / defaultWorkers
 }
 
 // ProvingKey implements [gpu.Keyed].

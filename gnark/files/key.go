@@ -15,6 +15,7 @@ import (
 	"github.com/provegraph/provegraph/gnark"
 	"github.com/provegraph/provegraph/gnark/internal/gnarkfile"
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
+	"github.com/provegraph/provegraph/gnark/internal/solve"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/inputfile"
@@ -93,14 +94,17 @@ func (k *key) Load(ctx context.Context, g *family.Graphs, _ gpu.Progress) error 
 		return err
 	}
 	c, _ := k.circuit() // which Open has read
-	k.loaded, err = prover.LoadKey(ctx, c.r1cs, k.pk)
+	k.loaded, err = prover.LoadKey(gnarkview.WithFile(ctx, gnarkview.File(k.pkPath)), c.r1cs, k.pk)
 	return err
 }
 
-// HostBytes counts the wires, a and b, and the solver's own copies with c.
+// HostBytes counts the wires, a and b, and the solver's own memory. gnark's solver has copies of them, with c.
 func (k *key) HostBytes() int64 {
 	c, _ := k.circuit() // which Open has read
 	shape := c.system.Shape()
+	if program, err := solve.For(c.system); err == nil && program.Unknown == "" {
+		return gpu.VectorBytes(shape.Wires) + 2*gpu.VectorBytes(shape.Rows) + program.WorkingBytes()
+	}
 	return 2*gpu.VectorBytes(shape.Wires) + 5*gpu.VectorBytes(shape.Rows)
 }
 

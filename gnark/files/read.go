@@ -2,6 +2,7 @@ package files
 
 import (
 	"cmp"
+	"errors"
 	"hash"
 
 	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/provegraph/provegraph/gnark/internal/gnarkfile"
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
+	"github.com/provegraph/provegraph/gnark/internal/solve"
 	"github.com/provegraph/provegraph/groth16"
 )
 
@@ -55,4 +57,25 @@ func readProvingKey(path string, shape func(gnarkview.Key) gnarkview.Shape) (gna
 func newHash(name string, c groth16.Curve) (hash.Hash, error) {
 	h, err := gnarkfile.NewHash(cmp.Or(name, "default"), c)
 	return h, about("", err)
+}
+
+// OpenWithMatrices reads a proving key and gives it the matrices of its constraint system, as
+// package gpu/prepared needs them.
+func OpenWithMatrices(keyPath, systemPath string) (*groth16.ProvingKey, error) {
+	_, system, err := readSystem(systemPath)
+	if err != nil {
+		return nil, err
+	}
+	program, err := solve.For(system)
+	if err == nil && program.Unknown != "" {
+		err = errors.New("its key cannot be prepared, because " + program.Unknown)
+	}
+	if err != nil {
+		return nil, about(systemPath, err)
+	}
+	_, key, err := readProvingKey(keyPath, func(gnarkview.Key) gnarkview.Shape { return system.Shape() })
+	if err == nil {
+		solve.AddMatrices(key, system, false)
+	}
+	return key, err
 }

@@ -119,7 +119,7 @@ func (d description) translate(body []byte) ([]byte, error) {
 func (d description) restore(blueprints []constraint.Blueprint) {
 	for i, b := range d.Blueprints {
 		if isBatchInverse(b) && !gnarkview.Reworked(gnark.Version) {
-			blueprints[i] = batchInverse{blueprints[i]}
+			blueprints[i] = gnarkview.BatchInverse{Blueprint: blueprints[i]}
 		}
 	}
 }

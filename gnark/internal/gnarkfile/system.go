@@ -14,6 +14,7 @@ import (
 	"github.com/consensys/gnark/constraint"
 
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
+	"github.com/provegraph/provegraph/gnark/internal/solve"
 )
 
 // newestKnown is the newest gnark whose files have been tried.
@@ -98,5 +99,7 @@ func decodeSystem(data []byte, compiled semver.Version) (constraint.ConstraintSy
 		return nil, err
 	}
 	d.restore(system.Blueprints)
-	return cs, damaged(rehearse(system, cs, d.Blueprints))
+	// gnark's solver panics where a system is wrong, and on its own goroutines that would end the process.
+	_, err = solve.For(system)
+	return cs, damaged(err)
 }

@@ -33,12 +33,12 @@ type binding struct {
 	marshal     func(groth16.Point) []byte
 	proof       func(p groth16.Proof, commitments []groth16.Point, knowledge groth16.Point) gnark.Proof
 	commitments func(gnark.Proof) int
-	witnessLen  func(witness.Witness) (int, bool)
+	witness     func(witness.Witness) ([]groth16.Scalar, bool)
 	unsatisfied func(error) (int, bool)
 
 	key          func(groth16.Curve, gnark.ProvingKey) (k Key, anchor *uint64, ok bool)
 	verifyingKey func(groth16.Curve, gnark.VerifyingKey) (verifyingParts, bool)
-	system       func(constraint.ConstraintSystem) (*constraint.System, solveFunc, bool)
+	system       func(constraint.ConstraintSystem) (*constraint.System, []groth16.Scalar, solveFunc, bool)
 }
 
 // bindings has a row for each supported curve.
@@ -52,7 +52,7 @@ var bindings = map[groth16.Curve]binding{
 			return &bngnark.Proof{Ar: g1[0], Bs: native[bn.G2Affine](p.B)[0], Krs: g1[1], CommitmentPok: g1[2], Commitments: native[bn.G1Affine](commitments...)}
 		},
 		commitments: func(p gnark.Proof) int { return len(p.(*bngnark.Proof).Commitments) },
-		witnessLen:  witnessLen[bnfr.Vector],
+		witness:     witnessValues[bnfr.Vector],
 		unsatisfied: errorField(func(e *bncs.UnsatisfiedConstraintError) int { return e.CID }),
 		key: func(c groth16.Curve, pk gnark.ProvingKey) (k Key, anchor *uint64, ok bool) {
 			p, _ := pk.(*bngnark.ProvingKey)
@@ -77,12 +77,12 @@ var bindings = map[groth16.Curve]binding{
 				g1(c, v.G1.Alpha), g1(c, v.G1.K...), g2(c, v.G2.Beta, v.G2.Gamma, v.G2.Delta), v.PublicAndCommitmentCommitted, len(v.CommitmentKeys),
 			}, true
 		},
-		system: func(cs constraint.ConstraintSystem) (*constraint.System, solveFunc, bool) {
+		system: func(cs constraint.ConstraintSystem) (*constraint.System, []groth16.Scalar, solveFunc, bool) {
 			r, _ := cs.(*bncs.R1CS)
 			if r == nil {
-				return nil, nil, false
+				return nil, nil, nil, false
 			}
-			return &r.System, func(w witness.Witness, options ...solver.Option) (Solution, error) {
+			return &r.System, scalars(r.Coefficients), func(w witness.Witness, options ...solver.Option) (Solution, error) {
 				own := *r
 				own.Blueprints = ownBlueprints(r.Blueprints)
 				solved, err := own.Solve(w, options...)
@@ -102,7 +102,7 @@ var bindings = map[groth16.Curve]binding{
 			return &blsgnark.Proof{Ar: g1[0], Bs: native[bls.G2Affine](p.B)[0], Krs: g1[1], CommitmentPok: g1[2], Commitments: native[bls.G1Affine](commitments...)}
 		},
 		commitments: func(p gnark.Proof) int { return len(p.(*blsgnark.Proof).Commitments) },
-		witnessLen:  witnessLen[blsfr.Vector],
+		witness:     witnessValues[blsfr.Vector],
 		unsatisfied: errorField(func(e *blscs.UnsatisfiedConstraintError) int { return e.CID }),
 		key: func(c groth16.Curve, pk gnark.ProvingKey) (k Key, anchor *uint64, ok bool) {
 			p, _ := pk.(*blsgnark.ProvingKey)
@@ -127,12 +127,12 @@ var bindings = map[groth16.Curve]binding{
 				g1(c, v.G1.Alpha), g1(c, v.G1.K...), g2(c, v.G2.Beta, v.G2.Gamma, v.G2.Delta), v.PublicAndCommitmentCommitted, len(v.CommitmentKeys),
 			}, true
 		},
-		system: func(cs constraint.ConstraintSystem) (*constraint.System, solveFunc, bool) {
+		system: func(cs constraint.ConstraintSystem) (*constraint.System, []groth16.Scalar, solveFunc, bool) {
 			r, _ := cs.(*blscs.R1CS)
 			if r == nil {
-				return nil, nil, false
+				return nil, nil, nil, false
 			}
-			return &r.System, func(w witness.Witness, options ...solver.Option) (Solution, error) {
+			return &r.System, scalars(r.Coefficients), func(w witness.Witness, options ...solver.Option) (Solution, error) {
 				own := *r
 				own.Blueprints = ownBlueprints(r.Blueprints)
 				solved, err := own.Solve(w, options...)
@@ -155,7 +155,7 @@ func errorField[E error](read func(E) int) func(error) (int, bool) {
 	}
 }
 
-func witnessLen[V bnfr.Vector | blsfr.Vector](w witness.Witness) (int, bool) {
+func witnessValues[V ~[]E, E bnfr.Element | blsfr.Element](w witness.Witness) ([]groth16.Scalar, bool) {
 	v, ok := w.Vector().(V)
-	return len(v), ok
+	return scalars(v), ok
 }

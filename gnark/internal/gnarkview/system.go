@@ -17,6 +17,8 @@ import (
 type System struct {
 	*constraint.System
 	Curve groth16.Curve
+	// Coefficients are in Montgomery form.
+	Coefficients []groth16.Scalar
 	// Solve returns the solver's own errors, which print private values.
 	Solve solveFunc
 }
@@ -30,13 +32,13 @@ type Solution struct{ W, A, B []groth16.Scalar }
 // SystemOf returns the view of a constraint system.
 func SystemOf(cs constraint.ConstraintSystem) (System, error) {
 	for c, b := range bindings {
-		system, solve, ok := b.system(cs)
+		system, coefficients, solve, ok := b.system(cs)
 		switch {
 		case !ok:
 		case system.Type != constraint.SystemR1CS:
 			return System{}, ErrNotR1CS
 		default:
-			return System{system, c, solve}, nil
+			return System{system, c, coefficients, solve}, nil
 		}
 	}
 	return System{}, unsupported("constraint system", cs)

@@ -45,17 +45,17 @@ func Proof(p groth16.Proof, commitments []groth16.Point, knowledge groth16.Point
 // Commitments returns how many commitments a proof on a supported curve has.
 func Commitments(proof gnark.Proof) int { return bindings[CurveOf(proof.CurveID())].commitments(proof) }
 
-// Witness returns the curve of a witness, and how many values it has.
-func Witness(w witness.Witness) (groth16.Curve, int, error) {
+// Witness returns the curve of a witness, and its values in Montgomery form.
+func Witness(w witness.Witness) (groth16.Curve, []groth16.Scalar, error) {
 	if w == nil {
-		return 0, 0, errors.New("the witness is nil")
+		return 0, nil, errors.New("the witness is nil")
 	}
 	for c, b := range bindings {
-		if n, ok := b.witnessLen(w); ok {
-			return c, n, nil
+		if values, ok := b.witness(w); ok {
+			return c, values, nil
 		}
 	}
-	return 0, 0, fmt.Errorf("the witness is for %s", Neither())
+	return 0, nil, fmt.Errorf("the witness is for %s", Neither())
 }
 
 // Neither words a curve that is not supported: "neither bn254 nor bls12-381".

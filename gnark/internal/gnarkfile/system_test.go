@@ -20,6 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
+	"github.com/provegraph/provegraph/gnark/internal/solve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/gnarktest"
 )
@@ -105,8 +106,8 @@ func TestASystemThatWouldCrashTheSolverIsRefused(t *testing.T) {
 	}
 }
 
-func TestTheInstructionsOfNewerVersionsAreRehearsed(t *testing.T) {
-	read := func() (gnarkview.System, constraint.ConstraintSystem, []cbor.RawTag) {
+func TestTheInstructionsOfNewerVersionsAreChecked(t *testing.T) {
+	read := func() (gnarkview.System, []cbor.RawTag) {
 		path := gnarktest.Written{Version: gnarktest.Newest, Circuit: "lookup"}.System()
 		cs, err := ReadSystem(path)
 		require.NoError(t, err)
@@ -116,31 +117,33 @@ func TestTheInstructionsOfNewerVersionsAreRehearsed(t *testing.T) {
 		require.NoError(t, err)
 		d, err := decodeCBOR[description](sections(&cursor{rest: data})[3])
 		require.NoError(t, err)
-		return system, cs, d.Blueprints
+		return system, d.Blueprints
 	}
 	t.Run("a batch inversion of an unknown wire", func(t *testing.T) {
-		s, cs, tags := read()
+		s, tags := read()
 		i := slices.IndexFunc(s.Instructions, func(in constraint.PackedInstruction) bool { return isBatchInverse(tags[in.BlueprintID]) })
 		s.GetInstruction(i).Calldata[4] = 1 << 20
-		require.ErrorIs(t, rehearse(s, cs, tags), errIndex)
+		_, err := solve.Compile(s)
+		require.ErrorIs(t, err, solve.ErrIndex)
 	})
 	for _, name := range []string{gnarkview.CountHint, gnarkview.DecomposeHint} {
 		if !gnarkview.IsFast(name) {
 			continue
 		}
 		t.Run("a size of zero for "+name, func(t *testing.T) {
-			s, cs, tags := read()
+			s, tags := read()
 			for i, in := range s.Instructions {
 				if data := s.GetInstruction(i).Calldata; tags[in.BlueprintID].Number == tagHint && s.MHintsDependencies[solver.HintID(data[1])] == name {
 					data[7] = constraint.CoeffIdZero // after three words, and a sum of one term
 				}
 			}
-			require.ErrorContains(t, rehearse(s, cs, tags), "has no size")
+			_, err := solve.Compile(s)
+			require.ErrorContains(t, err, "has no size")
 		})
 	}
 }
 
-// FuzzSystem holds that the solver gets through any system that is accepted.
+// FuzzSystem holds that gnark's solver and ours get through any system that is accepted.
 func FuzzSystem(f *testing.F) {
 	logger.Disable()
 	for _, circuit := range []frontend.Circuit{new(gnarktest.Square), new(gnarktest.Committed), new(everything)} {
@@ -177,6 +180,15 @@ func FuzzSystem(f *testing.F) {
 			}))
 		}
 		require.NotPanics(t, func() { _, _ = system.Solve(w, options...) })
+
+		program, err := solve.For(system)
+		require.NoError(t, err)
+		config, err := solver.NewConfig(options...)
+		require.NoError(t, err)
+		inputs := slices.Repeat([]groth16.Scalar{{3}}, len(system.Public)+len(system.Secret)-1)
+		job := solve.Job{System: system, Config: config, Inputs: inputs, Wires: make([]groth16.Scalar, system.Shape().Wires)}
+		job.Commit = func([]groth16.Scalar) (groth16.Scalar, error) { return groth16.Scalar{1}, nil }
+		require.NotPanics(t, func() { _, _ = program.Run(t.Context(), job) })
 	})
 }
 

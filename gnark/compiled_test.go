@@ -1,0 +1,285 @@
+package gnark
+
+import (
+	"bytes"
+	"fmt"
+	"math/big"
+	"math/rand/v2"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/consensys/gnark/backend"
+	"github.com/consensys/gnark/constraint"
+	"github.com/consensys/gnark/constraint/solver"
+	"github.com/consensys/gnark/frontend"
+	"github.com/consensys/gnark/frontend/cs/r1cs"
+	"github.com/consensys/gnark/std/lookup/logderivlookup"
+	"github.com/consensys/gnark/std/math/cmp"
+	"github.com/consensys/gnark/std/rangecheck"
+	"github.com/rs/zerolog"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
+	"github.com/provegraph/provegraph/gnark/internal/solve"
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/gnarktest"
+)
+
+// bothSolvers runs gnark's solver and ours on one circuit, with the same masks and commitments.
+type bothSolvers struct {
+	system  gnarkview.System
+	program *solve.Program
+	options []solver.Option
+}
+
+func newBothSolvers(t testing.TB, c groth16.Curve, circuit frontend.Circuit) bothSolvers {
+	cs, err := frontend.Compile(c.Modulus(), r1cs.NewBuilder, circuit, frontend.IgnoreUnconstrainedInputs())
+	require.NoError(t, err)
+	var b bothSolvers
+	b.system, err = gnarkview.SystemOf(cs)
+	require.NoError(t, err)
+	b.program, err = solve.For(b.system)
+	require.NoError(t, err)
+	require.Empty(t, b.program.Unknown)
+	for id, name := range b.system.MHintsDependencies {
+		if strings.HasSuffix(name, "hints.Randomize") || id == solve.CommitmentHint {
+			b.options = append(b.options, solver.OverrideHint(id, func(_ *big.Int, in, out []*big.Int) error {
+				values := make([]groth16.Scalar, len(in))
+				for i, v := range in {
+					values[i] = c.ScalarFromBig(v)
+				}
+				digest, err := b.digest(values)
+				out[0].Set(digest.Big())
+				return err
+			}))
+		}
+	}
+	return b
+}
+
+func (b bothSolvers) digest(values []groth16.Scalar) (groth16.Scalar, error) {
+	return hashToField(b.system.Curve, gnarkview.NewHash(b.system.Curve, "test"), arith.Bytes(values)), nil
+}
+
+func (b bothSolvers) job(t testing.TB, assignment frontend.Circuit, options ...solver.Option) solve.Job {
+	config, err := solver.NewConfig(append(options, b.options...)...)
+	require.NoError(t, err)
+	_, inputs, err := gnarkview.Witness(gnarktest.Setup{Curve: b.system.Curve}.Witness(t, assignment))
+	require.NoError(t, err)
+	shape := b.system.Shape()
+	used := func(n int) []groth16.Scalar {
+		values := make([]groth16.Scalar, n)
+		for i := range values {
+			values[i][1] = 7
+		}
+		return values
+	}
+	return solve.Job{System: b.system, Config: config, Commit: b.digest, Inputs: inputs, Wires: used(shape.Wires), A: used(shape.Rows), B: used(shape.Rows)}
+}
+
+// compare requires the same wires, rows and printed text of both, or the same failure.
+func (b bothSolvers) compare(t *testing.T, assignment frontend.Circuit) (solved bool, slow []string) {
+	var theirLog, ourLog bytes.Buffer
+	w := gnarktest.Setup{Curve: b.system.Curve}.Witness(t, assignment)
+	want, theirs := b.system.Solve(w, append(b.options, solver.WithLogger(zerolog.New(&theirLog)), solver.WithNbTasks(1))...)
+	job := b.job(t, assignment, solver.WithLogger(zerolog.New(&ourLog)), solver.WithNbTasks(4))
+	slow, ours := b.program.Run(t.Context(), job)
+	if theirs != nil {
+		require.Error(t, ours, theirs)
+		if row, ok := gnarkview.UnsatisfiedConstraint(theirs); ok && !strings.Contains(theirs.Error(), "query element not in table") {
+			if e := new(solve.UnsatisfiedError); strings.Contains(theirs.Error(), "⋅") {
+				require.ErrorAs(t, ours, &e, theirs)
+				require.Equal(t, row, e.Row)
+			}
+		}
+		return false, slow
+	}
+	require.NoError(t, ours)
+	fr := arith.ID(b.system.Curve).Fr()
+	for name, pair := range map[string][2][]groth16.Scalar{"wire": {want.W, job.Wires}, "a": {want.A, job.A}, "b": {want.B, job.B}} {
+		require.Len(t, pair[1], len(pair[0]))
+		for i, v := range pair[0] {
+			if fr.FromMontgomery(v) != pair[1][i] {
+				require.Failf(t, "the solvers differ", "%s %d is %v, not %v", name, i, pair[1][i].Big(), fr.FromMontgomery(v).Big())
+			}
+		}
+	}
+	require.Equal(t, theirLog.String(), ourLog.String())
+	return true, slow
+}
+
+var largeGadgets = map[string]largeGadget{"SHA-256": sha256Gadget, "ECDSA": ecdsaGadget, "verifier": verifierGadget}
+
+func TestStandardGadgetsHaveGnarksWires(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
+	for name, gadget := range largeGadgets {
+		for _, c := range curves {
+			if name == "verifier" && c != groth16.BN254 {
+				continue
+			}
+			t.Run(name+" on "+c.String(), func(t *testing.T) {
+				circuit, assignment := gadget(t)
+				solved, slow := newBothSolvers(t, c, circuit).compare(t, assignment)
+				require.True(t, solved)
+				// A few of the verifier's polynomials have limbs of more than 256 bits.
+				require.Subset(t, map[string][]string{"verifier": {gnarkview.Module + "std/math/emulated.polyMvHint"}}[name], slow)
+			})
+		}
+	}
+}
+
+// randomCircuit applies random operations to the values so far. Some of them fail for some inputs.
+func randomCircuit(seed uint64) *gadget {
+	return newGadget(func(api frontend.API, x, y frontend.Variable) error {
+		random, values := rand.New(rand.NewPCG(seed, 0)), []frontend.Variable{x, y, api.Mul(x, y)}
+		pick := func() frontend.Variable { return values[random.IntN(len(values))] }
+		constant := func() frontend.Variable {
+			return []frontend.Variable{1, 2, -1, -3, random.Uint64(), new(big.Int).Lsh(big.NewInt(5), 200)}[random.IntN(6)]
+		}
+		low := func(n int) frontend.Variable {
+			return api.FromBinary(api.ToBinary(api.Add(pick(), api.Mul(x, x)))[:n]...)
+		}
+		table, total := logderivlookup.New(api), x
+		for range 4 {
+			table.Insert(api.Mul(pick(), constant()))
+		}
+		table.Lookup(low(2))
+		for range 80 {
+			var v frontend.Variable
+			switch random.IntN(16) {
+			case 0:
+				v = api.Add(pick(), pick(), constant())
+			case 1:
+				v = api.Sub(api.Mul(pick(), constant()), pick())
+			case 2, 3:
+				v = api.Mul(pick(), pick())
+			case 4:
+				v = api.DivUnchecked(api.Mul(pick(), y), y) // 0 / 0 for some
+			case 5:
+				v = api.Inverse(api.Add(api.Mul(pick(), x), 77))
+			case 6:
+				v = api.Select(api.IsZero(pick()), pick(), pick())
+			case 7:
+				v = api.Xor(low(1), low(1))
+			case 8:
+				v = low(1 + random.IntN(70))
+				rangecheck.New(api).Check(v, 70)
+			case 9:
+				table.Insert(pick())
+				v = table.Lookup(low(2))[0]
+			case 10:
+				v = cmp.IsLess(api, low(9), low(9))
+			case 11:
+				api.Println("value", pick(), constant())
+				continue
+			case 12:
+				if random.IntN(8) == 0 {
+					api.AssertIsEqual(api.Mul(api.Sub(x, 1), api.Sub(x, 3), y, api.IsZero(api.Sub(x, 2))), 0)
+				}
+				continue
+			default: // a long sum that is shared
+				total = api.Add(total, api.Mul(api.Mul(total, total), constant()), api.Mul(pick(), x))
+				v = total
+			}
+			values = append(values, v)
+		}
+		return nil
+	})
+}
+
+func TestRandomCircuitsHaveGnarksWires(t *testing.T) {
+	outcomes := map[bool]int{}
+	for seed := range uint64(30) {
+		c := curves[seed%2]
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			b := newBothSolvers(t, c, randomCircuit(seed))
+			edges := []frontend.Variable{0, 1, 2, -1, -77, uint64(1<<64 - 1), new(big.Int).Lsh(big.NewInt(int64(seed+1)), 64), new(big.Int).Rsh(c.Modulus(), 1)}
+			for i, x := range edges {
+				solved, _ := b.compare(t, &gnarktest.Square{X: x, Y: edges[(i+int(seed))%len(edges)]})
+				outcomes[solved]++
+			}
+		})
+	}
+	require.Greater(t, outcomes[true], 100)
+	require.Greater(t, outcomes[false], 5)
+}
+
+func TestCompiledSolver(t *testing.T) {
+	r := newRig(t, onAnyDevice(), gnarktest.New(t, groth16.BN254, newGadget(func(api frontend.API, x, y frontend.Variable) error {
+		rangecheck.New(api).Check(x, 16)
+		api.AssertIsEqual(api.Mul(x, x), y)
+		return nil
+	})))
+	good := r.Witness(t, gnarktest.Root(3))
+	lastSpan := func() []attribute.KeyValue {
+		spans := r.named("synthesize")
+		return spans[len(spans)-1].Attributes()
+	}
+
+	t.Run("masks each commitment afresh", func(t *testing.T) {
+		points := map[groth16.Point]bool{}
+		for range 2 {
+			s, err := newSolving(r.key, good, nil)
+			require.NoError(t, err)
+			_, err = r.prover.prover.Prove(t.Context(), r.key.loaded.main, s)
+			require.NoError(t, err)
+			points[s.commitments[0].point] = true
+		}
+		require.Len(t, points, 2)
+		require.Contains(t, lastSpan(), solverKey.String("compiled"))
+	})
+	t.Run("checks a row that solves nothing, without a verifying key", func(t *testing.T) {
+		_, err := r.prover.Prove(t.Context(), r.key, r.Witness(t, &gnarktest.Square{X: 3, Y: 10}))
+		var e *SolverError
+		require.ErrorAs(t, err, &e)
+		require.Equal(t, 1, e.Constraint)
+	})
+	t.Run("calls a hint that is overridden, and says so", func(t *testing.T) {
+		calls := 0
+		_, err := r.prover.Prove(t.Context(), r.key, good, WithVerifyingKey(r.VK), backend.WithSolverOptions(
+			solver.OverrideHint(solver.GetHintID(rangecheck.DecomposeHint), func(field *big.Int, in, out []*big.Int) error {
+				calls++
+				return rangecheck.DecomposeHint(field, in, out)
+			})))
+		require.NoError(t, err)
+		require.Equal(t, 1, calls)
+		require.Contains(t, lastSpan(), hintsKey.StringSlice([]string{gnarkview.DecomposeHint}))
+	})
+	t.Run("leaves an instruction of the caller's own to gnark's solver, and says so", func(t *testing.T) {
+		setup := gnarktest.New(t, groth16.BN254, new(gnarktest.Committed))
+		system, err := gnarkview.SystemOf(setup.System)
+		require.NoError(t, err)
+		for i, b := range system.Blueprints {
+			if hint, ok := b.(*constraint.BlueprintGenericHint); ok {
+				system.Blueprints[i] = &ownHint{hint}
+			}
+		}
+		r = newRig(t, onAnyDevice(), setup)
+		r.proveAll(t, gnarktest.Root(3))
+		require.Contains(t, lastSpan(), solverKey.String("gnark"))
+		require.Contains(t, fmt.Sprint(lastSpan()), "ownHint")
+	})
+}
+
+type ownHint struct {
+	*constraint.BlueprintGenericHint
+}
+
+// BenchmarkSolvers times the solvers alone, without the commitments' MSMs.
+func BenchmarkSolvers(b *testing.B) {
+	for name, gadget := range largeGadgets {
+		b.Run(name, func(b *testing.B) {
+			circuit, assignment := gadget(b)
+			both := newBothSolvers(b, groth16.BN254, circuit)
+			job := both.job(b, assignment)
+			job.A, job.B, job.Commit = nil, nil, func([]groth16.Scalar) (groth16.Scalar, error) { return groth16.Scalar{1, 2, 3, 4}, nil }
+			for b.Loop() {
+				_, err := both.program.Run(b.Context(), job)
+				require.NoError(b, err)
+			}
+		})
+	}
+}
