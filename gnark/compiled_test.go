@@ -249,23 +249,30 @@ func TestCompiledSolver(t *testing.T) {
 		require.Contains(t, lastSpan(), hintsKey.StringSlice([]string{gnarkview.DecomposeHint}))
 	})
 	t.Run("leaves an instruction of the caller's own to gnark's solver, and says so", func(t *testing.T) {
-		setup := gnarktest.New(t, groth16.BN254, new(gnarktest.Committed))
+		setup := gnarktest.New(t, groth16.BN254, newGadget(func(api frontend.API, x, y frontend.Variable) error {
+			table := logderivlookup.New(api)
+			for i := range 4 {
+				table.Insert(api.Mul(x, i))
+			}
+			api.AssertIsEqual(table.Lookup(x)[0], y)
+			return nil
+		}))
 		system, err := gnarkview.SystemOf(setup.System)
 		require.NoError(t, err)
 		for i, b := range system.Blueprints {
-			if hint, ok := b.(*constraint.BlueprintGenericHint); ok {
-				system.Blueprints[i] = &ownHint{hint}
+			if lookup, ok := b.(*constraint.BlueprintLookupHint[constraint.U64]); ok {
+				system.Blueprints[i] = &ownLookup{lookup}
 			}
 		}
 		r = newRig(t, onAnyDevice(), setup)
 		r.proveAll(t, gnarktest.Root(3))
 		require.Contains(t, lastSpan(), solverKey.String("gnark"))
-		require.Contains(t, fmt.Sprint(lastSpan()), "ownHint")
+		require.Contains(t, fmt.Sprint(lastSpan()), "ownLookup")
 	})
 }
 
-type ownHint struct {
-	*constraint.BlueprintGenericHint
+type ownLookup struct {
+	*constraint.BlueprintLookupHint[constraint.U64]
 }
 
 // BenchmarkSolvers times the solvers alone, without the commitments' MSMs.
