@@ -64,7 +64,7 @@ func (k *key) readForWasm(ctx context.Context, in family.Input) (_ family.Witnes
 			return nil, err
 		}
 	}
-	c, err := k.compiled(ctx, in.Calculator.Path)
+	c, err := k.compiled(ctx, in.Calculator)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +74,11 @@ func (k *key) readForWasm(ctx context.Context, in family.Input) (_ family.Witnes
 		}
 		return c.ParseInput("", text)
 	})
-	return witness{key: k, source: input, check: c.Check}, err
+	if err != nil {
+		_ = c.Close() // the input's error says more
+		return nil, err
+	}
+	return witness{key: k, source: input, check: c.Check, file: c}, nil
 }
 
 // readArgument checks what it can of a command's argument, given the stage that will

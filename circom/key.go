@@ -45,7 +45,9 @@ func isJSON(head []byte) (bool, error) {
 }
 
 // Key implements [family.Family].
-func (f Family) Key(paths ...string) family.Key { return &key{path: paths[0], options: f.Calculator} }
+func (f Family) Key(paths ...string) family.Key {
+	return &key{path: paths[0], options: f.Calculator, calculators: map[string]*compiled{}}
+}
 
 type key struct {
 	path    string
@@ -54,8 +56,8 @@ type key struct {
 	proving *groth16.ProvingKey
 	loaded  *pipelines.Key
 
-	mu   sync.Mutex
-	wasm *calculator.Calculator // nil until there is one
+	mu          sync.Mutex
+	calculators map[string]*compiled // by path
 }
 
 func (k *key) Open(ctx context.Context) (_ *groth16.ProvingKey, err error) {
@@ -68,46 +70,6 @@ func (k *key) Load(ctx context.Context, g *family.Graphs, progress gpu.Progress)
 	return err
 }
 
-// Compile implements [family.Calculating].
-func (k *key) Compile(ctx context.Context, c family.Calculator) (err error) {
-	if c.Command == nil && c.Path != "" {
-		_, err = k.compiled(ctx, c.Path)
-	}
-	return err
-}
-
-// compiled returns the key's .wasm. It keeps the first that suits the key.
-func (k *key) compiled(ctx context.Context, path string) (*calculator.Calculator, error) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.wasm != nil {
-		return k.wasm, nil
-	}
-	c, err := inputfile.AwaitOpen(ctx, func() (*calculator.Calculator, error) { return calculator.Open(ctx, path, k.options) })
-	if err == nil && k.proving != nil {
-		if err = c.Check(k.proving); err != nil {
-			err = errors.Join(err, c.Close())
-		}
-	}
-	if _, ok := errors.AsType[*groth16.InputError](err); ok {
-		return nil, &family.KeyError{Err: err}
-	} else if err != nil {
-		return nil, err
-	}
-	k.wasm = c
-	return c, nil
-}
-
-// Warning implements [family.Warning].
-func (k *key) Warning() string {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.wasm == nil || k.wasm.Untraced() == nil {
-		return ""
-	}
-	return k.wasm.Untraced().Error()
-}
-
 func (k *key) HostBytes() int64 { return gpu.VectorBytes(k.proving.Variables) + k.loaded.HostBytes() }
 
 func (k *key) Close() (err error) {
@@ -117,8 +79,8 @@ func (k *key) Close() (err error) {
 	if k.proving != nil {
 		err = errors.Join(err, k.proving.Close())
 	}
-	if k.wasm != nil {
-		err = errors.Join(err, k.wasm.Close())
+	for _, c := range k.calculators {
+		err = errors.Join(err, c.Close())
 	}
 	return err
 }

@@ -31,10 +31,17 @@ func (a *app) printAnswer(format string, answer proto.Message, rows []string) er
 }
 
 func (a *app) jobsCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "jobs", Short: "List a service's unfinished jobs, and then its latest results", Args: usageArgs}
+	cmd := &cobra.Command{Use: "jobs [ID]", Short: "List a service's jobs, or describe one", Args: cobra.MaximumNArgs(1)}
 	format := addFormat(cmd, "text", "json")
 	limit := cmd.Flags().Uint32("limit", 20, "list this many of each, up to 500")
-	addRemote(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
+	addRemote(cmd, func(ctx context.Context, c *client.Client, args []string) error {
+		if len(args) > 0 {
+			answer, err := c.API().GetJob(ctx, &api.JobRequest{Id: args[0]})
+			if err != nil {
+				return err
+			}
+			return a.printAnswer(*format, answer, describeJob(answer.Job, answer.Now))
+		}
 		all, rows := new(api.ListJobsResponse), []string{"ID\tKEY\tPRIORITY\tPARTITIONS\tSUBMITTED\tSTATE"}
 		for _, ended := range []bool{false, true} {
 			page, err := c.API().ListJobs(ctx, &api.ListJobsRequest{Ended: ended, PageSize: *limit})
@@ -62,7 +69,7 @@ func (a *app) statusCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		rows := []string{fmt.Sprintf("Unfinished jobs: %d of %d. Results: %d.\n", s.Unfinished, s.Limit, s.Results), "WORKER\tRUNNING\tSLOTS\tDRAINING\tDEVICE"}
+		rows := []string{fmt.Sprintf("Unfinished jobs: %d of %d. Results: %d. Failures among the last %d: %d.\n", s.Unfinished, s.Limit, s.Results, s.Counted, s.Failed), "WORKER\tRUNNING\tSLOTS\tDRAINING\tDEVICE"}
 		for _, w := range s.Workers {
 			rows = append(rows, fmt.Sprintf("%s\t%d\t%d\t%t\t%s", w.Id, len(w.Running), w.Slots, w.Draining, w.Device))
 		}

@@ -45,7 +45,7 @@ func (p *Prover) load(ctx context.Context, view gnarkview.Key, system gnarkview.
 		_, err := os.Stat(prepared.PathOf(file.Path()))
 		key.Backing, isPrepared = file, err == nil
 	}
-	if k.program.Unknown == "" && p.prover.Shortcuts().Prepared && (isPrepared || p.Backend().OnCard()) {
+	if k.program.Unknown == "" && p.isBuiltIn() && (isPrepared || p.Backend().OnCard()) {
 		solve.AddMatrices(key, system, !isPrepared)
 	}
 	if k.main, err = p.prover.LoadProvingKey(ctx, key, nil); err != nil {
@@ -56,6 +56,9 @@ func (p *Prover) load(ctx context.Context, view gnarkview.Key, system gnarkview.
 	}
 	return k, nil
 }
+
+// isBuiltIn reports whether the graph has no plug-in that could expect a and b from the solver.
+func (p *Prover) isBuiltIn() bool { return p.prover.Shortcuts().Packed }
 
 // loadBases loads the large bases, as far as they fit beside the key on the largest
 // card. One that did not would evict the key for every proof.

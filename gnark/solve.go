@@ -86,7 +86,7 @@ func newSolving(key *Key, w witness.Witness, options []backend.ProverOption) (*s
 
 // Rows is 0 if the device evaluates a and b, which it does from the matrices of the key's own system.
 func (s *solving) Rows() int {
-	if key := s.key.main.Groth16(); !key.HasMatrices() || s.program != s.key.program || !s.key.prover.prover.Shortcuts().Prepared {
+	if key := s.key.main.Groth16(); !key.HasMatrices() || s.program != s.key.program || !s.key.prover.isBuiltIn() {
 		return max(s.key.shape.Rows+solve.BindingRows(key), 1)
 	}
 	return 0

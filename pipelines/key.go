@@ -102,7 +102,8 @@ func (p *Prover) load(ctx context.Context, key *groth16.ProvingKey, allowed gpu.
 		o.Prepared, loaded.trust, loaded.files = &points.Prepared, new(trust), append(files, points)
 	}
 	if loaded.Key, err = p.runner.backend.LoadKeyWith(ctx, key, o); err != nil {
-		return nil, errors.Join(blameKeyFile(key, err), points.Close())
+		_ = points.Close() // it was only read
+		return nil, blameKeyFile(key, err)
 	}
 	if loaded.files != nil {
 		p.mu.Lock()

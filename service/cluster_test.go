@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -17,6 +18,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"connectrpc.com/connect"
 
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/client"
@@ -55,22 +58,80 @@ func logQueue(t *testing.T, js jetstream.JetStream) {
 	}
 }
 
-func TestClusterUnderKills(t *testing.T) {
-	const jobs, submitters = 300, 12
-	addresses, keys := freeAddresses(8), keyDir(t)
-	url := "nats://" + strings.Join(addresses[:3], ",nats://")
-	var nodes, fronts, workers []*member
+// startNodes starts three NATS servers. The first three addresses are for clients, and the next three for routes.
+func startNodes(t *testing.T, addresses []string, store string) (nodes []*member) {
 	for i := range 3 {
 		dir := t.TempDir()
 		nodes = append(nodes, newMember(t, "nats", write(t, dir, "nats.conf", fmt.Appendf(nil, `
 			server_name: "%d-node", listen: %q
-			jetstream {store_dir: %q, sync_interval: always}
+			jetstream {store_dir: %q, sync_interval: always, max_file_store: %s}
 			cluster {name: provegraph, listen: %q, routes: ["nats://%s"]}`,
-			i, addresses[i], dir, addresses[3+i], strings.Join(addresses[3:6], `", "nats://`)))))
+			i, addresses[i], dir, store, addresses[3+i], strings.Join(addresses[3:6], `", "nats://`)))))
 	}
 	for _, node := range nodes {
 		node.awaitLog("Server is ready")
 	}
+	return nodes
+}
+
+func TestClusterWithAFullStore(t *testing.T) {
+	addresses, keys := freeAddresses(6), keyDir(t)
+	url, nodes := "nats://"+strings.Join(addresses[:3], ",nats://"), startNodes(t, addresses, "24MB")
+	var fronts []*process
+	for range 2 {
+		fronts = append(fronts, launch(t, "provegraph", "serve", "--nats", url, "--no-worker", "--keys", keys, "--listen", "127.0.0.1:0"))
+	}
+	var accepted sync.Map
+	var clients sync.WaitGroup
+	for i := range 8 {
+		c := dial(t, fronts[i%2].url(), client.Options{})
+		clients.Go(func() {
+			for n := 1000 * i; ; n++ {
+				name := fmt.Sprint("key", n) // each job has a key of its own
+				write(t, keys, name+".zkey", distinctKey(t, n))
+				job, err := c.Submit(t.Context(), to(name), client.Bytes(padded(wtns(2, uint64(n), 2*uint64(n)), 256<<10)))
+				if err != nil {
+					assertCode(t, err, connect.CodeResourceExhausted, "keep a quarter free")
+					return
+				}
+				accepted.Store(job.Id, n)
+			}
+		})
+	}
+	clients.Wait()
+	launch(t, "provegraph", "worker", "--nats", url, "--keys", keys)
+	c, count := dial(t, fronts[0].url(), client.Options{Retry: time.Minute}), 0
+	for id, n := range accepted.Range {
+		assertDoubles(t, c.await(id.(string)), n.(int))
+		count++
+	}
+	assert.Greater(t, count, 45, "most of the store is used")
+	assertDoubles(t, c.prove(product, client.Bytes(padded(wtns(2, 1, 2), 8<<20))), 1)
+
+	readiness := func(want int) {
+		eventually(t, fmt.Sprint("status ", want), func() bool {
+			status, _ := fetch(t, fronts[0].url()+"/readyz", "")
+			return status == want
+		})
+	}
+	readiness(http.StatusOK)
+	nodes[0].kill()
+	nodes[1].kill()
+	time.Sleep(2 * time.Second) // the last answer is kept for one
+	for range 5 {
+		status, _ := fetch(t, fronts[0].url()+"/readyz", "")
+		assert.Equal(t, http.StatusServiceUnavailable, status, "without a quorum")
+	}
+	nodes[0].process = nodes[0].restart()
+	readiness(http.StatusOK)
+}
+
+func TestClusterUnderKills(t *testing.T) {
+	const jobs, submitters = 300, 12
+	addresses, keys := freeAddresses(8), keyDir(t)
+	url := "nats://" + strings.Join(addresses[:3], ",nats://")
+	var fronts, workers []*member
+	nodes := startNodes(t, addresses, "1GB")
 	var clients []caller
 	for _, address := range addresses[6:] {
 		fronts = append(fronts, newMember(t, "provegraph", "serve", "--nats", url, "--no-worker", "--keys", keys, "--listen", address))

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"slices"
 	"strings"
@@ -213,32 +212,14 @@ func TestAFullServiceRefusesForNow(t *testing.T) {
 		_, err := r.Submit(t.Context(), to(product), doubling(2))
 		assertCode(t, err, connect.CodeResourceExhausted, "limit of 2 jobs")
 		assert.True(t, client.Retryable(err))
+		urgent := r.submit(&api.SubmitRequest{Key: product, Priority: api.Priority_PRIORITY_URGENT}, doubling(7))
+		defer func() { assertDoubles(t, r.await(urgent), 7) }()
 
 		time.AfterFunc(200*time.Millisecond, g.open)
 		ids = append(ids, dial(t, r.service.URL(), client.Options{Retry: time.Minute}).submit(to(product), doubling(2)))
 		for i, id := range ids {
 			assertDoubles(t, r.await(id), i)
 		}
-	})
-	t.Run("uploads in one message", func(t *testing.T) {
-		url := start(t, service.Options{}).service.URL()
-		var conns []net.Conn
-		for range 256 {
-			conn := must(net.Dial("tcp", strings.TrimPrefix(url, "http://")))(t)
-			conns = append(conns, conn)
-			must(io.WriteString(conn, "POST "+api.ProverServiceSubmitProcedure+" HTTP/1.1\r\nHost: localhost\r\n"+
-				"Content-Type: application/json\r\nContent-Length: 100\r\nExpect: 100-continue\r\n\r\n"))(t)
-			must(conn.Read(make([]byte, 64)))(t) // the service is reading the body
-		}
-		status := func() int {
-			status, _ := fetch(t, url+api.ProverServiceSubmitProcedure, "{}")
-			return status
-		}
-		assert.Equal(t, 429, status())
-		for _, conn := range conns {
-			require.NoError(t, conn.Close())
-		}
-		eventually(t, "room again", func() bool { return status() == 400 })
 	})
 	t.Run("the disk", func(t *testing.T) {
 		r := start(t, service.Options{MinFree: 1 << 60})

@@ -25,9 +25,15 @@ import (
 // roleVariable makes the test binary stand in for a program.
 const roleVariable = "PROVEGRAPH_TEST_ROLE"
 
+// fullDiskVariable makes every write to a file fail from the start.
+const fullDiskVariable = "PROVEGRAPH_TEST_FULL_DISK"
+
 func TestMain(m *testing.M) {
 	switch os.Getenv(roleVariable) {
 	case "provegraph":
+		if os.Getenv(fullDiskVariable) != "" {
+			_ = syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Max: 1 << 30})
+		}
 		cli.Main(hindrance)
 	case "nats":
 		runNATS(os.Args[1])

@@ -7,16 +7,20 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/internal/fixture"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/service"
@@ -93,7 +97,7 @@ func (b *browser) run(script string) string {
 
 func (b *browser) visit(url string) {
 	b.call("Page.navigate", `{"url": %q}`, url)
-	b.await(fmt.Sprintf(`location.origin == %q && document.readyState == "complete"`, url))
+	b.await(fmt.Sprintf(`location.href.startsWith(%q) && document.readyState == "complete"`, url))
 }
 
 func (b *browser) await(condition string) {
@@ -105,6 +109,13 @@ func (b *browser) texts(selector string) (texts []string) {
 	b.t.Helper()
 	require.NoError(b.t, json.Unmarshal([]byte(b.run(fmt.Sprintf(`[...document.querySelectorAll(%q)].map(e => e.textContent)`, selector))), &texts))
 	return texts
+}
+
+// screenshot saves the page for a person to look at, if PROVEGRAPH_TEST_SCREENSHOT names a directory.
+func (b *browser) screenshot(name string) {
+	if dir := os.Getenv("PROVEGRAPH_TEST_SCREENSHOT"); dir != "" {
+		write(b.t, dir, name+".png", b.call("Page.captureScreenshot", "{}").Data)
+	}
 }
 
 func TestPage(t *testing.T) {
@@ -135,13 +146,11 @@ func TestPage(t *testing.T) {
 	}
 	login("wrong")
 	b.await(`document.getElementById("condition").textContent == "The token is wrong."`)
-	assert.Empty(t, b.texts("#jobs tr"))
+	assert.Empty(t, b.texts("#jobs td"))
 	login(token)
 	b.await(`document.querySelector("#graph text.waiting")?.textContent == "2" && document.querySelectorAll("#jobs .running").length == 3`)
-	if path := os.Getenv("PROVEGRAPH_TEST_SCREENSHOT"); path != "" {
-		require.NoError(t, os.WriteFile(path, b.call("Page.captureScreenshot", "{}").Data, 0o600))
-	}
-
+	b.await(`document.querySelectorAll("#keys tr").length == 2`)
+	b.screenshot("status")
 	assert.Subset(t, b.texts("#graph text.name"), []string{"hindrance", "ntt", "tail-msm", "verify"})
 	assert.Equal(t, []string{"hindrance"}, b.texts("#graph .busy text.name"))
 	assert.Len(t, b.texts("#graph path"), 10)
@@ -158,7 +167,7 @@ func TestPage(t *testing.T) {
 	g.open()
 	b.await(`document.querySelectorAll("#jobs .succeeded").length == 6`)
 	require.NoError(t, r.service.Shutdown(t.Context()))
-	b.await(`document.getElementById("condition").textContent.startsWith("Out of date")`)
+	b.await(`document.getElementById("condition").textContent == "Not answering"`)
 
 	t.Run("another origin can neither submit nor read", func(t *testing.T) {
 		b.t = t
@@ -178,4 +187,95 @@ func TestPage(t *testing.T) {
 		b.visit(r.service.URL())
 		assert.Equal(t, "200", attempt(api.ProverServiceSubmitProcedure, "cors"))
 	})
+}
+
+// behindNginx returns the URL of a reverse proxy that has the service under a path.
+func behindNginx(t *testing.T, service string) string {
+	dir, address := t.TempDir(), freeAddresses(1)[0]
+	config := write(t, dir, "nginx.conf", fmt.Appendf(nil, `daemon off; master_process off; pid nginx.pid; error_log stderr; events {}
+		http {access_log off; client_body_temp_path b; proxy_temp_path p; fastcgi_temp_path f; uwsgi_temp_path u; scgi_temp_path s;
+			proxy_buffering off; server {listen %s; location /prover/ {proxy_pass %s/;}}}`, address, service))
+	nginx := exec.Command(fixture.Program(t, "nginx", "/usr/sbin/nginx"), "-p", dir, "-e", "stderr", "-c", config)
+	nginx.Stderr = os.Stderr
+	require.NoError(t, nginx.Start())
+	t.Cleanup(func() { _, _ = nginx.Process.Kill(), nginx.Wait() })
+	eventually(t, "nginx", func() bool {
+		conn, err := net.Dial("tcp", address)
+		return err == nil && conn.Close() == nil
+	})
+	return "http://" + address + "/prover/"
+}
+
+func TestPageBehindAProxy(t *testing.T) {
+	b, m := openBrowser(t), newMachine(t, "{}")
+	write(t, m.keys, "chain.zkey", read(t, fixture.Chain.Key()))
+	server := m.serve()
+	c := dial(t, server.url(), client.Options{})
+	failed := c.submit(to(product), client.Bytes(wtns(2, 2, 5)))
+	_, err := c.Await(t.Context(), failed)
+	require.Error(t, err)
+	chain, wide := c.prove("chain", client.File(fixture.Chain.Witness())).Id, c.prove(product, slices.Repeat([]client.Input{doubling(1)}, 256)...).Id
+	for i := range 22 {
+		c.prove(product, doubling(i))
+	}
+	url := behindNginx(t, server.url())
+	b.visit(url)
+	shows := func(ids ...string) {
+		b.await(fmt.Sprintf(`[...document.querySelectorAll("#ended-jobs a")].map(a => a.title).join().endsWith(%q) && document.querySelectorAll("#ended-jobs a").length == %d`,
+			strings.Join(slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return id == "" }), ","), len(ids)))
+	}
+	filter := func(id, key, state string) {
+		b.run(fmt.Sprintf(`{const f = document.getElementById("filters"), e = f.elements; [e[0].value, e[1].value, e[2].value] = [%q, %q, %q]; f.oninput()}`, id, key, state))
+	}
+	shows(make([]string, 20)...)
+	assert.Equal(t, []string{"1"}, b.texts("#failures"))
+	b.run(`document.getElementById("ended-next").click()`)
+	shows("", "", wide, chain, failed)
+	filter("", "", "STATE_FAILED")
+	shows(failed)
+	filter("", "chain", "")
+	shows(chain)
+	filter(wide[:9], "", "")
+	shows(wide)
+	filter(failed, "", "")
+	shows(failed)
+	filter("", "", "")
+	shows(make([]string, 20)...)
+
+	b.run(`window.link = document.querySelector("#ended-jobs a"); link.focus(); getSelection().selectAllChildren(link)`)
+	newest := c.prove(product, doubling(1)).Id
+	b.await(fmt.Sprintf(`document.querySelector("#ended-jobs a").title == %q`, newest))
+	assert.Equal(t, "true", b.run(`document.activeElement == link && getSelection().toString() == link.textContent`), "a refresh keeps the focus and the selection")
+
+	b.run(fmt.Sprintf(`location.hash = "job=%s"`, wide))
+	b.await(`document.querySelectorAll("#job-partitions tr").length == 256`)
+	assert.Subset(t, b.texts("#job dd"), []string{wide, "256 of 256 partitions proved"})
+	assert.Subset(t, b.texts("#job-steps td"), []string{"queued", "ntt", "verify"})
+	b.screenshot("job")
+	b.run(fmt.Sprintf(`location.hash = "job=%s"`, failed))
+	b.await(`document.getElementById("job-facts").textContent.includes("unsatisfied: the witness does not satisfy")`)
+	jobs := launch(t, "provegraph", "jobs", "--server", server.url(), wide)
+	require.Zero(t, jobs.exitCode())
+	assert.Regexp(t, `(?s)256 of 256 partitions proved.*\nqueued .*\nverify `, jobs.stdout.String())
+
+	silent := `document.body.classList.contains("silent") && document.getElementById("notice").textContent.includes("not answering")`
+	require.NoError(t, server.Process.Signal(syscall.SIGSTOP))
+	b.await(silent)
+	b.screenshot("silent")
+	require.NoError(t, server.Process.Signal(syscall.SIGCONT))
+	b.await(`document.getElementById("condition").textContent == "Serving"`)
+	server.kill()
+	b.await(silent + ` && document.getElementById("notice").textContent.includes("status 502")`)
+}
+
+func TestPageOfACard(t *testing.T) {
+	b := openBrowser(t)
+	r := start(t, service.Options{Config: pipelines.Config{
+		Device: "cuda:0", Driver: cudatest.Driver(t, cudatest.Config{}), Resources: pipelines.Resources{VRAM: 2 * pipelines.GiB, VRAMMargin: pipelines.MiB},
+	}})
+	r.prove(product, doubling(1))
+	b.visit(r.service.URL())
+	b.await(`document.querySelectorAll("#jobs .step").length >= 9`)
+	assert.Contains(t, strings.Join(b.texts("#pools b"), " "), "vram")
+	b.screenshot("card")
 }

@@ -16,7 +16,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/sys/unix"
 
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/fixture"
@@ -217,18 +216,6 @@ func TestJobsSurviveAKill(t *testing.T) {
 	}
 	assert.ElementsMatch(t, ids, c.list(true, 0))
 	eventually(t, "the inputs to go", func() bool { return len(must(os.ReadDir(filepath.Join(m.data, "inputs")))(t)) == 0 })
-}
-
-func TestAQueueThatCannotWriteEndsTheProcess(t *testing.T) {
-	m := newMachine(t, "{}")
-	server := m.serve()
-	c := dial(t, server.url(), client.Options{})
-	// Room for a job's own files, and not for its result.
-	require.NoError(t, unix.Prlimit(server.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: 1000, Max: 1000}, nil))
-	id := c.submit(to(product), doubling(1))
-	assert.Equal(t, 3, server.exitCode())
-	assert.Contains(t, server.stderr.String(), "provegraph: the embedded queue has failed")
-	assertDoubles(t, dial(t, m.serve().url(), client.Options{}).await(id), 1)
 }
 
 func TestAJobThatKillsWorkersFailsAlone(t *testing.T) {

@@ -81,12 +81,10 @@ func (l *listener) stop(ctx context.Context) error {
 	return nil
 }
 
-func (s *Service) readiness(w http.ResponseWriter, r *http.Request) {
-	ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
-	defer cancel()
+func (s *Service) readiness(w http.ResponseWriter, _ *http.Request) {
 	if s.stopping.Load() {
 		http.Error(w, "stopping", http.StatusServiceUnavailable)
-	} else if _, err := s.queue.Depth(ctx); err != nil {
+	} else if s.queue.Check() != nil {
 		http.Error(w, "the queue does not answer", http.StatusServiceUnavailable)
 	} else {
 		_, _ = fmt.Fprintln(w, "ok")

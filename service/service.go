@@ -123,6 +123,7 @@ func (s *Service) Shutdown(ctx context.Context) (err error) {
 	}
 	if s.worker != nil {
 		s.worker.Drain(ctx)
+		s.link.StopCleanly()
 	}
 	if s.front != nil {
 		s.front.Release()

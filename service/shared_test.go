@@ -200,15 +200,10 @@ func TestAFailedJobKeepsItsTimeline(t *testing.T) {
 func TestAnotherFormatIsRefused(t *testing.T) {
 	queue := startNATS(t, "")
 	must(connectJetStream(t, queue.URL).CreateStream(t.Context(), jetstream.StreamConfig{Name: "PROVEGRAPH_RESULTS", Metadata: map[string]string{"format": "2"}}))(t)
-	data := t.TempDir()
-	require.NoError(t, start(t, service.Options{Data: data}).service.Shutdown(t.Context()))
-	write(t, data, "inputs/future.job", []byte{0x08, 2})
-	for _, o := range []service.Options{{NATS: queue}, {Data: data}} {
-		o = defaults(t, o)
-		o.Logger = slog.New(slog.DiscardHandler)
-		_, err := service.Start(t.Context(), o)
-		assert.ErrorContains(t, err, "and this version reads format 1")
-	}
+	o := defaults(t, service.Options{NATS: queue})
+	o.Logger = slog.New(slog.DiscardHandler)
+	_, err := service.Start(t.Context(), o)
+	assert.ErrorContains(t, err, "and this version reads format 1")
 }
 
 func TestNATSWithCredentialsAndTLS(t *testing.T) {

@@ -156,17 +156,24 @@ func (s *Service) startFront(ctx context.Context) (err error) {
 	sweeping, stop := context.WithCancel(context.Background())
 	s.stopSweeping = stop
 	s.background.Go(func() { s.sweep(sweeping) })
-	return s.metrics.WatchQueue(s.queue, s.roster)
+	return s.metrics.WatchQueue(s.queue, s.roster, s.front.Stranded)
 }
 
 // sweep also watches over an embedded queue.
 func (s *Service) sweep(ctx context.Context) {
-	for wait.Sleep(ctx, 5*time.Second) {
+	for next := time.Now(); wait.Sleep(ctx, 5*time.Second); {
 		if err := s.link.Broken(); err != nil {
 			s.fail(err)
 			return
 		}
-		if err := s.queue.Sweep(ctx); err != nil && ctx.Err() == nil {
+		start := time.Now()
+		if start.Before(next) {
+			continue
+		}
+		if unfinished, err := s.queue.Sweep(ctx); err == nil {
+			s.front.NoteStranded(unfinished)
+			next = start.Add(min(100*time.Since(start), time.Minute)) // a long queue is swept less often
+		} else if ctx.Err() == nil {
 			s.log.Warn("cannot sweep the queue", "error", err)
 		}
 	}

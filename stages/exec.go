@@ -171,7 +171,7 @@ func (c calculation) run(ctx context.Context, input, output string) error {
 	for i := range arguments {
 		arguments[i] = files.Replace(arguments[i])
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, c.Timeout, fmt.Errorf("%s was killed at its time limit of %v", program, c.Timeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, c.Timeout, fmt.Errorf("%s was killed at its time limit of %v", filepath.Base(program), c.Timeout))
 	defer cancel()
 
 	cmd := exec.CommandContext(ctx, program, arguments...)
@@ -184,6 +184,10 @@ func (c calculation) run(ctx context.Context, input, output string) error {
 		return nil
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
+	case cmd.Process == nil && inputfile.IsShortage(err):
+		return fmt.Errorf("cannot start %s: %w", filepath.Base(program), inputfile.Cause(err))
+	case cmd.Process != nil && wasKilled(cmd.ProcessState):
+		return fmt.Errorf("%s was ended from outside, perhaps for lack of memory: %w", filepath.Base(program), err)
 	case cmd.Process == nil:
 		if lookup, ok := errors.AsType[*exec.Error](err); ok {
 			err = lookup.Err
@@ -192,5 +196,5 @@ func (c calculation) run(ctx context.Context, input, output string) error {
 	case printed.template != "":
 		return &groth16.InputError{Path: c.inputName(), Err: fmt.Errorf("an assertion failed in template %s at line %s", printed.template, printed.lineNumber)}
 	}
-	return &groth16.InputError{Path: c.inputName(), Err: fmt.Errorf("%s made no witness: %w", program, err)}
+	return &groth16.InputError{Path: c.inputName(), Err: fmt.Errorf("%s made no witness: %w", filepath.Base(program), err)}
 }

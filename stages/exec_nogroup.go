@@ -2,7 +2,12 @@
 
 package stages
 
-import "os/exec"
+import (
+	"os"
+	"os/exec"
+)
 
 // runInGroup runs cmd. Without process groups, its own children may outlive it.
 func runInGroup(cmd *exec.Cmd) error { return cmd.Run() }
+
+func wasKilled(*os.ProcessState) bool { return false }

@@ -87,6 +87,8 @@ type Calculator struct {
 	Command []string
 	// Path is that of a calculator that runs inside the process.
 	Path string
+	// Version, if it is not empty, changes whenever that file does. A key compiles it again then.
+	Version string
 }
 
 // Exists reports whether either field is set.

@@ -150,6 +150,10 @@ const (
 	Reason_REASON_TOO_MANY_TRIES Reason = 5
 	// The queue cannot hold the result.
 	Reason_REASON_RESULT_TOO_LARGE Reason = 6
+	// The proof needs more memory than the worker has.
+	Reason_REASON_NEVER_FITS Reason = 7
+	// The stored job was damaged. Submit it again, with another idempotency key.
+	Reason_REASON_DAMAGED Reason = 8
 )
 
 // Enum value maps for Reason.
@@ -162,6 +166,8 @@ var (
 		4: "REASON_DEADLINE",
 		5: "REASON_TOO_MANY_TRIES",
 		6: "REASON_RESULT_TOO_LARGE",
+		7: "REASON_NEVER_FITS",
+		8: "REASON_DAMAGED",
 	}
 	Reason_value = map[string]int32{
 		"REASON_UNSPECIFIED":      0,
@@ -171,6 +177,8 @@ var (
 		"REASON_DEADLINE":         4,
 		"REASON_TOO_MANY_TRIES":   5,
 		"REASON_RESULT_TOO_LARGE": 6,
+		"REASON_NEVER_FITS":       7,
+		"REASON_DAMAGED":          8,
 	}
 )
 
@@ -267,7 +275,7 @@ type SubmitRequest struct {
 	// Their inputs are not compared. It may have 256 bytes.
 	IdempotencyKey string   `protobuf:"bytes,3,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
 	Priority       Priority `protobuf:"varint,4,opt,name=priority,proto3,enum=provegraph.v1.Priority" json:"priority,omitempty"`
-	// The job fails if it has not ended by then.
+	// The job fails if it has not ended by then. JSON may also give a duration, such as "90s".
 	Deadline *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=deadline,proto3" json:"deadline,omitempty"`
 	// For a gnark key with commitments, as `provegraph gnark prove` takes it.
 	HashToField   string `protobuf:"bytes,6,opt,name=hash_to_field,json=hashToField,proto3" json:"hash_to_field,omitempty"`
@@ -423,7 +431,7 @@ type Input_Data struct {
 }
 
 type Input_Json struct {
-	// The same as data, without base64 in a JSON request.
+	// The same as data, without base64 in a JSON request. There it may also be an object.
 	Json string `protobuf:"bytes,2,opt,name=json,proto3,oneof"`
 }
 
@@ -557,8 +565,10 @@ func (x *JobRequest) GetId() string {
 }
 
 type JobResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Job           *Job                   `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Job   *Job                   `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	// The front end's time, from which to count how long a job has waited.
+	Now           *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=now,proto3" json:"now,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -600,6 +610,13 @@ func (x *JobResponse) GetJob() *Job {
 	return nil
 }
 
+func (x *JobResponse) GetNow() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Now
+	}
+	return nil
+}
+
 type Job struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Id         string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -608,7 +625,8 @@ type Job struct {
 	Priority   Priority               `protobuf:"varint,4,opt,name=priority,proto3,enum=provegraph.v1.Priority" json:"priority,omitempty"`
 	Partitions uint32                 `protobuf:"varint,5,opt,name=partitions,proto3" json:"partitions,omitempty"`
 	State      State                  `protobuf:"varint,6,opt,name=state,proto3,enum=provegraph.v1.State" json:"state,omitempty"`
-	// For a job that failed. The message holds no witness value.
+	// For a job that failed. The message holds no witness value. A queued job has a
+	// message if no worker can take it.
 	Reason    Reason                 `protobuf:"varint,7,opt,name=reason,proto3,enum=provegraph.v1.Reason" json:"reason,omitempty"`
 	Message   string                 `protobuf:"bytes,8,opt,name=message,proto3" json:"message,omitempty"`
 	Submitted *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=submitted,proto3" json:"submitted,omitempty"`
@@ -618,9 +636,13 @@ type Job struct {
 	Proofs  []*Proof `protobuf:"bytes,12,rep,name=proofs,proto3" json:"proofs,omitempty"`
 	TraceId string   `protobuf:"bytes,13,opt,name=trace_id,json=traceId,proto3" json:"trace_id,omitempty"`
 	// For a job that failed while a worker was proving it: how far the partition got.
-	Attempt       *Attempt `protobuf:"bytes,14,opt,name=attempt,proto3" json:"attempt,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Attempt *Attempt `protobuf:"bytes,14,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	// How many partitions have their proofs. For an unfinished job, only GetJob counts them.
+	Proved uint32 `protobuf:"varint,15,opt,name=proved,proto3" json:"proved,omitempty"`
+	// For a job whose inputs are JSON, the digest of the calculator that it needs.
+	CalculatorDigest string `protobuf:"bytes,16,opt,name=calculator_digest,json=calculatorDigest,proto3" json:"calculator_digest,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Job) Reset() {
@@ -749,6 +771,20 @@ func (x *Job) GetAttempt() *Attempt {
 		return x.Attempt
 	}
 	return nil
+}
+
+func (x *Job) GetProved() uint32 {
+	if x != nil {
+		return x.Proved
+	}
+	return 0
+}
+
+func (x *Job) GetCalculatorDigest() string {
+	if x != nil {
+		return x.CalculatorDigest
+	}
+	return ""
 }
 
 type Attempt struct {
@@ -976,8 +1012,15 @@ type ListJobsRequest struct {
 	// oldest first.
 	Ended bool `protobuf:"varint,1,opt,name=ended,proto3" json:"ended,omitempty"`
 	// Zero means 50, and the most is 500.
-	PageSize      uint32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
-	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageSize  uint32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Each of these that is set must match. A call looks at up to 2,000 jobs, so a page may be
+	// short although there is a next one. The running jobs come in one page.
+	State    State  `protobuf:"varint,4,opt,name=state,proto3,enum=provegraph.v1.State" json:"state,omitempty"`
+	Key      string `protobuf:"bytes,5,opt,name=key,proto3" json:"key,omitempty"`
+	IdPrefix string `protobuf:"bytes,6,opt,name=id_prefix,json=idPrefix,proto3" json:"id_prefix,omitempty"`
+	// Leaves out the proofs of jobs with more than four partitions.
+	Brief         bool `protobuf:"varint,7,opt,name=brief,proto3" json:"brief,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1031,6 +1074,34 @@ func (x *ListJobsRequest) GetPageToken() string {
 		return x.PageToken
 	}
 	return ""
+}
+
+func (x *ListJobsRequest) GetState() State {
+	if x != nil {
+		return x.State
+	}
+	return State_STATE_UNSPECIFIED
+}
+
+func (x *ListJobsRequest) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *ListJobsRequest) GetIdPrefix() string {
+	if x != nil {
+		return x.IdPrefix
+	}
+	return ""
+}
+
+func (x *ListJobsRequest) GetBrief() bool {
+	if x != nil {
+		return x.Brief
+	}
+	return false
 }
 
 type ListJobsResponse struct {
@@ -1087,7 +1158,9 @@ func (x *ListJobsResponse) GetNextPageToken() string {
 }
 
 type StatusRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Leaves out the workers' keys, of which there may be thousands.
+	Brief         bool `protobuf:"varint,1,opt,name=brief,proto3" json:"brief,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1122,15 +1195,30 @@ func (*StatusRequest) Descriptor() ([]byte, []int) {
 	return file_service_api_prover_proto_rawDescGZIP(), []int{11}
 }
 
+func (x *StatusRequest) GetBrief() bool {
+	if x != nil {
+		return x.Brief
+	}
+	return false
+}
+
 type StatusResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Jobs that are queued or running, and how many of them there may be.
 	Unfinished uint32 `protobuf:"varint,1,opt,name=unfinished,proto3" json:"unfinished,omitempty"`
 	Limit      uint32 `protobuf:"varint,2,opt,name=limit,proto3" json:"limit,omitempty"`
 	// Jobs that have ended and not expired.
-	Results       uint32    `protobuf:"varint,3,opt,name=results,proto3" json:"results,omitempty"`
-	Workers       []*Worker `protobuf:"bytes,4,rep,name=workers,proto3" json:"workers,omitempty"`
-	Draining      bool      `protobuf:"varint,5,opt,name=draining,proto3" json:"draining,omitempty"`
+	Results  uint32    `protobuf:"varint,3,opt,name=results,proto3" json:"results,omitempty"`
+	Workers  []*Worker `protobuf:"bytes,4,rep,name=workers,proto3" json:"workers,omitempty"`
+	Draining bool      `protobuf:"varint,5,opt,name=draining,proto3" json:"draining,omitempty"`
+	// The front end's time.
+	Now *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=now,proto3" json:"now,omitempty"`
+	// How many of the newest results are failures, and how many were counted. Each call
+	// counts further back, up to 10,000.
+	Failed  uint32 `protobuf:"varint,7,opt,name=failed,proto3" json:"failed,omitempty"`
+	Counted uint32 `protobuf:"varint,8,opt,name=counted,proto3" json:"counted,omitempty"`
+	// Queued jobs that no worker can take, as of the last check.
+	Stranded      uint32 `protobuf:"varint,9,opt,name=stranded,proto3" json:"stranded,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1198,6 +1286,34 @@ func (x *StatusResponse) GetDraining() bool {
 		return x.Draining
 	}
 	return false
+}
+
+func (x *StatusResponse) GetNow() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Now
+	}
+	return nil
+}
+
+func (x *StatusResponse) GetFailed() uint32 {
+	if x != nil {
+		return x.Failed
+	}
+	return 0
+}
+
+func (x *StatusResponse) GetCounted() uint32 {
+	if x != nil {
+		return x.Counted
+	}
+	return 0
+}
+
+func (x *StatusResponse) GetStranded() uint32 {
+	if x != nil {
+		return x.Stranded
+	}
+	return 0
 }
 
 type Worker struct {
@@ -1499,10 +1615,12 @@ type Key struct {
 	// Whether it has a calculator, and so takes input.json.
 	Calculator bool `protobuf:"varint,5,opt,name=calculator,proto3" json:"calculator,omitempty"`
 	// The workers that have its files, and those of them that have loaded it.
-	Workers       []string `protobuf:"bytes,6,rep,name=workers,proto3" json:"workers,omitempty"`
-	Loaded        []string `protobuf:"bytes,7,rep,name=loaded,proto3" json:"loaded,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Workers []string `protobuf:"bytes,6,rep,name=workers,proto3" json:"workers,omitempty"`
+	Loaded  []string `protobuf:"bytes,7,rep,name=loaded,proto3" json:"loaded,omitempty"`
+	// Identifies the contents of the calculator.
+	CalculatorDigest string `protobuf:"bytes,8,opt,name=calculator_digest,json=calculatorDigest,proto3" json:"calculator_digest,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Key) Reset() {
@@ -1582,6 +1700,13 @@ func (x *Key) GetLoaded() []string {
 		return x.Loaded
 	}
 	return nil
+}
+
+func (x *Key) GetCalculatorDigest() string {
+	if x != nil {
+		return x.CalculatorDigest
+	}
+	return ""
 }
 
 type ListKeysRequest struct {
@@ -1785,9 +1910,10 @@ const file_service_api_prover_proto_rawDesc = "" +
 	"\x04last\x18\x05 \x01(\bR\x04last\"\x1c\n" +
 	"\n" +
 	"JobRequest\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id\"3\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"a\n" +
 	"\vJobResponse\x12$\n" +
-	"\x03job\x18\x01 \x01(\v2\x12.provegraph.v1.JobR\x03job\"\xaf\x04\n" +
+	"\x03job\x18\x01 \x01(\v2\x12.provegraph.v1.JobR\x03job\x12,\n" +
+	"\x03now\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x03now\"\xf4\x04\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\tR\x03key\x12\x1d\n" +
@@ -1806,7 +1932,9 @@ const file_service_api_prover_proto_rawDesc = "" +
 	"\x05ended\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\x05ended\x12,\n" +
 	"\x06proofs\x18\f \x03(\v2\x14.provegraph.v1.ProofR\x06proofs\x12\x19\n" +
 	"\btrace_id\x18\r \x01(\tR\atraceId\x120\n" +
-	"\aattempt\x18\x0e \x01(\v2\x16.provegraph.v1.AttemptR\aattempt\"R\n" +
+	"\aattempt\x18\x0e \x01(\v2\x16.provegraph.v1.AttemptR\aattempt\x12\x16\n" +
+	"\x06proved\x18\x0f \x01(\rR\x06proved\x12+\n" +
+	"\x11calculator_digest\x18\x10 \x01(\tR\x10calculatorDigest\"R\n" +
 	"\aAttempt\x12\x16\n" +
 	"\x06worker\x18\x01 \x01(\tR\x06worker\x12/\n" +
 	"\btimeline\x18\x02 \x03(\v2\x13.provegraph.v1.StepR\btimeline\"\xe9\x01\n" +
@@ -1824,16 +1952,21 @@ const file_service_api_prover_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04wait\x18\x02 \x01(\bR\x04wait\x12/\n" +
 	"\x05start\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x05start\x121\n" +
-	"\x06length\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x06length\"c\n" +
+	"\x06length\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x06length\"\xd4\x01\n" +
 	"\x0fListJobsRequest\x12\x14\n" +
 	"\x05ended\x18\x01 \x01(\bR\x05ended\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\rR\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x03 \x01(\tR\tpageToken\"b\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\x12*\n" +
+	"\x05state\x18\x04 \x01(\x0e2\x14.provegraph.v1.StateR\x05state\x12\x10\n" +
+	"\x03key\x18\x05 \x01(\tR\x03key\x12\x1b\n" +
+	"\tid_prefix\x18\x06 \x01(\tR\bidPrefix\x12\x14\n" +
+	"\x05brief\x18\a \x01(\bR\x05brief\"b\n" +
 	"\x10ListJobsResponse\x12&\n" +
 	"\x04jobs\x18\x01 \x03(\v2\x12.provegraph.v1.JobR\x04jobs\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x0f\n" +
-	"\rStatusRequest\"\xad\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"%\n" +
+	"\rStatusRequest\x12\x14\n" +
+	"\x05brief\x18\x01 \x01(\bR\x05brief\"\xa9\x02\n" +
 	"\x0eStatusResponse\x12\x1e\n" +
 	"\n" +
 	"unfinished\x18\x01 \x01(\rR\n" +
@@ -1841,7 +1974,11 @@ const file_service_api_prover_proto_rawDesc = "" +
 	"\x05limit\x18\x02 \x01(\rR\x05limit\x12\x18\n" +
 	"\aresults\x18\x03 \x01(\rR\aresults\x12/\n" +
 	"\aworkers\x18\x04 \x03(\v2\x15.provegraph.v1.WorkerR\aworkers\x12\x1a\n" +
-	"\bdraining\x18\x05 \x01(\bR\bdraining\"\x9d\x02\n" +
+	"\bdraining\x18\x05 \x01(\bR\bdraining\x12,\n" +
+	"\x03now\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x03now\x12\x16\n" +
+	"\x06failed\x18\a \x01(\rR\x06failed\x12\x18\n" +
+	"\acounted\x18\b \x01(\rR\acounted\x12\x1a\n" +
+	"\bstranded\x18\t \x01(\rR\bstranded\"\x9d\x02\n" +
 	"\x06Worker\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06device\x18\x02 \x01(\tR\x06device\x12\x14\n" +
@@ -1868,7 +2005,7 @@ const file_service_api_prover_proto_rawDesc = "" +
 	"\x04unit\x18\x02 \x01(\tR\x04unit\x12\x12\n" +
 	"\x04size\x18\x03 \x01(\x03R\x04size\x12\x12\n" +
 	"\x04used\x18\x04 \x01(\x03R\x04used\x12\x18\n" +
-	"\awaiters\x18\x05 \x01(\rR\awaiters\"\xc6\x01\n" +
+	"\awaiters\x18\x05 \x01(\rR\awaiters\"\xf3\x01\n" +
 	"\x03Key\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12-\n" +
@@ -1878,7 +2015,8 @@ const file_service_api_prover_proto_rawDesc = "" +
 	"calculator\x18\x05 \x01(\bR\n" +
 	"calculator\x12\x18\n" +
 	"\aworkers\x18\x06 \x03(\tR\aworkers\x12\x16\n" +
-	"\x06loaded\x18\a \x03(\tR\x06loaded\"\x11\n" +
+	"\x06loaded\x18\a \x03(\tR\x06loaded\x12+\n" +
+	"\x11calculator_digest\x18\b \x01(\tR\x10calculatorDigest\"\x11\n" +
 	"\x0fListKeysRequest\":\n" +
 	"\x10ListKeysResponse\x12&\n" +
 	"\x04keys\x18\x01 \x03(\v2\x12.provegraph.v1.KeyR\x04keys\"6\n" +
@@ -1899,7 +2037,7 @@ const file_service_api_prover_proto_rawDesc = "" +
 	"\rSTATE_RUNNING\x10\x02\x12\x13\n" +
 	"\x0fSTATE_SUCCEEDED\x10\x03\x12\x10\n" +
 	"\fSTATE_FAILED\x10\x04\x12\x13\n" +
-	"\x0fSTATE_CANCELLED\x10\x05*\xaf\x01\n" +
+	"\x0fSTATE_CANCELLED\x10\x05*\xda\x01\n" +
 	"\x06Reason\x12\x16\n" +
 	"\x12REASON_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12REASON_UNSATISFIED\x10\x01\x12\x14\n" +
@@ -1907,7 +2045,9 @@ const file_service_api_prover_proto_rawDesc = "" +
 	"\x0eREASON_BAD_KEY\x10\x03\x12\x13\n" +
 	"\x0fREASON_DEADLINE\x10\x04\x12\x19\n" +
 	"\x15REASON_TOO_MANY_TRIES\x10\x05\x12\x1b\n" +
-	"\x17REASON_RESULT_TOO_LARGE\x10\x06*n\n" +
+	"\x17REASON_RESULT_TOO_LARGE\x10\x06\x12\x15\n" +
+	"\x11REASON_NEVER_FITS\x10\a\x12\x12\n" +
+	"\x0eREASON_DAMAGED\x10\b*n\n" +
 	"\x06Family\x12\x16\n" +
 	"\x12FAMILY_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rFAMILY_CIRCOM\x10\x01\x12\x10\n" +
@@ -1978,55 +2118,58 @@ var file_service_api_prover_proto_depIdxs = []int32{
 	25, // 2: provegraph.v1.SubmitRequest.deadline:type_name -> google.protobuf.Timestamp
 	4,  // 3: provegraph.v1.Upload.request:type_name -> provegraph.v1.SubmitRequest
 	9,  // 4: provegraph.v1.JobResponse.job:type_name -> provegraph.v1.Job
-	0,  // 5: provegraph.v1.Job.priority:type_name -> provegraph.v1.Priority
-	1,  // 6: provegraph.v1.Job.state:type_name -> provegraph.v1.State
-	2,  // 7: provegraph.v1.Job.reason:type_name -> provegraph.v1.Reason
-	25, // 8: provegraph.v1.Job.submitted:type_name -> google.protobuf.Timestamp
-	25, // 9: provegraph.v1.Job.deadline:type_name -> google.protobuf.Timestamp
-	25, // 10: provegraph.v1.Job.ended:type_name -> google.protobuf.Timestamp
-	11, // 11: provegraph.v1.Job.proofs:type_name -> provegraph.v1.Proof
-	10, // 12: provegraph.v1.Job.attempt:type_name -> provegraph.v1.Attempt
-	12, // 13: provegraph.v1.Attempt.timeline:type_name -> provegraph.v1.Step
-	12, // 14: provegraph.v1.Proof.timeline:type_name -> provegraph.v1.Step
-	26, // 15: provegraph.v1.Step.start:type_name -> google.protobuf.Duration
-	26, // 16: provegraph.v1.Step.length:type_name -> google.protobuf.Duration
-	9,  // 17: provegraph.v1.ListJobsResponse.jobs:type_name -> provegraph.v1.Job
-	17, // 18: provegraph.v1.StatusResponse.workers:type_name -> provegraph.v1.Worker
-	18, // 19: provegraph.v1.Worker.stages:type_name -> provegraph.v1.Stage
-	19, // 20: provegraph.v1.Worker.pools:type_name -> provegraph.v1.Pool
-	20, // 21: provegraph.v1.Worker.keys:type_name -> provegraph.v1.Key
-	3,  // 22: provegraph.v1.Key.family:type_name -> provegraph.v1.Family
-	20, // 23: provegraph.v1.ListKeysResponse.keys:type_name -> provegraph.v1.Key
-	20, // 24: provegraph.v1.KeyResponse.key:type_name -> provegraph.v1.Key
-	4,  // 25: provegraph.v1.ProverService.Submit:input_type -> provegraph.v1.SubmitRequest
-	6,  // 26: provegraph.v1.ProverService.SubmitStream:input_type -> provegraph.v1.Upload
-	4,  // 27: provegraph.v1.ProverService.Prove:input_type -> provegraph.v1.SubmitRequest
-	6,  // 28: provegraph.v1.ProverService.ProveStream:input_type -> provegraph.v1.Upload
-	7,  // 29: provegraph.v1.ProverService.Await:input_type -> provegraph.v1.JobRequest
-	7,  // 30: provegraph.v1.ProverService.GetJob:input_type -> provegraph.v1.JobRequest
-	7,  // 31: provegraph.v1.ProverService.Cancel:input_type -> provegraph.v1.JobRequest
-	13, // 32: provegraph.v1.ProverService.ListJobs:input_type -> provegraph.v1.ListJobsRequest
-	15, // 33: provegraph.v1.ProverService.Status:input_type -> provegraph.v1.StatusRequest
-	21, // 34: provegraph.v1.ProverService.ListKeys:input_type -> provegraph.v1.ListKeysRequest
-	23, // 35: provegraph.v1.ProverService.PreloadKey:input_type -> provegraph.v1.KeyRequest
-	23, // 36: provegraph.v1.ProverService.EvictKey:input_type -> provegraph.v1.KeyRequest
-	8,  // 37: provegraph.v1.ProverService.Submit:output_type -> provegraph.v1.JobResponse
-	8,  // 38: provegraph.v1.ProverService.SubmitStream:output_type -> provegraph.v1.JobResponse
-	8,  // 39: provegraph.v1.ProverService.Prove:output_type -> provegraph.v1.JobResponse
-	8,  // 40: provegraph.v1.ProverService.ProveStream:output_type -> provegraph.v1.JobResponse
-	8,  // 41: provegraph.v1.ProverService.Await:output_type -> provegraph.v1.JobResponse
-	8,  // 42: provegraph.v1.ProverService.GetJob:output_type -> provegraph.v1.JobResponse
-	8,  // 43: provegraph.v1.ProverService.Cancel:output_type -> provegraph.v1.JobResponse
-	14, // 44: provegraph.v1.ProverService.ListJobs:output_type -> provegraph.v1.ListJobsResponse
-	16, // 45: provegraph.v1.ProverService.Status:output_type -> provegraph.v1.StatusResponse
-	22, // 46: provegraph.v1.ProverService.ListKeys:output_type -> provegraph.v1.ListKeysResponse
-	24, // 47: provegraph.v1.ProverService.PreloadKey:output_type -> provegraph.v1.KeyResponse
-	24, // 48: provegraph.v1.ProverService.EvictKey:output_type -> provegraph.v1.KeyResponse
-	37, // [37:49] is the sub-list for method output_type
-	25, // [25:37] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	25, // 5: provegraph.v1.JobResponse.now:type_name -> google.protobuf.Timestamp
+	0,  // 6: provegraph.v1.Job.priority:type_name -> provegraph.v1.Priority
+	1,  // 7: provegraph.v1.Job.state:type_name -> provegraph.v1.State
+	2,  // 8: provegraph.v1.Job.reason:type_name -> provegraph.v1.Reason
+	25, // 9: provegraph.v1.Job.submitted:type_name -> google.protobuf.Timestamp
+	25, // 10: provegraph.v1.Job.deadline:type_name -> google.protobuf.Timestamp
+	25, // 11: provegraph.v1.Job.ended:type_name -> google.protobuf.Timestamp
+	11, // 12: provegraph.v1.Job.proofs:type_name -> provegraph.v1.Proof
+	10, // 13: provegraph.v1.Job.attempt:type_name -> provegraph.v1.Attempt
+	12, // 14: provegraph.v1.Attempt.timeline:type_name -> provegraph.v1.Step
+	12, // 15: provegraph.v1.Proof.timeline:type_name -> provegraph.v1.Step
+	26, // 16: provegraph.v1.Step.start:type_name -> google.protobuf.Duration
+	26, // 17: provegraph.v1.Step.length:type_name -> google.protobuf.Duration
+	1,  // 18: provegraph.v1.ListJobsRequest.state:type_name -> provegraph.v1.State
+	9,  // 19: provegraph.v1.ListJobsResponse.jobs:type_name -> provegraph.v1.Job
+	17, // 20: provegraph.v1.StatusResponse.workers:type_name -> provegraph.v1.Worker
+	25, // 21: provegraph.v1.StatusResponse.now:type_name -> google.protobuf.Timestamp
+	18, // 22: provegraph.v1.Worker.stages:type_name -> provegraph.v1.Stage
+	19, // 23: provegraph.v1.Worker.pools:type_name -> provegraph.v1.Pool
+	20, // 24: provegraph.v1.Worker.keys:type_name -> provegraph.v1.Key
+	3,  // 25: provegraph.v1.Key.family:type_name -> provegraph.v1.Family
+	20, // 26: provegraph.v1.ListKeysResponse.keys:type_name -> provegraph.v1.Key
+	20, // 27: provegraph.v1.KeyResponse.key:type_name -> provegraph.v1.Key
+	4,  // 28: provegraph.v1.ProverService.Submit:input_type -> provegraph.v1.SubmitRequest
+	6,  // 29: provegraph.v1.ProverService.SubmitStream:input_type -> provegraph.v1.Upload
+	4,  // 30: provegraph.v1.ProverService.Prove:input_type -> provegraph.v1.SubmitRequest
+	6,  // 31: provegraph.v1.ProverService.ProveStream:input_type -> provegraph.v1.Upload
+	7,  // 32: provegraph.v1.ProverService.Await:input_type -> provegraph.v1.JobRequest
+	7,  // 33: provegraph.v1.ProverService.GetJob:input_type -> provegraph.v1.JobRequest
+	7,  // 34: provegraph.v1.ProverService.Cancel:input_type -> provegraph.v1.JobRequest
+	13, // 35: provegraph.v1.ProverService.ListJobs:input_type -> provegraph.v1.ListJobsRequest
+	15, // 36: provegraph.v1.ProverService.Status:input_type -> provegraph.v1.StatusRequest
+	21, // 37: provegraph.v1.ProverService.ListKeys:input_type -> provegraph.v1.ListKeysRequest
+	23, // 38: provegraph.v1.ProverService.PreloadKey:input_type -> provegraph.v1.KeyRequest
+	23, // 39: provegraph.v1.ProverService.EvictKey:input_type -> provegraph.v1.KeyRequest
+	8,  // 40: provegraph.v1.ProverService.Submit:output_type -> provegraph.v1.JobResponse
+	8,  // 41: provegraph.v1.ProverService.SubmitStream:output_type -> provegraph.v1.JobResponse
+	8,  // 42: provegraph.v1.ProverService.Prove:output_type -> provegraph.v1.JobResponse
+	8,  // 43: provegraph.v1.ProverService.ProveStream:output_type -> provegraph.v1.JobResponse
+	8,  // 44: provegraph.v1.ProverService.Await:output_type -> provegraph.v1.JobResponse
+	8,  // 45: provegraph.v1.ProverService.GetJob:output_type -> provegraph.v1.JobResponse
+	8,  // 46: provegraph.v1.ProverService.Cancel:output_type -> provegraph.v1.JobResponse
+	14, // 47: provegraph.v1.ProverService.ListJobs:output_type -> provegraph.v1.ListJobsResponse
+	16, // 48: provegraph.v1.ProverService.Status:output_type -> provegraph.v1.StatusResponse
+	22, // 49: provegraph.v1.ProverService.ListKeys:output_type -> provegraph.v1.ListKeysResponse
+	24, // 50: provegraph.v1.ProverService.PreloadKey:output_type -> provegraph.v1.KeyResponse
+	24, // 51: provegraph.v1.ProverService.EvictKey:output_type -> provegraph.v1.KeyResponse
+	40, // [40:52] is the sub-list for method output_type
+	28, // [28:40] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_service_api_prover_proto_init() }

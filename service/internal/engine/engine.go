@@ -5,6 +5,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"sync"
 
@@ -79,8 +80,8 @@ func (e *Engine) Prove(ctx context.Context, key keys.Key, input family.Input, pr
 		e.mu.Unlock()
 	}
 	e.release(resident)
-	if errors.Is(err, graph.ErrNeverFits) {
-		e.evictOthers(ctx, resident) // for the next try, since the input may have been read
+	if errors.Is(err, graph.ErrNeverFits) && e.evictOthers(ctx, resident) {
+		return nil, fmt.Errorf("other keys were evicted for the next try: %v", err) // the input may have been read
 	}
 	if _, ok := errors.AsType[*family.KeyError](err); ok {
 		return nil, blameKey(err)

@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
@@ -27,10 +29,12 @@ type resident struct {
 	closeErr error
 
 	// Guarded by the engine's lock.
-	users   int
-	evicted bool
-	idle    chan struct{} // closed when it is evicted and has no users
-	freed   chan struct{}
+	users     int
+	used      time.Time
+	preloaded bool
+	evicted   bool
+	idle      chan struct{} // closed when it is evicted and has no users
+	freed     chan struct{}
 }
 
 func (r *resident) isLoaded() bool {
@@ -57,8 +61,9 @@ func (e *Engine) use(ctx context.Context, key keys.Key) (*resident, error) {
 		r = &resident{digest: key.Digest, kept: key.Kept(), ready: make(chan struct{}), idle: make(chan struct{}), freed: make(chan struct{})}
 		e.residents[key.Digest] = r
 		go e.fill(r, key)
+		e.trim(r)
 	}
-	r.users++
+	r.users, r.used = r.users+1, time.Now()
 	e.mu.Unlock()
 
 	err := await(ctx, r.ready)
@@ -70,6 +75,18 @@ func (e *Engine) use(ctx context.Context, key keys.Key) (*resident, error) {
 		return nil, err
 	}
 	return r, nil
+}
+
+// trim evicts the key that was used longest ago if too many have loaded on demand, since each
+// holds open files and a compiled calculator. The lock is held.
+func (e *Engine) trim(newest *resident) {
+	const mostOnDemand = 256
+	candidates := slices.DeleteFunc(slices.Collect(maps.Values(e.residents)), func(r *resident) bool {
+		return r == newest || r.kept || r.preloaded || r.evicted
+	})
+	if len(candidates) >= mostOnDemand {
+		e.evict(slices.MinFunc(candidates, func(x, y *resident) int { return x.used.Compare(y.used) }))
+	}
 }
 
 func await(ctx context.Context, event <-chan struct{}) error {
@@ -172,6 +189,9 @@ func (e *Engine) evict(r *resident) {
 func (e *Engine) Load(ctx context.Context, key keys.Key) error {
 	r, err := e.use(ctx, key)
 	if err == nil {
+		e.mu.Lock()
+		r.preloaded = true
+		e.mu.Unlock()
 		e.release(r)
 	}
 	return err

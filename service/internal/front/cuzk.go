@@ -29,6 +29,7 @@ type cuzk struct {
 // Cuzk returns the handler of cuzk.v1.ProvingEngine, behind the guard.
 func (f *Front) Cuzk(guard Guard) (http.Handler, error) {
 	c := &cuzk{front: f, started: time.Now()}
+	guard.maxMessage = maxCuzkMessage
 	_, handler := cuzkv1.NewProvingEngineHandler(c, connect.WithReadMaxBytes(maxCuzkMessage), connect.WithInterceptors(interceptor{f}))
 	guarded := guard.Wrap(handler)
 	renamed := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

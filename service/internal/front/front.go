@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/internal/keys"
 	"github.com/provegraph/provegraph/service/internal/queue"
@@ -26,7 +27,6 @@ const (
 	maxJSON           = 64 << 20
 	maxPartitions     = 256
 	maxIdempotencyKey = 256
-	maxUploads        = 256 // at once
 )
 
 // Options are all required.
@@ -45,6 +45,7 @@ type Front struct {
 	Options
 	arriving atomic.Int64 // jobs that are on their way into the queue
 	draining atomic.Bool
+	stranded atomic.Int64
 
 	waiting context.Context // ends when no call may wait any longer
 	release context.CancelFunc
@@ -92,6 +93,9 @@ func (f *Front) coded(err error) error {
 		code = connect.CodeResourceExhausted
 	case errors.Is(err, queue.ErrUnavailable):
 		code = connect.CodeUnavailable
+	case inputfile.IsShortage(err):
+		f.Log.Warn("a request failed", "error", err)
+		code, err = connect.CodeUnavailable, errors.New("the service's machine is short of file descriptors, memory or disk space")
 	case errors.Is(err, context.Canceled):
 		code = connect.CodeCanceled
 	case errors.Is(err, context.DeadlineExceeded):

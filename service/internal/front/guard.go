@@ -1,6 +1,8 @@
 package front
 
 import (
+	"cmp"
+	"context"
 	"crypto/sha256"
 	"crypto/subtle"
 	"errors"
@@ -11,8 +13,6 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"connectrpc.com/connect"
@@ -39,6 +39,8 @@ type Guard struct {
 	// Rate is the requests a second from one address.
 	Rate    float64
 	Metrics *telemetry.Metrics
+
+	maxMessage int64 // if it is not the API's
 }
 
 // Wrap returns next behind the guard. Health checks and the page's files, which
@@ -67,7 +69,7 @@ func (g Guard) Wrap(next http.Handler) http.Handler {
 		}
 		return 0, nil
 	}
-	var arriving atomic.Int64 // inputs that are read into memory whole, before any handler counts them
+	uploads := &intake{maxBytes: 8 * cmp.Or(g.maxMessage, maxMessage), uploads: map[*upload]struct{}{}}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
 		h.Set("Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'")
@@ -75,13 +77,12 @@ func (g Guard) Wrap(next http.Handler) http.Handler {
 		h.Set("X-Content-Type-Options", "nosniff")
 		h.Set("Cache-Control", "no-store")
 		code, err := check(r)
-		arrived := func() {}
-		if err == nil && slices.Contains(wholeUploads, r.URL.Path) {
-			arrived = sync.OnceFunc(func() { arriving.Add(-1) })
-			defer arrived()
-			if arriving.Add(1) > maxUploads {
-				code, err = connect.CodeResourceExhausted, errTooManyUploads
+		in := &body{ReadCloser: r.Body, control: http.NewResponseController(w)}
+		if err == nil && r.ContentLength != 0 && (isStream(r) || slices.Contains(wholeUploads, r.URL.Path) || r.ContentLength < 0 || r.ContentLength > 64<<10) {
+			if in.upload, err = uploads.admit(func() { _ = in.control.SetReadDeadline(time.Now()) }); err != nil {
+				code, err = connect.CodeResourceExhausted, errors.Unwrap(err)
 			}
+			defer in.upload.end()
 		}
 		if err != nil {
 			g.Metrics.Refused(code.String())
@@ -91,13 +92,13 @@ func (g Guard) Wrap(next http.Handler) http.Handler {
 			_ = refusals.Write(w, r, connect.NewError(code, err)) // the client has gone
 			return
 		}
-		guarded := *r
-		guarded.Body = &body{ReadCloser: r.Body, control: http.NewResponseController(w), arrived: arrived}
+		guarded := r.WithContext(context.WithValue(r.Context(), uploadKey{}, in.upload))
+		guarded.Body, in.hasInputs = in, isStream(r) || slices.Contains(wholeUploads, r.URL.Path)
 		if !isStream(r) && !isCuzk(r) { // cuzk's handler has a larger limit of its own
 			const framing = 5
 			guarded.Body = http.MaxBytesReader(w, guarded.Body, maxMessage+framing)
 		}
-		next.ServeHTTP(w, &guarded)
+		next.ServeHTTP(w, guarded)
 	})
 }
 
@@ -132,19 +133,20 @@ func isLocalName(hostPort string) bool {
 // body gives each read, and not the whole of a large upload, a deadline.
 type body struct {
 	io.ReadCloser
-	control *http.ResponseController
-	arrived func() // called at its end
-	err     error
+	control   *http.ResponseController
+	upload    *upload
+	hasInputs bool // its handler ends the upload, once the inputs are stored
+	err       error
 }
 
 func (b *body) Read(p []byte) (n int, _ error) {
 	if b.err == nil {
 		_ = b.control.SetReadDeadline(time.Now().Add(StallTime)) // both of the server's protocols have it
-		if n, b.err = b.ReadCloser.Read(p); b.err == nil || b.err == io.EOF {
+		if n, b.err = b.upload.read(func() (int, error) { return b.ReadCloser.Read(p) }); b.err == nil || b.err == io.EOF {
 			_ = b.control.SetReadDeadline(time.Time{})
 		}
-		if b.err != nil {
-			b.arrived()
+		if b.err != nil && !b.hasInputs {
+			b.upload.end()
 		}
 	}
 	return n, b.err

@@ -1,12 +1,12 @@
 package front
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
-	"strconv"
 	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/internal/queue"
@@ -17,8 +17,9 @@ var errBadID = invalid(errors.New("a job's id is 32 hexadecimal digits"))
 // view adds what only the workers know: that a job is running.
 func view(r *queue.Record, workers []*api.Worker) *api.Job {
 	if !r.Ended() && slices.ContainsFunc(workers, func(w *api.Worker) bool { return slices.Contains(w.Running, r.Job.Id) }) {
-		r.Job.State = api.State_STATE_RUNNING
+		r.Job.State, r.Job.Message = api.State_STATE_RUNNING, ""
 	}
+	r.Job.Proved = max(r.Job.Proved, uint32(len(r.Job.Proofs)))
 	return r.Job
 }
 
@@ -26,14 +27,21 @@ func (f *Front) answer(r *queue.Record, err error) (*api.JobResponse, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &api.JobResponse{Job: view(r, f.Roster.Workers())}, nil
+	return &api.JobResponse{Job: view(r, f.Roster.Workers()), Now: timestamppb.Now()}, nil
 }
 
 func (f *Front) GetJob(ctx context.Context, request *api.JobRequest) (*api.JobResponse, error) {
 	if !queue.ValidID(request.Id) {
 		return nil, errBadID
 	}
-	return f.answer(f.Queue.Get(ctx, request.Id))
+	r, err := f.Queue.Get(ctx, request.Id)
+	if err == nil && !r.Ended() {
+		var proved int
+		proved, err = f.Queue.Proved(ctx, r)
+		r.Job.Proved = uint32(proved)
+		explainWait(r, servedBy(f.Roster.Workers()))
+	}
+	return f.answer(r, err)
 }
 
 func (f *Front) Await(ctx context.Context, request *api.JobRequest) (*api.JobResponse, error) {
@@ -64,39 +72,4 @@ func (f *Front) Cancel(ctx context.Context, request *api.JobRequest) (*api.JobRe
 		r, err = f.Queue.End(context.WithoutCancel(ctx), r, queue.Cancellation())
 	}
 	return f.answer(r, err)
-}
-
-func (f *Front) ListJobs(ctx context.Context, request *api.ListJobsRequest) (*api.ListJobsResponse, error) {
-	const usualPage, largestPage = 50, 500
-	from, err := strconv.ParseUint(cmp.Or(request.PageToken, "0"), 10, 63)
-	if err != nil {
-		return nil, invalid(errors.New("the page token is not one that ListJobs gave"))
-	}
-	list := f.Queue.Unfinished
-	if request.Ended {
-		list = f.Queue.Results
-	}
-	records, next, err := list(ctx, from, int(min(cmp.Or(request.PageSize, usualPage), largestPage)))
-	if err != nil {
-		return nil, err
-	}
-	response, workers := new(api.ListJobsResponse), f.Roster.Workers()
-	for _, r := range records {
-		response.Jobs = append(response.Jobs, view(r, workers))
-	}
-	if next != 0 {
-		response.NextPageToken = strconv.FormatUint(next, 10)
-	}
-	return response, nil
-}
-
-func (f *Front) Status(ctx context.Context, _ *api.StatusRequest) (*api.StatusResponse, error) {
-	depth, err := f.Queue.Depth(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return &api.StatusResponse{
-		Unfinished: uint32(depth.Jobs), Limit: uint32(f.MaxJobs), Results: uint32(depth.Results),
-		Workers: f.Roster.Workers(), Draining: f.draining.Load(),
-	}, nil
 }

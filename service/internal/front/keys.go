@@ -11,6 +11,7 @@ import (
 	"github.com/sourcegraph/conc/iter"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/internal/keys"
 	"github.com/provegraph/provegraph/service/internal/queue"
@@ -18,25 +19,69 @@ import (
 
 func precondition(err error) error { return connect.NewError(connect.CodeFailedPrecondition, err) }
 
-// withWorkers adds what the workers have of a key's contents, under any name.
-func withWorkers(own *api.Key, workers []*api.Worker) *api.Key {
-	key := proto.CloneOf(own)
-	key.Workers, key.Loaded = nil, nil
+// holders says, for a digest, what each worker has of it under any name.
+type holders map[string][]holding
+
+type holding struct {
+	worker string
+	*api.Key
+}
+
+// holdersOf leaves out all digests but one, unless that is empty.
+func holdersOf(workers []*api.Worker, only string) holders {
+	h := holders{}
 	for _, w := range workers {
-		has, loaded := false, false
 		for _, k := range w.Keys {
-			if k.Digest == key.Digest {
-				has, loaded, key.Calculator = true, len(k.Loaded) > 0, key.Calculator || k.Calculator
+			if only == "" || k.Digest == only {
+				h[k.Digest] = append(h[k.Digest], holding{w.Id, k})
 			}
 		}
-		if has {
-			key.Workers = append(key.Workers, w.Id)
-		}
-		if loaded {
-			key.Loaded = append(key.Loaded, w.Id)
+	}
+	return h
+}
+
+// describe adds what the workers have of a key's contents.
+func (h holders) describe(own *api.Key) *api.Key {
+	key := proto.CloneOf(own)
+	key.Workers, key.Loaded = nil, nil
+	for _, k := range h[key.Digest] {
+		if key.Workers, key.Calculator = append(key.Workers, k.worker), key.Calculator || k.Calculator; len(k.Loaded) > 0 {
+			key.Loaded = append(key.Loaded, k.worker)
 		}
 	}
+	key.Workers, key.Loaded = slices.Compact(key.Workers), slices.Compact(key.Loaded)
 	return key
+}
+
+func withWorkers(own *api.Key, workers []*api.Worker) *api.Key {
+	return holdersOf(workers, own.Digest).describe(own)
+}
+
+// calculatorOf returns the digest of the calculator that a key's name stands for. That is the front end's
+// own, unless no worker has it and those with the name run a program in its place. Without one of its own,
+// it is the one that the workers agree on: those with the name, or else all with the key's contents.
+func (f *Front) calculatorOf(ctx context.Context, key *api.Key) (string, error) {
+	var named, all []string
+	for _, k := range holdersOf(f.Roster.Workers(), key.Digest)[key.Digest] {
+		if k.Calculator {
+			if all = append(all, k.CalculatorDigest); k.Name == key.Name {
+				named = append(named, k.CalculatorDigest)
+			}
+		}
+	}
+	if own, err := f.Catalog.Lookup(ctx, key.Name); err == nil && own.Calculator.Exists() {
+		replaced := len(named) > 0 && !keys.IsNative(own.CalculatorDigest) && !slices.ContainsFunc(named, func(d string) bool { return d != "" && !keys.IsNative(d) })
+		if !replaced || slices.Contains(all, own.CalculatorDigest) {
+			return own.CalculatorDigest, nil
+		}
+	}
+	if len(named) == 0 {
+		named = all
+	}
+	if slices.Sort(named); len(slices.Compact(named)) != 1 {
+		return "", precondition(fmt.Errorf("the workers do not agree on a calculator for key %q: give the front end the right one", key.Name))
+	}
+	return named[0], nil
 }
 
 // key says which contents a name stands for: those of this front end's file, or
@@ -47,7 +92,7 @@ func (f *Front) key(ctx context.Context, name string) (*api.Key, error) {
 	switch {
 	case err == nil:
 		return withWorkers(own.Describe(), workers), nil
-	case errors.Is(err, keys.ErrBadName) || ctx.Err() != nil:
+	case errors.Is(err, keys.ErrBadName) || inputfile.IsShortage(err) || ctx.Err() != nil:
 		return nil, err
 	case !errors.Is(err, keys.ErrNotFound):
 		return nil, precondition(err)
@@ -75,7 +120,7 @@ func (f *Front) key(ctx context.Context, name string) (*api.Key, error) {
 }
 
 func (f *Front) ListKeys(ctx context.Context, _ *api.ListKeysRequest) (*api.ListKeysResponse, error) {
-	own, _ := f.Catalog.List(ctx) // a submission says what is wrong with a key
+	own, _ := f.Catalog.ListReady(f.waiting) // a submission says what is wrong with a key
 	var all []*api.Key
 	for _, key := range own {
 		all = append(all, key.Describe())
@@ -86,9 +131,9 @@ func (f *Front) ListKeys(ctx context.Context, _ *api.ListKeysRequest) (*api.List
 	}
 	order := func(x, y *api.Key) int { return cmp.Or(cmp.Compare(x.Name, y.Name), cmp.Compare(x.Digest, y.Digest)) }
 	slices.SortStableFunc(all, order)
-	response := new(api.ListKeysResponse)
+	response, held := new(api.ListKeysResponse), holdersOf(workers, "")
 	for _, key := range slices.CompactFunc(all, func(x, y *api.Key) bool { return order(x, y) == 0 }) {
-		response.Keys = append(response.Keys, withWorkers(key, workers))
+		response.Keys = append(response.Keys, held.describe(key))
 	}
 	return response, ctx.Err()
 }

@@ -9,7 +9,14 @@ import (
 var pageFiles embed.FS
 
 // pagePaths gives each path's file. The page gets all of its data from the API.
-var pagePaths = map[string]string{"/": "page/status.html", "/status.css": "page/status.css", "/status.js": "page/status.js"}
+var pagePaths = func() map[string]string {
+	paths := map[string]string{"/": "page/status.html"}
+	entries, _ := pageFiles.ReadDir("page") // which is embedded
+	for _, entry := range entries {
+		paths["/"+entry.Name()] = "page/" + entry.Name()
+	}
+	return paths
+}()
 
 func isPage(r *http.Request) bool { return pagePaths[r.URL.Path] != "" }
 

@@ -29,7 +29,7 @@ func (f *Front) Submit(ctx context.Context, request *api.SubmitRequest) (*api.Jo
 }
 
 func (f *Front) SubmitStream(ctx context.Context, stream *connect.ClientStream[api.Upload]) (*api.JobResponse, error) {
-	in, err := streamedInputs(stream)
+	in, err := streamedInputs(ctx, stream)
 	if err != nil {
 		return nil, err
 	}
@@ -77,6 +77,7 @@ func (f *Front) submit(ctx context.Context, request *api.SubmitRequest, in *inpu
 	if err := check(request); err != nil {
 		return nil, invalid(err)
 	}
+	defer uploadOf(ctx).end()
 	id := queue.NewID(request.IdempotencyKey)
 	ctx, span := f.Tracer.Start(ctx, "submit", trace.WithSpanKind(trace.SpanKindProducer), trace.WithAttributes(attribute.String("provegraph.job.id", id)))
 	defer func() {
@@ -102,8 +103,7 @@ func (f *Front) submit(ctx context.Context, request *api.SubmitRequest, in *inpu
 	if err != nil {
 		return nil, err
 	}
-	defer f.arriving.Add(-1)
-	if err := f.checkRoom(ctx, int(f.arriving.Add(1))); err != nil {
+	if err := f.checkRoom(ctx, request.Priority, 1); err != nil {
 		return nil, err
 	}
 
@@ -115,6 +115,15 @@ func (f *Front) submit(ctx context.Context, request *api.SubmitRequest, in *inpu
 		Upload: queue.NewUpload(), HashToField: request.HashToField, Trace: map[string]string{}, Content: content,
 	}
 	if err := f.store(ctx, record, key, in); err != nil {
+		return nil, err
+	}
+	// An upload that is slow has held no place meanwhile.
+	defer f.arriving.Add(-1)
+	if err = f.checkRoom(ctx, request.Priority, int(f.arriving.Add(1))); err == nil && record.Json {
+		record.Job.CalculatorDigest, err = f.calculatorOf(ctx, key)
+	}
+	if err != nil {
+		_ = f.Queue.Inputs.Remove(context.WithoutCancel(ctx), record.Upload, len(record.Sizes)) // or a sweep does
 		return nil, err
 	}
 	record.Job.Partitions, record.Job.Submitted = uint32(len(record.Sizes)), timestamppb.Now()
@@ -135,13 +144,15 @@ func (f *Front) submit(ctx context.Context, request *api.SubmitRequest, in *inpu
 
 // checkRoom counts this front end's arriving jobs with those in the queue. It
 // cannot see another's, so several together may pass the limit by that many.
-func (f *Front) checkRoom(ctx context.Context, arriving int) error {
-	if arriving > maxUploads {
-		return errTooManyUploads
+// Urgent jobs have a tenth more, so that the others cannot keep them out.
+func (f *Front) checkRoom(ctx context.Context, priority api.Priority, arriving int) error {
+	limit := f.MaxJobs
+	if priority == api.Priority_PRIORITY_URGENT {
+		limit += max(limit/10, 1)
 	}
 	count, err := f.Queue.Count(ctx)
-	if err == nil && count+arriving > f.MaxJobs {
-		return fmt.Errorf("%w: the queue is at its limit of %d jobs", queue.ErrFull, f.MaxJobs)
+	if err == nil && count+arriving > limit {
+		return fmt.Errorf("%w: the queue is at its limit of %d jobs", queue.ErrFull, limit)
 	}
 	return err
 }

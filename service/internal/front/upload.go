@@ -16,10 +16,7 @@ import (
 	"github.com/provegraph/provegraph/service/internal/queue"
 )
 
-var (
-	errTooManyPartitions = fmt.Errorf("a job may have at most %d partitions", maxPartitions)
-	errTooManyUploads    = fmt.Errorf("%w: %d uploads are under way", queue.ErrFull, maxUploads)
-)
+var errTooManyPartitions = fmt.Errorf("a job may have at most %d partitions", maxPartitions)
 
 // inputs are a request's, piece by piece.
 type inputs struct {
@@ -41,9 +38,9 @@ func wholeInputs(list []*api.Input) *inputs {
 	return in
 }
 
-func streamedInputs(stream *connect.ClientStream[api.Upload]) (_ *inputs, err error) {
+func streamedInputs(ctx context.Context, stream *connect.ClientStream[api.Upload]) (_ *inputs, err error) {
 	in := &inputs{receive: func() (*api.Upload, error) {
-		if !stream.Receive() {
+		if uploadOf(ctx).stored(); !stream.Receive() {
 			return nil, cmp.Or(stream.Err(), invalid(errors.New("the stream ended before a message marked as the last")))
 		}
 		return stream.Msg(), nil

@@ -3,21 +3,21 @@
 package keys
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
-	"unicode"
-	"unicode/utf8"
+	"sync/atomic"
+	"time"
 
 	"github.com/provegraph/provegraph/internal/inputfile"
-	"github.com/provegraph/provegraph/pipelines/family"
-	"github.com/provegraph/provegraph/service/api"
 )
 
 var (
@@ -26,89 +26,6 @@ var (
 	// ErrBadName is the error for what cannot be a key's name.
 	ErrBadName = errors.New("a key's name is that of a file in the key directory, without a path or an extension")
 )
-
-// A Key is a set of files as they were at one time.
-type Key struct {
-	Name, Digest string
-	Size         int64
-	// Calculator does not count towards the digest.
-	Calculator family.Calculator
-
-	id     api.Family
-	family family.Family
-	stem   string
-	files  []fs.FileInfo
-}
-
-// path returns that of one of the key's files.
-func (k Key) path(extension string) string { return k.stem + extension }
-
-// extension returns the extension under which a file of that layout is there, or else the usual one.
-func (k Key) extension(layout family.Layout, usual string) string {
-	if other := layout.Alternatives[usual]; other != "" && !exists(k.path(usual)) && exists(k.path(other)) {
-		return other
-	}
-	return usual
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return !errors.Is(err, fs.ErrNotExist)
-}
-
-// paths returns those of the key's files.
-func (k Key) paths() (paths []string) {
-	for _, file := range k.files {
-		paths = append(paths, k.path(filepath.Ext(file.Name())))
-	}
-	return paths
-}
-
-// trimKeyExtension returns a file's name without the extension of a proving key, if it has one.
-func trimKeyExtension(file string) (name string, ok bool) {
-	extension := filepath.Ext(file)
-	for _, f := range families {
-		if layout := f.Layout(); extension != "" && (extension == layout.Extensions[0] || extension == layout.Alternatives[layout.Extensions[0]]) {
-			return strings.TrimSuffix(file, extension), true
-		}
-	}
-	return file, false
-}
-
-// Unopened returns the family's key for these files.
-func (k Key) Unopened() family.Key { return k.family.Key(k.paths()...) }
-
-// Describe returns the key as the API shows it.
-func (k Key) Describe() *api.Key {
-	return &api.Key{Name: k.Name, Digest: k.Digest, Family: k.id, Size: k.Size, Calculator: k.Calculator.Exists()}
-}
-
-// Check returns an error that wraps [inputfile.ErrChanged] unless the files
-// still have the digest.
-func (k Key) Check() error {
-	for _, before := range k.files {
-		now, err := os.Stat(k.path(filepath.Ext(before.Name())))
-		if err != nil || !same(before, now) {
-			return fmt.Errorf("%s: %w", before.Name(), inputfile.ErrChanged)
-		}
-	}
-	return nil
-}
-
-func same(x, y fs.FileInfo) bool {
-	return os.SameFile(x, y) && x.Size() == y.Size() && x.ModTime().Equal(y.ModTime())
-}
-
-// CheckName returns [ErrBadName] for a name that could reach another directory,
-// or is not plain text.
-func CheckName(name string) error {
-	const maxLength = 200
-	if len(name) > maxLength || !filepath.IsLocal(name) || name[0] == '.' || strings.ContainsAny(name, `/\`) ||
-		!utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
-		return ErrBadName
-	}
-	return nil
-}
 
 // A Catalog follows a directory. It reads a key's files only when they are new or
 // have changed, and is safe for concurrent use.
@@ -123,6 +40,8 @@ type Catalog struct {
 type entry struct {
 	hashing chan struct{} // a lock that can be waited for with a context
 	key     Key
+	reading atomic.Bool // the key's own files are being hashed
+	failure error       // of the last digest that nobody waited for
 }
 
 // NewCatalog takes the directory of named keys, that of Filecoin's keys, and the native
@@ -133,6 +52,15 @@ func NewCatalog(dir, params string, commands map[string][]string) *Catalog {
 
 // Lookup returns a key as it is now. Its errors name no directory.
 func (c *Catalog) Lookup(ctx context.Context, name string) (Key, error) {
+	return c.lookup(ctx, name, true)
+}
+
+// errPending is for a key whose digest is still being computed.
+var errPending = errors.New("it is being read")
+
+// lookup leaves a large key's digest to the background, unless it is patient.
+func (c *Catalog) lookup(ctx context.Context, name string, patient bool) (Key, error) {
+	const large = 4 * pieceSize
 	key, err := c.find(name)
 	c.mu.Lock()
 	if err != nil {
@@ -147,13 +75,47 @@ func (c *Catalog) Lookup(ctx context.Context, name string) (Key, error) {
 	}
 	c.mu.Unlock()
 
-	select {
-	case e.hashing <- struct{}{}:
-		defer func() { <-e.hashing }()
-	case <-ctx.Done():
-		return Key{}, context.Cause(ctx)
+	var giveUp <-chan time.Time
+	if patient = patient || key.Size < large; !patient {
+		giveUp = time.After(time.Second / 10)
+	}
+	for locked := false; !locked; {
+		select {
+		case e.hashing <- struct{}{}:
+			locked = true
+		case <-giveUp:
+			if giveUp = nil; e.reading.Load() {
+				return Key{}, errPending
+			}
+		case <-ctx.Done():
+			return Key{}, context.Cause(ctx)
+		}
+	}
+	if !patient && !slices.EqualFunc(e.key.files, key.files, same) {
+		failure := e.failure
+		go func() {
+			_, e.failure = e.update(ctx, key)
+			<-e.hashing
+		}()
+		return Key{}, cmp.Or(failure, errPending)
+	}
+	defer func() { <-e.hashing }()
+	return e.update(ctx, key)
+}
+
+// update gives a key its digests. The entry's lock is held.
+func (e *entry) update(ctx context.Context, key Key) (_ Key, err error) {
+	name := key.Name
+	key.calculatorFiles, key.CalculatorDigest, key.Calculator.Version = filesOf(key.Calculator), e.key.CalculatorDigest, e.key.Calculator.Version
+	if !slices.EqualFunc(e.key.calculatorFiles, key.calculatorFiles, calculatorFile.same) {
+		if key.CalculatorDigest, err = calculatorDigest(ctx, key); err != nil {
+			return Key{}, fmt.Errorf("key %q: %w", name, err)
+		}
+		key.Calculator.Version = rand.Text()
 	}
 	if key.Digest = e.key.Digest; !slices.EqualFunc(e.key.files, key.files, same) {
+		e.reading.Store(true)
+		defer e.reading.Store(false)
 		if key.Digest, err = digest(ctx, key); err != nil {
 			return Key{}, fmt.Errorf("key %q: %w", name, err)
 		}
@@ -208,7 +170,13 @@ func (c *Catalog) find(name string) (Key, error) {
 }
 
 // List returns the keys by name, and what is wrong with those that it leaves out.
-func (c *Catalog) List(ctx context.Context) ([]Key, error) {
+func (c *Catalog) List(ctx context.Context) ([]Key, error) { return c.list(ctx, true) }
+
+// ListReady is [Catalog.List] without the large keys that are new. It reads those in
+// the background, for as long as ctx lasts.
+func (c *Catalog) ListReady(ctx context.Context) ([]Key, error) { return c.list(ctx, false) }
+
+func (c *Catalog) list(ctx context.Context, patient bool) ([]Key, error) {
 	var entries []fs.DirEntry
 	var err error
 	if c.dir != "" {
@@ -222,12 +190,19 @@ func (c *Catalog) List(ctx context.Context) ([]Key, error) {
 	}
 	errs := []error{err}
 	var keys []Key
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		if key, err := c.Lookup(ctx, name); err != nil {
-			errs = append(errs, err)
-		} else {
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	for _, name := range names {
+		if key, err := c.lookup(ctx, name, patient); err == nil {
 			keys = append(keys, key)
+		} else if err != errPending {
+			errs = append(errs, err)
 		}
 	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	maps.DeleteFunc(c.known, func(name string, _ *entry) bool {
+		_, listed := slices.BinarySearch(names, name)
+		return !listed && err == nil
+	})
 	return keys, errors.Join(errs...)
 }

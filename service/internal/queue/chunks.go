@@ -22,14 +22,19 @@ const (
 type chunks struct {
 	queue  *Queue
 	stream jetstream.Stream
+	space  space
 }
 
 func chunkSubject(upload string, partition, chunk int) string {
 	return fmt.Sprintf("%s%s.%d.%d", inputSubject, upload, partition, chunk)
 }
 
-func (c *chunks) Put(ctx context.Context, upload string, partition int, _ int64, r io.WriterTo) (int64, error) {
-	w := &chunkWriter{queue: c.queue, upload: upload, partition: partition}
+func (c *chunks) Put(ctx context.Context, upload string, partition int, expected int64, r io.WriterTo) (int64, error) {
+	if err := c.reserve(ctx, expected); err != nil {
+		return 0, err
+	}
+	c.space.settle(expected, 0)
+	w := &chunkWriter{chunks: c, upload: upload, partition: partition}
 	w.sends, w.ctx = errgroup.WithContext(ctx)
 	w.sends.SetLimit(window)
 	size, err := r.WriteTo(w)
@@ -43,7 +48,7 @@ func (c *chunks) Put(ctx context.Context, upload string, partition int, _ int64,
 }
 
 type chunkWriter struct {
-	queue            *Queue
+	*chunks
 	upload           string
 	partition, chunk int
 	ctx              context.Context
@@ -67,6 +72,11 @@ func (w *chunkWriter) Write(p []byte) (int, error) {
 func (w *chunkWriter) send() error {
 	subject, data := chunkSubject(w.upload, w.partition, w.chunk), w.pending
 	store := func() error {
+		size := int64(len(data)) + perPartition
+		if err := w.reserve(w.ctx, size); err != nil {
+			return err
+		}
+		defer w.space.settle(size, size)
 		_, err := w.queue.create(w.ctx, subject, data)
 		return err
 	}

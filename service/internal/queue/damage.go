@@ -7,9 +7,9 @@ import (
 	"sync"
 )
 
-// damage keeps what an embedded queue could not read, for an operator to look at.
+// damage counts what the queue could not read. An embedded one keeps it for an operator to look at.
 type damage struct {
-	dir string
+	dir string // empty if the servers are outside
 	log *slog.Logger
 
 	mu    sync.Mutex
@@ -21,10 +21,14 @@ func (d *damage) keep(name string, data []byte) {
 	path := filepath.Join(d.dir, name)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if _, err := os.Stat(path); err == nil || d.found[name] {
+	if _, err := os.Stat(path); err == nil && d.dir != "" || d.found[name] {
 		return
 	}
 	d.found[name] = true
+	if d.dir == "" {
+		d.log.Error("stored data is damaged, and is passed over", "name", name)
+		return
+	}
 	if err := os.WriteFile(path, data, 0o600); err != nil {
 		d.log.Error("stored data is damaged, and cannot be set aside", "name", name, "error", err)
 		return
@@ -32,12 +36,9 @@ func (d *damage) keep(name string, data []byte) {
 	d.log.Error("stored data is damaged, and has been set aside", "file", path, "bytes", len(data))
 }
 
-// Damaged returns how many damaged jobs and stretches of results an embedded queue has found since it started.
+// Damaged returns how many damaged jobs and stretches of results this process has found since it started.
 func (q *Queue) Damaged() int {
 	d := q.link.damage
-	if d == nil {
-		return 0
-	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return len(d.found)

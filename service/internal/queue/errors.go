@@ -32,9 +32,11 @@ const (
 
 // The codes that package jetstream has no name for.
 const (
-	codeAccountFull jetstream.ErrorCode = 10002
-	codeServerFull  jetstream.ErrorCode = 10023
-	codeStoreFailed jetstream.ErrorCode = 10077 // as by a stream at its limit
+	codeAccountFull     jetstream.ErrorCode = 10002
+	codeServerFull      jetstream.ErrorCode = 10023
+	codeNoPeers         jetstream.ErrorCode = 10005 // too few servers are up, or have the room, for a new stream or consumer
+	codeStorageExceeded jetstream.ErrorCode = 10047
+	codeStoreFailed     jetstream.ErrorCode = 10077 // as by a stream at its limit
 )
 
 func errorCode(err error) jetstream.ErrorCode {
@@ -73,10 +75,9 @@ func passing(err error) bool {
 		const (
 			notEnabled = jetstream.JSErrCodeJetStreamNotEnabledForAccount
 			inFlight   = jetstream.JSErrCodeStreamWrongLastSequenceConstant // another write to the subject is under way
-			noPeers    = 10005                                              // too few servers are up for a new stream or consumer
 		)
 		return e.ErrorCode != notEnabled &&
-			(e.ErrorCode == inFlight || e.ErrorCode == noPeers || e.Code == http.StatusServiceUnavailable || e.Code == http.StatusTooManyRequests)
+			(e.ErrorCode == inFlight || e.ErrorCode == codeNoPeers || e.Code == http.StatusServiceUnavailable || e.Code == http.StatusTooManyRequests)
 	}
 	return !errors.Is(err, nats.ErrMaxPayload)
 }

@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"syscall"
 
 	"golang.org/x/sync/errgroup"
@@ -100,30 +99,6 @@ func (f *files) commit(upload string, partitions int, record []byte) error {
 		err = f.renames.Do()
 	}
 	return diskError(err)
-}
-
-// records returns those that were committed and not removed, oldest first.
-func (f *files) records() ([]*Record, error) {
-	entries, err := os.ReadDir(f.dir)
-	if err != nil {
-		return nil, err
-	}
-	var records []*Record
-	for _, entry := range entries {
-		if path := filepath.Join(f.dir, entry.Name()); filepath.Ext(path) == recordExtension {
-			data, err := os.ReadFile(path)
-			if err != nil {
-				return nil, err
-			}
-			r := new(Record)
-			if err := decode(path, data, r); err != nil {
-				return nil, err
-			}
-			records = append(records, r)
-		}
-	}
-	slices.SortFunc(records, func(x, y *Record) int { return x.Job.Submitted.AsTime().Compare(y.Job.Submitted.AsTime()) })
-	return records, nil
 }
 
 // fileWriter keeps an eye on the disk, which other uploads are filling too.

@@ -51,12 +51,25 @@ type stored interface {
 
 func decode(name string, data []byte, into stored) error {
 	if err := proto.Unmarshal(data, into); err != nil {
-		return fmt.Errorf("%s is damaged: %w", name, err)
+		return fmt.Errorf("%s %w: %w", name, errDamaged, err)
 	}
-	if into.GetFormat() != format {
-		return fmt.Errorf("%s has format %d, and this version reads format %d", name, into.GetFormat(), format)
+	// Data of another version is refused at the start, by its streams.
+	if r, isRecord := into.(*Record); into.GetFormat() != format || isRecord && !r.whole() {
+		return fmt.Errorf("%s %w", name, errDamaged)
 	}
 	return nil
+}
+
+var errDamaged = errors.New("is damaged")
+
+// whole reports whether a record has all that the queue relies on.
+func (r *Record) whole() bool {
+	if j := r.Job; j == nil || !ValidID(j.Id) || j.Submitted == nil {
+		return false
+	}
+	_, err := hex.DecodeString(r.Job.KeyDigest)
+	return r.Ended() || err == nil && len(r.Sizes) > 0 && len(r.Sizes) == int(r.Job.Partitions) &&
+		r.Job.Priority >= api.Priority_PRIORITY_LOW && r.Job.Priority <= api.Priority_PRIORITY_URGENT
 }
 
 func read(ctx context.Context, stream jetstream.Stream, subject string) (*Record, error) {
@@ -131,14 +144,13 @@ func (q *Queue) Get(ctx context.Context, id string) (*Record, error) {
 
 // Await returns a job once it has ended.
 func (q *Queue) Await(ctx context.Context, id string) (*Record, error) {
-	const recheck = 2 * time.Second // for a notice that was lost
 	notices := make(chan *nats.Msg, 4)
 	subscription, err := q.link.conn.ChanSubscribe(endedSubject+id, notices)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %v", ErrUnavailable, err)
 	}
 	defer func() { _ = subscription.Unsubscribe() }()
-	for {
+	for recheck := 2 * time.Second; ; recheck = min(recheck+time.Second, 15*time.Second) { // for a notice that was lost
 		r, err := q.Get(ctx, id)
 		if err != nil || r.Ended() {
 			return r, err
@@ -199,7 +211,7 @@ func (q *Queue) End(ctx context.Context, unfinished *Record, e Ending) (*Record,
 	r := proto.CloneOf(unfinished)
 	job := r.Job
 	job.State, job.Reason, job.Message, job.Proofs, job.Ended = e.state, e.reason, e.message, e.proofs, timestamppb.Now()
-	job.Attempt = e.attempt
+	job.Attempt, job.Proved = e.attempt, uint32(len(e.proofs))
 	data, err := proto.Marshal(r)
 	if err != nil {
 		return nil, err
@@ -250,10 +262,11 @@ func (q *Queue) Unfinished(ctx context.Context, from uint64, limit int) (records
 			return nil, 0, err
 		}
 		r := new(Record)
-		if err := decode(msg.Subject, msg.Data, r); err != nil {
-			return nil, 0, err
+		if next = msg.Sequence + 1; decode(msg.Subject, msg.Data, r) == nil {
+			records = append(records, r)
+		} else {
+			q.link.damage.keep(msg.Subject, msg.Data)
 		}
-		records, next = append(records, r), msg.Sequence+1
 	}
 	return records, next, nil
 }

@@ -21,12 +21,15 @@ import (
 type Link struct {
 	conn    *nats.Conn
 	closers []func()
+	damage  *damage
+	log     *slog.Logger
 
 	// These are zero if the servers are outside.
 	server     *server.Server
 	files      *files
-	damage     *damage
 	resultsDir string
+	// running is a file that exists from the start until a clean stop.
+	running string
 }
 
 // Outside says how to reach servers that someone else runs. All but URL name
@@ -59,14 +62,14 @@ func Dial(o Outside, log *slog.Logger) (*Link, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connecting to NATS: %w", withoutURL(err))
 	}
-	return &Link{conn: conn, closers: []func(){conn.Close}}, nil
+	return &Link{conn: conn, closers: []func(){conn.Close}, log: log, damage: &damage{log: log, found: map[string]bool{}}}, nil
 }
 
 // Embed starts a server that listens nowhere and keeps its data in dir, which no
 // other process may be using. Inputs are refused once the disk has less than
 // minFree bytes left.
 func Embed(dir string, minFree int64, log *slog.Logger) (_ *Link, err error) {
-	l := new(Link)
+	l := &Link{log: log}
 	defer func() {
 		if err != nil {
 			l.Close()
@@ -74,6 +77,7 @@ func Embed(dir string, minFree int64, log *slog.Logger) (_ *Link, err error) {
 	}()
 	// A directory that exists keeps its mode, so the secrets go one level down.
 	store, inputs := filepath.Join(dir, "queue"), filepath.Join(dir, "inputs")
+	l.running = filepath.Join(dir, "running")
 	l.resultsDir, l.damage = filepath.Join(dir, "results"), &damage{dir: filepath.Join(dir, "damaged"), log: log, found: map[string]bool{}}
 	for _, private := range []string{store, inputs, l.resultsDir, l.damage.dir} {
 		if err := os.MkdirAll(private, 0o700); err != nil {
@@ -137,6 +141,13 @@ func (l *Link) workStorage() jetstream.StorageType {
 		return jetstream.FileStorage
 	}
 	return jetstream.MemoryStorage
+}
+
+// StopCleanly notes that no partition is running, so that the next start costs no job a try.
+func (l *Link) StopCleanly() {
+	if l.running != "" {
+		_ = os.Remove(l.running) // it may never have been made
+	}
 }
 
 // Close sends what is buffered, and disconnects. It may be called again.

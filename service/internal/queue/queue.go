@@ -47,6 +47,9 @@ type Queue struct {
 
 	jobs, tasks, progress jetstream.Stream
 	results               results
+	stoppedCleanly        bool // the embedded queue's last run did
+	health                health
+	failures              failures
 }
 
 // ErrNotSetUp means that no front end has made the streams yet.
@@ -80,6 +83,7 @@ func Open(ctx context.Context, link *Link, settings *Settings) (*Queue, error) {
 	if link.Shared() {
 		inputs := &chunks{queue: q}
 		q.Inputs = inputs
+		inputs.space.replicas = max(s.Replicas, 1)
 		streams[&inputs.stream] = jetstream.StreamConfig{Name: "PROVEGRAPH_INPUTS", Subjects: []string{inputSubject + ">"}, AllowDirect: true}
 		results := &sharedResults{queue: q}
 		q.results = results
@@ -111,7 +115,7 @@ func (q *Queue) openStream(ctx context.Context, config jetstream.StreamConfig, a
 		return nil, err
 	case stream.CachedInfo().Config.Metadata["format"] != config.Metadata["format"]:
 		return nil, fmt.Errorf("it has format %q, and this version reads format %d", stream.CachedInfo().Config.Metadata["format"], format)
-	case !apply:
+	case !apply || !q.Shared(): // an update writes a file, and the disk may be full
 		return stream, nil
 	}
 	return retry(ctx, func(ctx context.Context) (jetstream.Stream, error) { return q.js.CreateOrUpdateStream(ctx, config) })

@@ -199,9 +199,12 @@ func (x *Progress) GetProof() *api.Proof {
 
 // Announcement is a worker's sign of life.
 type Announcement struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Worker        *api.Worker            `protobuf:"bytes,1,opt,name=worker,proto3" json:"worker,omitempty"`
-	Leaving       bool                   `protobuf:"varint,2,opt,name=leaving,proto3" json:"leaving,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Worker  *api.Worker            `protobuf:"bytes,1,opt,name=worker,proto3" json:"worker,omitempty"`
+	Leaving bool                   `protobuf:"varint,2,opt,name=leaving,proto3" json:"leaving,omitempty"`
+	// A worker with many keys divides them into pages, numbered from 1. Its announcement
+	// then has only the keys of one page.
+	Page          uint32 `protobuf:"varint,3,opt,name=page,proto3" json:"page,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -248,6 +251,13 @@ func (x *Announcement) GetLeaving() bool {
 		return x.Leaving
 	}
 	return false
+}
+
+func (x *Announcement) GetPage() uint32 {
+	if x != nil {
+		return x.Page
+	}
+	return 0
 }
 
 // Order tells a worker to load a key, or to evict it.
@@ -378,10 +388,11 @@ const file_service_internal_queue_record_proto_rawDesc = "" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x14\n" +
 	"\x05tries\x18\x02 \x01(\rR\x05tries\x12\x14\n" +
 	"\x05fault\x18\x03 \x01(\tR\x05fault\x12*\n" +
-	"\x05proof\x18\x04 \x01(\v2\x14.provegraph.v1.ProofR\x05proof\"W\n" +
+	"\x05proof\x18\x04 \x01(\v2\x14.provegraph.v1.ProofR\x05proof\"k\n" +
 	"\fAnnouncement\x12-\n" +
 	"\x06worker\x18\x01 \x01(\v2\x15.provegraph.v1.WorkerR\x06worker\x12\x18\n" +
-	"\aleaving\x18\x02 \x01(\bR\aleaving\"5\n" +
+	"\aleaving\x18\x02 \x01(\bR\aleaving\x12\x12\n" +
+	"\x04page\x18\x03 \x01(\rR\x04page\"5\n" +
 	"\x05Order\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\tR\x06digest\x12\x14\n" +
 	"\x05evict\x18\x02 \x01(\bR\x05evict\"N\n" +

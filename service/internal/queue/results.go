@@ -69,8 +69,10 @@ func (s *sharedResults) latest(ctx context.Context, position uint64) (*Record, u
 		} else if err != nil {
 			return nil, 0, err
 		}
-		r := new(Record)
-		return r, at, decode(msg.Subject, msg.Data, r)
+		if r := new(Record); decode(msg.Subject, msg.Data, r) == nil {
+			return r, at, nil
+		}
+		s.queue.link.damage.keep(msg.Subject, msg.Data)
 	}
 	return nil, 0, ErrNotFound
 }

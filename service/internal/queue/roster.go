@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"maps"
 	"slices"
 	"strings"
@@ -40,13 +41,15 @@ type Post struct {
 	mu     sync.Mutex // keeps announcements in the order of what they describe
 	closed bool
 	orders sync.WaitGroup
+	pages  [keyPages][]*api.Key // as last announced
+	turn   int                  // the page that is repeated next
 }
 
 // Post makes a worker known. obey may take long, and is called on a goroutine
 // for each order.
 func (q *Queue) Post(id string, describe func() *api.Worker, obey func(*Order) error) (*Post, error) {
 	p := &Post{conn: q.link.conn, describe: describe}
-	calls, err := p.conn.Subscribe(rollCallSubject, func(*nats.Msg) { p.Announce() })
+	calls, err := p.conn.Subscribe(rollCallSubject, func(*nats.Msg) { p.announce(true) })
 	if err != nil {
 		return nil, err
 	}
@@ -75,17 +78,46 @@ func (p *Post) answer(msg *nats.Msg, obey func(*Order) error) {
 	if err != nil {
 		outcome.Error = strings.ToValidUTF8(err.Error(), "\uFFFD")
 	}
-	outcome.Worker = p.describe()
+	if outcome.Worker = p.describe(); len(outcome.Worker.Keys) > mostUnpaged {
+		outcome.Worker = nil
+		p.Announce()
+	}
 	p.send(msg.Reply, &outcome)
 	p.Announce()
 }
 
 // Announce tells the front ends how the worker is now.
-func (p *Post) Announce() {
+func (p *Post) Announce() { p.announce(false) }
+
+// Thousands of keys do not fit one message. They are then divided into pages, and an
+// announcement has those that have changed, and one more in case its message was lost.
+const mostUnpaged, keyPages = 256, 64
+
+func pageOf(key *api.Key) int { return int(crc32.ChecksumIEEE([]byte(key.Name)) % keyPages) }
+
+func (p *Post) announce(everyPage bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !p.closed {
-		p.send(announceSubject, &Announcement{Worker: p.describe()})
+	if p.closed {
+		return
+	}
+	worker := p.describe()
+	var pages [keyPages][]*api.Key
+	for _, key := range worker.Keys {
+		pages[pageOf(key)] = append(pages[pageOf(key)], key)
+	}
+	before := p.pages
+	if p.pages, p.turn = pages, (p.turn+1)%keyPages; len(worker.Keys) <= mostUnpaged {
+		p.send(announceSubject, &Announcement{Worker: worker})
+		return
+	}
+	same := func(x, y *api.Key) bool {
+		return x.Name == y.Name && x.Digest == y.Digest && x.CalculatorDigest == y.CalculatorDigest && len(x.Loaded) == len(y.Loaded)
+	}
+	for i, page := range pages {
+		if worker.Keys = page; everyPage || i == p.turn || !slices.EqualFunc(page, before[i], same) {
+			p.send(announceSubject, &Announcement{Worker: worker, Page: uint32(i + 1)})
+		}
 	}
 }
 
@@ -105,7 +137,7 @@ func (p *Post) Close() {
 	p.closed = true
 	p.mu.Unlock()
 	p.orders.Wait()
-	p.send(announceSubject, &Announcement{Worker: p.describe(), Leaving: true})
+	p.send(announceSubject, &Announcement{Worker: &api.Worker{Id: p.describe().Id}, Leaving: true})
 }
 
 // A Roster is a front end's knowledge of the workers. It lasts as long as the link.
@@ -136,6 +168,10 @@ func (q *Queue) Roster() (*Roster, error) {
 func (r *Roster) Note(a *Announcement) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if a.Page > 0 {
+		others := slices.Clone(r.workers[a.Worker.Id].worker.GetKeys())
+		a.Worker.Keys = append(slices.DeleteFunc(others, func(key *api.Key) bool { return pageOf(key) == int(a.Page-1) }), a.Worker.Keys...)
+	}
 	if r.workers[a.Worker.Id] = (sighting{a.Worker, time.Now()}); a.Leaving {
 		delete(r.workers, a.Worker.Id)
 	}

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -14,24 +14,6 @@ import (
 
 	"github.com/provegraph/provegraph/service/api"
 )
-
-// A Lane holds the tasks of one priority that need the same files.
-type Lane struct {
-	Digest   string
-	JSON     bool
-	Priority api.Priority
-}
-
-func (r *Record) lane() Lane { return Lane{r.Job.KeyDigest, r.Json, r.Job.Priority} }
-
-// subject is a single token, and also names the lane's consumer.
-func (l Lane) subject() string {
-	form := "witness"
-	if l.JSON {
-		form = "json"
-	}
-	return fmt.Sprintf("%s-%s-%d", l.Digest, form, l.Priority)
-}
 
 func (r *Record) taskSubject(partition int) string {
 	return fmt.Sprintf("%s%s.%s.%d", taskSubject, r.lane().subject(), r.Job.Id, partition)
@@ -64,58 +46,13 @@ func (q *Queue) removeTasks(ctx context.Context, r *Record) error {
 	return nil
 }
 
-// A Tap is a worker's end of a lane.
-type Tap struct {
-	queue    *Queue
-	consumer jetstream.Consumer
-	notices  *nats.Subscription
-}
-
-// Tap joins a lane. A task goes to another worker once its own has given no sign
-// of life for deadAfter. wake is called when one has been added, and must not block.
-func (q *Queue) Tap(ctx context.Context, lane Lane, deadAfter time.Duration, wake func()) (*Tap, error) {
-	consumer, err := retry(ctx, func(ctx context.Context) (jetstream.Consumer, error) {
-		return q.tasks.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
-			Durable: lane.subject(), FilterSubject: taskSubject + lane.subject() + ".>",
-			AckWait: deadAfter, MaxAckPending: -1, InactiveThreshold: 7 * 24 * time.Hour,
-		})
-	})
-	if err != nil {
-		return nil, err
-	}
-	notices, err := q.link.conn.Subscribe(wakeSubject+lane.subject()+".>", func(*nats.Msg) { wake() })
-	return &Tap{q, consumer, notices}, err
-}
-
-// Close leaves the lane. Tasks that were pulled stay good.
-func (t *Tap) Close() { _ = t.notices.Unsubscribe() }
-
-// Pull returns the lane's next task, or nil at once if it has none.
-func (t *Tap) Pull() (*Task, error) {
-	batch, err := t.consumer.FetchNoWait(1)
-	if err != nil {
-		return nil, err
-	}
-	msg := <-batch.Messages()
-	if msg == nil {
-		return nil, batch.Error()
-	}
-	meta, errMeta := msg.Metadata()
-	_, rest, _ := strings.Cut(strings.TrimPrefix(msg.Subject(), taskSubject), ".")
-	id, number, _ := strings.Cut(rest, ".")
-	partition, err := strconv.ParseUint(number, 10, 16)
-	if err != nil || errMeta != nil || !ValidID(id) {
-		return nil, errors.Join(fmt.Errorf("%s is no task", msg.Subject()), msg.Term())
-	}
-	return &Task{t.queue, msg, id, int(partition), meta.NumDelivered > 1 || len(msg.Data()) > 0}, nil
-}
-
 // A Task is one partition of a job, lent to a worker.
 type Task struct {
 	queue     *Queue
 	msg       jetstream.Msg
 	JobID     string
 	Partition int
+	Queued    time.Time
 	// Again says that a worker may have had it before.
 	Again bool
 }
@@ -176,6 +113,11 @@ func (t *Task) Save(ctx context.Context, p *Progress) error {
 	if err != nil {
 		return err
 	}
+	if files := t.queue.link.files; files != nil {
+		if free, err := freeBytes(files.dir); err == nil && free < 1<<20+int64(len(data)) {
+			return diskError(syscall.ENOSPC) // a write that fails would stop the embedded server
+		}
+	}
 	return t.queue.publish(ctx, progressSubjectOf(t.JobID, t.Partition), data)
 }
 
@@ -189,6 +131,24 @@ func (t *Task) Finish(ctx context.Context, r *Record, proof *api.Proof) error {
 		return t.queue.failIfTooLarge(ctx, r, err)
 	}
 	return t.queue.gather(ctx, r)
+}
+
+// Proved counts the partitions of an unfinished job that have their proofs.
+func (q *Queue) Proved(ctx context.Context, r *Record) (n int, _ error) {
+	if len(r.Sizes) == 1 {
+		return 0, nil
+	}
+	tasks, err := subjects(ctx, q.tasks, taskSubject+r.lane().subject()+"."+r.Job.Id+".*")
+	if err != nil {
+		return 0, err
+	}
+	stored, err := subjects(ctx, q.progress, progressSubject+r.Job.Id+".*")
+	for partition := range r.Sizes {
+		if stored[progressSubjectOf(r.Job.Id, partition)] > 0 && tasks[r.taskSubject(partition)] == 0 {
+			n++
+		}
+	}
+	return n, err
 }
 
 // gather ends a job if every partition has its proof.

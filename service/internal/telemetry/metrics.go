@@ -104,11 +104,15 @@ func (m *Metrics) Worked(r *Recording) {
 }
 
 // WatchQueue reads the queue's depth and counts the workers at each scrape.
-func (m *Metrics) WatchQueue(q *queue.Queue, roster *queue.Roster) error {
+func (m *Metrics) WatchQueue(q *queue.Queue, roster *queue.Roster, countStranded func() int64) error {
 	jobs, errJobs := m.meter.Int64ObservableGauge("provegraph.queue.jobs", metric.WithDescription("Jobs that are queued or running."))
 	tasks, errTasks := m.meter.Int64ObservableGauge("provegraph.queue.partitions", metric.WithDescription("Partitions that are queued or running."))
 	workers, errWorkers := m.meter.Int64ObservableGauge("provegraph.workers", metric.WithDescription("Workers that are alive."))
+	stranded, errStranded := m.meter.Int64ObservableGauge("provegraph.queue.stranded", metric.WithDescription("Queued jobs whose files no worker has."))
+	damaged, errDamaged := m.meter.Int64ObservableCounter("provegraph.store.damaged", metric.WithDescription("Stored jobs and stretches of results that could not be read."))
 	_, err := m.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		o.ObserveInt64(stranded, countStranded())
+		o.ObserveInt64(damaged, int64(q.Damaged()))
 		o.ObserveInt64(workers, int64(len(roster.Workers())))
 		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 		defer cancel()
@@ -117,8 +121,8 @@ func (m *Metrics) WatchQueue(q *queue.Queue, roster *queue.Roster) error {
 			o.ObserveInt64(tasks, int64(depth.Tasks))
 		}
 		return nil
-	}, jobs, tasks, workers)
-	return errors.Join(errJobs, errTasks, errWorkers, err)
+	}, jobs, tasks, workers, stranded, damaged)
+	return errors.Join(errJobs, errTasks, errWorkers, errStranded, errDamaged, err)
 }
 
 // WatchWorker reads a worker's pools and stages at each scrape.

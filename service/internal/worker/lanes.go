@@ -2,112 +2,125 @@ package worker
 
 import (
 	"context"
-	"errors"
-	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/internal/keys"
 	"github.com/provegraph/provegraph/service/internal/queue"
-	"github.com/provegraph/provegraph/service/internal/wait"
 	"github.com/provegraph/provegraph/stage"
 )
-
-const scanEvery = 2 * time.Second
 
 var priorities = map[api.Priority]stage.Priority{
 	api.Priority_PRIORITY_LOW: stage.Low, api.Priority_PRIORITY_NORMAL: stage.Normal, api.Priority_PRIORITY_URGENT: stage.Urgent,
 }
 
-// A lane is one of the queue's, for a key that this worker has.
+// A lane is one of the queue's that has had tasks lately, for a key that this worker has.
 type lane struct {
 	queue.Lane
+	tap *queue.Tap // nil while it is closed; only the puller uses it
 
 	// Guarded by the worker's lock.
-	tap    *queue.Tap
-	broken bool // the tap is to be opened again
 	key    keys.Key
 	woken  time.Time // when a task was last added
 	due    time.Time // when it is next worth asking
 	tried  time.Time // when it was last asked
 	since  time.Time // from when a task may have been waiting in it
+	oldest time.Time // when its first task may have been added; zero if it is empty
+	left   time.Time // when its tap was last closed
+	gone   bool      // the worker no longer has its key
 	faults int       // in a row
 	paused time.Time // until when they keep the worker off it
 }
 
-func (w *Worker) rescan() {
-	for wait.Sleep(w.pulling, scanEvery) {
-		if err := w.scan(w.pulling); err != nil && w.pulling.Err() == nil {
-			w.Log.Warn("cannot join the queue of a key", "error", err)
-		}
-	}
-}
+const (
+	// mostTaps keeps a worker well within the consumers that the servers allow.
+	mostTaps = 128
+	// idleLane is how long a lane may be empty before the worker leaves it.
+	idleLane = 30 * time.Second
+)
 
-// scan makes the lanes follow the key directory.
-func (w *Worker) scan(ctx context.Context) error {
-	found, problem := w.Catalog.List(ctx)
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	if complaint := fmt.Sprint(problem); complaint != w.complaint {
-		if w.complaint = complaint; problem != nil {
-			w.Log.Warn("a key is left out", "error", problem)
-		}
-	}
-	wanted := map[queue.Lane]keys.Key{}
-	for _, key := range found {
-		for priority := range priorities {
-			wanted[queue.Lane{Digest: key.Digest, Priority: priority}] = key
-			if key.Calculator.Exists() {
-				wanted[queue.Lane{Digest: key.Digest, Priority: priority, JSON: true}] = key
-			}
-		}
-	}
-	var errs []error
-	for id, key := range wanted {
-		errs = append(errs, w.join(ctx, id, key))
-	}
-
+// wake notes that a lane has a task, if the worker has its key.
+func (w *Worker) wake(id queue.Lane) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for id, l := range w.lanes {
-		if _, ok := wanted[id]; !ok {
-			l.tap.Close()
-			delete(w.lanes, id)
-		}
+	key, has := w.routes[id.Route]
+	if !has {
+		signal(w.unknown)
+		return
 	}
-	for _, old := range w.keys {
-		if !slices.ContainsFunc(found, func(k keys.Key) bool { return k.Digest == old.Digest }) {
-			w.Log.Info("a key is gone or has changed", "key", old.Name)
-			w.loops.Go(func() { _ = w.Engine.Evict(w.proving, old.Digest) })
-		}
+	now, l := time.Now(), w.lanes[id]
+	if l == nil {
+		l = &lane{Lane: id, key: key, since: now}
+		w.lanes[id] = l
 	}
-	w.keys = found
-	return errors.Join(errs...)
-}
-
-func (w *Worker) join(ctx context.Context, id queue.Lane, key keys.Key) error {
-	w.mu.Lock()
-	l, joined := w.lanes[id]
-	if !joined {
-		l = &lane{Lane: id, since: time.Now()}
+	if l.woken = now; l.oldest.IsZero() {
+		l.oldest = now
 	}
-	l.key, joined = key, joined && !l.broken
-	w.mu.Unlock()
-	if joined {
-		return nil
+	if soonest := l.tried.Add(w.shortestPoll()); l.due.After(soonest) {
+		l.due, l.since = soonest, now
 	}
-	tap, err := w.Queue.Tap(ctx, id, w.DeadAfter, func() { w.wake(l) })
-	if err != nil {
-		return err
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if l.tap != nil {
-		l.tap.Close()
-	}
-	l.tap, l.broken, l.due, w.lanes[id] = tap, false, time.Time{}, l
 	signal(w.poke)
-	return nil
+}
+
+// discover finds the lanes whose notices the worker has missed.
+func (w *Worker) discover(ctx context.Context) error {
+	lanes, err := w.Queue.Lanes(ctx)
+	w.mu.Lock()
+	maps.DeleteFunc(lanes, func(id queue.Lane, _ bool) bool {
+		_, has := w.routes[id.Route]
+		return !has || w.lanes[id] != nil
+	})
+	w.mu.Unlock()
+	for id := range lanes {
+		w.wake(id)
+	}
+	return err
+}
+
+// ask returns a lane's next task, if it has one.
+func (w *Worker) ask(l *lane) (*queue.Task, error) {
+	if l.tap == nil {
+		if len(w.tapped) >= mostTaps {
+			w.leave(w.tapped[0])
+		}
+		tap, err := w.Queue.Tap(w.pulling, l.Lane, w.DeadAfter)
+		if err != nil {
+			return nil, err
+		}
+		l.tap = tap
+	}
+	w.tapped = append(slices.DeleteFunc(w.tapped, func(other *lane) bool { return other == l }), l)
+	task, err := l.tap.Pull()
+	if err != nil { // another worker may have closed it
+		l.tap, w.tapped = nil, w.tapped[:len(w.tapped)-1]
+	}
+	return task, err
+}
+
+// leave closes a lane's tap, and forgets the lane if it is empty.
+func (w *Worker) leave(l *lane) {
+	const settling = time.Second // a notice may come before its task can be seen
+	start := time.Now()
+	empty := l.tap.Close(w.pulling)
+	l.tap, w.tapped = nil, slices.DeleteFunc(w.tapped, func(other *lane) bool { return other == l })
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if empty && start.Sub(l.woken) > settling && w.lanes[l.Lane] == l {
+		delete(w.lanes, l.Lane)
+	}
+	l.left = time.Now()
+}
+
+// tidy leaves the lanes that have long been empty, and those whose keys are gone.
+func (w *Worker) tidy() {
+	w.mu.Lock()
+	idle := slices.DeleteFunc(slices.Clone(w.tapped), func(l *lane) bool {
+		return !l.gone && (!l.oldest.IsZero() || min(time.Since(l.woken), time.Since(l.left)) < idleLane)
+	})
+	w.mu.Unlock()
+	for _, l := range idle[:min(len(idle), 4)] { // no task waits for many
+		w.leave(l)
+	}
 }

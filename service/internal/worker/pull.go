@@ -23,6 +23,9 @@ const (
 type running struct {
 	*queue.Task
 	lane *lane
+	// These last while it waits for the machine.
+	progress *queue.Progress
+	proof    *api.Proof
 	// Guarded by the worker's lock.
 	alone   bool // it may have killed a worker, so no other runs beside it
 	started bool
@@ -37,20 +40,11 @@ func (w *Worker) shortestPoll() time.Duration {
 	return 200 * time.Microsecond
 }
 
-func (w *Worker) wake(l *lane) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	l.woken = time.Now()
-	if soonest := l.tried.Add(w.shortestPoll()); l.due.After(soonest) {
-		l.due, l.since = soonest, l.woken
-	}
-	signal(w.poke)
-}
-
 // pull takes one task at a time, and only when there is room for it.
 func (w *Worker) pull() {
 	for w.pulling.Err() == nil {
-		l, tap, load, delay := w.choose()
+		w.tidy()
+		l, load, delay := w.choose()
 		if l == nil {
 			wait.SleepOr(w.pulling, delay, w.poke)
 			continue
@@ -60,17 +54,16 @@ func (w *Worker) pull() {
 			time.Sleep(time.Duration(min(load, 4)) * 2 * time.Millisecond)
 		}
 		asked := time.Now()
-		task, err := tap.Pull()
+		task, err := w.ask(l)
 		w.pulled(l, asked, task, err)
 	}
 }
 
 // choose returns the lane to ask, or how long there will be none.
-func (w *Worker) choose() (best *lane, tap *queue.Tap, load int, delay time.Duration) {
+func (w *Worker) choose() (best *lane, load int, delay time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	now := time.Now()
-	rank := func(l *lane) time.Duration { return time.Duration(l.Priority)*ageing + now.Sub(l.since) }
 	delay = pollEvery
 	var due []*lane
 	taken, promised := w.taken()
@@ -81,21 +74,46 @@ func (w *Worker) choose() (best *lane, tap *queue.Tap, load int, delay time.Dura
 		}
 		if due = append(due, l); !w.hasRoom(l, taken, promised) {
 			delay = min(delay, roomEvery)
-		} else if best == nil || rank(l) > rank(best) {
+		} else if best == nil || l.rank(now) > best.rank(now) {
 			best = l
 		}
+	}
+	if l := w.starved(due, now, taken, promised); l != nil {
+		return l, 0, delay
 	}
 	// The last key's lane has no room while that key loads, and is then worth waiting for.
 	if i := slices.IndexFunc(due, func(l *lane) bool { return best != nil && w.staysWith(l, best, now) }); i >= 0 {
 		best = due[i]
 	}
 	if best == nil || !w.hasRoom(best, taken, promised) {
-		return nil, nil, 0, delay
+		return nil, 0, delay
 	}
 	if room, _, _ := w.cost(best); room < slot/4 { // a pause for each would limit the rate
-		return best, best.tap, 0, delay
+		return best, 0, delay
 	}
-	return best, best.tap, len(w.running), delay
+	return best, len(w.running), delay
+}
+
+// starved returns a lane to ask before the urgent ones, if those have kept the others waiting for
+// the time of ageing and still take the whole worker. So the others always get one slot.
+func (w *Worker) starved(due []*lane, now time.Time, taken int, promised int64) (best *lane) {
+	for r := range w.running {
+		if r.lane.Priority != api.Priority_PRIORITY_URGENT {
+			return nil
+		}
+	}
+	for _, l := range due {
+		levels := time.Duration(api.Priority_PRIORITY_URGENT - l.Priority)
+		if taken > 0 && levels > 0 && !l.oldest.IsZero() && now.Sub(l.oldest) > levels*ageing && w.fits(l, w.Slots+1, taken, promised) &&
+			(best == nil || l.rank(now) > best.rank(now)) {
+			best = l
+		}
+	}
+	return best
+}
+
+func (l *lane) rank(now time.Time) time.Duration {
+	return time.Duration(l.Priority)*ageing + now.Sub(l.since)
 }
 
 // staysWith reports whether to ask l, although best has waited longer. Keys as large as
@@ -141,10 +159,13 @@ func (w *Worker) taken() (room int, hostBytes int64) {
 }
 
 func (w *Worker) hasRoom(l *lane, taken int, promised int64) bool {
-	slots := w.Slots
 	if l.Priority == api.Priority_PRIORITY_URGENT {
-		slots++
+		return w.fits(l, w.Slots+1, taken, promised)
 	}
+	return w.fits(l, w.Slots, taken, promised)
+}
+
+func (w *Worker) fits(l *lane, slots, taken int, promised int64) bool {
 	_, need, loaded := w.cost(l)
 	for r := range w.running {
 		if r.alone || !loaded && r.lane.Digest == l.Digest { // what it needs shows once its key has loaded
@@ -168,10 +189,12 @@ func (w *Worker) pulled(l *lane, asked time.Time, task *queue.Task, err error) {
 	if task == nil {
 		// A notice may come before its task can be pulled, so ask again, ever less often.
 		l.tried, l.due = asked, now.Add(min(max(2*min(now.Sub(l.woken), pollEvery), w.shortestPoll()), pollEvery))
-		l.since, l.broken = l.due, l.broken || err != nil
+		if l.since = l.due; err == nil && l.woken.Before(asked) {
+			l.oldest = time.Time{}
+		}
 		return
 	}
-	l.tried, l.due, l.since = asked, time.Time{}, now
+	l.tried, l.due, l.since, l.oldest = asked, time.Time{}, now, task.Queued
 	if !l.key.Kept() {
 		w.lastKey = l.Digest
 	}

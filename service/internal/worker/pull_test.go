@@ -14,8 +14,8 @@ import (
 func TestAWorkerStaysWithALargeKeyForAWhile(t *testing.T) {
 	w, now := &Worker{lastKey: "last"}, time.Now()
 	stays := func(digest string, size int64, other api.Priority, waited time.Duration) bool {
-		own := &lane{Lane: queue.Lane{Digest: digest, Priority: api.Priority_PRIORITY_LOW}, key: keys.Key{Size: size}}
-		return w.staysWith(own, &lane{Lane: queue.Lane{Digest: "other", Priority: other}, since: now.Add(-waited)}, now)
+		own := &lane{Lane: queue.Lane{Route: queue.Route{Digest: digest}, Priority: api.Priority_PRIORITY_LOW}, key: keys.Key{Size: size}}
+		return w.staysWith(own, &lane{Lane: queue.Lane{Route: queue.Route{Digest: "other"}, Priority: other}, since: now.Add(-waited)}, now)
 	}
 	const large, low, normal = 44 << 30, api.Priority_PRIORITY_LOW, api.Priority_PRIORITY_NORMAL
 	assert.True(t, stays("last", large, low, 2*time.Minute))

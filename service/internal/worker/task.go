@@ -18,9 +18,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/gpu/device"
-	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/pipelines/family"
@@ -30,7 +28,6 @@ import (
 	"github.com/provegraph/provegraph/service/internal/telemetry"
 	"github.com/provegraph/provegraph/service/internal/wait"
 	"github.com/provegraph/provegraph/stage"
-	"github.com/provegraph/provegraph/stages"
 )
 
 const (
@@ -62,6 +59,14 @@ func (w *Worker) run(task *running, key keys.Key) {
 		}
 	})
 	err := w.try(ctx, task, key)
+	// With no other worker to give it to, a task waits here until the machine has what it lacks.
+	for pause := time.Second / 4; !w.Queue.Shared() && isShortage(err); pause = min(2*pause, 8*time.Second) {
+		w.Log.Warn("a partition waits for the machine", "job", task.JobID, "partition", task.Partition, "error", err)
+		if !wait.SleepOr(ctx, pause, w.pulling.Done()) || w.pulling.Err() != nil {
+			break
+		}
+		err = w.try(ctx, task, key)
+	}
 	ended := errors.Is(context.Cause(ctx), errEnded)
 	cancel(nil)
 	done()
@@ -76,6 +81,8 @@ func (w *Worker) run(task *running, key keys.Key) {
 	task.Return()
 }
 
+func isShortage(err error) bool { return inputfile.IsShortage(err) || errors.Is(err, queue.ErrFull) }
+
 // try returns nil if the task needs no more work.
 func (w *Worker) try(ctx context.Context, task *running, key keys.Key) error {
 	record, err := task.Record(ctx)
@@ -86,7 +93,10 @@ func (w *Worker) try(ctx context.Context, task *running, key keys.Key) error {
 	}
 	// What is decided gets stored, even if the job ends or the worker stops meanwhile.
 	store := context.WithoutCancel(ctx)
-	progress, err := task.Progress(ctx)
+	progress := task.progress
+	if progress == nil {
+		progress, err = task.Progress(ctx)
+	}
 	switch {
 	case err != nil:
 		return err
@@ -96,8 +106,15 @@ func (w *Worker) try(ctx context.Context, task *running, key keys.Key) error {
 		message := fmt.Sprintf("it was tried %d times; the last time, %s", progress.Tries, cmp.Or(progress.Fault, "its worker died"))
 		return w.fail(store, task, record, api.Reason_REASON_TOO_MANY_TRIES, message, nil)
 	}
-	w.admit(task, progress.Tries >= sharedTries)
-	if task.Again {
+	if key = w.keyOf(record, key); task.proof != nil {
+		return task.Finish(store, record, task.proof)
+	}
+	first := !task.started
+	if first {
+		w.admit(task, progress.Tries >= sharedTries)
+		task.progress = progress
+	}
+	if task.Again && first {
 		w.Log.Info("taking a partition over", "job", task.JobID, "partition", task.Partition, "try", progress.Tries+1)
 		if err := task.Save(store, &queue.Progress{Tries: progress.Tries + 1}); err != nil && !errors.Is(err, queue.ErrFull) {
 			return err // but a full queue gets room only if the job goes on
@@ -119,21 +136,25 @@ func (w *Worker) try(ctx context.Context, task *running, key keys.Key) error {
 	}
 	if err == nil {
 		w.countFault(task.lane, false)
+		task.proof = proof
 		w.proved(task)
 		return task.Finish(store, record, proof)
 	}
 	if errors.Is(context.Cause(ctx), errEnded) {
 		return nil
 	}
-	stale := errors.Is(err, inputfile.ErrChanged) && key.Check() != nil                            // until a scan has read the new files
-	if ctx.Err() != nil || stale || errors.Is(err, queue.ErrUnavailable) && !w.Queue.Connected() { // not the job's fault, so not a try
+	if isShortage(err) && !w.Queue.Shared() {
+		return err
+	}
+	stale := errors.Is(err, inputfile.ErrChanged) && (key.Check() != nil || key.CheckCalculator() != nil)             // until a scan has read the new files
+	if ctx.Err() != nil || stale || isShortage(err) || errors.Is(err, queue.ErrUnavailable) && !w.Queue.Connected() { // not the job's fault, so not a try
 		return errors.Join(err, task.Save(store, progress))
 	}
 	if reason, message := explain(err); reason != api.Reason_REASON_UNSPECIFIED {
 		return w.fail(store, task, record, reason, message, attempt)
 	}
 	w.countFault(task.lane, true)
-	return errors.Join(err, task.Save(store, &queue.Progress{Tries: progress.Tries + 1, Fault: err.Error()}))
+	return errors.Join(err, task.Save(store, &queue.Progress{Tries: progress.Tries + 1, Fault: withoutPaths(err)}))
 }
 
 func (w *Worker) fail(ctx context.Context, task *running, record *queue.Record, reason api.Reason, message string, attempt *api.Attempt) error {
@@ -143,29 +164,6 @@ func (w *Worker) fail(ctx context.Context, task *running, record *queue.Record, 
 	}
 	_, err := w.Queue.End(ctx, record, queue.Failure(reason, message).After(attempt))
 	return err
-}
-
-// explain returns the reason for an error that any worker would meet again.
-func explain(err error) (api.Reason, string) {
-	if errors.Is(err, inputfile.ErrChanged) || errors.Is(err, cuda.ErrLost) {
-		return api.Reason_REASON_UNSPECIFIED, ""
-	}
-	if e, ok := errors.AsType[*family.KeyError](err); ok {
-		return api.Reason_REASON_BAD_KEY, e.Error()
-	}
-	if errors.Is(err, pipelines.ErrDamagedKey) {
-		return api.Reason_REASON_BAD_KEY, pipelines.ErrDamagedKey.Error()
-	}
-	if e, ok := errors.AsType[*groth16.InputError](err); ok {
-		return api.Reason_REASON_BAD_INPUT, e.Err.Error() // the path is this machine's business
-	}
-	if e, ok := errors.AsType[*family.UnsatisfiedError](err); ok {
-		return api.Reason_REASON_UNSATISFIED, e.Error()
-	}
-	if errors.Is(err, stages.ErrUnsatisfied) {
-		return api.Reason_REASON_UNSATISFIED, stages.ErrUnsatisfied.Error()
-	}
-	return api.Reason_REASON_UNSPECIFIED, ""
 }
 
 // prove continues the job's trace, and gives the attempt and the proof their timeline.
@@ -202,6 +200,9 @@ func (w *Worker) prove(ctx context.Context, task *running, key keys.Key, record 
 	ctx = stage.WithLabels(ctx, stage.Labels{Job: task.JobID, Key: record.Job.Key, Input: strconv.Itoa(task.Partition)})
 	ctx, recording := telemetry.Record(ctx)
 	proof, err = w.Engine.Prove(ctx, key, input, priorities[record.Job.Priority])
+	if record.Json {
+		err = cmp.Or(key.CheckCalculator(), err) // or else another calculator may have run
+	}
 	w.Metrics.Worked(recording)
 	waited := &api.Step{Name: "queued", Wait: true, Start: durationpb.New(0), Length: durationpb.New(max(start.Sub(submitted), 0))}
 	attempt.Timeline = append([]*api.Step{waited}, recording.Timeline(submitted)...)

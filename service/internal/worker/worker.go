@@ -47,12 +47,16 @@ type Worker struct {
 	stopPulling, abort context.CancelFunc
 	loops, tasks       sync.WaitGroup
 	poke, news         chan struct{} // for the puller and for the announcer
+	unknown            chan struct{} // tells the scanner of a task whose key the worker lacks
+	stopWatching       func()
+	tapped             []*lane // those with a tap, by when they were last asked; only the puller uses it
 
 	complaint string // the last that the catalog made; only scan uses it
 
 	mu      sync.Mutex
 	changed sync.Cond // signalled when running does
 	keys    []keys.Key
+	routes  map[queue.Route]keys.Key
 	lanes   map[queue.Lane]*lane
 	running map[*running]struct{}
 	lastKey string // the digest of the last task's key, unless that is kept
@@ -61,17 +65,22 @@ type Worker struct {
 // Start reads the keys, and begins to work.
 func Start(ctx context.Context, o Options) (*Worker, error) {
 	w := &Worker{
-		Options: o, poke: make(chan struct{}, 1), news: make(chan struct{}, 1),
+		Options: o, poke: make(chan struct{}, 1), news: make(chan struct{}, 1), unknown: make(chan struct{}, 1),
 		lanes: map[queue.Lane]*lane{}, running: map[*running]struct{}{},
 	}
 	w.changed.L = &w.mu
 	w.pulling, w.stopPulling = context.WithCancel(context.Background())
 	w.proving, w.abort = context.WithCancel(context.Background())
-	err := w.scan(ctx)
-	if err == nil || errors.Is(err, queue.ErrUnavailable) { // the next scan tries again
+	w.scan(o.Catalog.List(ctx))
+	var err error
+	if w.stopWatching, err = o.Queue.WatchLanes(w.wake); err != nil {
+		return nil, err
+	}
+	if err = w.discover(ctx); err == nil || errors.Is(err, queue.ErrUnavailable) { // a later scan tries again
 		w.post, err = o.Queue.Post(o.ID, w.Describe, w.obey)
 	}
 	if err != nil {
+		w.stopWatching()
 		return nil, err
 	}
 	w.loops.Go(w.announce)
@@ -120,13 +129,9 @@ func (w *Worker) obey(order *queue.Order) error {
 		return w.Engine.Evict(w.proving, order.Digest)
 	}
 	w.mu.Lock()
-	l := w.lanes[queue.Lane{Digest: order.Digest, Priority: api.Priority_PRIORITY_NORMAL}]
-	var key keys.Key
-	if l != nil {
-		key = l.key
-	}
+	key, has := w.routes[queue.Route{Digest: order.Digest}]
 	w.mu.Unlock()
-	if l == nil {
+	if !has {
 		return fmt.Errorf("%w: its files have changed", keys.ErrNotFound)
 	}
 	return w.Engine.Load(w.proving, key)
@@ -142,7 +147,5 @@ func (w *Worker) Drain(ctx context.Context) {
 	w.abort()
 	w.loops.Wait()
 	w.post.Close()
-	for _, l := range w.lanes {
-		l.tap.Close()
-	}
+	w.stopWatching()
 }

@@ -1,0 +1,49 @@
+package front
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/provegraph/provegraph/service/api"
+	"github.com/provegraph/provegraph/service/internal/queue"
+)
+
+// servedBy returns the routes for which some worker has the files.
+func servedBy(workers []*api.Worker) map[queue.Route]bool {
+	served := map[queue.Route]bool{}
+	for _, w := range workers {
+		for _, key := range w.Keys {
+			for _, route := range queue.RoutesOf(key) {
+				served[route] = true
+			}
+		}
+	}
+	return served
+}
+
+// explainWait gives a queued job a message if no worker can take it, and reports whether it did.
+func explainWait(r *queue.Record, served map[queue.Route]bool) bool {
+	const settling = 5 * time.Second // in which a worker finds a new key
+	if r.Ended() || served[r.Route()] || time.Since(r.Job.Submitted.AsTime()) < settling {
+		return false
+	}
+	missing := "key"
+	if served[queue.Route{Digest: r.Job.KeyDigest}] {
+		missing = "calculator"
+	}
+	r.Job.Message = fmt.Sprintf("no worker has the %s that %q was when the job came: if it was replaced, put it back under any name, or cancel the job", missing, r.Job.Key)
+	return true
+}
+
+// NoteStranded counts the jobs that no worker can take, and logs them when their number has risen.
+func (f *Front) NoteStranded(unfinished []*queue.Record) {
+	served := servedBy(f.Roster.Workers())
+	stranded := slices.DeleteFunc(unfinished, func(r *queue.Record) bool { return !explainWait(r, served) })
+	if count := int64(len(stranded)); f.stranded.Swap(count) < count {
+		f.Log.Warn("jobs are waiting for files that no worker has", "jobs", count, "job", stranded[count-1].Job.Id, "cause", stranded[count-1].Job.Message)
+	}
+}
+
+// Stranded returns the last count of [Front.NoteStranded].
+func (f *Front) Stranded() int64 { return f.stranded.Load() }
