@@ -2,6 +2,7 @@ package graph
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"time"
 
@@ -23,12 +24,30 @@ type interval struct {
 
 func (j *job) startSpan(ctx context.Context) (context.Context, trace.Span) {
 	labels := stage.LabelsOf(ctx)
-	return j.engine.tracer.Start(ctx, schema.KindJob, trace.WithAttributes(slices.Concat(
+	ctx, span := j.engine.tracer.Start(ctx, schema.KindJob, trace.WithAttributes(slices.Concat(
 		schema.Names(labels.Job, labels.Key, labels.Input), j.attributes, []attribute.KeyValue{
 			schema.Kind.String(schema.KindJob),
 			schema.Items.Int(len(j.items)),
 			schema.Priority.String(j.priority.String()),
 		})...))
+	if span.IsRecording() {
+		span = jobSpan{span, time.Now(), cpuTime()}
+	}
+	return ctx, span
+}
+
+// jobSpan notes at its end how busy the cores were.
+type jobSpan struct {
+	trace.Span
+	start time.Time
+	used  time.Duration
+}
+
+func (s jobSpan) End(options ...trace.SpanEndOption) {
+	if used, wall := cpuTime()-s.used, time.Since(s.start); used > 0 && wall > 0 {
+		s.SetAttributes(schema.CoresBusy.Float64(min(used.Seconds()/wall.Seconds()/float64(runtime.GOMAXPROCS(0)), 1)))
+	}
+	s.Span.End(options...)
 }
 
 func (t *task) startStageSpan(n *node) (context.Context, trace.Span) {

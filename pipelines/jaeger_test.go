@@ -1,6 +1,7 @@
 package pipelines_test
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"net"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -20,6 +22,7 @@ import (
 	"github.com/provegraph/provegraph/stages"
 	"github.com/provegraph/provegraph/tracing"
 	"github.com/provegraph/provegraph/tracing/schema"
+	"github.com/provegraph/provegraph/tracing/timeline"
 )
 
 // Only a failing test waits this long.
@@ -92,7 +95,7 @@ func TestJaegerReceivesEveryStageOfAJob(t *testing.T) {
 			t.Setenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "")
 			t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", "http://"+jaeger[server])
 			t.Setenv("OTEL_BSP_SCHEDULE_DELAY", "50")
-			session, err := tracing.Start(t.Context(), tracing.Options{})
+			session, err := tracing.Start(t.Context(), tracing.Options{Record: true})
 			require.NoError(t, err)
 			defer func() { require.NoError(t, session.Close()) }()
 
@@ -111,8 +114,34 @@ func TestJaegerReceivesEveryStageOfAJob(t *testing.T) {
 					assert.ElementsMatch(c, []string{"0", "1", "2"}, items[name], name)
 				}
 			}, jaegerPatience, jaegerPoll)
+
+			own, err := timeline.FromSpans(session.TakeSpans())
+			require.NoError(t, err)
+			for _, api := range []string{"/api/traces/", "/api/v3/traces/"} {
+				require.EventuallyWithT(t, func(c *assert.CollectT) {
+					download := get[json.RawMessage](c, "http://"+jaeger["query.http-server"]+api+caller.SpanContext().TraceID().String())
+					read, err := timeline.Read(bytes.NewReader(download))
+					require.NoError(c, err)
+					assertSameReport(c, own.Analyze(), read.Analyze())
+				}, jaegerPatience, jaegerPoll)
+			}
 		})
 	}
+}
+
+// assertSameReport allows for Jaeger's microseconds.
+func assertSameReport(t require.TestingT, want, got *timeline.Report) {
+	work := func(r *timeline.Report) (total time.Duration) {
+		for _, step := range r.CriticalPath {
+			total += step.Duration
+		}
+		return total
+	}
+	assert.Equal(t, want.Jobs.Items, got.Jobs.Items)
+	assert.InEpsilon(t, work(want), work(got), 0.3, "the critical path")
+	var text strings.Builder
+	require.NoError(t, got.WriteText(&text))
+	assert.NotRegexp(t, `(?i)vram|gpu[^-]`, text.String(), "on the CPU")
 }
 
 // stagesOfJob returns the items of each stage span under the caller's job.

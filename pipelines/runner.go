@@ -24,7 +24,7 @@ type Runner[In, Out any] struct {
 	allowed gpu.Shortcuts
 	options openOptions
 	tracer  trace.Tracer
-	traced  graph.JobOption // gives a job's span its pipeline and devices
+	traced  *graph.JobOption // gives a job's span its pipeline and devices
 }
 
 // NewRunner checks the configuration, and then starts its device, which for a card
@@ -55,7 +55,7 @@ func NewRunner[In, Out any](config Config, options ...Option) (*Runner[In, Out],
 		}
 	}
 	r.tracer = cmp.Or(o.tracer, otel.GetTracerProvider()).Tracer(schema.Scope)
-	r.traced = graph.WithAttributes(schema.Pipeline.String(config.Pipeline), deviceAttribute(r.backend))
+	r.traced = new(graph.WithAttributes(schema.Pipeline.String(config.Pipeline), deviceAttribute(r.backend)))
 	r.graph, err = plan.Start(graph.Options{Pools: r.backend.Pools(), MaxInFlight: config.MaxInFlight, TracerProvider: o.tracer})
 	if err != nil {
 		return nil, errors.Join(locate("", "stages", err), r.closeBackend())
@@ -68,12 +68,12 @@ func (r *Runner[In, Out]) Device() *device.Backend { return r.backend.Base() }
 
 // Submit is [graph.Graph.Submit].
 func (r *Runner[In, Out]) Submit(ctx context.Context, input In, options ...graph.JobOption) (Out, error) {
-	return r.graph.Submit(ctx, input, append([]graph.JobOption{r.traced}, options...)...)
+	return r.graph.Submit(ctx, input, append([]graph.JobOption{*r.traced}, options...)...)
 }
 
 // SubmitAll is [graph.Graph.SubmitAll].
 func (r *Runner[In, Out]) SubmitAll(ctx context.Context, inputs []In, options ...graph.JobOption) ([]Out, error) {
-	return r.graph.SubmitAll(ctx, inputs, append([]graph.JobOption{r.traced}, options...)...)
+	return r.graph.SubmitAll(ctx, inputs, append([]graph.JobOption{*r.traced}, options...)...)
 }
 
 // Stats returns the state of every stage and pool at this moment.

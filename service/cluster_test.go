@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -59,10 +60,10 @@ func logQueue(t *testing.T, js jetstream.JetStream) {
 }
 
 // startNodes starts three NATS servers. The first three addresses are for clients, and the next three for routes.
-func startNodes(t *testing.T, addresses []string, store string) (nodes []*member) {
+func startNodes(t *testing.T, addresses []string, root, store string) (nodes []*member) {
 	for i := range 3 {
-		dir := t.TempDir()
-		nodes = append(nodes, newMember(t, "nats", write(t, dir, "nats.conf", fmt.Appendf(nil, `
+		dir := filepath.Join(root, fmt.Sprint("node", i))
+		nodes = append(nodes, newMember(t, "nats", write(t, t.TempDir(), "nats.conf", fmt.Appendf(nil, `
 			server_name: "%d-node", listen: %q
 			jetstream {store_dir: %q, sync_interval: always, max_file_store: %s}
 			cluster {name: provegraph, listen: %q, routes: ["nats://%s"]}`,
@@ -76,7 +77,7 @@ func startNodes(t *testing.T, addresses []string, store string) (nodes []*member
 
 func TestClusterWithAFullStore(t *testing.T) {
 	addresses, keys := freeAddresses(6), keyDir(t)
-	url, nodes := "nats://"+strings.Join(addresses[:3], ",nats://"), startNodes(t, addresses, "24MB")
+	url, nodes := "nats://"+strings.Join(addresses[:3], ",nats://"), startNodes(t, addresses, t.TempDir(), "24MB")
 	var fronts []*process
 	for range 2 {
 		fronts = append(fronts, launch(t, "provegraph", "serve", "--nats", url, "--no-worker", "--keys", keys, "--listen", "127.0.0.1:0"))
@@ -131,7 +132,7 @@ func TestClusterUnderKills(t *testing.T) {
 	addresses, keys := freeAddresses(8), keyDir(t)
 	url := "nats://" + strings.Join(addresses[:3], ",nats://")
 	var fronts, workers []*member
-	nodes := startNodes(t, addresses, "1GB")
+	nodes := startNodes(t, addresses, t.TempDir(), "1GB")
 	var clients []caller
 	for _, address := range addresses[6:] {
 		fronts = append(fronts, newMember(t, "provegraph", "serve", "--nats", url, "--no-worker", "--keys", keys, "--listen", address))

@@ -48,8 +48,9 @@ func (m machine) queueJobs(n int) (ids []string) {
 	m.configure(hindered("{sleep: 1h}"))
 	defer m.configure("{}")
 	server := m.serve("--drain", "0s")
+	c := dial(m.t, server.url(), client.Options{})
 	for i := range n {
-		ids = append(ids, dial(m.t, server.url(), client.Options{}).submit(to(product), doubling(i)))
+		ids = append(ids, c.submit(to(product), doubling(i)))
 	}
 	server.stop()
 	return ids
@@ -74,7 +75,7 @@ func TestDamageCostsOnlyWhatItTouches(t *testing.T) {
 	require.NoError(t, os.Truncate(stems[ids[3]]+".0", 10))
 	results := must(filepath.Glob(m.data + "/results/*"))(t)[0]
 	data := read(t, results)
-	data[len(data)/2] ^= 1
+	data[100] ^= 1
 	write(t, filepath.Dir(results), filepath.Base(results), data)
 
 	server = m.serve()
@@ -173,7 +174,7 @@ func TestACalculatorsChildrenDieWithTheWorker(t *testing.T) {
 func TestANeedThatCanNeverFitIsNotRetried(t *testing.T) {
 	server := newMachine(t, "resources: {host-memory: 1KiB}").serve()
 	_, err := dial(t, server.url(), client.Options{}).Prove(t.Context(), to(product), doubling(1))
-	assertFailed(t, err, api.Reason_REASON_NEVER_FITS, "host-memory")
+	assertFailed(t, err, api.Reason_REASON_NEVER_FITS, "of host memory")
 	assert.NotContains(t, server.stderr.String(), "goes back")
 }
 

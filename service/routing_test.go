@@ -82,7 +82,7 @@ func distinctKey(t *testing.T, n int) []byte {
 }
 
 func TestThousandsOfKeysReplacedWithoutEnd(t *testing.T) {
-	const count, used, rounds = 5000, 400, 3
+	const count, used, rounds = 5000, 350, 3
 	keys, url := keyDir(t), startNATS(t, "").URL
 	for i := range count {
 		require.NoError(t, os.WriteFile(fmt.Sprintf("%s/%d.zkey", keys, i), distinctKey(t, i), 0o600))
@@ -95,8 +95,8 @@ func TestThousandsOfKeysReplacedWithoutEnd(t *testing.T) {
 	}
 	launch(t, "provegraph", "worker", "--nats", url, "--keys", keys)
 	for round := range rounds {
-		known := map[string]bool{}
 		eventually(t, "the worker's keys", func() bool {
+			known := map[string]bool{}
 			listed := must(c.API().ListKeys(t.Context(), new(api.ListKeysRequest)))(t).Keys
 			for _, key := range listed {
 				known[key.Name] = true

@@ -26,7 +26,7 @@ type Ops struct {
 	do   operations
 	err  error
 	// stacked has the vector length of each stack, by address. It is nil outside [Slot.ComputeAll].
-	stacked map[cuda.Ptr]int
+	stacked *map[cuda.Ptr]int // a pointer, so that Ops can be compared
 }
 
 // Compute runs the operations that queue asks for, and waits for them. On a card
@@ -57,7 +57,7 @@ func (o *Ops) take(n int, vectors ...*Vector) bool {
 		if *v = held; err == nil && v.Len != n {
 			err = fmt.Errorf("a vector has %d elements, and the operation needs %d", v.Len, n)
 		}
-		if err == nil && o.stacked != nil && o.stacked[v.Device] != n {
+		if err == nil && o.stacked != nil && (*o.stacked)[v.Device] != n {
 			err = errors.New("an operation on a batch takes only whole stacks")
 		}
 		o.refuse(err)

@@ -80,7 +80,7 @@ func (s *Slot) ComputeAll(ctx context.Context, name string, count int, queue fun
 	if err != nil {
 		return err
 	}
-	stacks := &Stacks{Ops: Ops{slot: s, stacked: map[cuda.Ptr]int{}}}
+	stacks := &Stacks{Ops: Ops{slot: s, stacked: &map[cuda.Ptr]int{}}}
 	err = im.(*cardImage).computeAll(ctx, slot, name, count, func(do operations) {
 		stacks.do = do
 		queue(stacks)
@@ -95,7 +95,7 @@ func (s *Stacks) New(n int) Vector {
 	if s.used += arena.Align(int64(n) * int64(s.onCard().count) * arith.ScalarSize); n < 1 || s.used > scratch.Size {
 		s.refuse(fmt.Errorf("the scratch area has no room for a stack of vectors of %d elements", n))
 	}
-	s.stacked[v.Device] = n
+	(*s.stacked)[v.Device] = n
 	return v
 }
 

@@ -11,11 +11,15 @@ import (
 	"strings"
 	"time"
 
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/stages/calculator/internal/machine"
 	"github.com/provegraph/provegraph/stages/calculator/internal/printer"
 	"github.com/provegraph/provegraph/stages/calculator/internal/signals"
+	"github.com/provegraph/provegraph/tracing/schema"
 )
 
 const (
@@ -63,6 +67,17 @@ type Calculator struct {
 // Open reads and compiles a .wasm, or a graph from circom-witnesscalc. For a file that
 // it cannot use, which includes one from circom 1, it returns a [*groth16.InputError].
 func Open(ctx context.Context, path string, options Options) (*Calculator, error) {
+	ctx, span := trace.SpanFromContext(ctx).TracerProvider().Tracer(schema.Scope).Start(ctx, "compile calculator",
+		trace.WithAttributes(append(schema.Names("", "", path), schema.Kind.String(schema.KindSetup))...))
+	defer span.End()
+	c, err := open(ctx, path, options)
+	if err != nil {
+		span.SetStatus(codes.Error, strings.ToValidUTF8(err.Error(), "\uFFFD"))
+	}
+	return c, err
+}
+
+func open(ctx context.Context, path string, options Options) (*Calculator, error) {
 	if options.Timeout < 0 || options.Memory < 0 {
 		return nil, &groth16.InputError{Err: errors.New("a calculator's limits must not be negative")}
 	}

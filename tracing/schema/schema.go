@@ -70,6 +70,7 @@ func Names(job, key, input string) []attribute.KeyValue {
 const (
 	Items     = attribute.Key("provegraph.items")      // job: how many items it has
 	Priority  = attribute.Key("provegraph.priority")   // job: low, normal or urgent
+	CoresBusy = attribute.Key("provegraph.cores.busy") // job: the share of the process's cores that worked while it lasted
 	Item      = attribute.Key("provegraph.item")       // the item's index in its job
 	Stage     = attribute.Key("provegraph.stage")      // the node that works, waits or took the lease
 	After     = attribute.Key("provegraph.after")      // stage: the nodes that feed it

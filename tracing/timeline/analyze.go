@@ -12,7 +12,7 @@ import (
 // Analyze computes the report.
 func (t *Trace) Analyze() *Report {
 	r := &Report{
-		Wall: t.wall, Truncated: t.cut, Jobs: t.jobs(), Stages: []Stage{}, Cards: []Card{},
+		Wall: t.wall, Truncated: t.cut, OnCPU: t.onCPU, CoresBusy: t.coresBusy(), Jobs: t.jobs(), Stages: []Stage{}, Cards: []Card{},
 		Transfers: t.transfers(), Pools: t.pools(), CriticalPath: t.criticalPath(),
 	}
 	for _, s := range t.stages {
@@ -67,6 +67,15 @@ func totalAmount(spans []*span) (total int64) {
 		total += s.amount
 	}
 	return total
+}
+
+// coresBusy weights each job's reading by its length.
+func (t *Trace) coresBusy() float64 {
+	var busy, all time.Duration
+	for _, job := range t.kinds[schema.KindJob] {
+		busy, all = busy+time.Duration(job.coresBusy*float64(job.length())), all+job.length()
+	}
+	return share(busy, all)
 }
 
 func (t *Trace) jobs() Jobs {

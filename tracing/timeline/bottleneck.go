@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/provegraph/provegraph/tracing/schema"
 )
 
 const (
 	gpuPool   = "gpu"
+	vramPool  = "vram"
 	unitBytes = "bytes"
 	unitSlots = "slots"
 
@@ -105,14 +105,13 @@ func (t *Trace) bottleneck(r *Report) Bottleneck {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.pools)) {
-		consider(l.pools[name], func(s float64) Bottleneck { return t.poolBottleneck(name, s) })
+		consider(l.pools[name], func(s float64) Bottleneck { return t.poolBottleneck(r, name, s) })
 	}
 	for _, stage := range slices.Backward(t.stages) {
-		consider(l.workers[stage.name], func(s float64) Bottleneck { return t.stageBottleneck(l, stage, s) })
+		consider(l.workers[stage.name], func(s float64) Bottleneck { return t.stageBottleneck(r, l, stage, s) })
 	}
 	consider(l.admission, func(s float64) Bottleneck {
-		return Bottleneck{"", s, "pipeline", fmt.Sprintf(
-			"For %s of the time, items waited to enter the graph while it had free workers. Choose a pipeline that overlaps them.", percent(s))}
+		return advise("", s, "pipeline", "prestage", "For %s of the time, items waited to enter the graph while it had free workers.", percent(s))
 	})
 	if best.Explanation != "" {
 		return best
@@ -120,71 +119,9 @@ func (t *Trace) bottleneck(r *Report) Bottleneck {
 	for _, step := range r.CriticalPath {
 		if step.WaitFor == "" && step.Share > best.Share {
 			best = Bottleneck{step.Stage, step.Share, "", fmt.Sprintf(
-				"Little time went on waiting, so no limit needs raising. %s is %s of the critical path.", step.Stage, percent(step.Share))}
+				"Little time went on waiting, so no limit needs raising. %s is %s of the critical path.", step.Stage, percent(step.Share)), ""}
 		}
 	}
 	best.Explanation = cmp.Or(best.Explanation, "No stage took any time.")
 	return best
-}
-
-// stageBottleneck blames a stage's workers, unless the stage and a neighbour
-// took turns to be the slow one, which a longer queue between them evens out.
-func (t *Trace) stageBottleneck(l limits, slow *stageSpans, s float64) Bottleneck {
-	for _, consumer := range t.stages {
-		for _, feeder := range consumer.after {
-			if consumer != slow && feeder != slow.name {
-				continue
-			}
-			working := cover(consumer.runs)
-			starved := working.hull().minus(working).intersect(l.workers[feeder])
-			blocked := l.room[feeder].intersect(l.workers[consumer.name])
-			if lost := share(min(starved.length(), blocked.length()), t.wall); lost >= significant {
-				setting := "stages." + consumer.name + ".queue"
-				return Bottleneck{consumer.name, share(blocked.length(), t.wall), setting, fmt.Sprintf(
-					"%s was stopped by a full queue for %s of the time, and yet %s had nothing to do for %s. Raise %s.",
-					feeder, percent(share(blocked.length(), t.wall)), consumer.name, percent(share(starved.length(), t.wall)), setting)}
-			}
-		}
-	}
-	setting := "stages." + slow.name + ".workers"
-	return Bottleneck{slow.name, s, setting, fmt.Sprintf(
-		"For %s of the time, items waited for a worker of %s, which has %d. Raise %s.", percent(s), slow.name, slow.workers, setting)}
-}
-
-func (t *Trace) poolBottleneck(name string, s float64) Bottleneck {
-	b := Bottleneck{name, s, poolSettings[name], ""}
-	advice := "Raise " + cmp.Or(b.Setting, "the size of that pool") + "."
-	if name == gpuPool && len(t.kinds[schema.KindKernel]) > 0 {
-		b.Setting, advice = t.gpuAdvice()
-	}
-	b.Explanation = fmt.Sprintf("For %s of the time, items waited for %s. %s", percent(s), name, advice)
-	return b
-}
-
-// gpuAdvice looks at what the cards did while the mutex was held.
-func (t *Trace) gpuAdvice() (setting, advice string) {
-	var computing, uploading, held time.Duration
-	holding := cover(groupBy(t.kinds[schema.KindLease], poolOf)[gpuPool])
-	for _, device := range t.devices {
-		busy := cover(t.on(device, schema.KindKernel))
-		if len(busy) == 0 {
-			continue
-		}
-		uploads := cover(filter(t.on(device, schema.KindCopy), func(s *span) bool {
-			return s.mutexHeld && s.direction == schema.ToDevice && s.content != "key"
-		}))
-		held += holding.length()
-		computing += busy.intersect(holding).length()
-		uploading += uploads.minus(busy).length()
-	}
-	switch {
-	case share(uploading, held) >= significant:
-		return "pipeline", fmt.Sprintf("Uploads took %s of the time for which it was held. "+
-			"Choose a pipeline that uploads before it takes the mutex, such as prestage.", percent(share(uploading, held)))
-	case share(computing, held) >= saturated:
-		return "", fmt.Sprintf("Kernels ran for %s of the time for which it was held, so the card itself is the limit.",
-			percent(share(computing, held)))
-	}
-	return poolSettings[gpuPool], fmt.Sprintf("Kernels ran for only %s of the time for which it was held. Raise %s.",
-		percent(share(computing, held)), poolSettings[gpuPool])
 }

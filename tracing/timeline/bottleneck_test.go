@@ -1,15 +1,23 @@
 package timeline_test
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"os"
+	"path/filepath"
+	"regexp"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/stage"
+	"github.com/provegraph/provegraph/tracing/timeline"
 )
 
 func TestBottleneck(t *testing.T) {
@@ -84,6 +92,7 @@ func TestBottleneck(t *testing.T) {
 			c.plant(&c.rig, true)
 			relieved := c.rig.run(t).Analyze()
 			assert.Equal(t, c.setting, planted.Bottleneck.Setting, planted.Bottleneck.Explanation)
+			assert.Contains(t, planted.Bottleneck.Explanation, "--set "+c.setting+"="+cmp.Or(planted.Bottleneck.Value, "a value"))
 			assert.Less(t, relieved.Wall, planted.Wall*4/5, "the setting does not help")
 		})
 	}
@@ -106,4 +115,19 @@ func TestBottleneck(t *testing.T) {
 		assert.InDelta(t, 0.6, b.Share, 1e-9)
 		assert.Empty(t, b.Setting)
 	})
+}
+
+func TestAdviceForSaturatedCores(t *testing.T) {
+	r := chain(sleep(ms), sleep(40*ms), sleep(ms))
+	r.file = filepath.Join(t.TempDir(), "trace.jsonl")
+	r.run(t)
+	text, err := os.ReadFile(r.file)
+	require.NoError(t, err)
+	busy := regexp.MustCompile(`("provegraph.cores.busy","value":\{"doubleValue":)[^}]*`)
+	require.Regexp(t, busy, string(text))
+	saturated, err := timeline.Read(bytes.NewReader(busy.ReplaceAll(text, []byte("${1}0.97"))))
+	require.NoError(t, err)
+	b := saturated.Analyze().Bottleneck
+	assert.Empty(t, b.Setting)
+	assert.Contains(t, b.Explanation, "The cores were 97")
 }

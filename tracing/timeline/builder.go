@@ -79,10 +79,16 @@ func (s *span) set(key attribute.Key, v otlp.Value) {
 	case schema.Stage:
 		s.stage = textOf(v)
 	case schema.After:
-		if v.Array != nil && len(v.Array.Values) <= maxNames {
-			for _, name := range v.Array.Values {
-				s.after = append(s.after, textOf(name))
+		if names := v.Strings(); len(names) <= maxNames {
+			for _, name := range names {
+				s.after = append(s.after, printable(name))
 			}
+		}
+	case schema.Input:
+		s.input = textOf(v)
+	case schema.CoresBusy:
+		if v.Double != nil && *v.Double >= 0 && *v.Double <= 1 {
+			s.coresBusy = float64(*v.Double)
 		}
 	case schema.Workers:
 		s.workers = countOf(v)

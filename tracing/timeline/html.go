@@ -24,9 +24,10 @@ var (
 	interactJS string
 )
 
-// Spans beyond these many rows of a lane overlap in its last row.
+// Spans beyond these many rows of a lane share one more row, which is drawn as merged.
 const (
 	maxRows     = 8
+	maxJobRows  = 32
 	maxWaitRows = 3
 )
 
@@ -37,7 +38,8 @@ type drawing struct {
 	Groups []laneGroup   `json:"groups"`
 
 	textIndex map[string]int64
-	jobs      map[string]int
+	jobs      map[string]string // their labels
+	onCPU     bool
 	colours   map[string]int64
 }
 
@@ -52,11 +54,12 @@ type lane struct {
 	Rows []row  `json:"rows"`
 }
 
-// row holds six numbers for each span: its start, its length, its colour, and
-// indexes into Texts of its name, its item and its details.
+// row holds seven numbers for each span: its start, its length, its colour, and
+// indexes into Texts of its name, its item, its details and its job.
 type row struct {
-	Thin  bool    `json:"thin"`
-	Spans []int64 `json:"spans"`
+	Thin   bool    `json:"thin"`
+	Merged bool    `json:"merged"`
+	Spans  []int64 `json:"spans"`
 }
 
 // chart holds a time and a value for each step.
@@ -105,9 +108,9 @@ func (r *Report) figures() [][2]string {
 }
 
 func (t *Trace) draw(r *Report) *drawing {
-	d := &drawing{Wall: t.wall, textIndex: map[string]int64{}, jobs: map[string]int{}, colours: map[string]int64{}}
+	d := &drawing{Wall: t.wall, textIndex: map[string]int64{}, jobs: map[string]string{}, onCPU: t.onCPU, colours: map[string]int64{}}
 	for i, job := range t.kinds[schema.KindJob] {
-		d.jobs[job.id] = i + 1
+		d.jobs[job.id] = "job " + count(i+1) + either(job.input == "", "", " ("+job.input+")")
 	}
 	host := laneGroup{Name: "Stages on the host", Lanes: []lane{{"jobs", d.rows(t.kinds[schema.KindJob], false)}}}
 	for i, s := range t.stages {
@@ -136,7 +139,7 @@ func (t *Trace) draw(r *Report) *drawing {
 
 	pools, leases := laneGroup{Name: "Pools"}, groupBy(t.kinds[schema.KindLease], poolOf)
 	for _, p := range r.Pools {
-		pools.Charts = append(pools.Charts, newChart(p.Name, p.Unit, float64(max(p.Size, p.Peak)), usageOf(leases[p.Name], amountOf)))
+		pools.Charts = append(pools.Charts, newChart(poolLabel(p.Name, t.onCPU), p.Unit, float64(max(p.Size, p.Peak)), usageOf(leases[p.Name], amountOf)))
 	}
 	if len(pools.Charts) > 0 {
 		d.Groups = append(d.Groups, pools)
@@ -157,19 +160,29 @@ func (d *drawing) rows(spans []*span, thin bool) []row {
 	limit := maxRows
 	if thin {
 		limit = maxWaitRows
+	} else if len(spans) > 0 && spans[0].kind == schema.KindJob {
+		limit = maxJobRows
 	}
 	rows, ends := []row{}, []time.Duration{}
 	for _, s := range spans {
 		i := slices.IndexFunc(ends, func(end time.Duration) bool { return end <= s.start })
 		if i < 0 {
-			if len(rows) < limit {
+			if len(rows) <= limit {
 				rows, ends = append(rows, row{Thin: thin}), append(ends, 0)
+			} else {
+				rows[limit].Merged = true
 			}
 			i = len(rows) - 1
 		}
+		name := s.name
+		if s.kind == schema.KindJob && s.input != "" {
+			name = s.input[strings.LastIndexAny(s.input, `/\`)+1:]
+		} else if s.kind == schema.KindWait && d.onCPU && s.pool == gpuPool {
+			name = "wait for a compute slot"
+		}
 		ends[i] = max(ends[i], s.end)
 		rows[i].Spans = append(rows[i].Spans,
-			int64(s.start), int64(s.length()), d.colour(s), d.text(s.name), d.text(d.owner(s)), d.text(details(s)))
+			int64(s.start), int64(s.length()), d.colour(s), d.text(name), d.text(d.owner(s)), d.text(details(s)), d.text(d.jobs[s.item.job]))
 	}
 	return rows
 }
@@ -198,13 +211,10 @@ func (d *drawing) colour(s *span) int64 {
 
 func (d *drawing) owner(s *span) string {
 	job := d.jobs[s.item.job]
-	switch {
-	case job == 0:
-		return ""
-	case s.kind == schema.KindJob:
-		return "job " + count(job)
+	if job == "" || s.kind == schema.KindJob {
+		return job
 	}
-	return "job " + count(job) + ", item " + count(s.item.index)
+	return job + ", item " + count(s.item.index)
 }
 
 func details(s *span) string {

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -20,13 +21,14 @@ import (
 
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/internal/fixture"
+	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/tracing/timeline"
 )
 
 // seen is what testdata/drive.js found.
 type seen struct {
-	Coloured, Injected int
-	Tips, Ranges       []string
+	Coloured, Picked, Injected int
+	Tips, Ranges               []string
 }
 
 func browse(t *testing.T, tr *timeline.Trace, title string) seen {
@@ -96,4 +98,22 @@ func TestPageOf100000Spans(t *testing.T) {
 	s := browse(t, r.run(t), "large")
 	assert.Regexp(t, `buckets\|20 µs, from 33\d ms\|job 1, item 10\|in compute`, strings.Join(s.Tips, " "))
 	assert.Equal(t, "755 ms – 2.265 s", s.Ranges[1])
+}
+
+func TestPageOfManyJobsAtOnce(t *testing.T) {
+	r := chain(sleep(ms), sleep(10*ms), sleep(ms))
+	r.submit = func(ctx context.Context, g *graph.Graph[int, int], _ trace.TracerProvider) {
+		var jobs sync.WaitGroup
+		for i := range 40 {
+			jobs.Go(func() { submitAll(stage.WithLabels(ctx, stage.Labels{Input: fmt.Sprintf("in/%d.json", i)}), g, 1) })
+			time.Sleep(time.Microsecond)
+		}
+		jobs.Wait()
+	}
+	s := browse(t, r.run(t), "many")
+	tips := strings.Join(s.Tips, "\n")
+	assert.Regexp(t, `29\.json\|302 ms, from 29 µs\|job 30 \(in/29\.json\)`, tips, "a job has its own row and its input's name")
+	assert.Contains(t, tips, "the first of 8 merged here")
+	assert.Positive(t, s.Picked)
+	assert.Less(t, s.Picked, s.Coloured/10, "the job under the pointer is picked out")
 }

@@ -36,7 +36,7 @@ func ReadFile(path string) (*Trace, error) {
 }
 
 // Read reads OTLP JSON in UTF-8 or UTF-16: any number of records, usually one to a
-// line, or a list of them. A span may have 1 MiB. If a crash has cut the text
+// line, or a list of them. It also reads what Jaeger's page and its API give. A span may have 1 MiB. If a crash has cut the text
 // short, the spans before the cut count, and the report says so.
 func Read(r io.Reader) (*Trace, error) {
 	raw := bufio.NewReader(r)

@@ -9,6 +9,10 @@ type Report struct {
 	Wall time.Duration `json:"wall_ns"`
 	// Truncated says that the file was cut short, and so lacks its last spans.
 	Truncated bool `json:"truncated"`
+	// OnCPU is true if no job used a card. The pool "gpu" then counts the partitions that compute at once.
+	OnCPU bool `json:"on_cpu"`
+	// CoresBusy is the share of the cores that worked while jobs ran, or 0 if the trace does not say.
+	CoresBusy float64 `json:"cores_busy"`
 
 	Jobs      Jobs       `json:"jobs"`
 	Stages    []Stage    `json:"stages"` // upstream first
@@ -153,4 +157,6 @@ type Bottleneck struct {
 	Setting string `json:"setting"`
 	// Explanation says all this in a sentence or two.
 	Explanation string `json:"explanation"`
+	// Value is one to try for the setting, as a configuration would give it.
+	Value string `json:"value"`
 }

@@ -71,20 +71,20 @@ func (r *Report) tables() []table {
 		stages.add(s.Name, count(s.Work.Count), count(s.Failed), count(s.Workers), percent(s.Utilisation),
 			duration(s.Work.Median), duration(s.Work.P95), duration(s.Wait.Median), duration(s.Wait.P95))
 		for _, wait := range s.Waits {
-			waits.add(spread(wait.Durations, s.Name, wait.For)...)
+			waits.add(spread(wait.Durations, s.Name, poolLabel(wait.For, r.OnCPU))...)
 		}
 	}
 
 	path := table{Title: "Critical path", Text: 2, Head: []string{"stage", "doing", "time", "share"}}
 	for _, s := range r.CriticalPath {
 		if s.WaitFor == "" || s.Share >= 0.005 {
-			path.add(s.Stage, either(s.WaitFor == "", "work", "wait for "+s.WaitFor), duration(s.Duration), percent(s.Share))
+			path.add(s.Stage, either(s.WaitFor == "", "work", "wait for "+poolLabel(s.WaitFor, r.OnCPU)), duration(s.Duration), percent(s.Share))
 		}
 	}
 
 	pools := table{Title: "Pools", Text: 1, Head: []string{"pool", "size", "peak", "in use", "waited for"}}
 	for _, p := range r.Pools {
-		pools.add(p.Name, quantity(float64(p.Size), p.Unit), quantity(float64(p.Peak), p.Unit),
+		pools.add(poolLabel(p.Name, r.OnCPU), quantity(float64(p.Size), p.Unit), quantity(float64(p.Peak), p.Unit),
 			percent(share(p.Held, r.Wall)), percent(share(p.Contended, r.Wall)))
 	}
 

@@ -34,6 +34,7 @@ type Trace struct {
 	devices []string
 	sensors map[sensor][]reading
 	cut     bool
+	onCPU   bool // every job ran without a card
 }
 
 type span struct {
@@ -41,13 +42,16 @@ type span struct {
 	id, parent, kind, name string
 	failed                 bool
 
+	input     string  // of a job
+	coresBusy float64 // during a job
+
 	item  itemKey
 	stage string
 
 	// A stage's span is a run.
 	after    []string
 	workers  int64
-	batch    int64 // how many runs shared its worker, or zero
+	batch    int64   // how many runs shared its worker, or zero
 	waits    []*span // for this run, or within it if it yielded
 	previous *span   // the run of the same item that this one had to follow
 
@@ -128,6 +132,13 @@ func (b *builder) finish() (*Trace, error) {
 	}
 	t.devices = slices.Sorted(maps.Keys(devices))
 	t.kinds = groupBy(spans, func(s *span) string { return s.kind })
+	// On the CPU an item takes one token of VRAM. An earlier version's jobs do not name their device.
+	isToken := func(s *span) bool { return s.pool == vramPool && s.amount <= 1 }
+	jobs, leases := t.kinds[schema.KindJob], t.kinds[schema.KindLease]
+	named := len(jobs) > 0 && !slices.ContainsFunc(jobs, func(s *span) bool { return s.device != "cpu" })
+	if t.onCPU = len(t.devices) == 0 && (named || slices.ContainsFunc(leases, isToken)); t.onCPU {
+		t.kinds[schema.KindLease] = slices.DeleteFunc(leases, isToken)
+	}
 	if len(t.devices) > maxNames || len(groupBy(spans, func(s *span) string { return s.pool })) > maxNames ||
 		len(groupBy(spans, func(s *span) string { return s.stage })) > maxNames {
 		return nil, fmt.Errorf("it has more than %d stages, pools or cards", maxNames)

@@ -10,11 +10,14 @@ import (
 	"slices"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/pipelines/family"
 	"github.com/provegraph/provegraph/service/internal/keys"
 	"github.com/provegraph/provegraph/stage"
+	"github.com/provegraph/provegraph/tracing/schema"
 )
 
 // resident is a key from when it starts to load until it is freed.
@@ -138,13 +141,15 @@ func (e *Engine) load(key keys.Key) (_ family.Key, batchSize int, _ error) {
 	}
 	g := e.current()
 	defer g.users.Done()
+	ctx, span := e.tracer.Tracer(schema.Scope).Start(e.life, "open key", trace.WithAttributes(append(schema.Names("", key.Name, ""), schema.Kind.String(schema.KindSetup))...))
+	defer span.End()
 	loaded := key.Unopened()
-	opened, err := loaded.Open(e.life)
+	opened, err := loaded.Open(ctx)
 	if err == nil {
-		err = loaded.Load(stage.WithLabels(e.life, stage.Labels{Key: key.Name}), g.Graphs, nil)
+		err = loaded.Load(stage.WithLabels(ctx, stage.Labels{Key: key.Name}), g.Graphs, nil)
 	}
 	if calculating, ok := loaded.(family.Calculating); ok && err == nil {
-		_ = calculating.Compile(e.life, key.Calculator) // a bad one fails only the jobs that need it
+		_ = calculating.Compile(ctx, key.Calculator) // a bad one fails only the jobs that need it
 	}
 	if err = cmp.Or(key.Check(), blameKey(err)); err != nil {
 		return nil, 0, errors.Join(err, loaded.Close())

@@ -61,6 +61,14 @@ func (f *files) write(path string, r io.WriterTo) (int64, error) {
 	return size, diskError(cmp.Or(err, file.Close()))
 }
 
+// tryWrite returns an error if the machine could not write so many bytes now.
+func (f *files) tryWrite(size int) error {
+	const margin = 64 << 10
+	path := filepath.Join(filepath.Dir(f.dir), "trial")
+	defer func() { _ = os.Remove(path) }() // another trial may have been quicker
+	return diskError(os.WriteFile(path, make([]byte, size+margin), 0o600))
+}
+
 func diskError(err error) error {
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
 		return fmt.Errorf("%w: the disk is full", ErrFull)

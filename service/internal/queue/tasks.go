@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -114,8 +113,8 @@ func (t *Task) Save(ctx context.Context, p *Progress) error {
 		return err
 	}
 	if files := t.queue.link.files; files != nil {
-		if free, err := freeBytes(files.dir); err == nil && free < 1<<20+int64(len(data)) {
-			return diskError(syscall.ENOSPC) // a write that fails would stop the embedded server
+		if err := files.tryWrite(len(data)); err != nil {
+			return err // a write that failed would stop the embedded server
 		}
 	}
 	return t.queue.publish(ctx, progressSubjectOf(t.JobID, t.Partition), data)

@@ -116,7 +116,7 @@ func (w *Worker) try(ctx context.Context, task *running, key keys.Key) error {
 	}
 	if task.Again && first {
 		w.Log.Info("taking a partition over", "job", task.JobID, "partition", task.Partition, "try", progress.Tries+1)
-		if err := task.Save(store, &queue.Progress{Tries: progress.Tries + 1}); err != nil && !errors.Is(err, queue.ErrFull) {
+		if err := task.Save(store, &queue.Progress{Tries: progress.Tries + 1}); err != nil && !isShortage(err) {
 			return err // but a full queue gets room only if the job goes on
 		}
 	}

@@ -12,12 +12,13 @@ import (
 // maxValueSize bounds a span, and each value that is skipped.
 const maxValueSize = 1 << 20
 
-// Read calls add for each span of any number of [Traces], which may be in a list.
+// Read calls add for each span of any number of [Traces], which may be in a list, or of
+// one of Jaeger's downloads.
 // It holds one span at a time. The error for a text that is cut short wraps
 // [io.ErrUnexpectedEOF].
 func Read(text io.Reader, add func(Span)) error {
 	limited := &io.LimitedReader{R: text}
-	r := reader{json.NewDecoder(limited), limited, add}
+	r := reader{decoder: json.NewDecoder(limited), limited: limited, add: add}
 	for record := 1; ; record++ {
 		start, err := r.token()
 		switch {
@@ -50,6 +51,7 @@ type reader struct {
 	decoder *json.Decoder
 	limited *io.LimitedReader
 	add     func(Span)
+	jaeger  bool // the spans are in Jaeger's own form
 }
 
 func (r reader) token() (json.Token, error) {
@@ -67,6 +69,12 @@ func (r reader) object(start json.Token, path []string) error {
 		switch {
 		case err != nil || name == json.Delim('}'):
 			return err
+		case len(path) == len(pathToSpans) && name == "result": // the envelope of Jaeger's API for OTLP
+			if start, err = r.token(); err == nil {
+				err = r.object(start, path)
+			}
+		case len(path) == len(pathToSpans) && (name == "data" || name == "spans"): // a download, or one of its traces
+			err = reader{r.decoder, r.limited, r.add, true}.list(map[json.Token][]string{"data": {"spans"}}[name])
 		case name == path[0]:
 			err = r.list(path[1:])
 		default:
@@ -91,6 +99,14 @@ func (r reader) list(path []string) error {
 // elements reads the rest of a list: of spans at the end of path, else of objects.
 func (r reader) elements(path []string) error {
 	for r.limited.N = maxValueSize; r.decoder.More(); r.limited.N = maxValueSize {
+		if len(path) == 0 && r.jaeger {
+			var span jaegerSpan
+			if err := r.decoder.Decode(&span); err != nil {
+				return err
+			}
+			r.add(span.convert())
+			continue
+		}
 		if len(path) == 0 {
 			var span Span
 			if err := r.decoder.Decode(&span); err != nil {

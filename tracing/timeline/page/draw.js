@@ -3,7 +3,7 @@
 
 /**
  * The types of html.go. Times are in nanoseconds.
- * @typedef {{thin: boolean, spans: number[]}} Row
+ * @typedef {{thin: boolean, merged: boolean, spans: number[]}} Row
  * @typedef {{name: string, rows: Row[]}} Lane
  * @typedef {{name: string, unit: string, top: number, steps: number[]}} Chart
  * @typedef {{name: string, lanes: Lane[] | null, charts: Chart[] | null}} Group
@@ -17,7 +17,7 @@
  */
 
 // The fields of a span within Row.spans.
-const START = 0, LENGTH = 1, COLOUR = 2, NAME = 3, OWNER = 4, DETAILS = 5, STRIDE = 6;
+const START = 0, LENGTH = 1, COLOUR = 2, NAME = 3, OWNER = 4, DETAILS = 5, JOB = 6, STRIDE = 7;
 
 const GUTTER = 150, MARGIN = 14, AXIS_HEIGHT = 24, FONT = "px system-ui, sans-serif";
 const STAGE_COLOURS = ["#3b6fd4", "#7a8699", "#1596a8", "#7c5cd6", "#2f9e63", "#c4529b", "#b5683a", "#5a8f29", "#4a55a8", "#8d6e8f"];
@@ -32,8 +32,11 @@ const drawing = JSON.parse(element("drawing").textContent ?? "");
 const wall = Math.max(drawing.wall, 1);
 const strips = layOut(drawing.groups);
 
-/** The times at the plot's edges, and the item to pick out, as an index of its text. */
-const view = { from: 0, to: wall, owner: -1 };
+/** The times at the plot's edges, and the job and item to pick out, as indexes of their texts. */
+const view = { from: 0, to: wall, owner: -1, job: -1 };
+
+/** A job is picked out with all its items, and an item with its job. @param {number[]} spans @param {number} i */
+const isPicked = (spans, i) => spans[i + JOB] === view.job && (view.owner === view.job || [view.owner, view.job].includes(spans[i + OWNER]));
 
 /** @param {Group[]} groups */
 function layOut(groups) {
@@ -50,7 +53,7 @@ function layOut(groups) {
     for (const lane of group.lanes ?? []) {
       let used = 4;
       const rows = lane.rows.map((row) => {
-        const placed = { row, y: y + used, height: row.thin ? 4 : lane.rows.length > 5 ? 11 : 17 };
+        const placed = { row, y: y + used, height: row.merged ? 13 : row.thin ? 4 : lane.rows.length > 5 ? 13 : 17 };
         used += placed.height + 1;
         return placed;
       });
@@ -141,7 +144,7 @@ function draw() {
     c.fillStyle = theme.text;
     c.font = (strip.heading ? "600 12" : "12") + FONT;
     label(c, strip.name, 12, strip.y + 13, strip.heading ? width : GUTTER - 20);
-    for (const placed of strip.rows ?? []) drawRow(c, theme, placed, width);
+    for (const placed of strip.rows ?? []) (placed.row.merged ? drawMerged : drawRow)(c, theme, placed, width);
     if (strip.chart) drawChart(c, theme, strip, strip.chart, width);
   }
   element("range").textContent = `${moment(view.from)} – ${moment(view.to)}`;
@@ -159,10 +162,9 @@ function drawRow(c, theme, { row: { spans }, y, height }, width) {
   const setColour = (i, strength) => {
     const colour = spans[i + COLOUR];
     c.fillStyle = colour < 0 ? theme.special[-colour - 1] : STAGE_COLOURS[colour % STAGE_COLOURS.length];
-    c.globalAlpha = strength * (view.owner < 0 || view.owner === spans[i + OWNER] ? 1 : 0.3);
+    c.globalAlpha = strength * (view.job < 0 || isPicked(spans, i) ? 1 : 0.3);
   };
   c.font = 11 + FONT;
-  let painted = 0;
   for (let i = 0; i < spans.length && spans[i + START] <= view.to; i += STRIDE) {
     const end = spans[i + START] + spans[i + LENGTH];
     if (end < view.from) continue;
@@ -172,16 +174,14 @@ function drawRow(c, theme, { row: { spans }, y, height }, width) {
         covered[x] += Math.max(1e-6, Math.min(right, x + 1) - Math.max(left, x));
         shownAt[x] = i;
       }
-    } else if (right > painted + 1) {
-      const from = Math.max(left, painted); // spans overlap in a lane's last row
-      painted = right;
+    } else {
       setColour(i, 1);
       c.beginPath();
-      c.roundRect(GUTTER + from, y, right - from - (right - from > 4 ? 0.75 : 0), height, right - from > 8 ? 2 : 0);
+      c.roundRect(GUTTER + left, y, right - left - (right - left > 4 ? 0.75 : 0), height, right - left > 8 ? 2 : 0);
       c.fill();
-      if (height > 12 && right - from > 24) {
+      if (height > 12 && right - left > 24) {
         c.fillStyle = spans[i + COLOUR] < 0 ? theme.text : "#fff";
-        label(c, drawing.texts[spans[i + NAME]], GUTTER + from + 4, y + height / 2 + 0.5, right - from - 8);
+        label(c, drawing.texts[spans[i + NAME]], GUTTER + left + 4, y + height / 2 + 0.5, right - left - 8);
       }
     }
   }
@@ -191,6 +191,35 @@ function drawRow(c, theme, { row: { spans }, y, height }, width) {
     c.fillRect(GUTTER + x, y, 1, height);
   });
   c.globalAlpha = 1;
+}
+
+/**
+ * Draws spans that overlap as a hatched band that says how many it holds. Those that are picked out lie on it at their true length.
+ * @param {CanvasRenderingContext2D} c @param {Theme} theme @param {PlacedRow} placed @param {number} width
+ */
+function drawMerged(c, theme, placed, width) {
+  const { row: { spans }, y, height } = placed, scale = width / (view.to - view.from);
+  /** @type {{left: number, right: number, count: number}[]} */
+  const bands = [];
+  /** @type {number[]} */
+  const picked = [];
+  for (let i = 0; i < spans.length && spans[i + START] <= view.to; i += STRIDE) {
+    const left = Math.max(0, (spans[i + START] - view.from) * scale), right = Math.min(width, (spans[i + START] + spans[i + LENGTH] - view.from) * scale);
+    if (right < 0) continue;
+    const last = bands.at(-1);
+    if (last && left <= last.right + 1) Object.assign(last, { right: Math.max(last.right, right), count: last.count + 1 });
+    else bands.push({ left, right, count: 1 });
+    if (isPicked(spans, i)) picked.push(...spans.slice(i, i + STRIDE));
+  }
+  c.font = 10 + FONT;
+  for (const { left, right, count } of bands) {
+    const text = `${count} merged`, room = c.measureText(text).width + 8, hatched = right - left > 2 * room ? left + room : left;
+    c.fillStyle = c.strokeStyle = theme.muted;
+    c.strokeRect(GUTTER + left, y + 0.5, right - left, height - 1);
+    if (hatched > left) c.fillText(text, GUTTER + left + 4, y + height / 2 + 0.5);
+    for (let x = Math.ceil(hatched / 4) * 4; x < right; x += 4) c.fillRect(GUTTER + x, y, 1, height);
+  }
+  drawRow(c, theme, { ...placed, row: { ...placed.row, spans: picked } }, width);
 }
 
 /**

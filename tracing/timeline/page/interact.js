@@ -40,7 +40,11 @@ function find(event) {
     for (let i = 0; i < steps.length && steps[i] <= time; i += 2) value = steps[i + 1];
     return { lines: [strip.name, `${quantity(value, unit)} at ${moment(time)}`] };
   }
-  const spans = strip.rows?.find(under)?.row.spans ?? [];
+  const row = strip.rows?.find(under)?.row, spans = row?.spans ?? [];
+  let overlapping = 0;
+  for (let i = 0; row?.merged && i < spans.length; i += STRIDE) {
+    if (spans[i + START] <= time && time <= spans[i + START] + spans[i + LENGTH]) overlapping++;
+  }
   let nearest = -1, distance = timeAt(x + 3) - time;
   for (let i = 0; i < spans.length && distance > 0; i += STRIDE) {
     const away = Math.max(0, spans[i + START] - time, time - spans[i + START] - spans[i + LENGTH]);
@@ -49,7 +53,7 @@ function find(event) {
   if (nearest < 0) return undefined;
   const span = spans.slice(nearest, nearest + STRIDE), texts = drawing.texts;
   const when = `${duration(span[LENGTH])}, from ${moment(span[START])}`;
-  return { span, lines: [texts[span[NAME]], when, texts[span[OWNER]], texts[span[DETAILS]]] };
+  return { span, lines: [texts[span[NAME]], when, texts[span[OWNER]], texts[span[DETAILS]], ...(overlapping > 1 ? [`the first of ${overlapping} merged here`] : [])] };
 }
 
 /** @param {MouseEvent} [event] is absent when the pointer has left. */
@@ -62,9 +66,9 @@ function hover(event) {
     tooltip.style.left = `${Math.max(0, Math.min(event.clientX + 14, innerWidth - tooltip.offsetWidth - 20))}px`;
     tooltip.style.top = `${Math.min(event.clientY + 16, innerHeight - tooltip.offsetHeight - 4)}px`;
   }
-  const owner = found?.span && drawing.texts[found.span[OWNER]].includes("item") ? found.span[OWNER] : -1;
+  const [owner, job] = found?.span && drawing.texts[found.span[JOB]] ? [found.span[OWNER], found.span[JOB]] : [-1, -1];
   if (owner !== view.owner) {
-    view.owner = owner;
+    Object.assign(view, { owner, job });
     draw();
   }
 }

@@ -8,9 +8,15 @@
   /** @param {number} share of the plot's width @param {number} y */
   const at = (share, y) => ({ clientX: box.left + 150 + share * (box.width - 164), clientY: box.top + y, bubbles: true });
 
-  const pixels = canvas.getContext("2d")?.getImageData(0, 0, canvas.width, canvas.height).data ?? [];
-  let coloured = 0;
-  for (let i = 0; i < pixels.length; i += 4) if (Math.abs(pixels[i] - pixels[i + 2]) > 60) coloured++;
+  const countColoured = () => {
+    const pixels = canvas.getContext("2d")?.getImageData(0, 0, canvas.width, canvas.height).data ?? [];
+    let count = 0;
+    for (let i = 0; i < pixels.length; i += 4) if (Math.abs(pixels[i] - pixels[i + 2]) > 60 && pixels[i + 3] > 200) count++;
+    return count;
+  };
+  const coloured = countColoured();
+  canvas.dispatchEvent(new PointerEvent("pointermove", at(0.01, 33))); // the first job
+  const picked = countColoured();
 
   const tips = new Set();
   for (let y = 0; y < box.height; y += 3) {
@@ -28,6 +34,6 @@
   canvas.dispatchEvent(new WheelEvent("wheel", { ...at(-0.001, 5), ctrlKey: true, deltaY: -100 }));
   ranges.push(range());
 
-  const seen = { coloured, tips: [...tips], ranges, injected: document.querySelectorAll("img").length };
+  const seen = { coloured, picked, tips: [...tips], ranges, injected: document.querySelectorAll("img").length };
   document.body.dataset.seen = encodeURIComponent(JSON.stringify(seen));
 }

@@ -125,7 +125,7 @@ export function drawJob(job, now) {
     ["Id", job.id, "id whole"], ["Key", job.key], ["State", state, state], ["Reason", job.message && reason + job.message],
     ["Progress", job.partitions && `${job.proved ?? 0} of ${job.partitions} partitions proved`], ["Priority", word(job.priority)],
     ["Submitted", job.submitted.replace("T", " ").replace(/(\.\d+)?Z/, " UTC")], ["Whole time", age(job, now)],
-    ["In the queue", span.known && duration(span.from)], ["Being proved", span.known && duration(span.to - span.from)], ["Trace", job.traceId, "id whole"],
+    ["Before its first stage", span.known && duration(span.from)], ["Being proved", span.known && duration(span.to - span.from)], ["Trace", job.traceId, "id whole"],
   ];
   update(byID("job-facts"), facts.filter(([, value]) => value).flatMap(([name, value, style]) =>
     [html("dt", "", String(name)), html("dd", String(style ?? "name"), String(value))].map((cell) => having(cell, { "data-key": String(name) }))));
