@@ -111,7 +111,7 @@ lint:
 	$(GO) vet ./...
 	env GOLANGCI_LINT_CACHE=$(CURDIR)/.tools/lint-cache golangci-lint run ./...
 	env tsc --allowJs --checkJs --noEmit --target es2022 --lib es2022,dom,dom.iterable --strict tracing/timeline/page/*.js
-	env tsc --allowJs --checkJs --noEmit --target es2022 --lib es2022,dom,dom.iterable --strict service/internal/front/page/*.js
+	env tsc --allowJs --checkJs --noEmit --target es2022 --module es2022 --lib es2022,dom,dom.iterable --strict service/internal/front/page/*.js
 
 # Two of the crates link the library, and their build script looks for it.
 lint-rust: lib

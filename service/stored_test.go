@@ -1,0 +1,65 @@
+//go:build linux
+
+package service_test
+
+import (
+	"archive/zip"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/provegraph/provegraph/internal/fixture"
+	"github.com/provegraph/provegraph/service/api"
+	"github.com/provegraph/provegraph/service/client"
+	"github.com/provegraph/provegraph/service/internal/queue"
+)
+
+// testdata/format1.zip has the data directory, and the stores of three NATS servers, as commit 60a9783 left
+// them. Each holds the jobs with the idempotency keys of storedJobs. The last two are still queued.
+var storedJobs = []string{"proved", "failed", "witnesses", "json"}
+
+const forEver = "876000h"
+
+func checkStoredJobs(t *testing.T, c caller) {
+	var ids []string
+	for _, key := range storedJobs {
+		ids = append(ids, queue.NewID(key))
+	}
+	assertDoubles(t, c.await(ids[0]), 1)
+	_, err := c.Await(t.Context(), ids[1])
+	assertFailed(t, err, api.Reason_REASON_UNSATISFIED, "does not satisfy")
+	assertDoubles(t, c.await(ids[2]), 4, 5)
+	assertDoubles(t, c.await(ids[3]), 3)
+	assert.ElementsMatch(t, ids, c.list(true, 0))
+}
+
+func TestDataOfFormat1Opens(t *testing.T) {
+	archive, root := must(zip.OpenReader("testdata/format1.zip"))(t), t.TempDir()
+	require.NoError(t, errors.Join(os.CopyFS(root, archive), archive.Close()))
+	m := newMachine(t, "{}")
+	// The queued JSON names no calculator, and must not get this one.
+	write(t, m.keys, "zzz.zkey", read(t, fixture.Multiplier.Key()))
+	other := calculatorScript(t, "zzz", "exit 1")
+
+	t.Run("on one machine", func(t *testing.T) {
+		m.t, m.data = t, filepath.Join(root, "data")
+		for range 2 {
+			server := m.serve("--keep-results", forEver, other)
+			checkStoredJobs(t, dial(t, server.url(), client.Options{}))
+			server.stop()
+		}
+	})
+	t.Run("in a cluster", func(t *testing.T) {
+		addresses := freeAddresses(6)
+		startNodes(t, addresses, root, "1GB")
+		server := launch(t, "provegraph", "serve", "--nats", "nats://"+strings.Join(addresses[:3], ",nats://"), "--keys", m.keys,
+			"--listen", "127.0.0.1:0", "--keep-results", forEver, other)
+		checkStoredJobs(t, dial(t, server.url(), client.Options{Retry: time.Minute}))
+	})
+}
