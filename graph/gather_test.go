@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -135,7 +136,10 @@ func TestGathering(t *testing.T) {
 	bubble(t, "waits only for items that are on their way, and never with an urgent one", func(t *testing.T) {
 		s := &gatherer{gate: newGate()}
 		s.open()
-		sleep := func(_ context.Context, _ stage.Item, n int) error { time.Sleep(time.Duration(n) * time.Second); return nil }
+		sleep := func(_ context.Context, _ stage.Item, n int) error {
+			time.Sleep(time.Duration(n) * time.Second)
+			return nil
+		}
 		g := gathering(t, graph.Options{}, sleep, s, graph.Batch(0, 10*time.Second))
 		firstTakes := func(p stage.Priority, a, b int) time.Duration {
 			began := time.Now()
@@ -170,4 +174,36 @@ func TestGathering(t *testing.T) {
 		_, err := graph.Wire(in, graph.Then(in, "a", step(nil), graph.Batch(4, 0)))
 		assert.ErrorContains(t, err, "one at a time")
 	})
+}
+
+// light is an input that is small if it is above 1.
+type light int
+
+func (l light) Share() int { return int(l) }
+
+func TestLightItemsGetTheWorkersForSmallOnes(t *testing.T) {
+	for input, want := range map[light]int64{1: 2, 4: 6} {
+		synctest.Test(t, func(t *testing.T) {
+			var running atomic.Int64
+			release, registry := make(chan struct{}), new(stage.Registry)
+			require.NoError(t, registry.Register(stage.Define("hold", "", struct{}{}, func(struct{}) (stage.Stage[light, light], error) {
+				return stage.Func(func(_ context.Context, _ stage.Item, in light) (light, error) {
+					running.Add(1)
+					<-release
+					return in, nil
+				}), nil
+			})))
+			plan, err := graph.Resolve[light, light](registry, graph.Spec{Nodes: []graph.Node{{Name: "hold", Workers: 2, SmallWorkers: 6}}})
+			require.NoError(t, err)
+			g, err := plan.Start(graph.Options{})
+			require.NoError(t, err)
+			defer g.Close()
+			defer close(release)
+			for range 10 {
+				go func() { _, _ = g.Submit(t.Context(), input) }()
+			}
+			synctest.Wait()
+			assert.Equal(t, want, running.Load())
+		})
+	}
 }

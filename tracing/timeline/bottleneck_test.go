@@ -21,18 +21,6 @@ import (
 )
 
 func TestBottleneck(t *testing.T) {
-	// Each item holds a token of every memory from its first stage to its end.
-	memories := []stage.Resource{stage.HostMemory, stage.PinnedMemory, stage.VRAM}
-	chain := func(load, compute, finish work) rig {
-		return rig{
-			nodes: []node{
-				{name: "load", workers: 4, work: load, takes: memories},
-				{name: "compute", workers: 4, work: compute, takes: gpu},
-				{name: "finish", workers: 4, work: finish},
-			},
-			pools: map[stage.Resource]int64{stage.HostMemory: 6, stage.PinnedMemory: 6, stage.VRAM: 6, stage.GPU: 1},
-		}
-	}
 	quick, slow := sleep(2*ms), sleep(40*ms)
 	// burst is slow for every tenth item.
 	burst := func(phase int) work {

@@ -161,3 +161,17 @@ func twoJobs() rig {
 		},
 	}
 }
+
+// chain has three stages. Each item holds a token of every memory from its first stage to its end.
+func chain(load, compute, finish work) rig {
+	return rig{
+		nodes: []node{
+			{name: "load", workers: 4, work: load, takes: memories},
+			{name: "compute", workers: 4, work: compute, takes: gpu},
+			{name: "finish", workers: 4, work: finish},
+		},
+		pools: map[stage.Resource]int64{stage.HostMemory: 6, stage.PinnedMemory: 6, stage.VRAM: 6, stage.GPU: 1},
+	}
+}
+
+var memories = []stage.Resource{stage.HostMemory, stage.PinnedMemory, stage.VRAM}
