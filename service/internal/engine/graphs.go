@@ -59,9 +59,11 @@ func (e *Engine) Reload(config pipelines.Config) error {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.graphs = next; next.Standard.Shortcuts() != old.Standard.Shortcuts() {
-		for _, r := range e.residents { // they are laid out for the old graph's shortcuts
-			e.evict(r)
+	if e.graphs = next; e.backend.OnCard() && next.Standard.Shortcuts().Packed != old.Standard.Shortcuts().Packed {
+		for _, r := range e.residents {
+			if r.packs { // it works only in graphs that agree on packed witnesses
+				e.evict(r)
+			}
 		}
 	}
 	e.closing.Go(old.close)

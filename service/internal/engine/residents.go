@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/provegraph/provegraph/service/api"
+
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/provegraph/provegraph/graph"
@@ -24,6 +26,7 @@ import (
 type resident struct {
 	digest    string
 	kept      bool          // it is never evicted to free memory for another key
+	packs     bool          // its witnesses may stay packed on a card
 	ready     chan struct{} // closed once loaded or err is set
 	loaded    family.Key
 	batchSize int
@@ -62,6 +65,7 @@ func (e *Engine) use(ctx context.Context, key keys.Key) (*resident, error) {
 	}
 	if r == nil {
 		r = &resident{digest: key.Digest, kept: key.Kept(), ready: make(chan struct{}), idle: make(chan struct{}), freed: make(chan struct{})}
+		r.packs = key.Describe().Family == api.Family_FAMILY_FILECOIN
 		e.residents[key.Digest] = r
 		go e.fill(r, key)
 		e.trim(r)

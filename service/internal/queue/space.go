@@ -2,6 +2,7 @@ package queue
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -83,15 +84,15 @@ func (c *chunks) learn(ctx context.Context) error {
 	remove := func() {
 		_, _ = retry(ctx, func(ctx context.Context) (struct{}, error) { return struct{}{}, js.DeleteStream(ctx, name) }) // it may not exist
 	}
-	remove()
 	if err := c.count(ctx); err != nil {
 		return err
 	}
 	low, high := int64(least), int64(most)
-	for conflicts := 0; high-low > low/8; {
+	for conflicts, timeouts := 0, 0; high-low > low/8; {
 		size := int64(math.Sqrt(float64(low) * float64(high)))
 		try, cancel := context.WithTimeout(ctx, tryTime)
-		_, err := js.CreateStream(try, jetstream.StreamConfig{Name: name, MaxBytes: size, Replicas: s.replicas})
+		// The description is unique, so that the stream's name is a lock among the front ends.
+		_, err := js.CreateStream(try, jetstream.StreamConfig{Name: name, Description: NewUpload(), MaxBytes: size, Replicas: s.replicas})
 		cancel()
 		switch code := errorCode(err); {
 		case err == nil:
@@ -99,9 +100,14 @@ func (c *chunks) learn(ctx context.Context) error {
 			remove()
 		case code == codeAccountFull || code == codeServerFull || code == codeStorageExceeded || code == codeNoPeers:
 			high = size
-		case code == jetstream.JSErrCodeStreamNameInUse && conflicts < 100: // by another front end
-			conflicts++
+		case code == jetstream.JSErrCodeStreamNameInUse && conflicts < 400:
+			if conflicts++; conflicts%100 == 0 { // its owner has died
+				remove()
+			}
 			time.Sleep(rand.N(100 * time.Millisecond))
+		case errors.Is(err, context.DeadlineExceeded) && timeouts < 3:
+			timeouts++
+			remove()
 		default:
 			c.queue.link.log.Warn("cannot learn the size of the queue's store", "error", err)
 			low, high = least, least
