@@ -68,6 +68,9 @@ func (k *key) compiled(ctx context.Context, want family.Calculator) (*compiled, 
 
 // Warning implements [family.Warning].
 func (k *key) Warning() string {
+	if k.proving != nil && k.proving.VerifyingKey.Warning() != "" {
+		return k.proving.VerifyingKey.Warning()
+	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	for _, c := range k.calculators {

@@ -40,7 +40,7 @@ func (k *key) Read(ctx context.Context, in family.Input) (family.Witness, error)
 func (k *key) readForNative(ctx context.Context, in family.Input) (family.Witness, error) {
 	text, err := inputfile.Await(ctx, func() ([]byte, error) {
 		if in.Reader == nil {
-			return os.ReadFile(in.Path)
+			return inputfile.ReadAll(in.Path)
 		}
 		return io.ReadAll(in.Reader)
 	})
@@ -89,7 +89,7 @@ func (k *key) readArgument(path string, first graph.NodeInfo) (family.Witness, e
 	case !builtIn:
 		return witness{key: k, source: stages.WitnessFile(path)}, nil
 	case first.Role == stages.RoleCalculate:
-		if _, err := os.Stat(path); err != nil {
+		if _, err := inputfile.Stat(path); err != nil {
 			return nil, &groth16.InputError{Path: path, Err: inputfile.Cause(err)}
 		}
 		return witness{key: k, source: stages.InputFile(path)}, nil

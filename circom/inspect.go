@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
@@ -22,13 +23,8 @@ func (f Family) Inspect(ctx context.Context, file family.File) (*family.Descript
 	switch kind {
 	case inputfile.Wasm, inputfile.Graph:
 		return f.inspectCalculator(ctx, file.Path)
-	case inputfile.Key:
-		key, err := circom.OpenKey(file.Path)
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = key.Close() }()
-		return family.DescribeKey("circom proving key", key)
+	case inputfile.Key, inputfile.KeyChunk:
+		return inspectKey(file)
 	case inputfile.Constraints:
 		cs, err := circom.ReadR1CS(file.Path)
 		if err != nil {
@@ -45,11 +41,36 @@ func (f Family) Inspect(ctx context.Context, file family.File) (*family.Descript
 		return family.Describe("circom witness", witness.Curve()).Count("variables", witness.Len()), nil
 	case inputfile.VerifyingKey, inputfile.Proof, inputfile.OtherJSON:
 		return inspectObject(file)
-	case inputfile.Public:
+	case inputfile.List:
 		signals, err := decodeJSON[[]onlyCounted](file)
-		return family.Describe("JSON list, such as of public signals", 0).Count("values", len(signals)), err
+		return family.Describe("JSON list", 0).Count("values", len(signals)), err
 	}
 	return nil, nil
+}
+
+func inspectKey(file family.File) (*family.Description, error) {
+	key, err := circom.OpenKey(file.Path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = key.Close() }()
+	d, err := family.DescribeKey("circom proving key", key)
+	if err != nil || circom.IsArkworksKey(file.Head) { // which lists no contributions
+		return d, err
+	}
+	contributions, err := circom.ReadContributions(file.Path, key.Curve)
+	if err != nil {
+		d.Notes = []family.Note{{Label: "contributions", Text: "unknown, because " + err.Error()}} // the key proves without them
+		return d, nil
+	}
+	for i, c := range contributions {
+		text := fmt.Sprintf("%q, hash %x", c.Name, c.Hash)
+		if c.Beacon {
+			text += ", from a beacon"
+		}
+		d.Notes = append(d.Notes, family.Note{Label: fmt.Sprint("contribution ", i+1), Text: text})
+	}
+	return d.Count("contributions", len(contributions)), nil
 }
 
 func (f Family) inspectCalculator(ctx context.Context, path string) (*family.Description, error) {
@@ -69,7 +90,7 @@ func inspectObject(file family.File) (*family.Description, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case fields["vk_alpha_1"] != nil:
+	case fields["vk_alpha_1"] != nil || fields["vk_alfa_1"] != nil:
 		vk, err := circom.ReadVerifyingKey(file.Path)
 		if err != nil {
 			return nil, err
@@ -77,6 +98,10 @@ func inspectObject(file family.File) (*family.Description, error) {
 		return family.DescribeVerifyingKey("snarkjs verification key", vk), nil
 	case fields["pi_a"] != nil || fields["protocol"] != nil && fields["curve"] != nil:
 		return inspectProof(file.Path)
+	case fields["proof"] != nil:
+		if d, err := inspectProof(file.Path); err == nil { // or else it is an input with a signal of that name
+			return d, nil
+		}
 	}
 	return family.Describe("JSON object, such as a circuit's input", 0).Count("fields", len(fields)), nil
 }

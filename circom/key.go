@@ -34,7 +34,7 @@ func (Family) Layout() family.Layout {
 }
 
 func isJSON(head []byte) (bool, error) {
-	if inputfile.Describe(head) == inputfile.Witness {
+	if kind := inputfile.Describe(head); kind == inputfile.Witness || kind == inputfile.List {
 		return false, nil
 	}
 	text, _ := io.ReadAll(inputfile.Text(bytes.NewReader(head))) // a character may be cut in two
@@ -47,6 +47,22 @@ func isJSON(head []byte) (bool, error) {
 // Key implements [family.Family].
 func (f Family) Key(paths ...string) family.Key {
 	return &key{path: paths[0], options: f.Calculator, calculators: map[string]*compiled{}}
+}
+
+// Verifier implements [family.Verifying].
+func (Family) Verifier(paths ...string) (family.Verifier, error) {
+	key, err := circom.OpenKey(paths[0])
+	if err != nil {
+		return nil, err
+	}
+	vk := key.VerifyingKey
+	return func(proof, public []byte, _ string) error {
+		claim, err := circom.ParseClaim(vk, public, proof)
+		if err != nil {
+			return err
+		}
+		return groth16.Verify(vk, claim.Public, claim.Proof)
+	}, key.Close()
 }
 
 type key struct {

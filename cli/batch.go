@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -40,7 +41,7 @@ is reported and does not stop the others; the exit code is then the highest of t
 			return err
 		}
 		p.log = screen
-		p.useCalculator(family.Calculator{Path: *program, Command: nativeCommand(*native)}, flags)
+		p.useCalculator(family.Calculator{Path: *program, Command: nativeCommand(*native)})
 		return batch{p, flags, screen}.run(ctx, args[1:], *out)
 	}
 	return cmd
@@ -55,12 +56,15 @@ type batch struct {
 
 func (b batch) run(ctx context.Context, inputs []string, out string) error {
 	defer func() { _ = b.key.Close() }()
+	if out == inputfile.Standard {
+		return makeDirectory(out)
+	}
 	jobs, err := planBatch(inputs, inputExtension(b.input), out)
 	if err != nil {
 		return badInput(err)
 	}
 	if b.trace != "" {
-		if err := b.checkTrace(out, jobs); err != nil {
+		if err := b.prepareTrace(ctx, out, jobs); err != nil {
 			return err
 		}
 	}
@@ -110,12 +114,12 @@ func prepareDirectory(out string) error {
 	return badInput(atomicfile.CheckDirectory(out))
 }
 
-// checkTrace creates the output directory first, since the trace may go there.
-func (b batch) checkTrace(out string, jobs []job) error {
+// prepareTrace creates the output directory first, since the trace may go there.
+func (b batch) prepareTrace(ctx context.Context, out string, jobs []job) error {
 	if err := prepareDirectory(out); err != nil {
 		return err
 	}
-	return b.checkOutputs([]string{b.trace}, inputsOf(jobs)...)
+	return b.checkResults(ctx, []string{b.trace}, inputsOf(jobs)...)
 }
 
 func (b batch) proveAll(ctx context.Context, g *family.Graphs, jobs []job, atOnce int) (failed int, _ error) {
@@ -176,13 +180,16 @@ func (b batch) proveOne(ctx context.Context, g *family.Graphs, j job) (verified 
 	if err := makeDirectory(filepath.Dir(j.proof)); err != nil {
 		return false, err
 	}
-	if err := b.checkOutputs([]string{j.proof, j.public}, j.input); err != nil {
+	if err := b.checkResults(ctx, []string{j.proof, j.public}, j.input); err != nil {
 		return false, err
 	}
 	return proof.Verified, j.write(ctx, proof)
 }
 
 func makeDirectory(dir string) error {
+	if dir == inputfile.Standard {
+		return badInput(errors.New("several files cannot go to standard output: name a directory"))
+	}
 	if err := os.MkdirAll(cmp.Or(dir, "."), 0o777); err != nil {
 		return badInput(fmt.Errorf("cannot create the directory %s: %w", dir, inputfile.Cause(err)))
 	}

@@ -66,6 +66,9 @@ func planBatch(arguments []string, extension, out string) ([]job, error) {
 		if err != nil {
 			return nil, err
 		}
+		if input == inputfile.Standard {
+			name = "stdin"
+		}
 		stem := filepath.Join(out, strings.TrimSuffix(name, filepath.Ext(name)))
 		jobs[i] = job{input: input, proof: stem + proofSuffix, public: stem + publicSuffix}
 		for _, output := range []string{jobs[i].proof, jobs[i].public} {

@@ -59,6 +59,9 @@ func (a *app) measure(
 	if _, err := config.Topology(nil); err != nil {
 		return err
 	}
+	if err := a.checkTrace(ctx, trace); err != nil {
+		return err
+	}
 	ctx = tracing.WithParent(ctx)
 	session, err := a.startTracing(ctx, trace, record)
 	if err != nil {

@@ -73,6 +73,9 @@ then proves from that file, at the same --scale, as the C library does.`,
 			}
 			switch {
 			case *writeParams != "":
+				if err := a.checkOutputs(ctx, []output{{*writeParams, bellmanKey}}); err != nil {
+					return nil, err
+				}
 				return bench.WritePoRepParams(ctx, s, o.Scale, *writeParams)
 			case *params != "":
 				return bench.PoRepThroughC(ctx, s, o, *params)

@@ -28,9 +28,9 @@ func (a *app) witnessCommand() *cobra.Command {
 	}
 	flags := a.addCalculator(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ctx, program, inputPath, output := cmd.Context(), args[0], args[1], args[2]
-		if err := atomicfile.Check([]string{output}, program, inputPath, flags.Symbols); err != nil {
-			return badInput(err)
+		ctx, program, inputPath, path := cmd.Context(), args[0], args[1], args[2]
+		if err := a.checkOutputs(ctx, []output{{path, inputfile.Witness}}, program, inputPath); err != nil {
+			return err
 		}
 		if err := flags.find(inputPath); err != nil {
 			return err
@@ -49,7 +49,7 @@ func (a *app) witnessCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return atomicfile.Write(ctx, atomicfile.File{Path: output, Write: func(w io.Writer) error { return circomfile.WriteWitness(w, c.Info().Curve, values) }})
+		return atomicfile.Write(ctx, atomicfile.File{Path: path, Write: func(w io.Writer) error { return circomfile.WriteWitness(w, c.Info().Curve, values) }})
 	}
 	return cmd
 }
@@ -82,14 +82,14 @@ that of circuit.zkey. With --calculator, circuit.wasm is not used and may be lef
 		if len(args) == 5 {
 			program.Path = args[1]
 		}
-		p.useCalculator(program, flags)
+		p.useCalculator(program)
 		return p.run(ctx, job{input: args[0], proof: last[1], public: last[2]})
 	}
 	return cmd
 }
 
-func (p *proving) useCalculator(c family.Calculator, flags *calculatorFlags) {
-	p.input.Calculator, p.alsoRead = c, slices.Concat(p.alsoRead, []string{c.Path, flags.Symbols}, c.Command[:min(1, len(c.Command))])
+func (p *proving) useCalculator(c family.Calculator) {
+	p.input.Calculator, p.alsoRead = c, slices.Concat(p.alsoRead, []string{c.Path}, c.Command)
 }
 
 func addWasm(cmd *cobra.Command) *string {
@@ -139,7 +139,7 @@ func (f *calculatorFlags) find(inputs ...string) error {
 		inputs = append(inputs, f.Symbols)
 	}
 	for _, path := range inputs {
-		if _, err := os.Stat(path); err != nil {
+		if _, err := inputfile.Stat(path); err != nil {
 			return &groth16.InputError{Path: path, Err: inputfile.Cause(err)}
 		}
 	}

@@ -49,7 +49,7 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := a.rootCommand()
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil for os.Args
 	parsed := false
-	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
+	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) { parsed, a.alsoRead = true, flagInputs(cmd) }
 
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
@@ -66,18 +66,6 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	return code
 }
 
-// inSnarkjs has our commands for the first words of snarkjs's.
-var inSnarkjs = map[string]string{
-	"groth16": "prove, fullprove, verify or setup",
-	"g16p":    "prove",
-	"g16f":    "fullprove",
-	"g16v":    "verify",
-	"wtns":    "witness or inspect",
-	"wc":      "witness",
-	"zkey":    "calldata or inspect",
-	"r1cs":    "inspect",
-}
-
 // unknownCommand names the nearest command, as an unknown setting does.
 func unknownCommand(root *cobra.Command, args []string) error {
 	var names []string
@@ -85,14 +73,17 @@ func unknownCommand(root *cobra.Command, args []string) error {
 		names = append(names, cmd.Name())
 	}
 	name := args[max(0, slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") }))]
-	if ours, ok := inSnarkjs[name]; ok && !root.HasParent() {
-		return fmt.Errorf("unknown command %q: in place of snarkjs's, use %s", name, ours)
+	if advice := adviceForSnarkjs(args[slices.Index(args, name):]); advice != "" && !root.HasParent() {
+		return fmt.Errorf("unknown command %q: %s", name, advice)
 	}
 	return fmt.Errorf("unknown command %q%s", name, suggest.Hint(name, names))
 }
 
 // app is what the commands share.
-type app struct{ stdout, stderr io.Writer }
+type app struct {
+	stdout, stderr io.Writer
+	alsoRead       []string // files that no output may replace
+}
 
 // say writes a line for the user, apart from a command's results.
 func (a *app) say(format string, args ...any) {
@@ -121,29 +112,24 @@ is invalid; 2 bad input, settings or usage; 3 the device or the machine failed;
 	}
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
-	root.AddCommand(
-		a.proveCommand(),
-		a.fullproveCommand(),
-		a.witnessCommand(),
-		a.batchCommand(),
-		a.prepareCommand(),
-		a.tuneCommand(),
-		a.verifyCommand(),
-		a.calldataCommand(),
-		a.gnarkCommand(),
-		a.filecoinCommand(),
-		a.inspectCommand(),
-		a.setupCommand(),
-		a.graphCommand(),
-		a.configCommand(),
-		a.stagesCommand(),
-		a.timelineCommand(),
-		a.benchCommand(),
-		a.doctorCommand(),
-		a.versionCommand(),
-	)
+	group := func(id, title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: id, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = id
+		}
+		root.AddCommand(commands...)
+	}
+	group("circom", "Prove and verify circom circuits:",
+		a.fullproveCommand(), a.proveCommand(), a.batchCommand(), a.witnessCommand(), a.verifyCommand(), a.calldataCommand())
+	group("families", "Prove and verify other circuits:", a.gnarkCommand(), a.filecoinCommand())
+	group("files", "Make and examine keys and witnesses:", a.inspectCommand(), a.checkCommand(), a.setupCommand())
+	group("speed", "Measure and speed up proving:", a.benchCommand(), a.timelineCommand(), a.tuneCommand(), a.prepareCommand())
+	group("settings", "Show the settings and the graph:", a.configCommand(), a.graphCommand(), a.stagesCommand())
+	group("service", "Run a service:", a.serveCommand(), a.workerCommand(), a.stdioCommand())
+	group("client", "Use a service:",
+		a.submitCommand(), a.awaitCommand(), a.cancelCommand(), a.jobsCommand(), a.statusCommand(), a.keysCommand())
+	group("installation", "Check the installation:", a.doctorCommand(), a.versionCommand())
 	refuseUnknownTopics(root)
-	root.AddCommand(a.serviceCommands()...)
 	return root
 }
 

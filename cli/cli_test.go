@@ -136,7 +136,7 @@ func TestFailureGivesOneMessageAndChangesNoFile(t *testing.T) {
 
 		"too few arguments":      {"prove a.zkey a.wtns", 2, `prove takes 4 arguments, not 2`},
 		"an unknown command":     {"prov", 2, `unknown command "prov" \(did you mean "prove"\?\)`},
-		"a command of snarkjs":   {"groth16 prove a.zkey a.wtns proof.json new.json", 2, `unknown command "groth16": .* use prove, fullprove`},
+		"a command of snarkjs":   {"groth16 prove a.zkey a.wtns proof.json new.json", 2, `unknown command "groth16": .* use prove`},
 		"help for no command":    {"help prov", 2, `unknown command "prov" \(did you mean "prove"\?\)`},
 		"help for no subcommand": {"help gnark prov", 2, `unknown command "prov" \(did you mean "prove"\?\)`},
 		"an unknown shell":       {"completion nope", 2, `unknown command "nope"`},

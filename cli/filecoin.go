@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -155,7 +154,7 @@ func (a *app) filecoinVerifyCommand() *cobra.Command {
 
 func readProofBytes(path string) ([]byte, error) {
 	const ample = 64 << 10
-	file, err := os.Open(path)
+	file, _, err := inputfile.Open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -215,7 +214,7 @@ as much work to prove as a real one. A WindowPoSt gets a full partition.`,
 	circuit, seed := addCircuit(cmd), cmd.Flags().Uint64("seed", 1, "each `number` gives another request")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		c, err := circuit()
-		if err = cmp.Or(err, badInput(atomicfile.Check(args))); err != nil {
+		if err = cmp.Or(err, a.checkOutputs(cmd.Context(), results(args...))); err != nil {
 			return err
 		}
 		text, err := inputfile.Await(cmd.Context(), func() ([]byte, error) { return filecoin.Example(c, *seed).MarshalJSON() })

@@ -35,8 +35,8 @@ to work out. It prints no signal's value.`,
 		silenceGnark()
 		ctx, path := cmd.Context(), args[0]
 		if *export != "" {
-			if err := atomicfile.Check([]string{*export}, path); err != nil {
-				return badInput(err)
+			if err := a.checkOutputs(ctx, []output{{*export, inputfile.VerifyingKey}}, path); err != nil {
+				return err
 			}
 		}
 		d, err := inspectAny(ctx, path)
@@ -48,6 +48,7 @@ to work out. It prints no signal's value.`,
 		case d.VerifyingKey == nil:
 			return badInput(fmt.Errorf("%s: it holds no verification key: it is a %s", path, d.Kind))
 		}
+		a.warnOfKey(d.VerifyingKey.Warning())
 		return atomicfile.Write(ctx, atomicfile.File{Path: *export, Write: func(w io.Writer) error { return circomfile.WriteVerifyingKey(w, d.VerifyingKey) }})
 	}
 	return cmd

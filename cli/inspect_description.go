@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/provegraph/provegraph/internal/units"
@@ -16,7 +17,7 @@ func writeDescription(w io.Writer, d *family.Description, format string) error {
 	table, fields := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0), map[string]json.RawMessage{}
 	addText := func(label, text string) {
 		_, _ = fmt.Fprintf(table, "%s\t%s\n", label, text)
-		fields[label], _ = json.Marshal(text) // a string always can be
+		fields[strings.ReplaceAll(label, " ", "_")], _ = json.Marshal(text) // a string always can be
 	}
 	if addText("kind", d.Kind); d.Curve != 0 {
 		addText("curve", d.Curve.String())
@@ -27,6 +28,12 @@ func writeDescription(w io.Writer, d *family.Description, format string) error {
 			text = units.Bytes(f.Value)
 		}
 		_, _ = fmt.Fprintf(table, "%s\t%s\n", f.Label, text)
+	}
+	for _, note := range d.Notes {
+		addText(note.Label, note.Text)
+	}
+	if warning := d.VerifyingKey.Warning(); warning != "" {
+		addText("warning", warning)
 	}
 	if format != "json" {
 		return table.Flush()

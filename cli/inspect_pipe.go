@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"strings"
 
@@ -17,7 +16,7 @@ import (
 // inspectAny is inspect for a pipe too. Telling the families apart takes several
 // readings, so a pipe is copied to a file that only this user can read.
 func inspectAny(ctx context.Context, path string) (*family.Description, error) {
-	if info, err := os.Stat(path); err != nil || info.Mode()&fs.ModeNamedPipe == 0 {
+	if !inputfile.IsStream(path) {
 		return inputfile.Await(ctx, func() (*family.Description, error) { return inspect(ctx, path) })
 	}
 	copied, err := os.CreateTemp("", "provegraph-")

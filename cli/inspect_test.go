@@ -119,6 +119,6 @@ func TestCalldata(t *testing.T) {
 	t.Run("names swapped files", func(t *testing.T) {
 		code, _, stderr := run(t.Context(), "calldata", fixture.Nested.Proof(), fixture.Nested.Public())
 		assert.Equal(t, 2, code)
-		assert.Contains(t, stderr, "it is a JSON list of public signals, not a JSON proof")
+		assert.Contains(t, stderr, "it is a JSON list, not a JSON proof")
 	})
 }

@@ -39,8 +39,11 @@ interrupted goes on where it stopped.`,
 		if err != nil {
 			return err
 		}
-		if err := atomicfile.Check([]string{prepared.PathOf(args[0])}, args...); err != nil {
-			return badInput(err)
+		if inputfile.IsStream(args[0]) {
+			return badInput(errors.New("the key must be a file, since the result is written beside it"))
+		}
+		if err := a.checkOutputs(cmd.Context(), results(prepared.PathOf(args[0])), args...); err != nil {
+			return err
 		}
 		key, err := inputfile.AwaitOpen(cmd.Context(), func() (*groth16.ProvingKey, error) { return openWithCircuit(args) })
 		if err != nil {

@@ -32,7 +32,6 @@ type proving struct {
 
 	key      family.Key
 	keyFiles []string
-	alsoRead []string     // other files that no output may replace
 	input    family.Input // what the inputs have in common
 	// blame rewords a failed proof's error, to name the file at fault.
 	blame func(keyFiles []string, input string, err error) error
@@ -60,7 +59,7 @@ func (a *app) addProving(cmd *cobra.Command) (start func(f family.Family, keyFil
 		}
 		return stage.WithLabels(cmd.Context(), stage.Labels{Key: keyFiles[0]}), &proving{
 			app: a, command: cmd.CommandPath(), config: config, timings: *timings, trace: *trace, log: a.stderr,
-			key: f.Key(keyFiles...), keyFiles: keyFiles, alsoRead: []string{settings.file},
+			key: f.Key(keyFiles...), keyFiles: keyFiles,
 			input: family.Input{FirstStage: topology.Nodes[0]}, blame: blameWitness,
 		}, nil
 	}
@@ -76,7 +75,7 @@ func (p *proving) run(ctx context.Context, j job) error {
 	if p.trace != "" {
 		outputs = append(outputs, p.trace)
 	}
-	if err := p.checkOutputs(outputs, j.input); err != nil {
+	if err := p.checkResults(ctx, outputs, j.input); err != nil {
 		return err
 	}
 	return p.traced(ctx, func(ctx context.Context) error { return p.proveAlone(ctx, j) })
@@ -114,9 +113,9 @@ func (p *proving) warnOfOpenKey() {
 	}
 }
 
-// checkOutputs finds an output that cannot be written, or that the command also reads.
-func (p *proving) checkOutputs(outputs []string, inputs ...string) error {
-	return badInput(atomicfile.Check(outputs, slices.Concat(p.alsoRead, p.keyFiles, inputs)...))
+// checkResults is [app.checkOutputs] with the key's files among the inputs.
+func (p *proving) checkResults(ctx context.Context, paths []string, inputs ...string) error {
+	return p.checkOutputs(ctx, results(paths...), slices.Concat(p.keyFiles, inputs)...)
 }
 
 func (p *proving) read(ctx context.Context, j job) (family.Witness, error) {

@@ -20,7 +20,11 @@ func TestTheCommandLineIsAsRecorded(t *testing.T) {
 	var walk func(*cobra.Command)
 	walk = func(cmd *cobra.Command) {
 		path := cmd.CommandPath()
-		lines = append(lines, path+strings.TrimPrefix(cmd.Use, cmd.Name()))
+		usage := path + strings.TrimPrefix(cmd.Use, cmd.Name())
+		if lines = append(lines, usage); strings.Contains(usage, " [") {
+			required, _, _ := strings.Cut(usage, " [")
+			lines = append(lines, required)
+		}
 		for _, alias := range cmd.Aliases {
 			lines = append(lines, path+", also called "+alias)
 		}
@@ -41,6 +45,6 @@ func TestTheCommandLineIsAsRecorded(t *testing.T) {
 			walk(sub)
 		}
 	}
-	walk((&app{io.Discard, io.Discard}).rootCommand())
+	walk((&app{stdout: io.Discard, stderr: io.Discard}).rootCommand())
 	fixture.Record(t, "cli.txt", lines)
 }

@@ -18,14 +18,6 @@ import (
 	"github.com/provegraph/provegraph/tracing"
 )
 
-// serviceCommands are the daemon's, and its client's.
-func (a *app) serviceCommands() []*cobra.Command {
-	return []*cobra.Command{
-		a.serveCommand(), a.workerCommand(),
-		a.submitCommand(), a.awaitCommand(), a.cancelCommand(), a.jobsCommand(), a.statusCommand(), a.keysCommand(),
-	}
-}
-
 const signalsHelp = `
 
 SIGHUP reloads the graph from the settings; a fault in them changes nothing.
@@ -154,6 +146,9 @@ func (d *daemon) run(ctx context.Context) error {
 	defer signal.Stop(reloads)
 	silenceGnark()
 	if err := d.complete(); err != nil {
+		return err
+	}
+	if err := d.checkTrace(ctx, *d.trace); err != nil {
 		return err
 	}
 	log := d.options.Logger

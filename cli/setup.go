@@ -4,7 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -36,12 +40,20 @@ forge proofs. A key for production comes from a ceremony with many parties.`,
 		if err != nil {
 			return err
 		}
-		if err := atomicfile.Check(args[1:], args[0], settings.file); err != nil {
-			return badInput(err)
+		if at := slices.IndexFunc(args, func(path string) bool { return isCeremony(cmd.Context(), path) }); at >= 0 {
+			return badInput(fmt.Errorf("%s is %s, and setup takes none, since it makes a key for development only: "+
+				"for a ceremony, use `snarkjs groth16 setup`", args[at], inputfile.Ceremony))
+		}
+		if err := a.checkOutputs(cmd.Context(), []output{{args[1], inputfile.Key}, {args[2], inputfile.VerifyingKey}}, args[0]); err != nil {
+			return err
 		}
 		return a.setup(cmd.Context(), config, args[0], args[1], args[2])
 	}
 	return cmd
+}
+
+func isCeremony(ctx context.Context, path string) bool {
+	return strings.EqualFold(filepath.Ext(path), ".ptau") || valuableKind(ctx, path) == inputfile.Ceremony
 }
 
 func (a *app) setup(ctx context.Context, config pipelines.Config, circuitPath, keyPath, verifyingKeyPath string) error {

@@ -69,8 +69,8 @@ the key's family. For a job of several partitions, name two files for each.`,
 	}
 	addRetry(cmd, addRemote(cmd, func(ctx context.Context, c *client.Client, args []string) error {
 		paths := args[1:]
-		if err := atomicfile.Check(paths); err != nil {
-			return badInput(err)
+		if err := a.checkOutputs(ctx, results(paths...)); err != nil {
+			return err
 		}
 		job, err := c.Await(ctx, args[0])
 		if err != nil {

@@ -26,8 +26,8 @@ func (a *app) timelineCommand() *cobra.Command {
 			if len(paths) > 1 {
 				return badInput(errors.New("--html draws one trace, not two"))
 			}
-			if err := atomicfile.Check([]string{*page}, paths...); err != nil {
-				return badInput(err)
+			if err := a.checkOutputs(cmd.Context(), results(*page), paths...); err != nil {
+				return err
 			}
 		}
 		var reports []*timeline.Report
@@ -43,6 +43,9 @@ func (a *app) timelineCommand() *cobra.Command {
 				}
 			}
 			reports = append(reports, trace.Analyze())
+		}
+		if *page == inputfile.Standard {
+			return nil
 		}
 		return writeReports(a.stdout, reports, *format == "json")
 	}

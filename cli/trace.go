@@ -24,6 +24,14 @@ func addTrace(cmd *cobra.Command) *string {
 	return cmd.Flags().String("trace", "", "write spans to a `file` of OTLP JSON lines, for the timeline command")
 }
 
+// checkTrace checks the file of --trace, if one is given.
+func (a *app) checkTrace(ctx context.Context, path string) error {
+	if path == "" {
+		return nil
+	}
+	return a.checkOutputs(ctx, results(path))
+}
+
 // startTracing starts a session for the file, which may be empty, and for the
 // collector that the environment names. With record, it also keeps the spans.
 // Submit work under [tracing.WithParent].

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -12,6 +13,7 @@ import (
 	"github.com/provegraph/provegraph/cli/internal/bench"
 	"github.com/provegraph/provegraph/cli/internal/tune"
 	"github.com/provegraph/provegraph/internal/atomicfile"
+	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/pipelines/family"
 )
@@ -46,7 +48,7 @@ KEY is a .zkey, a gnark .pk with its .r1cs and .vk beside it, or one of Filecoin
 		of, keyFiles := familyOf(args[0], circom.Family{Calculator: flags.Options})
 		paths, err := listInputs(args[1:], inputExtension(family.Input{Calculator: calculator}))
 		if err == nil {
-			err = atomicfile.Check([]string{*out}, append(append(paths, *program), keyFiles...)...)
+			err = a.checkOutputs(ctx, results(*out), slices.Concat(paths, keyFiles, calculator.Command)...)
 		}
 		if err != nil {
 			return badInput(err)
@@ -67,6 +69,9 @@ KEY is a .zkey, a gnark .pk with its .r1cs and .vk beside it, or one of Filecoin
 		report, err := tune.Search(ctx, work, space, config)
 		if err == nil {
 			err = atomicfile.Write(ctx, atomicfile.File{Path: *out, Write: func(w io.Writer) error { return report.Config.WriteYAML(w) }})
+		}
+		if *out == inputfile.Standard {
+			a.stdout = a.stderr // the settings are the output
 		}
 		return a.printReport(report, err, *format)
 	}

@@ -2,9 +2,7 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -16,16 +14,39 @@ import (
 func (a *app) verifyCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "verify verification_key.json public.json proof.json",
-		Short: "Check a proof: exit 0 if it is valid, 1 if not, and 2 if a file is unusable",
-		Args:  usageArgs,
+		Short: "Check a proof, or a directory of proofs",
+		Long: `Check a proof. The exit code is 0 if it is valid, 1 if not, and 2 if a file is unusable.
+
+In place of the last two arguments, give one file that has both the proof and its
+public signals, or a directory. The proofs in a directory and below it are checked
+together, and each bad one is named. The signals of NAME.proof.json are in
+NAME.public.json, as batch writes them, and those of proof.json in public.json.`,
+		Example: "  provegraph verify verification_key.json proofs/",
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 2 {
+				return nil
+			}
+			return usageArgs(cmd, args)
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			key, public, proof := args[0], args[1], args[2]
-			return a.verify(cmd.Context(), func() error {
-				err := circom.VerifyFiles(key, public, proof)
-				if errors.Is(err, groth16.ErrInvalidProof) && strings.HasPrefix(err.Error(), groth16.ErrInvalidProof.Error()) {
-					return fmt.Errorf("%s: %w", proof, err) // no one file was at fault
-				}
+			ctx, public, proof := cmd.Context(), args[1], args[len(args)-1]
+			vk, err := inputfile.Await(ctx, func() (*groth16.VerifyingKey, error) { return circom.ReadVerifyingKey(args[0]) })
+			if err != nil {
 				return err
+			}
+			a.warnOfKey(vk.Warning())
+			if info, err := inputfile.Stat(public); err == nil && info.IsDir() && len(args) == 2 {
+				return a.verifyDirectory(ctx, vk, public)
+			}
+			return a.verify(ctx, func() error {
+				claim, err := circom.ReadClaim(vk, public, proof)
+				if err != nil {
+					return err
+				}
+				if err := groth16.Verify(vk, claim.Public, claim.Proof); err != nil {
+					return fmt.Errorf("%s: %w", proof, err)
+				}
+				return nil
 			})
 		},
 	}

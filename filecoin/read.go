@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -30,15 +29,11 @@ const maxRequest = 1 << 30
 //
 // Its error is a [*groth16.InputError], which quotes nothing of the vanilla proof.
 func ReadRequest(path string) (*Request, error) {
-	file, err := os.Open(path)
+	file, size, err := inputfile.Open(path)
 	if err != nil {
 		return nil, &groth16.InputError{Path: path, Err: inputfile.Cause(err)}
 	}
 	defer func() { _ = file.Close() }()
-	size := int64(-1)
-	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-		size = info.Size()
-	}
 	r, err := readRequest(file, size)
 	if err != nil {
 		return nil, &groth16.InputError{Path: path, Err: err}

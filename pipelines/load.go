@@ -173,7 +173,7 @@ func readFile(path string) ([]layer, error) {
 	kind := inputfile.Describe(head)
 	values, err := tree.Read(inputfile.Text(r), filepath.Ext(path))
 	// TOML may start with a bracket, so what looks like JSON gets its own error.
-	if err != nil && kind != "" && kind != inputfile.OtherJSON && kind != inputfile.Public {
+	if err != nil && kind != "" && kind != inputfile.OtherJSON && kind != inputfile.List {
 		err = fmt.Errorf("it is %s, not a configuration", kind)
 	}
 	return []layer{{path, values}}, locate(path, "", inputfile.Cause(err))

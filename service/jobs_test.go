@@ -312,10 +312,14 @@ func TestBadRequests(t *testing.T) {
 	})
 	t.Run("a mistake in JSON is named, and not quoted", func(t *testing.T) {
 		for text, fields := range map[string]string{
-			"invalid value for bytes field data":    `"inputs": [{"data": "{\"a\": 987654321}"}]`,
-			"invalid value for enum field priority": `"priority": "urgent"`,
-			`unknown field \"input\"`:               `"input": 987654321`,
-			"(line 1:30)":                           `"inputs": 987654321`,
+			"field inputs[0].data must be a string in base64": `"inputs": [{"data": "{\"a\": 987654321}"}]`,
+			"field priority must be one of PRIORITY_LOW, ":    `"priority": "urgent"`,
+			`unknown field \"input\" (did you mean`:           `"input": 987654321`,
+			"field inputs must be a list":                     `"inputs": 987654321`,
+			"field deadline must be a time":                   `"deadline": "987654321"`,
+			"inputs[1] must be an object":                     `"inputs": [{}, 987654321]`,
+			"field inputs[0].json must be a JSON object":      `"inputs": [{"json": 987654321}]`,
+			"not valid JSON at line 1, column 30":             `"inputs": '987654321'`,
 		} {
 			status, answer := fetch(t, r.service.URL()+api.ProverServiceSubmitProcedure, `{"key": "product", `+fields+"}")
 			assert.Equal(t, 400, status)

@@ -79,7 +79,7 @@ func (WitnessFile) Rows() int { return 0 }
 func (f WitnessFile) Again() Source { return ifRegular(string(f), f) }
 
 func ifRegular(path string, s Source) Source {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || path == inputfile.Standard {
 		return nil
 	}
 	return s

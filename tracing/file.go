@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"time"
 
@@ -25,13 +26,22 @@ func newFileSink(ctx context.Context, path string) (*fileSink, error) {
 	if info, err := os.Stat(path); err != nil || info.Mode()&os.ModeNamedPipe == 0 {
 		ctx = context.WithoutCancel(ctx) // only a pipe makes us wait, for its reader
 	}
-	f, err := inputfile.AwaitOpen(ctx, func() (*os.File, error) { return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666) })
+	f, err := inputfile.AwaitOpen(ctx, func() (io.WriteCloser, error) {
+		if path == inputfile.Standard {
+			return leftOpen{os.Stdout}, nil
+		}
+		return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
+	})
 	if err != nil {
 		return nil, fmt.Errorf("creating the trace file: %w", err)
 	}
 	return &fileSink{sdktrace.NewBatchSpanProcessor(&lineWriter{file: f}, sdktrace.WithBlocking(),
 		sdktrace.WithMaxQueueSize(queueSize), sdktrace.WithMaxExportBatchSize(256), sdktrace.WithBatchTimeout(time.Second))}, nil
 }
+
+type leftOpen struct{ io.Writer }
+
+func (leftOpen) Close() error { return nil }
 
 // OnEnd passes on unsampled spans too, which the batcher would ignore.
 func (s *fileSink) OnEnd(span sdktrace.ReadOnlySpan) { s.SpanProcessor.OnEnd(sampled{span}) }
@@ -53,7 +63,7 @@ func (s sampled) SpanContext() trace.SpanContext {
 // lineWriter is an exporter that stops at its first error, and keeps it for
 // Shutdown.
 type lineWriter struct {
-	file *os.File
+	file io.WriteCloser
 	err  error
 }
 

@@ -4,6 +4,10 @@ import (
 	"errors"
 	"fmt"
 
+	gnarkwitness "github.com/consensys/gnark/backend/witness"
+
+	"github.com/provegraph/provegraph/pipelines/family"
+
 	"github.com/consensys/gnark/backend"
 	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
 
@@ -24,15 +28,43 @@ func Verify(keyPath, publicPath, proofPath, hashToField string) error {
 	if err != nil {
 		return err
 	}
+	read := func() (gnarkgroth16.Proof, error) { return gnarkfile.ReadProof(proofPath) }
+	return verifier{keyPath, vk, view}.verify(proofPath, read, public, hashToField)
+}
+
+// Verifier implements [family.Verifying].
+func (Family) Verifier(paths ...string) (family.Verifier, error) {
+	vk, view, err := readVerifyingKey(paths[2])
+	if err != nil {
+		return nil, err
+	}
+	return func(proof, public []byte, hashToField string) error {
+		values, err := gnarkfile.ParseWitness(public, view.Curve, gnarkfile.Counts{Public: view.Public})
+		if err != nil {
+			return err
+		}
+		parse := func() (gnarkgroth16.Proof, error) { return gnarkfile.ParseProof(proof) }
+		return verifier{"the key", vk, view}.verify("the proof", parse, values, hashToField)
+	}, nil
+}
+
+type verifier struct {
+	name string
+	vk   gnarkgroth16.VerifyingKey
+	view gnarkview.VerifyingKey
+}
+
+func (v verifier) verify(proofPath string, read func() (gnarkgroth16.Proof, error), public gnarkwitness.Witness, hashToField string) error {
+	vk, view := v.vk, v.view
 	invalid := func(cause error) error { return fmt.Errorf("%s: %w: %w", proofPath, groth16.ErrInvalidProof, cause) }
-	proof, err := gnarkfile.ReadProof(proofPath)
+	proof, err := read()
 	switch {
 	case errors.Is(err, gnarkfile.ErrBadPoint):
 		return invalid(gnarkfile.ErrBadPoint)
 	case err != nil:
 		return err
 	case proof.CurveID() != vk.CurveID():
-		return &groth16.InputError{Path: proofPath, Err: fmt.Errorf("it is not for %v, as %s is", view.Curve, keyPath)}
+		return &groth16.InputError{Path: proofPath, Err: fmt.Errorf("it is not for %v, as %s is", view.Curve, v.name)}
 	case gnarkview.Commitments(proof) != view.Commitments:
 		return invalid(fmt.Errorf("it has %d commitments, and the key expects %d", gnarkview.Commitments(proof), view.Commitments))
 	}

@@ -19,7 +19,7 @@ func ReadStatement(publicPath, proofPath string) ([]groth16.Scalar, groth16.Proo
 		return nil, proof, err
 	}
 	public, err := readJSON(jsonFile(publicPath), inputfile.Public, func(text []byte) ([]groth16.Scalar, error) {
-		return parsePublic(text, proof.A.Curve(), countElements(text))
+		return parsePublic(text, proof.A.Curve(), countElements(signalsIn(text)))
 	})
 	return public, proof, err
 }

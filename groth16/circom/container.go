@@ -79,7 +79,12 @@ func (f format) describe(id uint32) string {
 // next reads a section's header. The caller then reads or skips the body.
 func (s *scanner) next() (id uint32, length int64, err error) {
 	var header [frameSize]byte
-	if _, err := io.ReadFull(s.r, header[:]); err != nil {
+	if _, err := io.ReadFull(s.r, header[:]); err == io.EOF {
+		// Some builds of circom 2.0 declare more sections than they write. The
+		// caller gets an empty one, and then finds out if it lacks any that it needs.
+		s.left = 0
+		return 0, 0, nil
+	} else if err != nil {
 		return 0, 0, cutShort(err, "the header of a section")
 	}
 	s.left--
@@ -144,7 +149,9 @@ func (f format) require(bodies map[uint32][]byte, ids ...uint32) error {
 	return nil
 }
 
-func (f format) missing(id uint32) error { return fmt.Errorf("it has no %s", f.describe(id)) }
+func (f format) missing(id uint32) error {
+	return fmt.Errorf("it has no %s, so it may be cut short", f.describe(id))
+}
 
 func (f format) tooShort(id uint32) error { return fmt.Errorf("%s is too short", f.describe(id)) }
 

@@ -1,6 +1,7 @@
 package circom
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -13,7 +14,7 @@ import (
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
-const protocolName = "groth16"
+const protocolName, oldProtocolName = "groth16", "groth"
 
 var curveNames = map[groth16.Curve]string{groth16.BN254: "bn128", groth16.BLS12381: "bls12381"}
 
@@ -29,6 +30,12 @@ func parseObject(text []byte, kind inputfile.Kind, telltale string) (object, gro
 	if json.Unmarshal(text, &o) != nil || o == nil {
 		return nil, 0, inputfile.WrongKind(text, kind)
 	}
+	if inner := o["proof"]; o[telltale] == nil && kind == inputfile.Proof && bytes.HasPrefix(inner, []byte("{")) {
+		return parseObject(inner, kind, telltale) // libraries save a proof and its signals in one object
+	}
+	if o["vk_alpha_1"] == nil {
+		o["vk_alpha_1"] = o["vk_alfa_1"] // as snarkjs spelt it before version 0.3
+	}
 	var protocol, name string
 	for field, value := range map[string]*string{"protocol": &protocol, "curve": &name} {
 		if o[field] != nil && json.Unmarshal(o[field], value) != nil {
@@ -36,7 +43,7 @@ func parseObject(text []byte, kind inputfile.Kind, telltale string) (object, gro
 		}
 	}
 	switch got := inputfile.Describe(text); {
-	case protocol != "" && protocol != protocolName:
+	case protocol != "" && protocol != protocolName && protocol != oldProtocolName:
 		return nil, 0, fmt.Errorf("it is for the protocol %.20q, not %s", protocol, protocolName)
 	case o[telltale] == nil && got != kind && got != inputfile.OtherJSON:
 		return nil, 0, inputfile.WrongKind(text, kind)
@@ -105,8 +112,25 @@ func readPublic(source jsonSource, vk *groth16.VerifyingKey) ([]groth16.Scalar, 
 	})
 }
 
+// signalsIn returns the list of public signals from an object that holds a proof too, or else the text.
+func signalsIn(text []byte) []byte {
+	var o object
+	if jsontext.Value(text).Kind() == '[' || json.Unmarshal(text, &o) != nil {
+		return text
+	}
+	if o == nil {
+		return []byte("[]") // rapidsnark writes null for a circuit without public signals
+	}
+	for _, name := range []string{"publicSignals", "public_signals", "pub_signals"} {
+		if o[name] != nil {
+			return o[name]
+		}
+	}
+	return text
+}
+
 func parsePublic(text []byte, c groth16.Curve, want int) ([]groth16.Scalar, error) {
-	if jsontext.Value(text).Kind() != '[' {
+	if text = signalsIn(text); jsontext.Value(text).Kind() != '[' {
 		return nil, inputfile.WrongKind(text, inputfile.Public)
 	}
 	if count := countElements(text); count != want {
@@ -153,13 +177,36 @@ func verify(keySource, publicSource, proofSource jsonSource) error {
 	if err != nil {
 		return err
 	}
-	public, publicErr := readPublic(publicSource, vk)
-	if publicErr != nil && !errors.Is(publicErr, groth16.ErrInvalidProof) {
-		return publicErr
-	}
-	proof, proofErr := readProof(proofSource, vk.Curve)
-	if err := cmp.Or(proofErr, publicErr); err != nil {
+	claim, err := readClaim(vk, publicSource, proofSource)
+	if err != nil {
 		return err
 	}
-	return groth16.Verify(vk, public, proof)
+	return groth16.Verify(vk, claim.Public, claim.Proof)
+}
+
+// ReadClaim reads a proof and its public signals, for [groth16.Verify] or [groth16.VerifyAll]. Both
+// paths may name one file that has them under "proof" and "publicSignals". Errors are those of
+// [ReadPublic] and [ReadProof], and one about an unusable file comes first.
+func ReadClaim(vk *groth16.VerifyingKey, publicPath, proofPath string) (groth16.Claim, error) {
+	public, proof := jsonFile(publicPath), jsonFile(proofPath)
+	if publicPath == proofPath { // which may be a pipe
+		text, err := proof.read(inputfile.Proof)
+		proof.read = func(inputfile.Kind) ([]byte, error) { return text, err }
+		public = proof
+	}
+	return readClaim(vk, public, proof)
+}
+
+// ParseClaim is [ReadClaim] for two texts in memory.
+func ParseClaim(vk *groth16.VerifyingKey, public, proof []byte) (groth16.Claim, error) {
+	return readClaim(vk, jsonText("the public signals", public), jsonText("the proof", proof))
+}
+
+func readClaim(vk *groth16.VerifyingKey, publicSource, proofSource jsonSource) (groth16.Claim, error) {
+	public, publicErr := readPublic(publicSource, vk)
+	if publicErr != nil && !errors.Is(publicErr, groth16.ErrInvalidProof) {
+		return groth16.Claim{}, publicErr
+	}
+	proof, proofErr := readProof(proofSource, vk.Curve)
+	return groth16.Claim{Public: public, Proof: proof}, cmp.Or(proofErr, publicErr)
 }

@@ -82,7 +82,7 @@ func TestVerifyFiles(t *testing.T) {
 	}
 	for cause, c := range map[string]change{
 		"it is a JSON proof, not a JSON list":             {public, clean[proof]},
-		"it is a JSON list of public signals, not a JSON": {proof, clean[public]},
+		"it is a JSON list, not a JSON":                   {proof, clean[public]},
 		"it is a JSON proof, not a JSON verification key": {vk, clean[proof]},
 		"it is a JSON verification key, not a JSON proof": {proof, clean[vk]},
 		"it is a proving key":                             {vk, string(contents(t, circuit.Key()))},

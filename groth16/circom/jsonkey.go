@@ -24,7 +24,7 @@ func parseVerifyingKey(text []byte) (*groth16.VerifyingKey, error) {
 		return nil, err
 	}
 	if c == 0 {
-		return nil, errors.New(`it has no "curve"`)
+		c = groth16.BN254 // the only curve of the tools that name none
 	}
 	point := func(name string, g groth16.Group) groth16.Point {
 		p, pointErr := parsePoint(c, g, name, o[name])

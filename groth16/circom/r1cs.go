@@ -175,3 +175,20 @@ func (cs *ConstraintSystem) Complete(key *groth16.ProvingKey) error {
 	key.MatrixC = &cs.C
 	return nil
 }
+
+// Unsatisfied returns the numbers of the constraints that a witness breaks, counted from 0.
+// The witness has a value for each variable.
+func (cs *ConstraintSystem) Unsatisfied(witness []groth16.Scalar) (rows []int) {
+	fr := fieldOf(cs.Curve)
+	var sums [3][]groth16.Scalar // in Montgomery form
+	for i, m := range cs.matrices() {
+		sums[i] = make([]groth16.Scalar, m.Rows())
+		fr.MatrixVector(sums[i], m.Offsets, m.Columns, m.Values, witness)
+	}
+	for row, c := range sums[2] {
+		if fr.Mul(sums[0][row], sums[1][row]) != c {
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}

@@ -24,7 +24,6 @@ func WriteKey(w io.Writer, key *groth16.ProvingKey) error {
 	header = slices.Concat(appendUint32s(header, key.Variables, key.Public, key.Domain.Size()),
 		key.Alpha1.Bytes(), key.Beta1.Bytes(), key.Beta2.Bytes(), vk.Gamma2.Bytes(), key.Delta1.Bytes(), key.Delta2.Bytes())
 
-	const circuitHashSize = 64
 	g1, g2 := c.PointSize(groth16.G1), c.PointSize(groth16.G2)
 	return zkeyFormat.write(w,
 		bytesSection(zkeyProtocol, appendUint32s(nil, protocolGroth16)),

@@ -2,6 +2,7 @@ package circom
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -21,7 +22,8 @@ var wtnsFormat = format{magic: "wtns", version: 2, kind: inputfile.Witness, sect
 }}
 
 // WitnessReader is a .wtns whose header has been read, so that the caller can
-// check it against a key and find memory before any value is.
+// check it against a key and find memory before any value is. It also reads a
+// witness in JSON, as `snarkjs wtns export json` writes it.
 type WitnessReader struct {
 	name  string
 	curve groth16.Curve
@@ -57,12 +59,21 @@ func NewWitnessReader(name string, r io.Reader) (*WitnessReader, error) {
 
 // ReadWitness reads a whole .wtns for key into new memory.
 func ReadWitness(path string, key *groth16.ProvingKey) ([]groth16.Scalar, error) {
+	return readWitness(path, "key", key.Curve, key.Variables)
+}
+
+// ReadWitness reads a whole .wtns for the circuit into new memory.
+func (cs *ConstraintSystem) ReadWitness(path string) ([]groth16.Scalar, error) {
+	return readWitness(path, "circuit", cs.Curve, cs.Variables)
+}
+
+func readWitness(path, owner string, c groth16.Curve, variables int) ([]groth16.Scalar, error) {
 	w, err := OpenWitness(path)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = w.Close() }()
-	if err := w.Check(key); err != nil {
+	if err := w.check(owner, c, variables); err != nil {
 		return nil, err
 	}
 	values := make([]groth16.Scalar, w.Len())
@@ -75,6 +86,16 @@ func ReadWitness(path string, key *groth16.ProvingKey) ([]groth16.Scalar, error)
 // readHeader reads until it has the header and knows where the values are. r
 // is an io.ReaderAt if size is known.
 func (w *WitnessReader) readHeader(r io.Reader, size int64) error {
+	head := make([]byte, frameSize)
+	n, _ := io.ReadFull(r, head) // an error comes again
+	if size < 0 {
+		r = io.MultiReader(bytes.NewReader(head[:n]), r)
+	} else if _, err := r.(io.Seeker).Seek(0, io.SeekStart); err != nil {
+		return inputfile.Cause(err)
+	}
+	if inputfile.Describe(head[:n]) == inputfile.List {
+		return w.readJSON(r, size)
+	}
 	s, err := wtnsFormat.scan(r, size)
 	if err != nil {
 		return err
@@ -138,7 +159,8 @@ func (w *WitnessReader) locateValues(length int64) error {
 	return nil
 }
 
-// Curve returns the curve whose scalar field the values are in.
+// Curve returns the curve whose scalar field the values are in. JSON names none, so
+// its curve is 0 until [WitnessReader.Check] takes the key's.
 func (w *WitnessReader) Curve() groth16.Curve { return w.curve }
 
 // Len returns the number of values, with the constant one. A stream may claim
@@ -147,12 +169,16 @@ func (w *WitnessReader) Len() int { return w.n }
 
 // Check returns an error unless the witness has the curve and length of key.
 func (w *WitnessReader) Check(key *groth16.ProvingKey) error {
-	if w.curve != key.Curve {
-		return inputError(w.name, fmt.Errorf("the witness is for %v but the key is for %v", w.curve, key.Curve))
+	return w.check("key", key.Curve, key.Variables)
+}
+
+func (w *WitnessReader) check(owner string, c groth16.Curve, variables int) error {
+	if w.curve = cmp.Or(w.curve, c); w.curve != c {
+		return inputError(w.name, fmt.Errorf("the witness is for %v but the %s is for %v", w.curve, owner, c))
 	}
-	if w.n != key.Variables {
+	if w.n != variables {
 		return inputError(w.name, fmt.Errorf(
-			"the witness has %d values but the key has %d variables: they are of different circuits", w.n, key.Variables))
+			"the witness has %d values but the %s has %d variables: they are of different circuits", w.n, owner, variables))
 	}
 	return nil
 }
@@ -162,6 +188,9 @@ func (w *WitnessReader) Check(key *groth16.ProvingKey) error {
 func (w *WitnessReader) ReadValues(dst []groth16.Scalar) error {
 	if len(dst) != w.n {
 		return fmt.Errorf("cannot read %d witness values into room for %d", w.n, len(dst))
+	}
+	if w.curve == 0 {
+		return errors.New("a witness in JSON must be checked against a key before it is read")
 	}
 	return inputError(w.name, w.readValues(dst))
 }

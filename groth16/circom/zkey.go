@@ -41,8 +41,12 @@ var zkeyFormat = format{magic: "zkey", version: 1, kind: inputfile.Key, sections
 // must not be used once the key is closed. Its matrices, which have equally
 // many rows, and its verifying key are copies.
 //
-// It also reads arkworks' form of a BN254 .zkey, an .arkzkey, compressed or not.
+// It also reads arkworks' form of a BN254 .zkey, an .arkzkey, compressed or not, and a
+// chunked key, given any of its pieces or the name that they share.
 func OpenKey(path string) (*groth16.ProvingKey, error) {
+	if stem := chunkedStem(path); stem != "" {
+		return openChunkedKey(stem)
+	}
 	file, err := inputfile.MapIf(path, func(head []byte) bool { return isZkey(head) || IsArkworksKey(head) })
 	if err != nil {
 		return nil, inputError(path, err)
@@ -70,6 +74,10 @@ func parseKey(data []byte) (*groth16.ProvingKey, error) {
 	if err != nil {
 		return nil, err
 	}
+	return keyOfSections(bodies)
+}
+
+func keyOfSections(bodies map[uint32][]byte) (*groth16.ProvingKey, error) {
 	if err := cmp.Or(
 		zkeyFormat.require(bodies, zkeyProtocol),
 		checkProtocol(bodies[zkeyProtocol]),

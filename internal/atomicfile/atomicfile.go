@@ -2,7 +2,7 @@
 // appear, complete, or none is touched.
 //
 // Each file is written beside its destination and renamed into place. A
-// symbolic link is followed, not replaced. A device, a pipe or /dev/stdout is
+// symbolic link is followed, not replaced. A device, a pipe, /dev/stdout or "-" is
 // written directly, after every other file is ready and before any is renamed.
 // Only a crash between two renames can leave old and new files side by side.
 package atomicfile
@@ -52,7 +52,7 @@ func Check(outputs []string, inputs ...string) error {
 			continue
 		}
 		for _, input := range inputs {
-			if info, err := os.Stat(input); err == nil && os.SameFile(info, t.existing) {
+			if info, err := inputfile.Stat(input); err == nil && os.SameFile(info, t.existing) {
 				return failure(t.name, fmt.Errorf("it is also the input %s", input))
 			}
 		}

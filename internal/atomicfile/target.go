@@ -45,6 +45,11 @@ func resolveAll(names []string) ([]*target, error) {
 
 func resolve(name string) (*target, error) {
 	t := &target{name: name}
+	if name == inputfile.Standard {
+		info, err := os.Stdout.Stat()
+		t.existing, t.stream = info, true
+		return t, err
+	}
 	info, err := os.Stat(name)
 	switch {
 	case name == "":

@@ -22,7 +22,11 @@ const (
 	Graph        Kind = "a circom-witnesscalc graph"
 	Proof        Kind = "a JSON proof"
 	VerifyingKey Kind = "a JSON verification key"
-	Public       Kind = "a JSON list of public signals"
+	List         Kind = "a JSON list"
+	Public       Kind = "a JSON list of public signals" // which [Describe] cannot tell from any other List
+	KeyChunk     Kind = "a piece of a chunked proving key (.zkeyb to .zkeyk)"
+	Ceremony     Kind = "a powers-of-tau file (.ptau)"
+	Source       Kind = "a circuit's source (.circom)"
 	Trace        Kind = "a trace in OTLP JSON"
 	OtherJSON    Kind = "a JSON object"
 )
@@ -42,7 +46,8 @@ var magics = map[string]Kind{
 	"zkey":                     Key,
 	"wtns":                     Witness,
 	"r1cs":                     Constraints,
-	"ptau":                     "a powers-of-tau file (.ptau)",
+	"ptau":                     Ceremony,
+	"zky":                      KeyChunk,
 	"\x00asm":                  Wasm,
 	"wtns.graph.":              Graph,
 	"wtns.vm.":                 bytecode,
@@ -56,6 +61,7 @@ var magics = map[string]Kind{
 
 var remedies = map[Kind]string{
 	bytecode:   "use the circuit's .wasm or its graph",
+	Source:     "compile it with circom first",
 	lfsPointer: "run `git lfs pull` to fetch the real file",
 	html:       "the download probably failed",
 	gzip:       "unpack it first",
@@ -85,7 +91,9 @@ func Describe(head []byte) Kind {
 	case strings.HasPrefix(text, "[") && strings.Contains(text, `"resourceSpans"`):
 		return Trace
 	case strings.HasPrefix(text, "["):
-		return Public
+		return List
+	case !strings.HasPrefix(text, "{") && strings.Contains(text, "pragma circom"):
+		return Source
 	case !strings.HasPrefix(text, "{"):
 		return ""
 	case strings.Contains(text, `"pi_`):

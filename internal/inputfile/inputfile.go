@@ -29,8 +29,25 @@ func Open(path string) (*os.File, int64, error) {
 	return f, info.Size(), nil
 }
 
+// ReadAll reads a whole file or stream.
+func ReadAll(path string) ([]byte, error) {
+	f, _, err := open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	data, err := io.ReadAll(f)
+	return data, Cause(err)
+}
+
 func open(path string) (*os.File, fs.FileInfo, error) {
-	f, err := os.Open(path)
+	var f *os.File
+	var err error
+	if needsRelay(path) {
+		f, err = relay()
+	} else {
+		f, err = os.Open(path)
+	}
 	if err != nil {
 		return nil, nil, Cause(err)
 	}

@@ -27,7 +27,7 @@ func ReadJSON(r io.Reader, size int64, want Kind) ([]byte, error) {
 	buffered := bufio.NewReader(r)
 	head, _ := buffered.Peek(HeadSize)
 	kind := Describe(head)
-	if !slices.Contains([]Kind{"", Proof, VerifyingKey, Public, OtherJSON}, kind) {
+	if !slices.Contains([]Kind{"", Proof, VerifyingKey, List, OtherJSON}, kind) {
 		return nil, WrongKind(head, want)
 	}
 	limit := int64(maxJSONSize)
@@ -42,6 +42,7 @@ func ReadJSON(r io.Reader, size int64, want Kind) ([]byte, error) {
 	}
 	text, err := ReadAtMost(Text(buffered), size, limit)
 	if err == nil {
+		text = bytes.TrimRight(text, "\x00"+jsonSpace) // rapidsnark used to write out its whole buffer
 		err = CheckJSON(text)
 	}
 	switch {

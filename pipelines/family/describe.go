@@ -20,7 +20,11 @@ type Description struct {
 	Curve        groth16.Curve // zero if the file names none
 	Facts        []Fact
 	VerifyingKey *groth16.VerifyingKey // nil if the file has none
+	Notes        []Note
 }
+
+// Note is a text in a [Description].
+type Note struct{ Label, Text string }
 
 // Fact is a number in a [Description]. It has a Label for people, and a Field in JSON.
 type Fact struct {

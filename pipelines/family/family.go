@@ -33,6 +33,16 @@ type Family interface {
 	Inspect(ctx context.Context, file File) (*Description, error)
 }
 
+// Verifying is a [Family] that can check proofs of its keys.
+type Verifying interface {
+	// Verifier reads the verifying key from the files that [Family.Key] takes.
+	Verifier(paths ...string) (Verifier, error)
+}
+
+// A Verifier checks a proof and its public values, which are in the form of a [Proof]'s outputs.
+// The error wraps [groth16.ErrInvalidProof] if they are well formed and wrong.
+type Verifier func(proof, public []byte, hashToField string) error
+
 // Layout is what a server must know of a family to accept jobs without opening a key.
 type Layout struct {
 	// Extensions are those of a key's files, with the proving key's first.

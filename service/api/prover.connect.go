@@ -5,11 +5,12 @@
 package api
 
 import (
-	connect "connectrpc.com/connect"
 	context "context"
 	errors "errors"
 	http "net/http"
 	strings "strings"
+
+	connect "connectrpc.com/connect"
 )
 
 // This is a compile-time assertion to ensure that this generated file and the connect package are
@@ -22,6 +23,8 @@ const _ = connect.IsAtLeastVersion1_13_0
 const (
 	// ProverServiceName is the fully-qualified name of the ProverService service.
 	ProverServiceName = "provegraph.v1.ProverService"
+	// VerifierServiceName is the fully-qualified name of the VerifierService service.
+	VerifierServiceName = "provegraph.v1.VerifierService"
 )
 
 // These constants are the fully-qualified names of the RPCs defined in this package. They're
@@ -59,6 +62,8 @@ const (
 	ProverServicePreloadKeyProcedure = "/provegraph.v1.ProverService/PreloadKey"
 	// ProverServiceEvictKeyProcedure is the fully-qualified name of the ProverService's EvictKey RPC.
 	ProverServiceEvictKeyProcedure = "/provegraph.v1.ProverService/EvictKey"
+	// VerifierServiceVerifyProcedure is the fully-qualified name of the VerifierService's Verify RPC.
+	VerifierServiceVerifyProcedure = "/provegraph.v1.VerifierService/Verify"
 )
 
 // ProverServiceClient is a client for the provegraph.v1.ProverService service.
@@ -479,4 +484,80 @@ func (UnimplementedProverServiceHandler) PreloadKey(context.Context, *KeyRequest
 
 func (UnimplementedProverServiceHandler) EvictKey(context.Context, *KeyRequest) (*KeyResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("provegraph.v1.ProverService.EvictKey is not implemented"))
+}
+
+// VerifierServiceClient is a client for the provegraph.v1.VerifierService service.
+type VerifierServiceClient interface {
+	// Verify checks a proof at once, without a job. A wrong proof is an answer and not an error.
+	Verify(context.Context, *VerifyRequest) (*VerifyResponse, error)
+}
+
+// NewVerifierServiceClient constructs a client for the provegraph.v1.VerifierService service. By
+// default, it uses the Connect protocol with the binary Protobuf Codec, asks for gzipped responses,
+// and sends uncompressed requests. To use the gRPC or gRPC-Web protocols, supply the
+// connect.WithGRPC() or connect.WithGRPCWeb() options.
+//
+// The URL supplied here should be the base URL for the Connect or gRPC server (for example,
+// http://api.acme.com or https://acme.com/grpc).
+func NewVerifierServiceClient(httpClient connect.HTTPClient, baseURL string, opts ...connect.ClientOption) VerifierServiceClient {
+	baseURL = strings.TrimRight(baseURL, "/")
+	verifierServiceMethods := File_service_api_prover_proto.Services().ByName("VerifierService").Methods()
+	return &verifierServiceClient{
+		verify: connect.NewClient[VerifyRequest, VerifyResponse](
+			httpClient,
+			baseURL+VerifierServiceVerifyProcedure,
+			connect.WithSchema(verifierServiceMethods.ByName("Verify")),
+			connect.WithClientOptions(opts...),
+		),
+	}
+}
+
+// verifierServiceClient implements VerifierServiceClient.
+type verifierServiceClient struct {
+	verify *connect.Client[VerifyRequest, VerifyResponse]
+}
+
+// Verify calls provegraph.v1.VerifierService.Verify.
+func (c *verifierServiceClient) Verify(ctx context.Context, req *VerifyRequest) (*VerifyResponse, error) {
+	response, err := c.verify.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// VerifierServiceHandler is an implementation of the provegraph.v1.VerifierService service.
+type VerifierServiceHandler interface {
+	// Verify checks a proof at once, without a job. A wrong proof is an answer and not an error.
+	Verify(context.Context, *VerifyRequest) (*VerifyResponse, error)
+}
+
+// NewVerifierServiceHandler builds an HTTP handler from the service implementation. It returns the
+// path on which to mount the handler and the handler itself.
+//
+// By default, handlers support the Connect, gRPC, and gRPC-Web protocols with the binary Protobuf
+// and JSON codecs. They also support gzip compression.
+func NewVerifierServiceHandler(svc VerifierServiceHandler, opts ...connect.HandlerOption) (string, http.Handler) {
+	verifierServiceMethods := File_service_api_prover_proto.Services().ByName("VerifierService").Methods()
+	verifierServiceVerifyHandler := connect.NewUnaryHandlerSimple(
+		VerifierServiceVerifyProcedure,
+		svc.Verify,
+		connect.WithSchema(verifierServiceMethods.ByName("Verify")),
+		connect.WithHandlerOptions(opts...),
+	)
+	return "/provegraph.v1.VerifierService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case VerifierServiceVerifyProcedure:
+			verifierServiceVerifyHandler.ServeHTTP(w, r)
+		default:
+			http.NotFound(w, r)
+		}
+	})
+}
+
+// UnimplementedVerifierServiceHandler returns CodeUnimplemented from all methods.
+type UnimplementedVerifierServiceHandler struct{}
+
+func (UnimplementedVerifierServiceHandler) Verify(context.Context, *VerifyRequest) (*VerifyResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("provegraph.v1.VerifierService.Verify is not implemented"))
 }

@@ -7,13 +7,14 @@
 package api
 
 import (
+	reflect "reflect"
+	sync "sync"
+	unsafe "unsafe"
+
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
-	reflect "reflect"
-	sync "sync"
-	unsafe "unsafe"
 )
 
 const (
@@ -1006,6 +1007,156 @@ func (x *Step) GetLength() *durationpb.Duration {
 	return nil
 }
 
+type VerifyRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The name of a circom or gnark key that the front end has. Give this or the next field.
+	Key string `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	// snarkjs's verification_key.json. In a JSON request, this field and the next two may
+	// also hold the value itself, and not its text.
+	VerificationKeyJson string `protobuf:"bytes,2,opt,name=verification_key_json,json=verificationKeyJson,proto3" json:"verification_key_json,omitempty"`
+	// For circom.
+	ProofJson  string `protobuf:"bytes,3,opt,name=proof_json,json=proofJson,proto3" json:"proof_json,omitempty"`
+	PublicJson string `protobuf:"bytes,4,opt,name=public_json,json=publicJson,proto3" json:"public_json,omitempty"`
+	// For gnark.
+	Proof         []byte `protobuf:"bytes,5,opt,name=proof,proto3" json:"proof,omitempty"`
+	PublicWitness []byte `protobuf:"bytes,6,opt,name=public_witness,json=publicWitness,proto3" json:"public_witness,omitempty"`
+	HashToField   string `protobuf:"bytes,7,opt,name=hash_to_field,json=hashToField,proto3" json:"hash_to_field,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *VerifyRequest) Reset() {
+	*x = VerifyRequest{}
+	mi := &file_service_api_prover_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *VerifyRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*VerifyRequest) ProtoMessage() {}
+
+func (x *VerifyRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_service_api_prover_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use VerifyRequest.ProtoReflect.Descriptor instead.
+func (*VerifyRequest) Descriptor() ([]byte, []int) {
+	return file_service_api_prover_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *VerifyRequest) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *VerifyRequest) GetVerificationKeyJson() string {
+	if x != nil {
+		return x.VerificationKeyJson
+	}
+	return ""
+}
+
+func (x *VerifyRequest) GetProofJson() string {
+	if x != nil {
+		return x.ProofJson
+	}
+	return ""
+}
+
+func (x *VerifyRequest) GetPublicJson() string {
+	if x != nil {
+		return x.PublicJson
+	}
+	return ""
+}
+
+func (x *VerifyRequest) GetProof() []byte {
+	if x != nil {
+		return x.Proof
+	}
+	return nil
+}
+
+func (x *VerifyRequest) GetPublicWitness() []byte {
+	if x != nil {
+		return x.PublicWitness
+	}
+	return nil
+}
+
+func (x *VerifyRequest) GetHashToField() string {
+	if x != nil {
+		return x.HashToField
+	}
+	return ""
+}
+
+type VerifyResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Valid bool                   `protobuf:"varint,1,opt,name=valid,proto3" json:"valid,omitempty"`
+	// Why the proof is not valid.
+	Message       string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *VerifyResponse) Reset() {
+	*x = VerifyResponse{}
+	mi := &file_service_api_prover_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *VerifyResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*VerifyResponse) ProtoMessage() {}
+
+func (x *VerifyResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_service_api_prover_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use VerifyResponse.ProtoReflect.Descriptor instead.
+func (*VerifyResponse) Descriptor() ([]byte, []int) {
+	return file_service_api_prover_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *VerifyResponse) GetValid() bool {
+	if x != nil {
+		return x.Valid
+	}
+	return false
+}
+
+func (x *VerifyResponse) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
 type ListJobsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// True for those that have ended, newest first, and false for the others,
@@ -1027,7 +1178,7 @@ type ListJobsRequest struct {
 
 func (x *ListJobsRequest) Reset() {
 	*x = ListJobsRequest{}
-	mi := &file_service_api_prover_proto_msgTypes[9]
+	mi := &file_service_api_prover_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1039,7 +1190,7 @@ func (x *ListJobsRequest) String() string {
 func (*ListJobsRequest) ProtoMessage() {}
 
 func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_service_api_prover_proto_msgTypes[9]
+	mi := &file_service_api_prover_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1052,7 +1203,7 @@ func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobsRequest.ProtoReflect.Descriptor instead.
 func (*ListJobsRequest) Descriptor() ([]byte, []int) {
-	return file_service_api_prover_proto_rawDescGZIP(), []int{9}
+	return file_service_api_prover_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ListJobsRequest) GetEnded() bool {
@@ -1115,7 +1266,7 @@ type ListJobsResponse struct {
 
 func (x *ListJobsResponse) Reset() {
 	*x = ListJobsResponse{}
-	mi := &file_service_api_prover_proto_msgTypes[10]
+	mi := &file_service_api_prover_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1127,7 +1278,7 @@ func (x *ListJobsResponse) String() string {
 func (*ListJobsResponse) ProtoMessage() {}
 
 func (x *ListJobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_service_api_prover_proto_msgTypes[10]
+	mi := &file_service_api_prover_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1140,7 +1291,7 @@ func (x *ListJobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobsResponse.ProtoReflect.Descriptor instead.
 func (*ListJobsResponse) Descriptor() ([]byte, []int) {
-	return file_service_api_prover_proto_rawDescGZIP(), []int{10}
+	return file_service_api_prover_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ListJobsResponse) GetJobs() []*Job {
@@ -1167,7 +1318,7 @@ type StatusRequest struct {
 
 func (x *StatusRequest) Reset() {
 	*x = StatusRequest{}
-	mi := &file_service_api_prover_proto_msgTypes[11]
+	mi := &file_service_api_prover_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1179,7 +1330,7 @@ func (x *StatusRequest) String() string {
 func (*StatusRequest) ProtoMessage() {}
 
 func (x *StatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_service_api_prover_proto_msgTypes[11]
+	mi := &file_service_api_prover_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1192,7 +1343,7 @@ func (x *StatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusRequest.ProtoReflect.Descriptor instead.
 func (*StatusRequest) Descriptor() ([]byte, []int) {
-	return file_service_api_prover_proto_rawDescGZIP(), []int{11}
+	return file_service_api_prover_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *StatusRequest) GetBrief() bool {
@@ -1225,7 +1376,7 @@ type StatusResponse struct {
 
 func (x *StatusResponse) Reset() {
 	*x = StatusResponse{}
-	mi := &file_service_api_prover_proto_msgTypes[12]
+	mi := &file_service_api_prover_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1237,7 +1388,7 @@ func (x *StatusResponse) String() string {
 func (*StatusResponse) ProtoMessage() {}
 
 func (x *StatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_service_api_prover_proto_msgTypes[12]
+	mi := &file_service_api_prover_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1250,7 +1401,7 @@ func (x *StatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusResponse.ProtoReflect.Descriptor instead.
 func (*StatusResponse) Descriptor() ([]byte, []int) {
-	return file_service_api_prover_proto_rawDescGZIP(), []int{12}
+	return file_service_api_prover_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *StatusResponse) GetUnfinished() uint32 {
@@ -1336,7 +1487,7 @@ type Worker struct {
 
 func (x *Worker) Reset() {
 	*x = Worker{}
-	mi := &file_service_api_prover_proto_msgTypes[13]
+	mi := &file_service_api_prover_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1348,7 +1499,7 @@ func (x *Worker) String() string {
 func (*Worker) ProtoMessage() {}
 
 func (x *Worker) ProtoReflect() protoreflect.Message {
-	mi := &file_service_api_prover_proto_msgTypes[13]
+	mi := &file_service_api_prover_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1361,7 +1512,7 @@ func (x *Worker) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Worker.ProtoReflect.Descriptor instead.
 func (*Worker) Descriptor() ([]byte, []int) {
-	return file_service_api_prover_proto_rawDescGZIP(), []int{13}
+	return file_service_api_prover_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Worker) GetId() string {
@@ -1444,7 +1595,7 @@ type Stage struct {
 
 func (x *Stage) Reset() {
 	*x = Stage{}
-	mi := &file_service_api_prover_proto_msgTypes[14]
+	mi := &file_service_api_prover_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1456,7 +1607,7 @@ func (x *Stage) String() string {
 func (*Stage) ProtoMessage() {}
 
 func (x *Stage) ProtoReflect() protoreflect.Message {
-	mi := &file_service_api_prover_proto_msgTypes[14]
+	mi := &file_service_api_prover_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1469,7 +1620,7 @@ func (x *Stage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stage.ProtoReflect.Descriptor instead.
 func (*Stage) Descriptor() ([]byte, []int) {
-	return file_service_api_prover_proto_rawDescGZIP(), []int{14}
+	return file_service_api_prover_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Stage) GetName() string {
@@ -1542,7 +1693,7 @@ type Pool struct {
 
 func (x *Pool) Reset() {
 	*x = Pool{}
-	mi := &file_service_api_prover_proto_msgTypes[15]
+	mi := &file_service_api_prover_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1554,7 +1705,7 @@ func (x *Pool) String() string {
 func (*Pool) ProtoMessage() {}
 
 func (x *Pool) ProtoReflect() protoreflect.Message {
-	mi := &file_service_api_prover_proto_msgTypes[15]
+	mi := &file_service_api_prover_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1567,7 +1718,7 @@ func (x *Pool) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pool.ProtoReflect.Descriptor instead.
 func (*Pool) Descriptor() ([]byte, []int) {
-	return file_service_api_prover_proto_rawDescGZIP(), []int{15}
+	return file_service_api_prover_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Pool) GetName() string {
@@ -1625,7 +1776,7 @@ type Key struct {
 
 func (x *Key) Reset() {
 	*x = Key{}
-	mi := &file_service_api_prover_proto_msgTypes[16]
+	mi := &file_service_api_prover_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1637,7 +1788,7 @@ func (x *Key) String() string {
 func (*Key) ProtoMessage() {}
 
 func (x *Key) ProtoReflect() protoreflect.Message {
-	mi := &file_service_api_prover_proto_msgTypes[16]
+	mi := &file_service_api_prover_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1650,7 +1801,7 @@ func (x *Key) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Key.ProtoReflect.Descriptor instead.
 func (*Key) Descriptor() ([]byte, []int) {
-	return file_service_api_prover_proto_rawDescGZIP(), []int{16}
+	return file_service_api_prover_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Key) GetName() string {
@@ -1717,7 +1868,7 @@ type ListKeysRequest struct {
 
 func (x *ListKeysRequest) Reset() {
 	*x = ListKeysRequest{}
-	mi := &file_service_api_prover_proto_msgTypes[17]
+	mi := &file_service_api_prover_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1729,7 +1880,7 @@ func (x *ListKeysRequest) String() string {
 func (*ListKeysRequest) ProtoMessage() {}
 
 func (x *ListKeysRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_service_api_prover_proto_msgTypes[17]
+	mi := &file_service_api_prover_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1742,7 +1893,7 @@ func (x *ListKeysRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListKeysRequest.ProtoReflect.Descriptor instead.
 func (*ListKeysRequest) Descriptor() ([]byte, []int) {
-	return file_service_api_prover_proto_rawDescGZIP(), []int{17}
+	return file_service_api_prover_proto_rawDescGZIP(), []int{19}
 }
 
 type ListKeysResponse struct {
@@ -1754,7 +1905,7 @@ type ListKeysResponse struct {
 
 func (x *ListKeysResponse) Reset() {
 	*x = ListKeysResponse{}
-	mi := &file_service_api_prover_proto_msgTypes[18]
+	mi := &file_service_api_prover_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1766,7 +1917,7 @@ func (x *ListKeysResponse) String() string {
 func (*ListKeysResponse) ProtoMessage() {}
 
 func (x *ListKeysResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_service_api_prover_proto_msgTypes[18]
+	mi := &file_service_api_prover_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1779,7 +1930,7 @@ func (x *ListKeysResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListKeysResponse.ProtoReflect.Descriptor instead.
 func (*ListKeysResponse) Descriptor() ([]byte, []int) {
-	return file_service_api_prover_proto_rawDescGZIP(), []int{18}
+	return file_service_api_prover_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListKeysResponse) GetKeys() []*Key {
@@ -1800,7 +1951,7 @@ type KeyRequest struct {
 
 func (x *KeyRequest) Reset() {
 	*x = KeyRequest{}
-	mi := &file_service_api_prover_proto_msgTypes[19]
+	mi := &file_service_api_prover_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1812,7 +1963,7 @@ func (x *KeyRequest) String() string {
 func (*KeyRequest) ProtoMessage() {}
 
 func (x *KeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_service_api_prover_proto_msgTypes[19]
+	mi := &file_service_api_prover_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1825,7 +1976,7 @@ func (x *KeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeyRequest.ProtoReflect.Descriptor instead.
 func (*KeyRequest) Descriptor() ([]byte, []int) {
-	return file_service_api_prover_proto_rawDescGZIP(), []int{19}
+	return file_service_api_prover_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *KeyRequest) GetKey() string {
@@ -1851,7 +2002,7 @@ type KeyResponse struct {
 
 func (x *KeyResponse) Reset() {
 	*x = KeyResponse{}
-	mi := &file_service_api_prover_proto_msgTypes[20]
+	mi := &file_service_api_prover_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1863,7 +2014,7 @@ func (x *KeyResponse) String() string {
 func (*KeyResponse) ProtoMessage() {}
 
 func (x *KeyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_service_api_prover_proto_msgTypes[20]
+	mi := &file_service_api_prover_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1876,7 +2027,7 @@ func (x *KeyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeyResponse.ProtoReflect.Descriptor instead.
 func (*KeyResponse) Descriptor() ([]byte, []int) {
-	return file_service_api_prover_proto_rawDescGZIP(), []int{20}
+	return file_service_api_prover_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *KeyResponse) GetKey() *Key {
@@ -1952,7 +2103,20 @@ const file_service_api_prover_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04wait\x18\x02 \x01(\bR\x04wait\x12/\n" +
 	"\x05start\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x05start\x121\n" +
-	"\x06length\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x06length\"\xd4\x01\n" +
+	"\x06length\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x06length\"\xf6\x01\n" +
+	"\rVerifyRequest\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x122\n" +
+	"\x15verification_key_json\x18\x02 \x01(\tR\x13verificationKeyJson\x12\x1d\n" +
+	"\n" +
+	"proof_json\x18\x03 \x01(\tR\tproofJson\x12\x1f\n" +
+	"\vpublic_json\x18\x04 \x01(\tR\n" +
+	"publicJson\x12\x14\n" +
+	"\x05proof\x18\x05 \x01(\fR\x05proof\x12%\n" +
+	"\x0epublic_witness\x18\x06 \x01(\fR\rpublicWitness\x12\"\n" +
+	"\rhash_to_field\x18\a \x01(\tR\vhashToField\"@\n" +
+	"\x0eVerifyResponse\x12\x14\n" +
+	"\x05valid\x18\x01 \x01(\bR\x05valid\x12\x18\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\"\xd4\x01\n" +
 	"\x0fListJobsRequest\x12\x14\n" +
 	"\x05ended\x18\x01 \x01(\bR\x05ended\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\rR\bpageSize\x12\x1d\n" +
@@ -2067,7 +2231,9 @@ const file_service_api_prover_proto_rawDesc = "" +
 	"\bListKeys\x12\x1e.provegraph.v1.ListKeysRequest\x1a\x1f.provegraph.v1.ListKeysResponse\x12C\n" +
 	"\n" +
 	"PreloadKey\x12\x19.provegraph.v1.KeyRequest\x1a\x1a.provegraph.v1.KeyResponse\x12A\n" +
-	"\bEvictKey\x12\x19.provegraph.v1.KeyRequest\x1a\x1a.provegraph.v1.KeyResponseB.Z,github.com/provegraph/provegraph/service/apib\x06proto3"
+	"\bEvictKey\x12\x19.provegraph.v1.KeyRequest\x1a\x1a.provegraph.v1.KeyResponse2X\n" +
+	"\x0fVerifierService\x12E\n" +
+	"\x06Verify\x12\x1c.provegraph.v1.VerifyRequest\x1a\x1d.provegraph.v1.VerifyResponseB.Z,github.com/provegraph/provegraph/service/apib\x06proto3"
 
 var (
 	file_service_api_prover_proto_rawDescOnce sync.Once
@@ -2082,7 +2248,7 @@ func file_service_api_prover_proto_rawDescGZIP() []byte {
 }
 
 var file_service_api_prover_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_service_api_prover_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_service_api_prover_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_service_api_prover_proto_goTypes = []any{
 	(Priority)(0),                 // 0: provegraph.v1.Priority
 	(State)(0),                    // 1: provegraph.v1.State
@@ -2097,50 +2263,52 @@ var file_service_api_prover_proto_goTypes = []any{
 	(*Attempt)(nil),               // 10: provegraph.v1.Attempt
 	(*Proof)(nil),                 // 11: provegraph.v1.Proof
 	(*Step)(nil),                  // 12: provegraph.v1.Step
-	(*ListJobsRequest)(nil),       // 13: provegraph.v1.ListJobsRequest
-	(*ListJobsResponse)(nil),      // 14: provegraph.v1.ListJobsResponse
-	(*StatusRequest)(nil),         // 15: provegraph.v1.StatusRequest
-	(*StatusResponse)(nil),        // 16: provegraph.v1.StatusResponse
-	(*Worker)(nil),                // 17: provegraph.v1.Worker
-	(*Stage)(nil),                 // 18: provegraph.v1.Stage
-	(*Pool)(nil),                  // 19: provegraph.v1.Pool
-	(*Key)(nil),                   // 20: provegraph.v1.Key
-	(*ListKeysRequest)(nil),       // 21: provegraph.v1.ListKeysRequest
-	(*ListKeysResponse)(nil),      // 22: provegraph.v1.ListKeysResponse
-	(*KeyRequest)(nil),            // 23: provegraph.v1.KeyRequest
-	(*KeyResponse)(nil),           // 24: provegraph.v1.KeyResponse
-	(*timestamppb.Timestamp)(nil), // 25: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 26: google.protobuf.Duration
+	(*VerifyRequest)(nil),         // 13: provegraph.v1.VerifyRequest
+	(*VerifyResponse)(nil),        // 14: provegraph.v1.VerifyResponse
+	(*ListJobsRequest)(nil),       // 15: provegraph.v1.ListJobsRequest
+	(*ListJobsResponse)(nil),      // 16: provegraph.v1.ListJobsResponse
+	(*StatusRequest)(nil),         // 17: provegraph.v1.StatusRequest
+	(*StatusResponse)(nil),        // 18: provegraph.v1.StatusResponse
+	(*Worker)(nil),                // 19: provegraph.v1.Worker
+	(*Stage)(nil),                 // 20: provegraph.v1.Stage
+	(*Pool)(nil),                  // 21: provegraph.v1.Pool
+	(*Key)(nil),                   // 22: provegraph.v1.Key
+	(*ListKeysRequest)(nil),       // 23: provegraph.v1.ListKeysRequest
+	(*ListKeysResponse)(nil),      // 24: provegraph.v1.ListKeysResponse
+	(*KeyRequest)(nil),            // 25: provegraph.v1.KeyRequest
+	(*KeyResponse)(nil),           // 26: provegraph.v1.KeyResponse
+	(*timestamppb.Timestamp)(nil), // 27: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 28: google.protobuf.Duration
 }
 var file_service_api_prover_proto_depIdxs = []int32{
 	5,  // 0: provegraph.v1.SubmitRequest.inputs:type_name -> provegraph.v1.Input
 	0,  // 1: provegraph.v1.SubmitRequest.priority:type_name -> provegraph.v1.Priority
-	25, // 2: provegraph.v1.SubmitRequest.deadline:type_name -> google.protobuf.Timestamp
+	27, // 2: provegraph.v1.SubmitRequest.deadline:type_name -> google.protobuf.Timestamp
 	4,  // 3: provegraph.v1.Upload.request:type_name -> provegraph.v1.SubmitRequest
 	9,  // 4: provegraph.v1.JobResponse.job:type_name -> provegraph.v1.Job
-	25, // 5: provegraph.v1.JobResponse.now:type_name -> google.protobuf.Timestamp
+	27, // 5: provegraph.v1.JobResponse.now:type_name -> google.protobuf.Timestamp
 	0,  // 6: provegraph.v1.Job.priority:type_name -> provegraph.v1.Priority
 	1,  // 7: provegraph.v1.Job.state:type_name -> provegraph.v1.State
 	2,  // 8: provegraph.v1.Job.reason:type_name -> provegraph.v1.Reason
-	25, // 9: provegraph.v1.Job.submitted:type_name -> google.protobuf.Timestamp
-	25, // 10: provegraph.v1.Job.deadline:type_name -> google.protobuf.Timestamp
-	25, // 11: provegraph.v1.Job.ended:type_name -> google.protobuf.Timestamp
+	27, // 9: provegraph.v1.Job.submitted:type_name -> google.protobuf.Timestamp
+	27, // 10: provegraph.v1.Job.deadline:type_name -> google.protobuf.Timestamp
+	27, // 11: provegraph.v1.Job.ended:type_name -> google.protobuf.Timestamp
 	11, // 12: provegraph.v1.Job.proofs:type_name -> provegraph.v1.Proof
 	10, // 13: provegraph.v1.Job.attempt:type_name -> provegraph.v1.Attempt
 	12, // 14: provegraph.v1.Attempt.timeline:type_name -> provegraph.v1.Step
 	12, // 15: provegraph.v1.Proof.timeline:type_name -> provegraph.v1.Step
-	26, // 16: provegraph.v1.Step.start:type_name -> google.protobuf.Duration
-	26, // 17: provegraph.v1.Step.length:type_name -> google.protobuf.Duration
+	28, // 16: provegraph.v1.Step.start:type_name -> google.protobuf.Duration
+	28, // 17: provegraph.v1.Step.length:type_name -> google.protobuf.Duration
 	1,  // 18: provegraph.v1.ListJobsRequest.state:type_name -> provegraph.v1.State
 	9,  // 19: provegraph.v1.ListJobsResponse.jobs:type_name -> provegraph.v1.Job
-	17, // 20: provegraph.v1.StatusResponse.workers:type_name -> provegraph.v1.Worker
-	25, // 21: provegraph.v1.StatusResponse.now:type_name -> google.protobuf.Timestamp
-	18, // 22: provegraph.v1.Worker.stages:type_name -> provegraph.v1.Stage
-	19, // 23: provegraph.v1.Worker.pools:type_name -> provegraph.v1.Pool
-	20, // 24: provegraph.v1.Worker.keys:type_name -> provegraph.v1.Key
+	19, // 20: provegraph.v1.StatusResponse.workers:type_name -> provegraph.v1.Worker
+	27, // 21: provegraph.v1.StatusResponse.now:type_name -> google.protobuf.Timestamp
+	20, // 22: provegraph.v1.Worker.stages:type_name -> provegraph.v1.Stage
+	21, // 23: provegraph.v1.Worker.pools:type_name -> provegraph.v1.Pool
+	22, // 24: provegraph.v1.Worker.keys:type_name -> provegraph.v1.Key
 	3,  // 25: provegraph.v1.Key.family:type_name -> provegraph.v1.Family
-	20, // 26: provegraph.v1.ListKeysResponse.keys:type_name -> provegraph.v1.Key
-	20, // 27: provegraph.v1.KeyResponse.key:type_name -> provegraph.v1.Key
+	22, // 26: provegraph.v1.ListKeysResponse.keys:type_name -> provegraph.v1.Key
+	22, // 27: provegraph.v1.KeyResponse.key:type_name -> provegraph.v1.Key
 	4,  // 28: provegraph.v1.ProverService.Submit:input_type -> provegraph.v1.SubmitRequest
 	6,  // 29: provegraph.v1.ProverService.SubmitStream:input_type -> provegraph.v1.Upload
 	4,  // 30: provegraph.v1.ProverService.Prove:input_type -> provegraph.v1.SubmitRequest
@@ -2148,25 +2316,27 @@ var file_service_api_prover_proto_depIdxs = []int32{
 	7,  // 32: provegraph.v1.ProverService.Await:input_type -> provegraph.v1.JobRequest
 	7,  // 33: provegraph.v1.ProverService.GetJob:input_type -> provegraph.v1.JobRequest
 	7,  // 34: provegraph.v1.ProverService.Cancel:input_type -> provegraph.v1.JobRequest
-	13, // 35: provegraph.v1.ProverService.ListJobs:input_type -> provegraph.v1.ListJobsRequest
-	15, // 36: provegraph.v1.ProverService.Status:input_type -> provegraph.v1.StatusRequest
-	21, // 37: provegraph.v1.ProverService.ListKeys:input_type -> provegraph.v1.ListKeysRequest
-	23, // 38: provegraph.v1.ProverService.PreloadKey:input_type -> provegraph.v1.KeyRequest
-	23, // 39: provegraph.v1.ProverService.EvictKey:input_type -> provegraph.v1.KeyRequest
-	8,  // 40: provegraph.v1.ProverService.Submit:output_type -> provegraph.v1.JobResponse
-	8,  // 41: provegraph.v1.ProverService.SubmitStream:output_type -> provegraph.v1.JobResponse
-	8,  // 42: provegraph.v1.ProverService.Prove:output_type -> provegraph.v1.JobResponse
-	8,  // 43: provegraph.v1.ProverService.ProveStream:output_type -> provegraph.v1.JobResponse
-	8,  // 44: provegraph.v1.ProverService.Await:output_type -> provegraph.v1.JobResponse
-	8,  // 45: provegraph.v1.ProverService.GetJob:output_type -> provegraph.v1.JobResponse
-	8,  // 46: provegraph.v1.ProverService.Cancel:output_type -> provegraph.v1.JobResponse
-	14, // 47: provegraph.v1.ProverService.ListJobs:output_type -> provegraph.v1.ListJobsResponse
-	16, // 48: provegraph.v1.ProverService.Status:output_type -> provegraph.v1.StatusResponse
-	22, // 49: provegraph.v1.ProverService.ListKeys:output_type -> provegraph.v1.ListKeysResponse
-	24, // 50: provegraph.v1.ProverService.PreloadKey:output_type -> provegraph.v1.KeyResponse
-	24, // 51: provegraph.v1.ProverService.EvictKey:output_type -> provegraph.v1.KeyResponse
-	40, // [40:52] is the sub-list for method output_type
-	28, // [28:40] is the sub-list for method input_type
+	15, // 35: provegraph.v1.ProverService.ListJobs:input_type -> provegraph.v1.ListJobsRequest
+	17, // 36: provegraph.v1.ProverService.Status:input_type -> provegraph.v1.StatusRequest
+	23, // 37: provegraph.v1.ProverService.ListKeys:input_type -> provegraph.v1.ListKeysRequest
+	25, // 38: provegraph.v1.ProverService.PreloadKey:input_type -> provegraph.v1.KeyRequest
+	25, // 39: provegraph.v1.ProverService.EvictKey:input_type -> provegraph.v1.KeyRequest
+	13, // 40: provegraph.v1.VerifierService.Verify:input_type -> provegraph.v1.VerifyRequest
+	8,  // 41: provegraph.v1.ProverService.Submit:output_type -> provegraph.v1.JobResponse
+	8,  // 42: provegraph.v1.ProverService.SubmitStream:output_type -> provegraph.v1.JobResponse
+	8,  // 43: provegraph.v1.ProverService.Prove:output_type -> provegraph.v1.JobResponse
+	8,  // 44: provegraph.v1.ProverService.ProveStream:output_type -> provegraph.v1.JobResponse
+	8,  // 45: provegraph.v1.ProverService.Await:output_type -> provegraph.v1.JobResponse
+	8,  // 46: provegraph.v1.ProverService.GetJob:output_type -> provegraph.v1.JobResponse
+	8,  // 47: provegraph.v1.ProverService.Cancel:output_type -> provegraph.v1.JobResponse
+	16, // 48: provegraph.v1.ProverService.ListJobs:output_type -> provegraph.v1.ListJobsResponse
+	18, // 49: provegraph.v1.ProverService.Status:output_type -> provegraph.v1.StatusResponse
+	24, // 50: provegraph.v1.ProverService.ListKeys:output_type -> provegraph.v1.ListKeysResponse
+	26, // 51: provegraph.v1.ProverService.PreloadKey:output_type -> provegraph.v1.KeyResponse
+	26, // 52: provegraph.v1.ProverService.EvictKey:output_type -> provegraph.v1.KeyResponse
+	14, // 53: provegraph.v1.VerifierService.Verify:output_type -> provegraph.v1.VerifyResponse
+	41, // [41:54] is the sub-list for method output_type
+	28, // [28:41] is the sub-list for method input_type
 	28, // [28:28] is the sub-list for extension type_name
 	28, // [28:28] is the sub-list for extension extendee
 	0,  // [0:28] is the sub-list for field type_name
@@ -2187,9 +2357,9 @@ func file_service_api_prover_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_service_api_prover_proto_rawDesc), len(file_service_api_prover_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   21,
+			NumMessages:   23,
 			NumExtensions: 0,
-			NumServices:   1,
+			NumServices:   2,
 		},
 		GoTypes:           file_service_api_prover_proto_goTypes,
 		DependencyIndexes: file_service_api_prover_proto_depIdxs,

@@ -45,6 +45,7 @@ type Options struct {
 // A Client is safe for concurrent use.
 type Client struct {
 	api       api.ProverServiceClient
+	verifier  api.VerifierServiceClient
 	transport *http.Transport
 	retry     time.Duration
 }
@@ -72,7 +73,8 @@ func New(server string, o Options) (*Client, error) {
 	if transport.TLSClientConfig, err = o.tls(); err != nil {
 		return nil, err
 	}
-	return &Client{api.NewProverServiceClient(caller{transport, o.Token}, server), transport, o.Retry}, nil
+	via := caller{transport, o.Token}
+	return &Client{api.NewProverServiceClient(via, server), api.NewVerifierServiceClient(via, server), transport, o.Retry}, nil
 }
 
 func (o Options) tls() (config *tls.Config, err error) {
@@ -137,6 +139,11 @@ func (c caller) exchange(r *http.Request) (*http.Response, error) {
 // API gives every method of the service as it is, without retries: among them
 // GetJob, Cancel, ListJobs, Status, ListKeys, PreloadKey and EvictKey.
 func (c *Client) API() api.ProverServiceClient { return c.api }
+
+// Verify has the service check a proof, without retries. A wrong proof is an answer and not an error.
+func (c *Client) Verify(ctx context.Context, request *api.VerifyRequest) (*api.VerifyResponse, error) {
+	return c.verifier.Verify(ctx, request)
+}
 
 // Close drops the idle connections.
 func (c *Client) Close() { c.transport.CloseIdleConnections() }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/inputfile"
@@ -47,7 +46,7 @@ func (c *Calculator) ParseInput(name string, text []byte) (*Input, error) {
 
 func (c *Calculator) readInput(name string, r io.Reader, size int64) (*Input, error) {
 	text, err := inputfile.ReadJSON(r, size, inputKind)
-	if err == nil && inputfile.Describe(text) == inputfile.Public {
+	if err == nil && inputfile.Describe(text) == inputfile.List {
 		err = inputfile.WrongKind(text, inputKind)
 	}
 	if err != nil {
@@ -66,7 +65,7 @@ func (c *Calculator) readInput(name string, r io.Reader, size int64) (*Input, er
 
 func (c *Calculator) openSymbols() io.ReadCloser {
 	for _, path := range c.symbols {
-		if f, err := os.Open(path); err == nil {
+		if f, _, err := inputfile.Open(path); err == nil {
 			return f
 		}
 	}

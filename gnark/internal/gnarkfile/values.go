@@ -77,21 +77,33 @@ func decodeWitness(data []byte, c groth16.Curve, want Counts) (witness.Witness, 
 var ErrBadPoint = errors.New("it has a point outside its group")
 
 // ReadProof reads what WriteTo or WriteRawTo wrote.
-func ReadProof(path string) (gnark.Proof, error) {
-	return read(path, Proof, func(data []byte) (gnark.Proof, error) {
-		c := curveOf(data, walkProof)
-		if c == 0 {
-			return nil, errOtherKind
+func ReadProof(path string) (gnark.Proof, error) { return read(path, Proof, decodeProof) }
+
+// ParseProof is [ReadProof] for a proof in memory.
+func ParseProof(data []byte) (gnark.Proof, error) {
+	proof, err := decodeProof(data)
+	if errors.Is(err, errOtherKind) {
+		err = wrongKind(data, Proof)
+	}
+	if err != nil {
+		return nil, &groth16.InputError{Path: "the proof", Err: err}
+	}
+	return proof, nil
+}
+
+func decodeProof(data []byte) (gnark.Proof, error) {
+	c := curveOf(data, walkProof)
+	if c == 0 {
+		return nil, errOtherKind
+	}
+	proof := gnark.NewProof(gnarkview.ID(c))
+	if _, err := proof.ReadFrom(bytes.NewReader(data)); err != nil {
+		if c == groth16.BLS12381 && decodes(gnark.NewProof(ecc.BLS12_377), data) {
+			return nil, otherCurve("proof", gnarkview.Name(ecc.BLS12_377))
 		}
-		proof := gnark.NewProof(gnarkview.ID(c))
-		if _, err := proof.ReadFrom(bytes.NewReader(data)); err != nil {
-			if c == groth16.BLS12381 && decodes(gnark.NewProof(ecc.BLS12_377), data) {
-				return nil, otherCurve("proof", gnarkview.Name(ecc.BLS12_377))
-			}
-			return nil, ErrBadPoint
-		}
-		return proof, nil
-	})
+		return nil, ErrBadPoint
+	}
+	return proof, nil
 }
 
 func walkProof(c *cursor) {

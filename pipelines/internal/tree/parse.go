@@ -60,6 +60,9 @@ func parseAs(text []byte, extension string) (Map, error) {
 		if m, err := settings(parseTOML(text)); err == nil {
 			return m, nil
 		}
+		if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) && errors.Is(err, errNotYAML) {
+			return nil, cmp.Or(inputfile.CheckJSON(text), err)
+		}
 	}
 	return m, err
 }

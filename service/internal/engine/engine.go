@@ -21,6 +21,9 @@ import (
 	"github.com/provegraph/provegraph/stage"
 )
 
+// ErrMadeRoom is wrapped by the error of a proof that may fit if it is tried again.
+var ErrMadeRoom = errors.New("other keys were evicted for the next try")
+
 // An Engine is safe for concurrent use.
 type Engine struct {
 	backend *gpu.Backend
@@ -81,7 +84,7 @@ func (e *Engine) Prove(ctx context.Context, key keys.Key, input family.Input, pr
 	}
 	e.release(resident)
 	if errors.Is(err, graph.ErrNeverFits) && e.evictOthers(ctx, resident) {
-		return nil, fmt.Errorf("other keys were evicted for the next try: %v", err) // the input may have been read
+		return nil, fmt.Errorf("%w: %v", ErrMadeRoom, err) // the input may have been read
 	}
 	if _, ok := errors.AsType[*family.KeyError](err); ok {
 		return nil, blameKey(err)

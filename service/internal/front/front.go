@@ -7,6 +7,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"runtime"
 	"sync/atomic"
 
 	"connectrpc.com/connect"
@@ -40,12 +41,13 @@ type Options struct {
 	Log     *slog.Logger
 }
 
-// A Front implements [api.ProverServiceHandler].
+// A Front implements [api.ProverServiceHandler] and [api.VerifierServiceHandler].
 type Front struct {
 	Options
-	arriving atomic.Int64 // jobs that are on their way into the queue
-	draining atomic.Bool
-	stranded atomic.Int64
+	arriving  atomic.Int64 // jobs that are on their way into the queue
+	draining  atomic.Bool
+	stranded  atomic.Int64
+	verifying chan struct{} // a slot for each core
 
 	waiting context.Context // ends when no call may wait any longer
 	release context.CancelFunc
@@ -53,16 +55,20 @@ type Front struct {
 
 // New returns a front end that takes jobs.
 func New(o Options) *Front {
-	f := &Front{Options: o}
+	f := &Front{Options: o, verifying: make(chan struct{}, runtime.GOMAXPROCS(0))}
 	f.waiting, f.release = context.WithCancel(context.Background())
 	return f
 }
 
 // Mount adds the API and the status page to mux.
 func (f *Front) Mount(mux *http.ServeMux) {
-	mux.Handle(api.NewProverServiceHandler(f,
+	options := connect.WithHandlerOptions(
 		connect.WithReadMaxBytes(maxMessage), connect.WithCompressMinBytes(64<<10), connect.WithInterceptors(interceptor{f}),
-		connect.WithCodec(jsonCodec("json")), connect.WithCodec(jsonCodec("json; charset=utf-8"))))
+		connect.WithCodec(jsonCodec("json")), connect.WithCodec(jsonCodec("json; charset=utf-8")))
+	mux.Handle(api.NewProverServiceHandler(f, options))
+	mux.Handle(api.NewVerifierServiceHandler(f, options))
+	const alias = "/" + api.ProverServiceName + "/Verify"
+	mux.Handle(alias, connect.NewUnaryHandlerSimple(alias, f.Verify, options))
 	mountPage(mux)
 }
 

@@ -113,7 +113,8 @@ func (e *entry) update(ctx context.Context, key Key) (_ Key, err error) {
 		}
 		key.Calculator.Version = rand.Text()
 	}
-	if key.Digest = e.key.Digest; !slices.EqualFunc(e.key.files, key.files, same) {
+	if key.Digest, key.verifier = e.key.Digest, e.key.verifier; !slices.EqualFunc(e.key.files, key.files, same) {
+		key.verifier = new(lazyVerifier)
 		e.reading.Store(true)
 		defer e.reading.Store(false)
 		if key.Digest, err = digest(ctx, key); err != nil {

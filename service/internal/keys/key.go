@@ -28,6 +28,7 @@ type Key struct {
 	stem            string
 	files           []fs.FileInfo
 	calculatorFiles []calculatorFile
+	verifier        *lazyVerifier
 }
 
 // path returns that of one of the key's files.

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/provegraph/provegraph/service/internal/engine"
+
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/propagation"
@@ -150,11 +152,11 @@ func (w *Worker) try(ctx context.Context, task *running, key keys.Key) error {
 	if ctx.Err() != nil || stale || isShortage(err) || errors.Is(err, queue.ErrUnavailable) && !w.Queue.Connected() { // not the job's fault, so not a try
 		return errors.Join(err, task.Save(store, progress))
 	}
-	if reason, message := explain(err); reason != api.Reason_REASON_UNSPECIFIED {
+	if reason, message := engine.Explain(err); reason != api.Reason_REASON_UNSPECIFIED {
 		return w.fail(store, task, record, reason, message, attempt)
 	}
 	w.countFault(task.lane, true)
-	return errors.Join(err, task.Save(store, &queue.Progress{Tries: progress.Tries + 1, Fault: withoutPaths(err)}))
+	return errors.Join(err, task.Save(store, &queue.Progress{Tries: progress.Tries + 1, Fault: engine.WithoutPaths(err)}))
 }
 
 func (w *Worker) fail(ctx context.Context, task *running, record *queue.Record, reason api.Reason, message string, attempt *api.Attempt) error {

@@ -17,8 +17,9 @@ import (
 const maxDigits = 10_000
 
 var (
-	decimal = regexp.MustCompile(`^([-+]?[0-9]+)(?:\.([0-9]+))?(?:[eE]([-+]?[0-9]+))?$`)
-	radix   = regexp.MustCompile(`^[-+]?0(?:[xX][0-9a-fA-F]+|[oO][0-7]+|[bB][01]+)$`)
+	decimal         = regexp.MustCompile(`^([-+]?[0-9]+)(?:\.([0-9]+))?(?:[eE]([-+]?[0-9]+))?$`)
+	radix           = regexp.MustCompile(`^[-+]?0(?:[xX][0-9a-fA-F]+|[oO][0-7]+|[bB][01]+)$`)
+	alsoHexadecimal = regexp.MustCompile(`^[-+]?[0-9]+[eE][0-9]+$`)
 
 	errFraction = errors.New("is a fraction, and signals are integers")
 	errRounded  = errors.New("has an exponent, so it has probably been rounded: write all its digits in a string")
@@ -37,6 +38,9 @@ func parseValue(c groth16.Curve, token jsontext.Token) (groth16.Scalar, error) {
 	text := strings.TrimSpace(token.String()) // of a number, as it was written
 	if small, err := strconv.ParseUint(text, 10, 64); err == nil {
 		return groth16.Scalar{small}, nil
+	}
+	if token.Kind() == '"' && alsoHexadecimal.MatchString(text) {
+		return groth16.Scalar{}, errors.New("is a string of digits with an e, which may be hexadecimal or an exponent: put 0x before it, or write all its decimal digits")
 	}
 	v, err := parseInteger(text)
 	if err != nil {

@@ -1,4 +1,4 @@
-package worker
+package engine
 
 import (
 	"errors"
@@ -18,13 +18,13 @@ import (
 	"github.com/provegraph/provegraph/stages"
 )
 
-// explain returns the reason for an error that any worker would meet again.
-func explain(err error) (api.Reason, string) {
+// Explain returns the reason for an error that any worker would meet again.
+func Explain(err error) (api.Reason, string) {
 	if errors.Is(err, inputfile.ErrChanged) || errors.Is(err, cuda.ErrLost) || inputfile.IsShortage(err) || errors.Is(err, syscall.EIO) {
 		return api.Reason_REASON_UNSPECIFIED, ""
 	}
 	if errors.Is(err, graph.ErrNeverFits) {
-		return api.Reason_REASON_NEVER_FITS, withoutPaths(err)
+		return api.Reason_REASON_NEVER_FITS, WithoutPaths(err)
 	}
 	if e, ok := errors.AsType[*family.KeyError](err); ok {
 		return api.Reason_REASON_BAD_KEY, e.Error()
@@ -47,8 +47,8 @@ func explain(err error) (api.Reason, string) {
 // directories matches all of a path but its last name.
 var directories = regexp.MustCompile(`(^|[\s"'(])(\.{0,2}/|[A-Za-z]:\\)([^\s:"']*[/\\])?`)
 
-// withoutPaths words an error for a client, who has no business with this machine's directories.
-func withoutPaths(err error) string {
+// WithoutPaths words an error for a client, who has no business with this machine's directories.
+func WithoutPaths(err error) string {
 	text := err.Error()
 	if e, ok := errors.AsType[*fs.PathError](err); ok {
 		text = strings.ReplaceAll(text, e.Path, filepath.Base(e.Path))

@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/provegraph/provegraph/circom"
+	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/service"
+	"github.com/provegraph/provegraph/tracing"
+)
+
+func (a *app) stdioCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "stdio",
+		Short: "Prove for a parent process, such as the Node or Python client",
+		Long: `Answer JSON requests on standard input and output, and exit when the input ends.
+Keys stay loaded between requests, and no input or witness is written to disk.
+The Node and Python clients start this command themselves.`,
+		Args: usageArgs,
+	}
+	settings, trace, flags := addSettings(cmd), addTrace(cmd), a.addCalculator(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		ctx := cmd.Context()
+		config, err := settings.load()
+		if err != nil {
+			return err
+		}
+		if *trace == inputfile.Standard {
+			return badInput(errors.New("standard output carries the responses, so --trace needs a file"))
+		}
+		if err := a.checkTrace(ctx, *trace); err != nil {
+			return err
+		}
+		session, err := a.startTracing(ctx, *trace, false)
+		if err != nil {
+			return err
+		}
+		defer func() { a.warn(session.Close()) }()
+		signal.Ignore(syscall.SIGPIPE) // so that it cleans up after a parent that has died
+		return service.ServeStdio(tracing.WithParent(ctx), service.StdioOptions{
+			Config: config, Circom: circom.Family{Calculator: flags.Options}, Logger: newLogger(a.stderr), TracerProvider: session.Provider(),
+		}, os.Stdin, a.stdout)
+	}
+	return cmd
+}

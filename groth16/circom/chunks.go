@@ -1,0 +1,69 @@
+package circom
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/inputfile"
+)
+
+// zk-email's fork of snarkjs writes each section of NAME.zkey to a file of its own, from NAME.zkeyb
+// to NAME.zkeyk. Each has the magic "zky" with its letter, a version, a 1 and the section's length.
+const chunkHeaderSize = 20
+
+func chunkLetter(section uint32) string { return string(rune('a' + section)) }
+
+// chunkedStem returns NAME.zkey for the path of one piece of a chunked key, or for that name
+// itself if only its pieces exist. It returns "" for any other path.
+func chunkedStem(path string) string {
+	if strings.HasSuffix(path, ".zkey") {
+		_, whole := os.Stat(path)
+		if _, piece := os.Stat(path + chunkLetter(zkeyProtocol)); errors.Is(whole, fs.ErrNotExist) && piece == nil {
+			return path
+		}
+	}
+	for id := uint32(zkeyProtocol); id <= zkeyContributions; id++ {
+		if strings.HasSuffix(path, ".zkey"+chunkLetter(id)) {
+			return path[:len(path)-1]
+		}
+	}
+	return ""
+}
+
+// readChunks reads the pieces from one section to another into memory.
+func readChunks(stem string, first, last uint32) (map[uint32][]byte, error) {
+	bodies := map[uint32][]byte{}
+	for id := first; id <= last; id++ {
+		path := stem + chunkLetter(id)
+		data, err := inputfile.ReadAll(path)
+		switch {
+		case err != nil:
+			err = fmt.Errorf("this piece of the chunked key cannot be read: %w", err)
+		case !strings.HasPrefix(string(data[:min(4, len(data))]), "zky"+chunkLetter(id)):
+			err = inputfile.WrongKind(data, inputfile.Kind("piece "+chunkLetter(id)+" of a chunked key"))
+		case len(data) < chunkHeaderSize || le.Uint64(data[chunkHeaderSize-8:]) != uint64(len(data)-chunkHeaderSize):
+			err = errors.New("it is cut short, or has more after its end")
+		}
+		if err != nil {
+			return nil, inputError(path, err)
+		}
+		bodies[id] = data[chunkHeaderSize:]
+	}
+	return bodies, nil
+}
+
+func openChunkedKey(stem string) (*groth16.ProvingKey, error) {
+	bodies, err := readChunks(stem, zkeyProtocol, zkeyH)
+	if err != nil {
+		return nil, err
+	}
+	key, err := keyOfSections(bodies)
+	if err != nil {
+		return nil, inputError(stem, err)
+	}
+	return key, nil
+}

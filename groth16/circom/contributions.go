@@ -1,0 +1,83 @@
+package circom
+
+import (
+	"errors"
+	"slices"
+
+	"golang.org/x/crypto/blake2b"
+
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/inputfile"
+)
+
+// A Contribution is one party's step in the second phase of a key's ceremony.
+type Contribution struct {
+	Name string // may be empty
+	// Hash is what snarkjs showed to the contributor.
+	Hash [blake2b.Size]byte
+	// Beacon says that the step's secret came from a public value.
+	Beacon bool
+}
+
+// ReadContributions returns the contributions that a .zkey on curve c lists, oldest first. It does not
+// check them: that takes the circuit and the powers of tau, and `snarkjs zkey verify` does it.
+func ReadContributions(path string, c groth16.Curve) (list []Contribution, err error) {
+	if stem := chunkedStem(path); stem != "" {
+		bodies, err := readChunks(stem, zkeyContributions, zkeyContributions)
+		if err != nil {
+			return nil, err
+		}
+		list, err = parseContributions(bodies[zkeyContributions], c)
+		return list, inputError(path, err)
+	}
+	file, err := inputfile.Map(path, zkeyFormat.magic)
+	if err != nil {
+		return nil, inputError(path, err)
+	}
+	defer func() { _ = file.Close() }()
+	err = file.Parse(func(data []byte) error {
+		bodies, err := zkeyFormat.split(data)
+		if err == nil {
+			list, err = parseContributions(bodies[zkeyContributions], c)
+		}
+		return err
+	})
+	return list, inputError(path, err)
+}
+
+const circuitHashSize = 64
+
+func parseContributions(body []byte, c groth16.Curve) (list []Contribution, _ error) {
+	const transcriptSize, beaconType, nameParameter = 64, 1, 1
+	s := &cursor{rest: body}
+	s.bytes(circuitHashSize)
+	for left := s.uint32(); left > 0; left-- {
+		points := []groth16.Point{s.point(c, groth16.G1), s.point(c, groth16.G1), s.point(c, groth16.G1), s.point(c, groth16.G2)}
+		transcript, kind, parameters := s.bytes(transcriptSize), s.uint32(), s.bytes(s.uint32())
+		if s.short {
+			return nil, errors.New("its list of contributions is cut short")
+		}
+		var hashed []byte
+		for _, p := range points {
+			hashed = append(hashed, uncompressed(p)...)
+		}
+		next := Contribution{Hash: blake2b.Sum512(append(hashed, transcript...)), Beacon: kind == beaconType}
+		// The parameters are sorted, so a name comes first, after its length.
+		if len(parameters) >= 2 && parameters[0] == nameParameter {
+			next.Name = string(parameters[2:min(2+int(parameters[1]), len(parameters))])
+		}
+		list = append(list, next)
+	}
+	return list, nil
+}
+
+// uncompressed returns big-endian coordinates, in G2 with the imaginary parts first.
+func uncompressed(p groth16.Point) (out []byte) {
+	numbers := groupOf(p.Curve(), groth16.G1).Coordinates(p.Bytes())
+	for coordinate := range slices.Chunk(numbers, len(numbers)/2) {
+		for _, v := range slices.Backward(coordinate) {
+			out = append(out, v.FillBytes(make([]byte, len(p.Bytes())/len(numbers)))...)
+		}
+	}
+	return out
+}

@@ -1,0 +1,215 @@
+// Package stdio proves for one parent process, which sends a JSON request on each line and
+// gets a response on each line, in any order. docs/clients.md describes the messages.
+package stdio
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/provegraph/provegraph/circom"
+	"github.com/provegraph/provegraph/groth16"
+	circomfile "github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/pipelines"
+	"github.com/provegraph/provegraph/pipelines/family"
+	"github.com/provegraph/provegraph/service/api"
+	"github.com/provegraph/provegraph/service/internal/engine"
+	"github.com/provegraph/provegraph/service/internal/keys"
+	"github.com/provegraph/provegraph/stage"
+)
+
+type request struct {
+	ID     int64  `json:"id"`
+	Method string `json:"method"`
+	// Key, Calculator and Path are paths. Path or Data is the input of a proof.
+	Key        string `json:"key"`
+	Calculator string `json:"calculator"`
+	Path       string `json:"path"`
+	Data       []byte `json:"data"`
+	// These are JSON texts.
+	VerificationKey string `json:"verificationKeyJson"`
+	Proof           string `json:"proofJson"`
+	Public          string `json:"publicJson"`
+}
+
+type response struct {
+	ID     int64  `json:"id"`
+	Proof  string `json:"proofJson,omitempty"`
+	Public string `json:"publicJson,omitempty"`
+	Valid  bool   `json:"valid,omitempty"`
+	Path   string `json:"path,omitempty"`
+	// Fault is "input", "witness" or "machine" if the request failed.
+	Fault   string `json:"fault,omitempty"`
+	Message string `json:"message,omitempty"`
+}
+
+// A Server is used for one call of Serve.
+type Server struct {
+	// Engine starts the device, which a parent that only verifies never needs. Its result is the caller's to close.
+	Engine func() (*engine.Engine, error)
+	Family circom.Family
+
+	slots chan struct{} // bound the open files
+
+	mu      sync.Mutex
+	running map[int64]context.CancelFunc
+	digests map[string]string // of each key's path, when it was last used
+	dir     string            // of stored files, or empty
+}
+
+// Serve answers requests until in or ctx ends, and then cancels those that are still running.
+func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
+	const mostAtOnce = 512
+	s.slots, s.running, s.digests = make(chan struct{}, mostAtOnce), map[int64]context.CancelFunc{}, map[string]string{}
+	var calls sync.WaitGroup
+	var writing sync.Mutex
+	ctx, stop := context.WithCancel(ctx)
+	defer func() {
+		stop()
+		calls.Wait()
+		_ = os.RemoveAll(s.dir) // which holds no secret
+	}()
+	requests, responses := json.NewDecoder(in), json.NewEncoder(out)
+	for {
+		r, err := inputfile.Await(ctx, func() (r request, err error) { return r, requests.Decode(&r) })
+		if errors.As(err, new(*json.SyntaxError)) || errors.As(err, new(*json.UnmarshalTypeError)) {
+			return &groth16.InputError{Path: "standard input", Err: errors.New("it is not a sequence of JSON requests")} // the cause may quote a secret
+		} else if err != nil {
+			return nil // the parent has gone
+		}
+		if r.Method == "cancel" {
+			s.end(r.ID)
+			continue
+		}
+		call := s.begin(ctx, r.ID)
+		calls.Go(func() {
+			defer s.end(r.ID)
+			answer, err := s.answer(call, r)
+			if answer.ID = r.ID; err != nil {
+				answer.Fault, answer.Message = explain(err)
+			}
+			writing.Lock()
+			defer writing.Unlock()
+			if call.Err() == nil && responses.Encode(answer) != nil {
+				stop()
+			}
+		})
+	}
+}
+
+func (s *Server) begin(ctx context.Context, id int64) context.Context {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	ctx, s.running[id] = context.WithCancel(ctx)
+	return ctx
+}
+
+func (s *Server) end(id int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if cancel := s.running[id]; cancel != nil {
+		cancel()
+	}
+	delete(s.running, id)
+}
+
+func (s *Server) answer(ctx context.Context, r request) (response, error) {
+	select {
+	case s.slots <- struct{}{}:
+		defer func() { <-s.slots }()
+	case <-ctx.Done():
+		return response{}, ctx.Err()
+	}
+	switch r.Method {
+	case "prove":
+		return s.prove(ctx, r)
+	case "store":
+		return s.store(r.Data)
+	case "verify":
+		err := circomfile.VerifyJSON([]byte(r.VerificationKey), []byte(r.Public), []byte(r.Proof))
+		if errors.Is(err, groth16.ErrInvalidProof) {
+			return response{Message: err.Error()}, nil
+		}
+		return response{Valid: err == nil}, err
+	}
+	return response{}, &groth16.InputError{Err: fmt.Errorf("there is no method %.20q", r.Method)}
+}
+
+func (s *Server) prove(ctx context.Context, r request) (response, error) {
+	key, err := keys.AtPaths(s.Family, r.Key, r.Calculator)
+	if err != nil {
+		return response{}, err
+	}
+	e, err := s.Engine()
+	if err != nil {
+		return response{}, err
+	}
+	if old := s.replace(key); old != "" {
+		_ = e.Evict(ctx, old) // its fate does not concern this proof
+	}
+	attempt := func() (*api.Proof, error) {
+		input := family.Input{Reader: bytes.NewReader(r.Data), Size: int64(len(r.Data)), Calculator: key.Calculator}
+		if r.Path != "" {
+			file, size, err := inputfile.Open(r.Path)
+			if err != nil {
+				return nil, &groth16.InputError{Path: r.Path, Err: err}
+			}
+			defer func() { _ = file.Close() }()
+			input.Reader, input.Size = file, size
+		}
+		return e.Prove(stage.WithLabels(ctx, stage.Labels{Job: fmt.Sprint(r.ID), Key: r.Key, Input: r.Path}), key, input, stage.Normal)
+	}
+	proof, err := attempt()
+	if errors.Is(err, pipelines.ErrUnconfirmed) || errors.Is(err, engine.ErrMadeRoom) {
+		proof, err = attempt()
+	}
+	return response{Proof: proof.GetProofJson(), Public: proof.GetPublicJson()}, err
+}
+
+// replace returns the digest of the key that had this one's path before, or "".
+func (s *Server) replace(key keys.Key) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	old := s.digests[key.Name]
+	if s.digests[key.Name] = key.Digest; old == key.Digest {
+		return ""
+	}
+	return old
+}
+
+// store gives a path to a key or a calculator that the parent has only in memory.
+func (s *Server) store(data []byte) (_ response, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if kind := inputfile.Describe(data); kind != inputfile.Key && kind != inputfile.Wasm && kind != inputfile.Graph && !circomfile.IsArkworksKey(data) {
+		return response{}, &groth16.InputError{Err: inputfile.WrongKind(data, "a proving key or a calculator")} // a witness must not reach the disk
+	}
+	if s.dir == "" {
+		if s.dir, err = os.MkdirTemp("", "provegraph-"); err != nil {
+			return response{}, err
+		}
+	}
+	path := filepath.Join(s.dir, rand.Text())
+	return response{Path: path}, os.WriteFile(path, data, 0o600)
+}
+
+func explain(err error) (fault, message string) {
+	switch reason, message := engine.Explain(err); reason {
+	case api.Reason_REASON_UNSATISFIED:
+		return "witness", message
+	case api.Reason_REASON_BAD_KEY:
+		return "input", message
+	case api.Reason_REASON_BAD_INPUT:
+		e, _ := errors.AsType[*groth16.InputError](err)
+		return "input", e.Error() // with the path, which is the parent's own
+	}
+	return "machine", err.Error()
+}
