@@ -112,6 +112,8 @@ lint:
 	env GOLANGCI_LINT_CACHE=$(CURDIR)/.tools/lint-cache golangci-lint run ./...
 	env tsc --allowJs --checkJs --noEmit --target es2022 --lib es2022,dom,dom.iterable --strict tracing/timeline/page/*.js
 	env tsc --allowJs --checkJs --noEmit --target es2022 --module es2022 --lib es2022,dom,dom.iterable --strict service/internal/front/page/*.js
+	cd clients/node && npm run --silent lint
+	cd clients/python && ruff check && ruff format --check && mypy src
 
 # Two of the crates link the library, and their build script looks for it.
 lint-rust: lib
@@ -128,4 +130,4 @@ tools:
 	.ci/tools
 
 clean:
-	rm -rf bin dist .tools
+	rm -rf bin dist .tools clients/node/dist clients/node/node_modules

@@ -1,0 +1,72 @@
+/** Groth16 proofs of circom circuits, with the calls of snarkjs. */
+import { InputError } from "./errors";
+import { Local, type LocalOptions } from "./local";
+import { Remote, type ServiceOptions } from "./remote";
+import type { Artifact, CallOptions, CircuitSignals, ProofTexts, ProveResult, Source, Transport } from "./types";
+
+export { type Fault, InputError, MachineError, ProvegraphError, WitnessError } from "./errors";
+export type { Artifact, CallOptions, CircuitSignals, Groth16Proof, ProveResult, PublicSignals, SignalValue } from "./types";
+export type { LocalOptions, ServiceOptions };
+
+/** The calls of snarkjs's `groth16`. Where snarkjs takes a logger, they take options, and ignore a logger. */
+export interface Prover {
+  /** Calculates the witness of an input and proves it. */
+  fullProve(input: CircuitSignals, wasm: Artifact, zkey: Artifact, options?: CallOptions): Promise<ProveResult>;
+  /** Proves a witness in the .wtns format. */
+  prove(zkey: Artifact, witness: Artifact, options?: CallOptions): Promise<ProveResult>;
+  /** Reports whether a proof is valid. It rejects only if an argument is malformed or the prover fails. */
+  verify(verificationKey: object, publicSignals: readonly (string | number | bigint)[], proof: object, options?: CallOptions): Promise<boolean>;
+  /** Frees the private process or the connections. A later call starts them again. */
+  close(): Promise<void>;
+}
+
+/** Returns a prover that starts a private `provegraph` process with its first call. */
+export function local(options: LocalOptions = {}): Prover {
+  return proverOf(new Local(options));
+}
+
+/**
+ * Returns a prover that uses a service, at an http, https or unix: URL. The name of a .zkey,
+ * without its directory and extension, selects the service's key and calculator.
+ */
+export function connect(url: string, options: ServiceOptions = {}): Prover {
+  return proverOf(new Remote(url, options));
+}
+
+/** A prover with a private process and the default settings, in place of snarkjs's `groth16`. */
+export const groth16: Prover = local();
+
+function proverOf(transport: Transport): Prover {
+  return {
+    fullProve: async (input, wasm, zkey, options) =>
+      resultOf(await transport.prove(sourceOf(zkey), sourceOf(wasm), Buffer.from(toJSON(input)), options ?? {})),
+    prove: async (zkey, witness, options) => resultOf(await transport.prove(sourceOf(zkey), undefined, sourceOf(witness), options ?? {})),
+    verify: async (key, publicSignals, proof, options) =>
+      transport.verify({ verificationKeyJson: toJSON(key), publicJson: toJSON(publicSignals), proofJson: toJSON(proof) }, options ?? {}),
+    close: () => transport.close(),
+  };
+}
+
+function resultOf(texts: ProofTexts): ProveResult {
+  return { proof: JSON.parse(texts.proofJson), publicSignals: JSON.parse(texts.publicJson) };
+}
+
+function sourceOf(artifact: Artifact): Source {
+  if (typeof artifact === "string" || artifact instanceof Uint8Array) return artifact;
+  const source = artifact?.type === "file" ? artifact.fileName : artifact?.data;
+  if (!source) throw new InputError("a key, calculator or witness must be a path or a Uint8Array");
+  return source;
+}
+
+function toJSON(value: object): string {
+  // The holder has a value from before its toJSON, which turns a Buffer into an object.
+  function replace(this: Record<string, unknown>, name: string, item: unknown): unknown {
+    const original = this[name];
+    if (ArrayBuffer.isView(original)) return Array.from(original as Uint8Array);
+    if (typeof item === "number" && Number.isInteger(item) && !Number.isSafeInteger(item)) {
+      throw new InputError("a number above 2^53 has been rounded: pass it as a bigint or a string");
+    }
+    return typeof item === "bigint" ? item.toString() : item;
+  }
+  return JSON.stringify(value, replace) ?? "null";
+}

@@ -1,0 +1,133 @@
+import { type ChildProcessByStdio, spawn } from "node:child_process";
+import { createHash } from "node:crypto";
+import type { Socket } from "node:net";
+import { resolve } from "node:path";
+import { createInterface } from "node:readline";
+import type { Readable, Writable } from "node:stream";
+
+import { errorOf, type Fault, MachineError } from "./errors";
+import type { CallOptions, ProofTexts, Source, Transport } from "./types";
+
+export interface LocalOptions {
+  /** The program to start. By default it is `provegraph` on the PATH. */
+  command?: string;
+  /** Flags for `provegraph stdio`, such as `["--device", "cuda:1"]`. */
+  args?: readonly string[];
+}
+
+interface Response extends ProofTexts {
+  id: number;
+  valid?: boolean;
+  path: string;
+  fault?: Fault;
+  message: string;
+}
+
+/** One process of `provegraph stdio`. It keeps Node running only while a call waits for it. */
+class Child {
+  readonly ended: Promise<void>;
+  alive = true;
+  private readonly process: ChildProcessByStdio<Writable, Readable, null>;
+  private readonly waiting = new Map<number, (outcome: Response | Error) => void>();
+  private readonly stored = new Map<string, Promise<Response>>();
+  private lastId = 0;
+
+  constructor({ command = "provegraph", args = [] }: LocalOptions) {
+    // Detached, it does not get the terminal's Ctrl-C. It ends with its standard input.
+    this.process = spawn(command, ["stdio", ...args], { stdio: ["pipe", "pipe", "inherit"], detached: true, windowsHide: true });
+    this.process.stdin.on("error", () => undefined); // the exit says more
+    createInterface({ input: this.process.stdout }).on("line", (line) => {
+      const response: Response = JSON.parse(line);
+      this.waiting.get(response.id)?.(response);
+    });
+    this.ended = new Promise((done) => {
+      const end = (error: Error): void => {
+        this.alive = false;
+        this.waiting.forEach((settle) => settle(error));
+        done();
+      };
+      this.process.on("error", (cause) => end(new MachineError(`cannot start ${command}: ${cause.message}`, { cause })));
+      this.process.on("close", (code, signal) =>
+        end(errorOf(code === 2 ? "input" : "machine", `${command} ended with ${signal ?? `exit code ${code}`}: see its standard error`)));
+    });
+    this.keepNodeRunning();
+  }
+
+  call(request: Record<string, string | undefined>, signal?: AbortSignal): Promise<Response> {
+    return new Promise((done, fail) => {
+      signal?.throwIfAborted();
+      if (!this.alive) throw new MachineError("the prover has ended");
+      const id = ++this.lastId;
+      const settle = (outcome: Response | Error): void => {
+        this.waiting.delete(id);
+        signal?.removeEventListener("abort", abort);
+        this.keepNodeRunning();
+        if (outcome instanceof Error) fail(outcome);
+        else if (outcome.fault) fail(errorOf(outcome.fault, outcome.message));
+        else done(outcome);
+      };
+      const abort = (): void => {
+        this.process.stdin.write(JSON.stringify({ id, method: "cancel" }) + "\n");
+        fail(signal?.reason);
+        settle(new Error("cancelled"));
+      };
+      signal?.addEventListener("abort", abort);
+      this.waiting.set(id, settle);
+      this.keepNodeRunning();
+      this.process.stdin.write(JSON.stringify({ id, ...request }) + "\n");
+    });
+  }
+
+  /** Returns a path for a key or a calculator. Contents in memory are sent only once. */
+  async pathOf(source: Source): Promise<string> {
+    if (typeof source === "string") return resolve(source);
+    const digest = createHash("sha256").update(source).digest("hex");
+    const response = this.stored.get(digest) ?? this.call({ method: "store", data: base64(source) });
+    this.stored.set(digest, response);
+    response.catch(() => this.stored.delete(digest));
+    return (await response).path;
+  }
+
+  close(): Promise<void> {
+    this.alive = false;
+    this.keepNodeRunning();
+    this.process.stdin.end();
+    return this.ended;
+  }
+
+  private keepNodeRunning(): void {
+    const action = this.waiting.size > 0 || !this.alive ? "ref" : "unref";
+    for (const handle of [this.process, this.process.stdin as Socket, this.process.stdout as Socket]) handle[action]?.();
+  }
+}
+
+function base64(data: Uint8Array): string {
+  return Buffer.from(data.buffer, data.byteOffset, data.byteLength).toString("base64");
+}
+
+/** Proves in a private process, and starts another if that one ends. */
+export class Local implements Transport {
+  private child?: Child;
+
+  constructor(private readonly options: LocalOptions) {}
+
+  async prove(key: Source, calculator: Source | undefined, input: Source, { signal }: CallOptions): Promise<ProofTexts> {
+    const child = this.running();
+    const content = typeof input === "string" ? { path: resolve(input) } : { data: base64(input) };
+    const paths = { key: await child.pathOf(key), calculator: calculator === undefined ? undefined : await child.pathOf(calculator) };
+    return child.call({ method: "prove", ...paths, ...content }, signal);
+  }
+
+  async verify(texts: ProofTexts & { verificationKeyJson: string }, { signal }: CallOptions): Promise<boolean> {
+    return (await this.running().call({ method: "verify", ...texts }, signal)).valid === true;
+  }
+
+  async close(): Promise<void> {
+    await this.child?.close();
+  }
+
+  private running(): Child {
+    if (!this.child?.alive) this.child = new Child(this.options);
+    return this.child;
+  }
+}

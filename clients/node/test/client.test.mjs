@@ -1,0 +1,138 @@
+// clients_test.go runs this beside the installed package. It sets CIRCUITS, and SERVICE and TOKEN for a service.
+import assert from "node:assert/strict";
+import { Buffer } from "node:buffer";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { copyFileSync, mkdtempSync, readdirSync, readFileSync } from "node:fs";
+import { createServer, request } from "node:http";
+import { createRequire } from "node:module";
+import process from "node:process";
+import { describe, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+
+import { connect, groth16, InputError, local, MachineError, WitnessError } from "provegraph";
+
+const { CIRCUITS, SERVICE, TOKEN: token, MODULES } = process.env;
+const [wasm, zkey, witness] = ["circuit.wasm", "circuit.zkey", "witness.wtns"].map((name) => `${CIRCUITS}/multiplier-bn254/${name}`);
+const json = (path) => JSON.parse(readFileSync(path, "utf8"));
+const key = json(`${CIRCUITS}/multiplier-bn254/verification_key.json`);
+const input = json(`${CIRCUITS}/multiplier-bn254/input.json`);
+const expected = json(`${CIRCUITS}/multiplier-bn254/public.json`);
+const tool = createRequire(`${MODULES}/`);
+
+async function api(method, body) {
+  const headers = { "content-type": "application/json", authorization: `Bearer ${token}` };
+  return (await globalThis.fetch(`${SERVICE}/provegraph.v1.ProverService/${method}`, { method: "POST", headers, body: JSON.stringify(body) })).json();
+}
+
+async function until(condition) {
+  while (!(await condition())) await sleep(20);
+}
+
+for (const [name, prover] of Object.entries({ "a private process": groth16, "a service": connect(SERVICE, { token }) })) {
+  describe(name, () => {
+    test("proves inputs and witnesses, several at once", async () => {
+      const { fullProve, prove, verify } = prover;
+      const results = await Promise.all([
+        fullProve({ ...input, a: BigInt(input.a) }, wasm, zkey), prove(zkey, witness), prove(zkey, { type: "mem", data: readFileSync(witness) }),
+      ]);
+      for (const { proof, publicSignals } of results) {
+        assert.deepEqual(publicSignals, expected);
+        assert.equal(await verify(key, publicSignals, proof), true);
+        assert.equal(await verify(key, publicSignals.map((signal) => BigInt(signal) + 1n), proof), false);
+      }
+    });
+
+    test("says what was at fault", async () => {
+      const wrong = Buffer.from(readFileSync(witness));
+      wrong[wrong.length - 32] ^= 1;
+      await assert.rejects(prover.prove(zkey, wrong), WitnessError);
+      await assert.rejects(prover.fullProve({ ...input, z: 1 }, wasm, zkey), { name: "InputError", fault: "input", message: /"z"/ });
+      await assert.rejects(prover.fullProve({ ...input, a: 2 ** 60 }, wasm, zkey), /rounded/);
+      await assert.rejects(prover.prove("missing.zkey", witness), InputError);
+      await assert.rejects(prover.prove(zkey, "missing.wtns"), InputError);
+      await assert.rejects(prover.prove(zkey, new Uint8Array(3 << 20)), InputError);
+      await assert.rejects(prover.verify({}, expected, {}), InputError);
+    });
+
+    test("is cancelled, and works again after that and after closing", async () => {
+      const controller = new AbortController();
+      const call = prover.fullProve(input, wasm, zkey, { signal: controller.signal });
+      controller.abort();
+      await assert.rejects(call, { name: "AbortError" });
+      await prover.close();
+      assert.deepEqual((await prover.prove(zkey, witness)).publicSignals, expected);
+    });
+  });
+}
+
+test("a key may be in memory, or be replaced on disk", async () => {
+  assert.deepEqual((await groth16.fullProve(input, readFileSync(wasm), new Uint8Array(readFileSync(zkey)))).publicSignals, expected);
+  for (const circuit of ["multiplier-bn254", "nested-bn254"]) {
+    copyFileSync(`${CIRCUITS}/${circuit}/circuit.zkey`, "replaced.zkey");
+    const { publicSignals } = await groth16.prove("replaced.zkey", `${CIRCUITS}/${circuit}/witness.wtns`);
+    assert.deepEqual(publicSignals, json(`${CIRCUITS}/${circuit}/public.json`));
+  }
+});
+
+test("a missing program or service is the machine's fault", async () => {
+  await assert.rejects(local({ command: "./missing" }).prove(zkey, witness), MachineError);
+  await assert.rejects(connect("unix:missing", { retryFor: 100 }).prove(zkey, witness), MachineError);
+  await assert.rejects(connect(SERVICE).prove(zkey, witness), { name: "InputError", message: /token/ });
+});
+
+test("the private process ends with its parent, and leaves no file", async () => {
+  const TMPDIR = mkdtempSync("tmp");
+  const script = `require("provegraph").groth16.prove(require("fs").readFileSync("${zkey}"), "${witness}").then(() => console.log("proved"));`;
+  const env = { ...process.env, TMPDIR };
+  assert.equal(execFileSync(process.execPath, ["-e", script], { env, encoding: "utf8" }), "proved\n");
+  const parent = spawn(process.execPath, ["-e", script + "setInterval(() => {}, 1000)"], { env });
+  await once(parent.stdout, "data");
+  assert.equal(readdirSync(TMPDIR).length, 1);
+  parent.kill("SIGKILL");
+  await once(parent, "close"); // the child shares its standard error
+  assert.deepEqual(readdirSync(TMPDIR), []);
+});
+
+test("a lost answer is retried, and makes no second job", async () => {
+  const seen = new Set();
+  const proxy = createServer((from, to) => {
+    const first = !seen.has(from.url);
+    seen.add(from.url);
+    from.pipe(request(SERVICE + from.url, { method: "POST", headers: from.headers }, (answer) => {
+      if (first) answer.resume().on("end", () => to.destroy());
+      else answer.pipe(to.writeHead(answer.statusCode, answer.headers));
+    }));
+  }).listen(0, "127.0.0.1");
+  await once(proxy, "listening");
+  const before = (await api("Status", {})).results;
+  const prover = connect(`http://127.0.0.1:${proxy.address().port}`, { token });
+  assert.deepEqual((await prover.prove(zkey, witness)).publicSignals, expected);
+  await until(async () => !(await api("Status", {})).unfinished);
+  assert.equal((await api("Status", {})).results, before + 1);
+  await prover.close();
+  proxy.close();
+});
+
+test("an abort cancels the service's job", async () => {
+  const controller = new AbortController();
+  const call = connect(SERVICE, { token }).fullProve(input, "", "endless", { signal: controller.signal });
+  let id;
+  await until(async () => (id = (await api("ListJobs", { key: "endless" })).jobs?.[0].id));
+  controller.abort();
+  await assert.rejects(call, { name: "AbortError" });
+  assert.equal((await api("GetJob", { id })).job.state, "STATE_CANCELLED");
+});
+
+test("Semaphore's own verifier accepts a proof", async () => {
+  const { verifyProof, packGroth16Proof } = tool("@semaphore-protocol/proof");
+  const hash = (value) => BigInt(tool("ethers").keccak256(tool("ethers").toBeHex(value, 32))) >> 8n;
+  const files = `${MODULES}/@zk-kit/semaphore-artifacts/semaphore-20`;
+  const member = { secret: 12345n, merkleProofLength: 20, merkleProofIndex: 77777, merkleProofSiblings: new Uint8Array(20).fill(7) };
+  const { proof, publicSignals } = await groth16.fullProve({ ...member, scope: hash(1), message: hash(2) }, `${files}.wasm`, `${files}.zkey`);
+  const [merkleTreeRoot, nullifier] = publicSignals;
+  const claim = { merkleTreeDepth: 20, merkleTreeRoot, nullifier, scope: "1", message: "2", points: packGroth16Proof(proof) };
+  assert.equal(await verifyProof(claim), true);
+  assert.equal(await verifyProof({ ...claim, message: "3" }), false);
+  await globalThis.curve_bn128.terminate(); // snarkjs's threads
+});

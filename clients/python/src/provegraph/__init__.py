@@ -1,0 +1,140 @@
+"""Groth16 proofs of circom circuits, from a private provegraph process or from a service."""
+
+import json
+import ssl
+import threading
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, SupportsIndex, TypedDict
+
+from ._errors import Cancelled, InputError, MachineError, ProvegraphError, WitnessError
+from ._local import Local
+from ._remote import Remote
+from ._transport import Call, Priority, Source, Transport
+
+__all__ = [
+    "Cancelled",
+    "InputError",
+    "MachineError",
+    "Proof",
+    "ProvegraphError",
+    "Prover",
+    "Result",
+    "WitnessError",
+    "connect",
+    "local",
+]
+
+Signal = SupportsIndex | str | Sequence["Signal"] | Mapping[str, "Signal"]
+
+
+class Proof(TypedDict):
+    """A proof, as in snarkjs's proof.json."""
+
+    pi_a: list[str]
+    pi_b: list[list[str]]
+    pi_c: list[str]
+    protocol: str
+    curve: str
+
+
+class Result(NamedTuple):
+    """A proof and its public signals, which are decimal strings."""
+
+    proof: Proof
+    public_signals: list[str]
+
+
+class Prover:
+    """Makes and verifies proofs. Get one from local() or connect(), and call it from any number of threads.
+
+    A key, calculator or witness is a path, or the file's bytes. A call and its job are cancelled when
+    its `cancel` event is set, its `timeout` in seconds has passed, or a KeyboardInterrupt arrives.
+    `priority` and `idempotency_key` apply to a service's job.
+    """
+
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def full_prove(
+        self,
+        inputs: Mapping[str, Signal],
+        wasm: Source,
+        zkey: Source,
+        *,
+        timeout: float | None = None,
+        cancel: threading.Event | None = None,
+        priority: Priority = "normal",
+        idempotency_key: str | None = None,
+    ) -> Result:
+        """Calculate the witness of an input, and prove it."""
+        call = Call(timeout, cancel, priority, idempotency_key)
+        return Result(*map(json.loads, self._transport.prove(zkey, wasm, _to_json(inputs).encode(), call)))
+
+    def prove(
+        self,
+        zkey: Source,
+        witness: Source,
+        *,
+        timeout: float | None = None,
+        cancel: threading.Event | None = None,
+        priority: Priority = "normal",
+        idempotency_key: str | None = None,
+    ) -> Result:
+        """Prove a witness in the .wtns format."""
+        call = Call(timeout, cancel, priority, idempotency_key)
+        return Result(*map(json.loads, self._transport.prove(zkey, None, witness, call)))
+
+    def verify(
+        self,
+        verification_key: Mapping[str, object],
+        public_signals: Sequence[int | str],
+        proof: Mapping[str, object],
+        *,
+        timeout: float | None = None,
+    ) -> bool:
+        """Report whether a proof is valid. It raises only if an argument is malformed or the prover fails."""
+        texts = {
+            "verificationKeyJson": _to_json(verification_key),
+            "publicJson": _to_json(public_signals),
+            "proofJson": _to_json(proof),
+        }
+        return self._transport.verify(texts, Call(timeout))
+
+    def close(self) -> None:
+        """End the private process, if there is one. A later call starts another."""
+        self._transport.close()
+
+    def __enter__(self) -> "Prover":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def local(*args: str, command: str = "provegraph") -> Prover:
+    """Return a prover that starts a private process with its first call. `args` are flags for `provegraph stdio`."""
+    return Prover(Local([command, "stdio", *args]))
+
+
+def connect(url: str, *, token: str | None = None, tls: ssl.SSLContext | None = None, retry_for: float = 30) -> Prover:
+    """Return a prover that uses a service, at an http, https or unix: URL.
+
+    The name of a .zkey, without its directory and extension, selects the service's key and calculator.
+    A call tries again for `retry_for` seconds while the service is full or out of reach.
+    """
+    return Prover(Remote(url, token, tls, retry_for))
+
+
+def _to_json(value: object) -> str:
+    def convert(item: object) -> object:
+        if isinstance(item, Mapping):
+            return dict(item)
+        if hasattr(item, "tolist"):  # NumPy's arrays and numbers
+            return item.tolist()
+        if isinstance(item, Sequence):
+            return list(item)
+        if isinstance(item, SupportsIndex):
+            return item.__index__()
+        raise InputError(f"a value of type {type(item).__name__} is neither an integer nor a list")
+
+    return json.dumps(value, default=convert)

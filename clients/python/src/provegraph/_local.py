@@ -1,0 +1,165 @@
+"""Proving in a private process of `provegraph stdio`."""
+
+import base64
+import contextlib
+import hashlib
+import itertools
+import json
+import os
+import subprocess
+import threading
+import weakref
+from dataclasses import dataclass, field
+from typing import TypedDict
+
+from ._errors import InputError, MachineError, WitnessError
+from ._transport import Call, Source
+
+
+class _Response(TypedDict, total=False):
+    id: int
+    proofJson: str
+    publicJson: str
+    valid: bool
+    path: str
+    fault: str
+    message: str
+
+
+@dataclass
+class _Pending:
+    done: threading.Event = field(default_factory=threading.Event)
+    response: _Response = field(default_factory=_Response)
+
+
+class _Child:
+    """One process, which ends when its standard input is closed."""
+
+    def __init__(self, command: list[str]) -> None:
+        reading, self._pipe = os.pipe()  # unbuffered, so that a fork has nothing to flush
+        try:
+            # In a session of its own, it does not get the terminal's Ctrl-C.
+            self._process = subprocess.Popen(command, stdin=reading, stdout=subprocess.PIPE, start_new_session=True)
+        except OSError as cause:
+            os.close(self._pipe)
+            raise MachineError(f"cannot start {command[0]}: {cause.strerror}") from cause
+        finally:
+            os.close(reading)
+        self.alive = True
+        self.close_input = weakref.finalize(self, os.close, self._pipe)
+        self._writing = threading.Lock()
+        self._ids = itertools.count(1)
+        self._pending: dict[int, _Pending] = {}
+        self._stored: dict[bytes, str] = {}
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+
+    def _read(self) -> None:
+        assert self._process.stdout is not None
+        with self._process.stdout as lines:
+            for line in lines:
+                response: _Response = json.loads(line)
+                if pending := self._pending.get(response["id"]):
+                    pending.response = response
+                    pending.done.set()
+        self._process.wait()
+        self.alive = False
+
+    def _send(self, request: dict[str, str | int]) -> None:
+        line = memoryview(json.dumps(request).encode() + b"\n")
+        with self._writing, contextlib.suppress(BrokenPipeError):  # the exit code says more
+            try:
+                while line and self.close_input.alive:
+                    line = line[os.write(self._pipe, line) :]
+            except KeyboardInterrupt:
+                self.close_input()  # nothing can follow half of a request
+                raise
+
+    def ask(self, request: dict[str, str], call: Call) -> _Response:
+        number, pending = next(self._ids), _Pending()
+        self._pending[number] = pending
+        try:
+            self._send({"id": number, **request})
+            call.wait(lambda seconds: pending.done.wait(seconds) or not self.alive)
+        except BaseException:
+            self._send({"id": number, "method": "cancel"})
+            raise
+        finally:
+            del self._pending[number]
+        if not pending.done.is_set():
+            code = self._process.returncode
+            raise (InputError if code == 2 else MachineError)(f"the prover ended with {code}: see its standard error")
+        if fault := pending.response.get("fault"):
+            raise {"input": InputError, "witness": WitnessError}.get(fault, MachineError)(pending.response["message"])
+        return pending.response
+
+    def path_of(self, source: Source, call: Call) -> str:
+        """Return a path for a key or a calculator. Bytes are sent only once."""
+        if not isinstance(source, bytes):
+            return os.path.abspath(source)
+        digest = hashlib.sha256(source).digest()
+        if digest not in self._stored:
+            path = self.ask({"method": "store", "data": base64.b64encode(source).decode()}, call)["path"]
+            self._stored.setdefault(digest, path)
+        return self._stored[digest]
+
+    def close(self) -> None:
+        with self._writing:
+            self.close_input()
+        self._reader.join()
+
+
+class Local:
+    """Proves in a private process, and starts another if that one ends."""
+
+    def __init__(self, command: list[str]) -> None:
+        self._command = command
+        self._lock = threading.Lock()
+        self._child: _Child | None = None
+        _instances.add(self)
+
+    def _running(self) -> _Child:
+        with self._lock:
+            if self._child is None or not (self._child.alive and self._child.close_input.alive):
+                self._child = _Child(self._command)
+                weakref.finalize(self, self._child.close_input)
+            return self._child
+
+    def prove(self, key: Source, calculator: Source | None, source: Source, call: Call) -> tuple[str, str]:
+        child = self._running()
+        request = {"method": "prove", "key": child.path_of(key, call)}
+        if calculator is not None:
+            request["calculator"] = child.path_of(calculator, call)
+        if isinstance(source, bytes):
+            request["data"] = base64.b64encode(source).decode()
+        else:
+            request["path"] = os.path.abspath(source)
+        response = child.ask(request, call)
+        return response["proofJson"], response["publicJson"]
+
+    def verify(self, texts: dict[str, str], call: Call) -> bool:
+        return self._running().ask({"method": "verify", **texts}, call).get("valid", False)
+
+    def close(self) -> None:
+        with self._lock:
+            child, self._child = self._child, None
+        if child is not None:
+            child.close()
+
+    def disown(self) -> None:
+        """After a fork, let go of the parent's process, which must end with the parent alone."""
+        if self._child is not None:
+            self._child.close_input()
+        self._lock, self._child = threading.Lock(), None
+
+
+_instances: weakref.WeakSet[Local] = weakref.WeakSet()
+
+
+def _disown_all() -> None:
+    for instance in _instances:
+        instance.disown()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_disown_all)

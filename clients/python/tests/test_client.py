@@ -1,0 +1,132 @@
+"""clients_test.go runs this with the installed package. It sets CIRCUITS, and SERVICE and TOKEN for a service."""
+
+import http.server
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import unittest
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import provegraph
+
+SERVICE, TOKEN = os.environ["SERVICE"], os.environ["TOKEN"]
+CIRCUIT = Path(os.environ["CIRCUITS"]) / "multiplier-bn254"
+WASM, ZKEY, WITNESS = CIRCUIT / "circuit.wasm", CIRCUIT / "circuit.zkey", CIRCUIT / "witness.wtns"
+KEY, INPUT, EXPECTED = (
+    json.loads((CIRCUIT / f"{n}.json").read_text()) for n in ("verification_key", "input", "public")
+)
+
+
+def api(method, **body):
+    headers = {"Content-Type": "application/json", "Authorization": f"Bearer {TOKEN}"}
+    url = f"{SERVICE}/provegraph.v1.ProverService/{method}"
+    with urllib.request.urlopen(urllib.request.Request(url, json.dumps(body).encode(), headers)) as response:
+        return json.load(response)
+
+
+class Calls:
+    def test_proves_inputs_and_witnesses_from_several_threads(self):
+        with ThreadPoolExecutor() as pool:
+            calls = [
+                pool.submit(self.prover.full_prove, {**INPUT, "a": int(INPUT["a"])}, WASM, ZKEY),
+                pool.submit(self.prover.prove, str(ZKEY), WITNESS),
+                pool.submit(self.prover.prove, ZKEY, WITNESS.read_bytes()),
+            ]
+        for proof, signals in (call.result() for call in calls):
+            self.assertEqual(signals, EXPECTED)
+            self.assertTrue(self.prover.verify(KEY, signals, proof))
+            self.assertFalse(self.prover.verify(KEY, [int(s) + 1 for s in signals], proof))
+
+    def test_says_what_was_at_fault(self):
+        wrong = bytearray(WITNESS.read_bytes())
+        wrong[-32] ^= 1
+        self.assertRaises(provegraph.WitnessError, self.prover.prove, ZKEY, bytes(wrong))
+        self.assertRaisesRegex(provegraph.InputError, '"z"', self.prover.full_prove, {**INPUT, "z": 1}, WASM, ZKEY)
+        self.assertRaises(provegraph.InputError, self.prover.prove, "missing.zkey", WITNESS)
+        self.assertRaises(provegraph.InputError, self.prover.prove, ZKEY, "missing.wtns")
+        self.assertRaises(provegraph.InputError, self.prover.prove, ZKEY, bytes(3 << 20))
+        self.assertRaises(provegraph.InputError, self.prover.verify, {}, EXPECTED, {})
+
+    def test_works_again_after_a_cancellation_and_after_closing(self):
+        cancel = threading.Event()
+        cancel.set()
+        self.assertRaises(provegraph.Cancelled, self.prover.prove, ZKEY, WITNESS, cancel=cancel)
+        self.prover.close()
+        self.assertEqual(self.prover.prove(ZKEY, WITNESS).public_signals, EXPECTED)
+
+
+class PrivateProcess(Calls, unittest.TestCase):
+    def setUp(self):
+        self.prover = provegraph.local()
+        self.addCleanup(self.prover.close)
+
+    def test_takes_a_key_in_memory(self):
+        self.assertEqual(self.prover.full_prove(INPUT, WASM.read_bytes(), ZKEY.read_bytes()).public_signals, EXPECTED)
+
+    def test_a_missing_program_is_the_machines_fault(self):
+        self.assertRaises(provegraph.MachineError, provegraph.local(command="./missing").prove, ZKEY, WITNESS)
+
+    def test_ends_with_its_parent_and_leaves_no_file(self):
+        script = f"""if True:
+            import os, provegraph, sys
+            prover = provegraph.local()
+            prover.prove(open("{ZKEY}", "rb").read(), "{WITNESS}")
+            if os.fork() == 0:
+                os.close(2)
+            else:
+                print("proved", flush=True)
+            sys.stdin.read()"""
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        with (
+            tempfile.TemporaryDirectory() as directory,
+            subprocess.Popen(
+                [sys.executable, "-c", script], env={**os.environ, "TMPDIR": directory}, **pipes
+            ) as parent,
+        ):
+            self.assertEqual(parent.stdout.readline(), b"proved\n")
+            self.assertEqual(len(os.listdir(directory)), 1)
+            parent.kill()
+            parent.stderr.read()  # which the prover shares, and the fork does not
+            self.assertEqual(os.listdir(directory), [])
+
+
+class Service(Calls, unittest.TestCase):
+    def setUp(self):
+        self.prover = provegraph.connect(SERVICE, token=TOKEN)
+
+    def test_needs_the_service_and_its_token(self):
+        absent = provegraph.connect("unix:missing", retry_for=0.1)
+        self.assertRaises(provegraph.MachineError, absent.prove, ZKEY, WITNESS)
+        self.assertRaisesRegex(provegraph.InputError, "token", provegraph.connect(SERVICE).prove, ZKEY, WITNESS)
+
+    def test_cancelling_ends_the_job(self):
+        cancel = threading.Event()
+        with ThreadPoolExecutor() as pool:
+            call = pool.submit(self.prover.full_prove, INPUT, "", "endless", cancel=cancel)
+            while not (jobs := api("ListJobs", key="endless").get("jobs")):
+                time.sleep(0.02)
+            cancel.set()
+        self.assertIsInstance(call.exception(), provegraph.Cancelled)
+        self.assertEqual(api("GetJob", id=jobs[0]["id"])["job"]["state"], "STATE_CANCELLED")
+
+    def test_retries_under_one_idempotency_key(self):
+        keys = []
+
+        class Unavailable(http.server.BaseHTTPRequestHandler):
+            def do_POST(self):
+                first = self.rfile.read(int(self.rfile.readline(), 16))
+                keys.append(json.loads(first[5:])["request"]["idempotencyKey"])
+                self.send_error(503 if len(keys) < 3 else 404)
+
+        with http.server.HTTPServer(("127.0.0.1", 0), Unavailable) as server:
+            threading.Thread(target=server.serve_forever, daemon=True).start()
+            prover = provegraph.connect(f"http://127.0.0.1:{server.server_port}")
+            self.assertRaisesRegex(provegraph.InputError, "404", prover.prove, ZKEY, WITNESS)
+            server.shutdown()
+        self.assertEqual(keys, [keys[0]] * 3)
