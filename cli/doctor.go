@@ -172,7 +172,7 @@ func (d *doctor) checkCard(backend *gpu.Backend, device string) {
 	info := card.Info()
 	d.line("ok", device, fmt.Sprintf("%s, compute capability %d.%d, %s of %s free", info.Name, info.Major, info.Minor, units.Bytes(free), units.Bytes(total)))
 	if free < total/2 {
-		d.line("note", device, "most of its memory is in use, so a prover would have a small arena")
+		d.line("note", device, "most of its memory is in use, so a prover would have little VRAM")
 		d.advise(remedyFullCard)
 	}
 

@@ -29,12 +29,12 @@ import (
 func TestTheManualsCommandsRun(t *testing.T) {
 	collector := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	defer collector.Close()
-	here := strings.NewReplacer("--log-size 20", "--log-size 6", "--scale 1/8", "--scale 1/262144 --partitions 1 --proofs 2",
+	here := strings.NewReplacer("--log-size 20", "--log-size 6", "--time 3m", "--time 1s", "--scale 1/8", "--scale 1/262144 --partitions 1 --proofs 2",
 		"http://localhost:4318", collector.URL)
 	block, command := regexp.MustCompile("(?s)```sh\n(.*?)```"), regexp.MustCompile(`(?m)^(?:(\w+)=(\S+) )?(?:bin/)?provegraph ([^#\n]*)`)
 
 	for page, prepare := range map[string]func(*testing.T){
-		"README.md": circomFiles, "docs/circom.md": circomFiles, "docs/tracing.md": traceFiles,
+		"README.md": circomFiles, "docs/circom.md": circomFiles, "docs/tracing.md": traceFiles, "docs/tutorial.md": tutorialFiles, "docs/faster.md": circomFiles,
 		"docs/gnark.md": gnarkFiles, "docs/supraseal.md": func(*testing.T) {}, "docs/filecoin.md": func(*testing.T) {}, "docs/install.md": twoCards,
 	} {
 		t.Run(page, func(t *testing.T) {
@@ -114,9 +114,18 @@ func circomFiles(t *testing.T) {
 	require.NoError(t, os.CopyFS(".", os.DirFS(c.Path("."))))
 	input, manual := read(t, "input.json"), read(t, filepath.Join(fixture.Root(), "docs", "circom.md"))
 	writeFiles(t, map[string][]byte{
-		"alice.json": input, "bob.json": input, "witnesses/a.wtns": read(t, c.Witness()),
+		"inputs/a.json": input, "alice.json": input, "bob.json": input, "witnesses/a.wtns": read(t, c.Witness()),
 		"calculator.yaml":     regexp.MustCompile("(?s)```yaml\n(.*?)```").FindSubmatch(manual)[1],
 		"circuit_cpp/circuit": []byte("#!/bin/sh\ncp witness.wtns \"$2\"\n"),
+	})
+}
+
+func tutorialFiles(t *testing.T) {
+	circomFiles(t)
+	page := read(t, filepath.Join(fixture.Root(), "docs", "tutorial.md"))
+	assert.Contains(t, string(page), string(read(t, filepath.Join(fixture.Root(), "examples", "audit", "main.go"))))
+	writeFiles(t, map[string][]byte{
+		"circuit_js/circuit.wasm": read(t, "circuit.wasm"), "prover.yaml": regexp.MustCompile("(?s)```yaml\n(.*?)```").FindSubmatch(page)[1],
 	})
 }
 

@@ -7,6 +7,9 @@
 // do there. Without [WithVerifyingKey] the proof is unchecked: the solver has
 // found the witness good, but nothing catches a damaged key or a faulty card.
 //
+// The package compiles each constraint system once, and solves witnesses with the
+// result. A system that it cannot compile is left to gnark's solver.
+//
 // # Life cycle
 //
 // [Prove] starts the device on first use, and keeps each key on it until the

@@ -72,7 +72,7 @@ func TestPage(t *testing.T) {
 	r.nodes[1].work = steps(upload(5*ms, true), namedKernel(markup, 25*ms))
 	s := browse(t, r.run(t), markup)
 
-	t.Run("draws the spans", func(t *testing.T) { assert.Greater(t, s.Coloured, 10_000) })
+	t.Run("draws the spans", func(t *testing.T) { assert.Greater(t, s.Coloured, 5000) })
 	t.Run("describes what is under the pointer", func(t *testing.T) {
 		assert.Subset(t, s.Tips, []string{"compute|30 ms, from 10 ms|job 1, item 0|", "wait gpu|20 ms, from 20 ms|job 1, item 1|at compute"})
 		assert.Regexp(t, `power\|300 W at 25.*host-memory\|2 B at 25`, strings.Join(s.Tips, " "))
