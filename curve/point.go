@@ -48,6 +48,12 @@ func (p Point) Add(q Point) Point {
 	if p.curve != q.curve || p.group != q.group {
 		panic(fmt.Sprintf("curve: adding a point of %v on %v to one of %v on %v", q.group, q.curve, p.group, p.curve))
 	}
+	switch {
+	case p.IsInfinity():
+		return q
+	case q.IsInfinity():
+		return p
+	}
 	return p.curve.point(p.group, p.curve.group(p.group).Add(p.Bytes(), q.Bytes()))
 }
 

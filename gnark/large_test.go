@@ -6,9 +6,10 @@ import (
 	"math/big"
 	"os"
 	"slices"
-	"strings"
 	"testing"
 	"time"
+
+	"github.com/provegraph/provegraph/tracing/schema"
 
 	secp "github.com/consensys/gnark-crypto/ecc/secp256k1/ecdsa"
 	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
@@ -203,11 +204,14 @@ func BenchmarkGadgets(b *testing.B) {
 	b.Run("verifier", compare(verifierGadget))
 }
 
-// busyShare returns the share of the time in which some stage computes on the device, from the first that does to the last.
+// busyShare returns the share of the time in which a card runs kernels, from its first to its last.
 func busyShare(spans []sdktrace.ReadOnlySpan) float64 {
 	spans = slices.DeleteFunc(spans, func(s sdktrace.ReadOnlySpan) bool {
-		return !slices.Contains([]string{"ntt", "h-msm", "split-msm", "tail-msm"}, strings.TrimPrefix(s.Name(), "commit-"))
+		return !slices.Contains(s.Attributes(), schema.Kind.String(schema.KindKernel))
 	})
+	if len(spans) == 0 {
+		return 0
+	}
 	slices.SortFunc(spans, func(x, y sdktrace.ReadOnlySpan) int { return x.StartTime().Compare(y.StartTime()) })
 	idle, end := time.Duration(0), spans[0].StartTime()
 	for _, s := range spans {

@@ -77,7 +77,7 @@ func (s *sorted) tails(ctx context.Context, run msm, split *Split, queries []Que
 // lacksB1 reports whether B1 has been left out, although the proof's A is infinity before it is blinded.
 func (s *sorted) lacksB1(split *Split, tails Sums) bool {
 	tail, finished := tails[A]
-	return s.shortcuts.NoB1 && finished && s.key.key.Alpha1.Add(split.Ones[A]).Add(tail).IsInfinity()
+	return s.shortcuts.NoB1 && finished && s.key.key.Alpha1.Add(split.Ones[A]) == tail.Neg()
 }
 
 // TailOnCPU is [Key.TailOnCPU] for a split that a [Slot] has made.

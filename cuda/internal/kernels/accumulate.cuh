@@ -73,22 +73,29 @@ KERNEL(accumulate, GROUP_THREADS, GROUP_BLOCKS)(Sum *buckets, Sum *partials, u32
   *(partial ? partials + t : buckets + bucket) = sum;
 }
 
+// The runs whose partials belong to a bucket that is not empty.
+struct Partials {
+  u32 first, length;
+  INLINE Partials(const u32 *ends, u32 bucket, u32 run)
+      : first(bucket_start(ends, bucket) / run + 1), length((ends[bucket] - 1) / run + 1 - first) {}
+};
+
 // One level of a tree over each bucket's partials, which belong to consecutive
 // ones of accumulate's `threads`. With step = 1, 4, 16, ..., it adds partials
 // that are `step` apart; the level that covers all of a bucket's adds them to it.
 //
 // A thread looks at one in every `step` partials, and works for the node just
 // below that. Every fourth node has work, so a block takes every fourth: along
-// a long bucket, its warps are then either full or idle.
+// a long bucket, its warps are then either full or idle. Lists of up to
+// `merged` partials have been added already.
 KERNEL(merge, GROUP_THREADS)(Sum *buckets, Sum *partials, const u32 *partial_buckets, const u32 *ends,
-                             u32 bucket_count, u32 threads, u32 step, u32 least_run) {
+                             u32 bucket_count, u32 threads, u32 step, u32 least_run, u32 merged) {
   const u32 node = (blockIdx.x / MERGE_RADIX * GROUP_THREADS + threadIdx.x) * MERGE_RADIX + blockIdx.x % MERGE_RADIX;
   const u32 bucket = (u64)node * step < threads ? partial_buckets[node * step] : NONE;
   if (bucket == NONE) return;
-  const u32 run = run_length(ends[bucket_count - 1], threads, least_run);
-  const u32 first = bucket_start(ends, bucket) / run + 1, length = (ends[bucket] - 1) / run + 1 - first;
+  const auto [first, length] = Partials(ends, bucket, run_length(ends[bucket_count - 1], threads, least_run));
   const u32 rank = (node * step - first) / step, t = first + rank * step;
-  if ((step > 1 && length <= step) || rank % MERGE_RADIX) return;
+  if (length <= merged || (step > 1 && length <= step) || rank % MERGE_RADIX) return;
 
   const u32 siblings = min((first + length - t + step - 1) / step, MERGE_RADIX);
   const bool root = length <= MERGE_RADIX * step;

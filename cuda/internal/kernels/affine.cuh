@@ -161,6 +161,20 @@ KERNEL(accumulate_affine, GROUP_THREADS, GROUP_BLOCKS)(Sum *buckets, Sum *partia
   }
 }
 
+// Adds a bucket's partials to it if they are few, as nearly all are, and leaves longer lists to `merge`.
+// The work fills its warps best with a thread for each bucket or for each run, whichever are fewer.
+KERNEL(merge_few, GROUP_THREADS, GROUP_BLOCKS)(Sum *buckets, const Sum *partials, const u32 *partial_buckets, const u32 *ends,
+                                               u32 bucket_count, u32 runs, u32 least_run, u32 most) {
+  const u32 t = thread_index(), by_bucket = bucket_count < runs;
+  const u32 bucket = t >= min(bucket_count, runs) ? NONE : by_bucket ? t : partial_buckets[t];
+  if (bucket == NONE || bucket_start(ends, bucket) == ends[bucket]) return;
+  const Partials list(ends, bucket, run_length(ends[bucket_count - 1], runs, least_run));
+  if (list.length == 0 || list.length > most || (!by_bucket && t != list.first)) return;
+  Sum sum = buckets[bucket];
+  ROLLED for (u32 i = 0; i < list.length; i++) sum.add(Point{partials[list.first + i].x, partials[list.first + i].y});
+  buckets[bucket] = sum;
+}
+
 // Brings the buckets that `merge` has added to back to zz = zzz = 1, with one inversion a
 // thread. The running products wait in the partials, which are spent.
 KERNEL(flatten, GROUP_THREADS)(Sum *buckets, Sum *partials, const u32 *partial_buckets, u32 runs) {

@@ -89,9 +89,9 @@ func (w *worker) callOnce(i int) error {
 func (w *worker) call(o *op) (err error) {
 	w.inputs = slices.Grow(w.inputs[:0], int(o.count))[:o.count]
 	h, in, out := &w.bound[o.which], w.inputs, w.Wires[o.out:][:o.extra]
-	if len(in) < leastParallel {
+	if len(in) < leastSpread {
 		w.evaluateAll(in, o.first)
-	} else if err := w.spread(w, len(in), 2*len(in), func(w *worker, lo, hi int) error {
+	} else if err := w.spread(len(in), 2*len(in), func(w *worker, lo, hi int) error {
 		w.evaluateAll(in[lo:hi], o.first+uint32(lo))
 		return nil
 	}); err != nil {

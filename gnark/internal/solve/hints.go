@@ -128,7 +128,7 @@ func count(w *worker, in, out []scalar) bool {
 	}
 	found := make([]int32, len(rows)/width-len(out))
 	defer clear(found)
-	if w.spread(w, len(found), 2*len(found), func(_ *worker, lo, hi int) error {
+	if w.spread(len(found), 2*len(found), func(_ *worker, lo, hi int) error {
 		for i := lo; i < hi; i++ {
 			found[i] = *find(len(out) + i)
 		}

@@ -36,6 +36,8 @@ type Program struct {
 	hints        []hint
 	tables       [][]uint32 // the sum of each entry of each lookup table
 	mostInputs   int        // of any hint
+
+	idleWorkers sync.Pool
 }
 
 // A term is a coefficient times a wire or a temporary.

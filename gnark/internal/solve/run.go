@@ -7,10 +7,8 @@ import (
 	"runtime"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/consensys/gnark/constraint/solver"
-	"github.com/sourcegraph/conc"
 
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 )
@@ -47,11 +45,11 @@ func (e *HintError) Error() string { return "hint " + e.Name + " failed" }
 type run struct {
 	*Program
 	Job
-	ctx     context.Context
-	temps   []scalar
-	bound   []boundHint
-	workers []*worker
-	alone   sync.Mutex // held by a hint that gnark's solver would run by itself
+	ctx   context.Context
+	temps []scalar
+	bound []boundHint
+	team
+	alone sync.Mutex // held by a hint that gnark's solver would run by itself
 
 	// A hint is called only once, even if a failure makes the run go through its ops again.
 	called   []bool
@@ -64,10 +62,9 @@ type run struct {
 func (p *Program) Run(ctx context.Context, job Job) (slow []string, err error) {
 	r := &run{Program: p, Job: job, ctx: ctx, temps: make([]scalar, p.temps), called: make([]bool, len(p.ops)), failures: map[int]error{}}
 	r.bindHints()
-	for range max(min(job.Config.NbTasks, runtime.GOMAXPROCS(0)), 1) {
-		r.workers = append(r.workers, &worker{run: r})
-	}
-	defer r.wipe()
+	r.hire(max(min(job.Config.NbTasks, runtime.GOMAXPROCS(0)), 1))
+	defer clear(r.temps)
+	defer r.dismiss()
 	job.Wires[0] = scalar{1}
 	p.field.FromMontgomeryVector(job.Wires[1:][:len(job.Inputs)], job.Inputs)
 
@@ -89,54 +86,12 @@ func (p *Program) Run(ctx context.Context, job Job) (slow []string, err error) {
 	return r.slowHints(), err
 }
 
-func (r *run) wipe() {
-	clear(r.temps)
-	for _, w := range r.workers {
-		w.wipe()
-	}
-}
-
-// A goroutine is worth starting for this many terms, and takes this many at a time.
-const leastParallel, grain = 1 << 14, 1 << 13
-
 func (r *run) take(first int, s step) error {
-	return r.spread(r.workers[0], s.end-first, s.cost, func(w *worker, lo, hi int) error { return w.do(first+lo, first+hi) })
-}
-
-// spread calls work on ranges that make up [0, n), and cost so much in all. A worker that is one
-// of several gets no help.
-func (r *run) spread(own *worker, n, cost int, work func(w *worker, lo, hi int) error) error {
-	each, helpers := max(n*grain/max(cost, 1), 1), min(len(r.workers), cost/leastParallel, n)
-	var next atomic.Int64
-	loop := func(w *worker) error {
-		for lo := int(next.Add(int64(each))) - each; lo < n; lo = int(next.Add(int64(each))) - each {
-			err := r.ctx.Err()
-			if err == nil {
-				err = work(w, lo, min(lo+each, n))
-			}
-			if err != nil {
-				next.Store(int64(n))
-				return err
-			}
-		}
-		return nil
+	own := r.workers[0]
+	if s.cost < leastSpread { // as most are, so it spares them a closure
+		return cmp.Or(r.ctx.Err(), own.do(first, s.end))
 	}
-	if helpers < 2 || own.inTeam {
-		return loop(own)
-	}
-	var team conc.WaitGroup
-	errs := make([]error, helpers)
-	for i, w := range r.workers[:helpers] {
-		if w.inTeam = true; i > 0 {
-			team.Go(func() { errs[i] = loop(w) })
-		}
-	}
-	errs[0] = loop(own)
-	team.Wait()
-	for _, w := range r.workers {
-		w.inTeam = false
-	}
-	return cmp.Or(errs...)
+	return own.spread(s.end-first, s.cost, func(w *worker, lo, hi int) error { return w.do(first+lo, first+hi) })
 }
 
 // findFirstFailure goes through the ops again in the order of gnark's solver, so as to fail where that

@@ -3,12 +3,14 @@ package solve
 import (
 	"math/bits"
 	"slices"
+	"sync/atomic"
 )
 
 // A worker runs ops on one goroutine. Its fields keep the operands of products off the stack.
 type worker struct {
 	*run
-	inTeam bool
+	offer atomic.Pointer[task] // that others may help with
+	awake atomic.Bool
 
 	a, b, c, product scalar
 	divisions        []division
@@ -23,6 +25,7 @@ type division struct {
 
 func (w *worker) wipe() {
 	clear(w.divisions[:cap(w.divisions)])
+	w.divisions = w.divisions[:0]
 	w.scratch.wipe()
 	w.a, w.b, w.c, w.product = scalar{}, scalar{}, scalar{}, scalar{}
 }

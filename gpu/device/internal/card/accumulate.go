@@ -8,6 +8,9 @@ import (
 
 const mergeRadix = 4 // as in accumulate.cuh
 
+// fewPartials is how many of the affine kernel's partials one thread adds to their bucket.
+const fewPartials = 8
+
 // The fewest entries in a run. Each step of an affine one costs an inversion, and a partial costs more.
 const leastRun, leastAffineRun = 4, 16
 
@@ -47,10 +50,16 @@ func (m *msm) accumulate(ctx context.Context, b batch, from side, fresh, last bo
 			u(points), u(stride), u(first), u(count), flag(fresh), least)
 	})
 	l.kernel(ctx, l.main, "merge "+q.Name, func() {
+		merged := 0
+		if m.affineRuns > 0 {
+			merged = fewPartials
+			l.main.Launch(g.mergeFew, cuda.Cover(min(m.bucketCount(), runs), groupThreads),
+				u(m.buckets), u(m.partials), u(from.owners), u(ends), buckets, u(runs), least, u(merged))
+		}
 		for step := 1; step < runs; step *= mergeRadix {
 			nodes := cuda.Cover((runs+mergeRadix*step-1)/(mergeRadix*step), groupThreads)
 			nodes.Blocks *= mergeRadix
-			l.main.Launch(g.merge, nodes, u(m.buckets), u(m.partials), u(from.owners), u(ends), buckets, u(runs), u(step), least)
+			l.main.Launch(g.merge, nodes, u(m.buckets), u(m.partials), u(from.owners), u(ends), buckets, u(runs), u(step), least, u(merged))
 		}
 		if m.affineRuns > 0 && !last {
 			l.main.Launch(g.flatten, cuda.Grid{Blocks: g.affineWave, Threads: groupThreads}, u(m.buckets), u(m.partials), u(from.owners), u(runs))

@@ -41,7 +41,7 @@ type Kernels struct {
 
 type groupKernels struct {
 	accumulate, merge, fold, collect, fromLogs, shift, normalize *cuda.Kernel
-	planSteps, accumulateAffine, flatten                         *cuda.Kernel
+	planSteps, accumulateAffine, mergeFew, flatten               *cuda.Kernel
 	// wave is how many blocks of accumulate run at once, and affineWave of accumulate_affine.
 	wave, affineWave int
 }
@@ -116,7 +116,7 @@ func (c *Card) findGroup(unit string, g *groupKernels) error {
 	err := c.find(unit, map[string]**cuda.Kernel{
 		"accumulate": &g.accumulate, "merge": &g.merge, "fold": &g.fold, "collect": &g.collect,
 		"from_logs": &g.fromLogs, "shift": &g.shift, "normalize": &g.normalize,
-		"plan_steps": &g.planSteps, "accumulate_affine": &g.accumulateAffine, "flatten": &g.flatten,
+		"plan_steps": &g.planSteps, "accumulate_affine": &g.accumulateAffine, "merge_few": &g.mergeFew, "flatten": &g.flatten,
 	})
 	if err == nil {
 		g.affineWave, err = g.accumulateAffine.ResidentBlocks(groupThreads)

@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	ringSlots    = 3
-	maxSlotBytes = 8 << 20
+	ringSlots = 3
+	// A slot is large, because waking the goroutines that fill it takes as long as copying several MiB.
+	maxSlotBytes = 32 << 20
 	// turnBytes is how much one caller copies before another may have a turn.
 	turnBytes = 256 << 20
 )
@@ -30,7 +31,7 @@ type Copier struct {
 // NewCopier makes a copier, with a pinned ring in proportion to its staging area.
 func (c *Card) NewCopier(staging Region) (*Copier, error) {
 	cp := &Copier{staging: staging}
-	if err := cp.open(c, []bool{true}, ringSlots, ringSlots*min(staging.Size/32, maxSlotBytes)); err != nil {
+	if err := cp.open(c, []bool{true}, ringSlots, ringSlots*min(staging.Size/8, maxSlotBytes)); err != nil {
 		return nil, err
 	}
 	cp.stream = cp.streams[0]
