@@ -36,6 +36,9 @@ proof, with the key loaded beforehand. "bench inputs" times a circuit of your ow
 		if o.Curve, err = groth16.ParseCurve(*curve); err != nil {
 			return badInput(err)
 		}
+		if o.Jobs > 1 && o.LogSize >= 0 {
+			settings.keySize = 1 << o.LogSize
+		}
 		return a.measure(cmd.Context(), settings, *trace, false, *format, func(ctx context.Context, s bench.Setting, _ *tracing.Session) (report, error) {
 			return bench.Circuit(ctx, s, o)
 		})

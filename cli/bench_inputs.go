@@ -29,10 +29,15 @@ are used in turn, and no proof is written.`,
 	cmd.Flags().StringVar(&o.ServiceDir, "service", "", "also time the inputs through a service, with its queue under this `directory`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		o.Key, o.KeyPath = circom.Family{Calculator: flags.Options}.Key(args[0]), args[0]
+		defer func() { _ = o.Key.Close() }()
+		var err error
+		if o.Opened, err = o.Key.Open(cmd.Context()); err != nil {
+			return err
+		}
+		settings.keySize = sizeOf(o.Opened)
 		files, _ := listInputs(args[1:], inputExtension(family.Input{Calculator: family.Calculator{Path: *program + *native}})) // its error comes again
 		a.alsoRead = slices.Concat(a.alsoRead, args, files)
 		return a.measure(cmd.Context(), settings, *trace, false, *format, func(ctx context.Context, s bench.Setting, _ *tracing.Session) (report, error) {
-			defer func() { _ = o.Key.Close() }()
 			topology, err := s.Config.Topology(nil)
 			if err != nil {
 				return nil, err

@@ -129,6 +129,8 @@ func (p *proving) onDevice(ctx context.Context, key *groth16.ProvingKey, proofs 
 	options := []pipelines.Option{pipelines.WithLogger(newLogger(p.log)), pipelines.WithExpectedProofs(proofs)}
 	if proofs == 1 {
 		options = append(options, pipelines.WithOneShot(key))
+	} else {
+		p.config = forManyProofs(p.config, sizeOf(key))
 	}
 	start := time.Now()
 	g, err := family.Start(p.config, p.session.Provider(), options...)

@@ -15,7 +15,7 @@ import (
 // Another module cannot import internal packages, so this shows that the public
 // API is enough.
 func TestPluginsWorkFromAnotherModule(t *testing.T) {
-	for example, use := range map[string]string{"hmsm": "h-msm/buckets", "rangecheck": "range-check", "replace": "ntt/host"} {
+	for example, use := range map[string]string{"audit": "audit", "hmsm": "h-msm/buckets", "rangecheck": "range-check", "replace": "ntt/host"} {
 		t.Run(example, func(t *testing.T) {
 			dir := t.TempDir()
 			run := func(program string, args ...string) string {

@@ -21,11 +21,14 @@ const (
 // BatchSize returns the most proofs of such a key that are worth making together. It
 // is 1 for a large key, and on the CPU. [Key.BatchSize] may be smaller.
 func (b *Backend) BatchSize(key *groth16.ProvingKey) int {
-	if size := batchScalars / max(key.Variables, key.Domain.Size()); size >= minBatch && b.OnCard() {
-		return min(size, maxBatch)
+	if size := max(key.Variables, key.Domain.Size()); b.OnCard() && IsSmall(size) {
+		return min(batchScalars/size, maxBatch)
 	}
 	return 1
 }
+
+// IsSmall reports whether a card proves a key in batches, given the larger of its counts of rows and variables.
+func IsSmall(size int) bool { return batchScalars/max(size, 1) >= minBatch }
 
 // BatchSize returns the most items that a [Batch] of the key may have.
 func (k *Key) BatchSize() int { return k.batchSize }

@@ -127,7 +127,10 @@ func TestRandomCircuits(t *testing.T) {
 		seeds = 150
 	}
 	var all tally
-	for seed := uint64(2); seed < 2+seeds; seed++ {
+	for seed := uint64(2); seed < 152; seed++ {
+		if seed >= 2+seeds && seed != 37 { // in which tracing gives up on a call between two of its arguments
+			continue
+		}
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			g, c := &generator{Rand: rand.New(rand.NewPCG(seed, 14))}, curve.All()[seed%2]
 			wasm := fixture.Circom(t, g.circuit(), "--O0", "--prime", primes[c])

@@ -118,6 +118,7 @@ func (t *trace) traceArm(f *frame, a *arm, join uint32) {
 	a.changes = slices.CompactFunc(a.changes, func(x, y change) bool { return x.address == y.address })
 	copy(f.registers, registers)
 	m.setWord(lowered.StackPointer, top)
+	m.dropArguments(top)
 	t.journal.changes, t.journal.arm, m.watch = t.journal.changes[:t.journal.arm], outerArm, watch
 }
 

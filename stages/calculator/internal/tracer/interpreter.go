@@ -129,6 +129,7 @@ func (m *interpreter) call(index, a, b, c uint32) (uint32, flow) {
 	}
 	if f.code.Role >= lowered.Template {
 		m.pop(top, f.code.FrameSize)
+		m.dropArguments(top + f.code.FrameSize)
 	}
 	m.used = used
 	m.depth--

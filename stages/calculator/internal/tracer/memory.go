@@ -109,3 +109,10 @@ func (m *memory) pop(address, size uint32) {
 		frame[i].Small = number.Garbage
 	}
 }
+
+// dropArguments frees what a caller has written above its frame, for a call that it never came to make.
+func (m *memory) dropArguments(top uint32) {
+	for ; top+cellSize <= m.filled && m.cell(top).Small != number.Garbage; top += cellSize {
+		m.cell(top).Small = number.Garbage
+	}
+}

@@ -55,6 +55,7 @@ func (m *interpreter) newTrace(found *findings, budget int64) *trace {
 		path: program.One, calls: map[uint32]program.Node{}, stored: -1,
 	}
 	t.logged = t.Ask(askPosition, 0, program.Zero, program.Zero)
+	m.pop(m.stack, m.filled-m.stack) // a node of an earlier trace would mean something else in this one
 	m.trace, m.watch = t, m.module.NextRecord
 	m.setWord(m.module.NextRecord, m.module.NextRecord+4)
 	return t

@@ -1,0 +1,2 @@
+stages:
+  audit: {after: [verify]}
