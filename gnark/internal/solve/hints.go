@@ -14,6 +14,8 @@ import (
 // arguments that gnark's gadgets do not give, or that are wrong, and gnark's code then runs.
 type fastHint func(w *worker, in, out []scalar) bool
 
+const splitScalarHint = gnarkview.Module + "std/algebra/emulated/sw_emulated.rationalReconstructExt"
+
 // fastHints are known to equal the originals only in the versions of gnark that the tests link.
 var fastHints = func() map[string]fastHint {
 	polynomial := map[string]fastHint{"0.14.0": unsignedPolynomial, "0.16.3": signedPolynomial}[gnark.Version.String()]
@@ -21,7 +23,7 @@ var fastHints = func() map[string]fastHint {
 		return nil
 	}
 	const std = gnarkview.Module + "std/"
-	return map[string]fastHint{
+	hints := map[string]fastHint{
 		gnarkview.CountHint:     count,
 		gnarkview.DecomposeHint: decompose,
 		gnarkview.BitsHint:      func(_ *worker, in, out []scalar) bool { return len(in) > 0 && cut(out, &in[0], 1) },
@@ -34,6 +36,10 @@ var fastHints = func() map[string]fastHint {
 		std + "math/emulated.mulHint":       multiplyLimbs,
 		std + "math/emulated.polyMvHint":    polynomial,
 	}
+	if gnark.Version.Minor == 16 {
+		hints[splitScalarHint] = splitScalar
+	}
+	return hints
 }()
 
 // number returns a value that is from least to most.

@@ -1,10 +1,13 @@
 package solve
 
 import (
+	"errors"
 	"math/big"
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/consensys/gnark/std/algebra/emulated/sw_emulated"
 
 	"github.com/consensys/gnark/constraint/solver"
 	"github.com/consensys/gnark/frontend"
@@ -42,6 +45,18 @@ func (c *everyHint) Define(api frontend.API) error {
 	words.Add(words.Lrot(words.Xor(x, y), 5), words.And(x, y), words.Or(x, y))
 	if err := emulate[emulated.Secp256k1Fp](api, c.Y); err != nil {
 		return err
+	}
+	if fastHints[splitScalarHint] != nil {
+		points, errPoints := sw_emulated.New[emulated.Secp256k1Fp, emulated.Secp256k1Fr](api, sw_emulated.GetSecp256k1Params())
+		scalars, errScalars := emulated.NewField[emulated.Secp256k1Fr](api)
+		if err := errors.Join(errPoints, errScalars); err != nil {
+			return err
+		}
+		s := scalars.FromBits(api.ToBinary(c.Y)[:64]...)
+		for range 5 {
+			s = scalars.Mul(s, s)
+		}
+		points.ScalarMul(points.ScalarMulBase(s), s)
 	}
 	return emulate[emulated.BLS12381Fp](api, c.Y)
 }
@@ -123,7 +138,9 @@ func TestFastHintsEqualTheOriginals(t *testing.T) {
 				for work := 0; work < 300_000; {
 					call := calls[name][random.IntN(len(calls[name]))]
 					if work += 50 + min(len(call.in), 5000); compare(spoil(random, call.in, w.field.r), call.outputs) {
-						taken++
+						if taken++; name == splitScalarHint {
+							work += 4000 // the original takes tens of milliseconds
+						}
 					}
 				}
 				require.Positive(t, taken)

@@ -20,7 +20,7 @@ func (p *Program) cost(o *op) int {
 	case solveA, solveB, invert:
 		return terms + 12
 	case call:
-		if fastHints[p.hints[o.which].name] == nil {
+		if name := p.hints[o.which].name; fastHints[name] == nil || name == splitScalarHint {
 			return 2*terms + int(o.extra) + leastGrain // at least, since it works on big.Ints
 		}
 		return 2*terms + int(o.extra) + 4
