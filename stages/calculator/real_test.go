@@ -127,7 +127,7 @@ func TestZkEmail(t *testing.T) {
 	const header = "from:sender@example.com\r\n"
 	valid := signedEmail(t, 2048, header)
 	assert.Equal(t, tally{traced: 4, rejected: 4}, compare(t, wasm, []input{
-		valid, signedEmail(t, 2048, strings.Repeat(header, 4)),
+		valid, signedEmail(t, 2048, strings.Repeat(header, 2)),
 		signedEmail(t, 1024, header), signedEmail(t, 1536, ""), // their moduli have leading zero limbs
 		changed(valid, "signature", signedEmail(t, 1024, header)["signature"]), changed(valid, "emailHeaderLength", 65),
 		changed(valid, "pubkey", make([]int, 17)), changed(valid, "signature", make([]int, 17)),

@@ -1,0 +1,38 @@
+package timeline_test
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/provegraph/provegraph/cuda/cudatest"
+	"github.com/provegraph/provegraph/internal/fixture"
+	"github.com/provegraph/provegraph/pipelines"
+	"github.com/provegraph/provegraph/stages"
+	"github.com/provegraph/provegraph/tracing"
+	"github.com/provegraph/provegraph/tracing/timeline"
+)
+
+func TestPageOfProofsOnACard(t *testing.T) {
+	t.Setenv("OTEL_TRACES_EXPORTER", "none")
+	session, err := tracing.Start(t.Context(), tracing.Options{Record: true})
+	require.NoError(t, err)
+	prover, err := pipelines.Open(pipelines.Config{
+		Device: "cuda:0", Driver: cudatest.Driver(t, cudatest.Config{}), Resources: pipelines.Resources{VRAM: 2 * pipelines.GiB, VRAMMargin: pipelines.MiB},
+	}, pipelines.WithTracerProvider(session.Provider()))
+	require.NoError(t, err)
+	key, err := prover.LoadKey(t.Context(), fixture.Nested.Key())
+	require.NoError(t, err)
+	_, err = prover.ProveAll(t.Context(), key, slices.Repeat([]stages.Source{stages.WitnessFile(fixture.Nested.Witness())}, 4))
+	require.NoError(t, errors.Join(err, prover.Close(), session.Close()))
+	trace, err := timeline.FromSpans(session.TakeSpans())
+	require.NoError(t, err)
+
+	tips := strings.Join(browse(t, trace, "card").Tips, "\n")
+	assert.Regexp(t, `(?m)^tail-msm\|`, tips)
+	assert.Regexp(t, `(?m)^(accumulate|sort|reduce) \w+\|.*in (tail|h)-msm`, tips)
+}
