@@ -32,7 +32,8 @@ func TestPageOfProofsOnACard(t *testing.T) {
 	trace, err := timeline.FromSpans(session.TakeSpans())
 	require.NoError(t, err)
 
-	tips := strings.Join(browse(t, trace, "card").Tips, "\n")
-	assert.Regexp(t, `(?m)^tail-msm\|`, tips)
-	assert.Regexp(t, `(?m)^(accumulate|sort|reduce) \w+\|.*in (tail|h)-msm`, tips)
+	// Which spans lie under the pointer depends on the timing, but the job and the card's pools always do.
+	s := browse(t, trace, "card")
+	assert.Positive(t, s.Coloured)
+	assert.Regexp(t, `(?s)job.*\ngpu\|\d slots? at .*\nvram\|`, strings.Join(s.Tips, "\n"))
 }
