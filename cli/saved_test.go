@@ -62,6 +62,8 @@ func TestFilesAsOtherToolsSaveThem(t *testing.T) {
 	} {
 		expect(t, 0, line)
 	}
+	writeFiles(t, map[string][]byte{"null": []byte("null"), "none_key": read(t, fixture.NoPublic.VerifyingKey()), "none": read(t, fixture.NoPublic.Proof())})
+	expect(t, 0, "verify none_key null none")
 	assert.JSONEq(t, `["15000"]`, string(read(t, "s.json")))
 	assert.Contains(t, expect(t, 0, "inspect wrapped"), "snarkjs proof")
 	assert.NotContains(t, expect(t, 0, "inspect packed"), "public")

@@ -118,9 +118,6 @@ func signalsIn(text []byte) []byte {
 	if jsontext.Value(text).Kind() == '[' || json.Unmarshal(text, &o) != nil {
 		return text
 	}
-	if o == nil {
-		return []byte("[]") // rapidsnark writes null for a circuit without public signals
-	}
 	for _, name := range []string{"publicSignals", "public_signals", "pub_signals"} {
 		if o[name] != nil {
 			return o[name]
@@ -130,6 +127,9 @@ func signalsIn(text []byte) []byte {
 }
 
 func parsePublic(text []byte, c groth16.Curve, want int) ([]groth16.Scalar, error) {
+	if want == 0 && jsontext.Value(text).Kind() == 'n' { // rapidsnark writes null for a circuit without public signals
+		return nil, nil
+	}
 	if text = signalsIn(text); jsontext.Value(text).Kind() != '[' {
 		return nil, inputfile.WrongKind(text, inputfile.Public)
 	}
