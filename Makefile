@@ -84,7 +84,7 @@ test:
 	$(GO) test -vet=off $(RACE) $(RACE_PACKAGES)
 
 # Each package whose tests link gnark or gnark-crypto. The release's tests only run other programs.
-# With -short, the long tests of Filecoin's circuits do not run a second time.
+# With -short, the long tests of Filecoin's circuits and of the service do not run a second time.
 test-gnark: $(GNARKDIR)/overlay.json
 	$(GO) test -vet=off -short $(WITH_GNARK) $$($(GO) list -test -f '{{.ImportPath}} {{.Deps}}' ./... | \
 		sed -n '/internal\/release/d; s|\.test .*github.com/consensys/gnark.*||p')

@@ -76,6 +76,7 @@ func startNodes(t *testing.T, addresses []string, root, store string) (nodes []*
 }
 
 func TestClusterWithAFullStore(t *testing.T) {
+	skipIfShort(t)
 	addresses, keys := freeAddresses(6), keyDir(t)
 	url, nodes := "nats://"+strings.Join(addresses[:3], ",nats://"), startNodes(t, addresses, t.TempDir(), "24MB")
 	var fronts []*process
@@ -128,6 +129,7 @@ func TestClusterWithAFullStore(t *testing.T) {
 }
 
 func TestClusterUnderKills(t *testing.T) {
+	skipIfShort(t)
 	const jobs, submitters = 300, 12
 	addresses, keys := freeAddresses(8), keyDir(t)
 	url := "nats://" + strings.Join(addresses[:3], ",nats://")

@@ -103,6 +103,7 @@ func TestACleanRestartCostsNoTry(t *testing.T) {
 }
 
 func TestJobsOutlastAShortage(t *testing.T) {
+	skipIfShort(t)
 	for name, resource := range map[string]int{"of file descriptors": unix.RLIMIT_NOFILE, "of disk space": unix.RLIMIT_FSIZE} {
 		t.Run(name, func(t *testing.T) {
 			m := newMachine(t, hindered("{sleep: 500ms}"))
@@ -179,6 +180,7 @@ func TestANeedThatCanNeverFitIsNotRetried(t *testing.T) {
 }
 
 func TestNormalJobsRunUnderSteadyUrgentLoad(t *testing.T) {
+	skipIfShort(t)
 	c := dial(t, newMachine(t, hindered("{sleep: 200ms}")).serve("--slots", "1").url(), client.Options{})
 	ctx, stop := context.WithCancel(t.Context())
 	var load sync.WaitGroup

@@ -207,6 +207,7 @@ func behindNginx(t *testing.T, service string) string {
 }
 
 func TestPageBehindAProxy(t *testing.T) {
+	skipIfShort(t)
 	b, m := openBrowser(t), newMachine(t, "{}")
 	write(t, m.keys, "chain.zkey", read(t, fixture.Chain.Key()))
 	server := m.serve()

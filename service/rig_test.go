@@ -273,3 +273,10 @@ func fetch(t *testing.T, url, body string, headers ...string) (status int, answe
 	defer func() { _ = response.Body.Close() }()
 	return response.StatusCode, string(must(io.ReadAll(response.Body))(t))
 }
+
+// skipIfShort is for the tests that mostly wait, so that they do not run again for another version of gnark.
+func skipIfShort(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for many seconds")
+	}
+}

@@ -82,6 +82,7 @@ func distinctKey(t *testing.T, n int) []byte {
 }
 
 func TestThousandsOfKeysReplacedWithoutEnd(t *testing.T) {
+	skipIfShort(t)
 	const count, used, rounds = 5000, 350, 3
 	keys, url := keyDir(t), startNATS(t, "").URL
 	for i := range count {

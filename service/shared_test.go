@@ -143,6 +143,7 @@ func TestASharedQueue(t *testing.T) {
 }
 
 func TestALostTaskIsQueuedAgain(t *testing.T) {
+	skipIfShort(t)
 	queue, keys := startNATS(t, ""), keyDir(t)
 	front := start(t, service.Options{NATS: queue, NoWorker: true, Keys: keys})
 	id := front.submit(to(product), doubling(1), doubling(2))

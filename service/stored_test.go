@@ -40,6 +40,7 @@ func checkStoredJobs(t *testing.T, c caller) {
 }
 
 func TestDataOfFormat1Opens(t *testing.T) {
+	skipIfShort(t)
 	archive, root := must(zip.OpenReader("testdata/format1.zip"))(t), t.TempDir()
 	require.NoError(t, errors.Join(os.CopyFS(root, archive), archive.Close()))
 	m := newMachine(t, "{}")
