@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
+	"os"
 	"sync/atomic"
 
 	"github.com/provegraph/provegraph/gpu/prepared"
@@ -23,11 +24,21 @@ func (p *Prover) logger() *slog.Logger { return cmp.Or(p.runner.options.logger, 
 
 // preparedFor returns the key's prepared points, from its file or newly made, or else nil.
 func (p *Prover) preparedFor(ctx context.Context, key *groth16.ProvingKey) (*prepared.Points, error) {
+	backend, path, expected := p.Backend(), keyPath(key), p.runner.options.proofs
+	hasFile := false
+	if path != "" {
+		_, err := os.Stat(prepared.PathOf(path))
+		hasFile = !errors.Is(err, fs.ErrNotExist)
+	}
+	mayPay := backend.OnCard() && (expected == 0 || expected >= proofsToPay)
+	if !hasFile && !mayPay {
+		return nil, nil // without the check below, which reads all of the matrices
+	}
 	if inputfile.Guard(key.Validate) != nil {
 		return nil, nil // loading it says what is wrong
 	}
-	backend, n := p.Backend(), key.Domain.Size()
-	if path := keyPath(key); path != "" {
+	n := key.Domain.Size()
+	if hasFile {
 		points, err := prepared.Open(ctx, prepared.PathOf(path), key)
 		switch {
 		case err == nil && (backend.OnCard() || points.H.Len() == n):
@@ -40,7 +51,7 @@ func (p *Prover) preparedFor(ctx context.Context, key *groth16.ProvingKey) (*pre
 			p.logger().Warn("proving without the prepared points, which provegraph prepare makes anew", "error", err)
 		}
 	}
-	if expected := p.runner.options.proofs; expected != 0 && expected < proofsToPay || !backend.OnCard() || n < leastPrepared || !prepared.Pays(key) {
+	if !mayPay || n < leastPrepared || !prepared.Pays(key) {
 		return nil, nil
 	}
 	var points *prepared.Points
