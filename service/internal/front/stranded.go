@@ -3,33 +3,37 @@ package front
 import (
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/internal/queue"
 )
 
-// servedBy returns the routes for which some worker has the files.
-func servedBy(workers []*api.Worker) map[queue.Route]bool {
-	served := map[queue.Route]bool{}
-	for _, w := range workers {
-		for _, key := range w.Keys {
-			for _, route := range queue.RoutesOf(key) {
-				served[route] = true
+// servedBy gives the routes for which some worker has the files. It lists them at the first call,
+// since there may be thousands, and most requests concern no job that has waited.
+func servedBy(workers []*api.Worker) func() map[queue.Route]bool {
+	return sync.OnceValue(func() map[queue.Route]bool {
+		served := map[queue.Route]bool{}
+		for _, w := range workers {
+			for _, key := range w.Keys {
+				for _, route := range queue.RoutesOf(key) {
+					served[route] = true
+				}
 			}
 		}
-	}
-	return served
+		return served
+	})
 }
 
 // explainWait gives a queued job a message if no worker can take it, and reports whether it did.
-func explainWait(r *queue.Record, served map[queue.Route]bool) bool {
+func explainWait(r *queue.Record, served func() map[queue.Route]bool) bool {
 	const settling = 5 * time.Second // in which a worker finds a new key
-	if r.Ended() || served[r.Route()] || time.Since(r.Job.Submitted.AsTime()) < settling {
+	if r.Ended() || time.Since(r.Job.Submitted.AsTime()) < settling || served()[r.Route()] {
 		return false
 	}
 	missing := "key"
-	if served[queue.Route{Digest: r.Job.KeyDigest}] {
+	if served()[queue.Route{Digest: r.Job.KeyDigest}] {
 		missing = "calculator"
 	}
 	r.Job.Message = fmt.Sprintf("no worker has the %s that %q was when the job came: if it was replaced, put it back under any name, or cancel the job", missing, r.Job.Key)
