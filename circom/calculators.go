@@ -68,8 +68,10 @@ func (k *key) compiled(ctx context.Context, want family.Calculator) (*compiled, 
 
 // Warning implements [family.Warning].
 func (k *key) Warning() string {
-	if k.proving != nil && k.proving.VerifyingKey.Warning() != "" {
-		return k.proving.VerifyingKey.Warning()
+	if k.proving != nil {
+		if warning := k.proving.VerifyingKey.Warning(); warning != "" {
+			return warning
+		}
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()

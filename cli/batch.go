@@ -57,7 +57,7 @@ type batch struct {
 func (b batch) run(ctx context.Context, inputs []string, out string) error {
 	defer func() { _ = b.key.Close() }()
 	if out == inputfile.Standard {
-		return makeDirectory(out)
+		return badInput(errors.New("several files cannot go to standard output: name a directory"))
 	}
 	jobs, err := planBatch(inputs, inputExtension(b.input), out)
 	if err != nil {
@@ -187,9 +187,6 @@ func (b batch) proveOne(ctx context.Context, g *family.Graphs, j job) (verified 
 }
 
 func makeDirectory(dir string) error {
-	if dir == inputfile.Standard {
-		return badInput(errors.New("several files cannot go to standard output: name a directory"))
-	}
 	if err := os.MkdirAll(cmp.Or(dir, "."), 0o777); err != nil {
 		return badInput(fmt.Errorf("cannot create the directory %s: %w", dir, inputfile.Cause(err)))
 	}

@@ -1,6 +1,7 @@
 package circom
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -43,7 +44,7 @@ func readChunks(stem string, first, last uint32) (map[uint32][]byte, error) {
 		switch {
 		case err != nil:
 			err = fmt.Errorf("this piece of the chunked key cannot be read: %w", err)
-		case !strings.HasPrefix(string(data[:min(4, len(data))]), "zky"+chunkLetter(id)):
+		case !bytes.HasPrefix(data, []byte("zky"+chunkLetter(id))):
 			err = inputfile.WrongKind(data, inputfile.Kind("piece "+chunkLetter(id)+" of a chunked key"))
 		case len(data) < chunkHeaderSize || le.Uint64(data[chunkHeaderSize-8:]) != uint64(len(data)-chunkHeaderSize):
 			err = errors.New("it is cut short, or has more after its end")

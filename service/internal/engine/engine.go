@@ -113,8 +113,10 @@ func (e *Engine) prove(ctx context.Context, key family.Key, input family.Input, 
 
 // warn logs the key's warning, if it has one.
 func (e *Engine) warn(key family.Key, label, value string) {
-	if doubtful, ok := key.(family.Warning); ok && doubtful.Warning() != "" {
-		e.log.Warn(doubtful.Warning(), label, value)
+	if doubtful, ok := key.(family.Warning); ok {
+		if warning := doubtful.Warning(); warning != "" {
+			e.log.Warn(warning, label, value)
+		}
 	}
 }
 

@@ -10,13 +10,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/provegraph/provegraph/service/api"
-
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/pipelines/family"
+	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/internal/keys"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/tracing/schema"

@@ -77,8 +77,8 @@ func (g Guard) Wrap(next http.Handler) http.Handler {
 		h.Set("X-Content-Type-Options", "nosniff")
 		h.Set("Cache-Control", "no-store")
 		code, err := check(r)
-		in := &body{ReadCloser: r.Body, control: http.NewResponseController(w)}
-		if err == nil && r.ContentLength != 0 && (isStream(r) || slices.Contains(wholeUploads, r.URL.Path) || r.ContentLength < 0 || r.ContentLength > 64<<10) {
+		in := &body{ReadCloser: r.Body, control: http.NewResponseController(w), hasInputs: isStream(r) || slices.Contains(wholeUploads, r.URL.Path)}
+		if err == nil && r.ContentLength != 0 && (in.hasInputs || r.ContentLength < 0 || r.ContentLength > 64<<10) {
 			if in.upload, err = uploads.admit(func() { _ = in.control.SetReadDeadline(time.Now()) }); err != nil {
 				code, err = connect.CodeResourceExhausted, errors.Unwrap(err)
 			}
@@ -93,7 +93,7 @@ func (g Guard) Wrap(next http.Handler) http.Handler {
 			return
 		}
 		guarded := r.WithContext(context.WithValue(r.Context(), uploadKey{}, in.upload))
-		guarded.Body, in.hasInputs = in, isStream(r) || slices.Contains(wholeUploads, r.URL.Path)
+		guarded.Body = in
 		if !isStream(r) && !isCuzk(r) { // cuzk's handler has a larger limit of its own
 			const framing = 5
 			guarded.Body = http.MaxBytesReader(w, guarded.Body, maxMessage+framing)
