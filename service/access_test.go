@@ -91,7 +91,8 @@ func TestClientCertificates(t *testing.T) {
 	assert.False(t, client.Retryable(err))
 	_, err = dial(t, strings.Replace(url, "https", "http", 1), client.Options{}).API().Status(t.Context(), new(api.StatusRequest))
 	assertCode(t, err, connect.CodeInvalidArgument, "starts with https://")
-	assert.Len(t, append(member.list(true, 0), member.list(false, 0)...), 1)
+	assert.Len(t, member.list(true, 0), 1)
+	assert.Empty(t, member.list(false, 0))
 }
 
 func TestOtherOrigins(t *testing.T) {

@@ -94,7 +94,7 @@ func TestIdempotency(t *testing.T) {
 		require.NoError(t, slow.Send(&api.Upload{Request: &api.SubmitRequest{Key: "other", IdempotencyKey: "order 18"}, Data: padded(wtns(1, 1, 1), 4096)}))
 		eventually(t, "the upload to begin", func() bool { return len(r.stored("inputs/*.0")) == 1 })
 		r.await(r.submit(&api.SubmitRequest{Key: product, IdempotencyKey: "order 18"}, doubling(18)))
-		eventually(t, "the job to go", func() bool { return r.status().Unfinished == 0 })
+		assert.Zero(t, r.status().Unfinished)
 		require.NoError(t, slow.Send(&api.Upload{Last: true}))
 		_, err := slow.CloseAndReceive()
 		assertCode(t, err, connect.CodeAlreadyExists, "another key")

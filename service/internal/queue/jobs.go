@@ -126,26 +126,30 @@ func (q *Queue) Add(ctx context.Context, r *Record) (*Record, error) {
 	return r, nil
 }
 
-// Get returns a job as it is now. It ends one that is past its deadline.
+// Get returns a job as it is now. It ends one that is past its deadline. A job that it
+// returns as ended no longer counts as unfinished.
 func (q *Queue) Get(ctx context.Context, id string) (*Record, error) {
 	// In this order, a job that ends meanwhile is in one of the two.
 	unfinished, err := read(ctx, q.jobs, jobSubject+id)
 	if err != nil && !errors.Is(err, ErrNotFound) {
 		return nil, err
 	}
-	if result, err := q.results.get(ctx, id); unfinished == nil || !errors.Is(err, ErrNotFound) {
+	switch result, err := q.results.get(ctx, id); {
+	case unfinished != nil && err == nil: // whoever ended it is about to do this, or has died
+		_ = q.remove(ctx, unfinished, result.Job.State)
+		return result, nil
+	case unfinished == nil || !errors.Is(err, ErrNotFound):
 		return result, err
-	}
-	if unfinished.overdue() {
+	case unfinished.overdue():
 		return q.End(ctx, unfinished, Failure(api.Reason_REASON_DEADLINE, "the deadline passed"))
 	}
 	return unfinished, nil
 }
 
-// Await returns a job once it has ended.
+// Await is [Queue.Get] once the job has ended.
 func (q *Queue) Await(ctx context.Context, id string) (*Record, error) {
 	notices := make(chan *nats.Msg, 4)
-	subscription, err := q.link.conn.ChanSubscribe(endedSubject+id, notices)
+	subscription, err := q.link.conn.ChanSubscribe(removedSubject+id, notices)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %v", ErrUnavailable, err)
 	}
@@ -234,8 +238,9 @@ func (q *Queue) End(ctx context.Context, unfinished *Record, e Ending) (*Record,
 	return r, nil
 }
 
-// remove deletes all of an ended job but its result.
+// remove deletes all of an ended job but its result, and then wakes those who await it.
 func (q *Queue) remove(ctx context.Context, r *Record, state api.State) error {
+	defer func() { _ = q.link.conn.Publish(removedSubject+r.Job.Id, nil) }() // they also poll
 	err := q.Inputs.Remove(ctx, r.Upload, len(r.Sizes))
 	if err == nil && state != api.State_STATE_SUCCEEDED { // otherwise their workers do
 		err = q.removeTasks(ctx, r)
@@ -247,26 +252,4 @@ func (q *Queue) remove(ctx context.Context, r *Record, state api.State) error {
 		return err
 	}
 	return purge(ctx, q.jobs, jobSubject+r.Job.Id)
-}
-
-// Unfinished returns up to limit jobs, oldest first, from a position that is 0
-// or an earlier call's next. That is 0 after the last. A job may have just ended.
-func (q *Queue) Unfinished(ctx context.Context, from uint64, limit int) (records []*Record, next uint64, err error) {
-	for next = max(from, 1); len(records) < limit; {
-		msg, err := retry(ctx, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
-			return q.jobs.GetMsg(ctx, next, jetstream.WithGetMsgSubject(jobSubject+"*"))
-		})
-		if errors.Is(err, jetstream.ErrMsgNotFound) {
-			return records, 0, nil
-		} else if err != nil {
-			return nil, 0, err
-		}
-		r := new(Record)
-		if next = msg.Sequence + 1; decode(msg.Subject, msg.Data, r) == nil {
-			records = append(records, r)
-		} else {
-			q.link.damage.keep(msg.Subject, msg.Data)
-		}
-	}
-	return records, next, nil
 }

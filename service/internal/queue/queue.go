@@ -21,6 +21,7 @@ const (
 	jobSubject      = "provegraph.job."      // ID
 	resultSubject   = "provegraph.result."   // ID
 	endedSubject    = "provegraph.ended."    // ID; not stored
+	removedSubject  = "provegraph.removed."  // ID; not stored
 	taskSubject     = "provegraph.task."     // LANE.ID.PARTITION
 	wakeSubject     = "provegraph.wake."     // the same; not stored
 	progressSubject = "provegraph.progress." // ID.PARTITION

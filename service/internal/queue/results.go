@@ -3,7 +3,6 @@ package queue
 import (
 	"context"
 	"errors"
-	"math"
 
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -17,30 +16,6 @@ type results interface {
 	latest(ctx context.Context, position uint64) (_ *Record, at uint64, err error)
 	count(ctx context.Context) (int, error)
 	expire() error
-}
-
-// Results is [Queue.Unfinished] for the jobs that have ended, newest first, and
-// without their proofs' bytes.
-func (q *Queue) Results(ctx context.Context, from uint64, limit int) (records []*Record, next uint64, err error) {
-	if next = from; from == 0 {
-		next = math.MaxUint64
-	}
-	for next > 0 {
-		r, at, err := q.results.latest(ctx, next)
-		switch {
-		case errors.Is(err, ErrNotFound):
-			return records, 0, nil
-		case err != nil:
-			return nil, 0, err
-		case len(records) == limit:
-			return records, at, nil
-		}
-		for _, p := range r.Job.Proofs {
-			p.ProofJson, p.PublicJson, p.Proof, p.PublicWitness = "", "", nil, nil
-		}
-		records, next = append(records, r), at-1
-	}
-	return records, 0, nil
 }
 
 // sharedResults are in a stream.
@@ -58,14 +33,17 @@ func (s *sharedResults) get(ctx context.Context, id string) (*Record, error) {
 }
 
 func (s *sharedResults) latest(ctx context.Context, position uint64) (*Record, uint64, error) {
-	i, err := info(ctx, s.stream)
-	if err != nil {
-		return nil, 0, err
-	}
-	for at := min(position, i.State.LastSeq); at >= max(i.State.FirstSeq, 1); at-- {
+	for at := position; at > 0; at-- {
 		msg, err := retry(ctx, func(ctx context.Context) (*jetstream.RawStreamMsg, error) { return s.stream.GetMsg(ctx, at) })
-		if errors.Is(err, jetstream.ErrMsgNotFound) {
-			continue // it has expired
+		if errors.Is(err, jetstream.ErrMsgNotFound) { // it has expired, or is past the last
+			i, err := info(ctx, s.stream)
+			if err != nil {
+				return nil, 0, err
+			} else if at <= i.State.FirstSeq {
+				break
+			}
+			at = min(at, i.State.LastSeq+1)
+			continue
 		} else if err != nil {
 			return nil, 0, err
 		}

@@ -80,7 +80,7 @@ func (l *localResults) create(_ context.Context, id string, data []byte) (bool, 
 	if err := l.journal.Add(e); err != nil || e.Position == 0 {
 		return false, diskError(err)
 	}
-	_ = l.conn.Publish(endedSubject+id, nil) // whoever waits for it also polls
+	_ = l.conn.Publish(endedSubject+id, nil) // for Watch, which may miss some
 	return true, nil
 }
 

@@ -32,7 +32,7 @@ func (q *Queue) sweep(ctx context.Context, alone bool) ([]*Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	records, _, err := q.Unfinished(ctx, 0, math.MaxInt)
+	records, _, err := q.submitted(ctx, 0, math.MaxInt)
 	if err != nil {
 		return nil, err
 	}
