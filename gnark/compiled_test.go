@@ -80,35 +80,48 @@ func (b bothSolvers) job(t testing.TB, assignment frontend.Circuit, options ...s
 	return solve.Job{System: b.system, Config: config, Commit: b.digest, Inputs: inputs, Wires: used(shape.Wires), A: used(shape.Rows), B: used(shape.Rows)}
 }
 
-// compare requires the same wires, rows and printed text of both, or the same failure.
+// compare requires the same wires, rows and printed text of both, or the same failure. Ours runs
+// twice, since it takes shortcuts when it need not give a and b.
 func (b bothSolvers) compare(t *testing.T, assignment frontend.Circuit) (solved bool, slow []string) {
-	var theirLog, ourLog bytes.Buffer
-	w := gnarktest.Setup{Curve: b.system.Curve}.Witness(t, assignment)
+	var theirLog bytes.Buffer
+	w, fr := gnarktest.Setup{Curve: b.system.Curve}.Witness(t, assignment), arith.ID(b.system.Curve).Fr()
 	want, theirs := b.system.Solve(w, append(b.options, solver.WithLogger(zerolog.New(&theirLog)), solver.WithNbTasks(1))...)
-	job := b.job(t, assignment, solver.WithLogger(zerolog.New(&ourLog)), solver.WithNbTasks(4))
-	slow, ours := b.program.Run(t.Context(), job)
-	if theirs != nil {
-		require.Error(t, ours, theirs)
-		if row, ok := gnarkview.UnsatisfiedConstraint(theirs); ok && !strings.Contains(theirs.Error(), "query element not in table") {
-			if e := new(solve.UnsatisfiedError); strings.Contains(theirs.Error(), "⋅") {
-				require.ErrorAs(t, ours, &e, theirs)
-				require.Equal(t, row, e.Row)
+	for _, values := range [][]groth16.Scalar{want.W, want.A, want.B} {
+		fr.FromMontgomeryVector(values, values)
+	}
+	for _, withRows := range []bool{true, false} {
+		var ourLog bytes.Buffer
+		var ours error
+		job := b.job(t, assignment, solver.WithLogger(zerolog.New(&ourLog)), solver.WithNbTasks(4))
+		if !withRows {
+			job.A, job.B, want.A, want.B = nil, nil, nil, nil
+		}
+		if slow, ours = b.program.Run(t.Context(), job); theirs != nil {
+			requireSameFailure(t, theirs, ours)
+			continue
+		}
+		require.NoError(t, ours)
+		for name, pair := range map[string][2][]groth16.Scalar{"wire": {want.W, job.Wires}, "a": {want.A, job.A}, "b": {want.B, job.B}} {
+			require.Len(t, pair[1], len(pair[0]))
+			for i, v := range pair[0] {
+				if v != pair[1][i] {
+					require.Failf(t, "the solvers differ", "%s %d is %v, not %v", name, i, pair[1][i].Big(), v.Big())
+				}
 			}
 		}
-		return false, slow
+		require.Equal(t, theirLog.String(), ourLog.String())
 	}
-	require.NoError(t, ours)
-	fr := arith.ID(b.system.Curve).Fr()
-	for name, pair := range map[string][2][]groth16.Scalar{"wire": {want.W, job.Wires}, "a": {want.A, job.A}, "b": {want.B, job.B}} {
-		require.Len(t, pair[1], len(pair[0]))
-		for i, v := range pair[0] {
-			if fr.FromMontgomery(v) != pair[1][i] {
-				require.Failf(t, "the solvers differ", "%s %d is %v, not %v", name, i, pair[1][i].Big(), fr.FromMontgomery(v).Big())
-			}
-		}
+	return theirs == nil, slow
+}
+
+// requireSameFailure compares the rows too, if gnark's error is about a product.
+func requireSameFailure(t *testing.T, theirs, ours error) {
+	require.Error(t, ours, theirs)
+	if row, ok := gnarkview.UnsatisfiedConstraint(theirs); ok && strings.Contains(theirs.Error(), "⋅") {
+		e := new(solve.UnsatisfiedError)
+		require.ErrorAs(t, ours, &e, theirs)
+		require.Equal(t, row, e.Row)
 	}
-	require.Equal(t, theirLog.String(), ourLog.String())
-	return true, slow
 }
 
 var largeGadgets = map[string]largeGadget{"SHA-256": sha256Gadget, "ECDSA": ecdsaGadget, "verifier": verifierGadget}
@@ -205,6 +218,34 @@ func TestRandomCircuitsHaveGnarksWires(t *testing.T) {
 	}
 	require.Greater(t, outcomes[true], 100)
 	require.Greater(t, outcomes[false], 5)
+}
+
+// This is the shape of a range check, but with a challenge x that can meet an entry or a value.
+func TestDivisionsThatShareInverses(t *testing.T) {
+	const entries = 100
+	circuit := newGadget(func(api frontend.API, x, y frontend.Variable) error {
+		for i := range entries {
+			api.DivUnchecked(api.Mul(api.IsZero(api.Sub(y, i)), i), api.Sub(x, i))
+		}
+		values := []frontend.Variable{api.Sub(x, y), api.Sub(x, api.Mul(y, 2)), api.Sub(x, api.Mul(y, y)), api.Sub(x, entries)}
+		if batch, ok := api.(frontend.BatchInverter); ok {
+			batch.BatchInvert(values)
+			return nil
+		}
+		for _, v := range values {
+			api.Inverse(v)
+		}
+		return nil
+	})
+	for _, c := range curves {
+		b := newBothSolvers(t, c, circuit)
+		for _, x := range []int64{-5, 0, 7, 14, 49, 70, entries, 1 << 40} {
+			for _, y := range []int64{-1, 0, 7, 70, entries - 1, entries, 1 << 20} {
+				solved, _ := b.compare(t, &gnarktest.Square{X: x, Y: y})
+				require.Equal(t, x != y && x != 2*y && x != y*y && x != entries, solved, "x = %d, y = %d", x, y)
+			}
+		}
+	}
 }
 
 func TestCompiledSolver(t *testing.T) {

@@ -71,22 +71,14 @@ func (s *scratch) wipe() {
 	s.limbs = limbScratch{}
 }
 
-func (w *worker) callOnce(i int) error {
+// call runs a hint. It calls the caller's or gnark's code only once, even if a failure makes the run go through its ops again.
+func (w *worker) call(i int) error {
 	if w.called[i] {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		return w.failures[i]
 	}
-	err := w.call(&w.ops[i])
-	if w.called[i] = true; err != nil {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		w.failures[i] = err
-	}
-	return err
-}
-
-func (w *worker) call(o *op) (err error) {
+	o := &w.ops[i]
 	w.inputs = slices.Grow(w.inputs[:0], int(o.count))[:o.count]
 	h, in, out := &w.bound[o.which], w.inputs, w.Wires[o.out:][:o.extra]
 	if len(in) < leastSpread {
@@ -97,16 +89,29 @@ func (w *worker) call(o *op) (err error) {
 	}); err != nil {
 		return err
 	}
-	switch {
-	case h.id == CommitmentHint && len(out) != 1:
-		return ErrBadCommitment
-	case h.id == CommitmentHint:
+	if h.fast != nil {
+		if h.fast(w, in, out) {
+			return nil
+		}
+		h.slow.Store(true)
+	}
+	err := w.callSlow(o, in, out)
+	if w.called[i] = true; err != nil {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.failures[i] = err
+	}
+	return err
+}
+
+func (w *worker) callSlow(o *op, in, out []scalar) (err error) {
+	h := &w.bound[o.which]
+	if h.id == CommitmentHint {
+		if len(out) != 1 {
+			return ErrBadCommitment
+		}
 		out[0], err = w.Commit(in)
 		return err
-	case h.fast != nil && h.fast(w, in, out):
-		return nil
-	case h.fast != nil:
-		h.slow.Store(true)
 	}
 	// gnark's solver runs a level of up to 50 instructions on one goroutine.
 	if !h.gnarks && len(w.System.Levels[o.level-1]) <= 50 {
@@ -120,12 +125,6 @@ func (w *worker) call(o *op) (err error) {
 		return &HintError{h.name, err}
 	}
 	return nil
-}
-
-func (w *worker) evaluateAll(dst []scalar, first uint32) {
-	for i := range dst {
-		w.evaluate(&dst[i], first+uint32(i))
-	}
 }
 
 func (w *worker) callOriginal(hint solver.Hint, in, out []scalar) (err error) {

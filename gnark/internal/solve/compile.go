@@ -38,6 +38,7 @@ type compiler struct {
 	lookups   map[*constraint.BlueprintLookupHint[constraint.U64]]*table
 	inverses  map[uint32]uint32 // of coefficients
 	sharer
+	inverseFinder
 }
 
 // table is a lookup table, as far as the instructions so far have seen it.
@@ -59,7 +60,7 @@ func Compile(s gnarkview.System) (*Program, error) {
 	c := &compiler{
 		Program: &Program{field: newField(arith.ID(s.Curve).Fr()), wires: s.Shape().Wires, sums: []uint32{0}},
 		system:  s, rows: make([]bool, s.NbConstraints), hintIndex: map[solver.HintID]uint32{}, inverses: map[uint32]uint32{},
-		lookups: map[*constraint.BlueprintLookupHint[constraint.U64]]*table{},
+		lookups: map[*constraint.BlueprintLookupHint[constraint.U64]]*table{}, inverseFinder: inverseFinder{tableAt: map[uint32]uint32{}},
 	}
 	for _, k := range s.Coefficients {
 		if !k.Less(c.field.r) {
@@ -85,6 +86,7 @@ func Compile(s gnarkview.System) (*Program, error) {
 	if s.HasGKR() {
 		return &Program{Unknown: "the circuit has a GKR part"}, nil
 	}
+	c.placeTables()
 	c.schedule()
 	return c.Program, nil
 }
@@ -192,10 +194,20 @@ func (c *compiler) addRow(in constraint.Instruction) error {
 		}
 		c.sides[side] = c.shorten(known)
 	}
+	switch o.kind {
+	case solveA:
+		o.which = c.noteDivision(c.sides[1])
+	case solveB:
+		o.which = c.noteDivision(c.sides[0])
+	case check:
+		if y, ok := c.checkedInverse(); ok {
+			o.kind, o.extra = checkInverse, y
+		}
+	}
 	for _, side := range c.sides {
 		c.addSum(side)
 	}
-	if c.emit(o); o.kind == check {
+	if c.emit(o); o.outputs() == 0 {
 		return nil
 	}
 	return c.solve(o.out, 1)
@@ -292,11 +304,12 @@ func (p *Program) termsOf(first, count uint32) []term {
 // addInversions' data is its size and counted sums.
 func (c *compiler) addInversions(in constraint.Instruction) (err error) {
 	rest := in.Calldata[2:]
-	for i := range in.Calldata[1] {
+	c.firstWire, c.firstSum, c.inverted = in.WireOffset, uint32(len(c.sums)-1), in.Calldata[1]
+	for i := range c.inverted {
 		if rest, _, err = c.copySum(rest); err != nil {
 			return err
 		}
-		c.emit(op{kind: invert, count: 1, out: in.WireOffset + i})
+		c.emit(op{kind: invert, count: 1, out: in.WireOffset + i, which: c.tableFor(c.termsOf(c.firstSum+i, 1))})
 	}
 	return c.solve(in.WireOffset, in.Calldata[1])
 }

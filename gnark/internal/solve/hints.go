@@ -1,9 +1,6 @@
 package solve
 
 import (
-	"math/bits"
-	"slices"
-
 	"github.com/consensys/gnark"
 	"github.com/holiman/uint256"
 
@@ -11,10 +8,15 @@ import (
 )
 
 // A fastHint computes one of gnark's hints on plain field elements. It reports false for
-// arguments that gnark's gadgets do not give, or that are wrong, and gnark's code then runs.
+// arguments that gnark's gadgets do not give, or that are wrong, and gnark's code then runs. It may
+// leave its outputs to [worker.divide].
 type fastHint func(w *worker, in, out []scalar) bool
 
-const splitScalarHint = gnarkview.Module + "std/algebra/emulated/sw_emulated.rationalReconstructExt"
+// These two take milliseconds, even in their fast forms.
+const (
+	splitScalarHint = gnarkview.Module + "std/algebra/emulated/sw_emulated.rationalReconstructExt"
+	pairingHint     = gnarkview.Module + "std/algebra/emulated/sw_bn254.pairingCheckHint"
+)
 
 // fastHints are known to equal the originals only in the versions of gnark that the tests link.
 var fastHints = func() map[string]fastHint {
@@ -28,6 +30,8 @@ var fastHints = func() map[string]fastHint {
 		gnarkview.DecomposeHint: decompose,
 		gnarkview.BitsHint:      func(_ *worker, in, out []scalar) bool { return len(in) > 0 && cut(out, &in[0], 1) },
 
+		gnarkview.Module + "constraint/solver.InvZeroHint": inverseOrZero,
+
 		std + "math/bitslice.partitionHint": partition,
 		std + "math/uints.toBytes":          toBytes,
 		std + "math/uints.andHint":          bitwise(func(x, y uint64) uint64 { return x & y }),
@@ -35,12 +39,21 @@ var fastHints = func() map[string]fastHint {
 		std + "math/uints.xorHint":          bitwise(func(x, y uint64) uint64 { return x ^ y }),
 		std + "math/emulated.mulHint":       multiplyLimbs,
 		std + "math/emulated.polyMvHint":    polynomial,
+		pairingHint:                         checkPairings,
 	}
 	if gnark.Version.Minor == 16 {
 		hints[splitScalarHint] = splitScalar
 	}
 	return hints
 }()
+
+func inverseOrZero(w *worker, in, out []scalar) bool {
+	if len(in) != 1 || len(out) != 1 {
+		return false
+	}
+	w.invert(&out[0], &in[0])
+	return true
+}
 
 // number returns a value that is from least to most.
 func number(x *scalar, least, most int) (int, bool) {
@@ -98,53 +111,4 @@ func bitwise(f func(x, y uint64) uint64) fastHint {
 		out[0] = scalar{f(in[0][0], in[1][0])}
 		return true
 	}
-}
-
-// count takes the length of a table, the width of its rows, those rows, and the rows that are
-// looked up. It gives how often each row of the table is.
-func count(w *worker, in, out []scalar) bool {
-	if len(in) < 3 || in[0] != (scalar{uint64(len(out))}) {
-		return false
-	}
-	width, ok := number(&in[1], 1, len(in))
-	rows := in[2:]
-	if !ok || len(rows)%width != 0 || len(rows)/width <= len(out) {
-		return false
-	}
-	// Each slot has a row's number, from 1, or 0. find returns the row's slot, or else an empty one.
-	shift := 63 - bits.Len(uint(len(out)))
-	slots := make([]int32, 1<<(64-shift))
-	find := func(row int) *int32 {
-		own, hash := rows[row*width:][:width], uint64(0)
-		for i := range own {
-			hash = (bits.RotateLeft64(hash, 23) ^ own[i][0] ^ own[i][1] ^ own[i][2] ^ own[i][3]) * 0x9e3779b97f4a7c15
-		}
-		at := int(hash >> shift)
-		for slots[at] != 0 && !slices.Equal(rows[int(slots[at]-1)*width:][:width], own) {
-			at = (at + 1) % len(slots)
-		}
-		return &slots[at]
-	}
-	for row := range out {
-		slot := find(row)
-		if *slot != 0 {
-			return false
-		}
-		*slot = int32(row + 1)
-	}
-	found := make([]int32, len(rows)/width-len(out))
-	defer clear(found)
-	if w.spread(len(found), 2*len(found), func(_ *worker, lo, hi int) error {
-		for i := lo; i < hi; i++ {
-			found[i] = *find(len(out) + i)
-		}
-		return nil
-	}) != nil || slices.Contains(found, 0) {
-		return false
-	}
-	clear(out)
-	for _, row := range found {
-		out[row-1][0]++
-	}
-	return true
 }

@@ -7,11 +7,13 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/consensys/gnark/std/algebra/emulated/sw_emulated"
-
+	"github.com/consensys/gnark"
+	"github.com/consensys/gnark-crypto/ecc/bn254"
 	"github.com/consensys/gnark/constraint/solver"
 	"github.com/consensys/gnark/frontend"
 	"github.com/consensys/gnark/frontend/cs/r1cs"
+	"github.com/consensys/gnark/std/algebra/emulated/sw_bn254"
+	"github.com/consensys/gnark/std/algebra/emulated/sw_emulated"
 	"github.com/consensys/gnark/std/math/emulated"
 	"github.com/consensys/gnark/std/math/uints"
 	"github.com/stretchr/testify/require"
@@ -42,6 +44,7 @@ func (c *everyHint) Define(api frontend.API) error {
 		return err
 	}
 	x, y := words.ValueOf(c.X), words.ValueOf(c.Y)
+	api.IsZero(api.Sub(c.X, c.Y))
 	words.Add(words.Lrot(words.Xor(x, y), 5), words.And(x, y), words.Or(x, y))
 	if err := emulate[emulated.Secp256k1Fp](api, c.Y); err != nil {
 		return err
@@ -58,7 +61,32 @@ func (c *everyHint) Define(api frontend.API) error {
 		}
 		points.ScalarMul(points.ScalarMulBase(s), s)
 	}
+	if err := askForResidues(api); err != nil {
+		return err
+	}
 	return emulate[emulated.BLS12381Fp](api, c.Y)
+}
+
+// askForResidues calls the hint of a pairing check, without the million constraints that use it.
+func askForResidues(api frontend.API) error {
+	f, err := emulated.NewField[sw_bn254.BaseField](api)
+	if err != nil {
+		return err
+	}
+	hints := sw_bn254.GetHints()
+	hint := hints[slices.IndexFunc(hints, func(h solver.Hint) bool { return solver.GetHintName(h) == pairingHint })]
+	for _, pairs := range map[uint64][]int64{14: {2}, 16: {1, 2, 3}}[gnark.Version.Minor] {
+		var inG1, inG2 []*emulated.Element[sw_bn254.BaseField]
+		for i := range pairs {
+			p, q := new(bn254.G1Affine).ScalarMultiplicationBase(big.NewInt(5-10*i)), new(bn254.G2Affine).ScalarMultiplicationBase(big.NewInt(7))
+			inG1 = append(inG1, f.NewElement(p.X), f.NewElement(p.Y))
+			inG2 = append(inG2, f.NewElement(q.X.A0), f.NewElement(q.X.A1), f.NewElement(q.Y.A0), f.NewElement(q.Y.A1))
+		}
+		if _, err := f.NewHint(hint, 18, append(inG1, inG2...)...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 type hintCall struct {
@@ -128,6 +156,7 @@ func TestFastHintsEqualTheOriginals(t *testing.T) {
 					if !fast(w, slices.Clone(in), got) {
 						return false
 					}
+					w.divide()
 					require.NoError(t, w.callOriginal(originals[name], in, want), "%v", in[:min(len(in), 60)])
 					require.Equal(t, want, got, "%v", in[:min(len(in), 60)])
 					return true
@@ -138,7 +167,7 @@ func TestFastHintsEqualTheOriginals(t *testing.T) {
 				for work := 0; work < 300_000; {
 					call := calls[name][random.IntN(len(calls[name]))]
 					if work += 50 + min(len(call.in), 5000); compare(spoil(random, call.in, w.field.r), call.outputs) {
-						if taken++; name == splitScalarHint {
+						if taken++; name == splitScalarHint || name == pairingHint {
 							work += 4000 // the original takes tens of milliseconds
 						}
 					}

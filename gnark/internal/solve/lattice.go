@@ -50,7 +50,7 @@ func splitScalar(w *worker, in, out []scalar) bool {
 		if !ok {
 			return false
 		}
-		w.limbs.join(z, width, count, func(i int) *limb { return (*limb)(&rest[1+i]) })
+		w.limbs.join(z, width, rest[1:][:count])
 		rest = rest[1+count:]
 	}
 	if len(rest) > 0 || r.BitLen() < 64 {

@@ -21,9 +21,9 @@ const (
 type limb = uint256.Int
 
 type limbScratch struct {
-	total    [mostLimbs]limb // the polynomial's value
-	length   int             // how many of those are in use
-	products [2][mostLimbs]limb
+	total    [mostLimbs]scalar // the polynomial's value
+	length   int               // how many of those are in use
+	products [2][mostLimbs]scalar
 	operands [][]scalar
 	sizes    []int // the bits of each operand's limbs, and of their count
 
@@ -39,26 +39,32 @@ func sizeOf(limbs []scalar) int {
 	return all.BitLen() + bits.Len(uint(len(limbs)-1))
 }
 
-// mulAdd adds x * y to z, or subtracts it.
-func mulAdd(z, x, y *limb, subtract bool) {
-	var product limb
-	if x[1]|x[2]|x[3]|y[1]|y[2]|y[3] == 0 {
-		product[1], product[0] = bits.Mul64(x[0], y[0])
-	} else {
-		product.Mul(x, y)
-	}
-	if subtract {
-		z.Sub(z, &product)
-	} else {
-		z.Add(z, &product)
-	}
-}
-
 // convolve adds the product of two polynomials to z, or subtracts it.
-func convolve(z, x []limb, y []scalar, subtract bool) {
-	for i := range x {
-		for j := range y {
-			mulAdd(&z[i+j], &x[i], (*limb)(&y[j]), subtract)
+func convolve(z, x, y []scalar, subtract bool) {
+	for j := range y {
+		z, y, small := z[j:][:len(x)], &y[j], isSmall(&y[j])
+		for i := range x {
+			var p0, p1, p2, p3, c uint64
+			if x := &x[i]; small && isSmall(x) {
+				p1, p0 = bits.Mul64(x[0], y[0])
+			} else if small {
+				p0, p1, p2, p3, _ = timesWord(x, y[0])
+			} else {
+				p := new(limb).Mul((*limb)(x), (*limb)(y))
+				p0, p1, p2, p3 = p[0], p[1], p[2], p[3]
+			}
+			if z := &z[i]; subtract {
+				p0, c = bits.Sub64(z[0], p0, 0)
+				p1, c = bits.Sub64(z[1], p1, c)
+				p2, c = bits.Sub64(z[2], p2, c)
+				p3, _ = bits.Sub64(z[3], p3, c)
+			} else {
+				p0, c = bits.Add64(z[0], p0, 0)
+				p1, c = bits.Add64(z[1], p1, c)
+				p2, c = bits.Add64(z[2], p2, c)
+				p3, _ = bits.Add64(z[3], p3, c)
+			}
+			z[i][0], z[i][1], z[i][2], z[i][3] = p0, p1, p2, p3
 		}
 	}
 }
@@ -77,38 +83,49 @@ func (s *limbScratch) extend(length int) { s.length = max(s.length, length) }
 
 // addTerm adds a coefficient times the operands to their powers, or subtracts that. It returns the term's degree.
 func (s *limbScratch) addTerm(coefficient *scalar, powers []scalar, subtract bool) (degree int, ok bool) {
-	product, size := append(s.products[0][:0], limb(*coefficient)), (*limb)(coefficient).BitLen()
+	// The term so far is left * right. Its last product goes straight into the total.
+	s.products[0][0] = *coefficient
+	left, right, size := s.products[0][:1], one, (*limb)(coefficient).BitLen()
 	for i := range powers {
-		if powers[i].IsZero() {
+		if isZero(&powers[i]) {
 			continue
 		}
 		power, ok := number(&powers[i], 1, 8)
-		for ; ok && power > 0; power-- {
-			length := len(product) + len(s.operands[i]) - 1
-			if size += s.sizes[i]; size > safeBits || length > mostLimbs {
-				return 0, false
-			}
-			degree++
-			next := s.products[degree%2][:length]
-			clear(next)
-			convolve(next, product, s.operands[i], false)
-			product = next
-		}
 		if !ok {
 			return 0, false
 		}
+		for range power {
+			length := len(left) + len(right) - 1
+			if size += s.sizes[i]; size > safeBits || length+len(s.operands[i])-1 > mostLimbs {
+				return 0, false
+			}
+			switch {
+			case degree == 0:
+			case degree == 1 && *coefficient == one[0]:
+				left = right
+			default:
+				product := s.products[degree%2][:length]
+				clear(product)
+				convolve(product, left, right, false)
+				left = product
+			}
+			right = s.operands[i]
+			degree++
+		}
 	}
-	s.extend(len(product))
-	convolve(s.total[:], product, []scalar{{1}}, subtract)
+	s.extend(len(left) + len(right) - 1)
+	convolve(s.total[:], left, right, subtract)
 	return degree, size <= safeBits
 }
 
-// join sets z to the number that has so many limbs, which may be negative.
-func (s *limbScratch) join(z *big.Int, width, count int, at func(i int) *limb) {
-	words := s.words[:count*width/64+6]
+var one = []scalar{{1}}
+
+// join sets z to the number that has these limbs, which may be negative.
+func (s *limbScratch) join(z *big.Int, width int, limbs []scalar) {
+	words := s.words[:len(limbs)*width/64+6]
 	clear(words)
-	for i := range count {
-		x, first, shift := at(i), i*width/64, uint(i*width%64)
+	for i := range limbs {
+		x, first, shift := &limbs[i], i*width/64, uint(i*width%64)
 		sign := uint64(int64(x[3]) >> 63)
 		var carry, below uint64
 		for j := range words[first:] {
@@ -156,23 +173,21 @@ func (w *worker) reduce(width int, modulus, quotient, remainder, carries []scala
 	if len(modulus) == 0 || max(length, len(carries)) > mostLimbs || sizeOf(modulus)+width > safeBits {
 		return false, false
 	}
-	s.join(&s.modulus, width, len(modulus), func(i int) *limb { return (*limb)(&modulus[i]) })
+	s.join(&s.modulus, width, modulus)
 	if s.modulus.Sign() == 0 {
 		return false, false
 	}
-	s.join(&s.value, width, s.length, func(i int) *limb { return &s.total[i] })
+	s.join(&s.value, width, s.total[:s.length])
 	s.quotient.DivMod(&s.value, &s.modulus, &s.remainder)
 	if negative = s.quotient.Sign() < 0; !split(quotient, &s.quotient, width) || !split(remainder, &s.remainder, width) {
 		return false, false
 	}
 
 	s.extend(length)
-	for i := range quotient {
-		convolve(s.total[i:], []limb{limb(quotient[i])}, modulus, !negative)
-	}
+	convolve(s.total[:], quotient, modulus, !negative)
 	var carry limb
 	for i := range carries {
-		if carry.Add(&carry, &s.total[i]); i < len(remainder) {
+		if carry.Add(&carry, (*limb)(&s.total[i])); i < len(remainder) {
 			carry.Sub(&carry, (*limb)(&remainder[i]))
 		}
 		if carries[i] = scalar(*carry.SRsh(&carry, uint(width))); carry.Sign() < 0 {

@@ -26,16 +26,17 @@ type Program struct {
 	// Unknown, unless it is empty, says why only gnark's solver can run the system.
 	Unknown string
 
-	field        field
-	wires, temps int // a temporary is numbered after the wires
-	coefficients []coefficient
-	terms        []term
-	sums         []uint32 // where the terms of each start, and then their end
-	ops          []op     // in the order of the steps
-	steps        []step
-	hints        []hint
-	tables       [][]uint32 // the sum of each entry of each lookup table
-	mostInputs   int        // of any hint
+	field         field
+	wires, temps  int // a temporary is numbered after the wires
+	coefficients  []coefficient
+	terms         []term
+	sums          []uint32 // where the terms of each start, and then their end
+	ops           []op     // in the order of the steps
+	steps         []step
+	hints         []hint
+	tables        [][]uint32 // the sum of each entry of each lookup table
+	inverseTables []inverseTable
+	mostInputs    int // of any hint
 
 	idleWorkers sync.Pool
 }
@@ -54,12 +55,14 @@ const (
 	solveA
 	solveB
 	solveC
+	checkInverse // a check that holds unless the wire op.extra is 0
 
-	sumUp  // one sum
-	invert // one sum, with 0 for 0
-	lookUp // one sum, which picks from the first op.extra entries of a table
-	await  // does nothing, once the entries of a table are known
-	call   // a hint, with op.extra outputs
+	sumUp    // one sum
+	invert   // one sum, with 0 for 0
+	lookUp   // one sum, which picks from the first op.extra entries of a table
+	await    // does nothing, once the entries of a table are known
+	tabulate // fills a table of inverses
+	call     // a hint, with op.extra outputs
 )
 
 // An op computes the wires from out on, from count sums that start at first.
@@ -68,7 +71,7 @@ type op struct {
 	first, count uint32
 	out, extra   uint32
 	row          uint32 // that a failure names
-	which        uint32 // hint or table
+	which        uint32 // a hint or a lookup table; for a division, a table of inverses, from 1
 	level        uint32 // at which gnark's solver runs it
 }
 

@@ -51,8 +51,7 @@ type run struct {
 	team
 	alone sync.Mutex // held by a hint that gnark's solver would run by itself
 
-	// A hint is called only once, even if a failure makes the run go through its ops again.
-	called   []bool
+	called   []bool // for each op, whether its hint's own code has run
 	mu       sync.Mutex
 	failures map[int]error
 }

@@ -5,7 +5,7 @@ import "slices"
 // outputs returns how many wires an op gives.
 func (o *op) outputs() uint32 {
 	switch o.kind {
-	case check:
+	case check, checkInverse:
 		return 0
 	case call:
 		return o.extra
@@ -13,14 +13,21 @@ func (o *op) outputs() uint32 {
 	return 1
 }
 
+// divides reports whether an op's which is a table of inverses that it reads.
+func (o *op) divides() bool { return o.kind == solveA || o.kind == solveB || o.kind == invert }
+
+const divisionCost = 12
+
 // cost estimates an op's time, in that of a term.
 func (p *Program) cost(o *op) int {
 	terms := len(p.termsOf(o.first, o.count))
-	switch o.kind {
-	case solveA, solveB, invert:
-		return terms + 12
-	case call:
-		if name := p.hints[o.which].name; fastHints[name] == nil || name == splitScalarHint {
+	switch {
+	case o.divides() && o.which == 0:
+		return terms + divisionCost
+	case o.kind == checkInverse:
+		return 1
+	case o.kind == call:
+		if name := p.hints[o.which].name; fastHints[name] == nil || name == splitScalarHint || name == pairingHint {
 			return 2*terms + int(o.extra) + leastGrain // at least, since it works on big.Ints
 		}
 		return 2*terms + int(o.extra) + 4
@@ -39,6 +46,10 @@ func (p *Program) schedule() {
 		}
 		for _, t := range p.termsOf(o.first, o.count) {
 			needed[t.wire] = max(needed[t.wire], heights[i]+1)
+		}
+		if o.divides() && o.which != 0 {
+			ready := p.inverseTables[o.which-1].ready
+			needed[ready] = max(needed[ready], heights[i]+1)
 		}
 		most = max(most, heights[i])
 	}

@@ -1,10 +1,6 @@
 package solve
 
-import (
-	"math/bits"
-	"slices"
-	"sync/atomic"
-)
+import "sync/atomic"
 
 // A worker runs ops on one goroutine. Its fields keep the operands of products off the stack.
 type worker struct {
@@ -17,56 +13,11 @@ type worker struct {
 	scratch
 }
 
-// division waits for its share of an inversion. The wire is (numerator / denominator - less) times a coefficient.
-type division struct {
-	op                                   *op
-	numerator, denominator, less, before scalar
-}
-
 func (w *worker) wipe() {
 	clear(w.divisions[:cap(w.divisions)])
 	w.divisions = w.divisions[:0]
 	w.scratch.wipe()
 	w.a, w.b, w.c, w.product = scalar{}, scalar{}, scalar{}, scalar{}
-}
-
-func (r *run) value(wire uint32) *scalar {
-	if int(wire) < len(r.Wires) {
-		return &r.Wires[wire]
-	}
-	return &r.temps[int(wire)-len(r.Wires)]
-}
-
-// evaluate sets z to a sum.
-func (w *worker) evaluate(z *scalar, sum uint32) {
-	*z = scalar{}
-	for _, t := range w.terms[w.sums[sum]:w.sums[sum+1]] {
-		k := &w.coefficients[t.coefficient&^negated]
-		if product := w.times(k, w.value(t.wire)); k.negative != (t.coefficient >= negated) {
-			w.field.sub(z, product)
-		} else {
-			w.field.add(z, product)
-		}
-	}
-}
-
-// times returns k * x, without k's sign.
-func (w *worker) times(k *coefficient, x *scalar) *scalar {
-	switch small := isSmall(&k.plain); {
-	case small && k.plain[0] == 1:
-		return x
-	case !isSmall(x):
-	case x[0] == 1:
-		return &k.plain
-	case x[0] == 0:
-		return x
-	case small:
-		high, low := bits.Mul64(k.plain[0], x[0])
-		w.product = scalar{low, high}
-		return &w.product
-	}
-	w.field.MulInto(&w.product, &k.montgomery, x)
-	return &w.product
 }
 
 // do runs ops that do not depend on each other.
@@ -85,18 +36,25 @@ func (w *worker) one(i int) error {
 	case sumUp:
 		w.evaluate(w.value(o.out), o.first)
 	case invert:
-		if w.evaluate(&w.b, o.first); w.b.IsZero() {
-			w.Wires[o.out] = scalar{}
+		w.evaluate(&w.b, o.first)
+		if known := w.knownInverse(o, &w.b); known != nil {
+			set(&w.Wires[o.out], known)
 		} else {
-			w.divisions = append(w.divisions, division{op: o, numerator: scalar{1}, denominator: w.b})
+			w.invert(&w.Wires[o.out], &w.b)
 		}
+	case checkInverse:
+		if w.A != nil || isZero(&w.Wires[o.extra]) {
+			return w.row(o)
+		}
+	case tabulate:
+		return w.tabulate(o)
 	case lookUp:
 		if w.evaluate(&w.a, o.first); !isSmall(&w.a) || w.a[0] >= uint64(o.extra) {
 			return &UnsatisfiedError{int(o.row)}
 		}
 		w.evaluate(&w.Wires[o.out], w.tables[o.which][w.a[0]])
 	case call:
-		return w.callOnce(i)
+		return w.call(i)
 	case await:
 	default:
 		return w.row(o)
@@ -105,9 +63,14 @@ func (w *worker) one(i int) error {
 }
 
 func (w *worker) row(o *op) error {
+	w.evaluate(&w.c, o.first+2)
+	// Most entries of a large lookup table are never used, and their rows divide a count of 0.
+	if o.divides() && w.A == nil && isZero(&w.c) && len(w.termsOf(o.first+uint32(o.kind-solveA), 1)) == 0 {
+		w.Wires[o.out] = scalar{}
+		return nil
+	}
 	w.evaluate(&w.a, o.first)
 	w.evaluate(&w.b, o.first+1)
-	w.evaluate(&w.c, o.first+2)
 	if w.A != nil {
 		w.A[o.row], w.B[o.row] = w.a, w.b
 	}
@@ -117,16 +80,17 @@ func (w *worker) row(o *op) error {
 		w.field.sub(&w.a, &w.c)
 		w.settle(o, &w.a)
 		return nil
-	case o.kind == solveA && !w.b.IsZero():
-		w.divisions = append(w.divisions, division{op: o, numerator: w.c, denominator: w.b, less: w.a})
+	case o.kind == solveA && !isZero(&w.b):
+		w.quotient(o, &w.c, &w.b, &w.a)
 		return nil
-	case o.kind == solveB && !w.a.IsZero():
-		w.divisions = append(w.divisions, division{op: o, numerator: w.c, denominator: w.a, less: w.b})
+	case o.kind == solveB && !isZero(&w.a):
+		w.quotient(o, &w.c, &w.a, &w.b)
 		return nil
-	case o.kind != check: // as in gnark, 0 / 0 is 0
+	case o.divides(): // as in gnark, 0 / 0 is 0
 		w.Wires[o.out] = scalar{}
 	}
-	if w.field.mul(&w.a, &w.a, &w.b); w.a != w.c {
+	w.field.mul(&w.a, &w.a, &w.b)
+	if w.field.sub(&w.a, &w.c); !isZero(&w.a) {
 		return &UnsatisfiedError{int(o.row)}
 	}
 	return nil
@@ -136,44 +100,8 @@ func (w *worker) row(o *op) error {
 func (w *worker) settle(o *op, term *scalar) {
 	k, wire := &w.coefficients[o.extra], &w.Wires[o.out]
 	if value := w.times(k, term); k.negative {
-		*wire = scalar{}
-		w.field.sub(wire, value)
+		w.field.negate(wire, value)
 	} else {
-		*wire = *value
+		set(wire, value)
 	}
-}
-
-// divide finishes the divisions with one inversion. It takes their plain denominators for
-// Montgomery forms, and corrects the inverse of their product for that.
-func (w *worker) divide() {
-	if len(w.divisions) == 0 {
-		return
-	}
-	f := &w.field
-	w.a = f.One()
-	for i := range w.divisions {
-		d := &w.divisions[i]
-		d.before = w.a
-		f.MulInto(&w.a, &w.a, &d.denominator)
-	}
-	w.a = f.FromMontgomery(f.Inverse(w.a))
-	for i := range slices.Backward(w.divisions) {
-		d := &w.divisions[i]
-		f.MulInto(&w.b, &w.a, &d.before)
-		f.MulInto(&w.a, &w.a, &d.denominator)
-		f.MulInto(&w.b, &w.b, &d.numerator)
-		switch o := d.op; {
-		case o.kind == invert:
-			w.Wires[o.out] = w.b
-			continue
-		case w.A == nil:
-		case o.kind == solveA:
-			w.A[o.row] = w.b
-		default:
-			w.B[o.row] = w.b
-		}
-		f.sub(&w.b, &d.less)
-		w.settle(d.op, &w.b)
-	}
-	w.divisions = w.divisions[:0]
 }
