@@ -13,9 +13,20 @@ type Footprint struct {
 	LeastVRAM, HostStreamed int64
 }
 
-// FootprintOf works out what a key needs, without a device.
+// FootprintOf works out what a key needs, without a device. If its witnesses can stay packed
+// on a card, the figures for a card are those of a graph that takes that shortcut.
 func FootprintOf(key *groth16.ProvingKey) (Footprint, error) {
-	spec, err := validSpecOf(key, LoadOptions{})
+	whole, err := footprintOf(key, LoadOptions{})
+	if err != nil || !CanPack(key) {
+		return whole, err
+	}
+	packed, err := footprintOf(key, LoadOptions{Packed: true})
+	packed.HostOnCPU = whole.HostOnCPU
+	return packed, err
+}
+
+func footprintOf(key *groth16.ProvingKey, o LoadOptions) (Footprint, error) {
+	spec, err := validSpecOf(key, o)
 	if err != nil {
 		return Footprint{}, err
 	}
@@ -24,7 +35,9 @@ func FootprintOf(key *groth16.ProvingKey) (Footprint, error) {
 		return Footprint{}, blameInput(err)
 	}
 	assignment := VectorBytes(key.Variables)
-	if !key.HasMatrices() {
+	if o.Packed {
+		assignment = VectorBytes(key.Packing.PackedLen())
+	} else if !key.HasMatrices() {
 		assignment += 2 * VectorBytes(key.Domain.Size())
 	}
 	return Footprint{

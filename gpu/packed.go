@@ -12,6 +12,11 @@ import (
 	"github.com/provegraph/provegraph/stage"
 )
 
+// CanPack reports whether a key has all that [Shortcuts].Packed needs, whether it is prepared or not.
+func CanPack(key *groth16.ProvingKey) bool {
+	return key.Packing != nil && key.TiledA != nil && key.TiledC != nil
+}
+
 // packedWitness is what the host keeps of a witness that stays packed on the card.
 type packedWitness struct {
 	public []groth16.Scalar

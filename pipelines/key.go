@@ -91,7 +91,7 @@ func (p *Prover) load(ctx context.Context, key *groth16.ProvingKey, allowed gpu.
 	defer func() { end(err) }()
 	loaded := &Key{files: files}
 	o.NoB1 = allowed.NoB1
-	o.Packed = allowed.Packed && p.Backend().OnCard() && key.Packing != nil && key.TiledA != nil && key.TiledC != nil
+	o.Packed = allowed.Packed && p.Backend().OnCard() && gpu.CanPack(key)
 	var points *prepared.Points
 	if allowed.Prepared && key.HasMatrices() {
 		if points, err = p.preparedFor(ctx, key); err != nil {
