@@ -63,10 +63,14 @@ KEY is a .zkey, a gnark .pk with its .r1cs and .vk beside it, or one of Filecoin
 			other.pipeline = pipeline
 			return other.load()
 		}}
-		if space.Cards, space.BatchSize, err = work.Describe(ctx, config); err != nil {
+		key, cards, batchSize, err := work.Describe(ctx, config)
+		if err != nil {
 			return err
 		}
-		report, err := tune.Search(ctx, work, space, config)
+		// A gain must be one over what batch would do.
+		settings.keySize, space.Cards, space.BatchSize = sizeOf(key), cards, batchSize
+		space.Slots = forManyProofs(pipelines.Config{Resources: pipelines.Resources{VRAM: config.Resources.VRAM}}, settings.keySize).Resources.GPUSlots
+		report, err := tune.Search(ctx, work, space, forManyProofs(config, settings.keySize))
 		if err == nil {
 			err = atomicfile.Write(ctx, atomicfile.File{Path: *out, Write: func(w io.Writer) error { return report.Config.WriteYAML(w) }})
 		}

@@ -38,16 +38,16 @@ type Tuning struct {
 	spent     time.Duration
 }
 
-// Describe loads the key, and returns the number of cards and the largest batch.
-func (t *Tuning) Describe(ctx context.Context, config pipelines.Config) (cards, batchSize int, err error) {
+// Describe loads the key, and returns it with the number of cards and the largest batch.
+func (t *Tuning) Describe(ctx context.Context, config pipelines.Config) (key *groth16.ProvingKey, cards, batchSize int, err error) {
 	g, err := t.start(ctx, config, noop.NewTracerProvider())
 	if err != nil {
-		return 0, 0, err
+		return nil, 0, 0, err
 	}
 	if t.backend.OnCard() {
 		cards = len(t.backend.Devices())
 	}
-	return cards, t.backend.BatchSize(t.opened), g.Close()
+	return t.opened, cards, t.backend.BatchSize(t.opened), g.Close()
 }
 
 func (t *Tuning) start(ctx context.Context, config pipelines.Config, tracer trace.TracerProvider) (_ *family.Graphs, err error) {

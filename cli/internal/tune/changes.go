@@ -19,6 +19,8 @@ type Space struct {
 	Cards int
 	// BatchSize is the largest batch of the key's partitions.
 	BatchSize int
+	// Slots is the number of GPU slots that batch would take for the key. Zero leaves it to the device.
+	Slots int
 }
 
 type change struct {
@@ -94,7 +96,7 @@ func (sp Space) topologies(c pipelines.Config, usual bool) (changes []change) {
 		})
 		next.MaxInFlight, next.HoldGPU = builtin.MaxInFlight, builtin.HoldGPU
 		if next.Resources.GPUSlots = c.Resources.GPUSlots; usual {
-			next.Resources.GPUSlots = 0
+			next.Resources.GPUSlots = sp.Slots
 		}
 		changes = append(changes, change{"pipeline=" + name + ", with its own workers, queues and limits", next})
 	}
