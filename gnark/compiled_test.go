@@ -14,6 +14,7 @@ import (
 	"github.com/consensys/gnark/constraint/solver"
 	"github.com/consensys/gnark/frontend"
 	"github.com/consensys/gnark/frontend/cs/r1cs"
+	"github.com/consensys/gnark/logger"
 	"github.com/consensys/gnark/std/lookup/logderivlookup"
 	"github.com/consensys/gnark/std/math/cmp"
 	"github.com/consensys/gnark/std/rangecheck"
@@ -318,16 +319,32 @@ type ownLookup struct {
 
 // BenchmarkSolvers times the solvers alone, without the commitments' MSMs.
 func BenchmarkSolvers(b *testing.B) {
+	defer logger.Set(logger.Logger())
+	logger.Disable()
+	challenge := groth16.Scalar{1, 2, 3, 4}
 	for name, gadget := range largeGadgets {
 		b.Run(name, func(b *testing.B) {
 			circuit, assignment := gadget(b)
 			both := newBothSolvers(b, groth16.BN254, circuit)
 			job := both.job(b, assignment)
-			job.A, job.B, job.Commit = nil, nil, func([]groth16.Scalar) (groth16.Scalar, error) { return groth16.Scalar{1, 2, 3, 4}, nil }
-			for b.Loop() {
-				_, err := both.program.Run(b.Context(), job)
-				require.NoError(b, err)
-			}
+			job.A, job.B, job.Commit = nil, nil, func([]groth16.Scalar) (groth16.Scalar, error) { return challenge, nil }
+			b.Run("provegraph", func(b *testing.B) {
+				for b.Loop() {
+					_, err := both.program.Run(b.Context(), job)
+					require.NoError(b, err)
+				}
+			})
+			w, options := gnarktest.Setup{Curve: groth16.BN254}.Witness(b, assignment), append(both.options, solver.WithNbTasks(runtime.GOMAXPROCS(0)),
+				solver.OverrideHint(solve.CommitmentHint, func(_ *big.Int, _, out []*big.Int) error {
+					out[0].Set(challenge.Big())
+					return nil
+				}))
+			b.Run("gnark", func(b *testing.B) {
+				for b.Loop() {
+					_, err := both.system.Solve(w, options...)
+					require.NoError(b, err)
+				}
+			})
 		})
 	}
 }
