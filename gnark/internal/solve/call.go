@@ -79,16 +79,29 @@ func (w *worker) call(i int) error {
 		return w.failures[i]
 	}
 	o := &w.ops[i]
-	w.inputs = slices.Grow(w.inputs[:0], int(o.count))[:o.count]
-	h, in, out := &w.bound[o.which], w.inputs, w.Wires[o.out:][:o.extra]
-	if len(in) < leastSpread {
-		w.evaluateAll(in, o.first)
-	} else if err := w.spread(len(in), 2*len(in), func(w *worker, lo, hi int) error {
+	if o.count < leastSpread {
+		w.inputs = slices.Grow(w.inputs[:0], int(o.count))[:o.count]
+		w.evaluateAll(w.inputs, o.first)
+		return w.callWith(i, w.inputs)
+	}
+	// Any worker may get a hint with a million inputs, and none of them should keep the memory for that.
+	buffer := w.idleInputs.take()
+	*buffer = slices.Grow((*buffer)[:0], int(o.count))
+	in := (*buffer)[:o.count]
+	defer w.idleInputs.put(buffer)
+	defer clear(in)
+	if err := w.spread(len(in), 2*len(in), func(w *worker, lo, hi int) error {
 		w.evaluateAll(in[lo:hi], o.first+uint32(lo))
 		return nil
 	}); err != nil {
 		return err
 	}
+	return w.callWith(i, in)
+}
+
+func (w *worker) callWith(i int, in []scalar) error {
+	o := &w.ops[i]
+	h, out := &w.bound[o.which], w.Wires[o.out:][:o.extra]
 	if h.fast != nil {
 		if h.fast(w, in, out) {
 			return nil

@@ -30,7 +30,7 @@ func (w *worker) quotient(o *op, numerator, denominator, less *scalar) {
 	}
 }
 
-// finish takes the value of the side that has a row's unknown wire, and overwrites it.
+// finish sets a row's unknown wire, given the value of its side and that of the side's other terms. It overwrites side.
 func (w *worker) finish(o *op, side, less *scalar) {
 	switch {
 	case w.A == nil:
@@ -43,8 +43,8 @@ func (w *worker) finish(o *op, side, less *scalar) {
 	w.settle(o, side)
 }
 
-// divide finishes the divisions with one inversion. It takes their plain denominators for
-// Montgomery forms, and corrects the inverse of their product for that.
+// divide finishes the divisions with one inversion. It treats each plain denominator d as the Montgomery
+// form of d/R. The inverses would then come out as R²/d, so it divides the first one by R twice.
 func (w *worker) divide() {
 	if len(w.divisions) == 0 {
 		return

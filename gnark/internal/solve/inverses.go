@@ -9,6 +9,8 @@ import (
 // A range check proves that each value v is in a table 0, 1, ..., n-1 by comparing two sums at a
 // random point x: that of 1 / (x - v) over the values, and that of count(i) / (x - i) over the table.
 // A million values thus have only n different inverses, which are computed once and then looked up.
+//
+// The compiler makes such a table when it has seen leastInverses divisions in a row by x - 0, x - 1 and so on.
 const leastInverses = 64
 
 // An inverseTable has 1 / (x - i) for each i below its size, in temporaries.
@@ -20,11 +22,11 @@ type inverseTable struct {
 
 // inverseFinder is what the compiler remembers of the divisions so far.
 type inverseFinder struct {
-	// The latest divisions were by x - 0, x - 1 and so on, up to x - next, which is not among them.
+	// The latest divisions by x less a constant had the constants 0 to next-1, in that order.
 	x, next uint32
 	tableAt map[uint32]uint32 // for each x, the table's number, from 1
 
-	// The latest instruction of inversions has so many wires, each from one sum.
+	// The latest instruction of inversions gave wire firstWire+i the inverse of sum firstSum+i, for each i below inverted.
 	firstWire, firstSum, inverted uint32
 }
 
@@ -47,7 +49,7 @@ func (c *compiler) tableFor(denominator []term) uint32 {
 	return c.tableAt[x]
 }
 
-// noteDivision is tableFor for a row. It adds a table once the rows' denominators have counted far enough.
+// noteDivision is tableFor for a row. It also adds a table, or lengthens one, if the row continues a run of leastInverses or more.
 func (c *compiler) noteDivision(denominator []term) uint32 {
 	x, rest := c.challengeOf(denominator)
 	switch k := &c.coefficients[rest.coefficient]; {

@@ -20,8 +20,9 @@ import (
 // where u is a power of a 27th root of unity that makes f u a cube. gnark finds c with up to seven exponents
 // of 3,000 bits. This finds the same c with three, and writes each in base p, since x^p is nearly free.
 type residueConstants struct {
+	// root is the 27th root of unity, and the other two are its powers by character and cubeRoot.
 	root, rootCharacter, correction bn254.E12
-	// These give the cubic character, the root of degree r m, and a cube root but for a root of unity.
+	// These give the cubic character, the root of degree r m, and a cube root up to a 27th root of unity.
 	character, rmRoot, cubeRoot exponent
 }
 

@@ -38,7 +38,8 @@ type Program struct {
 	inverseTables []inverseTable
 	mostInputs    int // of any hint
 
-	idleWorkers sync.Pool
+	idleWorkers spares[[]*worker]
+	idleInputs  spares[[]scalar] // for hints with many inputs
 }
 
 // A term is a coefficient times a wire or a temporary.

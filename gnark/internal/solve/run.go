@@ -109,7 +109,6 @@ func (r *run) findFirstFailure(known error) (solved []bool, _ error) {
 		solved[wire] = true
 	}
 	w := r.workers[0]
-	w.divisions = w.divisions[:0]
 	for n, i := range order {
 		o := &r.ops[i]
 		if n > 0 && o.level != r.ops[order[n-1]].level || len(w.divisions) > grain {

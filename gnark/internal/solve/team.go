@@ -34,11 +34,10 @@ type task struct {
 	err        atomic.Pointer[error]
 }
 
-// hire reuses the memory of earlier runs' workers, which is slow to touch for the first time.
 func (r *run) hire(count int) {
 	runs.Add(1)
-	if idle, ok := r.idleWorkers.Get().(*[]*worker); ok && len(*idle) == count {
-		r.workers = *idle
+	if idle := *r.idleWorkers.take(); len(idle) == count {
+		r.workers = idle
 	}
 	for len(r.workers) < count {
 		r.workers = append(r.workers, new(worker))
@@ -56,7 +55,7 @@ func (r *run) dismiss() {
 		w.wipe()
 		w.run = nil
 	}
-	r.idleWorkers.Put(new(r.workers))
+	r.idleWorkers.put(new(r.workers))
 }
 
 // spread calls work on ranges that make up [0, n) and cost so much in all, with the help of idle cores.

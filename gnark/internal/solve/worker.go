@@ -24,6 +24,7 @@ func (w *worker) wipe() {
 func (w *worker) do(first, end int) error {
 	for i := first; i < end; i++ {
 		if err := w.one(i); err != nil {
+			w.divisions = w.divisions[:0] // the search for the first failure makes them again
 			return err
 		}
 	}
@@ -65,7 +66,8 @@ func (w *worker) one(i int) error {
 func (w *worker) row(o *op) error {
 	w.evaluate(&w.c, o.first+2)
 	// Most entries of a large lookup table are never used, and their rows divide a count of 0.
-	if o.divides() && w.A == nil && isZero(&w.c) && len(w.termsOf(o.first+uint32(o.kind-solveA), 1)) == 0 {
+	unknownSide := uint32(o.kind - solveA)
+	if o.divides() && w.A == nil && isZero(&w.c) && len(w.termsOf(o.first+unknownSide, 1)) == 0 {
 		w.Wires[o.out] = scalar{}
 		return nil
 	}
