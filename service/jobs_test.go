@@ -336,3 +336,14 @@ func TestBadRequests(t *testing.T) {
 	r.awaitNoInputs()
 	assert.Zero(t, r.status().Unfinished+r.status().Results)
 }
+
+func TestACancellationIsNoFaultOfTheWorker(t *testing.T) {
+	r := start(t, service.Options{})
+	for range 8 {
+		id := r.submit(to(product), slices.Repeat([]client.Input{doubling(1)}, 64)...)
+		eventually(t, "a partition's proof", func() bool { return r.job(id).Proved > 0 })
+		must(r.API().Cancel(t.Context(), &api.JobRequest{Id: id}))(t)
+	}
+	assertDoubles(t, r.prove(product, doubling(2)), 2)
+	assert.NotContains(t, r.log.String(), "goes back to the queue")
+}

@@ -205,12 +205,11 @@ func TestMetrics(t *testing.T) {
 	})
 	g.open()
 	r.await(id)
-	eventually(t, "the queue to empty", func() bool { return strings.Contains(metrics(), "provegraph_queue_jobs 0") })
+	eventually(t, "the job to be counted and logged", func() bool { return strings.Contains(r.log.String(), "msg=succeeded job="+id) })
 	assert.Subset(t, strings.Split(metrics(), "\n"), []string{
 		`provegraph_jobs_ended_total{key="product",state="succeeded"} 1`, `provegraph_job_duration_seconds_count{key="product"} 1`,
-		`provegraph_stage_duration_seconds_count{stage="h-msm"} 2`,
+		`provegraph_stage_duration_seconds_count{stage="h-msm"} 2`, "provegraph_queue_jobs 0",
 	})
-	assert.Contains(t, r.log.String(), "msg=succeeded job="+id)
 }
 
 func TestBadOptions(t *testing.T) {

@@ -135,7 +135,7 @@ func (q *Queue) Get(ctx context.Context, id string) (*Record, error) {
 		return nil, err
 	}
 	switch result, err := q.results.get(ctx, id); {
-	case unfinished != nil && err == nil: // whoever ended it is about to do this, or has died
+	case unfinished != nil && err == nil: // the process that ended it has yet to remove it, or has died
 		_ = q.remove(ctx, unfinished, result.Job.State)
 		return result, nil
 	case unfinished == nil || !errors.Is(err, ErrNotFound):
@@ -148,8 +148,13 @@ func (q *Queue) Get(ctx context.Context, id string) (*Record, error) {
 
 // Await is [Queue.Get] once the job has ended.
 func (q *Queue) Await(ctx context.Context, id string) (*Record, error) {
-	notices := make(chan *nats.Msg, 4)
-	subscription, err := q.link.conn.ChanSubscribe(removedSubject+id, notices)
+	notices := make(chan struct{}, 1)
+	subscription, err := q.link.conn.Subscribe(removedSubject+id, func(*nats.Msg) {
+		select {
+		case notices <- struct{}{}:
+		default: // several processes may have removed it
+		}
+	})
 	if err != nil {
 		return nil, fmt.Errorf("%w: %v", ErrUnavailable, err)
 	}
@@ -165,9 +170,6 @@ func (q *Queue) Await(ctx context.Context, id string) (*Record, error) {
 		}
 		select {
 		case <-notices:
-			if r, err := q.results.get(ctx, id); err == nil {
-				return r, nil
-			}
 		case <-time.After(wait):
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
@@ -240,9 +242,9 @@ func (q *Queue) End(ctx context.Context, unfinished *Record, e Ending) (*Record,
 
 // remove deletes all of an ended job but its result, and then wakes those who await it.
 func (q *Queue) remove(ctx context.Context, r *Record, state api.State) error {
-	defer func() { _ = q.link.conn.Publish(removedSubject+r.Job.Id, nil) }() // they also poll
+	defer func() { _ = q.link.conn.Publish(removedSubject+r.Job.Id, nil) }() // Await also polls
 	err := q.Inputs.Remove(ctx, r.Upload, len(r.Sizes))
-	if err == nil && state != api.State_STATE_SUCCEEDED { // otherwise their workers do
+	if err == nil && state != api.State_STATE_SUCCEEDED { // a worker removes the task that it has proved
 		err = q.removeTasks(ctx, r)
 	}
 	if err == nil && len(r.Sizes) > 1 { // otherwise there is rarely any, and a sweep finds it

@@ -8,8 +8,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// Unfinished returns the jobs that have not ended among the next limit, oldest first, from a
-// position that is 0 or an earlier call's next. That is 0 after the last.
+// Unfinished returns a page of up to limit jobs that have not ended, oldest first. from is 0, or
+// the next of an earlier call. A page may be short or empty, and only a next of 0 ends the list.
 func (q *Queue) Unfinished(ctx context.Context, from uint64, limit int) (records []*Record, next uint64, err error) {
 	all, next, err := q.submitted(ctx, from, limit)
 	for _, r := range all {

@@ -142,7 +142,7 @@ func (w *Worker) try(ctx context.Context, task *running, key keys.Key) error {
 		w.proved(task)
 		return task.Finish(store, record, proof)
 	}
-	if errors.Is(context.Cause(ctx), errEnded) {
+	if errors.Is(context.Cause(ctx), errEnded) || w.hasEnded(ctx, task) {
 		return nil
 	}
 	if isShortage(err) && !w.Queue.Shared() {
@@ -157,6 +157,12 @@ func (w *Worker) try(ctx context.Context, task *running, key keys.Key) error {
 	}
 	w.countFault(task.lane, true)
 	return errors.Join(err, task.Save(store, &queue.Progress{Tries: progress.Tries + 1, Fault: engine.WithoutPaths(err)}))
+}
+
+// hasEnded asks the queue, because a job's inputs are removed before the notice of its end arrives.
+func (w *Worker) hasEnded(ctx context.Context, task *running) bool {
+	now, err := w.Queue.Get(ctx, task.JobID)
+	return err == nil && now.Ended()
 }
 
 func (w *Worker) fail(ctx context.Context, task *running, record *queue.Record, reason api.Reason, message string, attempt *api.Attempt) error {
