@@ -2,10 +2,7 @@ package queue
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"math"
-	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -24,11 +21,12 @@ const perPartition = 4 << 10
 type space struct {
 	replicas int
 
-	mu               sync.Mutex
-	capacity         int64 // of one server, or 0 if it is not known
-	used             int64 // as last counted
-	since, sending   int64 // what this front end has added since then, and is adding
-	counted, learned time.Time
+	mu             sync.Mutex
+	capacity       int64 // of one server, or 0 if it is not known
+	stored, used   int64 // as last counted; used adds the room that is kept for each partition
+	since, sending int64 // what this front end has added since then, and is adding
+	counted        time.Time
+	relearn        time.Time // from when the capacity is learnt anew if it seems too small
 }
 
 // reserve returns [ErrFull] unless there is room for more bytes. Otherwise [space.settle] must follow.
@@ -41,7 +39,7 @@ func (c *chunks) reserve(ctx context.Context, size int64) (err error) {
 	if s.capacity > 0 && (time.Since(s.counted) > time.Second/4 || s.since > s.capacity/64) {
 		err = c.count(ctx)
 	}
-	if err == nil && (s.learned.IsZero() || (s.capacity == 0 || !fits()) && time.Since(s.learned) > time.Minute) { // the servers may have grown
+	if err == nil && (s.capacity == 0 || !fits()) && time.Now().After(s.relearn) {
 		err = c.learn(ctx)
 	}
 	if err != nil {
@@ -61,64 +59,16 @@ func (s *space) settle(reserved, stored int64) {
 }
 
 func (c *chunks) count(ctx context.Context) error {
-	var used int64
+	var stored, kept int64
 	for _, stream := range []jetstream.Stream{c.stream, c.queue.jobs, c.queue.tasks, c.queue.progress, c.queue.results.(*sharedResults).stream} {
 		i, err := info(ctx, stream)
 		if err != nil {
 			return err
 		}
-		if used += int64(i.State.Bytes); stream == c.queue.tasks {
-			used += int64(i.State.Msgs) * perPartition
+		if stored += int64(i.State.Bytes); stream == c.queue.tasks {
+			kept = int64(i.State.Msgs) * perPartition
 		}
 	}
-	c.space.used, c.space.since, c.space.counted = used, 0, time.Now()
-	return nil
-}
-
-// learn finds the store's size to within a tenth or so. The servers tell it only to their
-// administrators, but they refuse a stream that would reserve more than there is.
-func (c *chunks) learn(ctx context.Context) error {
-	const name, least, most = "PROVEGRAPH_SIZING", 1 << 20, 1 << 44
-	js, s := c.queue.js, &c.space
-	ctx = context.WithoutCancel(ctx) // the stream must not be left behind
-	remove := func() {
-		_, _ = retry(ctx, func(ctx context.Context) (struct{}, error) { return struct{}{}, js.DeleteStream(ctx, name) }) // it may not exist
-	}
-	if err := c.count(ctx); err != nil {
-		return err
-	}
-	low, high := int64(least), int64(most)
-	for conflicts, timeouts := 0, 0; high-low > low/8; {
-		size := int64(math.Sqrt(float64(low) * float64(high)))
-		try, cancel := context.WithTimeout(ctx, tryTime)
-		// The description is unique, so that the stream's name is a lock among the front ends.
-		_, err := js.CreateStream(try, jetstream.StreamConfig{Name: name, Description: NewUpload(), MaxBytes: size, Replicas: s.replicas})
-		cancel()
-		switch code := errorCode(err); {
-		case err == nil:
-			low = size
-			remove()
-		case code == codeAccountFull || code == codeServerFull || code == codeStorageExceeded || code == codeNoPeers:
-			high = size
-		case code == jetstream.JSErrCodeStreamNameInUse && conflicts < 400:
-			if conflicts++; conflicts%100 == 0 { // its owner has died
-				remove()
-			}
-			time.Sleep(rand.N(100 * time.Millisecond))
-		case errors.Is(err, context.DeadlineExceeded) && timeouts < 3:
-			timeouts++
-			remove()
-		default:
-			c.queue.link.log.Warn("cannot learn the size of the queue's store", "error", err)
-			low, high = least, least
-			remove()
-		}
-	}
-	if s.learned = time.Now(); low > least {
-		if c.queue.link.conn.ConnectedClusterName() != "" {
-			low += s.used // a cluster places a stream by what is free
-		}
-		s.capacity = low
-	}
+	c.space.stored, c.space.used, c.space.since, c.space.counted = stored, stored+kept, 0, time.Now()
 	return nil
 }
