@@ -7,14 +7,13 @@
 package api
 
 import (
-	reflect "reflect"
-	sync "sync"
-	unsafe "unsafe"
-
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
+	reflect "reflect"
+	sync "sync"
+	unsafe "unsafe"
 )
 
 const (
@@ -1582,7 +1581,7 @@ type Stage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	After []string               `protobuf:"bytes,2,rep,name=after,proto3" json:"after,omitempty"`
-	// The run of hold-gpu that it is in. The counts are then the whole run's.
+	// The group of hold-gpu that it is in. The counts are then the whole group's.
 	Group         string `protobuf:"bytes,3,opt,name=group,proto3" json:"group,omitempty"`
 	Workers       uint32 `protobuf:"varint,4,opt,name=workers,proto3" json:"workers,omitempty"`
 	Busy          uint32 `protobuf:"varint,5,opt,name=busy,proto3" json:"busy,omitempty"`

@@ -167,11 +167,5 @@ func (f *Front) order(ctx context.Context, request *api.KeyRequest, evict bool) 
 	if err != nil {
 		return nil, err
 	}
-	// An announcement from just before the order may have been noted after its outcome.
-	key = withWorkers(key, f.Roster.Workers())
-	if key.Loaded = slices.DeleteFunc(key.Loaded, func(id string) bool { return slices.Contains(ids, id) }); !evict {
-		key.Loaded = append(key.Loaded, ids...)
-		slices.Sort(key.Loaded)
-	}
-	return &api.KeyResponse{Key: key}, nil
+	return &api.KeyResponse{Key: withWorkers(key, f.Roster.Workers())}, nil
 }

@@ -317,7 +317,6 @@ func (x *Order) GetEvict() bool {
 type Outcome struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Error         string                 `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
-	Worker        *api.Worker            `protobuf:"bytes,2,opt,name=worker,proto3" json:"worker,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -359,13 +358,6 @@ func (x *Outcome) GetError() string {
 	return ""
 }
 
-func (x *Outcome) GetWorker() *api.Worker {
-	if x != nil {
-		return x.Worker
-	}
-	return nil
-}
-
 var File_service_internal_queue_record_proto protoreflect.FileDescriptor
 
 const file_service_internal_queue_record_proto_rawDesc = "" +
@@ -395,10 +387,9 @@ const file_service_internal_queue_record_proto_rawDesc = "" +
 	"\x04page\x18\x03 \x01(\rR\x04page\"5\n" +
 	"\x05Order\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\tR\x06digest\x12\x14\n" +
-	"\x05evict\x18\x02 \x01(\bR\x05evict\"N\n" +
+	"\x05evict\x18\x02 \x01(\bR\x05evict\"%\n" +
 	"\aOutcome\x12\x14\n" +
-	"\x05error\x18\x01 \x01(\tR\x05error\x12-\n" +
-	"\x06worker\x18\x02 \x01(\v2\x15.provegraph.v1.WorkerR\x06workerB9Z7github.com/provegraph/provegraph/service/internal/queueb\x06proto3"
+	"\x05error\x18\x01 \x01(\tR\x05errorJ\x04\b\x02\x10\x03B9Z7github.com/provegraph/provegraph/service/internal/queueb\x06proto3"
 
 var (
 	file_service_internal_queue_record_proto_rawDescOnce sync.Once
@@ -429,12 +420,11 @@ var file_service_internal_queue_record_proto_depIdxs = []int32{
 	5, // 1: provegraph.queue.v1.Record.trace:type_name -> provegraph.queue.v1.Record.TraceEntry
 	7, // 2: provegraph.queue.v1.Progress.proof:type_name -> provegraph.v1.Proof
 	8, // 3: provegraph.queue.v1.Announcement.worker:type_name -> provegraph.v1.Worker
-	8, // 4: provegraph.queue.v1.Outcome.worker:type_name -> provegraph.v1.Worker
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	4, // [4:4] is the sub-list for method output_type
+	4, // [4:4] is the sub-list for method input_type
+	4, // [4:4] is the sub-list for extension type_name
+	4, // [4:4] is the sub-list for extension extendee
+	0, // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_service_internal_queue_record_proto_init() }

@@ -78,12 +78,8 @@ func (p *Post) answer(msg *nats.Msg, obey func(*Order) error) {
 	if err != nil {
 		outcome.Error = strings.ToValidUTF8(err.Error(), "\uFFFD")
 	}
-	if outcome.Worker = p.describe(); len(outcome.Worker.Keys) > mostUnpaged {
-		outcome.Worker = nil
-		p.Announce()
-	}
+	p.Announce() // first, so that a front end has it when it gets the outcome
 	p.send(msg.Reply, &outcome)
-	p.Announce()
 }
 
 // Announce tells the front ends how the worker is now.
@@ -189,7 +185,7 @@ func (r *Roster) Workers() []*api.Worker {
 	return workers
 }
 
-// Order waits until a worker has obeyed, or is gone.
+// Order waits until a worker has obeyed and the roster shows the effect, or until the worker is gone.
 func (r *Roster) Order(ctx context.Context, id string, order *Order) error {
 	data, err := proto.Marshal(order)
 	if err != nil {
@@ -213,8 +209,13 @@ func (r *Roster) Order(ctx context.Context, id string, order *Order) error {
 	if err := proto.Unmarshal(msg.Data, &outcome); err != nil {
 		return err
 	}
-	if outcome.Worker != nil {
-		r.Note(&Announcement{Worker: outcome.Worker})
+	// The announcement that came before the outcome may still be waiting for its turn.
+	noted := make(chan struct{})
+	if r.conn.Barrier(func() { close(noted) }) == nil {
+		select {
+		case <-noted:
+		case <-ctx.Done():
+		}
 	}
 	if outcome.Error != "" {
 		return fmt.Errorf("worker %s: %s", id, outcome.Error)
