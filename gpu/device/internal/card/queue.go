@@ -82,7 +82,8 @@ func (q *queue) Close() error {
 
 // tick records a timed event, or returns nil: a trace is not worth a failure.
 func (q *queue) tick(s *cuda.Stream) *cuda.Event {
-	if q.ticks == len(q.clock) {
+	const ample = 128 // for most proofs, so that only the first creates any
+	for len(q.clock) < max(q.ticks+1, ample) {
 		e, err := q.card.Context.NewEvent(true)
 		if err != nil {
 			return nil
