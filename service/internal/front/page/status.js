@@ -58,14 +58,16 @@ async function getJob(id) {
  */
 const write = (id, text) => update(byID(id), [new Text(String(text))]);
 
+function showSilence() {
+  write("notice", `The service is not answering${failure && `: ${failure}`}. What this page shows is out of date.`);
+  write("condition", "Not answering");
+  document.body.classList.add("silent");
+}
+
 /** Shows the notice unless the service answers again soon. */
 function expectAnswer() {
   clearTimeout(watchdog);
-  watchdog = setTimeout(() => {
-    write("notice", `The service is not answering${failure && `: ${failure}`}. What this page shows is out of date.`);
-    write("condition", "Not answering");
-    document.body.classList.add("silent");
-  }, silenceMs);
+  watchdog = setTimeout(showSilence, silenceMs);
 }
 
 /** @param {Status} status */
@@ -130,6 +132,7 @@ async function follow() {
     }
     if (!(error instanceof Refusal || error instanceof TypeError || error instanceof DOMException)) throw error;
     failure = error instanceof Refusal ? error.message : "it cannot be reached";
+    if (document.body.classList.contains("silent")) showSilence();
   }
   if (own === round) timer = setTimeout(follow, refreshMs);
 }
