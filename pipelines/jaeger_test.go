@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -35,17 +34,12 @@ func startJaeger(t *testing.T) map[string]string {
 	program := fixture.Program(t, filepath.Join(fixture.Root(), ".tools", "bin", "jaeger-all-in-one"), "jaeger-all-in-one")
 	addresses := map[string]string{}
 	var args []string
-	var listeners []net.Listener
-	for _, server := range []string{
+	servers := []string{
 		"admin.http", "collector.grpc-server", "collector.http-server", "collector.otlp.grpc", "collector.otlp.http", "query.grpc-server", "query.http-server",
-	} {
-		l, err := net.Listen("tcp", "127.0.0.1:0")
-		require.NoError(t, err)
-		addresses[server], listeners = l.Addr().String(), append(listeners, l)
-		args = append(args, "--"+server+".host-port="+l.Addr().String())
 	}
-	for _, l := range listeners {
-		require.NoError(t, l.Close())
+	for i, address := range fixture.FreeAddresses(len(servers)) {
+		addresses[servers[i]] = address
+		args = append(args, "--"+servers[i]+".host-port="+address)
 	}
 
 	cmd := exec.CommandContext(t.Context(), program, append(args, "--log-level=error")...)

@@ -25,7 +25,7 @@ import (
 // BenchmarkCluster sends jobs of one constraint through three NATS servers that sync every write. The
 // servers, a front end, a worker and the clients share this process and the disk under TMPDIR.
 func BenchmarkCluster(b *testing.B) {
-	addresses := freeAddresses(6)
+	addresses := fixture.FreeAddresses(6)
 	for i := range 3 {
 		options := new(server.Options)
 		require.NoError(b, options.ProcessConfigString(fmt.Sprintf(`server_name: "%d-node", listen: %q

@@ -5,8 +5,6 @@ package service_test
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
-	"net"
 	"net/http"
 	"path/filepath"
 	"slices"
@@ -22,21 +20,10 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/provegraph/provegraph/internal/fixture"
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/client"
 )
-
-// freeAddresses are below the ports that the kernel hands out, so that none is
-// taken while its process is dead.
-func freeAddresses(n int) (addresses []string) {
-	for port := 10_000 + rand.IntN(20_000); len(addresses) < n; port++ {
-		address := fmt.Sprint("127.0.0.1:", port)
-		if l, err := net.Listen("tcp", address); err == nil && l.Close() == nil {
-			addresses = append(addresses, address)
-		}
-	}
-	return addresses
-}
 
 // A member is a process of the cluster, which can be started again.
 type member struct {
@@ -77,7 +64,7 @@ func startNodes(t *testing.T, addresses []string, root, store string) (nodes []*
 
 func TestClusterWithAFullStore(t *testing.T) {
 	skipIfShort(t)
-	addresses, keys := freeAddresses(6), keyDir(t)
+	addresses, keys := fixture.FreeAddresses(6), keyDir(t)
 	url, nodes := "nats://"+strings.Join(addresses[:3], ",nats://"), startNodes(t, addresses, t.TempDir(), "24MB")
 	var fronts []*process
 	for range 2 {
@@ -107,7 +94,7 @@ func TestClusterWithAFullStore(t *testing.T) {
 		assertDoubles(t, c.await(id.(string)), n.(int))
 		count++
 	}
-	assert.Greater(t, count, 45, "most of the store is used")
+	assert.Greater(t, count, 55, "most of the store is used")
 	assertDoubles(t, c.prove(product, client.Bytes(padded(wtns(2, 1, 2), 8<<20))), 1)
 
 	readiness := func(want int) {
@@ -131,7 +118,7 @@ func TestClusterWithAFullStore(t *testing.T) {
 func TestClusterUnderKills(t *testing.T) {
 	skipIfShort(t)
 	const jobs, submitters = 300, 12
-	addresses, keys := freeAddresses(8), keyDir(t)
+	addresses, keys := fixture.FreeAddresses(8), keyDir(t)
 	url := "nats://" + strings.Join(addresses[:3], ",nats://")
 	var fronts, workers []*member
 	nodes := startNodes(t, addresses, t.TempDir(), "1GB")

@@ -106,10 +106,11 @@ func TestJobsOutlastAShortage(t *testing.T) {
 	skipIfShort(t)
 	for name, resource := range map[string]int{"of file descriptors": unix.RLIMIT_NOFILE, "of disk space": unix.RLIMIT_FSIZE} {
 		t.Run(name, func(t *testing.T) {
-			m := newMachine(t, hindered("{sleep: 500ms}"))
+			m := newMachine(t, hindered("{sleep: 2s}"))
 			server := m.serve("--slots", "1")
 			c := dial(t, server.url(), client.Options{})
 			ids := []string{c.submit(to(product), doubling(0)), c.submit(to(product), client.Bytes([]byte(`{"a": 2, "b": 1}`)))}
+			c.status() // so that there is a connection, since the service will be unable to accept one
 			lift := server.limit(resource, 3)
 			_, err := c.Submit(t.Context(), to(product), doubling(2))
 			assert.True(t, client.Retryable(err), err)
@@ -164,7 +165,7 @@ func TestACalculatorsChildrenDieWithTheWorker(t *testing.T) {
 	dial(t, server.url(), client.Options{}).submit(to(product), someJSON)
 	eventually(t, "the child", func() bool { _, err := os.Stat(file); return err == nil })
 	stat := "/proc/" + strings.TrimSpace(string(read(t, file))) + "/stat"
-	require.Contains(t, string(read(t, stat)), "(s")
+	eventually(t, "the child to start", func() bool { return strings.Contains(string(read(t, stat)), "(sleep)") })
 	server.kill()
 	eventually(t, "the child to die", func() bool {
 		text, err := os.ReadFile(stat)

@@ -241,7 +241,7 @@ func TestAFullServiceRefusesForNow(t *testing.T) {
 }
 
 func TestResultsExpire(t *testing.T) {
-	r := start(t, service.Options{KeepResults: 2 * time.Second})
+	r := start(t, service.Options{KeepResults: 8 * time.Second})
 	id := r.prove(product, doubling(1)).Id
 	eventually(t, "the result to expire", func() bool { return r.status().Results == 0 })
 	_, err := r.Await(t.Context(), id)

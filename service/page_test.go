@@ -191,7 +191,7 @@ func TestPage(t *testing.T) {
 
 // behindNginx returns the URL of a reverse proxy that has the service under a path.
 func behindNginx(t *testing.T, service string) string {
-	dir, address := t.TempDir(), freeAddresses(1)[0]
+	dir, address := t.TempDir(), fixture.FreeAddresses(1)[0]
 	config := write(t, dir, "nginx.conf", fmt.Appendf(nil, `daemon off; master_process off; pid nginx.pid; error_log stderr; events {}
 		http {access_log off; client_body_temp_path b; proxy_temp_path p; fastcgi_temp_path f; uwsgi_temp_path u; scgi_temp_path s;
 			proxy_buffering off; server {listen %s; location /prover/ {proxy_pass %s/;}}}`, address, service))
@@ -229,7 +229,7 @@ func TestPageBehindAProxy(t *testing.T) {
 		b.run(fmt.Sprintf(`{const f = document.getElementById("filters"), e = f.elements; [e[0].value, e[1].value, e[2].value] = [%q, %q, %q]; f.oninput()}`, id, key, state))
 	}
 	shows(make([]string, 20)...)
-	assert.Equal(t, []string{"1"}, b.texts("#failures"))
+	b.await(`document.getElementById("failures").textContent == "1"`)
 	b.run(`document.getElementById("ended-next").click()`)
 	shows("", "", wide, chain, failed)
 	filter("", "", "STATE_FAILED")

@@ -80,7 +80,7 @@ func TestASharedQueue(t *testing.T) {
 	write(t, first, "disputed.zkey", read(t, fixture.Nested.Key()))
 	write(t, second, "disputed.zkey", read(t, fixture.Linear.Key()))
 	for _, keys := range []string{first, second} {
-		start(t, service.Options{NATS: queue, NoFrontEnd: true, Keys: keys, Slots: 1, DeadAfter: 2 * time.Second, Config: g.config(), TracerProvider: tracer})
+		start(t, service.Options{NATS: queue, NoFrontEnd: true, Keys: keys, Slots: 1, DeadAfter: 5 * time.Second, Config: g.config(), TracerProvider: tracer})
 	}
 	front.awaitWorkers(2)
 	withCalculator := front.key("bits").Workers[0]
@@ -90,7 +90,7 @@ func TestASharedQueue(t *testing.T) {
 		id := r.submit(to(product), doubling(1), doubling(2))
 		g.awaitHolding(t, 2)
 		g.verdicts <- nil
-		time.Sleep(5 * time.Second) // in which the idle worker would take the other over
+		time.Sleep(11 * time.Second) // in which the idle worker would take the other over
 		assert.EqualValues(t, 1, g.holding.Load())
 		g.open()
 		job := r.await(id)

@@ -57,7 +57,7 @@ func TestDataOfFormat1Opens(t *testing.T) {
 		}
 	})
 	t.Run("in a cluster", func(t *testing.T) {
-		addresses := freeAddresses(6)
+		addresses := fixture.FreeAddresses(6)
 		startNodes(t, addresses, root, "1GB")
 		server := launch(t, "provegraph", "serve", "--nats", "nats://"+strings.Join(addresses[:3], ",nats://"), "--keys", m.keys,
 			"--listen", "127.0.0.1:0", "--keep-results", forEver, other)
