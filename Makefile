@@ -78,9 +78,9 @@ fuzz:
 		$(GO) test ./$$package -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x $(FUZZFLAGS) || exit; \
 	done
 
-# Vetting is left to lint, which would repeat it.
+# Vetting is left to lint, which would repeat it. The service's tests take five minutes on two idle cores.
 test:
-	$(GO) test -vet=off $(filter-out $(shell $(GO) list $(RACE_PACKAGES)),$(shell $(GO) list ./...))
+	$(GO) test -vet=off -timeout 20m $(filter-out $(shell $(GO) list $(RACE_PACKAGES)),$(shell $(GO) list ./...))
 	$(GO) test -vet=off $(RACE) $(RACE_PACKAGES)
 
 # Each package whose tests link gnark or gnark-crypto. The release's tests only run other programs.
