@@ -12,6 +12,8 @@ import (
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/gnarktest"
 	"github.com/provegraph/provegraph/pipelines"
+	"github.com/provegraph/provegraph/stage"
+	"github.com/provegraph/provegraph/tracing/schema"
 )
 
 // tighten leaves host memory for exactly one proof, all of which its solver holds.
@@ -48,6 +50,16 @@ func TestCommitmentsOnATightBudget(t *testing.T) {
 			require.Len(t, r.named("commit-tail-msm"), 3)
 		})
 	}
+	t.Run("have their proof's priority", func(t *testing.T) {
+		r := newRig(t, onCard(t), setup)
+		_, err := r.prover.ProveAt(t.Context(), stage.Urgent, r.key, r.Witness(t, gnarktest.Root(9)))
+		require.NoError(t, err)
+		jobs := r.named("job")
+		require.Len(t, jobs, 2)
+		for _, job := range jobs {
+			require.Contains(t, job.Attributes(), schema.Priority.String("urgent"))
+		}
+	})
 	t.Run("stay on the CPU if the solver holds the mutex", func(t *testing.T) {
 		config := onCard(t)
 		config.HoldGPU = map[string][]string{"all": {"synthesize", "pin", "prestage-upload", "ntt", "h-msm", "split-msm", "tail-msm"}}

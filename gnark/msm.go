@@ -109,9 +109,9 @@ func solverHoldsCard(t graph.Topology) bool {
 }
 
 // multiply returns commitment i to the private values, and its proof of knowledge.
-func (k *loadedKey) multiply(ctx context.Context, i int, values []curve.Scalar) (commitment, knowledge curve.Point, err error) {
+func (k *loadedKey) multiply(ctx context.Context, priority stage.Priority, i int, values []curve.Scalar) (commitment, knowledge curve.Point, err error) {
 	if basis := k.basis(i); basis != nil {
-		sums, err := k.prover.commitments.Submit(ctx, commitmentJob{basis, values})
+		sums, err := k.prover.commitments.Submit(ctx, commitmentJob{basis, values}, graph.WithPriority(priority), graph.WithPrecedence())
 		if err != nil {
 			return commitment, knowledge, err
 		}

@@ -144,6 +144,7 @@ func (p *Prover) ProveAt(
 	if s.vk != nil && !p.verifies {
 		return nil, &pipelines.ConfigError{Path: "stages", Err: errors.New("a verifying key is given, and the graph has no verify stage")}
 	}
+	s.priority = priority
 	result, err := p.prover.Prove(ctx, key.loaded.main, s, pipelines.WithPriority(priority))
 	if err == nil && s.vk != nil {
 		err = s.verify(result.Proof) // in case a plug-in has replaced the stage, since it cannot check commitments

@@ -22,6 +22,7 @@ import (
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
 )
 
@@ -42,6 +43,8 @@ type solving struct {
 	options []solver.Option
 	hash    hash.Hash
 	vk      gnarkgroth16.VerifyingKey // nil for an unchecked proof
+
+	priority stage.Priority // the proof's, which its commitments share
 
 	commitments  []commitment
 	ranFastHints bool

@@ -131,6 +131,11 @@ type JobOption func(*job)
 // WithPriority sets the job's priority. The default is [stage.Normal].
 func WithPriority(p stage.Priority) JobOption { return func(j *job) { j.priority = p } }
 
+// WithPrecedence puts the job ahead of the older ones of its priority that lack this option.
+// It is for a short job that a stage submits and waits for. Behind a backlog, such jobs
+// would all end together, and the stages that wait for them would fall into step.
+func WithPrecedence() JobOption { return func(j *job) { j.precedes = true } }
+
 // WithAttributes adds attributes to the job's span.
 func WithAttributes(attributes ...attribute.KeyValue) JobOption {
 	return func(j *job) { j.attributes = slices.Concat(j.attributes, attributes) }

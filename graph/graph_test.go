@@ -92,6 +92,21 @@ func TestPriority(t *testing.T) {
 		gate.open()
 		assert.Equal(t, []int{1, 2, 3, 4, 5, 6, 7}, gate.order())
 	})
+	bubble(t, "puts a job with precedence first in its own class only", func(t *testing.T) {
+		gate := newGate()
+		g := chain(t, graph.Options{}, step(gate.hold))
+		submit(t.Context(), g, stage.Normal, 1, 3, 6) // the first two are admitted at once
+		submit(t.Context(), g, stage.Urgent, 2)
+		for _, n := range []int{4, 5} {
+			go func() {
+				_, err := g.Submit(t.Context(), n, graph.WithPrecedence())
+				assert.NoError(t, err)
+			}()
+			synctest.Wait()
+		}
+		gate.open()
+		assert.Equal(t, []int{1, 2, 3, 4, 5, 6}, gate.order())
+	})
 	bubble(t, "gives a passed-over class one turn", func(t *testing.T) {
 		gate := newGate()
 		g := chain(t, graph.Options{Ageing: time.Second}, step(gate.hold))

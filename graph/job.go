@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"sync/atomic"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -17,7 +18,8 @@ type job struct {
 	priority   stage.Priority
 	attributes []attribute.KeyValue
 	items      []item
-	serial     uint64
+	serial     int64 // its place among the jobs of its priority
+	precedes   bool
 	traced     bool
 	caller     context.Context
 	ctx        context.Context // carries the job's span, and ends at the first failure
@@ -148,7 +150,9 @@ func (j *job) enter() error {
 		}
 	}
 	e.submitters.Add(1)
-	j.serial = jobSerial.Add(1)
+	if j.serial = jobSerial.Add(1); j.precedes {
+		j.serial += math.MinInt64
+	}
 	if j.remaining = len(j.items); j.remaining == 0 {
 		close(j.done)
 		return nil

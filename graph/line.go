@@ -39,7 +39,7 @@ type line struct {
 	pool   *Pool
 	ageing time.Duration
 
-	lanes  [lanes][]*task // oldest job first, then lowest index
+	lanes  [lanes][]*task // in the order of compareTasks
 	length int
 	// outranked is since when a lane has been behind a higher one and not been
 	// served. Lanes age rather than tasks, so that a long backlog gets a turn now
@@ -51,7 +51,7 @@ type line struct {
 }
 
 // jobSerial orders jobs by age across all graphs.
-var jobSerial atomic.Uint64
+var jobSerial atomic.Int64
 
 func compareTasks(a, b *task) int {
 	return cmp.Or(
