@@ -3,10 +3,11 @@ package card
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
 	"github.com/provegraph/provegraph/cuda"
-	"github.com/provegraph/provegraph/internal/hostmem"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/tracing/schema"
 )
 
@@ -14,6 +15,8 @@ const (
 	ringSlots = 3
 	// A slot is large, because waking the goroutines that fill it takes as long as copying several MiB.
 	maxSlotBytes = 32 << 20
+	// pieceBytes is what one core copies into the ring before it sends that.
+	pieceBytes = 4 << 20
 	// turnBytes is how much one caller copies before another may have a turn.
 	turnBytes = 256 << 20
 )
@@ -75,10 +78,40 @@ func (c *Copier) copyIn(dst cuda.Ptr, src []byte, direct bool) error {
 		c.stream.CopyIn(dst, src)
 		return nil
 	}
-	return c.throughRing(dst, len(src), 1, func(slot []byte, first int) error {
-		hostmem.Copy(slot, src[first:])
-		return nil
+	for lap := range slices.Chunk(src, len(c.pinned)) {
+		if err := c.lap(dst, lap); err != nil {
+			return err
+		}
+		dst = dst.Add(int64(len(lap)))
+	}
+	return nil
+}
+
+// lap uploads as much as the whole ring holds. The cores are woken only once, and each sends
+// a piece as soon as it has copied it.
+func (c *Copier) lap(dst cuda.Ptr, src []byte) error {
+	for _, fence := range c.fences {
+		if err := fence.Sync(); err != nil {
+			return err
+		}
+	}
+	var sending sync.Mutex
+	size := min(pieceBytes, len(c.pinned)/ringSlots)
+	send := func(from, to int) {
+		copy(c.pinned[from:to], src[from:to])
+		sending.Lock()
+		defer sending.Unlock()
+		c.stream.CopyIn(dst.Add(int64(from)), c.pinned[from:to])
+	}
+	arith.Parallel((len(src)+size-1)/size, 1, func(lo, hi int) {
+		for piece := lo; piece < hi; piece++ {
+			send(piece*size, min((piece+1)*size, len(src)))
+		}
 	})
+	for _, fence := range c.fences {
+		c.stream.Record(fence)
+	}
+	return nil
 }
 
 // throughRing uploads count elements, which fill writes into one slot of the

@@ -1,0 +1,27 @@
+//go:build linux
+
+package card
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/provegraph/provegraph/curve"
+)
+
+func TestUploadsThroughTheRingArriveWhole(t *testing.T) {
+	for _, eager := range []bool{false, true} {
+		r := newRig(t, curve.BN254, 1<<20, eager)
+		ring, random := len(r.copier.pinned), rand.NewChaCha8([32]byte{})
+		for _, size := range []int{1, ring/ringSlots + 1, ring - 1, ring, ring + 1, 3*ring + 7} {
+			data := make([]byte, size)
+			_, err := random.Read(data)
+			require.NoError(t, err)
+			assert.True(t, bytes.Equal(data, r.download(r.upload(data), size)), "%d bytes", size)
+		}
+	}
+}
