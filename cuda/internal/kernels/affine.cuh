@@ -45,6 +45,9 @@ KERNEL(plan_steps, GROUP_THREADS)(Step *steps, u32 *partial_buckets, const u32 *
   }
 }
 
+// A coordinate for each thread of a block.
+typedef Staged<Coordinate, GROUP_THREADS> Parked;
+
 // A coordinate for each run. Each 16 bytes of one lie in a plane of their own, so that a warp moves whole lines.
 struct Planes {
   static constexpr u32 PIECES = sizeof(Coordinate) / sizeof(uint4);
@@ -68,14 +71,11 @@ struct Planes {
     UNROLL for (u32 k = 0; k < PIECES; k++) planes[(u64)k * runs + r] = p.piece[k];
   }
 
-  INLINE void announce(u32 r) const {
-    UNROLL for (u32 k = 0; k < PIECES; k++) prefetch(planes + (u64)k * runs + r);
+  // Starts to copy run r's coordinate, or zero unless `real`, to this thread's place in `to`.
+  INLINE void request(Parked &to, u32 r, bool real) const {
+    UNROLL for (u32 k = 0; k < PIECES; k++) start_copy(&to.plane[k][threadIdx.x], planes + (u64)k * runs + r, real);
   }
 };
-
-template <class T> INLINE void announce(const T *value) {
-  UNROLL for (u32 i = 0; i < sizeof(T); i += 32) prefetch((const char *)value + i);
-}
 
 INLINE Coordinate times(const Coordinate &a, const Coordinate &b) { return Sum::times(a, b); }
 
@@ -92,13 +92,20 @@ static OUTLINE Point add_rare(Point p, Point q) {
   return {x, Coordinate::product(slope, p.x - x) - p.y};
 }
 
+// As GROUP_BLOCKS, for the kernel below, which needs fewer registers than an XYZZ addition.
+constexpr u32 AFFINE_BLOCKS = sizeof(Coordinate) <= 48 ? 4 : sizeof(Coordinate) == 64 ? 3 : 2;
+
 // Takes the steps that plan_steps has written. `state` has three coordinates for each run:
 // its sum so far, and the product of the denominators before its own.
-KERNEL(accumulate_affine, GROUP_THREADS, GROUP_BLOCKS)(Sum *buckets, Sum *partials, uint4 *state,
-                                                       const Step *__restrict__ steps, const u32 *ends, u32 bucket_count,
-                                                       const Point *__restrict__ points, u32 runs, u32 fresh,
-                                                       u32 least_run) {
-  const u32 t = thread_index(), threads = thread_count(), total = ends[bucket_count - 1];
+//
+// What a product does not need waits in shared memory, or the registers would spill. Nothing
+// is prefetched: other warps hide the loads, and every kind of prefetch made the kernel slower.
+KERNEL(accumulate_affine, GROUP_THREADS, AFFINE_BLOCKS)(Sum *buckets, Sum *partials, uint4 *state,
+                                                        const Step *__restrict__ steps, const u32 *ends, u32 bucket_count,
+                                                        const Point *__restrict__ points, u32 runs, u32 fresh,
+                                                        u32 least_run) {
+  __shared__ Parked inverse, product, sum_y, point_y;
+  const u32 i = threadIdx.x, t = thread_index(), threads = thread_count(), total = ends[bucket_count - 1];
   const u32 length = run_length(total, runs, least_run), used = (total + length - 1) / length;
   if (t >= used) return;
   const u32 mine = (used - t + threads - 1) / threads;
@@ -106,10 +113,9 @@ KERNEL(accumulate_affine, GROUP_THREADS, GROUP_BLOCKS)(Sum *buckets, Sum *partia
   const auto step_at = [=](u32 s, u32 r) { return s < length ? steps[(u64)s * runs + r] : Step{NONE, NONE}; };
 
   // Pass s takes step s - 1 of each run, and readies step s.
-  Coordinate product = Coordinate::one();
   ROLLED for (u32 s = 0; s <= length; s++) {
-    Coordinate inverse = s ? product.inverse() : product;
-    product = Coordinate::one();
+    if (s) inverse.set(i, product.get(i).inverse());
+    product.set(i, Coordinate::one());
     const u32 stride = s % 2 ? -threads : threads;
     u32 r = s % 2 ? t + (mine - 1) * threads : t;
     Step now = step_at(s - 1, r);
@@ -117,31 +123,29 @@ KERNEL(accumulate_affine, GROUP_THREADS, GROUP_BLOCKS)(Sum *buckets, Sum *partia
       const Step next = step_at(s, r), following = left > 1 ? step_at(s - 1, r + stride) : Step{NONE, NONE};
       const bool leaves = next.bucket != now.bucket, loads = leaves && !fresh && next.bucket < SIGN;
 
-      Point sum = {Coordinate::zero(), Coordinate::zero()}, p = sum;
-      if (s) sum = {xs.get(r), ys.get(r)};
-      if (now.entry != NONE) p = points[now.entry & ~SIGN];
-      Coordinate over_dx = s ? before.get(r) : inverse;
+      const bool adds = now.entry != NONE;
+      const Point *point = points + (adds ? now.entry & ~SIGN : 0);
+      const Coordinate x1 = s ? xs.get(r) : Coordinate::zero(), x2 = adds ? point->x : Coordinate::zero();
+      Coordinate over_dx = s ? before.get(r) : Coordinate::zero();
+      ys.request(sum_y, r, s);
+      point_y.request(i, &point->y, adds);
 
-      if (next.entry != NONE) announce(&points[next.entry & ~SIGN].x);
-      if (loads) announce((const Point *)(buckets + next.bucket));
-      if (following.entry != NONE) announce(points + (following.entry & ~SIGN));
-      if (following.bucket != NONE) {
-        xs.announce(r + stride);
-        ys.announce(r + stride);
-        before.announce(r + stride);
-      }
-
-      if (now.entry & SIGN) p.y = -p.y;
-      const Coordinate dx = p.x - sum.x;
-      if (has_chord(sum.x, p.x, dx)) {
-        over_dx = times(over_dx, inverse);
-        inverse = times(inverse, dx);
-        const Coordinate slope = times(p.y - sum.y, over_dx), x = slope.squared() - sum.x - p.x;
-        sum = {x, times(slope, sum.x - x) - sum.y};
-      } else if (sum.x.is_zero()) {
-        sum = p;
-      } else if (!p.x.is_zero()) {
-        sum = add_rare(sum, p);
+      const auto y2 = [&] { return now.entry & SIGN ? -point_y.get(i) : point_y.get(i); };
+      const Coordinate dx = x2 - x1;
+      Point sum;
+      if (has_chord(x1, x2, dx)) {
+        over_dx = times(over_dx, inverse.get(i));
+        inverse.set(i, times(inverse.get(i), dx));
+        await_copies();
+        const Coordinate slope = times(y2() - sum_y.get(i), over_dx);
+        sum.x = slope.squared() - x1 - x1 - dx;
+        sum.y = times(slope, x1 - sum.x);
+        sum.y = sum.y - sum_y.get(i);
+      } else {
+        await_copies();
+        sum = {x1, sum_y.get(i)};
+        if (x1.is_zero()) sum = {x2, y2()};
+        else if (!x2.is_zero()) sum = add_rare(sum, {x2, y2()});
       }
 
       if (leaves) {
@@ -151,10 +155,10 @@ KERNEL(accumulate_affine, GROUP_THREADS, GROUP_BLOCKS)(Sum *buckets, Sum *partia
       }
       xs.set(r, sum.x);
       ys.set(r, sum.y);
-      before.set(r, product);
+      before.set(r, product.get(i));
       if (next.entry != NONE) {
         const Coordinate x = points[next.entry & ~SIGN].x, next_dx = x - sum.x;
-        if (has_chord(sum.x, x, next_dx)) product = times(product, next_dx);
+        if (has_chord(sum.x, x, next_dx)) product.set(i, times(product.get(i), next_dx));
       }
       now = following;
     }

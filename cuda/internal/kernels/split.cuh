@@ -5,12 +5,21 @@
 
 constexpr u32 SPLIT_THREADS = 256, SPLIT_CHUNK = 1024;
 
+INLINE u64 limb_of(u32 low, u32 high) { return (u64)high << 32 | low; }
+
+// These compare half a scalar with two limbs.
+INLINE bool equals(uint4 half, u64 low, u64 high) { return limb_of(half.x, half.y) == low && limb_of(half.z, half.w) == high; }
+INLINE bool reaches(uint4 half, u64 low, u64 high) {
+  const u64 top = limb_of(half.z, half.w);
+  return top == high ? limb_of(half.x, half.y) >= low : top > high;
+}
+
 // Sets a bit in `ones` or `rest` for each variable of chunk blockIdx.x, and
 // writes the chunk's two counts, the rest's in the high half. The sign bit says
-// that a value's top limb reaches `top`, the modulus's, so that it may be out
-// of range. Threads read half a scalar each, so that a witness in host memory
-// crosses the bus in whole lines.
-KERNEL(split, SPLIT_THREADS)(u32 *ones, u32 *rest, u32 *counts, const uint4 *halves, u32 variables, u32 top) {
+// that a value reaches the modulus, whose limbs are r0 to r3. Threads read half
+// a scalar each, so that a witness in host memory crosses the bus in whole lines.
+KERNEL(split, SPLIT_THREADS)(u32 *ones, u32 *rest, u32 *counts, const uint4 *halves, u32 variables, u64 r0, u64 r1,
+                             u64 r2, u64 r3) {
   constexpr u32 WORDS = SPLIT_CHUNK / 32, EACH = 2 * SPLIT_CHUNK / SPLIT_THREADS;
   __shared__ u32 odd[WORDS], large[WORDS], count;
   const u32 t = threadIdx.x;
@@ -27,7 +36,11 @@ KERNEL(split, SPLIT_THREADS)(u32 *ones, u32 *rest, u32 *counts, const uint4 *hal
     u32 v = (i * SPLIT_THREADS + t) / 2, unit = t % 2 ? 0 : half[i].x & 1;
     if ((half[i].x ^ unit) | half[i].y | half[i].z | half[i].w) atomicOr(&large[v / 32], 1u << v % 32);
     else if (unit) atomicOr(&odd[v / 32], 1u << v % 32);
-    if (t % 2 && half[i].w >= top) atomicOr(&count, SIGN);
+    if (t % 2 && reaches(half[i], r2, r3)) {
+      // A small negative number has the modulus's upper half, so its lower half decides.
+      const uint4 *lower = halves + 2 * ((u64)blockIdx.x * SPLIT_CHUNK + v);
+      if (!equals(half[i], r2, r3) || reaches(*lower, r0, r1)) atomicOr(&count, SIGN);
+    }
   }
   __syncthreads();
 

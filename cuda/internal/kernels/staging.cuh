@@ -22,13 +22,6 @@ INLINE void await_copies() {}
 
 #endif
 
-// Starts to bring the memory at an address into the second-level cache.
-INLINE void prefetch(const void *address) {
-#ifdef __CUDACC__
-  asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
-#endif
-}
-
 // COUNT values in shared memory. Each 16 bytes of a value lie in a plane of
 // their own, so that neighbouring threads use different banks.
 template <class T, u32 COUNT> struct Staged {

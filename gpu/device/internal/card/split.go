@@ -28,7 +28,7 @@ type Terms struct {
 	// BitVectors, unless it is zero, is the number of vectors of bits that lie at Scalars,
 	// BitStride bytes apart. Each has sums of its own, of the points under its ones.
 	BitVectors, BitStride int
-	// Suspect lists, after a split, the chunks in which a value may be r or more.
+	// Suspect lists, after a split, the chunks in which a value is r or more.
 	Suspect []int
 
 	chosen cuda.Ptr // a bit for each variable that takes part, or null for all
@@ -67,8 +67,9 @@ func (l *Lane) Split(ctx context.Context, k *Kernels, witness Terms, memory cuda
 				u(ones.chosen), u(rest.chosen), u(counts), u(witness.Bits), u(witness.Wide), u(witness.Variables))
 			return
 		}
+		r := arith.ID(k.curve).Fr().Modulus()
 		l.main.Launch(k.split, cuda.Grid{Blocks: n, Threads: splitThreads},
-			u(ones.chosen), u(rest.chosen), u(counts), u(witness.Scalars), u(witness.Variables), arith.ID(k.curve).Fr().Modulus()[3]>>32)
+			u(ones.chosen), u(rest.chosen), u(counts), u(witness.Scalars), u(witness.Variables), r[0], r[1], r[2], r[3])
 	})
 	packed := l.download(ctx, counts, 4*n)
 	if l.finish(&err); err != nil {
