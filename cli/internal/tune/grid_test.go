@@ -69,7 +69,7 @@ func (m machine) tune(set ...string) *tune.Report {
 	}}
 	_, space.Cards, space.BatchSize, err = m.work.Describe(m.Context(), start)
 	require.NoError(m, err)
-	m.work.Deadline = time.Now().Add(3 * time.Minute)
+	m.work.Deadline = time.Now().Add(time.Minute)
 	report, err := tune.Search(m.Context(), m.work, space, start)
 	require.NoError(m, err)
 	m.Logf("from %.1f to %.1f proofs a second with %q", report.Before, report.After, report.Changes)
