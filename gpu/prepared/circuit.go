@@ -82,13 +82,8 @@ func (c *circuit) hasC() bool { return len(c.sides) > sideC }
 // constants returns the constant one's column of a side, in Montgomery form.
 func (c *circuit) constants(side int) []groth16.Scalar {
 	column, m := make([]groth16.Scalar, c.key.Domain.Size()), c.sides[side]
-	values := map[uint32]groth16.Scalar{}
 	m.each(0, 1, func(_, row int, value uint32) {
-		k, known := values[value]
-		if !known {
-			k = c.fr.FromMontgomery(m.Values[value])
-			values[value] = k
-		}
+		k := c.fr.FromMontgomery(m.Values[value])
 		if !column[row].IsZero() {
 			k = c.fr.Add(column[row], k)
 		}
