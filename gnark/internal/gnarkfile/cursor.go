@@ -14,6 +14,8 @@ type cursor struct {
 	rest   []byte
 	layout layout
 	err    error
+
+	sawCompressed, sawRaw bool
 }
 
 func (c *cursor) fail(format string, args ...any) {
@@ -57,8 +59,10 @@ func (c *cursor) points(what string, g groth16.Group, count uint64) {
 	whole := c.layout.pointSize(g)
 	for ; count > 0 && c.holds(what, count, whole/2); count-- {
 		if c.rest[0]&c.layout.compressed != 0 {
+			c.sawCompressed = true
 			c.take(what, 1, whole/2)
 		} else {
+			c.sawRaw = true
 			c.take(what, 1, whole)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -64,6 +65,19 @@ func TestOtherCurvesAreNamed(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestPointsOfOneFormTellTheCurve(t *testing.T) {
+	point := func(size int, first byte) []byte { return append([]byte{first}, make([]byte, size-1)...) }
+	compressed := point(80, 0x80)
+	ofBW6 := slices.Concat(compressed, compressed, compressed, []byte{0, 0, 0, 2}, compressed, compressed, compressed)
+	// With this bit of its first x, it also walks as points of 48, 96 and 96 bytes, twice over.
+	ofBW6[48] = 0x80
+	requireNamed(t, ReadProof, save(t, t.TempDir(), ofBW6), "it is a gnark proof for bw6-633")
+
+	// gnark's decoder takes both forms in one file. These points are at infinity.
+	_, err := ParseProof(slices.Concat(point(48, 0xc0), point(192, 0x40), point(48, 0xc0), []byte{0, 0, 0, 0}, point(96, 0x40)))
+	require.NoError(t, err)
 }
 
 func TestPlonkIsNamed(t *testing.T) {

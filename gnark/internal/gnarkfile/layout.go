@@ -35,13 +35,19 @@ func (l layout) pointSize(g groth16.Group) int {
 // scalarSize is a whole number of 64-bit words.
 func (l layout) scalarSize() int { return (l.id.ScalarField().BitLen() + 63) / 64 * 8 }
 
-// layoutOf returns the first layout with which walk ends exactly with the data.
-func layoutOf(data []byte, walk func(*cursor)) (layout, bool) {
+// layoutOf returns the first layout with which walk ends exactly with the data. One that finds both
+// compressed and raw points comes last: gnark reads such a file but never writes one, and the
+// points of another curve can look like it by chance.
+func layoutOf(data []byte, walk func(*cursor)) (mixed layout, found bool) {
 	for _, l := range layouts {
 		c := cursor{rest: data, layout: l}
-		if walk(&c); c.end() == nil {
+		switch walk(&c); {
+		case c.end() != nil:
+		case !c.sawCompressed || !c.sawRaw:
 			return l, true
+		case !found:
+			mixed, found = l, true
 		}
 	}
-	return layout{}, false
+	return mixed, found
 }
