@@ -149,18 +149,13 @@ func (im *cardImage) unpack(ctx context.Context, dst Vector, vector int, src []b
 	return im.crew.Copier.Unpack(ctx, im.kernels, card.Transfer{Content: schema.ContentWitness, MutexHeld: how.mutexHeld}, dst.Device, v, how.direct)
 }
 
-func (im *cardImage) split(ctx context.Context, slot, vector int, v Vector, memory Buffer) (ones, rest Terms, suspect [][2]int, err error) {
+func (im *cardImage) split(ctx context.Context, slot, vector int, v Vector, memory Buffer) (ones, rest Terms, suspect [2]int, err error) {
 	packed := im.spec.Vectors[vector].Packed
 	ones, rest = Terms{Scalars: v, class: onesOnly, packed: packed}, Terms{Scalars: v, class: restOnly, packed: packed}
 	ones.onCard, rest.onCard, err = im.crew.Lanes[slot].Split(ctx, im.kernels, im.termsAt(v.Device, v.Len, vector), memory.Ptr)
 	ones.count, rest.count = ones.onCard.Count(), rest.onCard.Count()
-	for _, chunk := range rest.onCard.Suspect {
-		from, to := chunk*card.Chunk, min((chunk+1)*card.Chunk, v.Len)
-		if last := len(suspect) - 1; last >= 0 && suspect[last][1] == from {
-			suspect[last][1] = to
-		} else {
-			suspect = append(suspect, [2]int{from, to})
-		}
+	if chunks := rest.onCard.Suspect; len(chunks) > 0 {
+		suspect = [2]int{chunks[0] * card.Chunk, min((chunks[len(chunks)-1]+1)*card.Chunk, v.Len)}
 	}
 	return ones, rest, suspect, err
 }

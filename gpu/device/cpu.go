@@ -98,9 +98,9 @@ func (*cpuImage) productRate(context.Context, int) (float64, error) { return 0, 
 
 func (*cpuImage) unpack(context.Context, Vector, int, []byte, transfer) error { return ErrNeedsCard }
 
-func (*cpuImage) split(_ context.Context, _, _ int, v Vector, _ Buffer) (ones, rest Terms, suspect [][2]int, err error) {
+func (*cpuImage) split(_ context.Context, _, _ int, v Vector, _ Buffer) (ones, rest Terms, suspect [2]int, err error) {
 	ones, rest = SplitOnHost(v.Host)
-	return ones, rest, [][2]int{{0, v.Len}}, nil
+	return ones, rest, [2]int{0, v.Len}, nil
 }
 
 func (im *cpuImage) msm(ctx context.Context, _ turn, terms Terms, sets []int) ([]curve.Point, error) {

@@ -73,8 +73,8 @@ func (s *Slot) Split(ctx context.Context, name string, v Vector) (ones, rest Ter
 		return ones, rest, err
 	}
 	ones, rest, suspect, err := im.split(ctx, slot, i, v, s.buffer(s.grant.layout.splitBuffer(i)))
-	for n := 0; err == nil && n < len(suspect); n++ {
-		err = s.checkRange(ctx, v, suspect[n][0], suspect[n][1])
+	if err == nil {
+		err = s.checkRange(ctx, v, suspect[0], suspect[1])
 	}
 	return ones, rest, err
 }

@@ -25,10 +25,9 @@ func TestSplitSuspectsOnlyValuesOutOfRange(t *testing.T) {
 		witness := make([]scalar, len(offsets)*Chunk)
 		var want []int
 		for chunk, offset := range offsets {
-			value := new(big.Int).Add(c.Modulus(), offset)
-			for limb := range 4 {
-				witness[chunk*Chunk+31*chunk%Chunk][limb] = new(big.Int).Rsh(value, uint(64*limb)).Uint64()
-			}
+			value, fits := arith.ScalarFromBig(new(big.Int).Add(c.Modulus(), offset))
+			require.True(t, fits)
+			witness[chunk*Chunk+31*chunk%Chunk] = value
 			if offset.Sign() >= 0 {
 				want = append(want, chunk)
 			}
