@@ -1,10 +1,11 @@
 package card
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/internal/arith"
@@ -12,11 +13,10 @@ import (
 )
 
 const (
-	ringSlots = 3
-	// A slot is large, because waking the goroutines that fill it takes as long as copying several MiB.
-	maxSlotBytes = 32 << 20
-	// pieceBytes is what one core copies into the ring before it sends that.
-	pieceBytes = 4 << 20
+	// The pinned ring has cellsEach cells for each of the cores that may fill it.
+	ringCores, cellsEach = 16, 3
+	// Smaller cells are slower, because the cores then wait for each other's calls to the driver.
+	maxCellBytes = 2 << 20
 	// turnBytes is how much one caller copies before another may have a turn.
 	turnBytes = 256 << 20
 )
@@ -28,13 +28,13 @@ type Copier struct {
 	queue
 	stream  *cuda.Stream
 	staging Region // where a key's points are converted
-	slot    int    // the ring's next slot
 }
 
 // NewCopier makes a copier, with a pinned ring in proportion to its staging area.
 func (c *Card) NewCopier(staging Region) (*Copier, error) {
 	cp := &Copier{staging: staging}
-	if err := cp.open(c, []bool{true}, ringSlots, ringSlots*min(staging.Size/8, maxSlotBytes)); err != nil {
+	const cells = ringCores * cellsEach
+	if err := cp.open(c, []bool{true}, cells, cells*min(staging.Size/(8*ringCores), maxCellBytes)); err != nil {
 		return nil, err
 	}
 	cp.stream = cp.streams[0]
@@ -78,59 +78,47 @@ func (c *Copier) copyIn(dst cuda.Ptr, src []byte, direct bool) error {
 		c.stream.CopyIn(dst, src)
 		return nil
 	}
-	for lap := range slices.Chunk(src, len(c.pinned)) {
-		if err := c.lap(dst, lap); err != nil {
-			return err
-		}
-		dst = dst.Add(int64(len(lap)))
-	}
-	return nil
+	return c.throughRing(dst, len(src), 1, maxCellBytes, func(cell []byte, first int) error {
+		copy(cell, src[first:])
+		return nil
+	})
 }
 
-// lap uploads as much as the whole ring holds. The cores are woken only once, and each sends
-// a piece as soon as it has copied it.
-func (c *Copier) lap(dst cuda.Ptr, src []byte) error {
-	for _, fence := range c.fences {
-		if err := fence.Sync(); err != nil {
+// throughRing uploads count elements, which several cores write into the ring by calling fill. Each
+// has cells of its own, and sends one as soon as it is full. A core is worth waking for grain elements.
+// The error is that of the first piece that fails.
+func (c *Copier) throughRing(dst cuda.Ptr, count, size, grain int, fill func(cell []byte, first int) error) error {
+	cellBytes := len(c.pinned) / len(c.fences)
+	each := min(max((count+ringCores-1)/ringCores, grain), cellBytes/size)
+	errs := make([]error, (count+each-1)/each)
+	var sending sync.Mutex
+	send := func(cell, first int) error {
+		piece := c.pinned[cell*cellBytes:][:min(each, count-first)*size]
+		if err := c.fences[cell].Sync(); err != nil {
 			return err
 		}
-	}
-	var sending sync.Mutex
-	size := min(pieceBytes, len(c.pinned)/ringSlots)
-	send := func(from, to int) {
-		copy(c.pinned[from:to], src[from:to])
+		if err := fill(piece, first); err != nil {
+			return err
+		}
 		sending.Lock()
 		defer sending.Unlock()
-		c.stream.CopyIn(dst.Add(int64(from)), c.pinned[from:to])
+		c.stream.CopyIn(dst.Add(int64(first)*int64(size)), piece)
+		c.stream.Record(c.fences[cell])
+		return nil
 	}
-	arith.Parallel((len(src)+size-1)/size, 1, func(lo, hi int) {
-		for piece := lo; piece < hi; piece++ {
-			send(piece*size, min((piece+1)*size, len(src)))
+	var taken atomic.Int64
+	arith.Parallel(min(len(errs), ringCores), 1, func(core, _ int) {
+		for own := 0; ; own++ {
+			i := int(taken.Add(1)) - 1
+			if i >= len(errs) {
+				return
+			}
+			if errs[i] = send(core*cellsEach+own%cellsEach, i*each); errs[i] != nil {
+				return
+			}
 		}
 	})
-	for _, fence := range c.fences {
-		c.stream.Record(fence)
-	}
-	return nil
-}
-
-// throughRing uploads count elements, which fill writes into one slot of the
-// ring while the others cross the bus.
-func (c *Copier) throughRing(dst cuda.Ptr, count, size int, fill func(slot []byte, first int) error) error {
-	slotBytes := len(c.pinned) / ringSlots
-	for first, each := 0, slotBytes/size; first < count; first += each {
-		c.slot = (c.slot + 1) % ringSlots
-		slot := c.pinned[c.slot*slotBytes:][:min(each, count-first)*size]
-		if err := c.fences[c.slot].Sync(); err != nil {
-			return err
-		}
-		if err := fill(slot, first); err != nil {
-			return err
-		}
-		c.stream.CopyIn(dst.Add(int64(first)*int64(size)), slot)
-		c.stream.Record(c.fences[c.slot])
-	}
-	return nil
+	return cmp.Or(errs...)
 }
 
 // Download copies from the card to dst.

@@ -29,6 +29,9 @@ type Load struct {
 // pointsPerInversion is how many points share one inversion in normalize.
 const pointsPerInversion = 32
 
+// pointsPerCore is the fewest points that are worth waking a core for.
+const pointsPerCore = 4096
+
 // Load brings points in. The card expands those that are given as logarithms,
 // and computes the copies.
 func (c *Copier) Load(ctx context.Context, k *Kernels, l Load) error {
@@ -65,9 +68,8 @@ func (c *Copier) Load(ctx context.Context, k *Kernels, l Load) error {
 		if fromLogs {
 			scalars, multiples := carver.Take(n, arith.ScalarSize), carver.Take(len(table), 1)
 			c.stream.CopyIn(multiples, table)
-			err = c.throughRing(scalars, n, arith.ScalarSize, func(slot []byte, at int) error {
-				dst := arith.Scalars(slot)
-				arith.Parallel(len(dst), 4096, func(lo, hi int) { logs.ReadLogs(dst[lo:hi], first+at+lo) })
+			err = c.throughRing(scalars, n, arith.ScalarSize, pointsPerCore, func(cell []byte, at int) error {
+				logs.ReadLogs(arith.Scalars(cell), first+at)
 				return nil
 			})
 			c.kernel(ctx, c.stream, "expand logarithms", func() {
@@ -76,9 +78,7 @@ func (c *Copier) Load(ctx context.Context, k *Kernels, l Load) error {
 			})
 		} else {
 			c.copying(ctx, c.stream, Transfer{Content: schema.ContentKey}, schema.ToDevice, n*size, false, func() {
-				err = c.throughRing(points, n, size, func(slot []byte, at int) error {
-					return readPoints(l.Source, slot, first+at, size)
-				})
+				err = c.throughRing(points, n, size, pointsPerCore, func(cell []byte, at int) error { return l.Source.ReadPoints(cell, first+at) })
 			})
 		}
 
@@ -102,7 +102,7 @@ func (c *Copier) normalize(g *groupKernels, dst, sums cuda.Ptr, n int) {
 
 // readPoints fills dst on every processor.
 func readPoints(source curve.PointSource, dst []byte, first, size int) error {
-	return arith.TryParallel(len(dst)/size, 4096, func(lo, hi int) error { return source.ReadPoints(dst[lo*size:hi*size], first+lo) })
+	return arith.TryParallel(len(dst)/size, pointsPerCore, func(lo, hi int) error { return source.ReadPoints(dst[lo*size:hi*size], first+lo) })
 }
 
 type groupOfCurve struct {
