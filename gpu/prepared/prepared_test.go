@@ -152,7 +152,7 @@ func TestProofsKeepTheirBytes(t *testing.T) {
 
 // On a card, PROVEGRAPH_TEST_LOG_SIZE gives the size.
 func TestLogarithmsGiveTheSamePoints(t *testing.T) {
-	logSize, c := 10, groth16.BN254 // the least that takes two passes
+	logSize, c := 10, groth16.BLS12381 // the least that takes two passes
 	if cudatest.OnCard() {
 		_, _ = fmt.Sscan(os.Getenv("PROVEGRAPH_TEST_LOG_SIZE"), &logSize)
 	}
