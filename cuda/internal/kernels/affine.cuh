@@ -2,14 +2,15 @@
 // move several times the memory.
 //
 // An affine addition needs an inversion, so each thread works on many runs of entries at
-// once. It takes one step in each of them, and those additions share one inversion. While it
-// goes back through them to undo the products of their denominators, it builds the products
-// for the next step, so the direction alternates.
+// once. It takes one step in each of them, and those additions share one inversion with
+// the other warps of its block. While it goes back through them to undo the products of their
+// denominators, it builds the products for the next step, so the direction alternates.
 //
 // Buckets stay in XYZZ form, with zz = zzz = 1 or as all zeros. No point of a prime-order
 // group here has x = 0, so that marks infinity.
 #pragma once
 #include "accumulate.cuh"
+#include "ballast.cuh"
 #include "multiples.cuh"
 
 // One addition: the point's index with its sign, or NONE, and the bucket that it goes to.
@@ -48,36 +49,35 @@ KERNEL(plan_steps, GROUP_THREADS)(Step *steps, u32 *partial_buckets, const u32 *
 // A coordinate for each thread of a block.
 typedef Staged<Coordinate, GROUP_THREADS> Parked;
 
-// A coordinate for each run. Each 16 bytes of one lie in a plane of their own, so that a warp moves whole lines.
-struct Planes {
-  static constexpr u32 PIECES = sizeof(Coordinate) / sizeof(uint4);
-  union Pieces {
-    Coordinate whole;
-    uint4 piece[PIECES];
-  };
-  uint4 *planes;
-  u32 runs;
-
-  INLINE Planes next() const { return {planes + (u64)PIECES * runs, runs}; }
-
-  INLINE Coordinate get(u32 r) const {
-    Pieces p;
-    UNROLL for (u32 k = 0; k < PIECES; k++) p.piece[k] = planes[(u64)k * runs + r];
-    return p.whole;
-  }
-
-  INLINE void set(u32 r, const Coordinate &x) const {
-    Pieces p = {x};
-    UNROLL for (u32 k = 0; k < PIECES; k++) planes[(u64)k * runs + r] = p.piece[k];
-  }
-
-  // Starts to copy run r's coordinate, or zero unless `real`, to this thread's place in `to`.
-  INLINE void request(Parked &to, u32 r, bool real) const {
-    UNROLL for (u32 k = 0; k < PIECES; k++) start_copy(&to.plane[k][threadIdx.x], planes + (u64)k * runs + r, real);
-  }
+// For a block's worth of runs: each one's sum so far, and the product of the denominators before its own.
+struct RunStates {
+  Parked x, y, before;
 };
 
 INLINE Coordinate times(const Coordinate &a, const Coordinate &b) { return Sum::times(a, b); }
+
+constexpr u32 WARP = 32, WARPS = GROUP_THREADS / WARP;
+
+// Inverts a block's values, none of which is zero. Every thread must call it. One warp does the
+// work, with one inversion in each thread for the values that all the warps have at its place.
+INLINE void invert_all(Parked &inverses, const Parked &values, u32 warp) {
+  __syncthreads();
+  if (threadIdx.x / WARP == warp) {
+    u32 i = threadIdx.x % WARP;
+    Coordinate running = values.get(i);
+    ROLLED while (i + WARP < GROUP_THREADS) {
+      inverses.set(i += WARP, running);
+      running = times(running, values.get(i));
+    }
+    running = running.inverse();
+    ROLLED for (; i >= WARP; i -= WARP) {
+      inverses.set(i, times(running, inverses.get(i)));
+      running = times(running, values.get(i));
+    }
+    inverses.set(i, running);
+  }
+  __syncthreads();
+}
 
 // Whether the chord through points with these two x gives their sum.
 INLINE bool has_chord(const Coordinate &x1, const Coordinate &x2, const Coordinate &dx) {
@@ -95,27 +95,27 @@ static OUTLINE Point add_rare(Point p, Point q) {
 // As GROUP_BLOCKS, for the kernel below, which needs fewer registers than an XYZZ addition.
 constexpr u32 AFFINE_BLOCKS = sizeof(Coordinate) <= 48 ? 4 : sizeof(Coordinate) == 64 ? 3 : 2;
 
-// Takes the steps that plan_steps has written. `state` has three coordinates for each run:
-// its sum so far, and the product of the denominators before its own.
+// Takes the steps that plan_steps has written.
 //
 // What a product does not need waits in shared memory, or the registers would spill. Nothing
 // is prefetched: other warps hide the loads, and every kind of prefetch made the kernel slower.
-KERNEL(accumulate_affine, GROUP_THREADS, AFFINE_BLOCKS)(Sum *buckets, Sum *partials, uint4 *state,
+KERNEL(accumulate_affine, GROUP_THREADS, AFFINE_BLOCKS)(Sum *buckets, Sum *partials, RunStates *states,
                                                         const Step *__restrict__ steps, const u32 *ends, u32 bucket_count,
                                                         const Point *__restrict__ points, u32 runs, u32 fresh,
                                                         u32 least_run) {
   __shared__ Parked inverse, product, sum_y, point_y;
   const u32 i = threadIdx.x, t = thread_index(), threads = thread_count(), total = ends[bucket_count - 1];
   const u32 length = run_length(total, runs, least_run), used = (total + length - 1) / length;
-  if (t >= used) return;
+  if (t - i >= used) return;
+  add_ballast();
   const u32 mine = (used - t + threads - 1) / threads;
-  const Planes xs = {state, runs}, ys = xs.next(), before = ys.next();
   const auto step_at = [=](u32 s, u32 r) { return s < length ? steps[(u64)s * runs + r] : Step{NONE, NONE}; };
 
   // Pass s takes step s - 1 of each run, and readies step s.
   ROLLED for (u32 s = 0; s <= length; s++) {
-    if (s) inverse.set(i, product.get(i).inverse());
+    if (s) invert_all(inverse, product, (s + blockIdx.x) % WARPS);
     product.set(i, Coordinate::one());
+    if (t >= used) continue;
     const u32 stride = s % 2 ? -threads : threads;
     u32 r = s % 2 ? t + (mine - 1) * threads : t;
     Step now = step_at(s - 1, r);
@@ -123,11 +123,12 @@ KERNEL(accumulate_affine, GROUP_THREADS, AFFINE_BLOCKS)(Sum *buckets, Sum *parti
       const Step next = step_at(s, r), following = left > 1 ? step_at(s - 1, r + stride) : Step{NONE, NONE};
       const bool leaves = next.bucket != now.bucket, loads = leaves && !fresh && next.bucket < SIGN;
 
+      RunStates &state = states[r / GROUP_THREADS];
       const bool adds = now.entry != NONE;
       const Point *point = points + (adds ? now.entry & ~SIGN : 0);
-      const Coordinate x1 = s ? xs.get(r) : Coordinate::zero(), x2 = adds ? point->x : Coordinate::zero();
-      Coordinate over_dx = s ? before.get(r) : Coordinate::zero();
-      ys.request(sum_y, r, s);
+      const Coordinate x1 = s ? state.x.get(i) : Coordinate::zero(), x2 = adds ? point->x : Coordinate::zero();
+      Coordinate over_dx = s ? state.before.get(i) : Coordinate::zero();
+      sum_y.request(i, state.y, s);
       point_y.request(i, &point->y, adds);
 
       const auto y2 = [&] { return now.entry & SIGN ? -point_y.get(i) : point_y.get(i); };
@@ -153,9 +154,9 @@ KERNEL(accumulate_affine, GROUP_THREADS, AFFINE_BLOCKS)(Sum *buckets, Sum *parti
         sum = {Coordinate::zero(), Coordinate::zero()};
         if (loads) sum = {buckets[next.bucket].x, buckets[next.bucket].y};
       }
-      xs.set(r, sum.x);
-      ys.set(r, sum.y);
-      before.set(r, product.get(i));
+      state.x.set(i, sum.x);
+      state.y.set(i, sum.y);
+      state.before.set(i, product.get(i));
       if (next.entry != NONE) {
         const Coordinate x = points[next.entry & ~SIGN].x, next_dx = x - sum.x;
         if (has_chord(sum.x, x, next_dx)) product.set(i, times(product.get(i), next_dx));

@@ -166,8 +166,10 @@ template <class P> struct alignas(16) Field {
     return r;
   }
 
+  // The mask is zero or all ones. With 8 limbs, predicated additions are faster than masked ones. With 12 they are slower.
   static INLINE void add_modulus_if(u32 *x, u32 mask) {
+    if (N <= 8 && !mask) return;
     Carry cc;
-    UNROLL for (int i = 0; i < N; i++) x[i] = cc.add(x[i], P::modulus(i) & mask);
+    UNROLL for (int i = 0; i < N; i++) x[i] = cc.add(x[i], N <= 8 ? P::modulus(i) : P::modulus(i) & mask);
   }
 };

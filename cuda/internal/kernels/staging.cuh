@@ -22,8 +22,8 @@ INLINE void await_copies() {}
 
 #endif
 
-// COUNT values in shared memory. Each 16 bytes of a value lie in a plane of
-// their own, so that neighbouring threads use different banks.
+// COUNT values. Each 16 bytes of a value lie in a plane of their own, so that neighbouring
+// threads use different banks of shared memory, or whole lines of device memory.
 template <class T, u32 COUNT> struct Staged {
   static constexpr u32 PIECES = sizeof(T) / sizeof(uint4);
   union Pieces {
@@ -46,5 +46,10 @@ template <class T, u32 COUNT> struct Staged {
   // Starts to set value i, as start_copy does.
   INLINE void request(u32 i, const T *from, bool real = true) {
     UNROLL for (u32 k = 0; k < PIECES; k++) start_copy(&plane[k][i], (const uint4 *)from + k, real);
+  }
+
+  // The same from value i of a copy in device memory.
+  INLINE void request(u32 i, const Staged &from, bool real) {
+    UNROLL for (u32 k = 0; k < PIECES; k++) start_copy(&plane[k][i], &from.plane[k][i], real);
   }
 };

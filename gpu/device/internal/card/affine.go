@@ -14,6 +14,8 @@ import (
 const (
 	// leastAffineEntries is the fewest for each thread that pay for the inversions and the partials.
 	leastAffineEntries = 400
+	// mostAffineRuns is the most for each thread. More would take scratch memory that larger batches use better.
+	mostAffineRuns = 48
 	// An addition moves this many points' worth of bytes, and takes the time of this many products.
 	pointsMoved, productsTaken = 5, 7
 )
@@ -34,7 +36,7 @@ func (k *Kernels) affineRuns(g curve.Group, entries int) int {
 		return 0
 	}
 	// More runs share each inversion, and leave more partials. This balances the two.
-	return threads * int(math.Sqrt(float64(entries/threads)))
+	return threads * min(int(math.Sqrt(float64(2*entries/threads))), mostAffineRuns)
 }
 
 // Calibrate measures, once, how many bytes the card's memory moves in the time of one product
