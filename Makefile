@@ -8,7 +8,7 @@ RACE_PACKAGES = ./stage/... ./graph/... ./tracing ./gpu ./gpu/device ./stages ./
 RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 DEMO = testdata/circom/chain-bn254
 
-.PHONY: build build-gnark lib dist cross api fuzz test test-gnark slow demo lint lint-rust kernels tools oracle clean
+.PHONY: build build-gnark lib dist cross fuzz test test-gnark slow demo lint lint-rust kernels tools oracle clean
 
 BINDIR ?= bin
 build:
@@ -54,7 +54,7 @@ dist:
 	$(TREE)/bin/provegraph completion bash >$(TREE)/share/bash-completion/completions/provegraph
 	$(TREE)/bin/provegraph completion zsh >$(TREE)/share/zsh/site-functions/_provegraph
 	$(TREE)/bin/provegraph completion fish >$(TREE)/share/fish/vendor_completions.d/provegraph.fish
-	cp -R README.md docs $(TREE)/share/doc/provegraph/
+	cp -R README.md CHANGELOG.md docs $(TREE)/share/doc/provegraph/
 	cd $(TREE) && find bin include lib share -type f -print0 | sort -z | xargs -0 sha256sum >SHA256SUMS
 	tar -C $(DISTDIR) --owner=0 --group=0 --sort=name -czf $(TREE).tar.gz $(RELEASE)
 	cd $(DISTDIR) && sha256sum $(RELEASE).tar.gz >$(RELEASE).tar.gz.sha256
@@ -66,10 +66,6 @@ cross:
 	for target in $(CROSS); do \
 		CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} $(GO) build -o $(BINDIR)/$$target/ ./cmd/provegraph || exit; \
 	done
-
-# Records the public Go API and the command line as they are now.
-api:
-	PROVEGRAPH_TEST_RECORD=1 $(GO) test -count=1 -run 'IsAsRecorded$$' ./cli ./internal/release
 
 # Runs each fuzz test in turn. What one finds lands in its package's testdata.
 FUZZTIME ?= 1m
