@@ -278,9 +278,16 @@ type SubmitRequest struct {
 	// The job fails if it has not ended by then. JSON may also give a duration, such as "90s".
 	Deadline *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=deadline,proto3" json:"deadline,omitempty"`
 	// For a gnark key with commitments, as `provegraph gnark prove` takes it.
-	HashToField   string `protobuf:"bytes,6,opt,name=hash_to_field,json=hashToField,proto3" json:"hash_to_field,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	HashToField string `protobuf:"bytes,6,opt,name=hash_to_field,json=hashToField,proto3" json:"hash_to_field,omitempty"`
+	// If the caller holds the circom key, its digest: the SHA-256 of each 16 MiB of the file in turn,
+	// in hexadecimal, joined without spaces. For a file of up to 16 MiB that is what sha256sum prints.
+	// If the service's key has other contents, the answer is FAILED_PRECONDITION, "the keys differ".
+	KeySha256 string `protobuf:"bytes,7,opt,name=key_sha256,json=keySha256,proto3" json:"key_sha256,omitempty"`
+	// The same for the caller's .wasm or .graph, refused as "the calculators differ". It counts only if the
+	// inputs are JSON. If the service runs a native calculator, it must match the file beside the key.
+	CalculatorSha256 string `protobuf:"bytes,8,opt,name=calculator_sha256,json=calculatorSha256,proto3" json:"calculator_sha256,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *SubmitRequest) Reset() {
@@ -351,6 +358,20 @@ func (x *SubmitRequest) GetDeadline() *timestamppb.Timestamp {
 func (x *SubmitRequest) GetHashToField() string {
 	if x != nil {
 		return x.HashToField
+	}
+	return ""
+}
+
+func (x *SubmitRequest) GetKeySha256() string {
+	if x != nil {
+		return x.KeySha256
+	}
+	return ""
+}
+
+func (x *SubmitRequest) GetCalculatorSha256() string {
+	if x != nil {
+		return x.CalculatorSha256
 	}
 	return ""
 }
@@ -1020,6 +1041,8 @@ type VerifyRequest struct {
 	Proof         []byte `protobuf:"bytes,5,opt,name=proof,proto3" json:"proof,omitempty"`
 	PublicWitness []byte `protobuf:"bytes,6,opt,name=public_witness,json=publicWitness,proto3" json:"public_witness,omitempty"`
 	HashToField   string `protobuf:"bytes,7,opt,name=hash_to_field,json=hashToField,proto3" json:"hash_to_field,omitempty"`
+	// With key, the digest of the caller's proving key, as in SubmitRequest.
+	KeySha256     string `protobuf:"bytes,8,opt,name=key_sha256,json=keySha256,proto3" json:"key_sha256,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1099,6 +1122,13 @@ func (x *VerifyRequest) GetPublicWitness() []byte {
 func (x *VerifyRequest) GetHashToField() string {
 	if x != nil {
 		return x.HashToField
+	}
+	return ""
+}
+
+func (x *VerifyRequest) GetKeySha256() string {
+	if x != nil {
+		return x.KeySha256
 	}
 	return ""
 }
@@ -1769,8 +1799,10 @@ type Key struct {
 	Loaded  []string `protobuf:"bytes,7,rep,name=loaded,proto3" json:"loaded,omitempty"`
 	// Identifies the contents of the calculator.
 	CalculatorDigest string `protobuf:"bytes,8,opt,name=calculator_digest,json=calculatorDigest,proto3" json:"calculator_digest,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// The same for the .wasm or .graph beside the key, even if a native calculator runs in its place.
+	CalculatorFileDigest string `protobuf:"bytes,9,opt,name=calculator_file_digest,json=calculatorFileDigest,proto3" json:"calculator_file_digest,omitempty"`
+	unknownFields        protoimpl.UnknownFields
+	sizeCache            protoimpl.SizeCache
 }
 
 func (x *Key) Reset() {
@@ -1855,6 +1887,13 @@ func (x *Key) GetLoaded() []string {
 func (x *Key) GetCalculatorDigest() string {
 	if x != nil {
 		return x.CalculatorDigest
+	}
+	return ""
+}
+
+func (x *Key) GetCalculatorFileDigest() string {
+	if x != nil {
+		return x.CalculatorFileDigest
 	}
 	return ""
 }
@@ -2040,14 +2079,17 @@ var File_service_api_prover_proto protoreflect.FileDescriptor
 
 const file_service_api_prover_proto_rawDesc = "" +
 	"\n" +
-	"\x18service/api/prover.proto\x12\rprovegraph.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x89\x02\n" +
+	"\x18service/api/prover.proto\x12\rprovegraph.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd5\x02\n" +
 	"\rSubmitRequest\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12,\n" +
 	"\x06inputs\x18\x02 \x03(\v2\x14.provegraph.v1.InputR\x06inputs\x12'\n" +
 	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\x123\n" +
 	"\bpriority\x18\x04 \x01(\x0e2\x17.provegraph.v1.PriorityR\bpriority\x126\n" +
 	"\bdeadline\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\x12\"\n" +
-	"\rhash_to_field\x18\x06 \x01(\tR\vhashToField\">\n" +
+	"\rhash_to_field\x18\x06 \x01(\tR\vhashToField\x12\x1d\n" +
+	"\n" +
+	"key_sha256\x18\a \x01(\tR\tkeySha256\x12+\n" +
+	"\x11calculator_sha256\x18\b \x01(\tR\x10calculatorSha256\">\n" +
 	"\x05Input\x12\x14\n" +
 	"\x04data\x18\x01 \x01(\fH\x00R\x04data\x12\x14\n" +
 	"\x04json\x18\x02 \x01(\tH\x00R\x04jsonB\t\n" +
@@ -2102,7 +2144,7 @@ const file_service_api_prover_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04wait\x18\x02 \x01(\bR\x04wait\x12/\n" +
 	"\x05start\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x05start\x121\n" +
-	"\x06length\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x06length\"\xf6\x01\n" +
+	"\x06length\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x06length\"\x95\x02\n" +
 	"\rVerifyRequest\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x122\n" +
 	"\x15verification_key_json\x18\x02 \x01(\tR\x13verificationKeyJson\x12\x1d\n" +
@@ -2112,7 +2154,9 @@ const file_service_api_prover_proto_rawDesc = "" +
 	"publicJson\x12\x14\n" +
 	"\x05proof\x18\x05 \x01(\fR\x05proof\x12%\n" +
 	"\x0epublic_witness\x18\x06 \x01(\fR\rpublicWitness\x12\"\n" +
-	"\rhash_to_field\x18\a \x01(\tR\vhashToField\"@\n" +
+	"\rhash_to_field\x18\a \x01(\tR\vhashToField\x12\x1d\n" +
+	"\n" +
+	"key_sha256\x18\b \x01(\tR\tkeySha256\"@\n" +
 	"\x0eVerifyResponse\x12\x14\n" +
 	"\x05valid\x18\x01 \x01(\bR\x05valid\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\"\xd4\x01\n" +
@@ -2168,7 +2212,7 @@ const file_service_api_prover_proto_rawDesc = "" +
 	"\x04unit\x18\x02 \x01(\tR\x04unit\x12\x12\n" +
 	"\x04size\x18\x03 \x01(\x03R\x04size\x12\x12\n" +
 	"\x04used\x18\x04 \x01(\x03R\x04used\x12\x18\n" +
-	"\awaiters\x18\x05 \x01(\rR\awaiters\"\xf3\x01\n" +
+	"\awaiters\x18\x05 \x01(\rR\awaiters\"\xa9\x02\n" +
 	"\x03Key\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12-\n" +
@@ -2179,7 +2223,8 @@ const file_service_api_prover_proto_rawDesc = "" +
 	"calculator\x12\x18\n" +
 	"\aworkers\x18\x06 \x03(\tR\aworkers\x12\x16\n" +
 	"\x06loaded\x18\a \x03(\tR\x06loaded\x12+\n" +
-	"\x11calculator_digest\x18\b \x01(\tR\x10calculatorDigest\"\x11\n" +
+	"\x11calculator_digest\x18\b \x01(\tR\x10calculatorDigest\x124\n" +
+	"\x16calculator_file_digest\x18\t \x01(\tR\x14calculatorFileDigest\"\x11\n" +
 	"\x0fListKeysRequest\":\n" +
 	"\x10ListKeysResponse\x12&\n" +
 	"\x04keys\x18\x01 \x03(\v2\x12.provegraph.v1.KeyR\x04keys\"6\n" +

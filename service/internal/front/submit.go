@@ -103,6 +103,9 @@ func (f *Front) submit(ctx context.Context, request *api.SubmitRequest, in *inpu
 	if err != nil {
 		return nil, err
 	}
+	if err := checkStatedKey(key, request.KeySha256); err != nil {
+		return nil, err
+	}
 	if err := f.checkRoom(ctx, request.Priority, 1); err != nil {
 		return nil, err
 	}
@@ -120,7 +123,9 @@ func (f *Front) submit(ctx context.Context, request *api.SubmitRequest, in *inpu
 	// An upload that is slow has held no place meanwhile.
 	defer f.arriving.Add(-1)
 	if err = f.checkRoom(ctx, request.Priority, int(f.arriving.Add(1))); err == nil && record.Json {
-		record.Job.CalculatorDigest, err = f.calculatorOf(ctx, key)
+		if record.Job.CalculatorDigest, err = f.calculatorOf(ctx, key); err == nil {
+			err = f.checkStatedCalculator(ctx, key, record.Job.CalculatorDigest, request.CalculatorSha256)
+		}
 	}
 	if err != nil {
 		_ = f.Queue.Inputs.Remove(context.WithoutCancel(ctx), record.Upload, len(record.Sizes)) // or a sweep does

@@ -39,12 +39,22 @@ func (f *Front) verifier(ctx context.Context, r *api.VerifyRequest) (family.Veri
 	if (r.Key == "") == (r.VerificationKeyJson == "") {
 		return nil, invalid(errors.New("give either key or verification_key_json"))
 	}
+	if r.Key == "" && r.KeySha256 != "" {
+		return nil, invalid(errors.New("key_sha256 goes with key, and not with verification_key_json"))
+	}
 	if r.Key == "" {
 		return func(proof, public []byte, _ string) error {
 			return circom.VerifyJSON([]byte(r.VerificationKeyJson), public, proof)
 		}, nil
 	}
-	verify, err := f.Catalog.Verifier(ctx, r.Key)
+	var verify family.Verifier
+	key, err := f.Catalog.Lookup(ctx, r.Key)
+	if err == nil {
+		if err := checkStatedKey(key.Describe(), r.KeySha256); err != nil {
+			return nil, err
+		}
+		verify, err = key.Verifier()
+	}
 	if e, ok := errors.AsType[*groth16.InputError](err); ok && !inputfile.IsShortage(err) {
 		return nil, precondition(fmt.Errorf("key %q: %w", r.Key, e.Err))
 	}

@@ -113,6 +113,9 @@ func (e *entry) update(ctx context.Context, key Key) (_ Key, err error) {
 		}
 		key.Calculator.Version = rand.Text()
 	}
+	if err := key.digestCalculatorFile(ctx, e.key); err != nil {
+		return Key{}, fmt.Errorf("key %q: %w", name, err)
+	}
 	if key.Digest, key.verifier = e.key.Digest, e.key.verifier; !slices.EqualFunc(e.key.files, key.files, same) {
 		key.verifier = new(lazyVerifier)
 		e.reading.Store(true)

@@ -33,7 +33,7 @@ func digest(ctx context.Context, key Key) (string, error) {
 		if err != nil {
 			return "", fmt.Errorf("%s: %w", info.Name(), inputfile.Cause(err))
 		}
-		_, _ = fmt.Fprintf(all, "%s %d %s", extension, info.Size(), pieces) // a hash cannot fail
+		all.Write(filePart(extension, info.Size(), pieces))
 	}
 	return hex.EncodeToString(all.Sum(nil)), key.Check()
 }

@@ -22,12 +22,15 @@ type Key struct {
 	// Calculator has a digest of its own, which is empty if there is none.
 	Calculator       family.Calculator
 	CalculatorDigest string
+	// CalculatorFileDigest is that of the calculator's file, even if a program runs in its place.
+	CalculatorFileDigest string
 
 	id              api.Family
 	family          family.Family
 	stem            string
 	files           []fs.FileInfo
 	calculatorFiles []calculatorFile
+	replacedFiles   []calculatorFile
 	verifier        *lazyVerifier
 }
 
@@ -71,7 +74,10 @@ func (k Key) Unopened() family.Key { return k.family.Key(k.paths()...) }
 
 // Describe returns the key as the API shows it.
 func (k Key) Describe() *api.Key {
-	return &api.Key{Name: k.Name, Digest: k.Digest, Family: k.id, Size: k.Size, Calculator: k.Calculator.Exists(), CalculatorDigest: k.CalculatorDigest}
+	return &api.Key{
+		Name: k.Name, Digest: k.Digest, Family: k.id, Size: k.Size,
+		Calculator: k.Calculator.Exists(), CalculatorDigest: k.CalculatorDigest, CalculatorFileDigest: k.CalculatorFileDigest,
+	}
 }
 
 // Check returns an error that wraps [inputfile.ErrChanged] unless the files

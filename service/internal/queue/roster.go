@@ -108,7 +108,8 @@ func (p *Post) announce(everyPage bool) {
 		return
 	}
 	same := func(x, y *api.Key) bool {
-		return x.Name == y.Name && x.Digest == y.Digest && x.CalculatorDigest == y.CalculatorDigest && len(x.Loaded) == len(y.Loaded)
+		return x.Name == y.Name && x.Digest == y.Digest && x.CalculatorDigest == y.CalculatorDigest &&
+			x.CalculatorFileDigest == y.CalculatorFileDigest && len(x.Loaded) == len(y.Loaded)
 	}
 	for i, page := range pages {
 		if worker.Keys = page; everyPage || i == p.turn || !slices.EqualFunc(page, before[i], same) {
