@@ -3,6 +3,8 @@ package circom
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/provegraph/provegraph/groth16"
@@ -68,17 +70,17 @@ func (k *key) compiled(ctx context.Context, want family.Calculator) (*compiled, 
 
 // Warning implements [family.Warning].
 func (k *key) Warning() string {
-	if k.proving != nil {
-		if warning := k.proving.VerifyingKey.Warning(); warning != "" {
-			return warning
-		}
+	var warnings []string
+	if k.proving != nil && k.proving.VerifyingKey.Warning() != "" {
+		warnings = append(warnings, k.proving.VerifyingKey.Warning())
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	for _, c := range k.calculators {
 		if err := c.Untraced(); err != nil {
-			return err.Error()
+			warnings = append(warnings, err.Error())
 		}
 	}
-	return ""
+	slices.Sort(warnings)
+	return strings.Join(warnings, "; ")
 }

@@ -137,6 +137,9 @@ func (a *app) filecoinVerifyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if err := checkSound(params(), vk); err != nil {
+				return err
+			}
 			a.warnOfKey(warning)
 			err = request.Verify(cmd.Context(), vk, proof)
 			if errors.As(err, new(*family.KeyError)) {

@@ -98,13 +98,10 @@ func TestAKeysContributions(t *testing.T) {
 	amongCircomFiles(t)
 	snarkjs := func(line string) string { return fixture.Snarkjs(t, strings.Fields(line)...) }
 	snarkjs("powersoftau new bn128 2 0.ptau")
-	snarkjs("powersoftau prepare phase2 0.ptau 1.ptau")
-	snarkjs("groth16 setup circuit.r1cs 1.ptau 0.zkey")
-	for _, line := range []string{
-		"inspect 0.zkey", "inspect 0.zkey --export-vk 0.json", "prove 0.zkey witness.wtns p.json s.json", "verify 0.json s.json p.json",
-	} {
-		assert.Contains(t, expect(t, 0, line), "anyone can forge proofs", line)
-	}
+	snarkjs("powersoftau contribute 0.ptau 1.ptau -e=entropy")
+	snarkjs("powersoftau prepare phase2 1.ptau 2.ptau")
+	snarkjs("groth16 setup circuit.r1cs 2.ptau 0.zkey")
+	assert.Contains(t, expect(t, 0, "inspect 0.zkey"), "anyone can forge proofs")
 
 	words := regexp.MustCompile(`\b[0-9a-f]{8}\b`).FindAllString(snarkjs("zkey contribute 0.zkey 1.zkey --name=first -e=entropy"), -1)
 	snarkjs("zkey beacon 1.zkey 2.zkey 0102 10")

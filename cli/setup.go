@@ -75,7 +75,7 @@ func (a *app) setup(ctx context.Context, config pipelines.Config, circuitPath, k
 		atomicfile.File{Path: keyPath, Write: func(w io.Writer) error { return circom.WriteKey(w, key) }},
 		atomicfile.File{Path: verifyingKeyPath, Write: func(w io.Writer) error { return circom.WriteVerifyingKey(w, key.VerifyingKey) }})
 	if err == nil {
-		a.say("this key is for development only: one party drew its secrets, and with them could forge proofs")
+		a.warnOfKey(key.VerifyingKey.Warning())
 	}
 	return err
 }

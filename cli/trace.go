@@ -63,8 +63,10 @@ func (p *proving) inSpan(ctx context.Context, name string, work func(context.Con
 
 func (p *proving) openKey(ctx context.Context) (key *groth16.ProvingKey, err error) {
 	err = p.inSpan(ctx, "read key", func(ctx context.Context) error {
-		key, err = p.key.Open(ctx)
-		return err
+		if key, err = p.key.Open(ctx); err != nil {
+			return err
+		}
+		return checkSound(p.keyFiles[0], key.VerifyingKey)
 	}, schema.Kind.String(schema.KindSetup))
 	return key, err
 }

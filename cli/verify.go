@@ -34,6 +34,9 @@ NAME.public.json, as batch writes them, and those of proof.json in public.json.`
 			if err != nil {
 				return err
 			}
+			if err := checkSound(args[0], vk); err != nil {
+				return err
+			}
 			a.warnOfKey(vk.Warning())
 			if info, err := inputfile.Stat(public); err == nil && info.IsDir() && len(args) == 2 {
 				return a.verifyDirectory(ctx, vk, public)
@@ -50,6 +53,14 @@ NAME.public.json, as batch writes them, and those of proof.json in public.json.`
 			})
 		},
 	}
+}
+
+// checkSound refuses a forgeable key once, by its name, and before any other work.
+func checkSound(path string, vk *groth16.VerifyingKey) error {
+	if err := vk.CheckSound(); err != nil {
+		return &groth16.InputError{Path: path, Err: err}
+	}
+	return nil
 }
 
 // verify runs a check, which may wait for a pipe, and reports its success.

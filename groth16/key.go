@@ -99,4 +99,6 @@ type VerifyingKey struct {
 	Beta2, Gamma2, Delta2 Point
 	// IC has a point of G1 for the constant one, then one for each public value.
 	IC Points
+	// Development says that the key is known to come from one party, and from no ceremony.
+	Development bool
 }

@@ -71,9 +71,10 @@ func Randomize(key *ProvingKey, sums Sums, blinding Blinding) (proof Proof, ok b
 
 // Verify returns nil if proof is valid for the public values, which do not
 // include the constant one. Otherwise its error wraps [ErrInvalidProof], unless
-// the proof is for another curve or the count of public values is wrong.
+// the key fails [VerifyingKey.CheckSound], the proof is for another curve or the
+// count of public values is wrong.
 //
-// It trusts vk: the readers of this module call [VerifyingKey.Validate].
+// It trusts vk's points to be in their groups: the readers of this module call [VerifyingKey.Validate].
 func Verify(vk *VerifyingKey, public []Scalar, proof Proof) error {
 	if err := checkClaim(vk, public, proof); err != nil {
 		return err
@@ -91,6 +92,9 @@ var errPairing = fmt.Errorf("%w: the pairing check failed", ErrInvalidProof)
 
 // checkClaim makes every check but the pairing.
 func checkClaim(vk *VerifyingKey, public []Scalar, proof Proof) error {
+	if err := vk.CheckSound(); err != nil {
+		return err
+	}
 	if want := vk.IC.Len() - 1; len(public) != want {
 		return fmt.Errorf("there are %d public values but the verifying key expects %d", len(public), want)
 	}

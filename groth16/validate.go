@@ -1,7 +1,6 @@
 package groth16
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"math"
@@ -160,12 +159,4 @@ func validatePoints(c Curve, points ...namedPoint) error {
 		}
 	}
 	return nil
-}
-
-// Warning returns why anyone could forge proofs for the key, or "". A nil key has no warning.
-func (vk *VerifyingKey) Warning() string {
-	if vk == nil || !bytes.Equal(vk.Gamma2.Bytes(), vk.Delta2.Bytes()) {
-		return ""
-	}
-	return "the key's gamma equals its delta, so anyone can forge proofs: it has had no contribution in the second phase of its ceremony"
 }

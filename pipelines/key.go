@@ -39,6 +39,7 @@ func (k *Key) Close() error {
 // so if it is cut or rewritten before the key is closed, proofs may fail with a
 // [*groth16.InputError] that says so. Renaming another file over it is safe.
 //
+// It refuses a key that fails [groth16.VerifyingKey.CheckSound], and logs a warning for a development key.
 // It uses the key's prepared points if their file lies beside it; see package gpu/prepared.
 func (p *Prover) LoadKey(ctx context.Context, path string) (*Key, error) {
 	p.life.RLock()
@@ -50,6 +51,9 @@ func (p *Prover) LoadKey(ctx context.Context, path string) (*Key, error) {
 	key, err := p.load(ctx, file, p.runner.allowed, gpu.LoadOptions{}, file)
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
+	}
+	if warning := file.VerifyingKey.Warning(); warning != "" {
+		p.logger().Warn(warning, "key", path)
 	}
 	return key, nil
 }
@@ -86,6 +90,9 @@ func (p *Prover) load(ctx context.Context, key *groth16.ProvingKey, allowed gpu.
 		return nil, errors.New("the key is nil")
 	case p.closed:
 		return nil, graph.ErrClosed
+	}
+	if err := key.VerifyingKey.CheckSound(); err != nil {
+		return nil, &groth16.InputError{Path: keyPath(key), Err: err}
 	}
 	ctx, end := p.traceLoad(ctx, key)
 	defer func() { end(err) }()

@@ -32,7 +32,10 @@ type RejectedError struct {
 	Err    error // the verifier's
 }
 
-func reject(proof groth16.Proof, err error) *RejectedError {
+func reject(proof groth16.Proof, err error) error {
+	if errors.Is(err, groth16.ErrForgeableKey) {
+		return err
+	}
 	return &RejectedError{
 		Damaged: errors.Join(proof.A.Validate(), proof.B.Validate(), proof.C.Validate()) != nil,
 		Digest:  sha256.Sum256(slices.Concat(proof.A.Bytes(), proof.B.Bytes(), proof.C.Bytes())),

@@ -56,6 +56,9 @@ type verifier struct {
 
 func (v verifier) verify(proofPath string, read func() (gnarkgroth16.Proof, error), public gnarkwitness.Witness, hashToField string) error {
 	vk, view := v.vk, v.view
+	if err := view.CheckSound(); err != nil {
+		return about(v.name, err)
+	}
 	invalid := func(cause error) error { return fmt.Errorf("%s: %w: %w", proofPath, groth16.ErrInvalidProof, cause) }
 	proof, err := read()
 	switch {

@@ -66,6 +66,7 @@ func (r *arkReader) key() (*groth16.ProvingKey, error) {
 	case bits.OnesCount(size) != 1:
 		return nil, errors.New("it is an arkworks key that was not converted from a .zkey, which is not supported")
 	}
+	vk.Development = isDevelopment(vk, nil)
 	// As snarkjs does, A gets a row for the constant one and for each public signal.
 	one := toCoefficient(groth16.Scalar{1})
 	for a, b, i := key.MatrixA, key.MatrixB, 0; i <= key.Public; i++ {

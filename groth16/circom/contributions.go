@@ -7,7 +7,6 @@ import (
 	"golang.org/x/crypto/blake2b"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
 // A Contribution is one party's step in the second phase of a key's ceremony.
@@ -30,19 +29,11 @@ func ReadContributions(path string, c groth16.Curve) (list []Contribution, err e
 		list, err = parseContributions(bodies[zkeyContributions], c)
 		return list, inputError(path, err)
 	}
-	file, err := inputfile.Map(path, zkeyFormat.magic)
-	if err != nil {
-		return nil, inputError(path, err)
-	}
-	defer func() { _ = file.Close() }()
-	err = file.Parse(func(data []byte) error {
-		bodies, err := zkeyFormat.split(data)
-		if err == nil {
-			list, err = parseContributions(bodies[zkeyContributions], c)
-		}
+	err = withSections(path, func(bodies map[uint32][]byte) (err error) {
+		list, err = parseContributions(bodies[zkeyContributions], c)
 		return err
 	})
-	return list, inputError(path, err)
+	return list, err
 }
 
 const circuitHashSize = 64

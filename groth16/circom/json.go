@@ -174,6 +174,9 @@ func VerifyJSON(verifyingKey, public, proof []byte) error {
 
 func verify(keySource, publicSource, proofSource jsonSource) error {
 	vk, err := readJSON(keySource, inputfile.VerifyingKey, parseVerifyingKey)
+	if err == nil {
+		err = vk.CheckSound() // before an invalid proof can hide it
+	}
 	if err != nil {
 		return err
 	}

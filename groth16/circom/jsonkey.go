@@ -58,6 +58,7 @@ func parseVerifyingKey(text []byte) (*groth16.VerifyingKey, error) {
 			return nil, fmt.Errorf("nPublic is %v but IC has points for %d public signals", n, vk.IC.Len()-1)
 		}
 	}
+	vk.Development = isDevelopment(vk, nil)
 	return vk, vk.Validate()
 }
 

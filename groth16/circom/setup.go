@@ -10,7 +10,7 @@ import (
 
 // Setup makes a key for cs from secrets that it draws from crypto/rand. One
 // party knows those secrets and can forge proofs, so the key is for development
-// only.
+// only. The readers of this package recognise it, and its verifying key, as such.
 //
 // The key has circom's form, and a point for every variable as a zkey does. Its
 // queries are [groth16.LogSource]s, so Setup does only field arithmetic, on
@@ -29,7 +29,7 @@ func Setup(cs *ConstraintSystem) (*groth16.ProvingKey, error) {
 		return nil, err
 	}
 	// A secret is zero, or τ on the domain or its coset, with negligible probability.
-	tau, alpha, beta, gamma, delta := fr.Random(), fr.Random(), fr.Random(), fr.Random(), fr.Random()
+	tau, alpha, beta, gamma, delta := fr.Random(), fr.Random(), fr.Random(), fr.ToMontgomery(developmentGamma), fr.Random()
 	vanishing := func(x groth16.Scalar) groth16.Scalar { return fr.Sub(fr.Exp(x, uint64(domain.Size())), fr.One()) }
 
 	// u, v and w are each variable's polynomials of A, B and C at τ. The basis
@@ -66,7 +66,7 @@ func Setup(cs *ConstraintSystem) (*groth16.ProvingKey, error) {
 		return groth16.NewLogSource(c, g, len(logs), func(dst []groth16.Scalar, first int) { copy(dst, logs[first:]) })
 	}
 	vk := &groth16.VerifyingKey{
-		Curve: c, Alpha1: point(groth16.G1, alpha),
+		Curve: c, Development: true, Alpha1: point(groth16.G1, alpha),
 		Beta2: point(groth16.G2, beta), Gamma2: point(groth16.G2, gamma), Delta2: point(groth16.G2, delta),
 		IC: groth16.Points{Curve: c, Group: groth16.G1, Data: make([]byte, len(ic)*c.PointSize(groth16.G1))},
 	}

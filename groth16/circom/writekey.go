@@ -35,7 +35,7 @@ func WriteKey(w io.Writer, key *groth16.ProvingKey) error {
 		querySection(zkeyB2, key.B2, g2, 0, key.Variables),
 		querySection(zkeyL, key.L, g1, key.Public+1, key.Variables),
 		querySection(zkeyH, groth16.Query{Points: key.H}, g1, 0, key.Domain.Size()),
-		bytesSection(zkeyContributions, appendUint32s(make([]byte, circuitHashSize), 0)),
+		bytesSection(zkeyContributions, noContributions()),
 	)
 }
 

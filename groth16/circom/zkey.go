@@ -106,7 +106,7 @@ func keyOfSections(bodies map[uint32][]byte) (*groth16.ProvingKey, error) {
 		return nil, err
 	}
 	ic.Data = bytes.Clone(ic.Data)
-	key.VerifyingKey.IC = ic
+	key.VerifyingKey.IC, key.VerifyingKey.Development = ic, isDevelopment(key.VerifyingKey, bodies[zkeyContributions])
 
 	if key.MatrixA, key.MatrixB, err = parseCoefficients(bodies[zkeyCoefficients], key.Domain.Size()); err != nil {
 		return nil, err

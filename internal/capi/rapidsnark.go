@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync"
 
 	"github.com/provegraph/provegraph/groth16"
@@ -137,6 +138,9 @@ func (l *Library) CreateProver(ctx context.Context, out *Handle, source KeySourc
 	}
 	if err != nil {
 		return errors.Join(err, file.Close())
+	}
+	if warning := file.VerifyingKey.Warning(); warning != "" {
+		slog.Warn("provegraph: " + warning)
 	}
 	*out = l.zkeys.add(z)
 	return nil

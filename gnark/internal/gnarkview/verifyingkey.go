@@ -49,11 +49,14 @@ func (p verifyingParts) view() (VerifyingKey, error) {
 	return VerifyingKey{key, public, p.commitments}, nil
 }
 
-// CheckPair returns an error unless both keys come from one set-up.
+// CheckPair returns an error unless both keys come from one set-up, and a sound one.
 func CheckPair(key *groth16.ProvingKey, commitments int, vk gnark.VerifyingKey) error {
 	v, err := VerifyingKeyOf(vk)
 	if err == nil && (v.Alpha1 != key.Alpha1 || v.Beta2 != key.Beta2 || v.Delta2 != key.Delta2 || v.Public != key.Public || v.Commitments != commitments) {
 		return errors.New("the verifying key belongs to another proving key")
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return v.CheckSound()
 }

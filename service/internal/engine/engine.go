@@ -31,6 +31,7 @@ type Engine struct {
 	device  gpu.Options
 	tracer  trace.TracerProvider
 	log     *slog.Logger
+	warned  sync.Map
 
 	life      context.Context // of the loading of keys, which outlasts whoever asked
 	stop      context.CancelFunc
@@ -75,7 +76,7 @@ func (e *Engine) Prove(ctx context.Context, key keys.Key, input family.Input, pr
 	if err != nil {
 		return nil, err
 	}
-	e.warn(resident.loaded, "job", stage.LabelsOf(ctx).Job)
+	e.warn(resident.loaded, key)
 	proof, err := e.prove(ctx, resident.loaded, input, priority)
 	if errors.Is(err, inputfile.ErrChanged) { // even if its digest is the same, as after a touch
 		e.mu.Lock()
@@ -111,11 +112,12 @@ func (e *Engine) prove(ctx context.Context, key family.Key, input family.Input, 
 	return witness.Prove(ctx, g.Graphs, priority)
 }
 
-// warn logs the key's warning, if it has one.
-func (e *Engine) warn(key family.Key, label, value string) {
-	if doubtful, ok := key.(family.Warning); ok {
-		if warning := doubtful.Warning(); warning != "" {
-			e.log.Warn(warning, label, value)
+// warn logs each warning of a key once.
+func (e *Engine) warn(loaded family.Key, key keys.Key) {
+	if doubtful, ok := loaded.(family.Warning); ok {
+		warning := doubtful.Warning()
+		if _, logged := e.warned.LoadOrStore(key.Name+key.Digest+warning, true); !logged && warning != "" {
+			e.log.Warn(warning, "key", key.Name)
 		}
 	}
 }

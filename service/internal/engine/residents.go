@@ -157,7 +157,7 @@ func (e *Engine) load(key keys.Key) (_ family.Key, batchSize int, _ error) {
 	if err = cmp.Or(key.Check(), blameKey(err)); err != nil {
 		return nil, 0, errors.Join(err, loaded.Close())
 	}
-	e.warn(loaded, "key", key.Name)
+	e.warn(loaded, key)
 	return loaded, e.backend.BatchSize(opened), nil
 }
 
