@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -16,17 +17,20 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/internal/fixture"
+	"github.com/provegraph/provegraph/service"
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/client"
 )
 
 func TestEachNameRunsItsOwnCalculator(t *testing.T) {
-	m, dir := newMachine(t, "{}"), t.TempDir()
+	m := newMachine(t, "{}")
 	var flags []string
 	for _, n := range []uint64{4, 5} {
 		name := fmt.Sprint("twice", n)
 		write(t, m.keys, name+".zkey", read(t, fixture.Multiplier.Key()))
-		flags = append(flags, calculatorScript(t, name, fmt.Sprintf(`cp %s "$2"`, write(t, dir, name, wtns(2, n, 2*n)))))
+		flag := calculatorScript(t, name, `cp "$0.wtns" "$2"`) // the same file for both names
+		write(t, "", flag[strings.LastIndex(flag, "=")+1:]+".wtns", wtns(2, n, 2*n))
+		flags = append(flags, flag)
 	}
 	write(t, m.keys, "other.zkey", read(t, fixture.Multiplier.Key()))
 	write(t, m.keys, "other.wasm", read(t, fixture.Chain.Path("circuit.wasm")))
@@ -38,12 +42,21 @@ func TestEachNameRunsItsOwnCalculator(t *testing.T) {
 	_, err := c.Prove(t.Context(), to("other"), someJSON)
 	assertFailed(t, err, api.Reason_REASON_BAD_KEY, "other.wasm")
 	_, err = c.Submit(t.Context(), to("bare"), someJSON)
-	assertCode(t, err, connect.CodeFailedPrecondition, "do not agree on a calculator")
+	assertCode(t, err, connect.CodeInvalidArgument, "has no calculator")
 
 	write(t, m.keys, product+".wasm", read(t, fixture.Chain.Path("circuit.wasm")))
 	write(t, m.keys, "other.wasm", []byte("gone"))
 	_, err = c.Prove(t.Context(), to(product), someJSON)
 	assertFailed(t, err, api.Reason_REASON_BAD_KEY, product+".wasm")
+}
+
+func TestANameBorrowsNoCalculator(t *testing.T) {
+	keys := keyDir(t)
+	write(t, keys, "bare.zkey", read(t, fixture.Multiplier.Key()))
+	r := start(t, service.Options{Keys: keys})
+	assertDoubles(t, r.prove(product, someJSON), 3)
+	_, err := r.Submit(t.Context(), to("bare"), someJSON)
+	assertCode(t, err, connect.CodeInvalidArgument, "has no calculator")
 }
 
 func TestAReplacedKeysJobsSayWhyTheyWait(t *testing.T) {

@@ -2,7 +2,6 @@ package capi
 
 import (
 	"errors"
-	"os"
 	"slices"
 	"sync"
 
@@ -24,14 +23,14 @@ type paramsFiles struct {
 
 // acquire returns a reference to the file at path.
 func (f *paramsFiles) acquire(path string) (*params, error) {
-	info, err := os.Stat(path)
+	stamp, err := inputfile.Identify(path)
 	if err != nil {
 		return nil, &groth16.InputError{Path: path, Err: inputfile.Cause(err)}
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, p := range f.open {
-		if os.SameFile(p.info, info) && p.info.Size() == info.Size() && p.info.ModTime().Equal(info.ModTime()) {
+		if p.stamp == stamp {
 			p.references++
 			return p, nil
 		}
@@ -40,7 +39,7 @@ func (f *paramsFiles) acquire(path string) (*params, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &params{file: file, info: info, references: 1}
+	p := &params{file: file, stamp: stamp, references: 1}
 	f.open = append(f.open, p)
 	return p, nil
 }

@@ -2,11 +2,11 @@ package capi
 
 import (
 	"context"
-	"os"
 	"slices"
 	"sync"
 
 	"github.com/provegraph/provegraph/groth16/bellman"
+	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines"
 )
 
@@ -14,7 +14,7 @@ import (
 // belong to, so it becomes a key only with the densities of its first proof.
 type params struct {
 	file       *bellman.Params
-	info       os.FileInfo
+	stamp      inputfile.Stamp
 	references int // guarded by the lock of paramsFiles
 
 	mu      sync.Mutex // held while the key loads

@@ -23,7 +23,7 @@ type Mapping struct {
 	Data []byte
 
 	path   string
-	opened fs.FileInfo
+	opened Stamp
 
 	mu   sync.RWMutex
 	file *os.File // nil unless Data is mapped now
@@ -48,7 +48,7 @@ func MapIf(path string, wanted func(head []byte) bool) (*Mapping, error) {
 			_ = f.Close()
 			return nil, fmt.Errorf("mapping it: %w", err)
 		}
-		return &Mapping{Data: data, path: path, opened: info, file: f}, nil
+		return &Mapping{Data: data, path: path, opened: stampOf(info), file: f}, nil
 	}
 	defer func() { _ = f.Close() }()
 	r := bufio.NewReader(f)
@@ -63,16 +63,26 @@ func MapIf(path string, wanted func(head []byte) bool) (*Mapping, error) {
 // Path returns the name that the file was opened by.
 func (m *Mapping) Path() string { return m.path }
 
-// Changed reports whether the file's size or time differs from when it was
-// opened. Renaming another file over it is no change.
+// Changed reports whether the file's [Stamp] differs from when it was opened.
+// Renaming it, or another file over it, is no change.
 func (m *Mapping) Changed() bool {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	if m.file == nil {
 		return false
 	}
-	now, err := m.file.Stat()
-	return err != nil || now.Size() != m.opened.Size() || !now.ModTime().Equal(m.opened.ModTime())
+	info, err := m.file.Stat()
+	if err != nil {
+		return true
+	}
+	now := stampOf(info)
+	if now == m.opened {
+		return false
+	}
+	if named, err := Stat(m.path); err != nil || !os.SameFile(named, info) {
+		now.inode = m.opened.inode // losing its name has moved the time of its last change
+	}
+	return now != m.opened
 }
 
 // Parse calls parse with Data. If the file changes meanwhile, it returns

@@ -48,6 +48,14 @@ func TestAFileThatChanges(t *testing.T) {
 			}), ErrChanged)
 		}
 	})
+	t.Run("is noticed if it keeps its size and date", func(t *testing.T) {
+		m := mapped(t)
+		before, err := Identify(m.Path())
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(m.Path(), bytes.ToUpper(contents), 0o600))
+		require.NoError(t, os.Chtimes(m.Path(), time.Time{}, time.Unix(0, before.modified)))
+		assert.True(t, m.Changed())
+	})
 	t.Run("is unharmed if another is renamed over it", func(t *testing.T) {
 		m := mapped(t)
 		require.NoError(t, os.WriteFile(m.Path()+".new", nil, 0o600))

@@ -27,6 +27,7 @@ type resident struct {
 	kept      bool          // it is never evicted to free memory for another key
 	packs     bool          // its witnesses may stay packed on a card
 	ready     chan struct{} // closed once loaded or err is set
+	outdated  func() bool   // reports a change to files that the digest does not cover
 	loaded    family.Key
 	batchSize int
 	err       error
@@ -51,8 +52,22 @@ func (r *resident) isLoaded() bool {
 	}
 }
 
-// use returns a loaded key with one more user.
+// use returns a loaded key with one more user. It loads the key again if that is outdated.
 func (e *Engine) use(ctx context.Context, key keys.Key) (*resident, error) {
+	r, err := e.join(ctx, key, false)
+	if err != nil || !r.outdated() {
+		return r, err
+	}
+	e.mu.Lock()
+	e.evict(r)
+	preloaded := r.preloaded
+	e.mu.Unlock()
+	e.release(r)
+	return e.join(ctx, key, preloaded)
+}
+
+// join returns the resident with a key's digest, with one more user, once it is loaded.
+func (e *Engine) join(ctx context.Context, key keys.Key, preloaded bool) (*resident, error) {
 	e.mu.Lock()
 	r := e.residents[key.Digest]
 	for ; r != nil && r.evicted; r = e.residents[key.Digest] { // two copies may not fit
@@ -69,7 +84,7 @@ func (e *Engine) use(ctx context.Context, key keys.Key) (*resident, error) {
 		go e.fill(r, key)
 		e.trim(r)
 	}
-	r.users, r.used = r.users+1, time.Now()
+	r.users, r.used, r.preloaded = r.users+1, time.Now(), r.preloaded || preloaded
 	e.mu.Unlock()
 
 	err := await(ctx, r.ready)
@@ -113,6 +128,7 @@ func (e *Engine) release(r *resident) {
 }
 
 func (e *Engine) fill(r *resident, key keys.Key) {
+	r.outdated = key.Watch()
 	if r.loaded, r.batchSize, r.err = e.load(key); errors.Is(r.err, graph.ErrNeverFits) && e.evictOthers(e.life, r) {
 		r.loaded, r.batchSize, r.err = e.load(key)
 	}

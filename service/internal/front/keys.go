@@ -45,7 +45,7 @@ func (h holders) describe(own *api.Key) *api.Key {
 	key := proto.CloneOf(own)
 	key.Workers, key.Loaded = nil, nil
 	for _, k := range h[key.Digest] {
-		if key.Workers, key.Calculator = append(key.Workers, k.worker), key.Calculator || k.Calculator; len(k.Loaded) > 0 {
+		if key.Workers, key.Calculator = append(key.Workers, k.worker), key.Calculator || k.Calculator && k.Name == key.Name; len(k.Loaded) > 0 {
 			key.Loaded = append(key.Loaded, k.worker)
 		}
 	}
@@ -59,7 +59,7 @@ func withWorkers(own *api.Key, workers []*api.Worker) *api.Key {
 
 // calculatorOf returns the digest of the calculator that a key's name stands for. That is the front end's
 // own, unless no worker has it and those with the name run a program in its place. Without one of its own,
-// it is the one that the workers agree on: those with the name, or else all with the key's contents.
+// it is the one that the workers with the name agree on.
 func (f *Front) calculatorOf(ctx context.Context, key *api.Key) (string, error) {
 	var named, all []string
 	for _, k := range holdersOf(f.Roster.Workers(), key.Digest)[key.Digest] {
@@ -74,9 +74,6 @@ func (f *Front) calculatorOf(ctx context.Context, key *api.Key) (string, error) 
 		if !replaced || slices.Contains(all, own.CalculatorDigest) {
 			return own.CalculatorDigest, nil
 		}
-	}
-	if len(named) == 0 {
-		named = all
 	}
 	if slices.Sort(named); len(slices.Compact(named)) != 1 {
 		return "", precondition(fmt.Errorf("the workers do not agree on a calculator for key %q: give the front end the right one", key.Name))

@@ -36,7 +36,7 @@ func explainWait(r *queue.Record, served func() map[queue.Route]bool) bool {
 	if served()[queue.Route{Digest: r.Job.KeyDigest}] {
 		missing = "calculator"
 	}
-	r.Job.Message = fmt.Sprintf("no worker has the %s that %q was when the job came: if it was replaced, put it back under any name, or cancel the job", missing, r.Job.Key)
+	r.Job.Message = fmt.Sprintf("no worker has the %s that %q was when the job came: if it was replaced, put it back, or cancel the job", missing, r.Job.Key)
 	return true
 }
 

@@ -6,8 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"io/fs"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -22,18 +20,8 @@ const nativePrefix = "native"
 // IsNative reports whether a calculator's digest is that of a program.
 func IsNative(digest string) bool { return strings.HasPrefix(digest, nativePrefix) }
 
-// calculatorFile is a word of a calculator's command. info is nil unless it names a file.
-type calculatorFile struct {
-	word string
-	info fs.FileInfo
-}
-
-func (f calculatorFile) same(other calculatorFile) bool {
-	return f.word == other.word && (f.info == nil) == (other.info == nil) && (f.info == nil || same(f.info, other.info))
-}
-
-// filesOf returns all that decides what a calculator computes.
-func filesOf(c family.Calculator) (files []calculatorFile) {
+// filesOf returns the words of a calculator's command, with a stamp for each that names a file.
+func filesOf(c family.Calculator) (files []file) {
 	words := slices.Clone(c.Command)
 	if words == nil && c.Path != "" {
 		words = []string{c.Path}
@@ -44,27 +32,26 @@ func filesOf(c family.Calculator) (files []calculatorFile) {
 		words = append(words, words[0]+".dat") // where circom's C++ calculator has its constants
 	}
 	for i, word := range words {
-		if info, err := os.Stat(word); err == nil && info.Mode().IsRegular() {
-			files = append(files, calculatorFile{word, info})
-		} else if i < len(c.Command) {
-			files = append(files, calculatorFile{word: word})
+		if f, err := identify(word); err == nil || i < len(c.Command) {
+			files = append(files, f)
 		}
 	}
 	return files
 }
 
 // calculatorDigest hashes the contents of the calculator's files, and its other arguments, so it
-// is the same wherever those files lie.
+// is the same wherever those files lie. A program may be a wrapper that finds the real one by its own
+// place or name, so its digest ends with one of the key's name, after an underscore.
 func calculatorDigest(ctx context.Context, key Key) (string, error) {
 	if !key.Calculator.Exists() {
 		return "", nil
 	}
 	all := sha256.New()
 	for _, f := range key.calculatorFiles {
-		content := []byte(f.word)
-		if f.info != nil {
+		content := []byte(f.path)
+		if f.Regular {
 			var err error
-			if content, err = hashPieces(ctx, f.word, f.info.Size()); inputfile.IsShortage(err) || ctx.Err() != nil {
+			if content, err = hashPieces(ctx, f.path, f.Size); inputfile.IsShortage(err) || ctx.Err() != nil {
 				return "", fmt.Errorf("its calculator: %w", inputfile.Cause(cmp.Or(err, ctx.Err())))
 			} // one that cannot be read fails only the jobs that need it
 		}
@@ -72,14 +59,14 @@ func calculatorDigest(ctx context.Context, key Key) (string, error) {
 	}
 	digest := hex.EncodeToString(all.Sum(nil)[:16])
 	if key.Calculator.Command != nil {
-		digest = nativePrefix + digest
+		digest = fmt.Sprintf("%s%s_%.8x", nativePrefix, digest, sha256.Sum256([]byte(key.Name)))
 	}
 	return digest, key.CheckCalculator()
 }
 
 // CheckCalculator is [Key.Check] for the calculator's files.
 func (k Key) CheckCalculator() error {
-	if !slices.EqualFunc(k.calculatorFiles, filesOf(k.Calculator), calculatorFile.same) {
+	if !slices.Equal(k.calculatorFiles, filesOf(k.Calculator)) {
 		return fmt.Errorf("the calculator: %w", inputfile.ErrChanged)
 	}
 	return nil

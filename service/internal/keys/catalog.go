@@ -16,8 +16,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
 var (
@@ -91,7 +89,7 @@ func (c *Catalog) lookup(ctx context.Context, name string, patient bool) (Key, e
 			return Key{}, context.Cause(ctx)
 		}
 	}
-	if !patient && !slices.EqualFunc(e.key.files, key.files, same) {
+	if !patient && !slices.Equal(e.key.files, key.files) {
 		failure := e.failure
 		go func() {
 			_, e.failure = e.update(ctx, key)
@@ -107,7 +105,7 @@ func (c *Catalog) lookup(ctx context.Context, name string, patient bool) (Key, e
 func (e *entry) update(ctx context.Context, key Key) (_ Key, err error) {
 	name := key.Name
 	key.calculatorFiles, key.CalculatorDigest, key.Calculator.Version = filesOf(key.Calculator), e.key.CalculatorDigest, e.key.Calculator.Version
-	if !slices.EqualFunc(e.key.calculatorFiles, key.calculatorFiles, calculatorFile.same) {
+	if !slices.Equal(e.key.calculatorFiles, key.calculatorFiles) {
 		if key.CalculatorDigest, err = calculatorDigest(ctx, key); err != nil {
 			return Key{}, fmt.Errorf("key %q: %w", name, err)
 		}
@@ -116,7 +114,7 @@ func (e *entry) update(ctx context.Context, key Key) (_ Key, err error) {
 	if err := key.digestCalculatorFile(ctx, e.key); err != nil {
 		return Key{}, fmt.Errorf("key %q: %w", name, err)
 	}
-	if key.Digest, key.verifier = e.key.Digest, e.key.verifier; !slices.EqualFunc(e.key.files, key.files, same) {
+	if key.Digest, key.verifier = e.key.Digest, e.key.verifier; !slices.Equal(e.key.files, key.files) {
 		key.verifier = new(lazyVerifier)
 		e.reading.Store(true)
 		defer e.reading.Store(false)
@@ -141,17 +139,14 @@ func (c *Catalog) find(name string) (Key, error) {
 			continue
 		}
 		if key.files != nil {
-			return Key{}, fmt.Errorf("key %q: both %s and %s have that name", name, key.files[0].Name(), name+first)
+			return Key{}, fmt.Errorf("key %q: both %s and %s have that name", name, key.files[0].name(), name+first)
 		}
 		for _, extension := range append([]string{first}, layout.Extensions[1:]...) {
-			info, err := os.Stat(key.path(extension))
-			if err == nil && !info.Mode().IsRegular() {
-				err = errors.New("it is not a regular file")
-			}
+			found, err := identify(key.path(extension))
 			if err != nil {
-				return Key{}, fmt.Errorf("key %q: %s: %w", name, name+extension, inputfile.Cause(err))
+				return Key{}, fmt.Errorf("key %q: %s: %w", name, name+extension, err)
 			}
-			key.id, key.family, key.Size, key.files = f.id, f.Family, key.Size+info.Size(), append(key.files, info)
+			key.id, key.family, key.Size, key.files = f.id, f.Family, key.Size+found.Size, append(key.files, found)
 		}
 	}
 	if key.files == nil {

@@ -23,17 +23,17 @@ const pieceSize = 16 << 20
 // pieces. Those are read in parallel, since a key may have tens of GiB.
 func digest(ctx context.Context, key Key) (string, error) {
 	all := sha256.New()
-	for _, info := range key.files {
-		extension, read := filepath.Ext(info.Name()), info.Size()
+	for _, f := range key.files {
+		extension, read := filepath.Ext(f.path), f.Size
 		if key.id == api.Family_FAMILY_FILECOIN {
 			read = min(read, filecoinHead)
 			_, _ = io.WriteString(all, key.Name) // the same file must not pass for two circuits
 		}
-		pieces, err := hashPieces(ctx, key.path(extension), read)
+		pieces, err := hashPieces(ctx, f.path, read)
 		if err != nil {
-			return "", fmt.Errorf("%s: %w", info.Name(), inputfile.Cause(err))
+			return "", fmt.Errorf("%s: %w", f.name(), inputfile.Cause(err))
 		}
-		all.Write(filePart(extension, info.Size(), pieces))
+		all.Write(filePart(extension, f.Size, pieces))
 	}
 	return hex.EncodeToString(all.Sum(nil)), key.Check()
 }

@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/provegraph/provegraph/filecoin"
-	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/service/api"
 )
 
@@ -36,13 +34,13 @@ func (k Key) Kept() bool {
 
 func (c *Catalog) findFilecoin(circuit filecoin.Circuit) (Key, error) {
 	key := Key{Name: circuit.String(), id: api.Family_FAMILY_FILECOIN, family: circuit.Family(), stem: filepath.Join(c.params, circuit.KeyName())}
-	info, err := os.Stat(key.path(".params"))
+	params, err := identify(key.path(".params"))
 	if errors.Is(err, fs.ErrNotExist) {
 		return Key{}, fmt.Errorf("%w: %q needs the file %s.params", ErrNotFound, key.Name, circuit.KeyName())
 	} else if err != nil {
-		return Key{}, fmt.Errorf("key %q: %w", key.Name, inputfile.Cause(err))
+		return Key{}, fmt.Errorf("key %q: %w", key.Name, err)
 	}
-	key.Size, key.files = info.Size(), []fs.FileInfo{info}
+	key.Size, key.files = params.Size, []file{params}
 	return key, nil
 }
 

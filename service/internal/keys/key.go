@@ -6,10 +6,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/provegraph/provegraph/gpu/prepared"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines/family"
 	"github.com/provegraph/provegraph/service/api"
@@ -28,10 +30,27 @@ type Key struct {
 	id              api.Family
 	family          family.Family
 	stem            string
-	files           []fs.FileInfo
-	calculatorFiles []calculatorFile
-	replacedFiles   []calculatorFile
+	files           []file
+	calculatorFiles []file
+	replacedFiles   []file
 	verifier        *lazyVerifier
+}
+
+// A file is one version of what a path leads to.
+type file struct {
+	path string
+	inputfile.Stamp
+}
+
+func (f file) name() string { return filepath.Base(f.path) }
+
+// identify gives the zero stamp with an error.
+func identify(path string) (file, error) {
+	stamp, err := inputfile.Identify(path)
+	if err == nil && !stamp.Regular {
+		return file{path: path}, errors.New("it is not a regular file")
+	}
+	return file{path, stamp}, inputfile.Cause(err)
 }
 
 // path returns that of one of the key's files.
@@ -53,7 +72,7 @@ func exists(path string) bool {
 // paths returns those of the key's files.
 func (k Key) paths() (paths []string) {
 	for _, file := range k.files {
-		paths = append(paths, k.path(filepath.Ext(file.Name())))
+		paths = append(paths, file.path)
 	}
 	return paths
 }
@@ -84,16 +103,35 @@ func (k Key) Describe() *api.Key {
 // still have the digest.
 func (k Key) Check() error {
 	for _, before := range k.files {
-		now, err := os.Stat(k.path(filepath.Ext(before.Name())))
-		if err != nil || !same(before, now) {
-			return fmt.Errorf("%s: %w", before.Name(), inputfile.ErrChanged)
+		if now, _ := identify(before.path); now != before {
+			return fmt.Errorf("%s: %w", before.name(), inputfile.ErrChanged)
 		}
 	}
 	return nil
 }
 
-func same(x, y fs.FileInfo) bool {
-	return os.SameFile(x, y) && x.Size() == y.Size() && x.ModTime().Equal(y.ModTime())
+// Watch returns a function that reports whether anything has changed since, that the key is loaded
+// from and that its digest does not cover.
+func (k Key) Watch() (changed func() bool) {
+	path := k.files[0].path
+	paths := []string{prepared.PathOf(path)}
+	if k.id == api.Family_FAMILY_FILECOIN {
+		paths = append(paths, path)
+	}
+	if strings.HasPrefix(filepath.Ext(path), ".zkey") && filepath.Ext(path) != ".zkey" { // one piece of a split key
+		for piece := 'b'; piece <= 'k'; piece++ {
+			paths = append(paths, k.path(".zkey"+string(piece)))
+		}
+	}
+	look := func() (files []file) {
+		for _, path := range paths {
+			f, _ := identify(path) // one that is missing is in a state too
+			files = append(files, f)
+		}
+		return files
+	}
+	before := look()
+	return func() bool { return !slices.Equal(before, look()) }
 }
 
 // CheckName returns [ErrBadName] for a name that could reach another directory,

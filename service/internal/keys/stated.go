@@ -46,7 +46,7 @@ func (k *Key) digestCalculatorFile(ctx context.Context, before Key) (err error) 
 	replaced := Key{Calculator: family.Calculator{Path: k.Calculator.Path}}
 	replaced.calculatorFiles = filesOf(replaced.Calculator)
 	k.replacedFiles, k.CalculatorFileDigest = replaced.calculatorFiles, before.CalculatorFileDigest
-	if !slices.EqualFunc(before.replacedFiles, k.replacedFiles, calculatorFile.same) {
+	if !slices.Equal(before.replacedFiles, k.replacedFiles) {
 		k.CalculatorFileDigest, err = calculatorDigest(ctx, replaced)
 	}
 	return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -27,7 +28,9 @@ func RoutesOf(key *api.Key) []Route {
 	if !key.Calculator {
 		return []Route{{Digest: key.Digest}}
 	}
-	return []Route{{Digest: key.Digest}, {key.Digest, true, ""}, {key.Digest, true, key.CalculatorDigest}}
+	// A job that an earlier version stored has no digest of its calculator, or one without the key's name.
+	nameless, _, _ := strings.Cut(key.CalculatorDigest, "_")
+	return slices.Compact([]Route{{Digest: key.Digest}, {key.Digest, true, ""}, {key.Digest, true, nameless}, {key.Digest, true, key.CalculatorDigest}})
 }
 
 // Route returns the job's.

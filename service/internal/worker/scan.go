@@ -2,6 +2,7 @@ package worker
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/provegraph/provegraph/internal/inputfile"
@@ -78,16 +79,16 @@ func (w *Worker) scan(found []keys.Key, problem error) (changed bool) {
 	return changed
 }
 
-// keyOf returns the key for a job that came through a lane with the given one. A job that an earlier
-// version stored names no calculator, and gets that of the key with its name.
+// keyOf returns the key for a job that came through a lane with the given one. Several names may share
+// a lane, and a job gets the calculator of the one that it asked for.
 func (w *Worker) keyOf(record *queue.Record, key keys.Key) keys.Key {
-	if !record.Json || record.Job.CalculatorDigest != "" {
+	if !record.Json || key.Name == record.Job.Key {
 		return key
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, other := range w.keys {
-		if other.Name == record.Job.Key && other.Digest == key.Digest && other.Calculator.Exists() {
+		if other.Name == record.Job.Key && slices.Contains(queue.RoutesOf(other.Describe()), record.Route()) {
 			return other
 		}
 	}
