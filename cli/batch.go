@@ -27,11 +27,12 @@ func (a *app) batchCommand() *cobra.Command {
 its .wtns files, or with a calculator for its .json files.
 
 NAME.wtns gives DIR/NAME.proof.json and DIR/NAME.public.json. An input that fails
-is reported and does not stop the others; the exit code is then the highest of theirs.`,
+is reported, loses its older proof, and does not stop the others; the exit code is
+then the highest of theirs.`,
 		Args: cobra.MinimumNArgs(2),
 	}
 	start, flags, native := a.addProving(cmd), a.addCalculator(cmd), addNativeCalculator(cmd)
-	out := cmd.Flags().String("out", ".", "write the proofs into this `directory`, which is created if need be")
+	out := addOutput(cmd, "out", ".", "write the proofs into this `directory`, which is created if need be")
 	program := addWasm(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		screen := &tally{out: a.stderr}
@@ -59,7 +60,7 @@ func (b batch) run(ctx context.Context, inputs []string, out string) error {
 	if out == inputfile.Standard {
 		return badInput(errors.New("several files cannot go to standard output: name a directory"))
 	}
-	jobs, err := planBatch(inputs, inputExtension(b.input), out)
+	jobs, err := planBatch(ctx, inputs, inputExtension(b.input), out)
 	if err != nil {
 		return badInput(err)
 	}
@@ -119,7 +120,7 @@ func (b batch) prepareTrace(ctx context.Context, out string, jobs []job) error {
 	if err := prepareDirectory(out); err != nil {
 		return err
 	}
-	return b.checkResults(ctx, []string{b.trace}, inputsOf(jobs)...)
+	return b.checkResults(ctx, []output{{b.trace, traceKind}}, inputsOf(jobs)...)
 }
 
 func (b batch) proveAll(ctx context.Context, g *family.Graphs, jobs []job, atOnce int) (failed int, _ error) {
@@ -137,6 +138,10 @@ func (b batch) proveAll(ctx context.Context, g *family.Graphs, jobs []job, atOnc
 		}
 		window.Go(func() {
 			verified, err := b.proveOne(ctx, g, j)
+			var removal string
+			if err != nil && ctx.Err() == nil {
+				removal = j.removeOlder(ctx)
+			}
 			b.screen.count()
 			mu.Lock()
 			defer mu.Unlock()
@@ -144,7 +149,7 @@ func (b batch) proveAll(ctx context.Context, g *family.Graphs, jobs []job, atOnc
 				unchecked = unchecked || !verified
 			} else if code, message := explain(ctx, err); code != exitInterrupted {
 				failed, worst = failed+1, max(worst, code)
-				lines.say("%s", j.about(message))
+				lines.say("%s", j.about(message)+removal)
 			}
 		})
 	}
@@ -180,10 +185,10 @@ func (b batch) proveOne(ctx context.Context, g *family.Graphs, j job) (verified 
 	if err := makeDirectory(filepath.Dir(j.proof)); err != nil {
 		return false, err
 	}
-	if err := b.checkResults(ctx, []string{j.proof, j.public}, j.input); err != nil {
+	if err := b.checkResults(ctx, j.outputs(), j.input); err != nil {
 		return false, err
 	}
-	return proof.Verified, j.write(ctx, proof)
+	return proof.Verified, b.write(ctx, j, proof)
 }
 
 func makeDirectory(dir string) error {

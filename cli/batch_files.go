@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -24,6 +25,27 @@ func (j job) about(message string) string {
 	return j.input + ": " + message
 }
 
+// removeOlder removes the results of an earlier batch, which would be taken for those of an
+// input that has failed. It returns what to add to that input's message.
+func (j job) removeOlder(ctx context.Context) string {
+	if !isResult(ctx, j.proof) {
+		return ""
+	}
+	err := os.Remove(j.proof)
+	if err == nil && isResult(ctx, j.public) {
+		err = os.Remove(j.public)
+	}
+	if err != nil {
+		return fmt.Sprintf("; its older proof cannot be removed: %v", err)
+	}
+	return fmt.Sprintf("; removed the older %s", j.proof)
+}
+
+// isResult reports whether a file has both the name and the contents of one that batch writes.
+func isResult(ctx context.Context, path string) bool {
+	return strings.HasSuffix(path, proofSuffix) && proofKind.matches(ctx, path) || strings.HasSuffix(path, publicSuffix) && publicKind.matches(ctx, path)
+}
+
 // inputExtension returns the extension of the files that a directory stands for.
 func inputExtension(in family.Input) string {
 	if in.Calculator.Exists() || in.FirstStage.Role == stages.RoleCalculate && !in.FirstStage.Inherited {
@@ -41,8 +63,8 @@ func inputsOf(jobs []job) (paths []string) {
 
 // planBatch names the outputs after the inputs' paths below the directory that
 // they share, so that a/input.json and b/input.json stay apart.
-func planBatch(arguments []string, extension, out string) ([]job, error) {
-	inputs, err := listInputs(arguments, extension)
+func planBatch(ctx context.Context, arguments []string, extension, out string) ([]job, error) {
+	inputs, err := listInputs(ctx, arguments, extension)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +114,7 @@ func within(dir, path string) bool {
 
 // listInputs replaces each directory by its files of that extension, but for
 // hidden ones and the results of an earlier batch.
-func listInputs(arguments []string, extension string) (inputs []string, err error) {
+func listInputs(ctx context.Context, arguments []string, extension string) (inputs []string, err error) {
 	for _, argument := range arguments {
 		if info, err := os.Stat(argument); err != nil || !info.IsDir() {
 			inputs = append(inputs, argument) // a missing file fails alone, in its turn
@@ -104,10 +126,9 @@ func listInputs(arguments []string, extension string) (inputs []string, err erro
 		}
 		before := len(inputs)
 		for _, file := range files {
-			name := file.Name()
-			skipped := file.IsDir() || name[0] == '.' || strings.HasSuffix(name, proofSuffix) || strings.HasSuffix(name, publicSuffix)
-			if !skipped && strings.EqualFold(filepath.Ext(name), extension) {
-				inputs = append(inputs, filepath.Join(argument, name))
+			path := filepath.Join(argument, file.Name())
+			if !file.IsDir() && file.Name()[0] != '.' && strings.EqualFold(filepath.Ext(path), extension) && !isResult(ctx, path) {
+				inputs = append(inputs, path)
 			}
 		}
 		if len(inputs) == before {

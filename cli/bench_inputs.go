@@ -35,7 +35,7 @@ are used in turn, and no proof is written.`,
 			return err
 		}
 		settings.keySize = sizeOf(o.Opened)
-		files, _ := listInputs(args[1:], inputExtension(family.Input{Calculator: family.Calculator{Path: *program + *native}})) // its error comes again
+		files, _ := listInputs(cmd.Context(), args[1:], inputExtension(family.Input{Calculator: family.Calculator{Path: *program + *native}})) // its error comes again
 		a.alsoRead = slices.Concat(a.alsoRead, args, files)
 		return a.measure(cmd.Context(), settings, *trace, false, *format, func(ctx context.Context, s bench.Setting, _ *tracing.Session) (report, error) {
 			topology, err := s.Config.Topology(nil)
@@ -43,7 +43,7 @@ are used in turn, and no proof is written.`,
 				return nil, err
 			}
 			in := family.Input{FirstStage: topology.Nodes[0], Calculator: family.Calculator{Path: *program, Command: nativeCommand(*native)}}
-			paths, err := listInputs(args[1:], inputExtension(in))
+			paths, err := listInputs(cmd.Context(), args[1:], inputExtension(in))
 			if err != nil {
 				return nil, badInput(err)
 			}

@@ -37,7 +37,7 @@ then proves from that file, at the same --scale, as the C library does.`,
 	flags.IntVar(&o.Jobs, "jobs", 2, "how many proofs to run at once")
 	flags.IntVar(&o.SynthesisWorkers, "synthesis-workers", 0, "workers of the synthesize stage (default the pipeline's)")
 	flags.IntSliceVar(&o.GPUWorkers, "gpu-workers", nil, "counts of workers to compare, for the upload and the stages on the card")
-	writeParams := flags.String("write-params", "", "only write the key, to a .params `file`")
+	writeParams := addOutput(cmd, "write-params", "", "only write the key, to a .params `file`")
 	params := flags.String("params", "", "prove from a .params `file`, through both forms of the C interface")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		share, ok := new(big.Rat).SetString(*scale)
@@ -73,7 +73,7 @@ then proves from that file, at the same --scale, as the C library does.`,
 			}
 			switch {
 			case *writeParams != "":
-				if err := a.checkOutputs(ctx, []output{{*writeParams, bellmanKey}}); err != nil {
+				if err := a.checkOutputs(ctx, []output{{*writeParams, fileKind{name: "an empty file"}}}); err != nil {
 					return nil, err
 				}
 				return bench.WritePoRepParams(ctx, s, o.Scale, *writeParams)

@@ -27,9 +27,10 @@ func (a *app) witnessCommand() *cobra.Command {
 		Args:  usageArgs,
 	}
 	flags := a.addCalculator(cmd)
+	addForce(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, program, inputPath, path := cmd.Context(), args[0], args[1], args[2]
-		if err := a.checkOutputs(ctx, []output{{path, inputfile.Witness}}, program, inputPath); err != nil {
+		if err := a.checkOutputs(ctx, []output{{path, witnessKind}}, program, inputPath); err != nil {
 			return err
 		}
 		if err := flags.find(inputPath); err != nil {
@@ -49,7 +50,8 @@ func (a *app) witnessCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return atomicfile.Write(ctx, atomicfile.File{Path: path, Write: func(w io.Writer) error { return circomfile.WriteWitness(w, c.Info().Curve, values) }})
+		write := func(w io.Writer) error { return circomfile.WriteWitness(w, c.Info().Curve, values) }
+		return atomicfile.Write(ctx, atomicfile.File{Path: path, Write: write, Secret: true})
 	}
 	return cmd
 }

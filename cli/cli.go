@@ -49,7 +49,10 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := a.rootCommand()
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil for os.Args
 	parsed := false
-	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) { parsed, a.alsoRead = true, flagInputs(cmd) }
+	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
+		parsed = true
+		a.readFlags(cmd)
+	}
 
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
@@ -83,6 +86,7 @@ func unknownCommand(root *cobra.Command, args []string) error {
 type app struct {
 	stdout, stderr io.Writer
 	alsoRead       []string // files that no output may replace
+	force          bool     // an output may replace a file of any kind
 }
 
 // say writes a line for the user, apart from a command's results.
@@ -105,7 +109,8 @@ func (a *app) rootCommand() *cobra.Command {
 
 Exit codes: 0 success; 1 the witness does not satisfy the circuit, or the proof
 is invalid; 2 bad input, settings or usage; 3 the device or the machine failed;
-130 interrupted. A failure changes no output file but the trace.`,
+130 interrupted. A failure changes no output file but the trace, except that batch
+removes the older proof of an input that fails.`,
 		Version:       versionLine(),
 		SilenceErrors: true,
 		SilenceUsage:  true,

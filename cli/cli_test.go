@@ -131,7 +131,7 @@ func TestFailureGivesOneMessageAndChangesNoFile(t *testing.T) {
 		"too many public values":    {"verify vk.json two.json proof.json", 2, `two.json: .*2.*1`},
 		"swapped JSON files":        {"verify vk.json proof.json public.json", 2, `it is a JSON`},
 
-		"setup from a key":         {"setup a.zkey new.zkey vk.json", 2, `a.zkey: it is a proving key`},
+		"setup from a key":         {"setup a.zkey new.zkey new.json", 2, `a.zkey: it is a proving key`},
 		"setup over its own input": {"setup a.r1cs a.r1cs vk.json", 2, `it is also the input`},
 
 		"too few arguments":      {"prove a.zkey a.wtns", 2, `prove takes 4 arguments, not 2`},

@@ -215,9 +215,10 @@ as much work to prove as a real one. A WindowPoSt gets a full partition.`,
 		Args: usageArgs,
 	}
 	circuit, seed := addCircuit(cmd), cmd.Flags().Uint64("seed", 1, "each `number` gives another request")
+	addForce(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		c, err := circuit()
-		if err = cmp.Or(err, a.checkOutputs(cmd.Context(), results(args...))); err != nil {
+		if err = cmp.Or(err, a.checkOutputs(cmd.Context(), []output{{args[0], exampleKind}})); err != nil {
 			return err
 		}
 		text, err := inputfile.Await(cmd.Context(), func() ([]byte, error) { return filecoin.Example(c, *seed).MarshalJSON() })

@@ -2,12 +2,14 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"reflect"
 
 	"github.com/spf13/cobra"
 
@@ -15,6 +17,7 @@ import (
 	"github.com/provegraph/provegraph/groth16/bellman"
 	"github.com/provegraph/provegraph/internal/atomicfile"
 	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/pipelines/family"
 )
 
 func (a *app) filecoinSetupCommand() *cobra.Command {
@@ -24,29 +27,36 @@ func (a *app) filecoinSetupCommand() *cobra.Command {
 		Long: `Make a circuit's .params and .vk, for development only. The network rejects the
 proofs of such a key, and the process that made it could forge them.
 
-It never replaces a file. --params has no default here, so that a development key
-does not land among the network's by accident.`,
+It replaces only a development key. --params has no default here, so that such a
+key does not land among the network's by accident.`,
 		Args: usageArgs,
 	}
 	circuit, settings := addCircuit(cmd), addSettings(cmd)
 	dir := cmd.Flags().String("params", "", "write the key into this `directory`, which is made if need be")
+	addForce(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		c, errCircuit := circuit()
 		config, errConfig := settings.load()
 		if err := cmp.Or(errCircuit, errConfig); err != nil {
 			return err
 		}
-		paths, err := newKeyPaths(c, *dir)
+		paths, err := a.newKeyPaths(cmd.Context(), c, *dir)
 		if err != nil {
 			return badInput(err)
+		}
+		// The key may take hours, in which a download can bring the network's.
+		isNew := map[string]bool{}
+		for _, path := range paths {
+			_, err := os.Lstat(path)
+			isNew[path] = err != nil
 		}
 		key, err := inputfile.Await(cmd.Context(), func() (*filecoin.Key, error) { return filecoin.DevelopmentKey(c, rand.Text()), nil })
 		if err != nil {
 			return err
 		}
 		err = a.writeKey(cmd.Context(), config, key.Groth16(),
-			atomicfile.File{Path: paths[0], New: true, Write: func(w io.Writer) error { return bellman.WriteParams(w, key.Groth16()) }},
-			atomicfile.File{Path: paths[1], New: true, Write: func(w io.Writer) error { return bellman.WriteVerifyingKey(w, key.Groth16()) }})
+			atomicfile.File{Path: paths[0], New: isNew[paths[0]], Write: func(w io.Writer) error { return bellman.WriteParams(w, key.Groth16()) }},
+			atomicfile.File{Path: paths[1], New: isNew[paths[1]], Write: func(w io.Writer) error { return bellman.WriteVerifyingKey(w, key.Groth16()) }})
 		if errors.Is(err, fs.ErrExist) {
 			return badInput(err)
 		} else if err == nil {
@@ -57,20 +67,20 @@ does not land among the network's by accident.`,
 	return cmd
 }
 
-// newKeyPaths returns the paths of a .params and a .vk that can be written and do not exist.
-func newKeyPaths(c filecoin.Circuit, dir string) (paths []string, _ error) {
+// newKeyPaths returns the paths of a .params and a .vk that can be written.
+func (a *app) newKeyPaths(ctx context.Context, c filecoin.Circuit, dir string) ([]string, error) {
 	if dir == "" {
 		return nil, errors.New("--params must name the directory to write the key into")
 	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, fmt.Errorf("cannot make the directory %s: %w", dir, inputfile.Cause(err))
 	}
-	for _, extension := range []string{".params", ".vk"} {
-		path, _ := c.KeyPath(dir, extension)
-		if _, err := os.Lstat(path); err == nil {
-			return nil, fmt.Errorf("%s exists, and setup never replaces a file", path)
-		}
-		paths = append(paths, path)
-	}
-	return paths, atomicfile.Check(paths)
+	development := fileKind{"a development key", func(_ context.Context, f family.File) bool {
+		vk, warning, err := filecoin.ReadVerifyingKey(c, dir)
+		own, _ := bellman.ReadVerifyingKey(f.Path) // nil if it is no key
+		return err == nil && warning != "" && reflect.DeepEqual(vk, own)
+	}}
+	params, _ := c.KeyPath(dir, ".params")
+	vk, _ := c.KeyPath(dir, ".vk")
+	return []string{params, vk}, a.checkOutputs(ctx, []output{{params, development}, {vk, development}})
 }

@@ -30,15 +30,10 @@ to work out. It prints no signal's value.`,
 		Args: usageArgs,
 	}
 	format := addFormat(cmd, "text", "json")
-	export := cmd.Flags().String("export-vk", "", "write a key's verification key to this `file`, as snarkjs's JSON, and print nothing")
+	export := addOutput(cmd, "export-vk", "", "write a key's verification key to this `file`, as snarkjs's JSON, and print nothing")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		silenceGnark()
 		ctx, path := cmd.Context(), args[0]
-		if *export != "" {
-			if err := a.checkOutputs(ctx, []output{{*export, inputfile.VerifyingKey}}, path); err != nil {
-				return err
-			}
-		}
 		d, err := inspectAny(ctx, path)
 		switch {
 		case err != nil:
@@ -47,6 +42,9 @@ to work out. It prints no signal's value.`,
 			return writeDescription(a.stdout, d, *format)
 		case d.VerifyingKey == nil:
 			return badInput(fmt.Errorf("%s: it holds no verification key: it is a %s", path, d.Kind))
+		}
+		if err := a.checkOutputs(ctx, []output{{*export, sameKey("the same verification key", d.VerifyingKey)}}, path); err != nil {
+			return err
 		}
 		a.warnOfKey(d.VerifyingKey.Warning())
 		return atomicfile.Write(ctx, atomicfile.File{Path: *export, Write: func(w io.Writer) error { return circomfile.WriteVerifyingKey(w, d.VerifyingKey) }})

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"strings"
 
 	"github.com/provegraph/provegraph/groth16"
@@ -24,6 +25,10 @@ func inspectAny(ctx context.Context, path string) (*family.Description, error) {
 		return nil, fmt.Errorf("cannot copy %s to a file under TMPDIR: %w", path, inputfile.Cause(err))
 	}
 	defer func() { _, _ = copied.Close(), os.Remove(copied.Name()) }()
+	name := copied.Name()
+	if runtime.GOOS == "linux" && os.Remove(name) == nil { // so that no kill leaves a witness behind
+		name = fmt.Sprint("/proc/self/fd/", copied.Fd())
+	}
 	d, err := inputfile.Await(ctx, func() (*family.Description, error) {
 		pipe, _, err := inputfile.Open(path)
 		if err != nil {
@@ -33,11 +38,11 @@ func inspectAny(ctx context.Context, path string) (*family.Description, error) {
 		if _, err := io.Copy(copied, pipe); err != nil {
 			return nil, fmt.Errorf("cannot copy %s to a file under TMPDIR: %w", path, inputfile.Cause(err))
 		}
-		return inspect(ctx, copied.Name())
+		return inspect(ctx, name)
 	})
 	if err != nil {
 		code, message := explain(ctx, err)
-		return nil, exitError{errors.New(strings.ReplaceAll(message, copied.Name(), path)), code}
+		return nil, exitError{errors.New(strings.ReplaceAll(message, name, path)), code}
 	}
 	return d, nil
 }

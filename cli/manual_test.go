@@ -4,6 +4,7 @@ package cli_test
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -53,7 +54,11 @@ func TestTheManualsCommandsRun(t *testing.T) {
 					if line[1] != "" {
 						t.Setenv(line[1], line[2])
 					}
-					code, _, stderr := run(t.Context(), strings.Fields(line[3])...)
+					args := strings.Fields(line[3])
+					if args[0] == "setup" { // the page's reader has no key yet
+						require.NoError(t, errors.Join(os.RemoveAll(args[2]), os.RemoveAll(args[3])))
+					}
+					code, _, stderr := run(t.Context(), args...)
 					require.Zero(t, code, stderr)
 				})
 			}

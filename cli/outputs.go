@@ -1,39 +1,55 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/provegraph/provegraph/filecoin"
-	"github.com/provegraph/provegraph/gnark/files"
-	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/atomicfile"
 	"github.com/provegraph/provegraph/internal/inputfile"
-	"github.com/provegraph/provegraph/pipelines/family"
 )
 
-// output is a file that a command will write. It needs a kind only if that is a valuable one.
+// output is a file that a command will write, and the kind of file that it may replace.
 type output struct {
 	path string
-	kind inputfile.Kind
+	kind fileKind
 }
 
-// results are outputs that no one would miss, such as proofs and traces.
-func results(paths ...string) (outputs []output) {
-	for _, path := range paths {
-		outputs = append(outputs, output{path: path})
+// addForce gives a command that writes files --force.
+func addForce(cmd *cobra.Command) {
+	if cmd.Flags().Lookup("force") == nil {
+		cmd.Flags().Bool("force", false, "let an output replace any file but the command's own inputs")
 	}
-	return outputs
 }
 
-// checkOutputs finds, before any work, an output that cannot be written, that the command also
-// reads, or that would replace a key, ceremony file, circuit or witness with another kind of file.
+const outputAnnotation = "output"
+
+// addOutput gives a command a flag that names an output.
+func addOutput(cmd *cobra.Command, name, value, usage string) *string {
+	addForce(cmd)
+	path := cmd.Flags().String(name, value, usage)
+	cmd.Flags().Lookup(name).Annotations = map[string][]string{outputAnnotation: {}}
+	return path
+}
+
+// readFlags notes --force, and takes any flag that is not an output for a file that the command may read.
+func (a *app) readFlags(cmd *cobra.Command) {
+	a.force, _ = cmd.Flags().GetBool("force") // false for a command without it
+	a.alsoRead = []string{os.Getenv("PROVEGRAPH_CONFIG")}
+	cmd.Flags().Visit(func(f *pflag.Flag) {
+		if f.Annotations[outputAnnotation] == nil {
+			a.alsoRead = append(a.alsoRead, f.Value.String())
+		}
+	})
+}
+
+// checkOutputs finds, before any work, an output that cannot be written, that the command
+// also reads, or that would replace another kind of file.
 func (a *app) checkOutputs(ctx context.Context, outputs []output, inputs ...string) error {
 	var paths []string
 	for _, o := range outputs {
@@ -43,62 +59,35 @@ func (a *app) checkOutputs(ctx context.Context, outputs []output, inputs ...stri
 		return badInput(err)
 	}
 	for _, o := range outputs {
-		if found := valuableKind(ctx, o.path); found != "" && found != o.kind {
-			return badInput(fmt.Errorf("cannot write %s: it is %s, and would be replaced by another kind of file: check the order of the arguments", o.path, found))
+		if err := a.checkKind(ctx, o); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// flagInputs returns the files that a command's flags and environment give it to read.
-func flagInputs(cmd *cobra.Command) []string {
-	paths := []string{os.Getenv("PROVEGRAPH_CONFIG")}
-	cmd.Flags().Visit(func(f *pflag.Flag) {
-		if strings.Contains(f.Usage, "`file`") && !slices.Contains([]string{"trace", "out", "html", "export-vk", "write-params"}, f.Name) {
-			paths = append(paths, f.Value.String())
-		}
-	})
-	return paths
-}
-
-var valuableKinds = []inputfile.Kind{
-	inputfile.Key, inputfile.KeyChunk, inputfile.VerifyingKey, inputfile.Ceremony,
-	inputfile.Source, inputfile.Constraints, inputfile.Wasm, inputfile.Graph, inputfile.Witness,
-}
-
-const bellmanKey inputfile.Kind = "a bellman proving key"
-
-// largestProof bounds a damaged file that is taken for a proof. The smallest verifying keys are larger.
-const largestProof = 324
-
-// valuableKind says what a file is if it is a key, ceremony file, circuit or witness, and otherwise returns "".
-func valuableKind(ctx context.Context, path string) inputfile.Kind {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || path == inputfile.Standard {
-		return ""
+func (a *app) checkKind(ctx context.Context, o output) error {
+	if a.force || !hasContents(o.path) || o.kind.matches(ctx, o.path) {
+		return nil
 	}
-	file, err := peek(path)
-	switch kind := inputfile.Describe(file.Head); {
-	case slices.Contains(valuableKinds, kind):
+	return badInput(fmt.Errorf("cannot write %s: it is %s, and without --force this output replaces only %s",
+		o.path, cmp.Or(kindAt(ctx, o.path), "a file of an unknown kind"), o.kind.name))
+}
+
+// hasContents reports whether replacing a path would lose anything. A stream is only appended to.
+func hasContents(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Size() > 0 && !atomicfile.IsStream(path)
+}
+
+// kindAt says what a regular file is, or returns "".
+func kindAt(ctx context.Context, path string) inputfile.Kind {
+	file, _ := peek(path) // a file that cannot be read has no head
+	if kind := inputfile.Describe(file.Head); kind != "" {
 		return kind
-	case circom.IsArkworksKey(file.Head):
-		return inputfile.Key
-	case err != nil || kind != "":
-		return ""
 	}
-	silenceGnark()
-	for _, f := range []family.Family{files.Family{}, filecoin.Family{}} { // whose files have no magic
-		switch d, err := f.Inspect(ctx, file); {
-		case err != nil && file.Size > largestProof:
-			return "a key or a circuit of gnark or bellman, which this program cannot read"
-		case d != nil && !isResult(d):
-			return inputfile.Kind("a " + d.Kind)
-		}
+	if d := describeBinary(ctx, file); d != nil {
+		return inputfile.Kind("a " + d.Kind)
 	}
 	return ""
-}
-
-// isResult reports whether a file is a proof, or a witness of public values alone.
-func isResult(d *family.Description) bool {
-	hasSecrets := slices.ContainsFunc(d.Facts, func(f family.Fact) bool { return f.Field == "secret_inputs" && f.Value > 0 })
-	return strings.Contains(d.Kind, "proof") || strings.HasSuffix(d.Kind, "witness") && !hasSecrets
 }

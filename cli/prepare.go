@@ -34,6 +34,7 @@ interrupted goes on where it stopped.`,
 		Args: cobra.RangeArgs(1, 2),
 	}
 	settings := addSettings(cmd)
+	addForce(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		config, err := settings.load()
 		if err != nil {
@@ -42,7 +43,7 @@ interrupted goes on where it stopped.`,
 		if inputfile.IsStream(args[0]) {
 			return badInput(errors.New("the key must be a file, since the result is written beside it"))
 		}
-		if err := a.checkOutputs(cmd.Context(), results(prepared.PathOf(args[0])), args...); err != nil {
+		if err := a.checkOutputs(cmd.Context(), []output{{prepared.PathOf(args[0]), preparedKind}}, args...); err != nil {
 			return err
 		}
 		key, err := inputfile.AwaitOpen(cmd.Context(), func() (*groth16.ProvingKey, error) { return openWithCircuit(args) })

@@ -68,12 +68,9 @@ func (a *app) addProving(cmd *cobra.Command) (start func(f family.Family, keyFil
 // run makes one proof. It makes the cheap checks first, and starts the device last.
 func (p *proving) run(ctx context.Context, j job) error {
 	defer func() { _ = p.key.Close() }()
-	outputs := []string{j.proof}
-	if !j.proofOnly {
-		outputs = append(outputs, j.public)
-	}
+	outputs := j.outputs()
 	if p.trace != "" {
-		outputs = append(outputs, p.trace)
+		outputs = append(outputs, output{p.trace, traceKind})
 	}
 	if err := p.checkResults(ctx, outputs, j.input); err != nil {
 		return err
@@ -103,7 +100,7 @@ func (p *proving) proveAlone(ctx context.Context, j job) error {
 		if !proof.Verified {
 			p.say("warning: the graph has no verify stage, so the proof is unchecked")
 		}
-		return j.write(ctx, proof)
+		return p.write(ctx, j, proof)
 	})
 }
 
@@ -114,8 +111,8 @@ func (p *proving) warnOfOpenKey() {
 }
 
 // checkResults is [app.checkOutputs] with the key's files among the inputs.
-func (p *proving) checkResults(ctx context.Context, paths []string, inputs ...string) error {
-	return p.checkOutputs(ctx, results(paths...), slices.Concat(p.keyFiles, inputs)...)
+func (p *proving) checkResults(ctx context.Context, outputs []output, inputs ...string) error {
+	return p.checkOutputs(ctx, outputs, slices.Concat(p.keyFiles, inputs)...)
 }
 
 func (p *proving) read(ctx context.Context, j job) (family.Witness, error) {
@@ -164,9 +161,19 @@ func (p *proving) prove(ctx context.Context, g *family.Graphs, j job, witness fa
 	return proof, cmp.Or(p.blame(p.keyFiles, j.input, err), ctx.Err())
 }
 
-func (j job) write(ctx context.Context, proof family.Proof) error {
+func (j job) outputs() []output {
+	if j.proofOnly {
+		return []output{{j.proof, proofKind}}
+	}
+	return []output{{j.proof, proofKind}, {j.public, publicKind}}
+}
+
+func (p *proving) write(ctx context.Context, j job, proof family.Proof) error {
 	if j.proofOnly {
 		return atomicfile.Write(ctx, fileOf(j.proof, proof.Proof.Data))
+	}
+	if err := p.checkKind(ctx, output{j.public, publicLike(proof.Public.Data)}); err != nil {
+		return err
 	}
 	return atomicfile.Write(ctx, fileOf(j.proof, proof.Proof.Data), fileOf(j.public, proof.Public.Data))
 }

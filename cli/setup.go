@@ -35,6 +35,7 @@ forge proofs. A key for production comes from a ceremony with many parties.`,
 		Args: usageArgs,
 	}
 	settings := addSettings(cmd)
+	addForce(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		config, err := settings.load()
 		if err != nil {
@@ -44,7 +45,8 @@ forge proofs. A key for production comes from a ceremony with many parties.`,
 			return badInput(fmt.Errorf("%s is %s, and setup takes none, since it makes a key for development only: "+
 				"for a ceremony, use `snarkjs groth16 setup`", args[at], inputfile.Ceremony))
 		}
-		if err := a.checkOutputs(cmd.Context(), []output{{args[1], inputfile.Key}, {args[2], inputfile.VerifyingKey}}, args[0]); err != nil {
+		outputs := []output{{args[1], developmentKeyKind}, {args[2], sameKey("the verification key of the .zkey that is replaced", verifyingKeyOf(args[1]))}}
+		if err := a.checkOutputs(cmd.Context(), outputs, args[0]); err != nil {
 			return err
 		}
 		return a.setup(cmd.Context(), config, args[0], args[1], args[2])
@@ -53,7 +55,20 @@ forge proofs. A key for production comes from a ceremony with many parties.`,
 }
 
 func isCeremony(ctx context.Context, path string) bool {
-	return strings.EqualFold(filepath.Ext(path), ".ptau") || valuableKind(ctx, path) == inputfile.Ceremony
+	return strings.EqualFold(filepath.Ext(path), ".ptau") || described(inputfile.Ceremony).matches(ctx, path)
+}
+
+// verifyingKeyOf returns that of a development key, or nil for any other path.
+func verifyingKeyOf(path string) *groth16.VerifyingKey {
+	if !hasContents(path) || !circom.IsDevelopmentKey(path) {
+		return nil
+	}
+	key, err := circom.OpenKey(path)
+	if err != nil {
+		return nil
+	}
+	_ = key.Close() // it was only read
+	return key.VerifyingKey
 }
 
 func (a *app) setup(ctx context.Context, config pipelines.Config, circuitPath, keyPath, verifyingKeyPath string) error {

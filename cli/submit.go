@@ -67,9 +67,14 @@ the key's family. For a job of several partitions, name two files for each.`,
 			return usageArgs(cmd, args)
 		},
 	}
+	addForce(cmd)
 	addRetry(cmd, addRemote(cmd, func(ctx context.Context, c *client.Client, args []string) error {
 		paths := args[1:]
-		if err := a.checkOutputs(ctx, results(paths...)); err != nil {
+		var outputs []output
+		for pair := range slices.Chunk(paths, 2) {
+			outputs = append(outputs, job{proof: pair[0], public: pair[1]}.outputs()...)
+		}
+		if err := a.checkOutputs(ctx, outputs); err != nil {
 			return err
 		}
 		job, err := c.Await(ctx, args[0])
@@ -84,6 +89,9 @@ the key's family. For a job of several partitions, name two files for each.`,
 			// Each has either its text or its bytes.
 			for _, content := range [][]byte{append([]byte(p.ProofJson), p.Proof...), append([]byte(p.PublicJson), p.PublicWitness...)} {
 				files = append(files, fileOf(paths[len(files)], content))
+			}
+			if err := a.checkKind(ctx, output{paths[len(files)-1], publicLike([]byte(p.PublicJson))}); err != nil {
+				return err
 			}
 		}
 		if slices.ContainsFunc(job.Proofs, func(p *api.Proof) bool { return !p.Verified }) {

@@ -20,13 +20,13 @@ func (a *app) timelineCommand() *cobra.Command {
 		Args:  cobra.RangeArgs(1, 2),
 	}
 	format := addFormat(cmd, "text", "json")
-	page := cmd.Flags().String("html", "", "also draw the trace as one self-contained page in this `file`")
+	page := addOutput(cmd, "html", "", "also draw the trace as one self-contained page in this `file`")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		if *page != "" {
 			if len(paths) > 1 {
 				return badInput(errors.New("--html draws one trace, not two"))
 			}
-			if err := a.checkOutputs(cmd.Context(), results(*page), paths...); err != nil {
+			if err := a.checkOutputs(cmd.Context(), []output{{*page, pageKind}}, paths...); err != nil {
 				return err
 			}
 		}
@@ -38,7 +38,7 @@ func (a *app) timelineCommand() *cobra.Command {
 			}
 			if *page != "" {
 				draw := func(w io.Writer) error { return trace.WriteHTML(w, filepath.Base(path)) }
-				if err := atomicfile.Write(cmd.Context(), atomicfile.File{Path: *page, Write: draw}); err != nil {
+				if err := atomicfile.Write(cmd.Context(), atomicfile.File{Path: *page, Write: draw, Secret: true}); err != nil {
 					return err
 				}
 			}

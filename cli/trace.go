@@ -21,7 +21,7 @@ const sampleInterval = 50 * time.Millisecond
 
 // addTrace gives a command --trace.
 func addTrace(cmd *cobra.Command) *string {
-	return cmd.Flags().String("trace", "", "write spans to a `file` of OTLP JSON lines, for the timeline command")
+	return addOutput(cmd, "trace", "", "write spans to a `file` of OTLP JSON lines, for the timeline command")
 }
 
 // checkTrace checks the file of --trace, if one is given.
@@ -29,7 +29,7 @@ func (a *app) checkTrace(ctx context.Context, path string) error {
 	if path == "" {
 		return nil
 	}
-	return a.checkOutputs(ctx, results(path))
+	return a.checkOutputs(ctx, []output{{path, traceKind}})
 }
 
 // startTracing starts a session for the file, which may be empty, and for the

@@ -18,6 +18,8 @@ import (
 	"github.com/provegraph/provegraph/pipelines/family"
 )
 
+const tunedHeader = "# Written by provegraph tune."
+
 func (a *app) tuneCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "tune KEY INPUT... --out tuned.yaml",
@@ -33,7 +35,7 @@ KEY is a .zkey, a gnark .pk with its .r1cs and .vk beside it, or one of Filecoin
 	}
 	settings, format := addSettings(cmd), addFormat(cmd, "text", "json")
 	flags, native, program := a.addCalculator(cmd), addNativeCalculator(cmd), addWasm(cmd)
-	out := cmd.Flags().String("out", "tuned.yaml", "write the settings to this `file`")
+	out := addOutput(cmd, "out", "tuned.yaml", "write the settings to this `file`")
 	limit := cmd.Flags().Duration("time", 3*time.Minute, "stop trying changes so as to end within about this `time`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		const runs = 150 // about what a whole search takes
@@ -46,9 +48,9 @@ KEY is a .zkey, a gnark .pk with its .r1cs and .vk beside it, or one of Filecoin
 			return badInput(errors.New("--time must be above zero"))
 		}
 		of, keyFiles := familyOf(args[0], circom.Family{Calculator: flags.Options})
-		paths, err := listInputs(args[1:], inputExtension(family.Input{Calculator: calculator}))
+		paths, err := listInputs(ctx, args[1:], inputExtension(family.Input{Calculator: calculator}))
 		if err == nil {
-			err = a.checkOutputs(ctx, results(*out), slices.Concat(paths, keyFiles, calculator.Command)...)
+			err = a.checkOutputs(ctx, []output{{*out, tunedKind}}, slices.Concat(paths, keyFiles, calculator.Command)...)
 		}
 		if err != nil {
 			return badInput(err)
@@ -72,7 +74,10 @@ KEY is a .zkey, a gnark .pk with its .r1cs and .vk beside it, or one of Filecoin
 		space.Slots = forManyProofs(pipelines.Config{Resources: pipelines.Resources{VRAM: config.Resources.VRAM}}, settings.keySize).Resources.GPUSlots
 		report, err := tune.Search(ctx, work, space, forManyProofs(config, settings.keySize))
 		if err == nil {
-			err = atomicfile.Write(ctx, atomicfile.File{Path: *out, Write: func(w io.Writer) error { return report.Config.WriteYAML(w) }})
+			err = atomicfile.Write(ctx, atomicfile.File{Path: *out, Write: func(w io.Writer) error {
+				_, err := io.WriteString(w, tunedHeader+"\n")
+				return errors.Join(err, report.Config.WriteYAML(w))
+			}})
 		}
 		if *out == inputfile.Standard {
 			a.stdout = a.stderr // the settings are the output

@@ -19,8 +19,8 @@ func (a *app) verifyCommand() *cobra.Command {
 
 In place of the last two arguments, give one file that has both the proof and its
 public signals, or a directory. The proofs in a directory and below it are checked
-together, and each bad one is named. The signals of NAME.proof.json are in
-NAME.public.json, as batch writes them, and those of proof.json in public.json.`,
+together, whatever their names, and each bad one is named. A proof's signals are in
+the file that has "public" or "publicSignals" where the proof's name has "proof".`,
 		Example: "  provegraph verify verification_key.json proofs/",
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 2 {

@@ -12,6 +12,7 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/provegraph/provegraph/internal/atomicfile"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/tracing/internal/otlp"
 )
@@ -30,7 +31,10 @@ func newFileSink(ctx context.Context, path string) (*fileSink, error) {
 		if path == inputfile.Standard {
 			return leftOpen{os.Stdout}, nil
 		}
-		return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
+		if atomicfile.IsStream(path) { // such as /dev/stdout, behind which may be a log
+			return os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+		}
+		return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600) // times and counts of terms tell something of a witness
 	})
 	if err != nil {
 		return nil, fmt.Errorf("creating the trace file: %w", err)

@@ -27,7 +27,11 @@ type File struct {
 	Write func(io.Writer) error
 	// New refuses a destination that exists, before the writing and again after it.
 	New bool
+	// Secret lets only the owner read the file, whatever could read the one that it replaces.
+	Secret bool
 }
+
+const ownerOnly = 0o600
 
 // refuseExisting returns an error that wraps [fs.ErrExist] if a new file's name is taken.
 func refuseExisting(files []File) error {
@@ -56,7 +60,7 @@ func Check(outputs []string, inputs ...string) error {
 				return failure(t.name, fmt.Errorf("it is also the input %s", input))
 			}
 		}
-		err := t.prepare(func(io.Writer) error { return nil })
+		err := t.prepare(File{Write: func(io.Writer) error { return nil }})
 		t.cleanUp()
 		if err != nil {
 			return failure(t.name, err)
@@ -77,8 +81,8 @@ func CheckDirectory(dir string) error {
 }
 
 // Write writes the files. After an error, no regular file has been created or
-// changed. A file that is replaced keeps its permissions. ctx ends only the wait
-// for a stream, such as a pipe that nothing reads.
+// changed. A file that is replaced keeps its permissions, unless it is secret. ctx
+// ends only the wait for a stream, such as a pipe that nothing reads.
 func Write(ctx context.Context, files ...File) error {
 	paths := make([]string, len(files))
 	for i, f := range files {
@@ -91,14 +95,14 @@ func Write(ctx context.Context, files ...File) error {
 	for i, t := range targets {
 		if !t.stream {
 			defer t.cleanUp()
-			if err := t.prepare(files[i].Write); err != nil {
+			if err := t.prepare(files[i]); err != nil {
 				return failure(t.name, err)
 			}
 		}
 	}
 	for i, t := range targets {
 		if t.stream {
-			if err := t.writeStream(ctx, files[i].Write); err != nil {
+			if err := t.writeStream(ctx, files[i]); err != nil {
 				return failure(t.name, err)
 			}
 		}
@@ -111,18 +115,24 @@ func Write(ctx context.Context, files ...File) error {
 
 func failure(path string, err error) error { return fmt.Errorf("cannot write %s: %w", path, err) }
 
-func (t *target) prepare(write func(io.Writer) error) error {
+func (t *target) prepare(file File) error {
+	mode := fs.FileMode(0o666)
+	if file.Secret {
+		mode = ownerOnly
+	} else if t.existing != nil {
+		mode = t.existing.Mode().Perm()
+	}
 	t.temporary = t.sibling()
-	f, err := os.OpenFile(t.temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	f, err := os.OpenFile(t.temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if errors.Is(err, os.ErrPermission) {
 		return fmt.Errorf("its directory is read-only: %w", inputfile.Cause(err))
 	} else if err != nil {
 		return inputfile.Cause(err)
 	}
 	if t.existing != nil {
-		_ = f.Chmod(t.existing.Mode().Perm()) // some file systems have no permissions
+		_ = f.Chmod(mode) // despite the umask; some file systems have no permissions
 	}
-	if err = buffered(f, write); err == nil {
+	if err = buffered(f, file.Write); err == nil {
 		err = f.Sync()
 	}
 	return withoutPath(cmp.Or(err, f.Close()), t.temporary)

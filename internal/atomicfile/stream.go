@@ -4,24 +4,35 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"io"
 	"os"
 
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
-func (t *target) writeStream(ctx context.Context, write func(io.Writer) error) error {
+// IsStream reports whether [Write] would write to a path directly, and so replace nothing.
+func IsStream(path string) bool {
+	t, err := resolve(path)
+	return err == nil && t.stream
+}
+
+func (t *target) writeStream(ctx context.Context, file File) error {
+	write := func(f *os.File) error {
+		if file.Secret && t.existing.Mode().IsRegular() { // a shell has redirected the stream
+			_ = f.Chmod(ownerOnly)
+		}
+		return buffered(streamWriter{ctx, f}, file.Write)
+	}
 	// Opening a redirected standard stream again would lose its position.
 	for _, std := range []*os.File{os.Stdout, os.Stderr} {
 		if info, err := std.Stat(); err == nil && os.SameFile(info, t.existing) {
-			return withoutPath(buffered(streamWriter{ctx, std}, write), std.Name())
+			return withoutPath(write(std), std.Name())
 		}
 	}
 	f, err := inputfile.AwaitOpen(ctx, func() (*os.File, error) { return os.OpenFile(t.name, os.O_WRONLY|os.O_APPEND, 0) })
 	if err != nil {
 		return inputfile.Cause(err)
 	}
-	err = buffered(streamWriter{ctx, f}, write)
+	err = write(f)
 	return withoutPath(cmp.Or(err, f.Close()), t.name)
 }
 

@@ -26,6 +26,7 @@ const (
 	Public       Kind = "a JSON list of public signals" // which [Describe] cannot tell from any other List
 	KeyChunk     Kind = "a piece of a chunked proving key (.zkeyb to .zkeyk)"
 	Ceremony     Kind = "a powers-of-tau file (.ptau)"
+	Prepared     Kind = "a file of prepared points"
 	Source       Kind = "a circuit's source (.circom)"
 	Trace        Kind = "a trace in OTLP JSON"
 	OtherJSON    Kind = "a JSON object"
@@ -47,6 +48,7 @@ var magics = map[string]Kind{
 	"wtns":                     Witness,
 	"r1cs":                     Constraints,
 	"ptau":                     Ceremony,
+	"provegraph.p":             Prepared,
 	"zky":                      KeyChunk,
 	"\x00asm":                  Wasm,
 	"wtns.graph.":              Graph,
