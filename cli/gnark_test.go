@@ -36,6 +36,19 @@ func (c *rangedSquare) Define(api frontend.API) error {
 	return (*gnarktest.Square)(c).Define(api)
 }
 
+// shiftedSquare has commitments, and its shift changes only its C matrix.
+type shiftedSquare struct {
+	X     frontend.Variable
+	Y     frontend.Variable `gnark:",public"`
+	shift int
+}
+
+func (c *shiftedSquare) Define(api frontend.API) error {
+	rangecheck.New(api).Check(c.X, 8)
+	api.AssertIsEqual(api.Mul(c.X, c.X), api.Mul(c.Y, 1+c.shift))
+	return nil
+}
+
 func privateHint(_ *big.Int, _, _ []*big.Int) error { return nil }
 
 func (c *hintedSquare) Define(api frontend.API) error {
@@ -117,6 +130,16 @@ func TestGnark(t *testing.T) {
 			require.Equal(t, before, snapshot(t))
 		})
 	}
+	t.Run("prepares a key only with its own circuit", func(t *testing.T) {
+		saveGnark(t, "one.", gnarktest.New(t, groth16.BN254, &shiftedSquare{shift: 0}))
+		saveGnark(t, "other.", gnarktest.New(t, groth16.BN254, &shiftedSquare{shift: 1}))
+		require.Contains(t, exits(t, 2, "prepare one.pk other.r1cs"), "other.r1cs: its constraints do not give the key's points")
+		require.NoFileExists(t, "one.pk.prepared")
+		for _, stem := range []string{"one.", "bls."} {
+			exits(t, 0, "prepare "+stem+"pk")
+			require.NotContains(t, exits(t, 0, strings.ReplaceAll("gnark prove @r1cs @pk @vk @good @proof @public", "@", stem)), "warning")
+		}
+	})
 	t.Run("inspects every kind of file", func(t *testing.T) {
 		for file, want := range map[string]string{
 			"r1cs": `constraint system\s+curve +bn254`, "good": `witness\s+public signals +1\s+secret inputs +1`,

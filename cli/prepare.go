@@ -22,16 +22,17 @@ import (
 
 func (a *app) prepareCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "prepare KEY [CIRCUIT]",
+		Use:   "prepare KEY [CIRCUIT [VERIFYING_KEY]]",
 		Short: "Derive points from a key that make its proofs faster",
 		Long: `Derive points from a key that make its proofs faster, and write them beside it as
 KEY.prepared. The commands that prove find that file by themselves. The proofs stay
 the same, and none of the key's secrets is needed.
 
 KEY is a .zkey, which gains more if CIRCUIT is its .r1cs; gnark's .pk, with its
-constraint system; or one of Filecoin's .params under its official name. A run that is
-interrupted goes on where it stopped.`,
-		Args: cobra.RangeArgs(1, 2),
+constraint system and verifying key, which are by default the .r1cs and .vk beside it;
+or one of Filecoin's .params under its official name. The circuit and the result are
+checked against the key. A run that is interrupted goes on where it stopped.`,
+		Args: cobra.RangeArgs(1, 3),
 	}
 	settings := addSettings(cmd)
 	addForce(cmd)
@@ -46,7 +47,7 @@ interrupted goes on where it stopped.`,
 		if err := a.checkOutputs(cmd.Context(), []output{{prepared.PathOf(args[0]), preparedKind}}, args...); err != nil {
 			return err
 		}
-		key, err := inputfile.AwaitOpen(cmd.Context(), func() (*groth16.ProvingKey, error) { return openWithCircuit(args) })
+		key, err := inputfile.AwaitOpen(cmd.Context(), func() (preparable, error) { return openWithCircuit(args) })
 		if err != nil {
 			return err
 		}
@@ -56,36 +57,49 @@ interrupted goes on where it stopped.`,
 	return cmd
 }
 
-// openWithCircuit opens the key that the arguments of prepare name, with all the matrices that they give.
-func openWithCircuit(args []string) (*groth16.ProvingKey, error) {
+// preparable is a key with all the matrices that the arguments of prepare give.
+type preparable struct {
+	*groth16.ProvingKey
+	// circuit is the file that some of them came from, or empty. vk serves to check it.
+	circuit string
+	vk      *groth16.VerifyingKey
+}
+
+func openWithCircuit(args []string) (preparable, error) {
 	if c, ok := filecoinCircuitOf(args[0]); ok {
 		if len(args) > 1 {
-			return nil, badInput(errors.New("the circuits of Filecoin's keys are built in, so give only the key"))
+			return preparable{}, badInput(errors.New("the circuits of Filecoin's keys are built in, so give only the key"))
 		}
 		key, err := filecoin.OpenKey(c, args[0])
 		if err != nil {
-			return nil, err
+			return preparable{}, err
 		}
-		return key.Groth16(), nil
+		return preparable{ProvingKey: key.Groth16()}, nil
 	}
 	if _, paths := familyOf(args[0], nil); len(paths) > 1 {
-		return files.OpenWithMatrices(args[0], append(args, paths[1])[1])
+		copy(paths, args)
+		key, vk, err := files.OpenWithMatrices(paths[0], paths[1], paths[2])
+		return preparable{key, paths[1], vk}, err
+	}
+	if len(args) > 2 {
+		return preparable{}, badInput(errors.New("only gnark's .pk takes a verifying key"))
 	}
 	key, err := circom.OpenKey(args[0])
 	if err != nil || len(args) == 1 {
-		return key, err
+		return preparable{ProvingKey: key}, err
 	}
 	circuit, err := circom.ReadR1CS(args[1])
 	if err == nil {
 		if err = circuit.Complete(key); err == nil {
-			return key, nil
+			return preparable{key, args[1], key.VerifyingKey}, nil
 		}
 		err = &groth16.InputError{Path: args[1], Err: err}
 	}
-	return nil, errors.Join(err, key.Close())
+	return preparable{}, errors.Join(err, key.Close())
 }
 
-func (a *app) prepare(ctx context.Context, config pipelines.Config, key *groth16.ProvingKey, path string) error {
+func (a *app) prepare(ctx context.Context, config pipelines.Config, opened preparable, path string) error {
+	key := opened.ProvingKey
 	if key.MatrixC == nil && key.TiledC == nil && !prepared.Pays(key) {
 		return badInput(errors.New("few of this circuit's wires are bits, so its proofs gain only if you give its .r1cs too"))
 	}
@@ -96,6 +110,13 @@ func (a *app) prepare(ctx context.Context, config pipelines.Config, key *groth16
 		return err
 	}
 	defer func() { _ = backend.Close() }()
+	if opened.circuit != "" {
+		if err := prepared.CheckCircuit(ctx, backend.Base(), key, opened.vk); errors.Is(err, prepared.ErrOtherCircuit) {
+			return &groth16.InputError{Path: opened.circuit, Err: err}
+		} else if err != nil {
+			return err
+		}
+	}
 	work := path + ".work"
 	if err := makeDirectory(work); err != nil {
 		return err
@@ -104,7 +125,7 @@ func (a *app) prepare(ctx context.Context, config pipelines.Config, key *groth16
 	report, done := a.progress("preparing the key")
 	points, err := prepared.Make(ctx, backend.Base(), key, prepared.Options{Dir: work, Progress: report})
 	if done(); err != nil {
-		return fmt.Errorf("%w; the finished steps stay in %s for the next run", err, work)
+		return fmt.Errorf("%w; any finished steps stay in %s for the next run", err, work)
 	}
 	err = atomicfile.Write(ctx, atomicfile.File{Path: path, Write: func(w io.Writer) error { return prepared.Write(ctx, w, key, points.Prepared) }})
 	if err := errors.Join(err, points.Close()); err != nil {

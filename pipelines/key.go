@@ -106,7 +106,7 @@ func (p *Prover) load(ctx context.Context, key *groth16.ProvingKey, allowed gpu.
 		}
 	}
 	if points != nil {
-		o.Prepared, loaded.trust, loaded.files = &points.Prepared, new(trust), append(files, points)
+		o.Prepared, loaded.trust, loaded.files = &points.Prepared, &trust{unchecked: points.Unchecked}, append(files, points)
 	}
 	if loaded.Key, err = p.runner.backend.LoadKeyWith(ctx, key, o); err != nil {
 		_ = points.Close() // it was only read

@@ -67,21 +67,27 @@ func (p *Prover) preparedFor(ctx context.Context, key *groth16.ProvingKey) (*pre
 	return points, err
 }
 
-// trust says what the proofs so far have shown of a key's prepared points. Nothing else can
-// show that they were made with the right C matrix.
-type trust struct{ confirmed, lost atomic.Bool }
+// trust says how far a key's prepared points are relied on. A good proof confirms nothing, since
+// points that were made with the wrong C matrix may be right for some witnesses.
+type trust struct {
+	unchecked bool
+	lost      atomic.Bool
+}
 
 func (t *trust) isLost() bool { return t != nil && t.lost.Load() }
 
 // submitPrepared is [Prover.submit], but before it blames a witness, it tries that without
-// prepared points which no proof has confirmed yet.
+// the prepared points. A witness that cannot be read twice does without unchecked ones from the start.
 func (p *Prover) submitPrepared(ctx context.Context, key *Key, j job) ([]stages.Result, error) {
-	results, err := p.submit(ctx, key, j)
-	if key.trust == nil || len(j.partitions) == 0 || !j.partitions[0].Shortcuts.Prepared || key.trust.confirmed.Load() {
-		return results, err
+	if key.trust != nil && key.trust.unchecked {
+		_, repeatable := repeat(j.partitions)
+		for i := range j.partitions {
+			j.partitions[i].Shortcuts.Prepared = j.partitions[i].Shortcuts.Prepared && repeatable
+		}
 	}
-	if err == nil && results[0].Verified && j.partitions[0].Source.Rows() == 0 {
-		key.trust.confirmed.Store(true)
+	results, err := p.submit(ctx, key, j)
+	if key.trust == nil || len(j.partitions) == 0 || !j.partitions[0].Shortcuts.Prepared {
+		return results, err
 	}
 	if !errors.Is(err, groth16.ErrInvalidProof) {
 		return results, err
@@ -94,8 +100,8 @@ func (p *Prover) submitPrepared(ctx context.Context, key *Key, j job) ([]stages.
 		again[i].Shortcuts.Prepared = false
 	}
 	if results, err = p.submit(ctx, key, job{again, j.options}); err == nil && !key.trust.lost.Swap(true) {
-		p.logger().Warn("the prepared points give wrong proofs, and are no longer used: they were made from another circuit, "+
-			"so delete their file and load the key again", "key", keyName(ctx, key.Groth16()))
+		p.logger().Warn("the prepared points give wrong proofs, and are no longer used: they are damaged or were made from another circuit, "+
+			"so run provegraph prepare again", "key", keyName(ctx, key.Groth16()))
 	}
 	return results, err
 }

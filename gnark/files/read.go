@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"hash"
+	"maps"
+	"slices"
 
 	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
 	"github.com/consensys/gnark/constraint"
@@ -60,22 +62,52 @@ func newHash(name string, c groth16.Curve) (hash.Hash, error) {
 }
 
 // OpenWithMatrices reads a proving key and gives it the matrices of its constraint system, as
-// package gpu/prepared needs them.
-func OpenWithMatrices(keyPath, systemPath string) (*groth16.ProvingKey, error) {
+// package gpu/prepared needs them. The verifying key's IC has a point for each wire that L lacks.
+func OpenWithMatrices(keyPath, systemPath, vkPath string) (*groth16.ProvingKey, *groth16.VerifyingKey, error) {
 	_, system, err := readSystem(systemPath)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	program, err := solve.For(system)
 	if err == nil && program.Unknown != "" {
 		err = errors.New("its key cannot be prepared, because " + program.Unknown)
 	}
 	if err != nil {
-		return nil, about(systemPath, err)
+		return nil, nil, about(systemPath, err)
 	}
-	_, key, err := readProvingKey(keyPath, func(gnarkview.Key) gnarkview.Shape { return system.Shape() })
+	shape := system.Shape()
+	var bases []gnarkview.Basis
+	_, key, err := readProvingKey(keyPath, func(view gnarkview.Key) gnarkview.Shape {
+		bases = view.Bases
+		return shape
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	vk, view, err := readVerifyingKey(vkPath)
 	if err == nil {
-		solve.AddMatrices(key, system, false)
+		err = about(vkPath, gnarkview.CheckPair(key, len(bases), vk))
 	}
-	return key, err
+	if err != nil {
+		return nil, nil, err
+	}
+	solve.AddMatrices(key, system, false)
+	view.IC = overGamma(view.IC, shape, bases)
+	return key, &view.VerifyingKey, nil
+}
+
+// overGamma merges IC, which ends with the commitments' own wires, with the points of the committed wires.
+func overGamma(ic groth16.Points, shape gnarkview.Shape, bases []gnarkview.Basis) groth16.Points {
+	points := map[int][]byte{}
+	for i, c := range shape.Commitments {
+		points[c.CommitmentIndex] = ic.At(1 + shape.Public + i).Bytes()
+		for j, wire := range c.PrivateCommitted {
+			points[wire] = bases[i].Commit.Slice(j, j+1).Data
+		}
+	}
+	ic.Data = slices.Clone(ic.Slice(0, 1+shape.Public).Data)
+	for _, wire := range slices.Sorted(maps.Keys(points)) {
+		ic.Data = append(ic.Data, points[wire]...)
+	}
+	return ic
 }

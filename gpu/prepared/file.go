@@ -27,7 +27,7 @@ type header struct {
 
 const (
 	magic      = "provegraph.p"
-	version    = 1
+	version    = 2 // which differs from 1 only in that its points were checked
 	headerSize = 64
 	pieceSize  = 16 << 20
 )
@@ -37,7 +37,7 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 // PathOf returns where the prepared points of the key in a file are kept.
 func PathOf(keyPath string) string { return keyPath + ".prepared" }
 
-// Write writes a key's prepared points as a file.
+// Write writes a key's prepared points as a file. They must have been checked, as [Options.Dir] describes.
 func Write(ctx context.Context, w io.Writer, key *groth16.ProvingKey, p groth16.Prepared) (err error) {
 	h := header{Magic: [12]byte([]byte(magic)), Version: version, H: uint64(p.H.Len()), L: uint64(p.L.Len())}
 	if h.Key, err = digestOf(ctx, key, sideC); err != nil {
@@ -90,9 +90,10 @@ func (p *Points) parse(ctx context.Context, file *inputfile.Mapping, key *groth1
 	if _, err := binary.Decode(file.Data, binary.LittleEndian, &h); err != nil || !bytes.Equal(h.Magic[:], []byte(magic)) {
 		return errors.New("it is not a file of prepared points")
 	}
-	if h.Version != version {
-		return fmt.Errorf("it has format %d, and this version reads format %d", h.Version, version)
+	if h.Version < 1 || h.Version > version {
+		return fmt.Errorf("it has format %d, and this version reads formats 1 to %d", h.Version, version)
 	}
+	p.Unchecked = h.Version == 1
 	digest, err := digestOf(ctx, key, sideC)
 	if err != nil {
 		return err

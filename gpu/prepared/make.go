@@ -14,7 +14,8 @@ import (
 type Options struct {
 	// Dir, if it is set, is a directory that holds the steps' results, up to seven points for each
 	// row. A later call with the same key goes on after the last step that was finished. Remove
-	// the directory once the result has been written and closed.
+	// the directory once the result has been written and closed. Such a result is checked against
+	// the key, and if an earlier call's files were damaged, all of the steps are taken again.
 	Dir string
 	// Progress may be nil.
 	Progress func(done, total int64)
@@ -31,21 +32,42 @@ type maker struct {
 
 // Make derives a key's prepared points with up to seven transforms over points, on a card if the
 // backend has one. The key must have its A and B matrices, and gains more if it has C too.
-func Make(ctx context.Context, backend *device.Backend, key *groth16.ProvingKey, o Options) (_ *Points, err error) {
+// Make trusts the matrices, so call [CheckCircuit] for those that come from another file than the key.
+func Make(ctx context.Context, backend *device.Backend, key *groth16.ProvingKey, o Options) (*Points, error) {
 	c, err := newCircuit(key)
 	if err != nil {
 		return nil, err
 	}
-	m := &maker{circuit: c, plan: plan{Options: o, size: key.Curve.PointSize(groth16.G1)}, backend: backend, n: key.Domain.Size()}
-	if m.linear, err = backend.Linear(key.Curve); err != nil {
+	for {
+		m := &maker{circuit: c, plan: plan{Options: o, size: key.Curve.PointSize(groth16.G1)}, backend: backend, n: key.Domain.Size()}
+		p, err := m.points(ctx)
+		if err != nil || o.Dir == "" {
+			return p, err
+		}
+		if err = c.checkPoints(ctx, backend, p.Prepared); err == nil {
+			return p, nil
+		}
+		_ = p.Close() // the files were only read
+		if !errors.Is(err, errWrongPoints) {
+			return nil, err
+		}
+		if stuck := m.discard(); stuck != nil || !m.resumed {
+			return nil, errors.Join(err, stuck)
+		}
+	}
+}
+
+func (m *maker) points(ctx context.Context) (_ *Points, err error) {
+	key := m.key
+	if m.linear, err = m.backend.Linear(key.Curve); err != nil {
 		return nil, err
 	}
-	if o.Dir != "" {
-		digest, err := digestOf(ctx, key, len(c.sides))
+	if m.Dir != "" {
+		digest, err := digestOf(ctx, key, len(m.sides))
 		if err != nil {
 			return nil, err
 		}
-		m.name = fmt.Sprintf("v%d-%x", version, digest[:8])
+		m.name = fmt.Sprintf("v1-%x", digest[:8])
 	}
 	if err := m.addSteps(ctx); err != nil {
 		return nil, err
@@ -130,11 +152,11 @@ func (m *maker) fold(l *step, weights []*step) {
 	inL, next := make([]bool, m.key.Variables), 0
 	m.eachOfL(func(variable int) { inL[variable] = true })
 
-	type term struct{ side, row, value uint32 }
+	type cell struct{ side, row, value uint32 }
 	m.combine(m.key.Variables, append(weights, l), func(lo, hi int, s *summer) {
-		terms := make([][]term, hi-lo)
+		terms := make([][]cell, hi-lo)
 		m.folded(lo, hi, func(side, variable, row int, value uint32) {
-			terms[variable-lo] = append(terms[variable-lo], term{uint32(side), uint32(row), value})
+			terms[variable-lo] = append(terms[variable-lo], cell{uint32(side), uint32(row), value})
 		})
 		for i, own := range terms {
 			if inL[lo+i] {

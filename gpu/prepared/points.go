@@ -11,7 +11,9 @@ import (
 // Points are a key's prepared points, with the files that they lie in.
 type Points struct {
 	groth16.Prepared
-	files []io.Closer
+	// Unchecked says that the points are from a file of format 1. They may be right for only some witnesses.
+	Unchecked bool
+	files     []io.Closer
 }
 
 // Close releases the files, after which the points must not be used. p may be nil.

@@ -130,7 +130,11 @@ func TestProofsKeepTheirBytes(t *testing.T) {
 		prover := open(t, card)
 		for name, key := range map[string]*groth16.ProvingKey{"zkey": withoutC, "zkey with C": &withC, "bellman": bellman, "gnark": &reversed} {
 			t.Run(fmt.Sprint(name, " card ", card), func(t *testing.T) {
-				points := must(prepared.Make(t.Context(), prover.Backend().Base(), key, prepared.Options{}))
+				points := must(prepared.Make(t.Context(), prover.Backend().Base(), key, prepared.Options{Dir: t.TempDir()}))
+				defer func() { assert.NoError(t, points.Close()) }()
+				if key.MatrixC != nil {
+					assert.NoError(t, prepared.CheckCircuit(t.Context(), prover.Backend().Base(), key, key.VerifyingKey))
+				}
 				loaded := must(prover.Backend().LoadKeyWith(t.Context(), key, gpu.LoadOptions{NoB1: true, Prepared: &points.Prepared}))
 				blinding, source := pipelines.WithBlinding(groth16.NewBlinding(cs.Curve)), stages.Values{Witness: witness}
 				want := must(prover.Prove(t.Context(), must(prover.LoadWholeKey(t.Context(), key, nil)), source, blinding))
@@ -221,7 +225,7 @@ func TestABadFileCostsOnlyAWarning(t *testing.T) {
 		"their checksum":       flipped(len(good) / 2),
 		"cut short":            good[:len(good)-1],
 		"not a file of":        nil,
-		"it has format 3":      flipped(12),
+		"it has format 0":      flipped(12),
 		"from another circuit": fileFor(key, cs.A),
 	} {
 		log.Reset()
@@ -230,7 +234,7 @@ func TestABadFileCostsOnlyAWarning(t *testing.T) {
 		assert.True(t, must(prover.Prove(t.Context(), loaded, stages.Values{Witness: witness})).Verified, warning)
 		assert.Contains(t, log.String(), warning)
 		if warning == "" {
-			assert.Empty(t, log.String())
+			assert.NotContains(t, log.String(), "prepared")
 			assert.True(t, loaded.Shortcuts().Prepared)
 		}
 		_, err := prover.Prove(t.Context(), loaded, stages.Values{Witness: append(slices.Clone(witness[:7]), groth16.Scalar{2})})

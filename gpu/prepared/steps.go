@@ -54,6 +54,8 @@ type plan struct {
 	name  string // of the files, which differs for any other key or plan
 	size  int    // of a point
 	steps []*step
+
+	resumed bool // some steps are an earlier run's
 }
 
 func (p *plan) add(s *step) *step {
@@ -101,8 +103,17 @@ func (p *plan) release() (err error) {
 	return err
 }
 
+// discard removes the results of all steps.
+func (p *plan) discard() (err error) {
+	for i := range p.steps {
+		err = errors.Join(err, os.RemoveAll(p.path(i)))
+	}
+	return err
+}
+
 func (p *plan) run(ctx context.Context) error {
 	first, meter := p.resume(), &meter{report: p.Progress}
+	p.resumed = first > 0
 	for i, s := range p.steps {
 		if meter.total += int64(s.count * p.size); i < first {
 			meter.done = meter.total

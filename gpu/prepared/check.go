@@ -1,0 +1,207 @@
+package prepared
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/provegraph/provegraph/gpu/device"
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/inputfile"
+)
+
+// ErrOtherCircuit is the error of [CheckCircuit] for matrices that a key was not made from.
+var ErrOtherCircuit = errors.New("its constraints do not give the key's points: it is not the key's circuit, or the key is damaged")
+
+// CheckCircuit compares a key's three matrices with its points. vk.IC has a point for
+// each variable that L lacks.
+//
+// The key has C only inside L = (βA + αB + C) / δ, from where it can be had only as part of
+// a proof. Finding a witness is hard, but the constraints' derivative at a random point r is linear:
+//
+//	Ax ∘ Br + Ar ∘ By = Cz
+//
+// For a random solution, and h the quotient of the two sides' difference, the key must give
+//
+//	e(A(x), B(r)) e(A(r), B(y)) e(A(z), β) e(α, B(z)) = e(L(z) + H(h), δ) e(IC(z), γ)
+func CheckCircuit(ctx context.Context, backend *device.Backend, key *groth16.ProvingKey, vk *groth16.VerifyingKey) error {
+	c, err := newCircuit(key)
+	if err != nil {
+		return err
+	}
+	return c.check(ctx, backend, ErrOtherCircuit, func(k *checker) bool {
+		r := k.random(key.Variables)
+		ar, br := k.product(sideA, r), k.product(sideB, r)
+		x, y, z := k.tangent(ar, br)
+		nh := k.cross(k.product(sideA, x), br)
+		k.fr.AddVector(nh, nh, k.cross(ar, k.product(sideB, y)))
+		k.fr.SubVector(nh, nh, k.derive(k.product(sideC, z)))
+
+		inL, rest := k.split(key.L, z)
+		a := func(w vector) []byte { return k.query(groth16.G1, key.A, w).Bytes() }
+		b := func(w vector) []byte { return k.query(groth16.G2, key.B2, w).Bytes() }
+		overDelta := k.sum(groth16.G1, key.L.Points, inL).Add(k.quotient(nh))
+		return arith.ID(key.Curve).Pairing().IsOne(
+			slices.Concat(a(x), a(r), a(z), key.Alpha1.Bytes(), overDelta.Neg().Bytes(), k.sum(groth16.G1, vk.IC, rest).Neg().Bytes()),
+			slices.Concat(b(r), b(y), key.Beta2.Bytes(), b(z), key.Delta2.Bytes(), vk.Gamma2.Bytes()))
+	})
+}
+
+var errWrongPoints = errors.New("the prepared points do not agree with the key: the device, the memory or the disk is faulty")
+
+// checkPoints compares a random combination of the prepared points with the same one of the
+// key's own points. It applies the package's algebra to the scalars, and not to the points.
+func (c *circuit) checkPoints(ctx context.Context, backend *device.Backend, p groth16.Prepared) error {
+	return c.check(ctx, backend, errWrongPoints, func(k *checker) bool {
+		fr, n := k.fr, k.key.Domain.Size()
+		weights, w := k.random(p.H.Len()), k.random(k.key.Variables)
+		got := k.sum(groth16.G1, p.H, weights).Add(k.sum(groth16.G1, p.L, w))
+
+		u, v, a, b := k.constants(sideA), k.constants(sideB), k.product(sideA, w), k.product(sideB, w)
+		fr.SubVector(a, a, k.scaled(u, w[0]))
+		var product vector // what is folded in place of c
+		if k.hasC() {
+			product = k.product(sideC, w)
+		} else {
+			product = k.times(u, b)
+			fr.AddVector(product, product, k.times(v, a))
+			fr.SubVector(product, product, weights[n:])
+		}
+		nh := weights[:n]
+		fr.SubVector(nh, nh, k.derive(product))
+		fr.AddVector(nh, nh, k.cross(u, b))
+		fr.AddVector(nh, nh, k.cross(v, a))
+		return got == k.query(groth16.G1, k.key.L, w).Add(k.quotient(nh))
+	})
+}
+
+// vector holds scalars in Montgomery form.
+type vector = []groth16.Scalar
+
+// checker has the operations of a check. After an error they give results of no meaning.
+type checker struct {
+	*circuit
+	ctx     context.Context
+	scalars *scalars
+	err     error
+}
+
+// check returns failure unless holds is true.
+func (c *circuit) check(ctx context.Context, backend *device.Backend, failure error, holds func(*checker) bool) error {
+	s, err := c.startScalars(ctx, backend)
+	if err != nil {
+		return err
+	}
+	k := &checker{circuit: c, ctx: ctx, scalars: s}
+	if holds(k) {
+		failure = nil
+	}
+	return cmp.Or(k.err, s.close(), failure)
+}
+
+// random draws scalars of 64 bits, whose MSMs are quick. They need only be unknown to whatever is wrong.
+func (k *checker) random(n int) vector {
+	v := make(vector, n)
+	for i := range v {
+		v[i][0] = rand.Uint64()
+	}
+	k.fr.ToMontgomeryVector(v, v)
+	return v
+}
+
+func (k *checker) scaled(p vector, factor groth16.Scalar) vector {
+	v := make(vector, len(p))
+	k.fr.ScaleVector(v, p, factor)
+	return v
+}
+
+func (k *checker) times(p, q vector) vector {
+	v := make(vector, len(p))
+	k.fr.MulVector(v, p, q)
+	return v
+}
+
+// product returns one of the matrices times w.
+func (k *checker) product(side int, w vector) vector {
+	m, rows, term := k.sides[side], make(vector, k.key.Domain.Size()), new(groth16.Scalar)
+	m.each(0, len(w), func(variable, row int, value uint32) {
+		k.fr.MulInto(term, &m.Values[value], &w[variable])
+		k.fr.AddInto(&rows[row], &rows[row], term)
+	})
+	k.fr.FromMontgomeryVector(rows, rows) // a coefficient has one factor of R too many
+	return rows
+}
+
+// derive replaces p by D p, and returns it.
+func (k *checker) derive(p vector) vector {
+	k.err = cmp.Or(k.err, k.scalars.derive(k.ctx, p))
+	return p
+}
+
+// cross returns (D p) ∘ q + p ∘ (D q). It overwrites q.
+func (k *checker) cross(p, q vector) vector {
+	first := k.derive(slices.Clone(p))
+	k.fr.MulVector(first, first, q)
+	k.fr.MulVector(q, p, k.derive(q))
+	k.fr.AddVector(q, q, first)
+	return q
+}
+
+// quotient returns the sum for the key's own H, given the values of n h on the domain, which it overwrites.
+func (k *checker) quotient(nh vector) groth16.Point {
+	fr, domain := k.fr, k.key.Domain
+	k.err = cmp.Or(k.err, k.scalars.apply(k.ctx, nh, func(ops *device.Ops, v device.Vector) {
+		switch k.key.Form {
+		case groth16.CosetValues:
+			ops.InverseNTT(domain, v, v, device.Inverse{Scale: device.ToCoset})
+			ops.NTT(domain, v)
+		case groth16.Coefficients:
+			ops.InverseNTT(domain, v, v, device.Inverse{})
+			ops.Reverse(v)
+		case groth16.ReversedCoefficients:
+			ops.InverseNTT(domain, v, v, device.Inverse{})
+		}
+	}))
+	factor := fr.Inverse(fr.ToMontgomery(groth16.Scalar{uint64(len(nh))}))
+	if k.key.Form == groth16.CosetValues { // these are the values of h (Xⁿ - 1)
+		factor = fr.Mul(factor, fr.Sub(fr.Exp(fr.ToMontgomery(domain.Shift), uint64(len(nh))), fr.One()))
+	}
+	return k.sum(groth16.G1, k.key.H, nh).Mul(fr.FromMontgomery(factor))
+}
+
+// split returns the values of the variables that have a point in the query, and those of the others.
+func (k *checker) split(q groth16.Query, w vector) (in, rest vector) {
+	count := q.Points.Len()
+	in = make(vector, 0, count)
+	for v, value := range w {
+		if v >= q.First && len(in) < count && (q.Mask == nil || q.Mask[v/64]>>(v%64)&1 != 0) {
+			in = append(in, value)
+		} else {
+			rest = append(rest, value)
+		}
+	}
+	return in, rest
+}
+
+func (k *checker) query(g groth16.Group, q groth16.Query, w vector) groth16.Point {
+	in, _ := k.split(q, w)
+	return k.sum(g, q.Points, in)
+}
+
+// sum multiplies the points by the first scalars on the CPU, so that a card does not check its own work.
+func (k *checker) sum(g groth16.Group, source groth16.PointSource, w vector) groth16.Point {
+	const piece = 1 << 20
+	c := k.key.Curve
+	group, total := arith.ID(c).Group(int(g)), c.Infinity(g)
+	buffer := make([]byte, min(piece, source.Len())*c.PointSize(g))
+	for lo := 0; lo < source.Len() && k.err == nil; lo += piece {
+		hi := min(lo+piece, source.Len())
+		points := buffer[:(hi-lo)*c.PointSize(g)]
+		k.err = cmp.Or(context.Cause(k.ctx), inputfile.Guard(func() error { return source.ReadPoints(points, lo) }))
+		total = total.Add(groth16.Points{Curve: c, Group: g, Data: group.MultiExp(points, w[lo:hi], 0)}.At(0))
+	}
+	return total
+}
