@@ -21,8 +21,8 @@ import (
 const signalsHelp = `
 
 SIGHUP reloads the graph from the settings; a fault in them changes nothing.
-SIGTERM or Ctrl-C finishes the running proofs and exits 0, and a second exits at
-once. No job is lost either way.`
+SIGTERM or Ctrl-C finishes the running proofs and any urgent jobs and exits 0, and
+a second exits at once. No job is lost either way.`
 
 func (a *app) serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -87,6 +87,7 @@ func (a *app) addDaemon(cmd *cobra.Command) *daemon {
 	flags.StringVar(&o.NATS.CA, "nats-ca", "", "check NATS's certificate against this PEM `file`")
 	flags.StringVar(&o.NATS.Cert, "nats-cert", "", "show NATS the certificate in this PEM `file`")
 	flags.StringVar(&o.NATS.Key, "nats-key", "", "the PEM `file` of that certificate's key")
+	flags.BoolVar(&o.NATS.AllowUnsynced, "nats-allow-unsynced", false, "accept NATS servers that do not sync each write, where a power cut can lose jobs")
 	d.tokenFile = flags.String("token-file", "", "require the bearer token in this `file`")
 	flags.StringVar(&o.TLS.Cert, "tls-cert", "", "serve TLS with the certificate in this PEM `file`")
 	flags.StringVar(&o.TLS.Key, "tls-key", "", "the PEM `file` of that certificate's key")

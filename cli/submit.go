@@ -33,7 +33,7 @@ key has a calculator.`,
 	request, flags, hash := new(api.SubmitRequest), cmd.Flags(), addHashToField(cmd)
 	priority := &choice{"normal", []string{"low", "normal", "urgent"}}
 	flags.Var(priority, "priority", "give the job this `priority`: low, normal, urgent")
-	flags.StringVar(&request.IdempotencyKey, "idempotency-key", "", "make no second job with this `text`, and print the first one's id")
+	flags.StringVar(&request.IdempotencyKey, "idempotency-key", "", "make no second job with this `text`, and print the first one's id if its inputs are the same")
 	deadline := flags.Duration("deadline", 0, "fail the job if it has not ended after this `long`")
 	addRetry(cmd, addRemote(cmd, func(ctx context.Context, c *client.Client, args []string) error {
 		request.Key, request.HashToField = args[0], *hash

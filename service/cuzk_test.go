@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"connectrpc.com/connect"
@@ -41,8 +42,10 @@ func newCurio(t *testing.T, kind filecoin.Kind, size string) curio {
 	return c
 }
 
-func (c curio) of(t *testing.T, r *rig) curio {
-	network, address := "tcp", r.service.CuzkAddress()
+func (c curio) of(t *testing.T, r *rig) curio { return c.at(t, r.service.CuzkAddress()) }
+
+func (c curio) at(t *testing.T, address string) curio {
+	network := "tcp"
 	if path, ok := strings.CutPrefix(address, "unix://"); ok {
 		network, address = "unix", path
 	}
@@ -96,10 +99,11 @@ func TestCuzk(t *testing.T) {
 		assert.Equal(t, first.Proof, c.prove(c.request(id, 1)).Proof)
 		other := c.prove(c.request(id, 2))
 		c.assertProves(other, 2)
-		assert.Equal(t, other.Proof, must(c.AwaitProof(t.Context(), &cuzkv1.AwaitProofRequest{JobId: id}))(t).Proof)
+		for seed, result := range []*cuzkv1.AwaitProofResponse{first, other} {
+			assert.Equal(t, result.JobId, must(c.SubmitProof(t.Context(), c.request(id, uint64(1+seed))))(t).JobId)
+			assert.Equal(t, result.Proof, must(c.AwaitProof(t.Context(), &cuzkv1.AwaitProofRequest{JobId: result.JobId}))(t).Proof)
+		}
 		assert.Len(t, r.list(true, 0), 2)
-		must(c.SubmitProof(t.Context(), c.request(id, 1)))(t)
-		c.assertProves(must(c.AwaitProof(t.Context(), &cuzkv1.AwaitProofRequest{JobId: id}))(t), 1)
 		assert.Contains(t, r.log.String(), "DEVELOPMENT KEY")
 
 		wrong := c.request("wrong", 1)
@@ -109,12 +113,12 @@ func TestCuzk(t *testing.T) {
 			assert.Equal(t, cuzkv1.AwaitProofResponse_FAILED, failed.Status)
 			assert.Regexp(t, `^partition 0, sector 100: the path of challenge`, failed.ErrorMessage)
 		}
-		assert.Len(t, r.list(true, 0), 13, "a request that has failed runs again")
+		assert.Len(t, r.list(true, 0), 12, "a request that has failed runs again")
 		eventually(t, "the counts", func() bool {
 			status := must(c.GetStatus(t.Context(), new(cuzkv1.GetStatusRequest)))(t)
-			return status.TotalProofsCompleted == 3 && status.TotalProofsFailed == 10
+			return status.TotalProofsCompleted == 2 && status.TotalProofsFailed == 10
 		})
-		assert.Contains(t, must(c.GetMetrics(t.Context(), new(cuzkv1.GetMetricsRequest)))(t).PrometheusText, `provegraph_jobs_submitted_total{key="window-2KiB"} 13`)
+		assert.Contains(t, must(c.GetMetrics(t.Context(), new(cuzkv1.GetMetricsRequest)))(t).PrometheusText, `provegraph_jobs_submitted_total{key="window-2KiB"} 12`)
 
 		// The service's own API takes the same request as JSON.
 		job := r.prove("window-2KiB", client.Bytes(must(filecoin.Example(c.circuit, 3).MarshalJSON())(t)))
@@ -152,6 +156,58 @@ func TestCuzk(t *testing.T) {
 		r.options.Config = pipelines.Config{}
 		c = window.of(t, start(t, r.options))
 		c.assertProves(must(c.AwaitProof(ctx, &cuzkv1.AwaitProofRequest{JobId: name}))(t), 4)
+	})
+
+	t.Run("gives each of the callers with one request id its own proof", func(t *testing.T) {
+		c := window.of(t, start(t, service.Options{Params: window.params, Cuzk: service.Cuzk{Listen: "127.0.0.1:0"}}))
+		var names [3]string
+		var callers sync.WaitGroup
+		for seed := range names {
+			request := c.request(id, uint64(seed))
+			callers.Go(func() {
+				response, err := c.SubmitProof(t.Context(), request)
+				assert.NoError(t, err)
+				names[seed] = response.GetJobId()
+			})
+		}
+		callers.Wait()
+		for seed, name := range names {
+			c.assertProves(must(c.AwaitProof(t.Context(), &cuzkv1.AwaitProofRequest{JobId: name}))(t), uint64(seed))
+		}
+	})
+
+	t.Run("proves a WinningPoSt's priority during a drain, behind a crowd of retries", func(t *testing.T) {
+		g := newGate()
+		r := start(t, service.Options{Params: window.params, Config: g.config(), Cuzk: service.Cuzk{Listen: "127.0.0.1:0"}})
+		c, retries, proofs := window.of(t, r), 300, make(chan []byte) // more than may upload at once
+		request := c.request(id, 1)
+		prove := func(m *cuzkv1.SubmitProofRequest) {
+			response, err := c.Prove(t.Context(), &cuzkv1.ProveRequest{Submit: m})
+			assert.NoError(t, err)
+			proofs <- response.GetResult().GetProof()
+		}
+		for range retries {
+			go prove(request)
+			must(c.SubmitProof(t.Context(), request))(t)
+		}
+		g.awaitHolding(t, 1)
+		stopped := r.drain()
+		_, err := c.SubmitProof(t.Context(), c.request("later", 2))
+		assertCode(t, err, connect.CodeUnavailable, "stopping")
+		urgent := c.request("urgent", 3)
+		urgent.Priority = cuzkv1.Priority_CRITICAL
+		go prove(urgent)
+		g.awaitHolding(t, 2)
+		g.open()
+		counts := map[string]int{}
+		for range retries + 1 {
+			counts[string(<-proofs)]++
+		}
+		require.Len(t, counts, 2)
+		for proof, count := range counts {
+			c.assertProves(&cuzkv1.AwaitProofResponse{Status: cuzkv1.AwaitProofResponse_COMPLETED, Proof: []byte(proof)}, map[int]uint64{retries: 1, 1: 3}[count])
+		}
+		assert.NoError(t, <-stopped)
 	})
 
 	t.Run("loads and frees keys, and refuses what it cannot prove", func(t *testing.T) {

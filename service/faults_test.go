@@ -91,6 +91,19 @@ func TestDamageCostsOnlyWhatItTouches(t *testing.T) {
 	assert.Len(t, must(os.ReadDir(m.data+"/damaged"))(t), 5)
 }
 
+func TestAnEmptiedSegmentIsLoggedAndCountedOnce(t *testing.T) {
+	m := newMachine(t, "{}")
+	server := m.serve()
+	dial(t, server.url(), client.Options{}).prove(product, doubling(1))
+	server.kill()
+	require.NoError(t, os.Truncate(must(filepath.Glob(m.data + "/results/*"))(t)[0], 0))
+	server = m.serve()
+	server.awaitLog("level=ERROR.*emptied.*results-1-to-1")
+	assert.Equal(t, "1", server.metric("store_damaged_total"))
+	server.stop()
+	assert.Equal(t, "0", m.serve().metric("store_damaged_total"))
+}
+
 func TestACleanRestartCostsNoTry(t *testing.T) {
 	m := newMachine(t, "{}")
 	ids := m.queueJobs(4)

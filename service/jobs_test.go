@@ -81,7 +81,7 @@ func TestIdempotency(t *testing.T) {
 	g.open()
 	first := r.await(ids[0])
 
-	again := must(r.Submit(t.Context(), request, client.Bytes(padded(wtns(2, 17, 34), 20<<20))))(t)
+	again := must(r.Submit(t.Context(), request, doubling(17)))(t)
 	assert.Equal(t, first.Proofs[0].ProofJson, again.Proofs[0].ProofJson)
 	assert.EqualValues(t, 1, g.passed.Load())
 	_, err := r.Submit(t.Context(), &api.SubmitRequest{Key: "other", IdempotencyKey: "order 17"}, doubling(17))

@@ -84,7 +84,7 @@ func (c Cuzk) listen() (*listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &listener{Listener: l, url: l.Addr().String()}, nil
+	return &listener{Listener: l, url: l.Addr().String(), open: true}, nil
 }
 
 // listenUnix makes a socket for this user alone, in place of one that a crash has left.

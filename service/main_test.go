@@ -37,6 +37,8 @@ func TestMain(m *testing.M) {
 		cli.Main(hindrance)
 	case "nats":
 		runNATS(os.Args[1])
+	case "relay":
+		runRelay(os.Args[1])
 	}
 	gnarklog.Disable()
 	if err := stage.Register(hindrance); err != nil {

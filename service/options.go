@@ -95,6 +95,8 @@ type NATS struct {
 	Credentials, CA, Cert, Key string
 	// Replicas is how many servers hold each job. Zero means 3 in a cluster.
 	Replicas int
+	// AllowUnsynced accepts servers that say that they do not sync each write.
+	AllowUnsynced bool
 }
 
 // Cuzk says where to answer cuzk.v1.ProvingEngine, the API of Curio's proving daemon.

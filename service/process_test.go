@@ -32,9 +32,14 @@ type process struct {
 }
 
 func launch(t *testing.T, role string, args ...string) *process {
-	p := &process{Cmd: exec.Command(must(os.Executable())(t), args...), t: t, exited: make(chan struct{})}
+	return launchAs(t, nil, role, args...)
+}
+
+// launchAs starts a process of another user, who may run this program but perhaps not enter its directory.
+func launchAs(t *testing.T, user *syscall.Credential, role string, args ...string) *process {
+	p := &process{Cmd: exec.Command("/proc/self/exe", args...), t: t, exited: make(chan struct{})}
 	p.Env = append(os.Environ(), roleVariable+"="+role, "PROVEGRAPH_DEVICE=cpu")
-	p.Stdout, p.Stderr, p.SysProcAttr = &p.stdout, &p.stderr, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	p.Stdout, p.Stderr, p.SysProcAttr = &p.stdout, &p.stderr, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Credential: user}
 	require.NoError(t, p.Start())
 	go func() {
 		_ = p.Wait()

@@ -51,6 +51,9 @@ func (s *Service) answer(l *listener, handler http.Handler, protocols *http.Prot
 		ReadTimeout: front.StallTime, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
+	if l.open {
+		l.server.ConnContext = front.Identify
+	}
 	s.background.Go(func() {
 		var err error
 		if l.tls != nil {

@@ -6,13 +6,16 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/provegraph/provegraph/pipelines"
+	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/internal/engine"
 	"github.com/provegraph/provegraph/service/internal/front"
 	"github.com/provegraph/provegraph/service/internal/keys"
 	"github.com/provegraph/provegraph/service/internal/queue"
 	"github.com/provegraph/provegraph/service/internal/telemetry"
+	"github.com/provegraph/provegraph/service/internal/wait"
 	"github.com/provegraph/provegraph/service/internal/worker"
 )
 
@@ -36,6 +39,7 @@ type Service struct {
 	stopSweeping context.CancelFunc
 	background   sync.WaitGroup
 	stopping     atomic.Bool
+	failed       atomic.Bool
 	life         sync.Mutex // held while it reloads or shuts down
 	stopped      bool
 }
@@ -83,6 +87,7 @@ func (s *Service) Failure() <-chan error { return s.failure }
 
 func (s *Service) fail(err error) {
 	s.stopping.Store(true)
+	s.failed.Store(true)
 	select {
 	case s.failure <- err:
 	default:
@@ -104,9 +109,9 @@ func (s *Service) Reload(config pipelines.Config) error {
 	return s.engine.Reload(config)
 }
 
-// Shutdown refuses new jobs, finishes the partitions that the worker has and the
-// requests under way, and stops. If ctx ends first, the partitions go back to the
-// queue. Queued jobs stay there. It may be called again.
+// Shutdown finishes the partitions that the worker has and the requests under way, and
+// stops. Until then it still takes and proves urgent jobs, and refuses all others. If ctx ends
+// first, the partitions go back to the queue. Queued jobs stay there. It may be called again.
 func (s *Service) Shutdown(ctx context.Context) (err error) {
 	s.life.Lock()
 	defer s.life.Unlock()
@@ -115,12 +120,12 @@ func (s *Service) Shutdown(ctx context.Context) (err error) {
 	}
 	s.stopped = true
 	s.stopping.Store(true)
-	if s.front != nil {
-		s.front.Refuse()
-	}
 	if s.link != nil && s.link.Broken() != nil {
+		s.failed.Store(true)
 		s.link.Close() // so that nothing waits to store a result
 	}
+	s.refuseAndFinish(ctx, api.Priority_PRIORITY_NORMAL)
+	s.refuseAndFinish(ctx, api.Priority_PRIORITY_URGENT) // one may have come in the last moment
 	if s.worker != nil {
 		s.worker.Drain(ctx)
 		s.link.StopCleanly()
@@ -138,4 +143,19 @@ func (s *Service) Shutdown(ctx context.Context) (err error) {
 		err = errors.Join(err, s.engine.Close())
 	}
 	return err
+}
+
+// refuseAndFinish turns away jobs up to a priority, and waits until nothing runs and nothing urgent waits.
+func (s *Service) refuseAndFinish(ctx context.Context, priority api.Priority) {
+	if s.front != nil {
+		s.front.Refuse(priority)
+	}
+	if s.worker != nil {
+		s.worker.TakeOnlyUrgent()
+	}
+	for !s.failed.Load() && (s.front != nil && s.front.Busy() || s.worker != nil && s.worker.Busy()) {
+		if !wait.Sleep(ctx, 10*time.Millisecond) {
+			return
+		}
+	}
 }

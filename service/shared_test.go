@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -205,6 +206,59 @@ func TestAnotherFormatIsRefused(t *testing.T) {
 	o.Logger = slog.New(slog.DiscardHandler)
 	_, err := service.Start(t.Context(), o)
 	assert.ErrorContains(t, err, "and this version reads format 1")
+}
+
+// showingSettings has the manual's accounts, which let the service ask for the servers' settings.
+const showingSettings = `
+	accounts {
+		SYS {exports: [{service: "$SYS.REQ.SERVER.PING.VARZ", response_type: stream, accounts: [PROVEGRAPH]}]}
+		PROVEGRAPH {
+			jetstream: enabled, users: [{user: provegraph}]
+			imports: [{service: {account: SYS, subject: "$SYS.REQ.SERVER.PING.VARZ"}}]
+		}
+	}
+	system_account: SYS, no_auth_user: provegraph
+`
+
+func TestServersThatDoNotSyncAreRefused(t *testing.T) {
+	queue := startNATS(t, showingSettings)
+	o := defaults(t, service.Options{NATS: queue})
+	o.Logger = slog.New(slog.DiscardHandler)
+	_, err := service.Start(t.Context(), o)
+	assert.ErrorIs(t, err, service.ErrBadOptions)
+	assert.ErrorContains(t, err, "does not sync each write")
+	queue.AllowUnsynced = true
+	assertDoubles(t, start(t, service.Options{NATS: queue}).prove(product, doubling(1)), 1)
+	assert.Contains(t, start(t, service.Options{NATS: startNATS(t, "")}).log.String(), "cannot learn whether every NATS server")
+
+	skipIfShort(t)
+	addresses := fixture.FreeAddresses(6)
+	node := func(i int, interval string) *process {
+		p := launch(t, "nats", write(t, t.TempDir(), "nats.conf", fmt.Appendf(nil, `
+			server_name: "node-%d", listen: %q
+			jetstream {store_dir: %q, sync_interval: %q}
+			cluster {name: provegraph, listen: %q, routes: ["nats://%s"]}%s`,
+			i, addresses[i], t.TempDir(), interval, addresses[3+i], strings.Join(addresses[3:], `", "nats://`), showingSettings)))
+		p.awaitLog("Server is ready")
+		return p
+	}
+	node(0, "always")
+	node(1, "always")
+	last := node(2, "always")
+	queue = service.NATS{URL: "nats://" + addresses[0]}
+	r := start(t, service.Options{NATS: queue, NoWorker: true})
+	assert.NotContains(t, r.log.String(), "cannot learn whether")
+	last.kill()
+	node(2, "2m").awaitLog("Route connection created")
+	eventually(t, "the one server to be found out", func() bool {
+		o := defaults(t, service.Options{NATS: queue, NoFrontEnd: true})
+		o.Logger = slog.New(slog.DiscardHandler)
+		s, err := service.Start(t.Context(), o)
+		if err == nil {
+			require.NoError(t, s.Shutdown(t.Context()))
+		}
+		return err != nil && assert.ErrorContains(t, err, `"node-2" does not sync`)
+	})
 }
 
 func TestNATSWithCredentialsAndTLS(t *testing.T) {

@@ -78,7 +78,13 @@ func (s *Service) openQueue(ctx context.Context) (err error) {
 		}
 	}
 	s.queue.OnEnd = s.ended
-	return nil
+	if !s.link.Shared() || o.NATS.AllowUnsynced {
+		return nil
+	}
+	if err = s.link.CheckSyncing(); errors.Is(err, queue.ErrUnsynced) { // by now a quorum is up to answer
+		return badOptions("%w: set sync_interval: always in its jetstream block, or accept that with --nats-allow-unsynced", err)
+	}
+	return err
 }
 
 func (s *Service) ended(job *api.Job) {

@@ -55,6 +55,10 @@ func TestDataOfFormat1Opens(t *testing.T) {
 			checkStoredJobs(t, dial(t, server.url(), client.Options{}))
 			server.stop()
 		}
+		// The inputs of such a job cannot be compared, so its proof is never given for a new request.
+		c := dial(t, m.serve("--keep-results", forEver, other).url(), client.Options{})
+		assertDoubles(t, c.await(c.submit(under("proved"), doubling(9))), 9)
+		assertDoubles(t, c.await(queue.NewID("proved")), 1)
 	})
 	t.Run("in a cluster", func(t *testing.T) {
 		addresses := fixture.FreeAddresses(6)

@@ -152,7 +152,7 @@ const (
 	Reason_REASON_RESULT_TOO_LARGE Reason = 6
 	// The proof needs more memory than the worker has.
 	Reason_REASON_NEVER_FITS Reason = 7
-	// The stored job was damaged. Submit it again, with another idempotency key.
+	// The stored job was damaged. Submit it again.
 	Reason_REASON_DAMAGED Reason = 8
 )
 
@@ -271,8 +271,9 @@ type SubmitRequest struct {
 	Key string `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
 	// One for each partition, up to 256.
 	Inputs []*Input `protobuf:"bytes,2,rep,name=inputs,proto3" json:"inputs,omitempty"`
-	// Requests with the same one give the same job, until its result expires.
-	// Their inputs are not compared. It may have 256 bytes.
+	// Requests with the same one give the same job, until its result expires. One with other inputs,
+	// or for another or a replaced key or calculator, is refused as ALREADY_EXISTS. A job that was
+	// cancelled, passed its deadline or was damaged leaves it to a new job. It may have 256 bytes.
 	IdempotencyKey string   `protobuf:"bytes,3,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
 	Priority       Priority `protobuf:"varint,4,opt,name=priority,proto3,enum=provegraph.v1.Priority" json:"priority,omitempty"`
 	// The job fails if it has not ended by then. JSON may also give a duration, such as "90s".

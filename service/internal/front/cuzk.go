@@ -53,7 +53,10 @@ func (c *cuzk) SubmitProof(ctx context.Context, request *cuzkv1.SubmitProofReque
 	if err != nil {
 		return nil, err
 	}
-	unfinished, _ := c.front.Queue.Count(ctx) // the job is accepted, whatever becomes of this
+	var unfinished int
+	if guestOf(ctx) == "" {
+		unfinished, _ = c.front.Queue.Count(ctx) // the job is accepted, whatever becomes of this
+	}
 	return &cuzkv1.SubmitProofResponse{JobId: name, QueuePosition: uint32(max(unfinished-1, 0))}, nil
 }
 
@@ -75,11 +78,8 @@ func (c *cuzk) AwaitProof(ctx context.Context, request *cuzkv1.AwaitProofRequest
 	if err != nil {
 		return nil, err
 	}
-	if job.Ended() {
-		return resultOf(request.JobId, job.Job), nil
-	}
 	wait := ctx
-	if request.TimeoutMs > 0 {
+	if request.TimeoutMs > 0 && !job.Ended() {
 		const year = 365 * 24 * 60 * 60 * 1000 // which keeps the product from overflowing
 		var cancel context.CancelFunc
 		wait, cancel = context.WithTimeout(ctx, time.Duration(min(request.TimeoutMs, year))*time.Millisecond)
@@ -142,7 +142,7 @@ func resultOf(name string, job *api.Job) *cuzkv1.AwaitProofResponse {
 		}
 	}
 	milliseconds := func(d time.Duration) uint64 { return uint64(max(d.Milliseconds(), 0)) }
-	if result.TotalMs = milliseconds(total); len(job.Proofs) > 0 {
+	if result.TotalMs = milliseconds(total); len(job.Proofs) > 0 && job.Proofs[0].Timeline != nil {
 		result.QueueWaitMs, result.SrsLoadMs = milliseconds(queued), milliseconds(inGraph-queued)
 		result.SynthesisMs, result.GpuComputeMs = milliseconds(synthesis), milliseconds(card)
 	}

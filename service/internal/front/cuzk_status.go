@@ -61,16 +61,14 @@ func (c *cuzk) GetMetrics(context.Context, *cuzkv1.GetMetricsRequest) (*cuzkv1.G
 	return &cuzkv1.GetMetricsResponse{PrometheusText: text}, err
 }
 
-// GetStatus gives each worker as one GPU.
+// GetStatus gives each worker as one GPU. A guest learns of its own jobs, and of no other's work.
 func (c *cuzk) GetStatus(ctx context.Context, _ *cuzkv1.GetStatusRequest) (*cuzkv1.GetStatusResponse, error) {
-	status := &cuzkv1.GetStatusResponse{
-		TotalProofsCompleted: c.completed.Load(), TotalProofsFailed: c.failed.Load(), UptimeSeconds: uint64(time.Since(c.started).Seconds()),
-	}
+	status := &cuzkv1.GetStatusResponse{UptimeSeconds: uint64(time.Since(c.started).Seconds())}
 	jobs, _, err := c.front.Queue.Unfinished(ctx, 0, c.front.MaxJobs)
 	if err != nil {
 		return nil, err
 	}
-	jobs = slices.DeleteFunc(jobs, func(r *queue.Record) bool { return r.Content == nil })
+	jobs = slices.DeleteFunc(jobs, func(r *queue.Record) bool { return r.Content == nil || !mayFollow(ctx, r) })
 	workers, queues, users := c.front.Roster.Workers(), map[string]*cuzkv1.QueueStatus{}, map[string]uint32{}
 	for _, r := range jobs {
 		kind := statusKind(r)
@@ -85,6 +83,10 @@ func (c *cuzk) GetStatus(ctx context.Context, _ *cuzkv1.GetStatusRequest) (*cuzk
 			queues[kind].Pending++
 		}
 	}
+	if guestOf(ctx) != "" {
+		return status, nil
+	}
+	status.TotalProofsCompleted, status.TotalProofsFailed = c.completed.Load(), c.failed.Load()
 	for i, w := range workers {
 		gpu := &cuzkv1.GPUStatus{Ordinal: uint32(i), Name: w.Device}
 		if j := slices.IndexFunc(jobs, func(r *queue.Record) bool { return slices.Contains(w.Running, r.Job.Id) }); j >= 0 {

@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 
 	"connectrpc.com/connect"
 	"google.golang.org/protobuf/proto"
@@ -31,31 +32,43 @@ var usualPriorities = map[filecoin.Kind]api.Priority{
 	filecoin.Window: api.Priority_PRIORITY_NORMAL, filecoin.Winning: api.Priority_PRIORITY_URGENT,
 }
 
-// submit stores a job with a task for each partition, unless the request id's newest job has the
-// same content and has not failed. It returns the job's name in cuzk's API, and its id in the queue.
+// submit stores a job with a task for each partition, unless the request id has one with the same
+// content that has not failed. It returns the job's name in cuzk's API, and its id in the queue.
 func (c *cuzk) submit(ctx context.Context, m *cuzkv1.SubmitProofRequest) (name, id string, err error) {
+	defer uploadOf(ctx).end()
 	job, content, err := c.jobOf(ctx, m)
 	if err != nil {
 		return "", "", err
 	}
+	if job.Priority == api.Priority_PRIORITY_URGENT {
+		c.front.holdDrain(ctx)
+	}
 	name = cmp.Or(m.RequestId, rand.Text())
+	if id, err = c.place(ctx, name, job, content); err != nil {
+		return "", "", err
+	}
+	// Only one job can go by the request id. The others go by their ids in the queue.
+	if named, err := c.find(ctx, name); err != nil || named.Job.Id != id {
+		name = id
+	}
+	return name, id, nil
+}
+
+func (c *cuzk) place(ctx context.Context, name string, job *api.SubmitRequest, content []byte) (id string, _ error) {
 	for {
-		last, free, err := c.newest(ctx, name)
+		jobs, free, err := c.jobsOf(ctx, name)
 		if err != nil {
-			return "", "", err
+			return "", err
 		}
-		if last != nil && bytes.Equal(last.Content, content) && (!last.Ended() || last.Job.State == api.State_STATE_SUCCEEDED) {
-			return name, last.Job.Id, nil
+		for _, r := range jobs {
+			if bytes.Equal(r.Content, content) && (!r.Ended() || r.Job.State == api.State_STATE_SUCCEEDED) {
+				return r.Job.Id, nil
+			}
 		}
 		job.IdempotencyKey = free
 		accepted, err := c.front.submit(ctx, job, wholeInputs(job.Inputs), content)
-		if connect.CodeOf(err) == connect.CodeAlreadyExists {
-			continue // another request has just taken the place
-		} else if err != nil {
-			return "", "", err
-		}
-		if stored, err := c.front.Queue.Get(ctx, accepted.Job.Id); err != nil || bytes.Equal(stored.Content, content) {
-			return name, accepted.Job.Id, err
+		if connect.CodeOf(err) != connect.CodeAlreadyExists && !errors.Is(err, errTryAgain) { // or another request has just taken the place
+			return accepted.GetJob().GetId(), err
 		}
 	}
 }
@@ -88,33 +101,45 @@ func (c *cuzk) jobOf(ctx context.Context, m *cuzkv1.SubmitProofRequest) (*api.Su
 	return job, content.Sum(nil), nil
 }
 
-// newest returns the job that a request id was last given, or nil, and an idempotency key for one more.
+// keyAt returns the idempotency key of a place in a request id's list of jobs.
+func keyAt(name string, place int) string {
+	return fmt.Sprintf("cuzk %x %d", sha256.Sum256([]byte(name)), place)
+}
+
+// jobsOf returns the caller's jobs with a request id, and an idempotency key for one more.
 //
-// Each job takes the first free place in a list that only the request id determines. Results
-// expire and leave gaps, so the search ends only at several free places in a row.
-func (c *cuzk) newest(ctx context.Context, name string) (last *queue.Record, free string, _ error) {
+// Each job takes the first free place in the list. Results expire and leave gaps, so the
+// search ends only at several free places in a row.
+func (c *cuzk) jobsOf(ctx context.Context, name string) (jobs []*queue.Record, free string, _ error) {
 	const longestGap = 8
 	for place, gap := 0, 0; gap < longestGap; place++ {
-		key := fmt.Sprintf("cuzk %x %d", sha256.Sum256([]byte(name)), place)
-		switch r, err := c.front.Queue.Get(ctx, queue.NewID(key)); {
+		key := keyAt(name, place)
+		switch r, err := c.front.Queue.Get(ctx, idOf(ctx, key, 0)); {
 		case errors.Is(err, queue.ErrNotFound):
 			free, gap = cmp.Or(free, key), gap+1
 		case err != nil:
 			return nil, "", err
 		default:
-			if gap = 0; last == nil || r.Job.Submitted.AsTime().After(last.Job.Submitted.AsTime()) {
-				last = r
-			}
+			jobs, gap = append(jobs, r), 0
 		}
 	}
-	return last, free, nil
+	return jobs, free, nil
 }
 
-// find is newest for a request id that must have a job.
+// find returns the job that was given a name. A request id names the job in its first place. Jobs
+// without a digest of their inputs were all given their request id, which then means the newest.
 func (c *cuzk) find(ctx context.Context, name string) (*queue.Record, error) {
-	job, _, err := c.newest(ctx, name)
-	if job == nil {
+	if queue.ValidID(name) {
+		if r, err := c.front.job(ctx, name); err == nil && r.Content != nil || err != nil && !errors.Is(err, queue.ErrNotFound) {
+			return r, err
+		}
+	}
+	jobs, _, err := c.jobsOf(ctx, name)
+	jobs = slices.DeleteFunc(jobs, func(r *queue.Record) bool {
+		return r.InputsDigest != nil && r.Job.Id != idOf(ctx, keyAt(name, 0), 0)
+	})
+	if len(jobs) == 0 {
 		return nil, cmp.Or(err, queue.ErrNotFound)
 	}
-	return job, nil
+	return slices.MaxFunc(jobs, func(x, y *queue.Record) int { return x.Job.Submitted.AsTime().Compare(y.Job.Submitted.AsTime()) }), nil
 }

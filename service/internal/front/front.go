@@ -30,6 +30,8 @@ const (
 	maxIdempotencyKey = 256
 )
 
+const verifyAlias = "/" + api.ProverServiceName + "/Verify"
+
 // Options are all required.
 type Options struct {
 	MaxJobs int
@@ -45,7 +47,8 @@ type Options struct {
 type Front struct {
 	Options
 	arriving  atomic.Int64 // jobs that are on their way into the queue
-	draining  atomic.Bool
+	urgent    atomic.Int64 // calls that submit or await an urgent job
+	refused   atomic.Int32 // the highest priority that is turned away
 	stranded  atomic.Int64
 	verifying chan struct{} // a slot for each core
 
@@ -67,18 +70,9 @@ func (f *Front) Mount(mux *http.ServeMux) {
 		connect.WithCodec(jsonCodec("json")), connect.WithCodec(jsonCodec("json; charset=utf-8")))
 	mux.Handle(api.NewProverServiceHandler(f, options))
 	mux.Handle(api.NewVerifierServiceHandler(f, options))
-	const alias = "/" + api.ProverServiceName + "/Verify"
-	mux.Handle(alias, connect.NewUnaryHandlerSimple(alias, f.Verify, options))
+	mux.Handle(verifyAlias, connect.NewUnaryHandlerSimple(verifyAlias, f.Verify, options))
 	mountPage(mux)
 }
-
-// Refuse turns new jobs away.
-func (f *Front) Refuse() { f.draining.Store(true) }
-
-// Release answers the calls that wait for a job, and those that come later, at once.
-func (f *Front) Release() { f.release() }
-
-var errDraining = connect.NewError(connect.CodeUnavailable, errors.New("the service is stopping"))
 
 func invalid(err error) error { return connect.NewError(connect.CodeInvalidArgument, err) }
 

@@ -59,11 +59,13 @@ func (g Guard) Wrap(next http.Handler) http.Handler {
 		case origins.Check(r) != nil:
 			return connect.CodePermissionDenied, errors.New("a page of another origin may not call the service")
 		case r.URL.Path == "/healthz" || r.URL.Path == "/readyz":
-		case !limits.allow(r.RemoteAddr):
+		case !limits.allow(r.RemoteAddr, guestOf(r.Context())):
 			return connect.CodeResourceExhausted, fmt.Errorf("this address is over its limit of %v requests a second", g.Rate)
 		case isPage(r):
 		case g.Token != "" && (!strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare(sum[:], token[:]) != 1):
 			return connect.CodeUnauthenticated, errors.New("the token is missing or wrong")
+		case guestOf(r.Context()) != "" && !slices.Contains(guestMethods, r.URL.Path):
+			return connect.CodePermissionDenied, errGuest
 		case !isStream(r) && !isCuzk(r) && r.ContentLength > maxMessage:
 			return connect.CodeInvalidArgument, fmt.Errorf("the request is over the limit of %s: use SubmitStream", units.Bytes(maxMessage))
 		}
@@ -76,6 +78,7 @@ func (g Guard) Wrap(next http.Handler) http.Handler {
 		h.Set("Cross-Origin-Resource-Policy", "same-origin")
 		h.Set("X-Content-Type-Options", "nosniff")
 		h.Set("Cache-Control", "no-store")
+		r = withProxy(r)
 		code, err := check(r)
 		in := &body{ReadCloser: r.Body, control: http.NewResponseController(w), hasInputs: isStream(r) || slices.Contains(wholeUploads, r.URL.Path)}
 		if err == nil && r.ContentLength != 0 && (in.hasInputs || r.ContentLength < 0 || r.ContentLength > 64<<10) {

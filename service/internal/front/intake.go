@@ -98,7 +98,7 @@ func (u *upload) read(read func() (int, error)) (int, error) {
 	}
 	u.paidUntil = u.paidUntil.Add(min(time.Duration(n)*time.Second/leastRate, grace-time.Until(u.paidUntil)))
 	u.held, in.held = u.held+int64(n), in.held+int64(n)
-	const small = 64 << 10 // so many of these take little
+	small := in.maxBytes / (8 * maxUploads) // so many of these take little, and at cuzk's port a WinningPoSt is one
 	for in.held > in.maxBytes && u.held > small {
 		if !in.dropSlowest(small) {
 			in.remove(u)

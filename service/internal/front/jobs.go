@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -23,25 +24,25 @@ func view(r *queue.Record, workers []*api.Worker) *api.Job {
 	return r.Job
 }
 
-func (f *Front) answer(r *queue.Record, err error) (*api.JobResponse, error) {
+func (f *Front) answer(ctx context.Context, r *queue.Record, err error) (*api.JobResponse, error) {
 	if err != nil {
 		return nil, err
+	}
+	if guestOf(ctx) != "" {
+		hideTimes(r.Job)
 	}
 	return &api.JobResponse{Job: view(r, f.Roster.Workers()), Now: timestamppb.Now()}, nil
 }
 
 func (f *Front) GetJob(ctx context.Context, request *api.JobRequest) (*api.JobResponse, error) {
-	if !queue.ValidID(request.Id) {
-		return nil, errBadID
-	}
-	r, err := f.Queue.Get(ctx, request.Id)
+	r, err := f.job(ctx, request.Id)
 	if err == nil && !r.Ended() {
 		var proved int
 		proved, err = f.Queue.Proved(ctx, r)
 		r.Job.Proved = uint32(proved)
 		explainWait(r, servedBy(f.Roster.Workers()))
 	}
-	return f.answer(r, err)
+	return f.answer(ctx, r, err)
 }
 
 func (f *Front) Await(ctx context.Context, request *api.JobRequest) (*api.JobResponse, error) {
@@ -51,25 +52,31 @@ func (f *Front) Await(ctx context.Context, request *api.JobRequest) (*api.JobRes
 	wait, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(f.waiting, cancel)()
-	r, err := f.Queue.Await(wait, request.Id)
+	hold := sync.OnceFunc(func() { f.holdDrain(ctx) })
+	r, err := f.Queue.Follow(wait, request.Id, func(r *queue.Record) error {
+		if !mayFollow(ctx, r) {
+			return queue.ErrNotFound
+		}
+		if r.Job.Priority == api.Priority_PRIORITY_URGENT {
+			hold()
+		}
+		return nil
+	})
 	if err != nil && f.waiting.Err() != nil {
 		// The worker's last proofs end just before this.
 		ctx, cancel := context.WithTimeout(ctx, time.Second)
 		defer cancel()
-		if r, err = f.Queue.Get(ctx, request.Id); err != nil || !r.Ended() {
+		if r, err = f.job(ctx, request.Id); err != nil || !r.Ended() {
 			return nil, errDraining
 		}
 	}
-	return f.answer(r, err)
+	return f.answer(ctx, r, err)
 }
 
 func (f *Front) Cancel(ctx context.Context, request *api.JobRequest) (*api.JobResponse, error) {
-	if !queue.ValidID(request.Id) {
-		return nil, errBadID
-	}
-	r, err := f.Queue.Get(ctx, request.Id)
+	r, err := f.job(ctx, request.Id)
 	if err == nil && !r.Ended() {
 		r, err = f.Queue.End(context.WithoutCancel(ctx), r, queue.Cancellation())
 	}
-	return f.answer(r, err)
+	return f.answer(ctx, r, err)
 }

@@ -9,31 +9,37 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// A limiter has a bucket of one second's requests for each client's address.
+// A limiter has a bucket of one second's requests for each client's address, and for each guest there.
 type limiter struct {
 	rate float64
 
 	mu      sync.Mutex
-	buckets map[netip.Addr]*rate.Limiter
+	buckets map[caller]*rate.Limiter
 	pruned  time.Time
 }
 
-func newLimiter(perSecond float64) *limiter {
-	return &limiter{rate: perSecond, buckets: map[netip.Addr]*rate.Limiter{}}
+type caller struct {
+	address netip.Addr
+	guest   string
 }
 
-func (l *limiter) allow(remote string) bool {
+func newLimiter(perSecond float64) *limiter {
+	return &limiter{rate: perSecond, buckets: map[caller]*rate.Limiter{}}
+}
+
+func (l *limiter) allow(remote, guest string) bool {
 	from, _ := netip.ParseAddrPort(remote) // all clients of a Unix socket are one
+	who := caller{from.Addr(), guest}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if time.Since(l.pruned) > 10*time.Second {
-		maps.DeleteFunc(l.buckets, func(_ netip.Addr, b *rate.Limiter) bool { return b.Tokens() >= float64(b.Burst()) })
+		maps.DeleteFunc(l.buckets, func(_ caller, b *rate.Limiter) bool { return b.Tokens() >= float64(b.Burst()) })
 		l.pruned = time.Now()
 	}
-	bucket := l.buckets[from.Addr()]
+	bucket := l.buckets[who]
 	if bucket == nil {
 		bucket = rate.NewLimiter(rate.Limit(l.rate), int(min(max(l.rate, 1), 1e9)))
-		l.buckets[from.Addr()] = bucket
+		l.buckets[who] = bucket
 	}
 	return bucket.Allow()
 }

@@ -92,7 +92,7 @@ func (f *Front) Status(ctx context.Context, request *api.StatusRequest) (*api.St
 		}
 	}
 	return &api.StatusResponse{
-		Unfinished: uint32(depth.Jobs), Limit: uint32(f.MaxJobs), Results: uint32(depth.Results), Workers: workers, Draining: f.draining.Load(),
+		Unfinished: uint32(depth.Jobs), Limit: uint32(f.MaxJobs), Results: uint32(depth.Results), Workers: workers, Draining: f.refuses(api.Priority_PRIORITY_NORMAL),
 		Now: timestamppb.Now(), Failed: uint32(failed), Counted: uint32(counted), Stranded: uint32(f.Stranded()),
 	}, nil
 }

@@ -78,7 +78,13 @@ func (f *Front) submit(ctx context.Context, request *api.SubmitRequest, in *inpu
 		return nil, invalid(err)
 	}
 	defer uploadOf(ctx).end()
-	id := queue.NewID(request.IdempotencyKey)
+	if request.Priority == api.Priority_PRIORITY_URGENT {
+		f.holdDrain(ctx)
+	}
+	id, first, err := f.jobUnder(ctx, request.IdempotencyKey)
+	if err != nil {
+		return nil, err
+	}
 	ctx, span := f.Tracer.Start(ctx, "submit", trace.WithSpanKind(trace.SpanKindProducer), trace.WithAttributes(attribute.String("provegraph.job.id", id)))
 	defer func() {
 		if err != nil {
@@ -86,17 +92,10 @@ func (f *Front) submit(ctx context.Context, request *api.SubmitRequest, in *inpu
 		}
 		span.End()
 	}()
-	if request.IdempotencyKey != "" {
-		if first, err := f.Queue.Get(ctx, id); err == nil {
-			return f.accepted(request, first)
-		} else if !errors.Is(err, queue.ErrNotFound) {
-			return nil, err
-		}
-	}
-	if f.draining.Load() {
+	if first == nil && f.refuses(request.Priority) {
 		return nil, errDraining
 	}
-	if request.Deadline != nil && time.Until(request.Deadline.AsTime()) <= 0 {
+	if first == nil && request.Deadline != nil && time.Until(request.Deadline.AsTime()) <= 0 {
 		return nil, invalid(errors.New("the deadline has passed"))
 	}
 	key, err := f.key(ctx, request.Key)
@@ -106,29 +105,35 @@ func (f *Front) submit(ctx context.Context, request *api.SubmitRequest, in *inpu
 	if err := checkStatedKey(key, request.KeySha256); err != nil {
 		return nil, err
 	}
-	if err := f.checkRoom(ctx, request.Priority, 1); err != nil {
-		return nil, err
-	}
-
 	record := &queue.Record{
 		Job: &api.Job{
 			Id: id, Key: key.Name, KeyDigest: key.Digest, State: api.State_STATE_QUEUED,
 			Priority: cmp.Or(request.Priority, api.Priority_PRIORITY_NORMAL), Deadline: request.Deadline,
 		},
-		Upload: queue.NewUpload(), HashToField: request.HashToField, Trace: map[string]string{}, Content: content,
+		Upload: queue.NewUpload(), HashToField: request.HashToField, Trace: map[string]string{}, Content: content, Guest: guestOf(ctx),
 	}
-	if err := f.store(ctx, record, key, in); err != nil {
+	if first != nil { // a retry needs no room, since its inputs are only compared
+		if err := f.receive(ctx, request, record, key, in, discard); err != nil {
+			return nil, err
+		}
+		if first, err = f.Queue.Get(ctx, id); errors.Is(err, queue.ErrNotFound) {
+			return nil, errTryAgain
+		} else if err != nil {
+			return nil, err
+		}
+		return f.join(ctx, record, first)
+	}
+
+	if err := f.checkRoom(ctx, request.Priority, 1); err != nil {
 		return nil, err
 	}
-	// An upload that is slow has held no place meanwhile.
-	defer f.arriving.Add(-1)
-	if err = f.checkRoom(ctx, request.Priority, int(f.arriving.Add(1))); err == nil && record.Json {
-		if record.Job.CalculatorDigest, err = f.calculatorOf(ctx, key); err == nil {
-			err = f.checkStatedCalculator(ctx, key, record.Job.CalculatorDigest, request.CalculatorSha256)
-		}
+	if err = f.receive(ctx, request, record, key, in, f.Queue.Inputs.Put); err == nil {
+		// An upload that is slow has held no place meanwhile.
+		defer f.arriving.Add(-1)
+		err = f.checkRoom(ctx, request.Priority, int(f.arriving.Add(1)))
 	}
 	if err != nil {
-		_ = f.Queue.Inputs.Remove(context.WithoutCancel(ctx), record.Upload, len(record.Sizes)) // or a sweep does
+		_ = f.Queue.Inputs.Remove(context.WithoutCancel(ctx), record.Upload, len(record.Sizes)+1) // or a sweep does
 		return nil, err
 	}
 	record.Job.Partitions, record.Job.Submitted = uint32(len(record.Sizes)), timestamppb.Now()
@@ -140,11 +145,12 @@ func (f *Front) submit(ctx context.Context, request *api.SubmitRequest, in *inpu
 	if err != nil {
 		return nil, err
 	}
-	if stored == record {
-		f.Metrics.Submitted(record.Job)
-		f.Log.Info("accepted", "job", id, "key", key.Name, "partitions", len(record.Sizes))
+	if stored != record {
+		return f.join(ctx, record, stored)
 	}
-	return f.accepted(request, stored)
+	f.Metrics.Submitted(record.Job)
+	f.Log.Info("accepted", "job", id, "key", key.Name, "partitions", len(record.Sizes))
+	return f.answer(ctx, record, nil)
 }
 
 // checkRoom counts this front end's arriving jobs with those in the queue. It
@@ -160,11 +166,4 @@ func (f *Front) checkRoom(ctx context.Context, priority api.Priority, arriving i
 		return fmt.Errorf("%w: the queue is at its limit of %d jobs", queue.ErrFull, limit)
 	}
 	return err
-}
-
-func (f *Front) accepted(request *api.SubmitRequest, r *queue.Record) (*api.JobResponse, error) {
-	if r.Job.Key != request.Key {
-		return nil, connect.NewError(connect.CodeAlreadyExists, errors.New("the idempotency key belongs to a job for another key"))
-	}
-	return f.answer(r, nil)
 }

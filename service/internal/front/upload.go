@@ -68,6 +68,7 @@ type input struct {
 	partition uint32
 	head      []byte // the start, which has been taken from the pieces already
 	limit     int64
+	digest    io.Writer
 }
 
 func (in *input) more() bool { return in.piece != nil && in.piece.Partition == in.partition }
@@ -95,6 +96,7 @@ func (in *input) checkSize(size int64) error {
 }
 
 func (in *input) WriteTo(w io.Writer) (int64, error) {
+	w = io.MultiWriter(w, in.digest)
 	n, err := w.Write(in.head)
 	size := int64(n)
 	for err == nil && in.more() {
@@ -126,20 +128,28 @@ func isJSON(key *api.Key, head []byte) (bool, error) {
 	return json, err
 }
 
-// store puts the inputs in the queue's keeping, and notes them in the record.
-func (f *Front) store(ctx context.Context, r *queue.Record, key *api.Key, all *inputs) (err error) {
+// A putter is [queue.Inputs.Put] or [discard].
+type putter func(ctx context.Context, upload string, partition int, expected int64, r io.WriterTo) (int64, error)
+
+func discard(_ context.Context, _ string, _ int, _ int64, r io.WriterTo) (int64, error) {
+	return r.WriteTo(io.Discard)
+}
+
+// receive hands the inputs to put, and notes them and their calculator in the record.
+func (f *Front) receive(ctx context.Context, request *api.SubmitRequest, r *queue.Record, key *api.Key, all *inputs, put putter) (err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, queue.MaxUploadTime, invalid(fmt.Errorf("the upload took over %v", queue.MaxUploadTime)))
 	defer cancel()
-	defer func() {
-		if err != nil { // what cannot be removed now is left to a sweep
-			_ = f.Queue.Inputs.Remove(context.WithoutCancel(ctx), r.Upload, len(r.Sizes)+1)
-		}
-	}()
+	digest := io.Discard
+	if request.IdempotencyKey != "" {
+		hash := inputsHash(request.IdempotencyKey)
+		defer func() { r.InputsDigest = hash.Sum(nil) }()
+		digest = hash
+	}
 	for partition := 0; all.piece != nil; partition++ {
 		if partition == maxPartitions {
 			return invalid(errTooManyPartitions)
 		}
-		in := &input{inputs: all, ctx: ctx, partition: uint32(partition), limit: maxInput}
+		in := &input{inputs: all, ctx: ctx, partition: uint32(partition), limit: maxInput, digest: digest}
 		if err := in.checkSize(all.piece.Size); err != nil {
 			return err
 		}
@@ -160,7 +170,7 @@ func (f *Front) store(ctx context.Context, r *queue.Record, key *api.Key, all *i
 		if err := in.checkSize(expected); err != nil {
 			return err
 		}
-		size, err := f.Queue.Inputs.Put(ctx, r.Upload, partition, max(expected, 0), in)
+		size, err := put(ctx, r.Upload, partition, max(expected, 0), in)
 		if err != nil {
 			return err
 		}
@@ -169,5 +179,11 @@ func (f *Front) store(ctx context.Context, r *queue.Record, key *api.Key, all *i
 		}
 		r.Sizes = append(r.Sizes, size)
 	}
-	return nil
+	if !r.Json {
+		return nil
+	}
+	if r.Job.CalculatorDigest, err = f.calculatorOf(ctx, key); err != nil {
+		return err
+	}
+	return f.checkStatedCalculator(ctx, key, r.Job.CalculatorDigest, request.CalculatorSha256)
 }

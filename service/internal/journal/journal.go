@@ -57,14 +57,16 @@ type place struct {
 }
 
 // Open reads the journal in dir, and writes nothing. It calls damaged with each stretch
-// of bytes that it cannot read, now or later, under a name that stays the same.
+// of bytes that it cannot read, now or later, under a name that stays the same. For entries
+// whose bytes are gone, it gives a name and no bytes.
 func Open(dir string, maxAge time.Duration, damaged func(name string, data []byte)) (*Journal, error) {
-	j := &Journal{dir: dir, maxAge: maxAge, damaged: damaged, byID: map[ID]uint64{}}
+	j := &Journal{dir: filepath.Clean(dir), maxAge: maxAge, damaged: damaged, byID: map[ID]uint64{}}
 	j.writers.Flush = j.flush
 	files, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, err
 	}
+	want, unreadable := j.readExtent(), map[uint64]bool{}
 	for _, file := range files {
 		if filepath.Ext(file.Name()) != extension {
 			continue
@@ -75,9 +77,17 @@ func Open(dir string, maxAge time.Duration, damaged func(name string, data []byt
 			return nil, err
 		}
 		j.segments = append(j.segments, s)
-		scan(data, func(offset int, e Entry) { j.note(s, offset, &e) }, func(from, to int) { damaged(s.nameAt(from), data[from:to]) })
+		if len(data) == 0 && want.first == 0 { // without an extent, nothing else may show it
+			damaged(file.Name(), nil)
+		}
+		scan(data, func(offset int, e Entry) { j.note(s, offset, &e) }, func(from, to int) {
+			unreadable[max(j.writer.position+1, want.first)] = true
+			damaged(s.nameAt(from), data[from:to])
+		})
 	}
 	slices.SortFunc(j.places, func(x, y place) int { return cmp.Compare(x.position, y.position) })
+	j.reportGaps(want, unreadable)
+	j.writer.position = max(j.writer.position, want.last)
 	return j, nil
 }
 
@@ -156,7 +166,10 @@ func (j *Journal) latest(position uint64) (place, bool) {
 func (j *Journal) read(p place) (Entry, error) {
 	file, err := os.Open(p.segment.path)
 	if errors.Is(err, os.ErrNotExist) {
-		return Entry{}, ErrNotFound // it has just expired
+		if !j.expired(time.Unix(0, p.time)) {
+			j.lose(p, filepath.Base(p.segment.path), nil)
+		}
+		return Entry{}, ErrNotFound
 	} else if err != nil {
 		return Entry{}, err
 	}
@@ -168,11 +181,15 @@ func (j *Journal) read(p place) (Entry, error) {
 	if e, ok := readFrame(frame); ok {
 		return e, nil
 	}
-	j.damaged(p.segment.nameAt(int(p.offset)), frame)
+	j.lose(p, p.segment.nameAt(int(p.offset)), frame)
+	return Entry{}, ErrNotFound
+}
+
+func (j *Journal) lose(p place, name string, data []byte) {
+	j.damaged(name, data)
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.forget(p)
-	return Entry{}, ErrNotFound
 }
 
 func (j *Journal) forget(p place) {
@@ -198,12 +215,17 @@ func (j *Journal) Expire() error {
 		j.forget(j.places[0])
 		j.places = j.places[1:]
 	}
+	due := func() bool { return len(j.segments) > 0 && j.expired(j.segments[0].newest) }
+	_ = j.saveExtent(due()) // a full disk is no reason to keep the files
 	var errs []error
-	for len(j.segments) > 0 && j.expired(j.segments[0].newest) {
+	for due() {
 		if j.segments[0] == j.writer.segment {
 			j.writer.close()
 		}
-		errs, j.segments = append(errs, os.Remove(j.segments[0].path)), j.segments[1:]
+		if err := os.Remove(j.segments[0].path); !errors.Is(err, os.ErrNotExist) {
+			errs = append(errs, err)
+		}
+		j.segments = j.segments[1:]
 	}
 	return errors.Join(errs...)
 }

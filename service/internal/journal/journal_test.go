@@ -137,5 +137,84 @@ func TestEntriesAndTheirFilesExpire(t *testing.T) {
 		require.NoError(t, err)
 		assert.Empty(t, files)
 		assert.Zero(t, j.Len())
+		_, damage := open(t, dir)
+		assert.Empty(t, *damage)
 	})
+}
+
+// threeSegments leaves two entries in each.
+func threeSegments(t *testing.T) (dir string, paths []string) {
+	dir = t.TempDir()
+	for i := range 3 {
+		j, _ := open(t, dir)
+		require.NoError(t, j.Add(entry(2*i), entry(2*i+1)))
+		paths = append(paths, j.writer.segment.path)
+		j.Close()
+	}
+	return dir, paths
+}
+
+func TestEntriesThatAreGoneAreReported(t *testing.T) {
+	frame := int64(headerSize + len(entry(0).Data))
+	for name, c := range map[string]struct {
+		harm func(path string) error
+		kept int
+	}{
+		"deleted":             {os.Remove, 0},
+		"emptied":             {func(path string) error { return os.Truncate(path, 0) }, 0},
+		"cut between entries": {func(path string) error { return os.Truncate(path, frame) }, 1},
+	} {
+		for segment := range 3 {
+			dir, paths := threeSegments(t)
+			require.NoError(t, c.harm(paths[segment]))
+			want := []string{fmt.Sprintf("results-%d-to-%d", 2*segment+1+c.kept, 2*segment+2)}
+			for added := range 2 { // the name stays the same, also after more entries
+				j, damage := open(t, dir)
+				assert.Equal(t, want, *damage, name)
+				assert.Len(t, contents(j), 4+c.kept+added)
+				if segment == 0 && c.kept == 0 {
+					break // the next write moves the extent past them
+				}
+				require.NoError(t, j.Add(entry(10+added)))
+			}
+		}
+	}
+	dir, paths := threeSegments(t)
+	require.NoError(t, errors.Join(os.Remove(paths[0]), os.Remove(paths[1]), os.Remove(paths[2])))
+	_, damage := open(t, dir)
+	assert.Equal(t, []string{"results-1-to-6"}, *damage)
+}
+
+func TestAJournalWithoutAnExtent(t *testing.T) {
+	dir, paths := threeSegments(t)
+	require.NoError(t, errors.Join(os.Remove(dir+".extent"), os.Remove(paths[0]))) // which may have expired
+	_, damage := open(t, dir)
+	assert.Empty(t, *damage)
+	require.NoError(t, os.Truncate(paths[2], 0))
+	j, damage := open(t, dir)
+	assert.Equal(t, []string{filepath.Base(paths[2])}, *damage)
+	assert.Equal(t, []string{"entry 3", "entry 2"}, contents(j))
+}
+
+func TestASegmentThatIsDeletedWhileOpenTakesNoMore(t *testing.T) {
+	j, damage := open(t, t.TempDir())
+	require.NoError(t, j.Add(entry(0)))
+	path := j.writer.segment.path
+	require.NoError(t, os.Remove(path))
+	require.NoError(t, j.Add(entry(1)))
+	assert.Equal(t, []string{"entry 1"}, contents(j))
+	assert.Equal(t, []string{filepath.Base(path)}, *damage)
+}
+
+func TestAFailedWriteIsNoLoss(t *testing.T) {
+	dir := t.TempDir()
+	j, _ := open(t, dir)
+	require.NoError(t, j.Add(entry(0)))
+	require.NoError(t, os.Rename(dir, dir+"-away"))
+	require.Error(t, j.Add(entry(1)))
+	require.NoError(t, os.Rename(dir+"-away", dir))
+	require.NoError(t, j.Add(entry(1)))
+	again, damage := open(t, dir)
+	assert.Equal(t, []string{"entry 1", "entry 0"}, contents(again))
+	assert.Empty(t, *damage)
 }

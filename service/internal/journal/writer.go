@@ -18,8 +18,10 @@ const (
 // nothing ever follows a write that was cut short.
 type writer struct {
 	position uint64 // of the last entry
+	saved    extent
 	segment  *segment
 	file     *os.File
+	info     os.FileInfo
 	size     int
 	opened   time.Time
 }
@@ -45,24 +47,27 @@ func (j *Journal) flush(entries []*Entry) error {
 	if added == nil {
 		return nil
 	}
-	offset, err := j.write(frames)
+	offset, err := j.write(frames, len(added))
 	if err != nil {
 		return err
 	}
 	j.mu.Lock()
-	defer j.mu.Unlock()
 	for _, e := range added {
 		j.note(j.writer.segment, offset, e)
 		offset += headerSize + len(e.Data)
 	}
+	j.mu.Unlock()
+	_ = j.saveExtent(false) // the entries are durable, and the next call catches up
 	return nil
 }
 
-func (j *Journal) write(frames []byte) (offset int, err error) {
+// write takes back the positions of frames that it fails to store, so that they leave no gap.
+func (j *Journal) write(frames []byte, count int) (offset int, err error) {
 	w := &j.writer
 	// A segment is deleted as a whole, so it must not cover much of an entry's life.
-	if w.file == nil || w.size >= segmentSize || time.Since(w.opened) > j.maxAge/8 {
+	if !w.isInPlace() || w.size >= segmentSize || time.Since(w.opened) > j.maxAge/8 {
 		if err := j.startSegment(); err != nil {
+			w.position -= uint64(count)
 			return 0, err
 		}
 	}
@@ -70,12 +75,23 @@ func (j *Journal) write(frames []byte) (offset int, err error) {
 		err = w.file.Sync()
 	}
 	if err != nil {
-		_ = w.file.Truncate(int64(w.size)) // or else the next start sets the rest aside
+		if w.file.Truncate(int64(w.size)) == nil && w.file.Sync() == nil { // or else they may be there at the next start
+			w.position -= uint64(count)
+		}
 		w.close()
 		return 0, err
 	}
 	w.size += len(frames)
 	return w.size - len(frames), nil
+}
+
+// isInPlace reports whether there is an open segment that nobody has deleted or cut.
+func (w *writer) isInPlace() bool {
+	if w.file == nil {
+		return false
+	}
+	info, err := os.Stat(w.segment.path)
+	return err == nil && os.SameFile(info, w.info) && info.Size() == int64(w.size)
 }
 
 func (j *Journal) startSegment() error {
@@ -89,7 +105,10 @@ func (j *Journal) startSegment() error {
 	j.segments = append(j.segments, s)
 	j.mu.Unlock()
 	j.writer.segment, j.writer.file, j.writer.opened = s, file, time.Now()
-	if err = SyncDirectory(j.dir); err != nil {
+	if j.writer.info, err = file.Stat(); err == nil {
+		err = SyncDirectory(j.dir)
+	}
+	if err != nil {
 		j.writer.close()
 	}
 	return err

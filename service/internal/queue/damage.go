@@ -16,7 +16,7 @@ type damage struct {
 	found map[string]bool // since the start
 }
 
-// keep sets bytes aside under a name, unless an earlier start has done so.
+// keep sets bytes aside under a name, unless an earlier start has done so. It takes nil if the bytes are gone.
 func (d *damage) keep(name string, data []byte) {
 	path := filepath.Join(d.dir, name)
 	d.mu.Lock()
@@ -29,11 +29,14 @@ func (d *damage) keep(name string, data []byte) {
 		d.log.Error("stored data is damaged, and is passed over", "name", name)
 		return
 	}
-	if err := os.WriteFile(path, data, 0o600); err != nil {
+	switch err := os.WriteFile(path, data, 0o600); {
+	case data == nil:
+		d.log.Error("stored data is damaged: a file has been emptied, cut short or deleted", "lost", name)
+	case err != nil:
 		d.log.Error("stored data is damaged, and cannot be set aside", "name", name, "error", err)
-		return
+	default:
+		d.log.Error("stored data is damaged, and has been set aside", "file", path, "bytes", len(data))
 	}
-	d.log.Error("stored data is damaged, and has been set aside", "file", path, "bytes", len(data))
 }
 
 // Damaged returns how many damaged jobs and stretches of results this process has found since it started.

@@ -117,6 +117,8 @@ func (q *Queue) Add(ctx context.Context, r *Record) (*Record, error) {
 	if first, err := q.results.get(ctx, r.Job.Id); err == nil && first.Upload != r.Upload {
 		_ = q.remove(ctx, r, first.Job.State) // or a sweep does
 		return first, nil
+	} else if err != nil && !errors.Is(err, ErrNotFound) {
+		return nil, err // a retry finds out whose job it is, and a sweep adds the tasks
 	}
 	for partition := range r.Sizes {
 		if q.addTask(ctx, r, partition, false) != nil {
@@ -148,6 +150,11 @@ func (q *Queue) Get(ctx context.Context, id string) (*Record, error) {
 
 // Await is [Queue.Get] once the job has ended.
 func (q *Queue) Await(ctx context.Context, id string) (*Record, error) {
+	return q.Follow(ctx, id, func(*Record) error { return nil })
+}
+
+// Follow is [Queue.Await] that shows seen the job each time it reads it, and stops at its error.
+func (q *Queue) Follow(ctx context.Context, id string, seen func(*Record) error) (*Record, error) {
 	notices := make(chan struct{}, 1)
 	subscription, err := q.link.conn.Subscribe(removedSubject+id, func(*nats.Msg) {
 		select {
@@ -161,6 +168,9 @@ func (q *Queue) Await(ctx context.Context, id string) (*Record, error) {
 	defer func() { _ = subscription.Unsubscribe() }()
 	for recheck := 2 * time.Second; ; recheck = min(recheck+time.Second, 15*time.Second) { // for a notice that was lost
 		r, err := q.Get(ctx, id)
+		if err == nil {
+			err = seen(r)
+		}
 		if err != nil || r.Ended() {
 			return r, err
 		}

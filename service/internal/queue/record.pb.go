@@ -36,7 +36,11 @@ type Record struct {
 	// The W3C trace context of its submission.
 	Trace map[string]string `protobuf:"bytes,7,rep,name=trace,proto3" json:"trace,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// For a job from cuzk's API, the digest of what was asked, by which a retry finds it.
-	Content       []byte `protobuf:"bytes,8,opt,name=content,proto3" json:"content,omitempty"`
+	Content []byte `protobuf:"bytes,8,opt,name=content,proto3" json:"content,omitempty"`
+	// For a job with an idempotency key, the digest of its inputs. Earlier releases stored none.
+	InputsDigest []byte `protobuf:"bytes,9,opt,name=inputs_digest,json=inputsDigest,proto3" json:"inputs_digest,omitempty"`
+	// Who submitted it, if that was a guest.
+	Guest         string `protobuf:"bytes,10,opt,name=guest,proto3" json:"guest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -125,6 +129,20 @@ func (x *Record) GetContent() []byte {
 		return x.Content
 	}
 	return nil
+}
+
+func (x *Record) GetInputsDigest() []byte {
+	if x != nil {
+		return x.InputsDigest
+	}
+	return nil
+}
+
+func (x *Record) GetGuest() string {
+	if x != nil {
+		return x.Guest
+	}
+	return ""
 }
 
 // Progress is what is stored of one partition while its job is unfinished.
@@ -362,7 +380,7 @@ var File_service_internal_queue_record_proto protoreflect.FileDescriptor
 
 const file_service_internal_queue_record_proto_rawDesc = "" +
 	"\n" +
-	"#service/internal/queue/record.proto\x12\x13provegraph.queue.v1\x1a\x18service/api/prover.proto\"\xbe\x02\n" +
+	"#service/internal/queue/record.proto\x12\x13provegraph.queue.v1\x1a\x18service/api/prover.proto\"\xf9\x02\n" +
 	"\x06Record\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12$\n" +
 	"\x03job\x18\x02 \x01(\v2\x12.provegraph.v1.JobR\x03job\x12\x16\n" +
@@ -371,7 +389,10 @@ const file_service_internal_queue_record_proto_rawDesc = "" +
 	"\x04json\x18\x05 \x01(\bR\x04json\x12\"\n" +
 	"\rhash_to_field\x18\x06 \x01(\tR\vhashToField\x12<\n" +
 	"\x05trace\x18\a \x03(\v2&.provegraph.queue.v1.Record.TraceEntryR\x05trace\x12\x18\n" +
-	"\acontent\x18\b \x01(\fR\acontent\x1a8\n" +
+	"\acontent\x18\b \x01(\fR\acontent\x12#\n" +
+	"\rinputs_digest\x18\t \x01(\fR\finputsDigest\x12\x14\n" +
+	"\x05guest\x18\n" +
+	" \x01(\tR\x05guest\x1a8\n" +
 	"\n" +
 	"TraceEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +

@@ -74,7 +74,8 @@ func (q *Queue) readCommitted(ctx context.Context, upload string) (*Record, erro
 	if id := storedID.FindSubmatch(data); id != nil {
 		job := &api.Job{Id: string(id[1]), Key: strings.ToValidUTF8(r.Job.GetKey(), "?"), Priority: api.Priority_PRIORITY_NORMAL, Submitted: timestamppb.New(uploadStart(upload))}
 		ending := Failure(api.Reason_REASON_DAMAGED, "the stored job was damaged: submit it again")
-		if _, err := q.End(ctx, &Record{Format: format, Job: job, Upload: upload}, ending); err != nil {
+		left := &Record{Format: format, Job: job, Upload: upload, Content: r.Content, InputsDigest: r.InputsDigest, Guest: strings.ToValidUTF8(r.Guest, "?")}
+		if _, err := q.End(ctx, left, ending); err != nil {
 			q.link.log.Warn("cannot end a damaged job", "job", job.Id, "error", err)
 		}
 	}

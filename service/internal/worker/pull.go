@@ -67,7 +67,11 @@ func (w *Worker) choose() (best *lane, load int, delay time.Duration) {
 	delay = pollEvery
 	var due []*lane
 	taken, promised := w.taken()
+	draining := w.takingAll.Err() != nil
 	for _, l := range w.lanes {
+		if draining && l.Priority != api.Priority_PRIORITY_URGENT {
+			continue
+		}
 		if early := max(l.due.Sub(now), l.paused.Sub(now)); early > 0 {
 			delay = min(delay, early)
 			continue

@@ -64,7 +64,7 @@ func (w *Worker) run(task *running, key keys.Key) {
 	// With no other worker to give it to, a task waits here until the machine has what it lacks.
 	for pause := time.Second / 4; !w.Queue.Shared() && isShortage(err); pause = min(2*pause, 8*time.Second) {
 		w.Log.Warn("a partition waits for the machine", "job", task.JobID, "partition", task.Partition, "error", err)
-		if !wait.SleepOr(ctx, pause, w.pulling.Done()) || w.pulling.Err() != nil {
+		if !wait.SleepOr(ctx, pause, w.takingAll.Done()) || w.takingAll.Err() != nil {
 			break
 		}
 		err = w.try(ctx, task, key)

@@ -45,6 +45,8 @@ type Worker struct {
 
 	pulling, proving   context.Context
 	stopPulling, abort context.CancelFunc
+	takingAll          context.Context // ends when only urgent tasks are taken, or none
+	stopTakingAll      context.CancelFunc
 	loops, tasks       sync.WaitGroup
 	poke, news         chan struct{} // for the puller and for the announcer
 	unknown            chan struct{} // tells the scanner of a task whose key the worker lacks
@@ -70,6 +72,7 @@ func Start(ctx context.Context, o Options) (*Worker, error) {
 	}
 	w.changed.L = &w.mu
 	w.pulling, w.stopPulling = context.WithCancel(context.Background())
+	w.takingAll, w.stopTakingAll = context.WithCancel(w.pulling)
 	w.proving, w.abort = context.WithCancel(context.Background())
 	w.scan(o.Catalog.List(ctx))
 	var err error
@@ -107,7 +110,7 @@ func (w *Worker) announce() {
 // Describe returns the worker's state at this moment.
 func (w *Worker) Describe() *api.Worker {
 	d := w.Engine.Describe()
-	d.Id, d.Slots, d.Draining = w.ID, uint32(w.Slots), w.pulling.Err() != nil
+	d.Id, d.Slots, d.Draining = w.ID, uint32(w.Slots), w.takingAll.Err() != nil
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for r := range w.running {
@@ -135,6 +138,24 @@ func (w *Worker) obey(order *queue.Order) error {
 		return fmt.Errorf("%w: its files have changed", keys.ErrNotFound)
 	}
 	return w.Engine.Load(w.proving, key)
+}
+
+// TakeOnlyUrgent leaves all other tasks in the queue from now on.
+func (w *Worker) TakeOnlyUrgent() {
+	w.stopTakingAll()
+	signal(w.news)
+}
+
+// Busy reports whether the worker has a task, or knows of an urgent one that it can take.
+func (w *Worker) Busy() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, l := range w.lanes {
+		if l.Priority == api.Priority_PRIORITY_URGENT && !l.oldest.IsZero() && w.Queue.Connected() {
+			return true
+		}
+	}
+	return len(w.running) > 0
 }
 
 // Drain takes no more work, and waits for what it has. When ctx ends it gives

@@ -116,18 +116,18 @@ async function refresh(own) {
   }
 }
 
-/** Refreshes the page now, and from then on until the service asks for a token. */
+/** Refreshes the page now, and from then on until the service asks for a token or turns the user away. */
 async function follow() {
   const own = ++round;
   clearTimeout(timer);
   try {
     await refresh(own);
   } catch (error) {
-    if (error instanceof Refusal && error.code === "unauthenticated") {
+    if (error instanceof Refusal && ["unauthenticated", "permission_denied"].includes(error.code)) {
       clearTimeout(watchdog);
       write("condition", error.message);
       byID("main").hidden = byID("job").hidden = true;
-      byID("login").hidden = false;
+      byID("login").hidden = error.code !== "unauthenticated";
       return;
     }
     if (!(error instanceof Refusal || error instanceof TypeError || error instanceof DOMException)) throw error;
