@@ -72,7 +72,7 @@ func TestNewFilesWithTheSameSizeAndDate(t *testing.T) {
 					install(t, filepath.Join(keys, name), data)
 					sizes = append(sizes, len(data))
 				}
-				answer := ask(map[string]any{"method": "prove", "key": keys + "/circuit.zkey", "calculator": keys + "/circuit.wasm", "data": input})
+				answer := ask(map[string]any{"id": 1, "method": "prove", "key": keys + "/circuit.zkey", "calculator": keys + "/circuit.wasm", "data": input})
 				require.Empty(t, answer["message"])
 				assert.JSONEq(t, want, answer["publicJson"].(string))
 				job := r.prove("circuit", client.Bytes(input))

@@ -26,20 +26,6 @@ import (
 	"github.com/provegraph/provegraph/stage"
 )
 
-type request struct {
-	ID     int64  `json:"id"`
-	Method string `json:"method"`
-	// Key, Calculator and Path are paths. Path or Data is the input of a proof.
-	Key        string `json:"key"`
-	Calculator string `json:"calculator"`
-	Path       string `json:"path"`
-	Data       []byte `json:"data"`
-	// These are JSON texts.
-	VerificationKey string `json:"verificationKeyJson"`
-	Proof           string `json:"proofJson"`
-	Public          string `json:"publicJson"`
-}
-
 type response struct {
 	ID     int64  `json:"id"`
 	Proof  string `json:"proofJson,omitempty"`
@@ -66,6 +52,7 @@ type Server struct {
 }
 
 // Serve answers requests until in or ctx ends, and then cancels those that are still running.
+// It returns an error if any request was unreadable.
 func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	const mostAtOnce = 512
 	s.slots, s.running, s.digests = make(chan struct{}, mostAtOnce), map[int64]context.CancelFunc{}, map[string]string{}
@@ -78,29 +65,38 @@ func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 		_ = os.RemoveAll(s.dir) // which holds no secret
 	}()
 	requests, responses := json.NewDecoder(in), json.NewEncoder(out)
-	for {
-		r, err := inputfile.Await(ctx, func() (r request, err error) { return r, requests.Decode(&r) })
-		if errors.As(err, new(*json.SyntaxError)) || errors.As(err, new(*json.UnmarshalTypeError)) {
-			return &groth16.InputError{Path: "standard input", Err: errors.New("it is not a sequence of JSON requests")} // the cause may quote a secret
-		} else if err != nil {
-			return nil // the parent has gone
+	respond := func(call context.Context, id int64, answer response, err error) {
+		if answer.ID = id; err != nil {
+			answer.Fault, answer.Message = explain(err)
 		}
-		if r.Method == "cancel" {
-			s.end(r.ID)
+		writing.Lock()
+		defer writing.Unlock()
+		if call.Err() == nil && responses.Encode(answer) != nil {
+			stop()
+		}
+	}
+	var refused error
+	for {
+		r, err := inputfile.Await(ctx, func() (request, error) { return readRequest(requests) })
+		switch {
+		case err == io.EOF || ctx.Err() != nil: // the parent has gone
+			return refused
+		case err != nil:
+			return &groth16.InputError{Path: "standard input", Err: err}
+		case r.fault != nil:
+			respond(ctx, r.id, response{}, &groth16.InputError{Err: r.fault})
+			refused = &groth16.InputError{Path: "standard input", Err: fmt.Errorf("request %d: %w", r.id, r.fault)}
 			continue
 		}
-		call := s.begin(ctx, r.ID)
+		if r.Method == "cancel" {
+			s.end(r.id)
+			continue
+		}
+		call := s.begin(ctx, r.id)
 		calls.Go(func() {
-			defer s.end(r.ID)
+			defer s.end(r.id)
 			answer, err := s.answer(call, r)
-			if answer.ID = r.ID; err != nil {
-				answer.Fault, answer.Message = explain(err)
-			}
-			writing.Lock()
-			defer writing.Unlock()
-			if call.Err() == nil && responses.Encode(answer) != nil {
-				stop()
-			}
+			respond(call, r.id, answer, err)
 		})
 	}
 }
@@ -133,14 +129,12 @@ func (s *Server) answer(ctx context.Context, r request) (response, error) {
 		return s.prove(ctx, r)
 	case "store":
 		return s.store(r.Data)
-	case "verify":
-		err := circomfile.VerifyJSON([]byte(r.VerificationKey), []byte(r.Public), []byte(r.Proof))
-		if errors.Is(err, groth16.ErrInvalidProof) {
-			return response{Message: err.Error()}, nil
-		}
-		return response{Valid: err == nil}, err
 	}
-	return response{}, &groth16.InputError{Err: fmt.Errorf("there is no method %.20q", r.Method)}
+	err := circomfile.VerifyJSON([]byte(r.VerificationKey), []byte(r.Public), []byte(r.Proof))
+	if errors.Is(err, groth16.ErrInvalidProof) {
+		return response{Message: err.Error()}, nil
+	}
+	return response{Valid: err == nil}, err
 }
 
 func (s *Server) prove(ctx context.Context, r request) (response, error) {
@@ -165,7 +159,7 @@ func (s *Server) prove(ctx context.Context, r request) (response, error) {
 			defer func() { _ = file.Close() }()
 			input.Reader, input.Size = file, size
 		}
-		return e.Prove(stage.WithLabels(ctx, stage.Labels{Job: fmt.Sprint(r.ID), Key: r.Key, Input: r.Path}), key, input, stage.Normal)
+		return e.Prove(stage.WithLabels(ctx, stage.Labels{Job: fmt.Sprint(r.id), Key: r.Key, Input: r.Path}), key, input, stage.Normal)
 	}
 	proof, err := attempt()
 	if errors.Is(err, pipelines.ErrUnconfirmed) || errors.Is(err, engine.ErrMadeRoom) {
