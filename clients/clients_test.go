@@ -4,6 +4,7 @@ package clients_test
 
 import (
 	"context"
+	"encoding/binary"
 	"log/slog"
 	"os"
 	"os/exec"
@@ -33,20 +34,40 @@ type outside struct {
 	environ []string
 }
 
+// faulty is the program, except that if its argument's directory is not there, it makes that and runs some commands.
+const faulty = `#!/bin/sh
+mkdir "$2" 2>/dev/null || exec provegraph stdio
+read request
+eval "$3"`
+
+// largeKey is the multiplier's with a last section that readers skip, so that its digest has two pieces.
+func largeKey(t *testing.T) []byte {
+	const size = 17 << 20
+	key, err := os.ReadFile(fixture.Multiplier.Key())
+	require.NoError(t, err)
+	key[8]++
+	key = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint32(key, 99), size)
+	return append(key, make([]byte, size)...)
+}
+
 func newOutside(t *testing.T) outside {
 	if testing.Short() {
 		t.Skip("packing a client takes seconds")
 	}
 	const token = "0123456789abcdef"
 	bin, keys := t.TempDir(), t.TempDir()
+	releases := filepath.Join(fixture.Root(), "testdata", "releases")
 	self, err := os.Executable()
 	require.NoError(t, err)
 	for link, to := range map[string]string{
 		bin + "/provegraph": self, keys + "/circuit.wasm": fixture.Multiplier.Path("circuit.wasm"),
 		keys + "/circuit.zkey": fixture.Multiplier.Key(), keys + "/endless.zkey": fixture.Multiplier.Key(),
+		keys + "/release.zkey": releases + "/first/circuit.zkey", keys + "/release.wasm": releases + "/first/circuit.wasm",
 	} {
 		require.NoError(t, os.Symlink(to, link))
 	}
+	require.NoError(t, os.WriteFile(bin+"/faulty", []byte(faulty), 0o700))
+	require.NoError(t, os.WriteFile(keys+"/large.zkey", largeKey(t), 0o600))
 	s, err := service.Start(t.Context(), service.Options{
 		Keys: keys, Data: t.TempDir(), MinFree: 1 << 20, Listen: "127.0.0.1:0", Token: token, Config: pipelines.Config{Device: "cpu"},
 		Calculators: map[string][]string{"endless": {"sh", "-c", "sleep 600", "<input>", "<output>"}}, Logger: slog.New(slog.DiscardHandler),
@@ -58,7 +79,8 @@ func newOutside(t *testing.T) outside {
 		require.NoError(t, s.Shutdown(now))
 	})
 	return outside{t, t.TempDir(), append(os.Environ(), "PATH="+bin+":"+os.Getenv("PATH"), "PROVEGRAPH_DEVICE=cpu", "XDG_CACHE_HOME="+t.TempDir(),
-		"SERVICE="+s.URL(), "TOKEN="+token, "CIRCUITS="+filepath.Join(fixture.Root(), "testdata", "circom"), "PYTHONDONTWRITEBYTECODE=1")}
+		"SERVICE="+s.URL(), "TOKEN="+token, "CIRCUITS="+filepath.Join(fixture.Root(), "testdata", "circom"), "PYTHONDONTWRITEBYTECODE=1",
+		"RELEASES="+releases, "LARGE="+keys+"/large.zkey", "FAULTY="+bin+"/faulty")}
 }
 
 func (o outside) run(program string, args ...string) {

@@ -23,5 +23,5 @@ export class MachineError extends ProvegraphError {
 }
 
 export function errorOf(fault: Fault, message: string): ProvegraphError {
-  return new { input: InputError, witness: WitnessError, machine: MachineError }[fault](message);
+  return new (fault === "input" ? InputError : fault === "witness" ? WitnessError : MachineError)(message);
 }

@@ -1,8 +1,9 @@
 /** Groth16 proofs of circom circuits, with the calls of snarkjs. */
-import { InputError } from "./errors";
+import { InputError, MachineError } from "./errors";
 import { Local, type LocalOptions } from "./local";
 import { Remote, type ServiceOptions } from "./remote";
 import type { Artifact, CallOptions, CircuitSignals, ProofTexts, ProveResult, Source, Transport } from "./types";
+import { toJSON } from "./values";
 
 export { type Fault, InputError, MachineError, ProvegraphError, WitnessError } from "./errors";
 export type { Artifact, CallOptions, CircuitSignals, Groth16Proof, ProveResult, PublicSignals, SignalValue } from "./types";
@@ -27,7 +28,8 @@ export function local(options: LocalOptions = {}): Prover {
 
 /**
  * Returns a prover that uses a service, at an http, https or unix: URL. The name of a .zkey,
- * without its directory and extension, selects the service's key and calculator.
+ * without its directory and extension, selects the service's key and calculator. If you have
+ * those files too, the service refuses a call unless its own have the same contents.
  */
 export function connect(url: string, options: ServiceOptions = {}): Prover {
   return proverOf(new Remote(url, options));
@@ -39,16 +41,22 @@ export const groth16: Prover = local();
 function proverOf(transport: Transport): Prover {
   return {
     fullProve: async (input, wasm, zkey, options) =>
-      resultOf(await transport.prove(sourceOf(zkey), sourceOf(wasm), Buffer.from(toJSON(input)), options ?? {})),
+      resultOf(await transport.prove(sourceOf(zkey), sourceOf(wasm), Buffer.from(toJSON(input, "input")), options ?? {})),
     prove: async (zkey, witness, options) => resultOf(await transport.prove(sourceOf(zkey), undefined, sourceOf(witness), options ?? {})),
     verify: async (key, publicSignals, proof, options) =>
-      transport.verify({ verificationKeyJson: toJSON(key), publicJson: toJSON(publicSignals), proofJson: toJSON(proof) }, options ?? {}),
+      transport.verify({
+        verificationKeyJson: toJSON(key, "verificationKey"), publicJson: toJSON(publicSignals, "publicSignals"), proofJson: toJSON(proof, "proof"),
+      }, options ?? {}),
     close: () => transport.close(),
   };
 }
 
 function resultOf(texts: ProofTexts): ProveResult {
-  return { proof: JSON.parse(texts.proofJson), publicSignals: JSON.parse(texts.publicJson) };
+  try {
+    return { proof: JSON.parse(texts.proofJson), publicSignals: JSON.parse(texts.publicJson) };
+  } catch {
+    throw new MachineError("the prover's answer has no readable proof");
+  }
 }
 
 function sourceOf(artifact: Artifact): Source {
@@ -56,17 +64,4 @@ function sourceOf(artifact: Artifact): Source {
   const source = artifact?.type === "file" ? artifact.fileName : artifact?.data;
   if (!source) throw new InputError("a key, calculator or witness must be a path or a Uint8Array");
   return source;
-}
-
-function toJSON(value: object): string {
-  // The holder has a value from before its toJSON, which turns a Buffer into an object.
-  function replace(this: Record<string, unknown>, name: string, item: unknown): unknown {
-    const original = this[name];
-    if (ArrayBuffer.isView(original)) return Array.from(original as Uint8Array);
-    if (typeof item === "number" && Number.isInteger(item) && !Number.isSafeInteger(item)) {
-      throw new InputError("a number above 2^53 has been rounded: pass it as a bigint or a string");
-    }
-    return typeof item === "bigint" ? item.toString() : item;
-  }
-  return JSON.stringify(value, replace) ?? "null";
 }

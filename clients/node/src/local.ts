@@ -1,7 +1,7 @@
 import { type ChildProcessByStdio, spawn } from "node:child_process";
 import { createHash } from "node:crypto";
 import type { Socket } from "node:net";
-import { resolve } from "node:path";
+import { isAbsolute, sep } from "node:path";
 import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
 
@@ -31,26 +31,52 @@ class Child {
   private readonly waiting = new Map<number, (outcome: Response | Error) => void>();
   private readonly stored = new Map<string, Promise<Response>>();
   private lastId = 0;
+  private answered = false;
 
   constructor({ command = "provegraph", args = [] }: LocalOptions) {
     // Detached, it does not get the terminal's Ctrl-C. It ends with its standard input.
     this.process = spawn(command, ["stdio", ...args], { stdio: ["pipe", "pipe", "inherit"], detached: true, windowsHide: true });
-    this.process.stdin.on("error", () => undefined); // the exit says more
-    createInterface({ input: this.process.stdout }).on("line", (line) => {
-      const response: Response = JSON.parse(line);
-      this.waiting.get(response.id)?.(response);
-    });
     this.ended = new Promise((done) => {
-      const end = (error: Error): void => {
-        this.alive = false;
-        this.waiting.forEach((settle) => settle(error));
+      this.process.on("error", (cause) => {
+        this.end(new MachineError(`cannot start ${command}: ${cause.message}`, { cause }));
         done();
-      };
-      this.process.on("error", (cause) => end(new MachineError(`cannot start ${command}: ${cause.message}`, { cause })));
-      this.process.on("close", (code, signal) =>
-        end(errorOf(code === 2 ? "input" : "machine", `${command} ended with ${signal ?? `exit code ${code}`}: see its standard error`)));
+      });
+      this.process.on("close", (code, signal) => {
+        const fault = code === 2 && !this.answered ? "input" : "machine"; // a crash may exit 2, as a bad flag does
+        this.end(errorOf(fault, `${command} ended with ${signal ?? `exit code ${code}`}: see its standard error`));
+        done();
+      });
     });
+    if (!this.process.stdout) throw new MachineError(`cannot start ${command}: there are too many open files`);
+    this.process.stdin.on("error", () => undefined); // the exit says more
+    const lines = createInterface({ input: this.process.stdout });
+    lines.on("line", (line) => this.receive(line));
+    lines.on("close", () => this.stop()).on("error", () => this.stop());
     this.keepNodeRunning();
+  }
+
+  private receive(line: string): void {
+    const response = responseOf(line);
+    if (response) {
+      this.answered = true;
+      this.waiting.get(response.id)?.(response);
+    } else {
+      this.end(new MachineError("the prover's response is cut short or unreadable: see its standard error"));
+      this.stop();
+    }
+  }
+
+  /** Ends a process that can answer no more. */
+  private stop(): void {
+    this.alive = false;
+    this.process.stdin.destroy();
+    this.process.kill();
+    setTimeout(() => this.process.kill("SIGKILL"), 1000).unref();
+  }
+
+  private end(error: Error): void {
+    this.alive = false;
+    this.waiting.forEach((settle) => settle(error));
   }
 
   call(request: Record<string, string | undefined>, signal?: AbortSignal): Promise<Response> {
@@ -80,7 +106,7 @@ class Child {
 
   /** Returns a path for a key or a calculator. Contents in memory are sent only once. */
   async pathOf(source: Source): Promise<string> {
-    if (typeof source === "string") return resolve(source);
+    if (typeof source === "string") return absolute(source);
     const digest = createHash("sha256").update(source).digest("hex");
     const response = this.stored.get(digest) ?? this.call({ method: "store", data: base64(source) });
     this.stored.set(digest, response);
@@ -101,6 +127,20 @@ class Child {
   }
 }
 
+function responseOf(line: string): Response | undefined {
+  try {
+    const response: Response = JSON.parse(line);
+    return Number.isInteger(response.id) ? response : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Unlike path.resolve, this leaves ".." to the system, for which it may follow a link. */
+function absolute(path: string): string {
+  return isAbsolute(path) ? path : process.cwd() + sep + path;
+}
+
 function base64(data: Uint8Array): string {
   return Buffer.from(data.buffer, data.byteOffset, data.byteLength).toString("base64");
 }
@@ -113,7 +153,7 @@ export class Local implements Transport {
 
   async prove(key: Source, calculator: Source | undefined, input: Source, { signal }: CallOptions): Promise<ProofTexts> {
     const child = this.running();
-    const content = typeof input === "string" ? { path: resolve(input) } : { data: base64(input) };
+    const content = typeof input === "string" ? { path: absolute(input) } : { data: base64(input) };
     const paths = { key: await child.pathOf(key), calculator: calculator === undefined ? undefined : await child.pathOf(calculator) };
     return child.call({ method: "prove", ...paths, ...content }, signal);
   }

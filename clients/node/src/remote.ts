@@ -7,6 +7,7 @@ import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 
+import { digestOf } from "./digest";
 import { errorOf, type Fault, InputError, MachineError, ProvegraphError } from "./errors";
 import type { CallOptions, ProofTexts, Source, Transport } from "./types";
 
@@ -57,10 +58,12 @@ export class Remote implements Transport {
     this.agent = this.base.protocol === "https:" ? new https.Agent({ keepAlive: true, ...options.tls }) : new http.Agent({ keepAlive: true });
   }
 
-  async prove(key: Source, _calculator: Source | undefined, input: Source, options: CallOptions): Promise<ProofTexts> {
-    if (typeof key !== "string") throw new InputError("a service has its own keys: give the key's name, and not its contents");
+  async prove(key: Source, calculator: Source | undefined, input: Source, options: CallOptions): Promise<ProofTexts> {
+    if (typeof key !== "string") throw new InputError("a service has its own keys: give the key's name or path, and not its contents");
     const request = {
       key: basename(key).replace(/\.(ark)?zkey$/, ""),
+      keySha256: await digestOf(key),
+      calculatorSha256: calculator === undefined ? undefined : await digestOf(calculator),
       idempotencyKey: options.idempotencyKey ?? randomUUID(),
       priority: `PRIORITY_${(options.priority ?? "normal").toUpperCase()}`,
     };

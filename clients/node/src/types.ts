@@ -1,4 +1,6 @@
-export type SignalValue = string | number | bigint | boolean | readonly SignalValue[] | CircuitSignals | ArrayBufferView;
+type IntegerArray = Int8Array | Uint8Array | Uint8ClampedArray | Int16Array | Uint16Array | Int32Array | Uint32Array | BigInt64Array | BigUint64Array;
+
+export type SignalValue = string | number | bigint | boolean | readonly SignalValue[] | CircuitSignals | IntegerArray;
 
 /** A circuit's input, as in input.json. */
 export interface CircuitSignals {

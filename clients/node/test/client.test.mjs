@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { copyFileSync, mkdtempSync, readdirSync, readFileSync } from "node:fs";
+import { copyFileSync, mkdtempSync, readdirSync, readFileSync, symlinkSync, utimesSync } from "node:fs";
 import { createServer, request } from "node:http";
 import { createRequire } from "node:module";
 import process from "node:process";
@@ -12,7 +12,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 import { connect, groth16, InputError, local, MachineError, WitnessError } from "provegraph";
 
-const { CIRCUITS, SERVICE, TOKEN: token, MODULES } = process.env;
+const { CIRCUITS, SERVICE, TOKEN: token, MODULES, RELEASES, LARGE, FAULTY } = process.env;
 const [wasm, zkey, witness] = ["circuit.wasm", "circuit.zkey", "witness.wtns"].map((name) => `${CIRCUITS}/multiplier-bn254/${name}`);
 const json = (path) => JSON.parse(readFileSync(path, "utf8"));
 const key = json(`${CIRCUITS}/multiplier-bn254/verification_key.json`);
@@ -73,6 +73,69 @@ test("a key may be in memory, or be replaced on disk", async () => {
     const { publicSignals } = await groth16.prove("replaced.zkey", `${CIRCUITS}/${circuit}/witness.wtns`);
     assert.deepEqual(publicSignals, json(`${CIRCUITS}/${circuit}/public.json`));
   }
+});
+
+test("only values whose meaning is certain are taken", async () => {
+  for (const a of [3, 3n, "3", "0x3", [3], Uint8Array.of(3), BigInt64Array.of(3n)]) {
+    assert.deepEqual((await groth16.fullProve({ a, b: 5 }, wasm, zkey)).publicSignals, ["15"]);
+  }
+  const { proof, publicSignals } = await groth16.fullProve(new (class { a = -0; b = true; })(), wasm, zkey);
+  assert.deepEqual(publicSignals, ["0"]);
+  class BN { toJSON = () => "64"; }
+  const cycle = [];
+  cycle.push(cycle);
+  for (const value of [
+    new BN(), { toJSON: () => 0 }, new Date(0), Buffer.from("0"), Float32Array.of(0), new DataView(new ArrayBuffer(1)), new ArrayBuffer(1), new Map(), new Set(),
+    Object(0), Object(0n), Object("0"), undefined, NaN, Infinity, 0.5, 2 ** 53, new Array(1), () => 0, Symbol(), Promise.resolve(0), cycle,
+  ]) {
+    const refusal = (name) => ({ name: "InputError", message: new RegExp(`^${name} has a|contains itself`) });
+    await assert.rejects(groth16.fullProve({ a: value, b: 5 }, wasm, zkey), refusal("input.a"));
+    await assert.rejects(groth16.verify(key, [value], proof), refusal("publicSignals"));
+    await assert.rejects(groth16.verify(key, publicSignals, { ...proof, pi_a: [value] }), refusal("proof.pi_a"));
+    await assert.rejects(groth16.verify({ ...key, IC: [value] }, publicSignals, proof), refusal("verificationKey.IC"));
+  }
+});
+
+test("a private process that dies or writes garbage fails its calls, and another starts", async () => {
+  for (const commands of [
+    `printf '{"id":1,"proofJ'; kill -9 $$`, "echo garbage; exec sleep 600", "echo null; exec sleep 600", "exec sleep 600 >&-",
+    `echo '{"id":1,"fault":"other"}'; exit 2`, `echo '{"id":1}'`,
+  ]) {
+    const prover = local({ command: FAULTY, args: [`${mkdtempSync("faulty")}/once`, commands] });
+    await Promise.all([1, 2].map(() => assert.rejects(prover.prove(zkey, witness), MachineError)));
+    assert.deepEqual((await prover.prove(zkey, witness)).publicSignals, expected);
+    await prover.close();
+  }
+  await assert.rejects(local({ args: ["--no-such-flag"] }).prove(zkey, witness), InputError);
+});
+
+test("a path means what it does to the system", async () => {
+  symlinkSync(`${RELEASES}/second`, "link");
+  assert.deepEqual((await groth16.fullProve({ a: 3, b: 5 }, "link/../first/circuit.wasm", "link/../first/circuit.zkey")).publicSignals, ["16"]);
+});
+
+test("the caller's files must be the service's", async () => {
+  const prover = connect(SERVICE, { token });
+  const prove = async (calculator) => (await prover.fullProve({ a: 3, b: 5 }, calculator, "release.zkey")).publicSignals;
+  const install = async (release) => {
+    copyFileSync(`${RELEASES}/${release}/circuit.zkey`, "release.zkey");
+    utimesSync("release.zkey", 1, 1);
+    await sleep(50); // after which a digest is kept
+  };
+  assert.deepEqual(await prove("only-a-name.wasm"), ["16"]);
+  await install("first");
+  assert.deepEqual(await prove(readFileSync(`${RELEASES}/first/circuit.wasm`)), ["16"]);
+  for (const other of [`${RELEASES}/second/circuit.wasm`, readFileSync(`${RELEASES}/second/circuit.wasm`), new Uint8Array()]) {
+    await assert.rejects(prove(other), { name: "InputError", message: /the calculators differ/ });
+  }
+  await install("second");
+  await assert.rejects(prove(""), { name: "InputError", message: /the keys differ/ });
+
+  const bytesRead = () => Number(/rchar: (\d+)/.exec(readFileSync("/proc/self/io", "utf8"))[1]);
+  await prover.prove(LARGE, witness);
+  const before = bytesRead();
+  assert.deepEqual((await prover.prove(LARGE, witness)).publicSignals, expected);
+  assert.ok(bytesRead() - before < 1 << 20);
 });
 
 test("a missing program or service is the machine's fault", async () => {

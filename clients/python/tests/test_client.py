@@ -1,13 +1,19 @@
 """clients_test.go runs this with the installed package. It sets CIRCUITS, and SERVICE and TOKEN for a service."""
 
+import array
+import decimal
+import enum
+import fractions
 import http.server
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import threading
 import time
+import types
 import unittest
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +22,7 @@ from pathlib import Path
 import provegraph
 
 SERVICE, TOKEN = os.environ["SERVICE"], os.environ["TOKEN"]
+RELEASES = Path(os.environ["RELEASES"])
 CIRCUIT = Path(os.environ["CIRCUITS"]) / "multiplier-bn254"
 WASM, ZKEY, WITNESS = CIRCUIT / "circuit.wasm", CIRCUIT / "circuit.zkey", CIRCUIT / "witness.wtns"
 KEY, INPUT, EXPECTED = (
@@ -69,6 +76,49 @@ class PrivateProcess(Calls, unittest.TestCase):
     def test_takes_a_key_in_memory(self):
         self.assertEqual(self.prover.full_prove(INPUT, WASM.read_bytes(), ZKEY.read_bytes()).public_signals, EXPECTED)
 
+    def test_takes_only_values_whose_meaning_is_certain(self):
+        def like_numpy(kind, value):
+            return types.SimpleNamespace(dtype=types.SimpleNamespace(kind=kind), tolist=lambda: value)
+
+        for a in (3, "0x3", (3,), range(3, 4), array.array("b", [3]), enum.IntEnum("E", "x y z").z, like_numpy("u", 3)):
+            self.assertEqual(self.prover.full_prove({"a": a, "b": 5}, WASM, ZKEY).public_signals, ["15"])
+        proof, signals = self.prover.full_prove({"a": 2**200 + 1, "b": True}, WASM, ZKEY)
+        self.assertEqual(signals, [str(2**200 + 1)])
+        self.assertEqual(provegraph._values.to_json([2**53 - 1, -(2**53)], ""), f'[{2**53 - 1}, "-{2**53}"]')
+        cycle = []
+        cycle.append(cycle)
+        for value in (
+            *(3.0, float("nan"), decimal.Decimal(3), fractions.Fraction(3), b"3", bytearray(b"3"), memoryview(b"3")),
+            *({3}, {1: 3}, iter([3]), array.array("f", [3]), like_numpy("f", [3.0]), like_numpy("M", 3), cycle),
+        ):
+            for name, call, *arguments in (
+                ("inputs.a", self.prover.full_prove, {"a": value, "b": 5}, WASM, ZKEY),
+                ("public_signals", self.prover.verify, KEY, [value], proof),
+                ("proof.pi_a", self.prover.verify, KEY, signals, {**proof, "pi_a": [value]}),
+                ("verification_key.IC", self.prover.verify, {**KEY, "IC": [value]}, signals, proof),
+            ):
+                self.assertRaisesRegex(provegraph.InputError, f"^{name} has |contains itself", call, *arguments)
+
+    def test_a_process_that_dies_or_writes_garbage_fails_its_call_and_another_starts(self):
+        for commands in (
+            """printf '{"id":1,"proofJ'; kill -9 $$""",
+            r"printf '\377\n'; exec sleep 600",
+            "echo null; exec sleep 600",
+            "exec sleep 600 >&-",
+            """echo '{"id":9}'; exit 2""",
+        ):
+            with provegraph.local(
+                tempfile.mkdtemp(dir=".") + "/once", commands, command=os.environ["FAULTY"]
+            ) as prover:
+                self.assertRaises(provegraph.MachineError, prover.prove, ZKEY, WITNESS, timeout=60)
+                self.assertEqual(prover.prove(ZKEY, WITNESS).public_signals, EXPECTED)
+        self.assertRaises(provegraph.InputError, provegraph.local("--no-such-flag").prove, ZKEY, WITNESS)
+
+    def test_a_path_means_what_it_does_to_the_system(self):
+        os.symlink(RELEASES / "second", "link")
+        result = self.prover.full_prove({"a": 3, "b": 5}, "link/../first/circuit.wasm", "link/../first/circuit.zkey")
+        self.assertEqual(result.public_signals, ["16"])
+
     def test_a_missing_program_is_the_machines_fault(self):
         self.assertRaises(provegraph.MachineError, provegraph.local(command="./missing").prove, ZKEY, WITNESS)
 
@@ -104,6 +154,32 @@ class Service(Calls, unittest.TestCase):
         absent = provegraph.connect("unix:missing", retry_for=0.1)
         self.assertRaises(provegraph.MachineError, absent.prove, ZKEY, WITNESS)
         self.assertRaisesRegex(provegraph.InputError, "token", provegraph.connect(SERVICE).prove, ZKEY, WITNESS)
+
+    def test_the_callers_files_must_be_the_services(self):
+        def prove(calculator):
+            return self.prover.full_prove({"a": 3, "b": 5}, calculator, "release.zkey").public_signals
+
+        def install(release):
+            shutil.copyfile(RELEASES / release / "circuit.zkey", "release.zkey")
+            os.utime("release.zkey", (1, 1))
+            time.sleep(0.05)  # after which a digest is kept
+
+        self.assertEqual(prove("only-a-name.wasm"), ["16"])
+        install("first")
+        self.assertEqual(prove((RELEASES / "first/circuit.wasm").read_bytes()), ["16"])
+        for other in (RELEASES / "second/circuit.wasm", (RELEASES / "second/circuit.wasm").read_bytes(), b""):
+            self.assertRaisesRegex(provegraph.InputError, "the calculators differ", prove, other)
+        install("second")
+        self.assertRaisesRegex(provegraph.InputError, "the keys differ", prove, "")
+
+    def test_reads_a_large_key_once(self):
+        def bytes_read():
+            return int(Path("/proc/self/io").read_text().split()[1])
+
+        self.prover.prove(os.environ["LARGE"], WITNESS)
+        before = bytes_read()
+        self.assertEqual(self.prover.prove(os.environ["LARGE"], WITNESS).public_signals, EXPECTED)
+        self.assertLess(bytes_read() - before, 1 << 20)
 
     def test_cancelling_ends_the_job(self):
         cancel = threading.Event()

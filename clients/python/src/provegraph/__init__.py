@@ -10,6 +10,7 @@ from ._errors import Cancelled, InputError, MachineError, ProvegraphError, Witne
 from ._local import Local
 from ._remote import Remote
 from ._transport import Call, Priority, Source, Transport
+from ._values import to_json
 
 __all__ = [
     "Cancelled",
@@ -68,7 +69,7 @@ class Prover:
     ) -> Result:
         """Calculate the witness of an input, and prove it."""
         call = Call(timeout, cancel, priority, idempotency_key)
-        return Result(*map(json.loads, self._transport.prove(zkey, wasm, _to_json(inputs).encode(), call)))
+        return _result_of(self._transport.prove(zkey, wasm, to_json(inputs, "inputs").encode(), call))
 
     def prove(
         self,
@@ -82,7 +83,7 @@ class Prover:
     ) -> Result:
         """Prove a witness in the .wtns format."""
         call = Call(timeout, cancel, priority, idempotency_key)
-        return Result(*map(json.loads, self._transport.prove(zkey, None, witness, call)))
+        return _result_of(self._transport.prove(zkey, None, witness, call))
 
     def verify(
         self,
@@ -94,9 +95,9 @@ class Prover:
     ) -> bool:
         """Report whether a proof is valid. It raises only if an argument is malformed or the prover fails."""
         texts = {
-            "verificationKeyJson": _to_json(verification_key),
-            "publicJson": _to_json(public_signals),
-            "proofJson": _to_json(proof),
+            "verificationKeyJson": to_json(verification_key, "verification_key"),
+            "publicJson": to_json(public_signals, "public_signals"),
+            "proofJson": to_json(proof, "proof"),
         }
         return self._transport.verify(texts, Call(timeout))
 
@@ -120,21 +121,14 @@ def connect(url: str, *, token: str | None = None, tls: ssl.SSLContext | None = 
     """Return a prover that uses a service, at an http, https or unix: URL.
 
     The name of a .zkey, without its directory and extension, selects the service's key and calculator.
+    If you have those files too, the service refuses a call unless its own have the same contents.
     A call tries again for `retry_for` seconds while the service is full or out of reach.
     """
     return Prover(Remote(url, token, tls, retry_for))
 
 
-def _to_json(value: object) -> str:
-    def convert(item: object) -> object:
-        if isinstance(item, Mapping):
-            return dict(item)
-        if hasattr(item, "tolist"):  # NumPy's arrays and numbers
-            return item.tolist()
-        if isinstance(item, Sequence):
-            return list(item)
-        if isinstance(item, SupportsIndex):
-            return item.__index__()
-        raise InputError(f"a value of type {type(item).__name__} is neither an integer nor a list")
-
-    return json.dumps(value, default=convert)
+def _result_of(texts: tuple[str, str]) -> Result:
+    try:
+        return Result(*map(json.loads, texts))
+    except (TypeError, ValueError):
+        raise MachineError("the prover's answer has no readable proof") from None

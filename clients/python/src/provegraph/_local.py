@@ -5,6 +5,7 @@ import contextlib
 import hashlib
 import itertools
 import json
+import operator
 import os
 import subprocess
 import threading
@@ -12,7 +13,7 @@ import weakref
 from dataclasses import dataclass, field
 from typing import TypedDict
 
-from ._errors import InputError, MachineError, WitnessError
+from ._errors import InputError, MachineError, ProvegraphError, WitnessError
 from ._transport import Call, Source
 
 
@@ -30,6 +31,11 @@ class _Response(TypedDict, total=False):
 class _Pending:
     done: threading.Event = field(default_factory=threading.Event)
     response: _Response = field(default_factory=_Response)
+
+
+def _absolute(path: str | os.PathLike[str]) -> str:
+    """Unlike abspath, this leaves ".." to the system, for which it may follow a link."""
+    return os.fspath(path) if os.path.isabs(path) else os.path.join(os.getcwd(), path)
 
 
 class _Child:
@@ -51,19 +57,32 @@ class _Child:
         self._ids = itertools.count(1)
         self._pending: dict[int, _Pending] = {}
         self._stored: dict[bytes, str] = {}
+        self._end: tuple[type[ProvegraphError], str] = MachineError, "the prover's response is cut short or unreadable"
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
 
     def _read(self) -> None:
         assert self._process.stdout is not None
-        with self._process.stdout as lines:
+        readable = answered = False
+        with self._process.stdout as lines, contextlib.suppress(Exception):  # garbage can fail in many ways
             for line in lines:
                 response: _Response = json.loads(line)
-                if pending := self._pending.get(response["id"]):
+                if pending := self._pending.get(operator.index(response["id"])):
                     pending.response = response
                     pending.done.set()
-        self._process.wait()
+                answered = True
+            readable = True
+        self._process.terminate()  # if it lives, it can answer no more
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(1)
+        self._process.kill()
+        code = self._process.wait()
+        if readable:
+            bad_flags = code == 2 and not answered and self.close_input.alive  # a crash may exit 2 as well
+            self._end = InputError if bad_flags else MachineError, f"the prover ended with {code}"
         self.alive = False
+        with self._writing:
+            self.close_input()
 
     def _send(self, request: dict[str, str | int]) -> None:
         line = memoryview(json.dumps(request).encode() + b"\n")
@@ -87,16 +106,17 @@ class _Child:
         finally:
             del self._pending[number]
         if not pending.done.is_set():
-            code = self._process.returncode
-            raise (InputError if code == 2 else MachineError)(f"the prover ended with {code}: see its standard error")
+            error, cause = self._end
+            raise error(f"{cause}: see its standard error")
         if fault := pending.response.get("fault"):
-            raise {"input": InputError, "witness": WitnessError}.get(fault, MachineError)(pending.response["message"])
+            error = InputError if fault == "input" else WitnessError if fault == "witness" else MachineError
+            raise error(pending.response.get("message"))
         return pending.response
 
     def path_of(self, source: Source, call: Call) -> str:
         """Return a path for a key or a calculator. Bytes are sent only once."""
         if not isinstance(source, bytes):
-            return os.path.abspath(source)
+            return _absolute(source)
         digest = hashlib.sha256(source).digest()
         if digest not in self._stored:
             path = self.ask({"method": "store", "data": base64.b64encode(source).decode()}, call)["path"]
@@ -133,12 +153,12 @@ class Local:
         if isinstance(source, bytes):
             request["data"] = base64.b64encode(source).decode()
         else:
-            request["path"] = os.path.abspath(source)
+            request["path"] = _absolute(source)
         response = child.ask(request, call)
-        return response["proofJson"], response["publicJson"]
+        return response.get("proofJson", ""), response.get("publicJson", "")
 
     def verify(self, texts: dict[str, str], call: Call) -> bool:
-        return self._running().ask({"method": "verify", **texts}, call).get("valid", False)
+        return self._running().ask({"method": "verify", **texts}, call).get("valid") is True
 
     def close(self) -> None:
         with self._lock:

@@ -18,6 +18,7 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping
 from typing import TypedDict
 
+from ._digest import digest_of
 from ._errors import InputError, MachineError, ProvegraphError, WitnessError
 from ._transport import Call, Source
 
@@ -71,9 +72,11 @@ class Remote:
 
     def prove(self, key: Source, calculator: Source | None, source: Source, call: Call) -> tuple[str, str]:
         if isinstance(key, bytes):
-            raise InputError("a service has its own keys: give the key's name, and not its contents")
+            raise InputError("a service has its own keys: give the key's name or path, and not its contents")
         request = {
             "key": re.sub(r"\.(ark)?zkey$", "", os.path.basename(key)),
+            "keySha256": digest_of(key, call),
+            "calculatorSha256": digest_of(calculator, call),
             "idempotencyKey": call.idempotency_key or uuid.uuid4().hex,
             "priority": f"PRIORITY_{call.priority.upper()}",
         }
