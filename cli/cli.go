@@ -16,13 +16,16 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/provegraph/provegraph/internal/hostmem"
 	"github.com/provegraph/provegraph/internal/suggest"
 	"github.com/provegraph/provegraph/stage"
 )
 
 // Main adds the stages to [stage.Default], runs the process's command line and
 // exits. Ctrl-C, SIGTERM or SIGHUP stops the work cleanly, and a second at once.
+// The process holds secrets, so on Linux it dumps no core.
 func Main(plugins ...stage.Factory) {
+	hostmem.ForbidDumps(os.Getpid())
 	if err := stage.Register(plugins...); err != nil {
 		fmt.Fprintln(os.Stderr, "provegraph:", err)
 		os.Exit(exitBadInput)

@@ -5,6 +5,7 @@ package cli_test
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -81,6 +82,19 @@ func TestInspect(t *testing.T) {
 		code, _, stderr := run(t.Context(), "inspect", piped(t, read(t, c.Witness())))
 		require.Zero(t, code, stderr)
 		assert.NoError(t, os.Remove(dir), "it is not empty")
+	})
+	t.Run("gives the copy of a pipe no name", func(t *testing.T) {
+		dir := t.TempDir()
+		t.Setenv("TMPDIR", dir)
+		r, w, err := os.Pipe()
+		require.NoError(t, err)
+		defer func() { _ = r.Close() }()
+		go func() {
+			_, _ = w.Write(make([]byte, 2<<20)) // more than a pipe holds, so the copy has begun
+			assert.NoError(t, os.Remove(dir), "it is not empty")
+			_ = w.Close()
+		}()
+		run(t.Context(), "inspect", fmt.Sprint("/dev/fd/", r.Fd()))
 	})
 	t.Run("gives numbers in JSON", func(t *testing.T) {
 		_, stdout, _ := run(t.Context(), "inspect", "--format=json", c.Witness())

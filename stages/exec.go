@@ -1,10 +1,10 @@
 package stages
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -63,8 +63,8 @@ func (o ExecOptions) check() error {
 // SynthesizeExec is [Synthesize] that also takes an [InputFile] or [InputJSON],
 // and runs a program to turn it into a .wtns. No shell is involved.
 //
-// Both files are in a private temporary directory, which is always removed: after
-// SIGKILL, on Linux, by a later run.
+// Both paths are in a private temporary directory, which is removed even after SIGKILL.
+// On Linux they are links to unnamed files, if the program can follow those.
 // What the program prints may be secret, so it goes to this process's standard
 // error. An error or a span gets only the template and line of an assertion that
 // circom's C++ calculator reports.
@@ -107,18 +107,40 @@ func (c calculation) Again() Source {
 }
 
 func (c calculation) Synthesize(ctx context.Context, key *groth16.ProvingKey, dst Values) (err error) {
+	text, err := c.readInput(ctx)
+	if err != nil {
+		return err
+	}
+	text = quoteLargeIntegers(text)
 	dir, remove, err := privateDir()
 	if err != nil {
 		return fmt.Errorf("cannot create a directory under TMPDIR: %w", err)
 	}
 	defer func() { err = errors.Join(err, remove()) }()
-
-	input, err := c.writeInput(ctx, dir)
+	g, err := startGroup(dir)
 	if err != nil {
-		return err
+		return fmt.Errorf("cannot start %s: %w", filepath.Base(c.Command[0]), inputfile.Cause(err))
 	}
-	output := filepath.Join(dir, "witness.wtns")
-	if err := c.run(ctx, input, output); err != nil {
+	defer g.end()
+
+	input, output := filepath.Join(dir, "input"+cmp.Or(filepath.Ext(c.inputName()), ".json")), filepath.Join(dir, "witness.wtns")
+	files, err := linkUnnamed(input, output, text)
+	defer files.close()
+	needsNames := err != nil
+	if !needsNames {
+		// A program cannot follow the links if it resolves them first, or runs in a container.
+		err = c.run(ctx, g, input, output)
+		_, failed := errors.AsType[*groth16.InputError](err)
+		written, _ := os.Stat(output)
+		needsNames = failed && !files.wasRead() || err == nil && written != nil && written.Size() == 0
+	}
+	if needsNames {
+		_, _ = os.Remove(input), os.Remove(output) // either may not be there
+		if err = os.WriteFile(input, text, 0o600); err == nil {
+			err = c.run(ctx, g, input, output)
+		}
+	}
+	if err != nil {
 		return err
 	}
 	err = WitnessFile(output).Synthesize(ctx, key, dst)
@@ -128,44 +150,7 @@ func (c calculation) Synthesize(ctx context.Context, key *groth16.ProvingKey, ds
 	return err
 }
 
-// writeInput copies even a file, since a program cannot open our pipes, and
-// could take a name that starts with a dash for a flag.
-func (c calculation) writeInput(ctx context.Context, dir string) (string, error) {
-	if text, ok := c.Source.(InputJSON); ok {
-		path := filepath.Join(dir, "input.json")
-		return path, os.WriteFile(path, text, 0o600)
-	}
-	from, err := inputfile.AwaitOpen(ctx, c.openInput)
-	if err != nil {
-		return "", err
-	}
-	closeInput := func() { _ = from.Close() }
-	defer closeInput()
-	defer context.AfterFunc(ctx, closeInput)()
-
-	path := filepath.Join(dir, "input"+filepath.Ext(c.inputName()))
-	to, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return "", err
-	}
-	_, err = io.Copy(to, from)
-	return path, errors.Join(err, to.Close())
-}
-
-func (c calculation) openInput() (*os.File, error) {
-	f, _, err := inputfile.Open(c.inputName())
-	if err != nil {
-		return nil, &groth16.InputError{Path: c.inputName(), Err: err}
-	}
-	return f, nil
-}
-
-func (c calculation) inputName() string {
-	name, _ := c.Source.(InputFile)
-	return string(name)
-}
-
-func (c calculation) run(ctx context.Context, input, output string) error {
+func (c calculation) run(ctx context.Context, g group, input, output string) error {
 	program, arguments := c.Command[0], slices.Clone(c.Command[1:])
 	files := strings.NewReplacer(inputPlaceholder, input, outputPlaceholder, output)
 	for i := range arguments {
@@ -178,7 +163,7 @@ func (c calculation) run(ctx context.Context, input, output string) error {
 	printed := &programOutput{}
 	// A child that the program leaves behind may hold its output open.
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = printed, printed, time.Second
-	err := runInGroup(cmd)
+	err := g.run(cmd)
 	switch {
 	case err == nil, errors.Is(err, exec.ErrWaitDelay):
 		return nil

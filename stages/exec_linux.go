@@ -35,7 +35,7 @@ func privateDir() (dir string, remove func() error, err error) {
 }
 
 // sweep removes the directories that nobody has locked: their process was killed,
-// and they hold its secrets. It looks once in each period of grace, and not just
+// and they may hold its secrets. It looks once in each period of grace, and not just
 // once, because a daemon that restarts at once finds them too new.
 func sweep(now time.Time) {
 	if last := lastSweep.Load(); last != nil && now.Sub(*last) < grace || !lastSweep.CompareAndSwap(last, &now) {

@@ -58,6 +58,17 @@ func TestCalculationGivesUpOnAPipeWithoutWriter(t *testing.T) {
 	require.NoError(t, os.WriteFile(pipe, nil, 0o600)) // ends the opening that still waits
 }
 
+func TestLargeIntegersAreQuoted(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"a": 9007199254740993, "b": [7, -9007199254740993]} `: `{"a": "9007199254740993", "b": [7, "-9007199254740993"]} `,
+		`{"a": "x 9007199254740993", "b": 1.0000000000000000}`:  `{"a": "x 9007199254740993", "b": 1.0000000000000000}`,
+		`9007199254740993 is not JSON`:                          `9007199254740993 is not JSON`,
+		`[9007199254740993, -]`:                                 `[9007199254740993, -]`,
+	} {
+		require.Equal(t, want, string(quoteLargeIntegers([]byte(text))))
+	}
+}
+
 func TestCalculationNamesAnUnusableTMPDIR(t *testing.T) {
 	t.Setenv("TMPDIR", filepath.Join(t.TempDir(), "none"))
 	err := calculation{Source: InputJSON("{}")}.Synthesize(t.Context(), nil, Values{})

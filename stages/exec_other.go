@@ -3,6 +3,7 @@
 package stages
 
 import (
+	"errors"
 	"os"
 	"syscall"
 )
@@ -15,3 +16,11 @@ func privateDir() (dir string, remove func() error, err error) {
 
 // dieWithParent does nothing where the system has no such setting.
 func dieWithParent(*syscall.SysProcAttr) {}
+
+type unnamed struct{}
+
+func linkUnnamed(_, _ string, _ []byte) (unnamed, error) { return unnamed{}, errors.ErrUnsupported }
+
+func (unnamed) wasRead() bool { return false }
+
+func (unnamed) close() {}

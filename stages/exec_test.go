@@ -58,11 +58,27 @@ func TestSynthesizeExec(t *testing.T) {
 		require.NoError(t, proveWithProgram(t.Context(), t, witness, "1m", "cp", "<input>", "<output>"))
 		require.NoError(t, proveWithProgram(t.Context(), t, stages.InputJSON(data), "1m", "dd", "status=none", "if=<input>", "of=<output>"))
 	})
+	t.Run("keeps both files out of the directory, also for a child that inherits nothing", func(t *testing.T) {
+		check := `(exec 3<&- 4<&-; cp "$1" "$2") && test -z "$(find "$TMPDIR" -type f)"`
+		require.NoError(t, proveWithProgram(t.Context(), t, witness, "1m", script(check)...))
+	})
+	t.Run("serves wrappers that resolve or replace the paths", func(t *testing.T) {
+		for _, wrapper := range []string{
+			`cp "$(readlink -f "$1")" "$(readlink -f "$2")" 2>/dev/null`, `cp "$1" "$(readlink -f "$2")"`, `cp "$1" "$2.new" && mv "$2.new" "$2"`,
+		} {
+			assert.NoError(t, proveWithProgram(t.Context(), t, witness, "1m", script(wrapper)...), wrapper)
+		}
+	})
+	t.Run("runs snarkjs", func(t *testing.T) {
+		c, snarkjs := fixture.Multiplier, fixture.Program(t, filepath.Join(fixture.Root(), ".tools", "node_modules", ".bin", "snarkjs"), "snarkjs")
+		wrapper := script(`test -L "$1" && "$3" wtns calculate "$4" "$1" "$2"`, snarkjs, c.Path("circuit.wasm"))
+		require.NoError(t, proveWithProgram(t.Context(), t, stages.InputFile(c.Path("input.json")), "1m", wrapper...))
+	})
 	t.Run("takes a finished witness without running the program", func(t *testing.T) {
 		require.NoError(t, proveWithProgram(t.Context(), t, stages.WitnessFile(witness), "1m", "false", "<output>"))
 	})
 	t.Run("passes arguments as they are, and private files", func(t *testing.T) {
-		check := `test "$3" = 'a $b; "c"' && test "$(stat -c %a "$1" "${2%/*}" | xargs)" = "600 700" && cp "$1" "$2"`
+		check := `test "$3" = 'a $b; "c"' && test "$(stat -L -c %a "$1" "${2%/*}" | xargs)" = "600 700" && cp "$1" "$2"`
 		require.NoError(t, proveWithProgram(t.Context(), t, witness, "1m", script(check, `a $b; "c"`)...))
 	})
 	t.Run("sends what the program prints to standard error alone", func(t *testing.T) {

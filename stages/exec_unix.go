@@ -10,23 +10,38 @@ import (
 	"runtime"
 	"slices"
 	"syscall"
+
+	"github.com/provegraph/provegraph/internal/hostmem"
 )
 
-// runInGroup runs cmd in a process group of its own, and leaves none of it behind, even if
-// this process is killed.
-func runInGroup(cmd *exec.Cmd) error {
-	// The group's leader kills the group when its input ends, as it does when this process dies.
-	leader := exec.Command("/bin/sh", "-c", "read line; kill -s KILL 0")
-	leader.SysProcAttr, cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}, &syscall.SysProcAttr{Setpgid: true}
+// A group is a process group that outlives this process only to remove a directory.
+type group struct{ leader *exec.Cmd }
+
+func startGroup(dir string) (group, error) {
+	// The leader's input ends when this process dies.
+	leader := exec.Command("/bin/sh", "-c", `read line; rm -rf -- "$0"; kill -s KILL 0`, dir)
+	leader.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	_, err := leader.StdinPipe()
 	if err == nil {
 		err = leader.Start()
 	}
-	if err == nil {
-		cmd.SysProcAttr.Pgid = leader.Process.Pid
-		defer func() { _, _ = syscall.Kill(-leader.Process.Pid, syscall.SIGKILL), leader.Wait() }()
-	} else if !errors.Is(err, fs.ErrNotExist) { // a container may have no shell
-		return err
+	if errors.Is(err, fs.ErrNotExist) { // a container may have no shell
+		return group{}, nil
+	}
+	return group{leader}, err
+}
+
+// end kills what is left of the group.
+func (g group) end() {
+	if g.leader != nil {
+		_, _ = syscall.Kill(-g.leader.Process.Pid, syscall.SIGKILL), g.leader.Wait()
+	}
+}
+
+func (g group) run(cmd *exec.Cmd) error {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if g.leader != nil {
+		cmd.SysProcAttr.Pgid = g.leader.Process.Pid
 	}
 	dieWithParent(cmd.SysProcAttr)
 	runtime.LockOSThread() // the parent is this thread
@@ -34,7 +49,8 @@ func runInGroup(cmd *exec.Cmd) error {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	err = cmd.Wait()
+	hostmem.ForbidDumps(cmd.Process.Pid) // circom's C++ calculator aborts when an assertion fails
+	err := cmd.Wait()
 	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // fails unless it led a group
 	return err
 }

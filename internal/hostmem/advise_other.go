@@ -2,4 +2,9 @@
 
 package hostmem
 
-func advise([]byte) {}
+func conceal([]byte) {}
+
+func askForHugePages([]byte) {}
+
+// ForbidDumps does nothing on this system.
+func ForbidDumps(int) {}

@@ -22,8 +22,15 @@ func Round(size int64) int64 {
 	return (size + unit - 1) / unit * unit
 }
 
-// Map returns zeroed memory, in huge pages where the system offers them.
+// Map is [Reserve] in huge pages, where the system offers them.
 func Map(size int64) ([]byte, error) {
+	memory, err := Reserve(size)
+	askForHugePages(memory)
+	return memory, err
+}
+
+// Reserve returns zeroed memory that costs nothing until it is touched, and is in no core dump.
+func Reserve(size int64) ([]byte, error) {
 	if size == 0 {
 		return nil, nil
 	}
@@ -31,11 +38,11 @@ func Map(size int64) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("mapping %d bytes of host memory: %w", size, err)
 	}
-	advise(memory)
+	conceal(memory)
 	return memory, nil
 }
 
-// Unmap frees what Map returned.
+// Unmap frees what Map or Reserve returned.
 func Unmap(memory []byte) error {
 	if len(memory) == 0 {
 		return nil

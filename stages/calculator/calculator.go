@@ -36,9 +36,9 @@ type Options struct {
 	// It also bounds the tracing, for which zero allows eight times the signals'
 	// memory more, or at least 1 GiB.
 	Memory int64
-	// CacheDir keeps traced and compiled calculators from one process to the next. It holds
-	// machine code, so nobody else may be able to write there. If it is empty or
-	// cannot be used, nothing is kept. An entry goes after 30 days without use.
+	// CacheDir keeps traced and compiled calculators from one process to the next. Nothing is kept
+	// if it is empty or cannot be written, or if another user can write to it or to a directory
+	// above it. An entry goes after 30 days without use.
 	CacheDir string
 	// Symbols is the circuit's .sym file, which lets an error name a missing
 	// signal. The default is where circom puts it, or beside the calculator.

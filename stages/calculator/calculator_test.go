@@ -150,6 +150,7 @@ func TestCache(t *testing.T) {
 		assert.Equal(t, read(t, samples.Path("checks.wtns")), wtns(t, c, checksInput("7", "3")))
 	}
 	dir := t.TempDir()
+	require.NoError(t, os.Chmod(dir, 0o700))
 	entries := func(t *testing.T) []string {
 		paths, err := filepath.Glob(filepath.Join(dir, "*", "*", "*"))
 		require.NoError(t, err)
@@ -172,6 +173,34 @@ func TestCache(t *testing.T) {
 		works(t, dir)
 		works(t, dir)
 		assert.Greater(t, len(read(t, entries(t)[0])), 40)
+	})
+	t.Run("another calculator's entry is not taken", func(t *testing.T) {
+		other := filepath.Join(dir, "other")
+		defer func() { _ = os.RemoveAll(other) }()
+		own := entries(t)[0]
+		open(t, fixture.Multiplier.Path("circuit.wasm"), calculator.Options{CacheDir: other})
+		foreign, err := filepath.Glob(filepath.Join(other, "*", "*", "*"))
+		require.NoError(t, err)
+		require.NoError(t, os.Rename(foreign[0], own))
+		works(t, dir)
+	})
+	t.Run("an entry that others can write is replaced", func(t *testing.T) {
+		file := entries(t)[0]
+		for _, path := range []string{file, filepath.Dir(file), filepath.Dir(filepath.Dir(file))} {
+			planted := filepath.Join(filepath.Dir(file), "planted")
+			require.NoError(t, os.WriteFile(planted, nil, 0o600))
+			require.NoError(t, os.Chmod(path, 0o770))
+			works(t, dir)
+			assert.Equal(t, []string{file}, entries(t))
+		}
+	})
+	t.Run("a cache below a directory that others can write is not used", func(t *testing.T) {
+		shared := filepath.Join(t.TempDir(), "shared")
+		cache, link := filepath.Join(shared, "cache"), filepath.Join(t.TempDir(), "link")
+		require.NoError(t, errors.Join(os.MkdirAll(cache, 0o700), os.Chmod(shared, 0o777), os.Symlink(cache, link)))
+		works(t, cache)
+		works(t, link)
+		assert.NoError(t, os.Remove(cache), "it is not empty")
 	})
 	t.Run("entries go after 30 days without use, and nothing else does", func(t *testing.T) {
 		used := filepath.Dir(filepath.Dir(entries(t)[0]))

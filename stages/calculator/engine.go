@@ -63,7 +63,6 @@ func (c *Calculator) openWasm(ctx context.Context, file []byte, options Options)
 	}
 	c.log.LinePerValue = !module.ImportsFunction("writeBufferMessage")
 	cacheDir := cacheEntry(options.CacheDir, module.Code)
-	defer expire(options.CacheDir, cacheDir)
 	c.original = &original{code: module.Code, turn: make(chan struct{}, 1), config: machine.Config{Timeout: c.timeout, Memory: c.memory, CacheDir: cacheDir}}
 
 	limited, cancel := machine.Limit(ctx, c.timeout)

@@ -6,14 +6,13 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/edsrzf/mmap-go"
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/experimental"
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
-	"github.com/provegraph/provegraph/internal/units"
+	"github.com/provegraph/provegraph/internal/hostmem"
 	"github.com/provegraph/provegraph/stages/calculator/internal/printer"
 	"github.com/provegraph/provegraph/stages/calculator/internal/signals"
 )
@@ -34,7 +33,7 @@ type instance struct {
 
 // reservation is the most memory that an instance may grow to. It lies outside
 // Go's heap, costs nothing until touched, and goes back to the system at once.
-type reservation mmap.MMap
+type reservation []byte
 
 func (r reservation) Allocate(_, _ uint64) experimental.LinearMemory { return r }
 
@@ -50,9 +49,9 @@ func (r reservation) Reallocate(size uint64) []byte {
 func (reservation) Free() {}
 
 func (p *Program) instantiate(ctx context.Context, to *printer.Printer) (*instance, error) {
-	memory, err := mmap.MapRegion(nil, int(p.config.Memory), mmap.COPY, mmap.ANON, 0)
+	memory, err := hostmem.Reserve(p.config.Memory)
 	if err != nil {
-		return nil, ResourceError{fmt.Errorf("mapping %s for the calculator: %w", units.Bytes(p.config.Memory), err)}
+		return nil, ResourceError{fmt.Errorf("the calculator: %w", err)}
 	}
 	in := &instance{program: p, printer: to, memory: reservation(memory), functions: map[string]api.Function{}}
 	in.module, err = in.start(experimental.WithMemoryAllocator(ctx, in.memory), p.engine.calculator)
@@ -78,7 +77,8 @@ func (in *instance) close() {
 	if in.module != nil {
 		_ = in.module.Close(context.Background()) // it holds no files
 	}
-	_ = (*mmap.MMap)(&in.memory).Unmap()
+	_ = hostmem.Unmap(in.memory)
+	in.memory = nil
 }
 
 // call calls one of the calculator's exports, and returns its result, if any.
@@ -134,6 +134,7 @@ func (in *instance) copyWitness(ctx context.Context, dst []groth16.Scalar) error
 	defer func() { _ = copier.Close(ctx) }()
 	copyRun := copier.ExportedFunction("copy")
 	page, _ := copier.Memory().Read(0, pageSize)
+	defer clear(page) // which is on Go's heap
 	for first := 0; first < len(dst) && in.err == nil; first += copierBatch {
 		end := min(first+copierBatch, len(dst))
 		in.invoke(ctx, copyRun, uint64(first), uint64(end))

@@ -3,9 +3,13 @@ package program
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
+	"sync"
+	"unsafe"
 
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/hostmem"
 	"github.com/provegraph/provegraph/stages/calculator/internal/number"
 )
 
@@ -31,18 +35,30 @@ type Runner struct {
 	host      Host
 	registers []number.Value
 	product   number.Value
+	release   func()
 }
 
-// NewRunner returns a runner. host may be nil if the program makes no requests.
-func NewRunner(p *Program, field *number.Field, host Host) *Runner {
-	r := &Runner{program: p, field: field, host: host, registers: make([]number.Value, p.Registers)}
+// NewRunner returns a runner. host may be nil if the program makes no requests. The registers
+// hold the witness, so they lie outside Go's heap, where no core dump has them.
+func NewRunner(p *Program, field *number.Field, host Host) (*Runner, error) {
+	memory, err := hostmem.Reserve(int64(p.Registers) * int64(unsafe.Sizeof(number.Value{})))
+	if err != nil {
+		return nil, err
+	}
+	r := &Runner{program: p, field: field, host: host, release: sync.OnceFunc(func() { _ = hostmem.Unmap(memory) })}
+	r.registers = unsafe.Slice((*number.Value)(unsafe.Pointer(unsafe.SliceData(memory))), p.Registers)
 	copy(r.registers, p.Constants)
-	return r
+	runtime.AddCleanup(r, func(release func()) { release() }, r.release)
+	return r, nil
 }
+
+// Release frees the registers without waiting for the garbage collector.
+func (r *Runner) Release() { r.release() }
 
 // Run computes the witness of the inputs, and then erases its registers.
 func (r *Runner) Run(ctx context.Context, inputs, witness []arith.Scalar) error {
 	const between = 2048 // instructions between looks at the context
+	defer runtime.KeepAlive(r)
 	defer clear(r.registers[len(r.program.Constants):])
 	for code := range slices.Chunk(r.program.Code, between) {
 		if err := r.run(code, inputs, witness); err != nil {

@@ -3,13 +3,10 @@ package tracer
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"unsafe"
 
-	"github.com/edsrzf/mmap-go"
-
 	"github.com/provegraph/provegraph/internal/arith"
-	"github.com/provegraph/provegraph/internal/units"
+	"github.com/provegraph/provegraph/internal/hostmem"
 	"github.com/provegraph/provegraph/stages/calculator/internal/lowered"
 	"github.com/provegraph/provegraph/stages/calculator/internal/number"
 	"github.com/provegraph/provegraph/stages/calculator/internal/wasm"
@@ -22,7 +19,7 @@ const cellSize = lowered.CellSize
 // would find there depends on work that a traced one leaves out.
 type memory struct {
 	// bytes is all that it may grow to. It lies outside Go's heap, and costs nothing until touched.
-	bytes  mmap.MMap
+	bytes  []byte
 	pages  uint32
 	stack  uint32 // its lowest address
 	filled uint32 // the end of the stack's cells
@@ -33,8 +30,8 @@ var errLayout = errors.New("its memory is not laid out as circom 2.0 to 2.2 do i
 // load maps the memory and gives it its first contents. Call release even if it stops.
 func (m *memory) load(module *lowered.Module, field *number.Field, limit int64) {
 	var err error
-	if m.bytes, err = mmap.MapRegion(nil, int(min(limit, 1<<32-wasm.PageSize)), mmap.COPY, mmap.ANON, 0); err != nil {
-		stop(fmt.Errorf("mapping %s: %w", units.Bytes(limit), err))
+	if m.bytes, err = hostmem.Reserve(min(limit, 1<<32-wasm.PageSize)); err != nil {
+		stop(err)
 	}
 	var constants wasm.Segment // the last one
 	for _, constants = range module.Data {
@@ -71,9 +68,8 @@ func (m *memory) convert(address uint32, field *number.Field, fr arith.Field) {
 }
 
 func (m *memory) release() {
-	if m.bytes != nil {
-		_ = m.bytes.Unmap() // it can only fail for memory that is not mapped
-	}
+	_ = hostmem.Unmap(m.bytes) // it can only fail for memory that is not mapped
+	m.bytes = nil
 }
 
 // grow is WebAssembly's memory.grow.

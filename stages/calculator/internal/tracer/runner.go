@@ -60,6 +60,13 @@ func (c *Calculator) newRunner() *runner {
 	return r
 }
 
+func (r *runner) release() {
+	r.memory.release()
+	for _, p := range r.programs {
+		p.Release()
+	}
+}
+
 // calculate leaves the runner unfit for use if it fails.
 func (r *runner) calculate(ctx context.Context, inputs, witness []arith.Scalar, p *printer.Printer) (err error) {
 	defer catch(&err)
@@ -101,7 +108,10 @@ func (r *runner) runProgram(template, base uint32, inputs, witness []arith.Scala
 	r.routine, r.base = r.calculator.routines[template], base
 	p := r.programs[template]
 	if p == nil {
-		p = program.NewRunner(r.routine.Program, r.field, r)
+		var err error
+		if p, err = program.NewRunner(r.routine.Program, r.field, r); err != nil {
+			stop(err)
+		}
 		r.programs[template] = p
 	}
 	if err := p.Run(r.ctx, inputs, witness); err != nil {

@@ -30,6 +30,7 @@ type Graph struct {
 	// Memory is what one calculation needs, in bytes.
 	Memory int64
 
+	program *program.Program
 	runners sync.Pool
 }
 
@@ -79,7 +80,7 @@ func Read(file []byte) (*Graph, error) {
 		return nil, err
 	}
 	g.Memory = int64(p.Registers+g.Inputs) * 40
-	g.runners.New = func() any { return program.NewRunner(p, number.NewField(g.Curve), nil) }
+	g.program = p
 	return g, nil
 }
 
@@ -163,8 +164,13 @@ func (d *decoder) operand(index uint64) program.Node {
 }
 
 // Run calculates the witness of a complete input.
-func (g *Graph) Run(ctx context.Context, input []signals.Signal, witness []groth16.Scalar, _ *printer.Printer) error {
-	r := g.runners.Get().(*program.Runner)
+func (g *Graph) Run(ctx context.Context, input []signals.Signal, witness []groth16.Scalar, _ *printer.Printer) (err error) {
+	r, idle := g.runners.Get().(*program.Runner)
+	if !idle {
+		if r, err = program.NewRunner(g.program, number.NewField(g.Curve), nil); err != nil {
+			return err
+		}
+	}
 	defer g.runners.Put(r)
 	return r.Run(ctx, g.Arrange(input, g.Inputs), witness)
 }
