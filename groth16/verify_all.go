@@ -27,8 +27,7 @@ func VerifyAll(vk *VerifyingKey, claims []Claim) []error {
 	errs, all := make([]error, len(claims)), make([]*weighted, len(claims))
 	iter.ForEachIdx(claims, func(i int, c *Claim) {
 		if errs[i] = checkClaim(vk, c.Public, c.Proof); errs[i] == nil {
-			weight := newWeight()
-			all[i] = &weighted{*c, arith.ID(vk.Curve).Fr().ToMontgomery(weight), c.Proof.A.Mul(weight).Neg(), &errs[i]}
+			all[i] = weigh(*c, &errs[i])
 		}
 	})
 	vk.findInvalid(slices.DeleteFunc(all, func(w *weighted) bool { return w == nil }))
@@ -43,11 +42,12 @@ type weighted struct {
 	err    *error
 }
 
-// newWeight draws from 2^128 to 2^129, so that it is never zero.
-func newWeight() Scalar {
+// weigh draws a coefficient from 2^128 to 2^129, so that it is never zero.
+func weigh(c Claim, err *error) *weighted {
 	var b [16]byte
 	_, _ = rand.Read(b[:]) // it never fails
-	return Scalar{binary.LittleEndian.Uint64(b[:]), binary.LittleEndian.Uint64(b[8:]), 1}
+	weight := Scalar{binary.LittleEndian.Uint64(b[:]), binary.LittleEndian.Uint64(b[8:]), 1}
+	return &weighted{c, arith.ID(c.Proof.A.Curve()).Fr().ToMontgomery(weight), c.Proof.A.Mul(weight).Neg(), err}
 }
 
 func (vk *VerifyingKey) findInvalid(claims []*weighted) {

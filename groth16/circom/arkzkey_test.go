@@ -101,3 +101,12 @@ func TestDamagedArkzkey(t *testing.T) {
 	}
 	assert.False(t, IsArkworksKey(make([]byte, 1024)))
 }
+
+func TestAnArkzkeysSinglePointsAreChecked(t *testing.T) {
+	key := openKey(t, fixture.Multiplier.Key())
+	var err error
+	key.VerifyingKey.Gamma2, err = key.Curve.PointFromBytes(groth16.G2, fixture.OutsideGroup(128))
+	require.NoError(t, err)
+	_, err = ParseKey("key", arkzkey(t, key, false))
+	require.ErrorContains(t, err, "gamma: the point is outside the prime-order group")
+}
