@@ -43,7 +43,9 @@ func TestAnIdempotencyKeyStandsForOneRequest(t *testing.T) {
 		assertCode(t, err, connect.CodeAlreadyExists, "another hash_to_field")
 
 		whole.Inputs[0].Content = &api.Input_Data{Data: wtns(2, 1, 2)}
-		assert.Equal(t, id, must(r.API().Submit(t.Context(), whole))(t).Job.Id)
+		again := must(r.API().Submit(t.Context(), whole))(t)
+		assert.Equal(t, id, again.Job.Id)
+		assert.True(t, again.Joined)
 		assert.Equal(t, json, r.submit(under("json"), someJSON))
 		end()
 		assertDoubles(t, r.await(id), 1)

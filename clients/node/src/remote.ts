@@ -30,6 +30,7 @@ interface Job {
 
 interface Answer {
   job: Job;
+  joined?: boolean;
   valid?: boolean;
 }
 
@@ -69,14 +70,17 @@ export class Remote implements Transport {
     };
     // An abort stops the upload but not the wait for its answer, which has the id of the job to cancel.
     const { signal } = options;
-    const { id } = (await this.retry(() => this.post("SubmitStream", upload(request, input, signal)), signal)).job;
+    const { job: { id }, joined } = await this.retry(() => this.post("SubmitStream", upload(request, input, signal)), signal);
+    // Only the call that made a job cancels it, and the calls that had joined it then start again.
+    const borrowed = joined && options.idempotencyKey;
     let job: Job;
     try {
       job = (await this.retry(() => this.post("Await", JSON.stringify({ id }), signal), signal)).job;
     } catch (error) {
-      if (signal?.aborted) await this.post("Cancel", JSON.stringify({ id }), AbortSignal.timeout(5000)).catch(() => undefined);
+      if (signal?.aborted && !borrowed) await this.post("Cancel", JSON.stringify({ id }), AbortSignal.timeout(5000)).catch(() => undefined);
       throw error;
     }
+    if (borrowed && job.state === "STATE_CANCELLED") return this.prove(key, calculator, input, options);
     if (job.proofs?.length) return job.proofs[0];
     throw errorOf(faultOfReason[job.reason ?? ""] ?? "machine", job.message || `job ${id} was cancelled`);
   }

@@ -187,6 +187,25 @@ test("an abort cancels the service's job", async () => {
   assert.equal((await api("GetJob", { id })).job.state, "STATE_CANCELLED");
 });
 
+test("an aborted call does not block a retry under its idempotency key", async () => {
+  const prover = connect(SERVICE, { token });
+  const attempt = () => {
+    const controller = new AbortController();
+    const call = prover.fullProve(input, "", "endless", { signal: controller.signal, idempotencyKey: "again" });
+    return { controller, aborted: assert.rejects(call, { name: "AbortError" }) };
+  };
+  const unfinished = async () => (await api("ListJobs", { key: "endless" })).jobs?.[0].id;
+  const first = attempt();
+  let id;
+  await until(async () => (id = await unfinished()));
+  first.controller.abort();
+  const second = attempt(); // before the first has cancelled its job
+  await until(async () => ![undefined, id].includes(await unfinished()));
+  second.controller.abort();
+  await Promise.all([first.aborted, second.aborted]);
+  assert.equal(await unfinished(), undefined);
+});
+
 test("Semaphore's own verifier accepts a proof", async () => {
   const { verifyProof, packGroth16Proof } = tool("@semaphore-protocol/proof");
   const hash = (value) => BigInt(tool("ethers").keccak256(tool("ethers").toBeHex(value, 32))) >> 8n;

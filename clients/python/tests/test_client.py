@@ -191,6 +191,32 @@ class Service(Calls, unittest.TestCase):
         self.assertIsInstance(call.exception(), provegraph.Cancelled)
         self.assertEqual(api("GetJob", id=jobs[0]["id"])["job"]["state"], "STATE_CANCELLED")
 
+    def test_a_cancelled_call_does_not_block_others_under_its_idempotency_key(self):
+        def attempt(**options):
+            self.assertRaises(
+                provegraph.Cancelled, self.prover.full_prove, INPUT, "", "endless", idempotency_key="again", **options
+            )
+
+        def job_other_than(known):
+            for _ in range(3000):
+                if (jobs := api("ListJobs", key="endless").get("jobs")) and jobs[0]["id"] != known:
+                    return jobs[0]["id"]
+                time.sleep(0.02)
+            self.fail("no new job came")
+
+        first, second = threading.Event(), threading.Event()
+        with ThreadPoolExecutor() as pool:
+            calls = [pool.submit(attempt, cancel=first)]
+            made = job_other_than(None)
+            calls.append(pool.submit(attempt, cancel=second))
+            attempt(timeout=0.3)
+            state = api("GetJob", id=made)["job"]["state"]
+            first.set()
+            job_other_than(made)
+            second.set()
+        self.assertNotEqual(state, "STATE_CANCELLED")
+        self.assertEqual([call.result() for call in calls], [None, None])
+
     def test_retries_under_one_idempotency_key(self):
         keys = []
 

@@ -72,7 +72,9 @@ func (f *Front) join(ctx context.Context, request, first *queue.Record) (*api.Jo
 	case request.HashToField != first.HashToField:
 		difference = "with another hash_to_field"
 	default:
-		return f.answer(ctx, first, nil)
+		response, err := f.answer(ctx, first, nil)
+		response.Joined = true
+		return response, err
 	}
 	return nil, connect.NewError(connect.CodeAlreadyExists, errors.New("the idempotency key belongs to a job "+difference))
 }

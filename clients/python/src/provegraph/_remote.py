@@ -39,6 +39,7 @@ _FAULTS: dict[str, type[ProvegraphError]] = {
 
 class _Job(TypedDict, total=False):
     id: str
+    state: str
     reason: str
     message: str
     proofs: list[dict[str, str]]
@@ -46,6 +47,7 @@ class _Job(TypedDict, total=False):
 
 class _Answer(TypedDict, total=False):
     job: _Job
+    joined: bool
     valid: bool
     error: dict[str, str]
 
@@ -81,15 +83,19 @@ class Remote:
             "priority": f"PRIORITY_{call.priority.upper()}",
         }
         # Cancellation stops the upload but not the wait for its answer, which has the id of the job to cancel.
-        job = self._retry(lambda: self._post("SubmitStream", _upload(request, source, call), Call()), call)["job"]
-        named = json.dumps({"id": job["id"]}).encode()
+        accepted = self._retry(lambda: self._post("SubmitStream", _upload(request, source, call), Call()), call)
+        named = json.dumps({"id": accepted["job"]["id"]}).encode()
+        # Only the call that made a job cancels it, and the calls that had joined it then start again.
+        borrowed = accepted.get("joined") and call.idempotency_key
         try:
             job = self._retry(lambda: self._post("Await", named, call), call)["job"]
         except BaseException as error:
-            if not isinstance(error, MachineError):
+            if not borrowed and not isinstance(error, MachineError):
                 with contextlib.suppress(OSError, http.client.HTTPException, ProvegraphError):
                     self._post("Cancel", named, Call(timeout=5))
             raise
+        if borrowed and job["state"] == "STATE_CANCELLED":
+            return self.prove(key, calculator, source, call)
         if proofs := job.get("proofs"):
             return proofs[0]["proofJson"], proofs[0]["publicJson"]
         raise _FAULTS.get(job.get("reason", ""), MachineError)(job.get("message") or f"job {job['id']} was cancelled")
