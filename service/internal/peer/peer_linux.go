@@ -76,7 +76,7 @@ func search(local, remote *net.TCPAddr) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	for _, list := range []func() (procfs.NetTCP, error){fs.NetTCP, fs.NetTCP6} {
+	for _, list := range []func() (procfs.NetTCP, error){fs.NetTCP, fs.NetTCP6} { //nolint:staticcheck // in favour of netlink, which has just failed
 		sockets, err := list()
 		if err != nil {
 			return 0, err
