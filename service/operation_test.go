@@ -16,6 +16,8 @@ import (
 	"connectrpc.com/connect"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	sdk "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/internal/fixture"
@@ -109,7 +111,8 @@ func TestAKeyMakesRoomForItself(t *testing.T) {
 func TestReload(t *testing.T) {
 	g, keys := newGate(), keyDir(t)
 	setup := addGnark(t, keys)
-	r := start(t, service.Options{Keys: keys, Config: g.config(), Preload: []string{"*"}})
+	spans := tracetest.NewSpanRecorder()
+	r := start(t, service.Options{Keys: keys, Config: g.config(), Preload: []string{"*"}, TracerProvider: sdk.NewTracerProvider(sdk.WithSpanProcessor(spans))})
 	old := r.submit(to(product), doubling(1))
 	g.awaitHolding(t, 1)
 
@@ -125,15 +128,11 @@ func TestReload(t *testing.T) {
 	g.awaitHolding(t, 2)
 	must(r.API().Cancel(t.Context(), &api.JobRequest{Id: second}))(t)
 
-	// A key that was loaded again would now be found damaged.
-	pk := filepath.Join(keys, "square.pk")
-	info := must(os.Stat(pk))(t)
-	require.NoError(t, os.WriteFile(pk, make([]byte, info.Size()), 0o600))
-	require.NoError(t, os.Chtimes(pk, info.ModTime(), info.ModTime()))
-
 	require.NoError(t, r.service.Reload(pipelines.Config{Device: "cpu", Pipeline: "low-memory"}))
 	assertDoubles(t, r.prove(product, doubling(3)), 3)
 	proveGnark(r.caller, setup, "")
+	openings := slices.DeleteFunc(spans.Ended(), func(s sdk.ReadOnlySpan) bool { return s.Name() != "open key" })
+	assert.Len(t, openings, 2, "each key is loaded once")
 	eventually(t, "the new graph to show", func() bool { return r.status().Workers[0].Generation == 2 })
 	assert.Equal(t, "synthesize", r.status().Workers[0].Stages[0].Name)
 
