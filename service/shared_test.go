@@ -100,7 +100,7 @@ func TestASharedQueue(t *testing.T) {
 		assert.EqualValues(t, 2, g.passed.Load())
 	})
 	t.Run("JSON goes only to a worker with a calculator", func(t *testing.T) {
-		job := front.in(t).prove("renamed", slices.Repeat([]client.Input{client.Bytes([]byte(`{"a": 2, "b": 3}`))}, 4)...)
+		job := front.in(t).prove(product, slices.Repeat([]client.Input{client.Bytes([]byte(`{"a": 2, "b": 3}`))}, 4)...)
 		assertDoubles(t, job, 3, 3, 3, 3)
 		for _, p := range job.Proofs {
 			assert.Equal(t, withCalculator, p.Worker)
