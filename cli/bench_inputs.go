@@ -34,6 +34,7 @@ are used in turn, and no proof is written.`,
 		if o.Opened, err = o.Key.Open(cmd.Context()); err != nil {
 			return err
 		}
+		a.warnOfKey(o.Opened.VerifyingKey.Warning())
 		settings.keySize = sizeOf(o.Opened)
 		files, _ := listInputs(cmd.Context(), args[1:], inputExtension(family.Input{Calculator: family.Calculator{Path: *program + *native}})) // its error comes again
 		a.alsoRead = slices.Concat(a.alsoRead, args, files)

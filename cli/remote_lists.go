@@ -79,10 +79,10 @@ func (a *app) statusCommand() *cobra.Command {
 }
 
 func (a *app) printKeys(format string, keys ...*api.Key) error {
-	rows := []string{"KEY\tFAMILY\tSIZE\tCALCULATOR\tWORKERS\tLOADED\tDIGEST"}
+	rows := []string{"KEY\tFAMILY\tSIZE\tCALCULATOR\tWORKERS\tLOADED\tDIGEST\tDEVELOPMENT"}
 	for _, k := range keys {
-		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%t\t%d\t%d\t%.16s",
-			k.Name, enumWord(k.Family), units.Bytes(k.Size), k.Calculator, len(k.Workers), len(k.Loaded), k.Digest))
+		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%t\t%d\t%d\t%.16s\t%t",
+			k.Name, enumWord(k.Family), units.Bytes(k.Size), k.Calculator, len(k.Workers), len(k.Loaded), k.Digest, k.Development))
 	}
 	return a.printAnswer(format, &api.ListKeysResponse{Keys: keys}, rows)
 }

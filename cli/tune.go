@@ -69,6 +69,7 @@ KEY is a .zkey, a gnark .pk with its .r1cs and .vk beside it, or one of Filecoin
 		if err != nil {
 			return err
 		}
+		a.warnOfKey(key.VerifyingKey.Warning())
 		// A gain must be one over what batch would do.
 		settings.keySize, space.Cards, space.BatchSize = sizeOf(key), cards, batchSize
 		space.Slots = forManyProofs(pipelines.Config{Resources: pipelines.Resources{VRAM: config.Resources.VRAM}}, settings.keySize).Resources.GPUSlots

@@ -1812,8 +1812,10 @@ type Key struct {
 	CalculatorDigest string `protobuf:"bytes,8,opt,name=calculator_digest,json=calculatorDigest,proto3" json:"calculator_digest,omitempty"`
 	// The same for the .wasm or .graph beside the key, even if a native calculator runs in its place.
 	CalculatorFileDigest string `protobuf:"bytes,9,opt,name=calculator_file_digest,json=calculatorFileDigest,proto3" json:"calculator_file_digest,omitempty"`
-	unknownFields        protoimpl.UnknownFields
-	sizeCache            protoimpl.SizeCache
+	// Whether it is from `provegraph setup`, so that whoever made it can forge proofs.
+	Development   bool `protobuf:"varint,10,opt,name=development,proto3" json:"development,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Key) Reset() {
@@ -1907,6 +1909,13 @@ func (x *Key) GetCalculatorFileDigest() string {
 		return x.CalculatorFileDigest
 	}
 	return ""
+}
+
+func (x *Key) GetDevelopment() bool {
+	if x != nil {
+		return x.Development
+	}
+	return false
 }
 
 type ListKeysRequest struct {
@@ -2224,7 +2233,7 @@ const file_service_api_prover_proto_rawDesc = "" +
 	"\x04unit\x18\x02 \x01(\tR\x04unit\x12\x12\n" +
 	"\x04size\x18\x03 \x01(\x03R\x04size\x12\x12\n" +
 	"\x04used\x18\x04 \x01(\x03R\x04used\x12\x18\n" +
-	"\awaiters\x18\x05 \x01(\rR\awaiters\"\xa9\x02\n" +
+	"\awaiters\x18\x05 \x01(\rR\awaiters\"\xcb\x02\n" +
 	"\x03Key\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12-\n" +
@@ -2236,7 +2245,9 @@ const file_service_api_prover_proto_rawDesc = "" +
 	"\aworkers\x18\x06 \x03(\tR\aworkers\x12\x16\n" +
 	"\x06loaded\x18\a \x03(\tR\x06loaded\x12+\n" +
 	"\x11calculator_digest\x18\b \x01(\tR\x10calculatorDigest\x124\n" +
-	"\x16calculator_file_digest\x18\t \x01(\tR\x14calculatorFileDigest\"\x11\n" +
+	"\x16calculator_file_digest\x18\t \x01(\tR\x14calculatorFileDigest\x12 \n" +
+	"\vdevelopment\x18\n" +
+	" \x01(\bR\vdevelopment\"\x11\n" +
 	"\x0fListKeysRequest\":\n" +
 	"\x10ListKeysResponse\x12&\n" +
 	"\x04keys\x18\x01 \x03(\v2\x12.provegraph.v1.KeyR\x04keys\"6\n" +

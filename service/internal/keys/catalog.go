@@ -16,6 +16,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/provegraph/provegraph/groth16/circom"
 )
 
 var (
@@ -114,8 +116,9 @@ func (e *entry) update(ctx context.Context, key Key) (_ Key, err error) {
 	if err := key.digestCalculatorFile(ctx, e.key); err != nil {
 		return Key{}, fmt.Errorf("key %q: %w", name, err)
 	}
-	if key.Digest, key.verifier = e.key.Digest, e.key.verifier; !slices.Equal(e.key.files, key.files) {
-		key.verifier = new(lazyVerifier)
+	key.Digest, key.verifier, key.development = e.key.Digest, e.key.verifier, e.key.development
+	if !slices.Equal(e.key.files, key.files) {
+		key.verifier, key.development = new(lazyVerifier), circom.IsDevelopmentKey(key.files[0].path)
 		e.reading.Store(true)
 		defer e.reading.Store(false)
 		if key.Digest, err = digest(ctx, key); err != nil {

@@ -34,6 +34,7 @@ type Key struct {
 	calculatorFiles []file
 	replacedFiles   []file
 	verifier        *lazyVerifier
+	development     bool
 }
 
 // A file is one version of what a path leads to.
@@ -94,7 +95,7 @@ func (k Key) Unopened() family.Key { return k.family.Key(k.paths()...) }
 // Describe returns the key as the API shows it.
 func (k Key) Describe() *api.Key {
 	return &api.Key{
-		Name: k.Name, Digest: k.Digest, Family: k.id, Size: k.Size,
+		Name: k.Name, Digest: k.Digest, Family: k.id, Size: k.Size, Development: k.development,
 		Calculator: k.Calculator.Exists(), CalculatorDigest: k.CalculatorDigest, CalculatorFileDigest: k.CalculatorFileDigest,
 	}
 }

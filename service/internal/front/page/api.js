@@ -4,7 +4,7 @@
  * The API's messages as JSON, which leaves out zeros and has 64-bit numbers as strings.
  * @typedef {{name: string, after?: string[], group?: string, workers?: number, busy?: number, waiting?: number, done?: string, failed?: string}} Stage
  * @typedef {{name: string, unit: string, size?: string, used?: string, waiters?: number}} Pool
- * @typedef {{name: string, digest: string, family: string, size?: string, workers?: string[], loaded?: string[]}} Key
+ * @typedef {{name: string, digest: string, family: string, development?: boolean, size?: string, workers?: string[], loaded?: string[]}} Key
  * @typedef {{id: string, device: string, slots: number, running?: string[], draining?: boolean, generation: number, stages: Stage[], pools: Pool[], keys?: Key[]}} Prover
  * @typedef {{name: string, wait?: boolean, start: string, length: string}} Step
  * @typedef {{worker: string, timeline?: Step[]}} Proof

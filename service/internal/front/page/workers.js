@@ -77,7 +77,8 @@ export function drawWorkers(workers, chosenWorker) {
 
 /** @param {Key} key */
 const keyRow = (key) => html("tr", "",
-  html("td", "name", key.name), html("td", "", word(key.family)), html("td", "number", bytes(Number(key.size ?? 0))),
+  html("td", "name", key.name), html("td", "", word(key.family) + (key.development ? ", for development" : "")),
+  html("td", "number", bytes(Number(key.size ?? 0))),
   html("td", "number", `${key.loaded?.length ?? 0} of ${key.workers?.length ?? 0}`), html("td", "id", key.digest.slice(0, 12)));
 
 /** @param {Key[]} keys */

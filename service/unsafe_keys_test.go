@@ -1,0 +1,61 @@
+package service_test
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+
+	"connectrpc.com/connect"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/fixture"
+	"github.com/provegraph/provegraph/service"
+	"github.com/provegraph/provegraph/service/api"
+)
+
+func TestADevelopmentKeySaysSo(t *testing.T) {
+	keys := keyDir(t)
+	var file bytes.Buffer
+	require.NoError(t, circom.WriteKey(&file, must(circom.Setup(must(circom.ReadR1CS(fixture.Multiplier.R1CS()))(t)))(t)))
+	write(t, keys, "dev.zkey", file.Bytes())
+	r := start(t, service.Options{Keys: keys})
+	r.prove(product, doubling(1))
+	r.prove("dev", doubling(1), doubling(2))
+	assert.Equal(t, 1, strings.Count(r.log.String(), "for development only"))
+	assert.True(t, r.key("dev").Development)
+	assert.False(t, r.key(product).Development)
+}
+
+func TestAForgeableKeyIsRefused(t *testing.T) {
+	const variable = "PROVEGRAPH_TEST_ALLOW_FORGEABLE_KEY"
+	keys := t.TempDir()
+	path := write(t, keys, "new.zkey", read(t, fixture.Root()+"/testdata/circom/uncontributed.zkey"))
+	key := must(circom.OpenKey(path))(t)
+	var vk bytes.Buffer
+	require.NoError(t, circom.WriteVerifyingKey(&vk, key.VerifyingKey))
+	require.NoError(t, key.Close())
+	r, ask := start(t, service.Options{Keys: keys}), overStdio(t)
+	prove := map[string]any{"id": 1, "method": "prove", "key": path, "path": fixture.Multiplier.Witness()}
+
+	_, err := r.Await(t.Context(), r.submit(to("new"), doubling(1)))
+	assertFailed(t, err, api.Reason_REASON_BAD_KEY, variable)
+	assert.Contains(t, ask(prove)["message"], variable)
+
+	t.Setenv(variable, "1")
+	prove["id"] = 3
+	assert.Empty(t, ask(prove)["message"])
+	proof := start(t, service.Options{Keys: keys}).prove("new", doubling(1)).Proofs[0]
+	verify := map[string]any{"id": 2, "method": "verify", "verificationKeyJson": vk.String(), "proofJson": proof.ProofJson, "publicJson": proof.PublicJson}
+	assert.Equal(t, true, ask(verify)["valid"])
+
+	t.Setenv(variable, "")
+	verify["id"] = 4
+	assert.Contains(t, ask(verify)["message"], variable)
+	for _, request := range []*api.VerifyRequest{{Key: "new"}, {VerificationKeyJson: vk.String()}} {
+		request.ProofJson, request.PublicJson = proof.ProofJson, proof.PublicJson
+		_, err := r.Verify(t.Context(), request)
+		assertCode(t, err, connect.CodeInvalidArgument, variable)
+	}
+}
