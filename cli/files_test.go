@@ -234,7 +234,7 @@ func TestTroubleInMidRunChangesNoOutput(t *testing.T) {
 			var stderr bytes.Buffer
 			once := sync.OnceFunc(func() { step.trouble(cancel) })
 			trouble := onWrite(func([]byte) { once() })
-			assert.Equal(t, step.code, cli.Run(ctx, append(step.args, "--device=cpu"), nil, io.MultiWriter(&stderr, trouble)))
+			assert.Equal(t, step.code, cli.Run(ctx, append(step.args, "--device=cpu", "--force"), nil, io.MultiWriter(&stderr, trouble)))
 			assert.Contains(t, stderr.String(), step.want)
 			require.NoError(t, os.Remove("a.zkey"))
 			assert.Equal(t, map[string]string{"old.json": "before"}, snapshot(t))
