@@ -39,7 +39,7 @@ func (f Family) Inspect(ctx context.Context, file family.File) (*family.Descript
 		}
 		defer func() { _ = witness.Close() }()
 		return family.Describe("circom witness", witness.Curve()).Count("variables", witness.Len()), nil
-	case inputfile.VerifyingKey, inputfile.Proof, inputfile.OtherJSON:
+	case inputfile.OtherJSON:
 		return inspectObject(file)
 	case inputfile.List:
 		signals, err := decodeJSON[[]onlyCounted](file)

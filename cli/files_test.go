@@ -125,7 +125,6 @@ func TestTextAsPeopleHaveIt(t *testing.T) {
 		"with CRLF":                    func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") },
 		"in UTF-16":                    utf16(unicode.LittleEndian, unicode.UseBOM),
 		"in big-endian UTF-16":         utf16(unicode.BigEndian, unicode.UseBOM),
-		"in UTF-16 without a mark":     utf16(unicode.LittleEndian, unicode.IgnoreBOM),
 		"with numbers for its strings": func(text string) string { return regexp.MustCompile(`"(\d+)"`).ReplaceAllString(text, "$1") },
 	} {
 		t.Run(form, func(t *testing.T) {

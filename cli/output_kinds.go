@@ -34,12 +34,14 @@ var (
 	proofKind    = fileKind{"a proof", isProof}
 	publicKind   = fileKind{"public signals", isPublic}
 	witnessKind  = described(inputfile.Witness)
-	traceKind    = described(inputfile.Trace)
 	preparedKind = described(inputfile.Prepared)
 	pageKind     = marked("a page from timeline", "· provegraph timeline</title>")
 	tunedKind    = marked("settings from tune", tunedHeader)
 	exampleKind  = marked("an example request", `{"proofKind":`)
 
+	traceKind = fileKind{"a trace", func(_ context.Context, f family.File) bool {
+		return bytes.HasPrefix(f.Head, []byte(`{"resourceSpans":`))
+	}}
 	developmentKeyKind = fileKind{"a development key from setup", func(_ context.Context, f family.File) bool {
 		return circom.IsDevelopmentKey(f.Path)
 	}}

@@ -146,6 +146,7 @@ func (f *foundFile) examine() {
 }
 
 // readIfJSON returns a file as UTF-8 if it starts like a JSON object or list, even one that is damaged.
+// It drops zero bytes, so that a proof in UTF-16 without a mark is reported, and not passed over.
 func readIfJSON(path string) ([]byte, error) {
 	const enough = 64 << 20 // the limit of JSON
 	f, err := os.Open(path)
@@ -155,10 +156,10 @@ func readIfJSON(path string) ([]byte, error) {
 	defer func() { _ = f.Close() }()
 	text := inputfile.Text(f)
 	head, err := io.ReadAll(io.LimitReader(text, inputfile.HeadSize))
-	head = bytes.TrimLeft(head, " \t\r\n")
+	head = bytes.TrimLeft(head, " \t\r\n\x00")
 	if err != nil || len(head) > 0 && head[0] != '{' && head[0] != '[' {
 		return nil, err
 	}
 	rest, err := io.ReadAll(io.LimitReader(text, enough))
-	return append(head, rest...), err
+	return bytes.ReplaceAll(append(head, rest...), []byte{0}, nil), err
 }

@@ -67,6 +67,7 @@ func TestVerifySkipsNothingThatMayBeAProof(t *testing.T) {
 		"broken":         {link("nowhere"), 2},
 		"late":           {write(fmt.Sprintf(`{"publicSignals": ["34"%s], "proof": %s}`, strings.Repeat(" ", 2000), proof)), 1},
 		"all.json":       {write("[" + proof + "]"), 2},
+		"unmarked":       {write("\x00" + strings.Join(strings.Split(proof, ""), "\x00")), 2},
 		"cut":            {write(proof[:100]), 2},
 		"e.proof.json":   {write(""), 2},
 		"proof.json.gz":  {write("\x1f\x8b"), 2},

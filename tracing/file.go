@@ -3,7 +3,6 @@ package tracing
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -72,8 +71,12 @@ type lineWriter struct {
 }
 
 func (w *lineWriter) ExportSpans(_ context.Context, spans []sdktrace.ReadOnlySpan) error {
-	if w.err == nil && len(spans) > 0 {
-		w.err = json.NewEncoder(w.file).Encode(otlp.FromSpans(spans))
+	if w.err != nil || len(spans) == 0 {
+		return nil
+	}
+	var line []byte
+	if line, w.err = otlp.Line(spans); w.err == nil {
+		_, w.err = w.file.Write(line)
 	}
 	return nil
 }

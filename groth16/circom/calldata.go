@@ -8,24 +8,23 @@ import (
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
 // ReadStatement reads a public.json and its proof.json without a key. The curve
 // is the one that the proof is on. Errors are those of [ReadPublic] and [ReadProof].
 func ReadStatement(publicPath, proofPath string) ([]groth16.Scalar, groth16.Proof, error) {
-	proof, err := readJSON(jsonFile(proofPath), inputfile.Proof, parseProofOnItsCurve)
+	proof, err := readJSON(jsonFile(proofPath), proofKind, parseProofOnItsCurve)
 	if err != nil {
 		return nil, proof, err
 	}
-	public, err := readJSON(jsonFile(publicPath), inputfile.Public, func(text []byte) ([]groth16.Scalar, error) {
+	public, err := readJSON(jsonFile(publicPath), publicKind, func(text []byte) ([]groth16.Scalar, error) {
 		return parsePublic(text, proof.A.Curve(), countElements(signalsIn(text)))
 	})
 	return public, proof, err
 }
 
 func parseProofOnItsCurve(text []byte) (groth16.Proof, error) {
-	_, named, err := parseObject(text, inputfile.Proof, "pi_a")
+	_, named, err := parseObject(text, proofKind, "pi_a")
 	switch {
 	case err != nil:
 		return groth16.Proof{}, err

@@ -16,6 +16,13 @@ import (
 
 const protocolName, oldProtocolName = "groth16", "groth"
 
+// What errors call snarkjs's files.
+const (
+	proofKind  inputfile.Kind = "a JSON proof"
+	keyKind    inputfile.Kind = "a JSON verification key"
+	publicKind inputfile.Kind = "a JSON list of public signals"
+)
+
 var curveNames = map[groth16.Curve]string{groth16.BN254: "bn128", groth16.BLS12381: "bls12381"}
 
 // object is a proof or a verifying key. A map, unlike a struct, matches names
@@ -30,7 +37,7 @@ func parseObject(text []byte, kind inputfile.Kind, telltale string) (object, gro
 	if json.Unmarshal(text, &o) != nil || o == nil {
 		return nil, 0, inputfile.WrongKind(text, kind)
 	}
-	if inner := o["proof"]; o[telltale] == nil && kind == inputfile.Proof && bytes.HasPrefix(inner, []byte("{")) {
+	if inner := o["proof"]; o[telltale] == nil && kind == proofKind && bytes.HasPrefix(inner, []byte("{")) {
 		return parseObject(inner, kind, telltale) // libraries save a proof and its signals in one object
 	}
 	if o["vk_alpha_1"] == nil {
@@ -42,11 +49,9 @@ func parseObject(text []byte, kind inputfile.Kind, telltale string) (object, gro
 			return nil, 0, errors.New(`its "protocol" and "curve" must be strings`)
 		}
 	}
-	switch got := inputfile.Describe(text); {
+	switch {
 	case protocol != "" && protocol != protocolName && protocol != oldProtocolName:
 		return nil, 0, fmt.Errorf("it is for the protocol %.20q, not %s", protocol, protocolName)
-	case o[telltale] == nil && got != kind && got != inputfile.OtherJSON:
-		return nil, 0, inputfile.WrongKind(text, kind)
 	case o[telltale] == nil:
 		return nil, 0, fmt.Errorf("it is not %s: it has no %q", kind, telltale)
 	case name == "":
@@ -64,11 +69,11 @@ func ReadProof(path string, c groth16.Curve) (groth16.Proof, error) {
 }
 
 func readProof(source jsonSource, c groth16.Curve) (groth16.Proof, error) {
-	return readJSON(source, inputfile.Proof, func(text []byte) (groth16.Proof, error) { return parseProof(text, c) })
+	return readJSON(source, proofKind, func(text []byte) (groth16.Proof, error) { return parseProof(text, c) })
 }
 
 func parseProof(text []byte, c groth16.Curve) (groth16.Proof, error) {
-	o, named, err := parseObject(text, inputfile.Proof, "pi_a")
+	o, named, err := parseObject(text, proofKind, "pi_a")
 	if err != nil {
 		return groth16.Proof{}, err
 	}
@@ -107,7 +112,7 @@ func ReadPublic(path string, vk *groth16.VerifyingKey) ([]groth16.Scalar, error)
 }
 
 func readPublic(source jsonSource, vk *groth16.VerifyingKey) ([]groth16.Scalar, error) {
-	return readJSON(source, inputfile.Public, func(text []byte) ([]groth16.Scalar, error) {
+	return readJSON(source, publicKind, func(text []byte) ([]groth16.Scalar, error) {
 		return parsePublic(text, vk.Curve, vk.IC.Len()-1)
 	})
 }
@@ -131,7 +136,7 @@ func parsePublic(text []byte, c groth16.Curve, want int) ([]groth16.Scalar, erro
 		return nil, nil
 	}
 	if text = signalsIn(text); jsontext.Value(text).Kind() != '[' {
-		return nil, inputfile.WrongKind(text, inputfile.Public)
+		return nil, inputfile.WrongKind(text, publicKind)
 	}
 	if count := countElements(text); count != want {
 		return nil, fmt.Errorf("it has %d public signals but the key expects %d", count, want)
@@ -173,7 +178,7 @@ func VerifyJSON(verifyingKey, public, proof []byte) error {
 }
 
 func verify(keySource, publicSource, proofSource jsonSource) error {
-	vk, err := readJSON(keySource, inputfile.VerifyingKey, parseVerifyingKey)
+	vk, err := readJSON(keySource, keyKind, parseVerifyingKey)
 	if err == nil {
 		err = vk.CheckSound() // before an invalid proof can hide it
 	}
@@ -193,7 +198,7 @@ func verify(keySource, publicSource, proofSource jsonSource) error {
 func ReadClaim(vk *groth16.VerifyingKey, publicPath, proofPath string) (groth16.Claim, error) {
 	public, proof := jsonFile(publicPath), jsonFile(proofPath)
 	if publicPath == proofPath { // which may be a pipe
-		text, err := proof.read(inputfile.Proof)
+		text, err := proof.read(proofKind)
 		proof.read = func(inputfile.Kind) ([]byte, error) { return text, err }
 		public = proof
 	}

@@ -39,12 +39,11 @@ func TestVerifyFiles(t *testing.T) {
 	}
 
 	for form, rewrite := range map[string]func(string) string{
-		"a byte-order mark":     func(s string) string { return "\ufeff" + s },
-		"UTF-16":                utf16(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16 without a mark": utf16(unicode.BigEndian, unicode.IgnoreBOM),
-		"CRLF":                  strings.NewReplacer("\n", "\r\n").Replace,
-		"numbers for strings":   func(s string) string { return regexp.MustCompile(`"(\d+)"`).ReplaceAllString(s, "$1") },
-		"hexadecimal":           strings.NewReplacer(`"33"`, `"0x21"`, `"1"`, `"0x01"`).Replace,
+		"a byte-order mark":   func(s string) string { return "\ufeff" + s },
+		"UTF-16":              utf16(unicode.LittleEndian, unicode.UseBOM),
+		"CRLF":                strings.NewReplacer("\n", "\r\n").Replace,
+		"numbers for strings": func(s string) string { return regexp.MustCompile(`"(\d+)"`).ReplaceAllString(s, "$1") },
+		"hexadecimal":         strings.NewReplacer(`"33"`, `"0x21"`, `"1"`, `"0x01"`).Replace,
 	} {
 		t.Run("takes "+form, func(t *testing.T) {
 			for file, text := range clean {
@@ -81,28 +80,28 @@ func TestVerifyFiles(t *testing.T) {
 		})
 	}
 	for cause, c := range map[string]change{
-		"it is a JSON proof, not a JSON list":             {public, clean[proof]},
-		"it is a JSON list, not a JSON":                   {proof, clean[public]},
-		"it is a JSON proof, not a JSON verification key": {vk, clean[proof]},
-		"it is a JSON verification key, not a JSON proof": {proof, clean[vk]},
-		"it is a proving key":                             {vk, string(contents(t, circuit.Key()))},
-		`it has no "pi_a"`:                                {proof, `{"secret": 1}`},
-		`it has no "pi_c"`:                                {proof, replace(proof, "pi_c", "PI_C")},
-		"it is empty":                                     {public, "\n"},
-		"it is not a JSON list":                           {public, "null"},
-		"cut short":                                       {proof, clean[proof][:300]},
-		"JSON has no comments":                            {public, "// signals\n[]"},
-		"line 2, column 7":                                {public, "[\n \"33\",]"},
-		"2 public signals but the key expects 1":          {public, `["33", "1"]`},
-		"signal 1: expected a whole number":               {public, `[""]`},
-		"expected a whole number":                         {public, `[null]`},
-		"rounded":                                         {public, `[3.3e+76]`},
-		`protocol "plonk"`:                                {vk, replace(vk, "groth16", "plonk")},
-		`unknown curve "mnt4"`:                            {vk, replace(vk, "bn128", "mnt4")},
-		"for bls12-381 but the key is for bn254":          {proof, string(contents(t, fixture.ChainBLS.Proof()))},
-		"nPublic is 2 but IC has points for 1":            {vk, replace(vk, `"nPublic": 1`, `"nPublic": 2`)},
-		"alpha: the point is not on the curve":            {vk, replace(vk, `"vk_alpha_1": \[\s*"\d+"`, `"vk_alpha_1": ["5"`)},
-		"IC[0]: a coordinate is not in the base field":    {vk, replace(vk, `"IC": \[\s*\[\s*"`, `"IC": [["99`)},
+		"it is a JSON object, not a JSON list":                      {public, clean[proof]},
+		"it is a JSON list, not a JSON":                             {proof, clean[public]},
+		`it is not a JSON verification key: it has no "vk_alpha_1"`: {vk, clean[proof]},
+		`it is not a JSON proof: it has no "pi_a"`:                  {proof, clean[vk]},
+		"it is a proving key":                                       {vk, string(contents(t, circuit.Key()))},
+		`it has no "pi_a"`:                                          {proof, `{"secret": 1}`},
+		`it has no "pi_c"`:                                          {proof, replace(proof, "pi_c", "PI_C")},
+		"it is empty":                                               {public, "\n"},
+		"it is not a JSON list":                                     {public, "null"},
+		"cut short":                                                 {proof, clean[proof][:300]},
+		"JSON has no comments":                                      {public, "// signals\n[]"},
+		"line 2, column 7":                                          {public, "[\n \"33\",]"},
+		"2 public signals but the key expects 1":                    {public, `["33", "1"]`},
+		"signal 1: expected a whole number":                         {public, `[""]`},
+		"expected a whole number":                                   {public, `[null]`},
+		"rounded":                                                   {public, `[3.3e+76]`},
+		`protocol "plonk"`:                                          {vk, replace(vk, "groth16", "plonk")},
+		`unknown curve "mnt4"`:                                      {vk, replace(vk, "bn128", "mnt4")},
+		"for bls12-381 but the key is for bn254":                    {proof, string(contents(t, fixture.ChainBLS.Proof()))},
+		"nPublic is 2 but IC has points for 1":                      {vk, replace(vk, `"nPublic": 1`, `"nPublic": 2`)},
+		"alpha: the point is not on the curve":                      {vk, replace(vk, `"vk_alpha_1": \[\s*"\d+"`, `"vk_alpha_1": ["5"`)},
+		"IC[0]: a coordinate is not in the base field":              {vk, replace(vk, `"IC": \[\s*\[\s*"`, `"IC": [["99`)},
 	} {
 		t.Run("says "+cause, func(t *testing.T) {
 			path, err := verifyWith(t, c.file, c.text)

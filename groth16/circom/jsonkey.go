@@ -9,17 +9,16 @@ import (
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
-	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
 // ReadVerifyingKey reads and validates a verification_key.json. Like snarkjs it
 // ignores vk_alphabeta_12, which follows from the other fields.
 func ReadVerifyingKey(path string) (*groth16.VerifyingKey, error) {
-	return readJSON(jsonFile(path), inputfile.VerifyingKey, parseVerifyingKey)
+	return readJSON(jsonFile(path), keyKind, parseVerifyingKey)
 }
 
 func parseVerifyingKey(text []byte) (*groth16.VerifyingKey, error) {
-	o, c, err := parseObject(text, inputfile.VerifyingKey, "vk_alpha_1")
+	o, c, err := parseObject(text, keyKind, "vk_alpha_1")
 	if err != nil {
 		return nil, err
 	}

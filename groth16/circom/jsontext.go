@@ -53,7 +53,7 @@ func readJSON[T any](source jsonSource, kind inputfile.Kind, parse func([]byte) 
 		return none, inputError(source.name, err)
 	}
 	value, err := parse(text)
-	if _, outOfRange := errors.AsType[rangeError](err); outOfRange && kind != inputfile.VerifyingKey {
+	if _, outOfRange := errors.AsType[rangeError](err); outOfRange && kind != keyKind {
 		return none, fmt.Errorf("%s: %w: %w", source.name, groth16.ErrInvalidProof, err)
 	}
 	if err != nil {

@@ -66,8 +66,7 @@ func TestOpenKey(t *testing.T) {
 	for cause, data := range map[string][]byte{
 		"it is a witness (.wtns), not a proving key": contents(t, circuit.Witness()),
 		"it is a constraint system":                  contents(t, circuit.R1CS()),
-		"it is a JSON proof":                         contents(t, circuit.Proof()),
-		"it is a JSON verification key":              contents(t, circuit.VerifyingKey()),
+		"it is a JSON object":                        contents(t, circuit.Proof()),
 		"git lfs pull":                               []byte("version https://git-lfs.github.com/spec/v1\noid sha256:00\n"),
 		"HTML":                                       []byte("\n<!DOCTYPE html><title>404</title>"),
 		"gzip":                                       {0x1f, 0x8b, 8, 0},

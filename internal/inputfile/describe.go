@@ -15,21 +15,17 @@ type Kind string
 
 // The kinds that this module reads.
 const (
-	Key          Kind = "a proving key (.zkey)"
-	Witness      Kind = "a witness (.wtns)"
-	Constraints  Kind = "a constraint system (.r1cs)"
-	Wasm         Kind = "a WebAssembly program (.wasm)"
-	Graph        Kind = "a circom-witnesscalc graph"
-	Proof        Kind = "a JSON proof"
-	VerifyingKey Kind = "a JSON verification key"
-	List         Kind = "a JSON list"
-	Public       Kind = "a JSON list of public signals" // which [Describe] cannot tell from any other List
-	KeyChunk     Kind = "a piece of a chunked proving key (.zkeyb to .zkeyk)"
-	Ceremony     Kind = "a powers-of-tau file (.ptau)"
-	Prepared     Kind = "a file of prepared points"
-	Source       Kind = "a circuit's source (.circom)"
-	Trace        Kind = "a trace in OTLP JSON"
-	OtherJSON    Kind = "a JSON object"
+	Key         Kind = "a proving key (.zkey)"
+	Witness     Kind = "a witness (.wtns)"
+	Constraints Kind = "a constraint system (.r1cs)"
+	Wasm        Kind = "a WebAssembly program (.wasm)"
+	Graph       Kind = "a circom-witnesscalc graph"
+	List        Kind = "a JSON list"
+	KeyChunk    Kind = "a piece of a chunked proving key (.zkeyb to .zkeyk)"
+	Ceremony    Kind = "a powers-of-tau file (.ptau)"
+	Prepared    Kind = "a file of prepared points"
+	Source      Kind = "a circuit's source (.circom)"
+	OtherJSON   Kind = "a JSON object"
 )
 
 const (
@@ -90,22 +86,14 @@ func Describe(head []byte) Kind {
 		return empty
 	case strings.HasPrefix(text, "<"):
 		return html
-	case strings.HasPrefix(text, "[") && strings.Contains(text, `"resourceSpans"`):
-		return Trace
 	case strings.HasPrefix(text, "["):
 		return List
-	case !strings.HasPrefix(text, "{") && strings.Contains(text, "pragma circom"):
+	case strings.HasPrefix(text, "{"):
+		return OtherJSON
+	case strings.Contains(text, "pragma circom"):
 		return Source
-	case !strings.HasPrefix(text, "{"):
-		return ""
-	case strings.Contains(text, `"pi_`):
-		return Proof
-	case strings.Contains(text, `"vk_`), strings.Contains(text, `"nPublic"`), strings.Contains(text, `"IC"`):
-		return VerifyingKey
-	case strings.Contains(text, `"resourceSpans"`):
-		return Trace
 	}
-	return OtherJSON
+	return ""
 }
 
 // WrongKind returns the error for a file that starts with head and is not the

@@ -1,12 +1,11 @@
 // Package inputfile opens the files that users name, in the forms that they
-// really have: mapped if possible, piped if not, text in any Unicode encoding,
+// really have: mapped if possible, piped if not, text in UTF-8 or UTF-16,
 // and sometimes another kind of file than was meant.
 //
 // Its errors give the cause without the path, which the caller adds.
 package inputfile
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -99,17 +98,5 @@ func ReadAtMost(r io.Reader, size, limit int64) ([]byte, error) {
 	return nil, fmt.Errorf("%w of %d KiB", errTooLarge, limit>>10)
 }
 
-// Text returns r as UTF-8 without a byte-order mark. It recognises UTF-16 by
-// its mark, or by the zero byte of a first character that is ASCII.
-func Text(r io.Reader) io.Reader {
-	buffered := bufio.NewReader(r)
-	fallback := transform.Transformer(transform.Nop)
-	switch head, _ := buffered.Peek(2); {
-	case len(head) < 2:
-	case head[0] != 0 && head[1] == 0:
-		fallback = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
-	case head[0] == 0 && head[1] != 0:
-		fallback = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
-	}
-	return transform.NewReader(buffered, unicode.BOMOverride(fallback))
-}
+// Text returns r as UTF-8 without a byte-order mark. UTF-16 must have that mark.
+func Text(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }

@@ -21,13 +21,12 @@ const jsonSpace = " \t\r\n"
 
 // ReadJSON returns r as UTF-8, if it passes [CheckJSON]. size is -1 if it is not known.
 //
-// want words the error for another kind of file. JSON is passed whatever it
-// looks like: a circuit's input may have the fields of a proof.
+// want words the error for a file that is not JSON.
 func ReadJSON(r io.Reader, size int64, want Kind) ([]byte, error) {
 	buffered := bufio.NewReader(r)
 	head, _ := buffered.Peek(HeadSize)
 	kind := Describe(head)
-	if !slices.Contains([]Kind{"", Proof, VerifyingKey, List, OtherJSON}, kind) {
+	if kind != "" && kind != List && kind != OtherJSON {
 		return nil, WrongKind(head, want)
 	}
 	limit := int64(maxJSONSize)
@@ -93,6 +92,8 @@ func SyntaxError(text []byte, err error) error {
 	switch {
 	case starts("/", "#"):
 		hint = ": JSON has no comments"
+	case starts("\x00"):
+		hint = ": save it as UTF-8, or as UTF-16 with a byte-order mark"
 	case starts("`"):
 		hint = ": remove the Markdown fence around it"
 	case starts("NaN", "Inf"):

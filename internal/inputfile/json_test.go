@@ -14,12 +14,12 @@ import (
 
 func TestReadJSON(t *testing.T) {
 	t.Run("gives UTF-16 as UTF-8", func(t *testing.T) {
-		text, err := ReadJSON(strings.NewReader("\xff\xfe[\x001\x00]\x00"), -1, Public)
+		text, err := ReadJSON(strings.NewReader("\xff\xfe[\x001\x00]\x00"), -1, List)
 		require.NoError(t, err)
 		assert.Equal(t, "[1]", string(text))
 	})
 	t.Run("refuses a file over the limit", func(t *testing.T) {
-		_, err := ReadJSON(strings.NewReader("[]"), maxJSONSize+1, Public)
+		_, err := ReadJSON(strings.NewReader("[]"), maxJSONSize+1, List)
 		assert.EqualError(t, err, "it is over the limit of 64 MiB")
 	})
 	t.Run("takes JSON at each limit, whatever its strings hold", func(t *testing.T) {
@@ -29,7 +29,7 @@ func TestReadJSON(t *testing.T) {
 			`{` + strings.Repeat(`"":0,`, maxFields-1) + `"":":"}`,
 			"[\"Latin-1 \xe9, and half a pair \\ud800\"]",
 		} {
-			_, err := ReadJSON(strings.NewReader(text), -1, Public)
+			_, err := ReadJSON(strings.NewReader(text), -1, List)
 			assert.NoError(t, err)
 		}
 	})
@@ -39,7 +39,7 @@ func TestReadJSON(t *testing.T) {
 			bad := strings.NewReader("[1," + padding + end)
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)
-			_, err := ReadJSON(bad, bad.Size(), Public)
+			_, err := ReadJSON(bad, bad.Size(), List)
 			runtime.ReadMemStats(&after)
 			assert.Equal(t, want, err)
 			assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(1<<20))
@@ -47,12 +47,12 @@ func TestReadJSON(t *testing.T) {
 	})
 	t.Run("takes a large file whole, with tokens at the limit", func(t *testing.T) {
 		good := `["` + padding[:maxToken-2] + `",` + padding + strings.Repeat("1", maxToken) + "]"
-		text, err := ReadJSON(strings.NewReader(good), int64(len(good)), Public)
+		text, err := ReadJSON(strings.NewReader(good), int64(len(good)), List)
 		require.NoError(t, err)
 		assert.True(t, good == string(text))
 	})
 	t.Run("stops a stream without end", func(t *testing.T) {
-		_, err := ReadJSON(io.MultiReader(strings.NewReader("["), &endless{piece: " "}), -1, Public)
+		_, err := ReadJSON(io.MultiReader(strings.NewReader("["), &endless{piece: " "}), -1, List)
 		assert.EqualError(t, err, "it is over the limit of 16 MiB for a pipe; a file may have 64 MiB")
 	})
 	for want, text := range map[string]string{
@@ -61,7 +61,7 @@ func TestReadJSON(t *testing.T) {
 		"it has more than 1048576 fields":                      `{"a": {` + strings.Repeat(`"":[],`, maxFields),
 	} {
 		t.Run("says "+want, func(t *testing.T) {
-			_, err := ReadJSON(strings.NewReader(text), -1, Public)
+			_, err := ReadJSON(strings.NewReader(text), -1, List)
 			assert.EqualError(t, err, want)
 		})
 	}
@@ -72,11 +72,12 @@ func TestReadJSON(t *testing.T) {
 		"explains a common fault":         {`[7,]`, "it is not valid JSON at line 1, column 4: JSON has no comma after the last element"},
 		"explains a bare hexadecimal":     {`[0x7]`, "it is not valid JSON at line 1, column 3: a hexadecimal number needs double quotes"},
 		"explains a negative infinity":    {`[-Infinity]`, "it is not valid JSON at line 1, column 3: NaN and Infinity are no integers"},
+		"explains UTF-16 without a mark":  {"[\x00]\x00", "it is not valid JSON at line 1, column 2: save it as UTF-8, or as UTF-16 with a byte-order mark"},
 		"finds a second value":            {"[7]\n [7]", "it is not valid JSON at line 2, column 2: something follows the first value, and a file holds one"},
 		"says what other text should be":  {"// x", "it is not a JSON proof: it is not valid JSON at line 1, column 1: JSON has no comments"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, err := ReadJSON(strings.NewReader(c.text), int64(len(c.text)), Proof)
+			_, err := ReadJSON(strings.NewReader(c.text), int64(len(c.text)), "a JSON proof")
 			assert.EqualError(t, err, c.want)
 		})
 	}
@@ -123,11 +124,11 @@ func FuzzReadJSON(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		got, err := ReadJSON(strings.NewReader(text), int64(len(text)), Proof)
+		got, err := ReadJSON(strings.NewReader(text), int64(len(text)), "a JSON proof")
 		if err == nil {
 			require.True(t, json.Valid(got))
 		}
-		if json.Valid([]byte(text)) && len(text) <= 2*maxDepth && Describe([]byte(text)) != Trace {
+		if json.Valid([]byte(text)) && len(text) <= 2*maxDepth {
 			require.NoError(t, err)
 			require.Equal(t, text, string(got))
 		}

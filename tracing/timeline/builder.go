@@ -2,12 +2,15 @@ package timeline
 
 import (
 	"cmp"
+	"encoding/json"
 	"math"
 	"strings"
 	"time"
 	"unicode"
 	"unique"
 
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/provegraph/provegraph/tracing/internal/otlp"
@@ -25,18 +28,19 @@ func newBuilder() *builder {
 	return &builder{spans: map[string]*span{}, parents: map[string]string{}, sensors: map[sensor][]reading{}}
 }
 
-func (b *builder) add(in otlp.Span) {
+func (b *builder) add(in ptrace.Span) {
+	start, end, trace := time.Duration(in.StartTimestamp()), time.Duration(in.EndTimestamp()), in.TraceID().String()
 	s := &span{
-		interval: interval{time.Duration(in.Start), time.Duration(max(in.Start, in.End))},
-		id:       in.TraceID + in.SpanID, parent: in.TraceID + in.ParentSpanID,
-		name: printable(in.Name), failed: in.Status.Code == otlp.StatusError,
+		interval: interval{start, max(start, end)},
+		id:       trace + in.SpanID().String(), parent: trace + in.ParentSpanID().String(),
+		name: printable(in.Name()), failed: in.Status().Code() == ptrace.StatusCodeError,
 	}
-	if _, seen := b.parents[s.id]; seen || in.Start < 0 {
+	if _, seen := b.parents[s.id]; seen || start < 0 {
 		return
 	}
 	b.parents[s.id] = s.parent
-	for _, a := range in.Attributes {
-		s.set(attribute.Key(a.Key), a.Value)
+	for key, value := range in.Attributes().All() {
+		s.set(attribute.Key(key), value)
 	}
 	switch s.kind {
 	case schema.KindJob:
@@ -51,7 +55,7 @@ func (b *builder) add(in otlp.Span) {
 	case schema.KindKernel, schema.KindCopy:
 		s.device = cmp.Or(s.device, "gpu")
 	case otlp.KindSamples:
-		b.addSamples(s.device, in.Events)
+		b.addSamples(s.device, in.Events())
 		return
 	default:
 		return
@@ -59,18 +63,19 @@ func (b *builder) add(in otlp.Span) {
 	b.spans[s.id] = s
 }
 
-func (b *builder) addSamples(device string, events []otlp.Event) {
-	for _, event := range events {
-		for _, a := range event.Attributes {
-			if v := a.Value.Double; v != nil && *v >= 0 && *v < math.MaxInt64 && event.Time >= 0 {
-				key := sensor{device, attribute.Key(a.Key)}
-				b.sensors[key] = append(b.sensors[key], reading{time.Duration(event.Time), float64(*v)})
+func (b *builder) addSamples(device string, events ptrace.SpanEventSlice) {
+	for _, event := range events.All() {
+		at := time.Duration(event.Timestamp())
+		for name, value := range event.Attributes().All() {
+			if v := value.Double(); value.Type() == pcommon.ValueTypeDouble && v >= 0 && v < math.MaxInt64 && at >= 0 {
+				key := sensor{device, attribute.Key(name)}
+				b.sensors[key] = append(b.sensors[key], reading{at, v})
 			}
 		}
 	}
 }
 
-func (s *span) set(key attribute.Key, v otlp.Value) {
+func (s *span) set(key attribute.Key, v pcommon.Value) {
 	switch key {
 	case schema.Kind:
 		s.kind = textOf(v)
@@ -79,7 +84,8 @@ func (s *span) set(key attribute.Key, v otlp.Value) {
 	case schema.Stage:
 		s.stage = textOf(v)
 	case schema.After:
-		if names := v.Strings(); len(names) <= maxNames {
+		var names []string // Jaeger gives a list back as the text of its JSON
+		if json.Unmarshal([]byte(v.AsString()), &names) == nil && len(names) <= maxNames {
 			for _, name := range names {
 				s.after = append(s.after, printable(name))
 			}
@@ -87,8 +93,8 @@ func (s *span) set(key attribute.Key, v otlp.Value) {
 	case schema.Input:
 		s.input = textOf(v)
 	case schema.CoresBusy:
-		if v.Double != nil && *v.Double >= 0 && *v.Double <= 1 {
-			s.coresBusy = float64(*v.Double)
+		if v.Double() >= 0 && v.Double() <= 1 {
+			s.coresBusy = v.Double()
 		}
 	case schema.Workers:
 		s.workers = countOf(v)
@@ -109,25 +115,15 @@ func (s *span) set(key attribute.Key, v otlp.Value) {
 	case schema.Content:
 		s.content = textOf(v)
 	case schema.Pinned:
-		s.pinned = v.Bool != nil && *v.Bool
+		s.pinned = v.Bool()
 	case schema.MutexHeld:
-		s.mutexHeld = v.Bool != nil && *v.Bool
+		s.mutexHeld = v.Bool()
 	}
 }
 
-func textOf(v otlp.Value) string {
-	if v.String == nil {
-		return ""
-	}
-	return printable(*v.String)
-}
+func textOf(v pcommon.Value) string { return printable(v.Str()) }
 
-func countOf(v otlp.Value) int64 {
-	if v.Int == nil {
-		return 0
-	}
-	return max(0, int64(*v.Int))
-}
+func countOf(v pcommon.Value) int64 { return max(0, v.Int()) }
 
 // printable makes a name from a trace safe for a terminal and a table.
 func printable(name string) string {

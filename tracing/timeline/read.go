@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"go.opentelemetry.io/collector/pdata/ptrace"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
 	"github.com/provegraph/provegraph/internal/inputfile"
@@ -16,7 +17,9 @@ import (
 func FromSpans(spans []sdktrace.ReadOnlySpan) (*Trace, error) {
 	b := newBuilder()
 	for _, s := range spans {
-		b.add(otlp.FromSpan(s))
+		converted := ptrace.NewSpan()
+		otlp.Copy(converted, s)
+		b.add(converted)
 	}
 	return b.finish()
 }
@@ -42,8 +45,8 @@ func Read(r io.Reader) (*Trace, error) {
 	raw := bufio.NewReader(r)
 	head, _ := raw.Peek(inputfile.HeadSize)
 	kind := inputfile.Describe(head)
-	if kind != inputfile.Trace && kind != inputfile.OtherJSON {
-		return nil, inputfile.WrongKind(head, inputfile.Trace)
+	if kind != inputfile.List && kind != inputfile.OtherJSON {
+		return nil, inputfile.WrongKind(head, "a trace in OTLP JSON")
 	}
 	b := newBuilder()
 	err := otlp.Read(inputfile.Text(raw), b.add)

@@ -3,6 +3,7 @@ package timeline_test
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -42,7 +43,7 @@ func TestRead(t *testing.T) {
 		"as a list of records":        "[" + clean + "," + clean + "]",
 		"with a record of many MiB":   `{"resourceSpans":[{"scopeSpans":null},{"scopeSpans":[{"spans":[` + strings.Repeat(`{"name":"`+strings.Repeat("x", 1<<19)+`"},`, 5) + `{}]}]}]}` + clean,
 		"with every span twice":       clean + clean,
-		"with another service's span": clean + `{"resourceSpans":[{"scopeSpans":[{"spans":[{"spanId":"01","name":"GET /","startTimeUnixNano":"1"}]}]}]}`,
+		"with another service's span": clean + `{"resourceSpans":[{"scopeSpans":[{"spans":[{"spanId":"0000000000000001","name":"GET /","startTimeUnixNano":"1"}]}]}]}`,
 	} {
 		t.Run("a file "+form+" gives the run's own report", func(t *testing.T) { assert.Equal(t, want, analyze(t, text)) })
 	}
@@ -57,12 +58,12 @@ func TestRead(t *testing.T) {
 	for cause, text := range map[string]string{
 		"it is empty":               "",
 		"gzip":                      "\x1f\x8b\x08",
-		"it is a JSON proof":        `{"pi_a": []}`,
+		"it has no spans":           `{"pi_a": []}`,
 		"no spans of a stage graph": `{"data": []}`,
 		"cut short":                 clean[:100],
-		"record 2 is not OTLP JSON: it is not valid JSON": clean + "oops",
-		"limit of 1 MiB": `{"resourceSpans": [{"scopeSpans": [{"spans": [{"name": "` + strings.Repeat("x", 2<<20),
-		"record 1 is not OTLP JSON: it has no list where one belongs": `{"resourceSpans": 7}`,
+		"it is not valid JSON":      clean + "oops",
+		"limit of 1 MiB":            `{"resourceSpans": [{"scopeSpans": [{"spans": [{"name": "` + strings.Repeat("x", 2<<20),
+		"a field of the wrong type": `{"resourceSpans": [{"scopeSpans": [{"spans": [{"name": 7}]}]}]}`,
 	} {
 		t.Run("says "+cause, func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "bad")
@@ -77,7 +78,7 @@ func TestRead(t *testing.T) {
 // FuzzRead checks that any trace that is accepted can be shown in every way.
 func FuzzRead(f *testing.F) {
 	span := func(id, parent, kind, start, end, more string) string {
-		return `{"spanId":"` + id + `","parentSpanId":"` + parent + `","name":"` + id + `","startTimeUnixNano":` + start + `,"endTimeUnixNano":` + end +
+		return fmt.Sprintf(`{"spanId":"%016x","parentSpanId":"%016x`, id, parent) + `","name":"` + id + `","startTimeUnixNano":` + start + `,"endTimeUnixNano":` + end +
 			`,"attributes":[{"key":"provegraph.kind","value":{"stringValue":"` + kind + `"}}` + more + `]}`
 	}
 	const (

@@ -1,79 +1,69 @@
 package otlp
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.opentelemetry.io/otel/trace"
+)
 
 // jaegerSpan is a span as Jaeger's own download has it. Its times are in microseconds.
 type jaegerSpan struct {
 	TraceID, SpanID, OperationName string
-	StartTime, Duration            Int
-	References                     []struct{ RefType, TraceID, SpanID string }
+	StartTime, Duration            pcommon.Timestamp
+	References                     []struct{ RefType, SpanID string }
 	Tags                           []jaegerTag
 	Logs                           []struct {
-		Timestamp Int
+		Timestamp pcommon.Timestamp
 		Fields    []jaegerTag
 	}
 }
 
 type jaegerTag struct {
 	Key, Type string
-	Value     json.RawMessage
+	Value     any
 }
 
-func (j jaegerSpan) convert() Span {
-	s := Span{
-		TraceID: j.TraceID, SpanID: j.SpanID, Name: j.OperationName, Attributes: attributesOf(j.Tags),
-		Start: 1000 * j.StartTime, End: 1000 * (j.StartTime + j.Duration),
-	}
+func decodeJaeger(text []byte) (ptrace.Span, error) {
+	var j jaegerSpan
+	err := json.Unmarshal(text, &j)
+	traceID, _ := trace.TraceIDFromHex(j.TraceID) // the span's own ID is enough to tell it from others
+	s := ptrace.NewSpan()
+	s.SetTraceID(pcommon.TraceID(traceID))
+	s.SetSpanID(spanID(j.SpanID))
+	s.SetName(j.OperationName)
+	s.SetStartTimestamp(1000 * j.StartTime)
+	s.SetEndTimestamp(1000 * (j.StartTime + j.Duration))
 	for _, r := range j.References {
-		if r.RefType == "CHILD_OF" && s.ParentSpanID == "" {
-			s.ParentSpanID = r.SpanID
+		if r.RefType == "CHILD_OF" && s.ParentSpanID().IsEmpty() {
+			s.SetParentSpanID(spanID(r.SpanID))
 		}
 	}
-	for _, tag := range j.Tags {
-		if tag.Key == "error" && string(tag.Value) == "true" {
-			s.Status.Code = StatusError
-		}
+	putTags(s.Attributes(), j.Tags)
+	if failed, ok := s.Attributes().Get("error"); ok && failed.Bool() {
+		s.Status().SetCode(ptrace.StatusCodeError)
 	}
 	for _, log := range j.Logs {
-		s.Events = append(s.Events, Event{Time: 1000 * log.Timestamp, Attributes: attributesOf(log.Fields)})
+		event := s.Events().AppendEmpty()
+		event.SetTimestamp(1000 * log.Timestamp)
+		putTags(event.Attributes(), log.Fields)
 	}
-	return s
+	return s, err
 }
 
-// attributesOf leaves a value empty if it is not of its tag's type.
-func attributesOf(tags []jaegerTag) []KeyValue {
-	attributes := make([]KeyValue, len(tags))
-	for i, tag := range tags {
-		var v Value
-		var err error
-		switch tag.Type {
-		case "string":
-			err = json.Unmarshal(tag.Value, &v.String)
-		case "bool":
-			err = json.Unmarshal(tag.Value, &v.Bool)
-		case "int64":
-			err = json.Unmarshal(tag.Value, &v.Int)
-		case "float64":
-			err = json.Unmarshal(tag.Value, &v.Double)
-		}
-		if attributes[i].Key = tag.Key; err == nil {
-			attributes[i].Value = v
-		}
-	}
-	return attributes
+func spanID(text string) pcommon.SpanID {
+	id, _ := trace.SpanIDFromHex(text) // or else it is empty
+	return pcommon.SpanID(id)
 }
 
-// Strings returns a list of strings. Jaeger gives one back as the text of its JSON.
-func (v Value) Strings() (list []string) {
-	if v.String != nil && json.Unmarshal([]byte(*v.String), &list) != nil {
-		return nil
-	}
-	if v.Array != nil {
-		for _, element := range v.Array.Values {
-			if element.String != nil {
-				list = append(list, *element.String)
-			}
+func putTags(into pcommon.Map, tags []jaegerTag) {
+	const most = 1024 // far more than a span has, and each is put in by a search
+	for _, tag := range tags[:min(len(tags), most)] {
+		value := into.PutEmpty(tag.Key)
+		_ = value.FromRaw(tag.Value) // it takes all that JSON gives
+		if tag.Type == "int64" {
+			value.SetInt(int64(value.Double()))
 		}
 	}
-	return list
 }
