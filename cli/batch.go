@@ -11,6 +11,7 @@ import (
 
 	"github.com/sourcegraph/conc/pool"
 	"github.com/spf13/cobra"
+	"github.com/vbauerster/mpb/v8/decor"
 
 	"github.com/provegraph/provegraph/circom"
 	"github.com/provegraph/provegraph/internal/atomicfile"
@@ -35,7 +36,7 @@ then the highest of theirs.`,
 	out := addOutput(cmd, "out", ".", "write the proofs into this `directory`, which is created if need be")
 	program := addWasm(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		screen := &tally{out: a.stderr}
+		screen := newBar(a.stderr, "proving", decor.CountersNoUnit("%d of %d, "), decor.AverageETA(decor.ET_STYLE_GO), decor.Name(" left"))
 		flags.Log = screen
 		ctx, p, err := start(circom.Family{Calculator: flags.Options}, args[0])
 		if err != nil {
@@ -52,7 +53,7 @@ then the highest of theirs.`,
 type batch struct {
 	*proving
 	flags  *calculatorFlags
-	screen *tally
+	screen *bar
 }
 
 func (b batch) run(ctx context.Context, inputs []string, out string) error {
@@ -126,11 +127,12 @@ func (b batch) prepareTrace(ctx context.Context, out string, jobs []job) error {
 func (b batch) proveAll(ctx context.Context, g *family.Graphs, jobs []job, atOnce int) (failed int, _ error) {
 	var (
 		mu        sync.Mutex
+		done      int64
 		worst     int
 		unchecked bool
 	)
 	lines := &app{stderr: b.screen}
-	b.screen.start("proving", len(jobs))
+	b.screen.report(0, int64(len(jobs)))
 	window := pool.New().WithMaxGoroutines(atOnce)
 	for _, j := range jobs {
 		if ctx.Err() != nil {
@@ -142,9 +144,10 @@ func (b batch) proveAll(ctx context.Context, g *family.Graphs, jobs []job, atOnc
 			if err != nil && ctx.Err() == nil {
 				removal = j.removeOlder(ctx)
 			}
-			b.screen.count()
 			mu.Lock()
 			defer mu.Unlock()
+			done++
+			b.screen.report(done, int64(len(jobs)))
 			if err == nil {
 				unchecked = unchecked || !verified
 			} else if code, message := explain(ctx, err); code != exitInterrupted {
@@ -154,7 +157,7 @@ func (b batch) proveAll(ctx context.Context, g *family.Graphs, jobs []job, atOnc
 		})
 	}
 	window.Wait()
-	b.screen.stop()
+	b.screen.remove()
 	if unchecked {
 		b.say("warning: the graph has no verify stage, so the proofs are unchecked")
 	}

@@ -10,14 +10,12 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/provegraph/provegraph/internal/hostmem"
-	"github.com/provegraph/provegraph/internal/suggest"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -62,27 +60,14 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return 0
 	}
 	if !parsed {
-		if strings.HasPrefix(err.Error(), "unknown command") && cmd == root {
-			err = unknownCommand(root, args)
+		if advice := adviceForSnarkjs(args); advice != "" {
+			err = fmt.Errorf("unknown command %q: %s", args[0], advice)
 		}
 		err = badInput(fmt.Errorf("%s (see %q)", strings.Join(strings.Fields(err.Error()), " "), cmd.CommandPath()+" --help"))
 	}
 	code, message := explain(ctx, err)
 	a.say("%s", message)
 	return code
-}
-
-// unknownCommand names the nearest command, as an unknown setting does.
-func unknownCommand(root *cobra.Command, args []string) error {
-	var names []string
-	for _, cmd := range root.Commands() {
-		names = append(names, cmd.Name())
-	}
-	name := args[max(0, slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") }))]
-	if advice := adviceForSnarkjs(args[slices.Index(args, name):]); advice != "" && !root.HasParent() {
-		return fmt.Errorf("unknown command %q: %s", name, advice)
-	}
-	return fmt.Errorf("unknown command %q%s", name, suggest.Hint(name, names))
 }
 
 // app is what the commands share.
@@ -137,28 +122,7 @@ removes the older proof of an input that fails.`,
 	group("client", "Use a service:",
 		a.submitCommand(), a.awaitCommand(), a.cancelCommand(), a.jobsCommand(), a.statusCommand(), a.keysCommand())
 	group("installation", "Check the installation:", a.doctorCommand(), a.versionCommand())
-	refuseUnknownTopics(root)
 	return root
-}
-
-// refuseUnknownTopics corrects cobra's own commands, which answer a word that they
-// do not know with help, and succeed.
-func refuseUnknownTopics(root *cobra.Command) {
-	root.InitDefaultHelpCmd()
-	root.InitDefaultCompletionCmd()
-	for _, cmd := range root.Commands() {
-		switch cmd.Name() {
-		case "help":
-			cmd.Args = func(_ *cobra.Command, topic []string) error {
-				if found, rest, _ := root.Find(topic); len(rest) > 0 {
-					return unknownCommand(found, rest)
-				}
-				return nil
-			}
-		case "completion":
-			cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
-		}
-	}
 }
 
 // usageArgs requires the arguments that the command's usage line names.

@@ -134,14 +134,11 @@ func TestFailureGivesOneMessageAndChangesNoFile(t *testing.T) {
 		"setup from a key":         {"setup a.zkey new.zkey new.json", 2, `a.zkey: it is a proving key`},
 		"setup over its own input": {"setup a.r1cs a.r1cs vk.json", 2, `it is also the input`},
 
-		"too few arguments":      {"prove a.zkey a.wtns", 2, `prove takes 4 arguments, not 2`},
-		"an unknown command":     {"prov", 2, `unknown command "prov" \(did you mean "prove"\?\)`},
-		"a command of snarkjs":   {"groth16 prove a.zkey a.wtns proof.json new.json", 2, `unknown command "groth16": .* use prove`},
-		"help for no command":    {"help prov", 2, `unknown command "prov" \(did you mean "prove"\?\)`},
-		"help for no subcommand": {"help gnark prov", 2, `unknown command "prov" \(did you mean "prove"\?\)`},
-		"an unknown shell":       {"completion nope", 2, `unknown command "nope"`},
-		"an unknown flag":        {"graph --formt dot", 2, `unknown flag: --formt`},
-		"an unknown format":      {"graph --format svg", 2, `not one of text, mermaid, dot`},
+		"too few arguments":    {"prove a.zkey a.wtns", 2, `prove takes 4 arguments, not 2`},
+		"an unknown command":   {"prov", 2, `unknown command "prov" .*Did you mean this\? prove`},
+		"a command of snarkjs": {"groth16 prove a.zkey a.wtns proof.json new.json", 2, `unknown command "groth16": .* use prove`},
+		"an unknown flag":      {"graph --formt dot", 2, `unknown flag: --formt`},
+		"an unknown format":    {"graph --format svg", 2, `not one of text, mermaid, dot`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			code, stdout, stderr := run(t.Context(), strings.Fields(c.line)...)

@@ -26,12 +26,7 @@ func (a *app) filecoinCommand() *cobra.Command {
 REQUEST is a PoRep's first phase in JSON, as Lotus and Curio write it, or cuzk's
 SubmitProofRequest as protobuf JSON. A wrong vanilla proof gives exit code 1, and
 a malformed one 2.`,
-		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				return unknownCommand(cmd, args)
-			}
-			return nil
-		},
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(a.filecoinProveCommand(), a.filecoinVerifyCommand(), a.filecoinCheckCommand(), a.filecoinExampleCommand(), a.filecoinSetupCommand())

@@ -3,6 +3,7 @@ package cli
 import (
 	"io"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/vbauerster/mpb/v8"
@@ -12,49 +13,58 @@ import (
 	"github.com/provegraph/provegraph/gpu"
 )
 
-// barDelay keeps quick work from flashing a bar.
-const barDelay = 300 * time.Millisecond
-
-// progress returns a callback that draws a bar of bytes once the work has
-// proved slow, if standard error is a terminal. done removes the bar.
+// progress returns a callback that draws a bar once the work has proved slow. done removes the bar.
 func (a *app) progress(label string) (report gpu.Progress, done func()) {
-	if !isTerminal(a.stderr) {
-		return func(int64, int64) {}, func() {}
-	}
-	b := &bar{out: a.stderr, label: label, due: time.Now().Add(barDelay)}
+	b := newBar(a.stderr, label, decor.Counters(decor.SizeB1024(0), "% .1f of % .1f"))
 	return b.report, b.remove
 }
 
-func isTerminal(w io.Writer) bool {
-	f, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(f.Fd()))
-}
-
+// bar shows how far some work is, if out is a terminal. Lines written to it
+// appear above the bar. It is safe for concurrent use.
 type bar struct {
-	out   io.Writer
-	label string
-	due   time.Time
+	out      io.Writer
+	label    string
+	counters []decor.Decorator
+	due      time.Time // so that quick work does not flash a bar
 
-	screen *mpb.Progress // nil until the bar is due
+	mu     sync.Mutex
+	screen *mpb.Progress // nil unless the bar shows
 	bar    *mpb.Bar
 }
 
+func newBar(out io.Writer, label string, counters ...decor.Decorator) *bar {
+	return &bar{out: out, label: label, counters: counters, due: time.Now().Add(300 * time.Millisecond)}
+}
+
 func (b *bar) report(done, total int64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	if b.screen == nil {
-		if time.Now().Before(b.due) {
+		if f, ok := b.out.(*os.File); !ok || time.Now().Before(b.due) || !term.IsTerminal(int(f.Fd())) {
 			return
 		}
 		b.screen = mpb.New(mpb.WithOutput(b.out), mpb.WithWidth(40))
-		b.bar = b.screen.AddBar(total, mpb.BarRemoveOnComplete(),
-			mpb.PrependDecorators(decor.Name(b.label)),
-			mpb.AppendDecorators(decor.Counters(decor.SizeB1024(0), "% .1f of % .1f")))
+		b.bar = b.screen.AddBar(0, mpb.PrependDecorators(decor.Name(b.label)), mpb.AppendDecorators(b.counters...))
+		b.bar.SetTotal(total, false) // so that it stays until it is removed, and the last lines with it
 	}
 	b.bar.SetCurrent(done)
 }
 
+func (b *bar) Write(line []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.screen != nil {
+		return b.screen.Write(line)
+	}
+	return b.out.Write(line)
+}
+
 func (b *bar) remove() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	if b.screen != nil {
 		b.bar.Abort(true)
 		b.screen.Wait()
+		b.screen = nil
 	}
 }

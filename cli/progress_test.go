@@ -3,15 +3,18 @@
 package cli
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/vbauerster/mpb/v8/decor"
 	"golang.org/x/sys/unix"
 )
 
@@ -35,7 +38,7 @@ func terminal(t *testing.T) (screen, tty *os.File) {
 func TestBar(t *testing.T) {
 	t.Run("slow work shows its bytes", func(t *testing.T) {
 		screen, tty := terminal(t)
-		b := &bar{out: tty, label: "loading the key"}
+		b := &bar{out: tty, label: "loading the key", counters: []decor.Decorator{decor.Counters(decor.SizeB1024(0), "% .1f of % .1f")}}
 		b.report(1<<20, 4<<20)
 		var shown bytes.Buffer
 		for !bytes.Contains(shown.Bytes(), []byte("\n")) {
@@ -55,4 +58,23 @@ func TestBar(t *testing.T) {
 		shown, _ := io.ReadAll(screen) // which ends in an error once the terminal is closed
 		assert.Empty(t, shown)
 	})
+}
+
+func TestBarShowsItsCountAndLosesNoLine(t *testing.T) {
+	screen, tty := terminal(t)
+	bar := &bar{out: tty, counters: []decor.Decorator{decor.CountersNoUnit("%d of %d")}}
+	bar.report(1, 2)
+	shown := bufio.NewReader(screen)
+	for line := ""; !strings.Contains(line, "1 of 2"); {
+		var err error
+		line, err = shown.ReadString('\n')
+		require.NoError(t, err)
+	}
+	bar.report(2, 2)
+	_, err := fmt.Fprintln(bar, "the last input failed")
+	require.NoError(t, err)
+	bar.remove()
+	require.NoError(t, tty.Close())
+	rest, _ := io.ReadAll(shown) // a terminal ends with an error
+	assert.Contains(t, string(rest), "the last input failed")
 }
