@@ -27,7 +27,6 @@ func (c *compiled) Close() error {
 	return c.Calculator.Close()
 }
 
-// Compile implements [family.Calculating].
 func (k *key) Compile(ctx context.Context, c family.Calculator) error {
 	if c.Command != nil || c.Path == "" {
 		return nil
@@ -49,8 +48,8 @@ func (k *key) compiled(ctx context.Context, want family.Calculator) (*compiled, 
 		return old, nil
 	}
 	c, err := inputfile.AwaitOpen(ctx, func() (*calculator.Calculator, error) { return calculator.Open(ctx, want.Path, k.options) })
-	if err == nil && k.proving != nil {
-		if err = c.Check(k.proving); err != nil {
+	if err == nil && k.Proving != nil {
+		if err = c.Check(k.Proving); err != nil {
 			err = errors.Join(err, c.Close())
 		}
 	}
@@ -68,11 +67,12 @@ func (k *key) compiled(ctx context.Context, want family.Calculator) (*compiled, 
 	return made, nil
 }
 
-// Warning implements [family.Warning].
-func (k *key) Warning() string {
+// Status also warns of each calculator that could not be traced.
+func (k *key) Status() family.Status {
+	status := k.Groth16.Status()
 	var warnings []string
-	if k.proving != nil && k.proving.VerifyingKey.Warning() != "" {
-		warnings = append(warnings, k.proving.VerifyingKey.Warning())
+	if status.Warning != "" {
+		warnings = append(warnings, status.Warning)
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -82,5 +82,6 @@ func (k *key) Warning() string {
 		}
 	}
 	slices.Sort(warnings)
-	return strings.Join(warnings, "; ")
+	status.Warning = strings.Join(warnings, "; ")
+	return status
 }

@@ -84,15 +84,14 @@ func (k *key) readForWasm(ctx context.Context, in family.Input) (_ family.Witnes
 // readArgument checks what it can of a command's argument, given the stage that will
 // receive it. A plug-in gets it untouched, since it may be a URL or anything else.
 func (k *key) readArgument(path string, first graph.NodeInfo) (family.Witness, error) {
-	builtIn := slices.ContainsFunc(stages.Factories(), func(f stage.Factory) bool { return f.Name() == first.Use })
 	switch {
-	case !builtIn:
-		return witness{key: k, source: stages.WitnessFile(path)}, nil
-	case first.Role == stages.RoleCalculate:
+	case slices.Contains(first.Capabilities, stage.Capability(stages.ReadsInput)):
 		if _, err := inputfile.Stat(path); err != nil {
 			return nil, &groth16.InputError{Path: path, Err: inputfile.Cause(err)}
 		}
 		return witness{key: k, source: stages.InputFile(path)}, nil
+	case !slices.Contains(first.Capabilities, stage.Capability(stages.ReadsWitness)):
+		return witness{key: k, source: stages.WitnessFile(path)}, nil
 	}
 	reader, err := circom.OpenWitness(path)
 	if err != nil {

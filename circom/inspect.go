@@ -24,7 +24,7 @@ func (f Family) Inspect(ctx context.Context, file family.File) (*family.Descript
 	case inputfile.Wasm, inputfile.Graph:
 		return f.inspectCalculator(ctx, file.Path)
 	case inputfile.Key, inputfile.KeyChunk:
-		return inspectKey(file)
+		return inspectKey(ctx, file)
 	case inputfile.Constraints:
 		cs, err := circom.ReadR1CS(file.Path)
 		if err != nil {
@@ -48,19 +48,19 @@ func (f Family) Inspect(ctx context.Context, file family.File) (*family.Descript
 	return nil, nil
 }
 
-func inspectKey(file family.File) (*family.Description, error) {
+func inspectKey(ctx context.Context, file family.File) (*family.Description, error) {
 	key, err := circom.OpenKey(file.Path)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = key.Close() }()
-	d, err := family.DescribeKey("circom proving key", key)
+	d, err := family.DescribeKey(ctx, file, "circom proving key", key, nil)
 	if err != nil || circom.IsArkworksKey(file.Head) { // which lists no contributions
 		return d, err
 	}
 	contributions, err := circom.ReadContributions(file.Path, key.Curve)
 	if err != nil {
-		d.Notes = []family.Note{{Label: "contributions", Text: "unknown, because " + err.Error()}} // the key proves without them
+		d.Notes = append(d.Notes, family.Note{Label: "contributions", Text: "unknown, because " + err.Error()}) // the key proves without them
 		return d, nil
 	}
 	for i, c := range contributions {

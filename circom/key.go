@@ -10,11 +10,9 @@ import (
 	"io"
 	"sync"
 
-	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/inputfile"
-	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/pipelines/family"
 	"github.com/provegraph/provegraph/stages/calculator"
 )
@@ -49,9 +47,8 @@ func (f Family) Key(paths ...string) family.Key {
 	return &key{path: paths[0], options: f.Calculator, calculators: map[string]*compiled{}}
 }
 
-// Verifier implements [family.Verifying].
-func (Family) Verifier(paths ...string) (family.Verifier, error) {
-	key, err := circom.OpenKey(paths[0])
+func (k *key) Verifier() (family.Verifier, error) {
+	key, err := circom.OpenKey(k.path)
 	if err != nil {
 		return nil, err
 	}
@@ -66,35 +63,21 @@ func (Family) Verifier(paths ...string) (family.Verifier, error) {
 }
 
 type key struct {
+	family.Groth16
 	path    string
 	options calculator.Options
-
-	proving *groth16.ProvingKey
-	loaded  *pipelines.Key
 
 	mu          sync.Mutex
 	calculators map[string]*compiled // by path
 }
 
-func (k *key) Open(ctx context.Context) (_ *groth16.ProvingKey, err error) {
-	k.proving, err = inputfile.AwaitOpen(ctx, func() (*groth16.ProvingKey, error) { return circom.OpenKey(k.path) })
-	return k.proving, err
+func (k *key) Open(ctx context.Context) error {
+	key, err := inputfile.AwaitOpen(ctx, func() (*groth16.ProvingKey, error) { return circom.OpenKey(k.path) })
+	return k.Opened(k.path, key, err)
 }
 
-func (k *key) Load(ctx context.Context, g *family.Graphs, progress gpu.Progress) (err error) {
-	k.loaded, err = g.Standard.LoadProvingKey(ctx, k.proving, progress)
-	return err
-}
-
-func (k *key) HostBytes() int64 { return gpu.VectorBytes(k.proving.Variables) + k.loaded.HostBytes() }
-
-func (k *key) Close() (err error) {
-	if k.loaded != nil {
-		err = k.loaded.Close()
-	}
-	if k.proving != nil {
-		err = errors.Join(err, k.proving.Close())
-	}
+func (k *key) Close() error {
+	err := k.Groth16.Close()
 	for _, c := range k.calculators {
 		err = errors.Join(err, c.Close())
 	}

@@ -31,11 +31,11 @@ func (w witness) Check() error {
 	if w.check == nil {
 		return nil
 	}
-	return w.check(w.key.proving)
+	return w.check(w.key.Proving)
 }
 
 func (w witness) Prove(ctx context.Context, g *family.Graphs, priority stage.Priority) (family.Proof, error) {
-	result, err := g.Standard.Prove(ctx, w.key.loaded, w.source, pipelines.WithPriority(priority))
+	result, err := g.Prove(ctx, w.key.Loaded, w.source, pipelines.WithPriority(priority))
 	if err != nil {
 		return family.Proof{}, w.blame(err)
 	}

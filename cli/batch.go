@@ -74,21 +74,20 @@ func (b batch) run(ctx context.Context, inputs []string, out string) error {
 }
 
 func (b batch) runJobs(ctx context.Context, jobs []job, out string) error {
-	key, err := b.openKey(ctx)
-	if err != nil {
+	if err := b.openKey(ctx); err != nil {
 		return err
 	}
 	if err := b.compile(ctx); err != nil {
 		return err
 	}
-	b.warnOfOpenKey()
+	b.warnOfKey(b.key.Status().Warning)
 	if err := prepareDirectory(out); err != nil {
 		return err
 	}
 	var failures error
-	err = b.onDevice(ctx, key, len(jobs), func(g *family.Graphs) error {
+	err := b.onDevice(ctx, len(jobs), func(g *family.Graphs) error {
 		var failed int
-		if failed, failures = b.proveAll(ctx, g, jobs, g.Window(key)); failed < len(jobs) {
+		if failed, failures = b.proveAll(ctx, g, jobs, g.Window(b.key)); failed < len(jobs) {
 			return ctx.Err() // so that the others' timings are printed
 		}
 		return failures
@@ -98,14 +97,13 @@ func (b batch) runJobs(ctx context.Context, jobs []job, out string) error {
 
 // compile reports a bad calculator once, and not for every input.
 func (b batch) compile(ctx context.Context) error {
-	key, ok := b.key.(family.Calculating)
-	if !ok || !b.input.Calculator.Exists() {
+	if !b.input.Calculator.Exists() {
 		return nil
 	}
 	if err := b.flags.find(); err != nil {
 		return err
 	}
-	return key.Compile(ctx, b.input.Calculator)
+	return b.key.Compile(ctx, b.input.Calculator)
 }
 
 // prepareDirectory finds, before the first proof, what would lose them all.

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/provegraph/provegraph/cli/internal/bench"
-	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/tracing"
 )
@@ -43,7 +43,7 @@ proof, with the key loaded beforehand. "bench inputs" times a circuit of your ow
 			return bench.Circuit(ctx, s, o)
 		})
 	}
-	cmd.AddCommand(a.benchFilecoinCommand(), a.benchInputsCommand(), a.benchKernelsCommand(), a.benchMixedCommand(), a.benchPoRepCommand(), a.benchServiceCommand())
+	cmd.AddCommand(a.benchFilecoinCommand(), a.benchInputsCommand(), a.benchKernelsCommand(), a.benchServiceCommand())
 	return cmd
 }
 
@@ -71,7 +71,7 @@ func (a *app) measure(
 		return err
 	}
 	defer func() { a.warn(session.Close()) }()
-	backend, err := gpu.Open(config.BackendOptions())
+	backend, err := device.Open(config.BackendOptions())
 	if err != nil {
 		return err
 	}

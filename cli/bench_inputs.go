@@ -30,12 +30,11 @@ are used in turn, and no proof is written.`,
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		o.Key, o.KeyPath = circom.Family{Calculator: flags.Options}.Key(args[0]), args[0]
 		defer func() { _ = o.Key.Close() }()
-		var err error
-		if o.Opened, err = o.Key.Open(cmd.Context()); err != nil {
+		if err := o.Key.Open(cmd.Context()); err != nil {
 			return err
 		}
-		a.warnOfKey(o.Opened.VerifyingKey.Warning())
-		settings.keySize = sizeOf(o.Opened)
+		a.warnOfKey(o.Key.Status().Warning)
+		settings.keySize = o.Key.Status().Size
 		files, _ := listInputs(cmd.Context(), args[1:], inputExtension(family.Input{Calculator: family.Calculator{Path: *program + *native}})) // its error comes again
 		a.alsoRead = slices.Concat(a.alsoRead, args, files)
 		return a.measure(cmd.Context(), settings, *trace, false, *format, func(ctx context.Context, s bench.Setting, _ *tracing.Session) (report, error) {

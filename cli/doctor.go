@@ -14,6 +14,7 @@ import (
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/hostmem"
 	"github.com/provegraph/provegraph/internal/units"
@@ -162,7 +163,7 @@ func (d *doctor) checkDevice(ctx context.Context, device string) {
 	}
 }
 
-func (d *doctor) checkCard(backend *gpu.Backend, device string) {
+func (d *doctor) checkCard(backend *device.Backend, device string) {
 	card := backend.Devices()[0].Context()
 	free, total, err := card.Memory()
 	if err != nil {
@@ -181,7 +182,7 @@ func (d *doctor) checkCard(backend *gpu.Backend, device string) {
 
 // prove relies on the default graph, which ends with verify.
 func (t trial) prove(ctx context.Context, prover *pipelines.Prover) error {
-	key, err := prover.LoadProvingKey(ctx, t.key, nil)
+	key, err := prover.Load(ctx, t.key, gpu.LoadOptions{})
 	if err != nil {
 		return err
 	}

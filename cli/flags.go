@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/provegraph/provegraph/gpu"
-	"github.com/provegraph/provegraph/groth16"
 
 	"github.com/spf13/cobra"
 
@@ -89,5 +88,3 @@ func forManyProofs(config pipelines.Config, size int) pipelines.Config {
 	}
 	return config
 }
-
-func sizeOf(key *groth16.ProvingKey) int { return max(key.Variables, key.Domain.Size()) }

@@ -65,7 +65,7 @@ are known.`,
 	raw := cmd.Flags().Bool("raw", false, "write the proof uncompressed, as WriteRawTo does")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		silenceGnark()
-		ctx, p, err := start(files.Family{Raw: *raw, MustVerify: true}, args[1], args[0], args[2])
+		ctx, p, err := start(files.Family{Raw: *raw}, args[1], args[0], args[2])
 		if err != nil {
 			return err
 		}

@@ -118,7 +118,6 @@ func TestGnark(t *testing.T) {
 		{2, "prove r1cs pk vk public proof other", "public: it has 1 public and 0 secret values, not 1 and 1"},
 		{2, "prove r1cs pk vk good pk public", "pk"},
 		{2, "prove r1cs pk good proof public", "verifying.key"},
-		{2, "prove r1cs pk vk good proof public --set stages.verify.remove=true", "the graph has no verify stage"},
 		{2, "verify vk public bls.proof", "bls.proof: it is not for bn254"},
 		{1, "verify hinted.vk public proof", "it has 1 commitments, and the key expects 0"},
 	} {

@@ -15,6 +15,7 @@ import (
 	circomfile "github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/atomicfile"
 	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/pipelines/family"
 	"github.com/provegraph/provegraph/stages/calculator"
 )
@@ -25,16 +26,25 @@ func (a *app) inspectCommand() *cobra.Command {
 		Short: "Describe a key, circuit, witness or proof, and the memory that a key needs",
 		Long: `Describe a key, circuit, calculator, witness or proof of circom, gnark or bellman.
 
-For a proving key it gives the memory of one proof at a time, which takes no card
-to work out. It prints no signal's value.`,
+For a proving key it gives the memory of one proof at a time, and the key's plan under
+the settings, with the reason for each fast path that is off. That takes no card, so
+--device cuda gives a card's plan on any machine. It prints no signal's value.`,
 		Args: usageArgs,
 	}
-	format := addFormat(cmd, "text", "json")
+	settings, format := addSettings(cmd), addFormat(cmd, "text", "json")
 	export := addOutput(cmd, "export-vk", "", "write a key's verification key to this `file`, as snarkjs's JSON, and print nothing")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		silenceGnark()
 		ctx, path := cmd.Context(), args[0]
-		d, err := inspectAny(ctx, path)
+		config, err := settings.load()
+		if err != nil {
+			return err
+		}
+		planned := &config
+		if *export != "" {
+			planned = nil
+		}
+		d, err := inspectAny(ctx, path, planned)
 		switch {
 		case err != nil:
 			return err
@@ -43,22 +53,28 @@ to work out. It prints no signal's value.`,
 		case d.VerifyingKey == nil:
 			return badInput(fmt.Errorf("%s: it holds no verification key: it is a %s", path, d.Kind))
 		}
-		if err := a.checkOutputs(ctx, []output{{*export, sameKey("the same verification key", d.VerifyingKey)}}, path); err != nil {
+		vk, _ := circomfile.ParseVerifyingKey(d.VerifyingKey) // nil matches no file
+		if err := a.checkOutputs(ctx, []output{{*export, sameKey("the same verification key", vk)}}, path); err != nil {
 			return err
 		}
-		a.warnOfKey(d.VerifyingKey.Warning())
-		return atomicfile.Write(ctx, atomicfile.File{Path: *export, Write: func(w io.Writer) error { return circomfile.WriteVerifyingKey(w, d.VerifyingKey) }})
+		a.warnOfKey(d.Warning)
+		return atomicfile.Write(ctx, fileOf(*export, d.VerifyingKey))
 	}
 	return cmd
 }
 
-func inspect(ctx context.Context, path string) (*family.Description, error) {
+func inspect(ctx context.Context, path string, config *pipelines.Config) (*family.Description, error) {
 	file, err := peek(path)
 	if err != nil {
 		return nil, &groth16.InputError{Path: path, Err: err}
 	}
+	file.Config = config
+	var bellman family.Family = filecoin.Family{}
+	if c, ok := filecoinCircuitOf(path); ok {
+		bellman = c.Family()
+	}
 	// The families whose files have no magic come last.
-	for _, f := range []family.Family{circom.Family{Calculator: calculator.Options{CacheDir: calculatorCache()}}, files.Family{}, filecoin.Family{}} {
+	for _, f := range []family.Family{circom.Family{Calculator: calculator.Options{CacheDir: calculatorCache()}}, files.Family{}, bellman} {
 		d, err := f.Inspect(ctx, file)
 		if err != nil {
 			return nil, err

@@ -19,7 +19,8 @@ func writeDescription(w io.Writer, d *family.Description, format string) error {
 		_, _ = fmt.Fprintf(table, "%s\t%s\n", label, text)
 		fields[strings.ReplaceAll(label, " ", "_")], _ = json.Marshal(text) // a string always can be
 	}
-	if addText("kind", d.Kind); d.Curve != 0 {
+	addText("kind", d.Kind)
+	if d.Curve != 0 {
 		addText("curve", d.Curve.String())
 	}
 	for _, f := range d.Facts {
@@ -32,8 +33,8 @@ func writeDescription(w io.Writer, d *family.Description, format string) error {
 	for _, note := range d.Notes {
 		addText(note.Label, note.Text)
 	}
-	if warning := d.VerifyingKey.Warning(); warning != "" {
-		addText("warning", warning)
+	if d.Warning != "" {
+		addText("warning", d.Warning)
 	}
 	if format != "json" {
 		return table.Flush()

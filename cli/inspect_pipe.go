@@ -11,14 +11,15 @@ import (
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/pipelines/family"
 )
 
 // inspectAny is inspect for a pipe too. Telling the families apart takes several
 // readings, so a pipe is copied to a file that only this user can read.
-func inspectAny(ctx context.Context, path string) (*family.Description, error) {
+func inspectAny(ctx context.Context, path string, config *pipelines.Config) (*family.Description, error) {
 	if !inputfile.IsStream(path) {
-		return inputfile.Await(ctx, func() (*family.Description, error) { return inspect(ctx, path) })
+		return inputfile.Await(ctx, func() (*family.Description, error) { return inspect(ctx, path, config) })
 	}
 	copied, err := os.CreateTemp("", "provegraph-")
 	if err != nil {
@@ -38,7 +39,7 @@ func inspectAny(ctx context.Context, path string) (*family.Description, error) {
 		if _, err := io.Copy(copied, pipe); err != nil {
 			return nil, fmt.Errorf("cannot copy %s to a file under TMPDIR: %w", path, inputfile.Cause(err))
 		}
-		return inspect(ctx, name)
+		return inspect(ctx, name, config)
 	})
 	if err != nil {
 		code, message := explain(ctx, err)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/provegraph/provegraph/filecoin"
 	"github.com/provegraph/provegraph/gnark/files"
-	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/gpu/prepared"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
@@ -105,13 +105,13 @@ func (a *app) prepare(ctx context.Context, config pipelines.Config, opened prepa
 	}
 	options := config.BackendOptions()
 	options.Logger = newLogger(a.stderr)
-	backend, err := gpu.Open(options)
+	backend, err := device.Open(options)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = backend.Close() }()
 	if opened.circuit != "" {
-		if err := prepared.CheckCircuit(ctx, backend.Base(), key, opened.vk); errors.Is(err, prepared.ErrOtherCircuit) {
+		if err := prepared.CheckCircuit(ctx, backend, key, opened.vk); errors.Is(err, prepared.ErrOtherCircuit) {
 			return &groth16.InputError{Path: opened.circuit, Err: err}
 		} else if err != nil {
 			return err
@@ -123,7 +123,7 @@ func (a *app) prepare(ctx context.Context, config pipelines.Config, opened prepa
 	}
 	a.say("preparing the key on %v", backend)
 	report, done := a.progress("preparing the key")
-	points, err := prepared.Make(ctx, backend.Base(), key, prepared.Options{Dir: work, Progress: report})
+	points, err := prepared.Make(ctx, backend, key, prepared.Options{Dir: work, Progress: report})
 	if done(); err != nil {
 		return fmt.Errorf("%w; any finished steps stay in %s for the next run", err, work)
 	}

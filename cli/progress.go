@@ -10,11 +10,11 @@ import (
 	"github.com/vbauerster/mpb/v8/decor"
 	"golang.org/x/term"
 
-	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 )
 
 // progress returns a callback that draws a bar once the work has proved slow. done removes the bar.
-func (a *app) progress(label string) (report gpu.Progress, done func()) {
+func (a *app) progress(label string) (report device.Progress, done func()) {
 	b := newBar(a.stderr, label, decor.Counters(decor.SizeB1024(0), "% .1f of % .1f"))
 	return b.report, b.remove
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/atomicfile"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/pipelines/family"
@@ -84,15 +83,14 @@ func (p *proving) proveAlone(ctx context.Context, j job) error {
 		return p.refuse(ctx, j, err)
 	}
 	defer func() { _ = witness.Close() }()
-	key, err := p.openKey(ctx)
-	if err != nil {
+	if err := p.openKey(ctx); err != nil {
 		return err
 	}
 	if err := witness.Check(); err != nil {
 		return p.refuse(ctx, j, err)
 	}
-	p.warnOfOpenKey()
-	return p.onDevice(ctx, key, 1, func(g *family.Graphs) error {
+	p.warnOfKey(p.key.Status().Warning)
+	return p.onDevice(ctx, 1, func(g *family.Graphs) error {
 		proof, err := p.prove(ctx, g, j, witness)
 		if err != nil {
 			return err
@@ -102,12 +100,6 @@ func (p *proving) proveAlone(ctx context.Context, j job) error {
 		}
 		return p.write(ctx, j, proof)
 	})
-}
-
-func (p *proving) warnOfOpenKey() {
-	if doubtful, ok := p.key.(family.Warning); ok {
-		p.warnOfKey(doubtful.Warning())
-	}
 }
 
 // checkResults is [app.checkOutputs] with the key's files among the inputs.
@@ -122,22 +114,22 @@ func (p *proving) read(ctx context.Context, j job) (family.Witness, error) {
 }
 
 // onDevice starts the device, loads the open key, and calls work.
-func (p *proving) onDevice(ctx context.Context, key *groth16.ProvingKey, proofs int, work func(*family.Graphs) error) error {
-	options := []pipelines.Option{pipelines.WithLogger(newLogger(p.log)), pipelines.WithExpectedProofs(proofs)}
+func (p *proving) onDevice(ctx context.Context, proofs int, work func(*family.Graphs) error) error {
+	options := []pipelines.Option{pipelines.WithTracerProvider(p.session.Provider()), pipelines.WithLogger(newLogger(p.log)), pipelines.WithExpectedProofs(proofs)}
 	if proofs == 1 {
-		options = append(options, pipelines.WithOneShot(key))
+		options = append(options, p.key.Status().OneProof)
 	} else {
-		p.config = forManyProofs(p.config, sizeOf(key))
+		p.config = forManyProofs(p.config, p.key.Status().Size)
 	}
 	start := time.Now()
-	g, err := family.Start(p.config, p.session.Provider(), options...)
+	g, err := family.Start(p.config, options...)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = g.Close() }() // a device that fails to close is not worth a good proof
-	defer sampleCards(ctx, p.session, g.Standard.Backend())()
+	defer sampleCards(ctx, p.session, g.Backend())()
 	opening := time.Since(start)
-	p.say("proving on %v", g.Standard.Backend())
+	p.say("proving on %v", g.Backend())
 
 	start = time.Now()
 	report, done := p.progress("loading the key")

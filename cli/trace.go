@@ -11,8 +11,7 @@ import (
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/provegraph/provegraph/gpu"
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/tracing"
 	"github.com/provegraph/provegraph/tracing/schema"
 )
@@ -61,14 +60,8 @@ func (p *proving) inSpan(ctx context.Context, name string, work func(context.Con
 	return err
 }
 
-func (p *proving) openKey(ctx context.Context) (key *groth16.ProvingKey, err error) {
-	err = p.inSpan(ctx, "read key", func(ctx context.Context) error {
-		if key, err = p.key.Open(ctx); err != nil {
-			return err
-		}
-		return checkSound(p.keyFiles[0], key.VerifyingKey)
-	}, schema.Kind.String(schema.KindSetup))
-	return key, err
+func (p *proving) openKey(ctx context.Context) error {
+	return p.inSpan(ctx, "read key", p.key.Open, schema.Kind.String(schema.KindSetup))
 }
 
 // refuse records why an input did not become a job, and returns that error.
@@ -82,7 +75,7 @@ func (p *proving) refuse(ctx context.Context, j job, err error) error {
 
 // sampleCards adds the cards' sensors to a trace that is exported, where NVML
 // loads. Call stop before closing the backend or the session.
-func sampleCards(ctx context.Context, session *tracing.Session, backend *gpu.Backend) (stop func()) {
+func sampleCards(ctx context.Context, session *tracing.Session, backend *device.Backend) (stop func()) {
 	if !session.Exporting() || !backend.OnCard() {
 		return func() {}
 	}

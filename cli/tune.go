@@ -65,13 +65,13 @@ KEY is a .zkey, a gnark .pk with its .r1cs and .vk beside it, or one of Filecoin
 			other.pipeline = pipeline
 			return other.load()
 		}}
-		key, cards, batchSize, err := work.Describe(ctx, config)
+		status, cards, err := work.Describe(ctx, config)
 		if err != nil {
 			return err
 		}
-		a.warnOfKey(key.VerifyingKey.Warning())
+		a.warnOfKey(status.Warning)
 		// A gain must be one over what batch would do.
-		settings.keySize, space.Cards, space.BatchSize = sizeOf(key), cards, batchSize
+		settings.keySize, space.Cards, space.BatchSize = status.Size, cards, status.BatchSize
 		space.Slots = forManyProofs(pipelines.Config{Resources: pipelines.Resources{VRAM: config.Resources.VRAM}}, settings.keySize).Resources.GPUSlots
 		report, err := tune.Search(ctx, work, space, forManyProofs(config, settings.keySize))
 		if err == nil {

@@ -1,6 +1,7 @@
 package curve
 
 import (
+	"cmp"
 	"math/bits"
 	"slices"
 	"unsafe"
@@ -42,13 +43,14 @@ func (p *Packing) Fits(c Curve, n int) bool { return p.curve == c && p.length ==
 func (p *Packing) Wide() []uint64 { return slices.Clone(p.wide) }
 
 // PackedLen returns the number of scalars in a packed vector.
-func (p *Packing) PackedLen() int { return p.bitScalars() + int(p.before[len(p.wide)]) }
+func (p *Packing) PackedLen() int { return p.BitScalars() + int(p.before[len(p.wide)]) }
 
-func (p *Packing) bitScalars() int { return (len(p.wide) + 3) / 4 }
+// BitScalars returns how many scalars at the start of a packed vector hold its bits.
+func (p *Packing) BitScalars() int { return (len(p.wide) + 3) / 4 }
 
 // Parts returns the memory of a packed vector's bits and of its wide elements.
 func (p *Packing) Parts(packed []Scalar) (bits []uint64, wide []Scalar) {
-	split := p.bitScalars()
+	split := p.BitScalars()
 	return unsafe.Slice(&packed[:split][0][0], len(p.wide)), packed[split:p.PackedLen()]
 }
 
@@ -60,15 +62,32 @@ func (p *Packing) Find(element int) (int, bool) {
 
 // Unpack writes the plain value of every element to dst, on every processor.
 func (p *Packing) Unpack(dst, packed []Scalar) {
+	_ = p.UnpackPart(dst[:p.length], 0, func(lo, hi int) ([]Scalar, error) { return packed[lo:hi], nil }) // which cannot fail
+}
+
+// UnpackPart is [Packing.Unpack] for one or more elements from first on. read returns a range of the packed vector.
+func (p *Packing) UnpackPart(dst []Scalar, first int, read func(lo, hi int) ([]Scalar, error)) error {
+	const bitsEach = 8 * arith.ScalarSize
+	last := first + len(dst) - 1
+	firstWide, _ := p.Find(first)
+	endWide, lastIsWide := p.Find(last)
+	if lastIsWide {
+		endWide++
+	}
+	ones, errOnes := read(first/bitsEach, last/bitsEach+1)
+	wide, errWide := read(p.BitScalars()+firstWide, p.BitScalars()+endWide)
+	if err := cmp.Or(errOnes, errWide); err != nil {
+		return err
+	}
 	fr := p.curve.fr()
-	ones, wide := p.Parts(packed)
-	arith.Parallel(p.length, 1<<14, func(lo, hi int) {
-		for e := lo; e < hi; e++ {
+	arith.Parallel(len(dst), 1<<14, func(lo, hi int) {
+		for e := first + lo; e < first+hi; e++ {
 			if i, isWide := p.Find(e); isWide {
-				dst[e] = fr.FromMontgomery(wide[i])
+				dst[e-first] = fr.FromMontgomery(wide[i-firstWide])
 			} else {
-				dst[e] = Scalar{ones[e/64] >> (e % 64) & 1}
+				dst[e-first] = Scalar{ones[e/bitsEach-first/bitsEach][e/64%4] >> (e % 64) & 1}
 			}
 		}
 	})
+	return nil
 }

@@ -31,12 +31,12 @@ type assignment struct {
 }
 
 // sides returns the size of a and b.
-func (a assignment) sides() int64 { return a.size - int64(a.key.proving.Variables)*arith.ScalarSize }
+func (a assignment) sides() int64 { return a.size - int64(a.key.Proving.Variables)*arith.ScalarSize }
 
 func (a assignment) Rows() int { return int(a.sides() / rowBytes) }
 
 func (a assignment) Check() error {
-	if key := a.key.proving; a.sides() <= 0 || a.sides()%rowBytes != 0 || a.Rows() > key.Domain.Size() {
+	if key := a.key.Proving; a.sides() <= 0 || a.sides()%rowBytes != 0 || a.Rows() > key.Domain.Size() {
 		return &groth16.InputError{Err: fmt.Errorf(
 			"it has %d bytes, which is not the key's %d variables and then a and b of up to %d rows", a.size, key.Variables, key.Domain.Size())}
 	}
@@ -44,7 +44,7 @@ func (a assignment) Check() error {
 }
 
 func (a assignment) Prove(ctx context.Context, g *family.Graphs, priority stage.Priority) (family.Proof, error) {
-	result, err := g.Standard.Prove(ctx, a.key.loaded, a, pipelines.WithPriority(priority))
+	result, err := g.Prove(ctx, a.key.Loaded, a, pipelines.WithPriority(priority))
 	if err != nil {
 		return family.Proof{}, err
 	}

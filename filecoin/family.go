@@ -1,10 +1,11 @@
 package filecoin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
-	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines"
@@ -22,7 +23,6 @@ func (c Circuit) Family() family.Family { return circuitFamily{circuit: c} }
 func (r *Request) Family() family.Family { return circuitFamily{circuit: r.Circuit(), request: r} }
 
 type circuitFamily struct {
-	Family  // which inspects a .params
 	circuit Circuit
 	request *Request
 }
@@ -33,24 +33,42 @@ func (f circuitFamily) Key(paths ...string) family.Key {
 	return &circuitKey{circuitFamily: f, path: paths[0]}
 }
 
-type circuitKey struct {
-	circuitFamily
-	path   string
-	open   *Key
-	loaded *pipelines.Key
-}
-
-func (k *circuitKey) Open(context.Context) (_ *groth16.ProvingKey, err error) {
-	if k.open, err = OpenKey(k.circuit, k.path); err != nil {
+// Inspect describes a .params as the circuit's key, so that its plan is that of the circuit.
+func (f circuitFamily) Inspect(ctx context.Context, file family.File) (*family.Description, error) {
+	key, err := OpenKey(f.circuit, file.Path)
+	if err != nil {
 		return nil, err
 	}
-	return k.open.proving, nil
+	defer func() { _ = key.Close() }()
+	d, err := family.DescribeKey(ctx, file, "bellman proving key", key.proving, nil)
+	if err == nil {
+		d.Notes, d.Warning = append(d.Notes, family.Note{Label: "circuit", Text: f.circuit.String()}), cmp.Or(d.Warning, key.Warning())
+	}
+	return d, err
 }
 
-func (k *circuitKey) Warning() string { return k.open.Warning() }
+type circuitKey struct {
+	family.Groth16
+	circuitFamily
+	path string
+	open *Key
+}
 
-func (k *circuitKey) Load(ctx context.Context, g *family.Graphs, progress gpu.Progress) (err error) {
-	k.loaded, err = k.open.Load(ctx, g.Standard, progress)
+func (k *circuitKey) Open(context.Context) (err error) {
+	if k.open, err = OpenKey(k.circuit, k.path); err != nil {
+		return err
+	}
+	return k.Opened(k.path, k.open.proving, nil)
+}
+
+func (k *circuitKey) Status() family.Status {
+	status := k.Groth16.Status()
+	status.Warning = cmp.Or(k.open.Warning(), status.Warning)
+	return status
+}
+
+func (k *circuitKey) Load(ctx context.Context, g *family.Graphs, progress device.Progress) (err error) {
+	k.Loaded, err = k.open.Load(ctx, g.Prover, progress)
 	return err
 }
 
@@ -74,27 +92,13 @@ func (k *circuitKey) Read(ctx context.Context, in family.Input) (family.Witness,
 	return requestWitness{k, r}, nil
 }
 
-func (k *circuitKey) HostBytes() int64 {
-	key := k.open.proving
-	bytes := gpu.VectorBytes(key.Packing.PackedLen()) + k.loaded.HostBytes()
-	if !k.loaded.Backend().OnCard() || k.loaded.Stats().HostWitness {
-		bytes += gpu.VectorBytes(key.Variables)
-	}
-	return bytes
-}
-
-func (k *circuitKey) Close() (err error) {
-	if k.loaded != nil {
-		err = k.loaded.Close()
-	}
+func (k *circuitKey) Close() error {
+	err := k.Groth16.Close()
 	if k.open != nil {
 		err = errors.Join(err, k.open.Close())
 	}
 	return err
 }
-
-// winningGraph has workers of its own, so that a WinningPoSt waits for no other proof's synthesis.
-type winningGraph struct{ *pipelines.Prover }
 
 type requestWitness struct {
 	key     *circuitKey
@@ -104,18 +108,13 @@ type requestWitness struct {
 func (w requestWitness) Check() error { return suits(w.request, w.key.circuit) }
 func (requestWitness) Close() error   { return nil }
 
-func (w requestWitness) Prove(ctx context.Context, g *family.Graphs, priority stage.Priority) (family.Proof, error) {
-	prover := g.Standard
-	if w.key.circuit.Kind() == Winning {
-		own, err := family.Own(g, func() (winningGraph, error) {
-			p, err := pipelines.Open(g.Config, pipelines.WithBackend(g.Standard.Backend()), pipelines.WithTracerProvider(g.TracerProvider))
-			return winningGraph{p}, err
-		})
-		if err != nil {
+func (w requestWitness) Prove(ctx context.Context, g *family.Graphs, priority stage.Priority) (_ family.Proof, err error) {
+	prover := g.Prover
+	if w.key.circuit.Kind() == Winning { // which must wait for no other proof's synthesis
+		if prover, err = g.Named(string(Winning)); err != nil {
 			return family.Proof{}, err
 		}
-		prover = own.Prover
 	}
-	proof, verified, err := w.key.open.Prove(ctx, prover, w.key.loaded, w.request, pipelines.WithPriority(priority))
+	proof, verified, err := w.key.open.Prove(ctx, prover, w.key.Loaded, w.request, pipelines.WithPriority(priority))
 	return family.Proof{Proof: family.Output{Data: proof}, Verified: verified}, err
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // Inspect knows bellman's files, which have no magic, by their first point.
-func (Family) Inspect(_ context.Context, file family.File) (*family.Description, error) {
+func (Family) Inspect(ctx context.Context, file family.File) (*family.Description, error) {
 	if len(file.Head) < bellman.ProofSize {
 		return nil, nil
 	}
@@ -39,7 +39,7 @@ func (Family) Inspect(_ context.Context, file family.File) (*family.Description,
 	if err != nil {
 		return nil, err
 	}
-	return family.DescribeKey("bellman proving key", key)
+	return family.DescribeKey(ctx, file, "bellman proving key", key, nil)
 }
 
 func inspectProof(file family.File) (*family.Description, error) {

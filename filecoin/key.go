@@ -7,11 +7,9 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/bellman"
 	"github.com/provegraph/provegraph/internal/inputfile"
-	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/pipelines/family"
 )
 
@@ -30,23 +28,21 @@ func (Family) Key(paths ...string) family.Key {
 }
 
 type key struct {
+	family.Groth16
 	paramsPath, densityPath string
-
-	params  *bellman.Params
-	proving *groth16.ProvingKey
-	loaded  *pipelines.Key
+	params                  *bellman.Params
 }
 
-func (k *key) Open(context.Context) (_ *groth16.ProvingKey, err error) {
+func (k *key) Open(context.Context) (err error) {
 	if k.params, err = bellman.OpenParams(k.paramsPath); err != nil {
-		return nil, err
+		return err
 	}
 	density, err := readDensity(k.densityPath, k.params.Counts())
 	if err != nil {
-		return nil, &groth16.InputError{Path: k.densityPath, Err: inputfile.Cause(err)}
+		return &groth16.InputError{Path: k.densityPath, Err: inputfile.Cause(err)}
 	}
-	k.proving, err = k.params.Key(density)
-	return k.proving, err
+	key, err := k.params.Key(density)
+	return k.Opened(k.paramsPath, key, err)
 }
 
 // readDensity reads the words of A's aux variables, B's inputs and B's aux variables.
@@ -69,23 +65,12 @@ func readDensity(path string, c bellman.Counts) (bellman.Density, error) {
 	return bellman.Density{AAux: words[:aux], BInput: words[aux : aux+inputs], BAux: words[aux+inputs:]}, err
 }
 
-func (k *key) Load(ctx context.Context, g *family.Graphs, progress gpu.Progress) (err error) {
-	k.loaded, err = g.Standard.LoadProvingKey(ctx, k.proving, progress)
-	return err
-}
-
 func (k *key) Read(_ context.Context, in family.Input) (family.Witness, error) {
 	return assignment{k, in.Reader, in.Size}, nil
 }
 
-func (k *key) HostBytes() int64 {
-	return gpu.VectorBytes(k.proving.Variables) + 2*gpu.VectorBytes(k.proving.Domain.Size()) + k.loaded.HostBytes()
-}
-
-func (k *key) Close() (err error) {
-	if k.loaded != nil {
-		err = k.loaded.Close()
-	}
+func (k *key) Close() error {
+	err := k.Groth16.Close()
 	if k.params != nil {
 		err = errors.Join(err, k.params.Close())
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/provegraph/provegraph/filecoin/internal/circuit"
 	"github.com/provegraph/provegraph/filecoin/internal/vanilla"
 	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/bellman"
 	"github.com/provegraph/provegraph/pipelines"
@@ -18,11 +19,8 @@ import (
 
 // Load puts the key on a prover's device. Close the result before the key. A WinningPoSt's
 // key is kept there, so that its proof never waits for a load. progress may be nil.
-func (k *Key) Load(ctx context.Context, prover *pipelines.Prover, progress gpu.Progress) (*pipelines.Key, error) {
-	if k.Circuit().Kind() != Winning {
-		return prover.LoadProvingKey(ctx, k.proving, progress)
-	}
-	return prover.KeepProvingKey(ctx, k.proving, progress)
+func (k *Key) Load(ctx context.Context, prover *pipelines.Prover, progress device.Progress) (*gpu.Key, error) {
+	return prover.Load(ctx, k.proving, gpu.LoadOptions{Progress: progress, Keep: k.Circuit().Kind() == Winning})
 }
 
 // Prove returns a request's proof as it goes on chain, and whether the graph verified all of it.
@@ -32,9 +30,9 @@ func (k *Key) Load(ctx context.Context, prover *pipelines.Prover, progress gpu.P
 // A partition whose vanilla proof is wrong fails in synthesis, with the error of [Request.Check].
 // The other errors are those of [pipelines.Prover.ProveAll].
 func (k *Key) Prove(
-	ctx context.Context, prover *pipelines.Prover, loaded *pipelines.Key, r *Request, options ...pipelines.ProveOption,
+	ctx context.Context, prover *pipelines.Prover, loaded *gpu.Key, r *Request, options ...pipelines.ProveOption,
 ) (proof []byte, verified bool, err error) {
-	if loaded == nil || loaded.Groth16() != k.proving {
+	if loaded == nil || loaded.Groth16().Packing != k.proving.Packing {
 		return nil, false, errors.New("the loaded key is not this key")
 	}
 	if err := cmp.Or(suits(r, k.Circuit()), r.checkOwner()); err != nil {
@@ -72,13 +70,13 @@ type partition struct {
 
 func (partition) Rows() int              { return 0 }
 func (p partition) Again() stages.Source { return p }
-func (p partition) WorkingBytes() int64  { return gpu.VectorBytes(p.system.Packing.PackedLen()) }
+func (p partition) WorkingBytes() int64  { return device.VectorBytes(p.system.Packing.PackedLen()) }
 
 func (p partition) SynthesizePacked(ctx context.Context, _ *groth16.ProvingKey, dst []groth16.Scalar) error {
 	return blameVanilla(p.system.Synthesize(ctx, p.proof, p.index, dst))
 }
 
-// Synthesize is for graphs with a plug-in, which may need the whole witness on the host.
+// Synthesize is for a plan that keeps no witness packed.
 func (p partition) Synthesize(ctx context.Context, key *groth16.ProvingKey, dst stages.Values) error {
 	packed := make([]groth16.Scalar, p.system.Packing.PackedLen())
 	defer clear(packed)

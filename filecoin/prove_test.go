@@ -62,24 +62,20 @@ func TestEveryGraphAndDeviceGivesTheSameProof(t *testing.T) {
 	require.NoError(t, r.Verify(t.Context(), vk, want))
 	require.ErrorIs(t, Example(small(Window), 2).Verify(t.Context(), vk, want), groth16.ErrInvalidProof)
 
-	t.Run("a card", func(t *testing.T) {
-		config := pipelines.Config{Device: "cuda:0", Driver: cudatest.Driver(t, cudatest.Config{})}
-		config.Resources = pipelines.Resources{VRAM: 2 * pipelines.GiB, VRAMMargin: pipelines.MiB}
-		assert.Equal(t, want, must(prover(t, config, key)(r, blinding)))
-	})
-	t.Run("a plug-in, which sees the whole witness", func(t *testing.T) {
-		registry := new(stage.Registry)
-		require.NoError(t, registry.Register(append(stages.Factories(), stage.Define("look", "reads the witness", stage.NoOptions{},
-			func(stage.NoOptions) (stage.Stage[stages.Assignment, stages.Assignment], error) {
-				return stage.Func(func(_ context.Context, _ stage.Item, a stages.Assignment) (stages.Assignment, error) {
-					assert.Len(t, a.Witness.Values, key.Groth16().Variables)
-					assert.False(t, a.Packed)
-					return a, nil
-				}), nil
-			}))...))
-		config := pipelines.Config{Device: "cpu", Stages: map[string]pipelines.Stage{"pin": {Use: "look"}}}
-		assert.Equal(t, want, must(prover(t, config, key, pipelines.WithRegistry(registry))(r, blinding)))
-	})
+	registry := new(stage.Registry)
+	require.NoError(t, registry.Register(append(stages.Factories(), stage.Define("look", "reads the witness", stage.NoOptions{},
+		func(stage.NoOptions) (stage.Stage[stages.Assignment, stages.Assignment], error) {
+			return stage.Func(func(_ context.Context, item stage.Item, a stages.Assignment) (stages.Assignment, error) {
+				assert.NotNil(t, a.Packed)
+				values := a.Values(item.Input().(stages.Partition).Key)
+				assert.Len(t, values, key.Groth16().Variables)
+				assert.Equal(t, groth16.Scalar{1}, values[0])
+				return a, nil
+			}), nil
+		}))...))
+	config := pipelines.Config{Device: "cuda:0", Driver: cudatest.Driver(t, cudatest.Config{}), Stages: map[string]pipelines.Stage{"look": {After: []string{"pin"}}}}
+	config.Resources = pipelines.Resources{VRAM: 2 * pipelines.GiB, VRAMMargin: pipelines.MiB}
+	assert.Equal(t, want, must(prover(t, config, key, pipelines.WithRegistry(registry))(r, blinding)))
 }
 
 func TestAWrongRequestGivesNoProof(t *testing.T) {

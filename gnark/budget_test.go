@@ -21,7 +21,7 @@ func (r rig) tighten(t *testing.T) {
 	r.proveAll(t, gnarktest.Root(9))
 	host := r.prover.Backend().Pools()[0]
 	require.NoError(t, host.Resize(host.Stats().Peak-1))
-	_, err := r.prover.Prove(t.Context(), r.key, r.Witness(t, gnarktest.Root(9)))
+	_, err := r.prover.Prove(t.Context(), r.key, r.Witness(t, gnarktest.Root(9)), WithVerifyingKey(r.VK))
 	require.ErrorIs(t, err, graph.ErrNeverFits)
 	require.NoError(t, host.Grow(1))
 }
@@ -52,7 +52,7 @@ func TestCommitmentsOnATightBudget(t *testing.T) {
 	}
 	t.Run("have their proof's priority", func(t *testing.T) {
 		r := newRig(t, onCard(t), setup)
-		_, err := r.prover.ProveAt(t.Context(), stage.Urgent, r.key, r.Witness(t, gnarktest.Root(9)))
+		_, err := r.prover.ProveAt(t.Context(), stage.Urgent, r.key, r.Witness(t, gnarktest.Root(9)), WithVerifyingKey(r.VK))
 		require.NoError(t, err)
 		jobs := r.named("job")
 		require.Len(t, jobs, 2)

@@ -37,7 +37,7 @@ func (s *solving) commit(ctx context.Context, in []groth16.Scalar) (wire groth16
 	if len(in) != firstPrivate+len(all[i].PrivateCommitted) {
 		return wire, errBadCommitment
 	}
-	point, knowledge, err := s.key.multiply(ctx, s.priority, i, in[firstPrivate:])
+	point, knowledge, err := s.multiply(ctx, i, in[firstPrivate:])
 	if err != nil {
 		return wire, err
 	}

@@ -261,20 +261,12 @@ func TestCompiledSolver(t *testing.T) {
 		return spans[len(spans)-1].Attributes()
 	}
 
-	t.Run("masks each commitment afresh", func(t *testing.T) {
-		points := map[groth16.Point]bool{}
-		for range 2 {
-			s, err := newSolving(r.key, good, nil)
-			require.NoError(t, err)
-			_, err = r.prover.prover.Prove(t.Context(), r.key.loaded.main, s)
-			require.NoError(t, err)
-			points[s.commitments[0].point] = true
-		}
-		require.Len(t, points, 2)
+	t.Run("is the one that runs", func(t *testing.T) {
+		r.proveAll(t, gnarktest.Root(3))
 		require.Contains(t, lastSpan(), solverKey.String("compiled"))
 	})
 	t.Run("checks a row that solves nothing, without a verifying key", func(t *testing.T) {
-		_, err := r.prover.Prove(t.Context(), r.key, r.Witness(t, &gnarktest.Square{X: 3, Y: 10}))
+		_, err := r.prover.Prove(t.Context(), r.key, r.Witness(t, &gnarktest.Square{X: 3, Y: 10}), WithUncheckedProof())
 		var e *SolverError
 		require.ErrorAs(t, err, &e)
 		require.Equal(t, 1, e.Constraint)

@@ -117,7 +117,7 @@ func TestKeysWithNPointsInH(t *testing.T) {
 			require.NoError(t, w.Fill(zkey.Public, zkey.Variables-zkey.Public-1, values))
 
 			r := newRig(t, onAnyDevice(), s)
-			proof, err := r.prover.Prove(t.Context(), r.key, w)
+			proof, err := r.prover.Prove(t.Context(), r.key, w, WithUncheckedProof())
 			require.NoError(t, err)
 			require.NoError(t, s.Verify(proof, w))
 		})

@@ -4,8 +4,8 @@
 //	proof, err := gnark.Prove(ccs, pk, witness, gnark.WithVerifyingKey(vk))
 //
 // Hints, commitments, and gnark's solver and hash-to-field options work as they
-// do there. Without [WithVerifyingKey] the proof is unchecked: the solver has
-// found the witness good, but nothing catches a damaged key or a faulty card.
+// do there. The verifying key is required, because only it shows a stale or damaged
+// proving key, or a faulty card. [WithUncheckedProof] does without.
 //
 // The package compiles each constraint system once, and solves witnesses with the
 // result. A system that it cannot compile is left to gnark's solver.

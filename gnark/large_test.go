@@ -105,7 +105,7 @@ func verifierGadget(t testing.TB) (_, _ frontend.Circuit) {
 		return nil
 	}))
 	w, field := s.Witness(t, gnarktest.Root(7)), s.Curve.Modulus()
-	proof, err := Prove(s.System, s.PK, w, recursion.GetNativeProverOptions(field, field))
+	proof, err := Prove(s.System, s.PK, w, WithVerifyingKey(s.VK), recursion.GetNativeProverOptions(field, field))
 	require.NoError(t, err)
 
 	var values verifier
@@ -177,14 +177,14 @@ func BenchmarkGadgets(b *testing.B) {
 				})
 			}
 			measure("gnark", func() (gnarkgroth16.Proof, error) { return gnarkgroth16.Prove(s.System, s.PK, w) })
-			measure("provegraph", func() (gnarkgroth16.Proof, error) { return prover.Prove(b.Context(), key, w) })
+			measure("provegraph", func() (gnarkgroth16.Proof, error) { return prover.Prove(b.Context(), key, w, WithUncheckedProof()) })
 			b.Run("many", func(b *testing.B) {
 				const many, atOnce = 128, 32
 				for b.Loop() {
 					spans.Reset()
 					proofs := pool.NewWithResults[gnarkgroth16.Proof]().WithErrors().WithMaxGoroutines(atOnce)
 					for range many {
-						proofs.Go(func() (gnarkgroth16.Proof, error) { return prover.Prove(b.Context(), key, w) })
+						proofs.Go(func() (gnarkgroth16.Proof, error) { return prover.Prove(b.Context(), key, w, WithUncheckedProof()) })
 					}
 					all, err := proofs.Wait()
 					b.StopTimer()

@@ -4,17 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
 	"slices"
+	"sync/atomic"
 
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/gnark/internal/solve"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
-	"github.com/provegraph/provegraph/gpu/prepared"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -25,56 +23,57 @@ var leastOnCard = 1 << 12
 // loadedKey is a proving key on a device. It keeps neither gnark's key nor the
 // constraint system reachable.
 type loadedKey struct {
-	prover  *Prover
 	view    gnarkview.Key
 	shape   gnarkview.Shape
 	program *solve.Program // of the system that the key's matrices are from
-	main    *pipelines.Key
-	bases   []*device.Resident // for each commitment; nil for one that the CPU computes
+	main    *gpu.Key       // which closes the bases
+
+	bases       []*device.Resident // for each commitment; nil for one that the CPU computes
+	commitments *commitmentGraph   // nil if no basis is on a card
+
+	lastVK atomic.Pointer[groth16.VerifyingKey]
 }
 
-func (p *Prover) load(ctx context.Context, view gnarkview.Key, system gnarkview.System) (*loadedKey, error) {
+func (p *Prover) load(ctx context.Context, view gnarkview.Key, system gnarkview.System, o gpu.LoadOptions) (*loadedKey, error) {
 	shape := system.Shape()
 	key, err := view.Groth16(shape)
 	if err != nil {
 		return nil, &groth16.InputError{Err: err}
 	}
-	k := &loadedKey{prover: p, view: view, shape: shape, program: programOf(system), bases: make([]*device.Resident, len(view.Bases))}
-	isPrepared := false
-	if file, ok := gnarkview.FileOf(ctx); ok {
-		_, err := os.Stat(prepared.PathOf(file.Path()))
-		key.Backing, isPrepared = file, err == nil
-	}
-	if k.program.Unknown == "" && p.isBuiltIn() && (isPrepared || p.Backend().OnCard()) {
-		solve.AddMatrices(key, system, !isPrepared)
-	}
-	if k.main, err = p.prover.LoadProvingKey(ctx, key, nil); err != nil {
+	k := &loadedKey{view: view, shape: shape, program: programOf(system), bases: make([]*device.Resident, len(view.Bases))}
+	solve.AddUsefulMatrices(key, system, p.Backend().OnCard(), o.Path)
+	if k.main, err = p.Load(ctx, key, o); err != nil {
 		return nil, err
 	}
-	if err := k.loadBases(ctx); err != nil {
-		return nil, errors.Join(err, k.close())
+	if p.Backend().OnCard() && !solverHoldsCard(p.Topology()) {
+		err = k.loadBases(ctx)
+	}
+	if err == nil && cmp.Or(k.bases...) != nil {
+		k.commitments, err = startCommitments(p.Backend(), p.TracerProvider())
+	}
+	if err != nil {
+		return nil, errors.Join(err, k.main.Close())
 	}
 	return k, nil
 }
 
-// isBuiltIn reports whether the graph has no plug-in that could expect a and b from the solver.
-func (p *Prover) isBuiltIn() bool { return p.prover.Shortcuts().Packed }
+// suits reports whether the key can prove a system, which need not be the one that it was loaded with if its solver gives a and b.
+func (k *loadedKey) suits(view gnarkview.Key, system gnarkview.System) bool {
+	return k.view.Same(view) && k.shape.Equal(system.Shape()) && (k.main.TakesSides() || k.program == programOf(system))
+}
 
 // loadBases loads the large bases, as far as they fit beside the key on the largest
 // card. One that did not would evict the key for every proof.
 func (k *loadedKey) loadBases(ctx context.Context) error {
-	if k.prover.commitments == nil {
-		return nil
-	}
-	backend := k.prover.Backend()
-	card := slices.MaxFunc(backend.Devices(), func(x, y *gpu.Device) int { return cmp.Compare(x.Room(), y.Room()) })
+	backend := k.main.Backend()
+	card := slices.MaxFunc(backend.Devices(), func(x, y *device.Device) int { return cmp.Compare(x.Room(), y.Room()) })
 	main, _ := k.main.Resident().StatsOn(card)
 	room := card.Room() - urgentReserve(backend) - main.Resident - main.Workspace
 	for i, basis := range k.view.Bases {
 		if basis.Commit.Len() < leastOnCard || int64(2*len(basis.Commit.Data)) > room {
 			continue
 		}
-		loaded, err := backend.Base().Load(ctx, basisSpec(basis), nil)
+		loaded, err := backend.Load(ctx, basisSpec(basis), nil)
 		if errors.Is(err, graph.ErrNeverFits) {
 			continue
 		} else if err != nil {
@@ -82,7 +81,11 @@ func (k *loadedKey) loadBases(ctx context.Context) error {
 		}
 		if stats, fits := loaded.StatsOn(card); fits && stats.Streamed == 0 && stats.Resident+stats.Workspace <= room {
 			k.bases[i], room = loaded, room-stats.Resident
-		} else if err := loaded.Close(); err != nil {
+			err = k.main.Resident().Own(loaded)
+		} else {
+			err = loaded.Close()
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -90,21 +93,11 @@ func (k *loadedKey) loadBases(ctx context.Context) error {
 }
 
 // urgentReserve returns the VRAM of each card that only urgent jobs may take.
-func urgentReserve(backend *gpu.Backend) int64 {
+func urgentReserve(backend *device.Backend) int64 {
 	for _, pool := range backend.Pools() {
 		if stats := pool.Stats(); stats.Resource == stage.VRAM {
 			return stats.Reserve
 		}
 	}
 	return 0
-}
-
-func (k *loadedKey) close() error {
-	errs := []error{k.main.Close()}
-	for _, basis := range k.bases {
-		if basis != nil {
-			errs = append(errs, basis.Close())
-		}
-	}
-	return errors.Join(errs...)
 }

@@ -109,24 +109,24 @@ func solverHoldsCard(t graph.Topology) bool {
 }
 
 // multiply returns commitment i to the private values, and its proof of knowledge.
-func (k *loadedKey) multiply(ctx context.Context, priority stage.Priority, i int, values []curve.Scalar) (commitment, knowledge curve.Point, err error) {
-	if basis := k.basis(i); basis != nil {
-		sums, err := k.prover.commitments.Submit(ctx, commitmentJob{basis, values}, graph.WithPriority(priority), graph.WithPrecedence())
+func (s *solving) multiply(ctx context.Context, i int, values []curve.Scalar) (commitment, knowledge curve.Point, err error) {
+	if basis := s.basis(i); basis != nil {
+		sums, err := s.key.commitments.Submit(ctx, commitmentJob{basis, values}, graph.WithPriority(s.priority), graph.WithPrecedence())
 		if err != nil {
 			return commitment, knowledge, err
 		}
 		return sums[0], sums[1], nil
 	}
-	if commitment, err = device.HostMSM(ctx, k.view.Bases[i].Commit, values); err == nil {
-		knowledge, err = device.HostMSM(ctx, k.view.Bases[i].Knowledge, values)
+	if commitment, err = device.HostMSM(ctx, s.key.view.Bases[i].Commit, values); err == nil {
+		knowledge, err = device.HostMSM(ctx, s.key.view.Bases[i].Knowledge, values)
 	}
 	return commitment, knowledge, err
 }
 
 // basis returns commitment i's points on the card, or nil if the CPU computes it.
-func (k *loadedKey) basis(i int) *device.Resident {
-	if k.prover.commitments == nil { // though the prover that loaded the key may have had them
+func (s *solving) basis(i int) *device.Resident {
+	if s.holdsCard {
 		return nil
 	}
-	return k.bases[i]
+	return s.key.bases[i]
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/consensys/gnark/constraint"
 
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
+	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/pipelines"
 )
@@ -31,11 +32,15 @@ func Prove(r1cs constraint.ConstraintSystem, pk gnarkgroth16.ProvingKey, fullWit
 	if err := cmp.Or(errSystem, errKey); err != nil {
 		return nil, &groth16.InputError{Err: err}
 	}
-	loaded, err := shared.load(anchor, view, system)
+	prover, place, err := shared.placeOf(anchor)
 	if err != nil {
 		return nil, err
 	}
-	return loaded.prover.Prove(context.Background(), &Key{system, loaded}, fullWitness, opts...)
+	loaded, err := place.load(prover, view, system)
+	if err != nil {
+		return nil, err
+	}
+	return prover.Prove(context.Background(), &Key{system, loaded}, fullWitness, opts...)
 }
 
 var shared = residence{keys: map[weak.Pointer[uint64]]*resident{}}
@@ -53,25 +58,22 @@ type resident struct {
 	key *loadedKey // nil until one has loaded
 }
 
-func (r *residence) load(anchor *uint64, view gnarkview.Key, system gnarkview.System) (*loadedKey, error) {
-	prover, place, err := r.placeOf(anchor)
-	if err != nil {
-		return nil, err
-	}
-	place.mu.Lock()
-	defer place.mu.Unlock()
-	old := place.key
-	if old != nil && old.view.Same(view) && old.shape.Equal(system.Shape()) {
+func (r *resident) load(prover *Prover, view gnarkview.Key, system gnarkview.System) (*loadedKey, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	old := r.key
+	if old != nil && old.suits(view, system) {
 		return old, nil
 	}
-	key, err := prover.load(context.Background(), view, system)
+	key, err := prover.load(context.Background(), view, system, gpu.LoadOptions{})
 	if err != nil {
 		return nil, err
 	}
-	if place.key = key; old != nil {
-		return key, old.close()
+	r.key = key
+	if old != nil {
+		err = old.main.Close()
 	}
-	return key, nil
+	return key, err
 }
 
 func (r *residence) placeOf(anchor *uint64) (*Prover, *resident, error) {
@@ -103,6 +105,6 @@ func (r *residence) drop(id weak.Pointer[uint64]) {
 	place.mu.Lock()
 	defer place.mu.Unlock()
 	if place.key != nil {
-		_ = place.key.close() // there is no caller to tell
+		_ = place.key.main.Close() // there is no caller to tell
 	}
 }

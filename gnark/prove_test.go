@@ -22,7 +22,7 @@ import (
 func proveShared(t *testing.T, s gnarktest.Setup) *loadedKey {
 	w := s.Witness(t, gnarktest.Root(5))
 	for _, prove := range listOf(gnarkgroth16.Prove, Prove) {
-		proof, err := prove(s.System, s.PK, w)
+		proof, err := prove(s.System, s.PK, w, WithVerifyingKey(s.VK))
 		require.NoError(t, err)
 		require.NoError(t, s.Verify(proof, w))
 	}
@@ -55,7 +55,7 @@ func TestProve(t *testing.T) {
 	})
 	t.Run("frees a key that the caller has dropped, while its circuit lives", func(t *testing.T) {
 		s := gnarktest.New(t, groth16.BLS12381, new(gnarktest.Committed))
-		key := weak.Make[gpu.Key](proveShared(t, s).main.Key) // the backend holds it until it is closed
+		key := weak.Make[gpu.Key](proveShared(t, s).main) // the backend holds it until it is closed
 		s.PK = nil
 		require.Eventually(t, func() bool {
 			runtime.GC()

@@ -22,6 +22,7 @@ import (
 	recursion "github.com/consensys/gnark/std/recursion/groth16"
 	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
@@ -57,10 +58,10 @@ func TestVerification(t *testing.T) {
 	w := setup.Witness(t, gnarktest.Root(7))
 	t.Run("says in the span whether the proof was checked", func(t *testing.T) {
 		r := newRig(t, onCPU, setup)
-		for i, options := range [][]backend.ProverOption{nil, {WithVerifyingKey(r.VK)}} {
+		for i, options := range [][]backend.ProverOption{{WithUncheckedProof()}, {WithVerifyingKey(r.VK)}, {WithVerifyingKey(r.VK), WithUncheckedProof()}} {
 			_, err := r.prover.Prove(t.Context(), r.key, w, options...)
 			require.NoError(t, err)
-			require.Contains(t, r.named("verify")[i].Attributes(), verified.Bool(options != nil))
+			require.Contains(t, r.named("verify")[i].Attributes(), attribute.Bool("provegraph.verified", i > 0))
 		}
 	})
 	t.Run("catches a damaged basis", func(t *testing.T) {
@@ -71,11 +72,39 @@ func TestVerification(t *testing.T) {
 		_, err := r.prover.Prove(t.Context(), r.key, w, WithVerifyingKey(r.VK))
 		require.ErrorIs(t, err, groth16.ErrInvalidProof)
 	})
-	t.Run("refuses a verifying key that no stage would use", func(t *testing.T) {
-		r := newRig(t, pipelines.Config{Device: "cpu", Stages: map[string]pipelines.Stage{"verify": {Remove: true}}}, setup)
-		_, err := r.prover.Prove(t.Context(), r.key, w, WithVerifyingKey(r.VK))
-		require.ErrorContains(t, err, "no verify stage")
+	t.Run("is required", func(t *testing.T) {
+		_, err := Prove(setup.System, setup.PK, w)
+		require.ErrorAs(t, err, new(*groth16.InputError))
+		require.ErrorContains(t, err, "gnark.WithVerifyingKey")
 	})
+	withoutStage := pipelines.Config{Device: "cpu", Stages: map[string]pipelines.Stage{"verify": {Remove: true}}}
+	for name, circuit := range map[string]frontend.Circuit{"commitments": new(gnarktest.Committed), "none": new(gnarktest.Square)} {
+		t.Run("catches a stale key in any graph, with "+name, func(t *testing.T) {
+			stale := gnarktest.New(t, groth16.BN254, circuit)
+			h := stale.PK.(*bn254.ProvingKey).G1.A
+			h[0].Double(&h[0])
+			for _, config := range []pipelines.Config{onCPU, withoutStage} {
+				r := newRig(t, config, stale)
+				_, err := r.prover.Prove(t.Context(), r.key, w, WithVerifyingKey(r.VK))
+				require.ErrorIs(t, err, groth16.ErrInvalidProof)
+				require.NotErrorIs(t, err, stages.ErrUnsatisfied)
+			}
+		})
+	}
+	for name, damage := range map[string]func(*bn254.ProvingKey){
+		"A":          func(pk *bn254.ProvingKey) { pk.G1.A[0].X.SetOne(); pk.G1.A[0].Y.SetOne() },
+		"B":          func(pk *bn254.ProvingKey) { pk.G2.B[0].X.SetOne() },
+		"C":          func(pk *bn254.ProvingKey) { pk.G1.Z[0].X.SetOne() },
+		"commitment": func(pk *bn254.ProvingKey) { pk.CommitmentKeys[0].Basis[0].X.SetOne() },
+		"knowledge":  func(pk *bn254.ProvingKey) { pk.CommitmentKeys[0].BasisExpSigma[0].X.SetOne() },
+	} {
+		t.Run("of an unchecked proof finds outside its group the point "+name, func(t *testing.T) {
+			damaged := gnarktest.New(t, groth16.BN254, new(gnarktest.Committed))
+			damage(damaged.PK.(*bn254.ProvingKey))
+			_, err := Prove(damaged.System, damaged.PK, w, WithUncheckedProof())
+			require.ErrorIs(t, err, groth16.ErrInvalidProof)
+		})
+	}
 	t.Run("leaves gnark's own prover working", func(t *testing.T) {
 		proof, err := gnarkgroth16.Prove(setup.System, setup.PK, w, WithVerifyingKey(setup.VK))
 		require.NoError(t, err)
@@ -101,12 +130,12 @@ func TestSolver(t *testing.T) {
 	}
 
 	t.Run("takes hints from the options", func(t *testing.T) {
-		proof, err := r.prover.Prove(t.Context(), r.key, good, backend.WithSolverOptions(solver.WithHints(squareHint)))
+		proof, err := r.prover.Prove(t.Context(), r.key, good, WithVerifyingKey(r.VK), backend.WithSolverOptions(solver.WithHints(squareHint)))
 		require.NoError(t, err)
 		require.NoError(t, r.Verify(proof, good))
 	})
 	t.Run("names a missing hint", func(t *testing.T) {
-		_, err := r.prover.Prove(t.Context(), r.key, good)
+		_, err := r.prover.Prove(t.Context(), r.key, good, WithVerifyingKey(r.VK))
 		require.ErrorAs(t, err, new(*groth16.InputError))
 		require.ErrorContains(t, err, "gnark.squareHint")
 	})
@@ -119,7 +148,7 @@ func TestSolver(t *testing.T) {
 		require.ErrorContains(t, theirs, "constraint #1 ")
 		require.ErrorContains(t, theirs, secret)
 
-		_, err := r.prover.Prove(t.Context(), r.key, bad, with(squareHint))
+		_, err := r.prover.Prove(t.Context(), r.key, bad, WithVerifyingKey(r.VK), with(squareHint))
 		require.ErrorIs(t, err, stages.ErrUnsatisfied)
 		require.ErrorContains(t, err, "constraint #1 ")
 		text := err.Error() + log.String()
@@ -130,13 +159,13 @@ func TestSolver(t *testing.T) {
 	})
 	t.Run("names a hint that fails, and wraps its error unprinted", func(t *testing.T) {
 		cause := errors.New(secret)
-		_, err := r.prover.Prove(t.Context(), r.key, good, with(func(_ *big.Int, _, _ []*big.Int) error { return cause }))
+		_, err := r.prover.Prove(t.Context(), r.key, good, WithVerifyingKey(r.VK), with(func(_ *big.Int, _, _ []*big.Int) error { return cause }))
 		require.ErrorIs(t, err, cause)
 		require.ErrorContains(t, err, "squareHint failed")
 		require.NotContains(t, err.Error(), secret)
 	})
 	t.Run("survives a hint that panics", func(t *testing.T) {
-		_, err := r.prover.Prove(t.Context(), r.key, good, with(func(_ *big.Int, in, _ []*big.Int) error { panic(in[0]) }))
+		_, err := r.prover.Prove(t.Context(), r.key, good, WithVerifyingKey(r.VK), with(func(_ *big.Int, in, _ []*big.Int) error { panic(in[0]) }))
 		require.ErrorAs(t, err, new(*graph.PanicError))
 		require.ErrorContains(t, err, "squareHint failed")
 		require.NotContains(t, err.Error(), secret)
@@ -145,7 +174,7 @@ func TestSolver(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
 		called := false
-		_, err := r.prover.Prove(ctx, r.key, good, backend.WithSolverOptions(
+		_, err := r.prover.Prove(ctx, r.key, good, WithVerifyingKey(r.VK), backend.WithSolverOptions(
 			func(*solver.Config) error { cancel(); return nil },
 			solver.OverrideHint(solver.GetHintID(squareHint), func(_ *big.Int, _, _ []*big.Int) error { called = true; return nil })))
 		require.ErrorIs(t, err, context.Canceled)
@@ -174,7 +203,7 @@ func TestBadArguments(t *testing.T) {
 		"takes 1 public and 1 secret":    errorOf(Prove(plain.System, plain.PK, public)),
 		"verifying key is nil":           errorOf(Prove(plain.System, plain.PK, w, WithVerifyingKey(nil))),
 		"belongs to another proving key": errorOf(Prove(plain.System, plain.PK, w, WithVerifyingKey(again.VK))),
-		"invalid number of threads":      errorOf(Prove(plain.System, plain.PK, w, backend.WithSolverOptions(solver.WithNbTasks(0)))),
+		"invalid number of threads":      errorOf(Prove(plain.System, plain.PK, w, WithUncheckedProof(), backend.WithSolverOptions(solver.WithNbTasks(0)))),
 	} {
 		t.Run("says "+want, func(t *testing.T) {
 			require.ErrorAs(t, err, new(*groth16.InputError))

@@ -7,7 +7,6 @@ import (
 	"hash"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/consensys/gnark/backend"
 	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
@@ -39,20 +38,24 @@ type solving struct {
 	system  gnarkview.System
 	program *solve.Program
 	witness witness.Witness
-	inputs  []groth16.Scalar // the witness's values
+	inputs  []groth16.Scalar // the witness's values, in Montgomery form
 	options []solver.Option
 	hash    hash.Hash
 	vk      gnarkgroth16.VerifyingKey // nil for an unchecked proof
+	plainVK *groth16.VerifyingKey     // the same, without what commitments need
 
-	priority stage.Priority // the proof's, which its commitments share
+	priority  stage.Priority // the proof's, which its commitments share
+	holdsCard bool           // so its commitments cannot wait for one
 
 	commitments  []commitment
 	ranFastHints bool
-
-	accepted atomic.Pointer[groth16.Proof] // the proof that gnark's verifier has accepted
 }
 
-var _ stages.SizedSynthesizer = (*solving)(nil)
+var _ interface {
+	stages.SizedSynthesizer
+	stages.Verifying
+	stages.Masked
+} = (*solving)(nil)
 
 func newSolving(key *Key, w witness.Witness, options []backend.ProverOption) (*solving, error) {
 	shape := key.loaded.shape
@@ -70,18 +73,29 @@ func newSolving(key *Key, w witness.Witness, options []backend.ProverOption) (*s
 	if err != nil {
 		return nil, err
 	}
+	unchecked := false
 	for _, option := range options {
 		if err := option(&config); err != nil {
 			return nil, fmt.Errorf("a prover option: %w", err)
 		}
-		if carrier, ok := config.KZGFoldingHash.(keyCarrier); ok {
-			if err := gnarkview.CheckPair(s.key.main.Groth16(), len(shape.Commitments), carrier.vk); err != nil {
-				return nil, err
-			}
-			s.vk, config.KZGFoldingHash = carrier.vk, carrier.Hash
+		c, ours := config.KZGFoldingHash.(checking)
+		if !ours {
+			continue
+		}
+		config.KZGFoldingHash = c.Hash
+		if c.unchecked {
+			unchecked = true
+		} else if s.plainVK, err = s.key.plainKeyOf(c.vk); err != nil {
+			return nil, err
+		} else {
+			s.vk = c.vk
 		}
 	}
-	if s.options, s.hash = config.SolverOpts, config.HashToFieldFn; s.hash == nil {
+	if s.vk == nil && !unchecked {
+		return nil, errNoVerifyingKey
+	}
+	s.options, s.hash = config.SolverOpts, config.HashToFieldFn
+	if s.hash == nil {
 		s.hash = gnarkview.NewHash(shape.Curve, constraint.CommitmentDst)
 	}
 	return s, nil
@@ -89,11 +103,17 @@ func newSolving(key *Key, w witness.Witness, options []backend.ProverOption) (*s
 
 // Rows is 0 if the device evaluates a and b, which it does from the matrices of the key's own system.
 func (s *solving) Rows() int {
-	if key := s.key.main.Groth16(); !key.HasMatrices() || s.program != s.key.program || !s.key.prover.isBuiltIn() {
+	if key := s.key.main.Groth16(); !key.HasMatrices() || s.program != s.key.program {
 		return max(s.key.shape.Rows+solve.BindingRows(key), 1)
 	}
 	return 0
 }
+
+// Again implements [stages.Repeater]. Solving again also makes the commitments again.
+func (s *solving) Again() stages.Source { return s }
+
+// IsMasked implements [stages.Masked].
+func (s *solving) IsMasked() bool { return len(s.commitments) > 0 }
 
 // WorkingBytes counts the solver's own memory, and the commitments' MSMs. What hints allocate is unknown.
 func (s *solving) WorkingBytes() int64 {
@@ -102,7 +122,7 @@ func (s *solving) WorkingBytes() int64 {
 		size = s.fallbackBytes()
 	}
 	for i, c := range shape.Commitments {
-		if s.key.basis(i) == nil {
+		if s.basis(i) == nil {
 			size += device.HostMSMBytes(shape.Curve, len(c.PrivateCommitted))
 		}
 	}
@@ -118,6 +138,10 @@ func (s *solving) Synthesize(ctx context.Context, key *groth16.ProvingKey, dst s
 		span.SetAttributes(solverKey.String("gnark"), fallbackKey.String(s.program.Unknown))
 		run = s.runGnarks
 	}
+	if len(dst.A) == 0 {
+		dst.A, dst.B = nil, nil
+	}
+	clear(s.commitments)
 	clear(dst.A)
 	clear(dst.B)
 	err := run(ctx, dst)

@@ -1,69 +1,89 @@
 package gnark
 
 import (
-	"context"
+	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/consensys/gnark/backend"
 	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
-	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/trace"
 
-	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/stage"
+	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stages"
 )
 
-const (
-	verifyName = "verify"
-	verified   = attribute.Key("provegraph.verified")
-)
-
-// withVerify returns the registry's stages, with gnark's verifier as verify. The
-// standard one knows nothing of commitments.
-func withVerify(base *stage.Registry) (*stage.Registry, error) {
-	factories := slices.DeleteFunc(base.Factories(), func(f stage.Factory) bool { return f.Name() == verifyName })
-	own := stage.Define(verifyName, "checks a proof with gnark's verifier", stage.NoOptions{},
-		func(stage.NoOptions) (stage.Stage[stages.Result, stages.Result], error) {
-			return stage.Func(verify), nil
-		}).WithRole(stage.Check)
-	registry := new(stage.Registry)
-	return registry, registry.Register(append(factories, own)...)
-}
-
-func hasVerify(t graph.Topology) bool {
-	return slices.ContainsFunc(t.Nodes, func(n graph.NodeInfo) bool { return n.Role == stage.Check })
-}
-
-func verify(ctx context.Context, item stage.Item, r stages.Result) (stages.Result, error) {
-	p, err := stage.InputOf[stages.Partition](item)
-	if err != nil {
-		return r, err
-	}
-	if s, ok := p.Source.(*solving); ok && s.vk != nil {
-		if err := s.verify(r.Proof); err != nil {
-			return r, err
-		}
-		r.Verified = true
-	}
-	trace.SpanFromContext(ctx).SetAttributes(verified.Bool(r.Verified))
-	return r, nil
-}
-
-// verify runs gnark's verifier, unless it has already accepted this very proof.
-func (s *solving) verify(proof groth16.Proof) error {
-	if accepted := s.accepted.Load(); accepted != nil && *accepted == proof {
+// Verifier implements [stages.Verifying]. Only gnark's own verifier knows of commitments.
+func (s *solving) Verifier() stages.Verifier {
+	switch {
+	case s.vk == nil:
 		return nil
+	case len(s.commitments) > 0:
+		return s
 	}
+	return stages.KeyVerifier{Key: s.plainVK}
+}
+
+// VerifyAll runs gnark's verifier on the one proof that the source stands for.
+func (s *solving) VerifyAll(claims []groth16.Claim) []error {
 	public, err := s.witness.Public()
 	if err != nil {
-		return err
+		return []error{err}
 	}
-	if err := gnarkgroth16.Verify(s.proof(proof), s.vk, public, backend.WithVerifierHashToFieldFunction(&sharedHash{Hash: s.hash})); err != nil {
-		return fmt.Errorf("%w of a good witness, so the key is damaged or for another circuit, or the device is faulty: %w", groth16.ErrInvalidProof, err)
+	err = gnarkgroth16.Verify(s.proof(claims[0].Proof), s.vk, public, backend.WithVerifierHashToFieldFunction(&sharedHash{Hash: s.hash}))
+	if err != nil {
+		err = fmt.Errorf("%w: %w", groth16.ErrInvalidProof, err)
 	}
-	s.accepted.Store(&proof)
+	return []error{err}
+}
+
+// check does what the graph has not: it may lack a verify stage, or have a plug-in that does not know gnark's keys.
+func (s *solving) check(r stages.Result) error {
+	public := make([]groth16.Scalar, s.key.shape.Public)
+	arith.ID(s.key.shape.Curve).Fr().FromMontgomeryVector(public, s.inputs[:len(public)])
+	switch {
+	case r.Verified && slices.Equal(r.Public, public):
+		return nil
+	case s.vk != nil:
+		return s.Verifier().VerifyAll([]groth16.Claim{{Public: public, Proof: r.Proof}})[0]
+	}
+	errs := []error{r.Proof.A.Validate(), r.Proof.B.Validate(), r.Proof.C.Validate()}
+	for _, c := range s.commitments {
+		errs = append(errs, c.point.Validate(), c.knowledge.Validate())
+	}
+	if err := errors.Join(errs...); err != nil {
+		return fmt.Errorf("%w: %w", groth16.ErrInvalidProof, err)
+	}
 	return nil
+}
+
+// blameKey rewords the error for a wrong proof, whose witness the solver has found good.
+func blameKey(err error) error {
+	if rejected, ok := errors.AsType[*stages.RejectedError](err); ok {
+		err = rejected.Err
+	} else if errors.Is(err, pipelines.ErrDamagedKey) {
+		return fmt.Errorf("%w: %w", groth16.ErrInvalidProof, err)
+	}
+	if errors.Is(err, groth16.ErrInvalidProof) {
+		return fmt.Errorf("the witness is good, so the key is damaged or for another circuit, or the device is faulty: %w", err)
+	}
+	return err
+}
+
+// plainKeyOf checks a verifying key against the proving key. It returns the same
+// value for the same contents, so that the proofs under it can be verified together.
+func (k *loadedKey) plainKeyOf(vk gnarkgroth16.VerifyingKey) (*groth16.VerifyingKey, error) {
+	if err := gnarkview.CheckPair(k.main.Groth16(), len(k.shape.Commitments), vk); err != nil {
+		return nil, err
+	}
+	view, _ := gnarkview.VerifyingKeyOf(vk) // which CheckPair has called
+	if last := k.lastVK.Load(); last != nil && last.Gamma2 == view.Gamma2 && bytes.Equal(last.IC.Data, view.IC.Data) {
+		return last, nil
+	}
+	view.IC.Data = slices.Clone(view.IC.Data)
+	k.lastVK.Store(&view.VerifyingKey)
+	return &view.VerifyingKey, nil
 }

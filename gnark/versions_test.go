@@ -40,7 +40,7 @@ func TestFilesOfEachVersion(t *testing.T) {
 		t.Run("proves "+files.String(), func(t *testing.T) {
 			r := newRig(t, onAnyDevice(), readSetup(t, files))
 			r.proveAll(t, roots(4)...)
-			_, err := r.prover.Prove(t.Context(), r.key, r.Witness(t, &gnarktest.Square{X: 3, Y: 10}))
+			_, err := r.prover.Prove(t.Context(), r.key, r.Witness(t, &gnarktest.Square{X: 3, Y: 10}), WithVerifyingKey(r.VK))
 			require.ErrorAs(t, err, new(*SolverError))
 			require.NotContains(t, err.Error(), "compiled the circuit")
 		})
@@ -65,12 +65,12 @@ func TestAFailureNamesAnotherVersion(t *testing.T) {
 	system.GnarkVersion = other[1:]
 	r, want := newRig(t, onCPU, setup), "gnark "+other+" compiled the circuit, and this program has gnark "+own
 
-	_, err = r.prover.Prove(t.Context(), r.key, r.Witness(t, &gnarktest.Square{X: 3, Y: 10}))
+	_, err = r.prover.Prove(t.Context(), r.key, r.Witness(t, &gnarktest.Square{X: 3, Y: 10}), WithVerifyingKey(r.VK))
 	require.ErrorAs(t, err, new(*SolverError))
 	require.ErrorContains(t, err, want)
 
 	system.MHintsDependencies[1] = gnarkview.Module + "std/math/emulated.removedHint"
-	_, err = r.prover.Prove(t.Context(), r.key, r.Witness(t, gnarktest.Root(3)))
+	_, err = r.prover.Prove(t.Context(), r.key, r.Witness(t, gnarktest.Root(3)), WithVerifyingKey(r.VK))
 	require.ErrorAs(t, err, new(*groth16.InputError))
 	require.ErrorContains(t, err, "removedHint")
 	require.ErrorContains(t, err, want)
@@ -91,7 +91,7 @@ func TestFastHints(t *testing.T) {
 	}
 
 	t.Run("reach the solver under their own names, by which it knows them", func(t *testing.T) {
-		s, err := newSolving(r.key, good, nil)
+		s, err := newSolving(r.key, good, listOf(WithUncheckedProof()))
 		require.NoError(t, err)
 		config, err := solver.NewConfig()
 		require.NoError(t, err)
@@ -117,11 +117,11 @@ func TestFastHints(t *testing.T) {
 			out[0].Set(in[2])
 			return nil
 		}
-		_, err := r.prover.Prove(t.Context(), r.key, r.Witness(t, gnarktest.Root(gnarktest.Secret)), replace(gnarkview.DecomposeHint, oneLimb))
+		_, err := r.prover.Prove(t.Context(), r.key, r.Witness(t, gnarktest.Root(gnarktest.Secret)), WithVerifyingKey(r.VK), replace(gnarkview.DecomposeHint, oneLimb))
 		require.ErrorContains(t, err, "countHint failed")
 	})
 	t.Run("are guarded once an option replaces them", func(t *testing.T) {
-		_, err := r.prover.Prove(t.Context(), r.key, good, replace(gnarkview.BitsHint, func(_ *big.Int, _, _ []*big.Int) error { panic("replaced") }))
+		_, err := r.prover.Prove(t.Context(), r.key, good, WithVerifyingKey(r.VK), replace(gnarkview.BitsHint, func(_ *big.Int, _, _ []*big.Int) error { panic("replaced") }))
 		require.ErrorContains(t, err, "nBits failed")
 	})
 }

@@ -1,9 +1,13 @@
 package gpu
 
-import "github.com/provegraph/provegraph/groth16"
+import (
+	"github.com/provegraph/provegraph/gpu/device"
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/inputfile"
+)
 
 // Footprint is what one proof at a time needs, in bytes, as values for
-// [Options.HostMemory] and [Options.VRAM] with the other options at their defaults.
+// the HostMemory and VRAM of [device.Options], with the other options at their defaults.
 type Footprint struct {
 	// HostOnCPU is the host memory without a card.
 	HostOnCPU int64
@@ -13,36 +17,25 @@ type Footprint struct {
 	LeastVRAM, HostStreamed int64
 }
 
-// FootprintOf works out what a key needs, without a device. If its witnesses can stay packed
-// on a card, the figures for a card are those of a graph that takes that shortcut.
+// FootprintOf works out what a key needs under the default plan and without prepared points. It needs no device.
 func FootprintOf(key *groth16.ProvingKey) (Footprint, error) {
-	whole, err := footprintOf(key, LoadOptions{})
-	if err != nil || !CanPack(key) {
-		return whole, err
+	if err := inputfile.Guard(key.Validate); err != nil {
+		return Footprint{}, &groth16.InputError{Err: err}
 	}
-	packed, err := footprintOf(key, LoadOptions{Packed: true})
-	packed.HostOnCPU = whole.HostOnCPU
-	return packed, err
-}
-
-func footprintOf(key *groth16.ProvingKey, o LoadOptions) (Footprint, error) {
-	spec, err := validSpecOf(key, o)
-	if err != nil {
-		return Footprint{}, err
+	key = key.WithoutB1()
+	assignment := device.VectorBytes(key.Variables)
+	if !key.HasMatrices() {
+		assignment += 2 * device.VectorBytes(key.Domain.Size())
 	}
-	f, err := spec.Footprint()
-	if err != nil {
-		return Footprint{}, blameInput(err)
-	}
-	assignment := VectorBytes(key.Variables)
-	if o.Packed {
-		assignment = VectorBytes(key.Packing.PackedLen())
-	} else if !key.HasMatrices() {
-		assignment += 2 * VectorBytes(key.Domain.Size())
+	f, err := specOf(key, false).Footprint()
+	onCPU := assignment + f.HostOnCPU
+	if err == nil && whyNotPacked(key, true) == "" {
+		assignment = device.VectorBytes(key.Packing.PackedLen())
+		f, err = specOf(key, true).Footprint()
 	}
 	return Footprint{
-		HostOnCPU: assignment + f.HostOnCPU,
+		HostOnCPU: onCPU,
 		VRAM:      f.VRAM, HostOnCard: assignment,
 		LeastVRAM: f.LeastVRAM, HostStreamed: assignment + f.Streamed,
-	}, nil
+	}, BlameInput(err)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/fixture"
@@ -24,30 +25,30 @@ func TestFootprint(t *testing.T) {
 	needs, err := gpu.FootprintOf(key)
 	require.NoError(t, err)
 
-	prove := func(t *testing.T, options gpu.Options) (gpu.KeyStats, error) {
-		backend, err := gpu.Open(options)
+	prove := func(t *testing.T, options device.Options) (device.Stats, error) {
+		backend, err := device.Open(options)
 		require.NoError(t, err)
 		defer func() { require.NoError(t, backend.Close()) }()
 		prover, err := pipelines.Open(pipelines.Config{}, pipelines.WithBackend(backend))
 		require.NoError(t, err)
 		defer func() { require.NoError(t, prover.Close()) }()
-		loaded, err := prover.LoadProvingKey(t.Context(), key, nil)
+		loaded, err := prover.Load(t.Context(), key, gpu.LoadOptions{})
 		if err != nil {
-			return gpu.KeyStats{}, err
+			return device.Stats{}, err
 		}
 		_, err = prover.Prove(t.Context(), loaded, stages.WitnessFile(fixture.Chain.Witness()))
-		return loaded.Stats(), err
+		return loaded.Resident().Stats(), err
 	}
 	t.Run("is exactly what the CPU needs", func(t *testing.T) {
-		_, err := prove(t, gpu.Options{Device: "cpu", HostMemory: needs.HostOnCPU})
+		_, err := prove(t, device.Options{Device: "cpu", HostMemory: needs.HostOnCPU})
 		require.NoError(t, err)
-		_, err = prove(t, gpu.Options{Device: "cpu", HostMemory: needs.HostOnCPU - 1})
+		_, err = prove(t, device.Options{Device: "cpu", HostMemory: needs.HostOnCPU - 1})
 		assert.ErrorIs(t, err, graph.ErrNeverFits)
 	})
 	// A stand-in's context takes nothing, so its whole card is what remains beside one.
 	const context = 640 << 20
-	onCard := func(t *testing.T, vram, host int64) gpu.KeyStats {
-		stats, err := prove(t, gpu.Options{Device: "cuda", Driver: cudatest.New(t, cudatest.Config{Memory: vram - context}).Path, HostMemory: host})
+	onCard := func(t *testing.T, vram, host int64) device.Stats {
+		stats, err := prove(t, device.Options{Device: "cuda", Driver: cudatest.New(t, cudatest.Config{Memory: vram - context}).Path, HostMemory: host})
 		require.NoError(t, err)
 		return stats
 	}

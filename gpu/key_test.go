@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/workload"
 )
@@ -14,21 +15,15 @@ import (
 func TestAMalformedKeyIsAnError(t *testing.T) {
 	good, _, err := workload.Trial(groth16.BN254, 3)
 	require.NoError(t, err)
-	backend, err := gpu.Open(gpu.Options{Device: "cpu"})
+	backend, err := device.Open(device.Options{Device: "cpu"})
 	require.NoError(t, err)
 	defer func() { require.NoError(t, backend.Close()) }()
 	check := func(t *testing.T, key *groth16.ProvingKey, want string) {
-		_, errLoad := backend.LoadKey(t.Context(), key, nil)
+		_, errLoad := gpu.Load(t.Context(), backend, key, gpu.LoadOptions{})
 		_, errFootprint := gpu.FootprintOf(key)
 		for _, err := range []error{errLoad, errFootprint} {
 			require.ErrorAs(t, err, new(*groth16.InputError))
 			assert.ErrorContains(t, err, want)
-		}
-		// A one-shot backend looks only at the sizes, and may leave the rest to LoadKey.
-		if oneShot, err := gpu.Open(gpu.Options{OneShot: key, Device: "cpu"}); err == nil {
-			require.NoError(t, oneShot.Close())
-		} else {
-			assert.ErrorAs(t, err, new(*groth16.InputError))
 		}
 	}
 	check(t, nil, "the key is nil")

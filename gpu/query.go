@@ -62,14 +62,28 @@ func (q Query) Of(key *groth16.ProvingKey) groth16.Query {
 // Sums holds a sum for each of some queries.
 type Sums map[Query]groth16.Point
 
-func sumsOf(queries []Query, points []groth16.Point) Sums {
-	sums := Sums{}
-	for i, q := range queries {
-		sums[q] = points[i]
-	}
-	return sums
+// InUse returns those of the witness's queries that the key has points for, in the order that shares most sorts.
+func (k *Key) InUse(queries []Query) []Query {
+	return slices.DeleteFunc(slices.Clone(sortOrder), func(q Query) bool { return !slices.Contains(queries, q) || q == B1 && !k.key.HasB1() })
 }
 
-func inSortOrder(queries []Query) []Query {
-	return slices.DeleteFunc(slices.Clone(sortOrder), func(q Query) bool { return !slices.Contains(queries, q) })
+// SumEach returns the sums of some queries for each of a batch's members. msm takes the names of
+// their point sets, and returns each member's sums in that order.
+func SumEach(queries []Query, msm func(sets ...string) ([][]groth16.Point, error)) ([]Sums, error) {
+	var sets []string
+	for _, q := range queries {
+		sets = append(sets, q.String())
+	}
+	points, err := msm(sets...)
+	if err != nil {
+		return nil, err
+	}
+	all := make([]Sums, len(points))
+	for member := range all {
+		all[member] = Sums{}
+		for i, q := range queries {
+			all[member][q] = points[member][i]
+		}
+	}
+	return all, nil
 }

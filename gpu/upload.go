@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,81 +13,63 @@ import (
 
 // Upload is what goes to a workspace.
 type Upload struct {
-	// Witness has a plain value for every variable.
-	Witness *HostVector
+	// Witness has a plain value for every variable, and must last as long as the workspace.
+	Witness *device.HostVector
+	// Packed is used if Witness is nil. It is in the form of the key's Packing, and may be freed after the upload.
+	Packed *device.HostVector
 	// A and B are the two sides of every constraint, in Montgomery form, and
 	// may stop short of the domain. They are nil if the key's matrices give them.
-	A, B *HostVector
+	A, B *device.HostVector
 	// Direct leaves pageable memory to the driver, instead of copying it
 	// through the pinned ring. That is several times slower.
 	Direct bool
-	// Packed says that Witness is in the form of the key's Packing. It may then be freed
-	// after the upload, which needs the tokens of [Workspace.Prepare].
-	Packed bool
-	// Bits is what [Key.Announce] has returned for the witness, or nil.
-	Bits *Bits
 }
 
-// Upload copies a partition in, and the key if the card does not hold it. It
-// returns the witness, whose host vector must last as long as the workspace.
-// The item must have taken [Key.HostBytes] of host memory. If the vectors do not
-// suit the key, the error is a [*groth16.InputError].
-func (w *Workspace) Upload(ctx context.Context, item stage.Item, u Upload) (Vector, error) {
+// Upload copies a partition in, and the key if the card does not hold it. It returns the witness.
+// If the vectors do not suit the key, the error is a [*groth16.InputError].
+func (w *Workspace) Upload(ctx context.Context, item stage.Item, u Upload) (witness device.Vector, _ error) {
 	if err := u.check(w.key.key); err != nil {
-		return Vector{}, &groth16.InputError{Err: err}
-	}
-	if w.asked.Packed && (!u.Packed || u.A != nil) {
-		return Vector{}, &groth16.InputError{Err: errors.New("the key was loaded for packed witnesses, without a and b")}
+		return witness, &groth16.InputError{Err: err}
 	}
 	view, err := device.WorkspaceOf(item)
 	if err != nil {
-		return Vector{}, err
+		return witness, err
 	}
-	var v Vectors
 	options := device.UploadOptions{Direct: u.Direct}
-	if u.Packed {
-		v.Witness, err = view.UploadPacked(ctx, witnessVector, u.Witness, options)
+	if u.Witness != nil {
+		witness, err = view.Upload(ctx, WitnessVector, u.Witness, options)
 	} else {
-		v.Witness, err = view.Upload(ctx, witnessVector, u.Witness, options)
+		witness, err = view.UploadPacked(ctx, WitnessVector, u.Packed, options)
 	}
-	if err == nil && u.A != nil {
-		if v.A, err = view.Upload(ctx, aVector, u.A, options); err == nil {
-			v.B, err = view.Upload(ctx, bVector, u.B, options)
-		}
+	if err == nil && u.A != nil && w.key.TakesSides() {
+		_, errA := view.Upload(ctx, AVector, u.A, options)
+		_, errB := view.Upload(ctx, BVector, u.B, options)
+		err = cmp.Or(errA, errB)
 	}
-	if err != nil {
-		return Vector{}, blameInput(err)
-	}
-	if w.plainly.Store(u.A != nil); w.asked.Packed {
-		w.packed.Store(&packedWitness{publicOf(w.key.key, u.Witness.Values), u.Bits})
-	}
-	w.uploaded.Store(&v)
-	return v.Witness, nil
+	return witness, BlameInput(err)
 }
 
 func (u Upload) check(key *groth16.ProvingKey) error {
 	switch {
-	case u.Witness == nil:
+	case u.Witness == nil && u.Packed == nil:
 		return errors.New("there is no witness")
-	case !u.Packed && len(u.Witness.Values) != key.Variables:
+	case u.Witness != nil && len(u.Witness.Values) != key.Variables:
 		return fmt.Errorf("the witness has %d values, and the key has %d variables", len(u.Witness.Values), key.Variables)
 	case (u.A == nil) != (u.B == nil):
 		return errors.New("only one of a and b is given")
-	case u.A == nil && !key.HasMatrices():
-		return errors.New("the key has no matrices, so a and b must be given")
-	case u.A != nil && (len(u.A.Values) != len(u.B.Values) || len(u.A.Values) > key.Domain.Size()):
-		return fmt.Errorf("a and b have %d and %d rows, and the key's domain has %d", len(u.A.Values), len(u.B.Values), key.Domain.Size())
+	case u.A != nil:
+		return key.CheckSides(len(u.A.Values), len(u.B.Values))
 	}
-	return nil
+	return key.CheckSides(0, 0)
 }
 
-// Uploaded returns what [Workspace.Upload] has copied in. After [Workspace.Prepare]
-// it has only the witness.
+// TakesSides reports whether the quotient is computed from a and b if they are given. With prepared points or a
+// packed witness it always comes from the witness.
+func (k *Key) TakesSides() bool { return hasC(k.key, k.plan.Takes(PackedWitness)) }
+
+// Uploaded returns what [Workspace.Upload] has copied in.
 func (w *Workspace) Uploaded() Vectors {
-	if v := w.uploaded.Load(); v != nil {
-		return *v
-	}
-	return Vectors{}
+	return Vectors{w.base.Uploaded(WitnessVector), w.base.Uploaded(AVector), w.base.Uploaded(BVector)}
 }
 
 // Prepare is for a stage that computes a partition's values on the device, in place
@@ -100,16 +83,13 @@ func (w *Workspace) Prepare(ctx context.Context, item stage.Item) (Vectors, erro
 		return Vectors{}, err
 	}
 	if err := view.Load(ctx); err != nil {
-		return Vectors{}, blameInput(err)
+		return Vectors{}, BlameInput(err)
 	}
-	var v Vectors
-	var errs [3]error
-	v.Witness, errs[0] = view.Vector(witnessVector)
-	v.A, errs[1] = view.Vector(aVector)
-	v.B, errs[2] = view.Vector(bVector)
-	if err := errors.Join(errs[:]...); err != nil {
+	witness, errWitness := view.Vector(WitnessVector)
+	a, errA := view.Vector(AVector)
+	b, errB := view.Vector(BVector)
+	if err := cmp.Or(errWitness, errA, errB); err != nil {
 		return Vectors{}, err
 	}
-	w.uploaded.Store(&Vectors{Witness: v.Witness})
-	return v, nil
+	return Vectors{witness, a.Slice(0, b.Len), b}, nil
 }

@@ -97,7 +97,7 @@ func (l *layout) assignGroups(groups []Group) error {
 }
 
 // checkForks refuses a group that holds a fork but not all of its branches: the
-// outside branch could not start until the whole group had finished.
+// outside branch could not start until the whole group had finished. A stage on an edge out of the group is no branch.
 func (l *layout) checkForks() error {
 	for _, fork := range l.nodes {
 		if fork.group == "" || len(fork.readers) < 2 {
@@ -110,7 +110,7 @@ func (l *layout) checkForks() error {
 			if i < 0 || len(open) == 1 {
 				continue
 			}
-			if n.group != fork.group {
+			if n.group != fork.group && (!n.unit.passes() || n.inputs[0] == fork) {
 				return groupError(fork.group, "nodes", "it has the fork at %s but not %s: add every stage up to the join, or leave %s out", fork.name, n.name, fork.name)
 			}
 			open = slices.Delete(open, i, i+1)

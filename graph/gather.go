@@ -19,6 +19,30 @@ import (
 // share of that, so that a queue holds as many batches as it would hold items.
 const place = 1 << 10
 
+// passingWait is the longest that a batch waits for items that are in a stage on the edge before it.
+const passingWait = 2 * time.Millisecond
+
+func (n *node) gathers() bool { return n.Gathering != nil && len(n.unit.nodes) == 1 }
+
+// passes reports whether the unit is a stage on an edge, which hands on a batch's items one by one.
+func (u *unit) passes() bool {
+	n := u.nodes[0]
+	return len(u.nodes) == 1 && n.Gathering == nil && len(n.Inputs) == 1 && n.Inputs[0] == n.Output
+}
+
+// keepBatches has the stages beyond a stage on an edge wait for the task's item, so
+// that the batch which it came in is not broken up.
+func (t *task) keepBatches(d *domain) {
+	if !t.station.passes() {
+		return
+	}
+	for _, u := range t.station.succs {
+		next := &t.item.tasks[u.index]
+		next.setComing(d, true)
+		next.keepBatches(d)
+	}
+}
+
 // measureBatches asks each stage that gathers about the item.
 func (it *item) measureBatches() (err error) {
 	it.room = place
@@ -28,7 +52,7 @@ func (it *item) measureBatches() (err error) {
 	for i := range it.tasks {
 		t := &it.tasks[i]
 		n := t.station.nodes[0]
-		if n.Gathering == nil || len(t.station.nodes) > 1 {
+		if !n.gathers() {
 			continue
 		}
 		if t.batch, err = askBatch(n, t); err != nil {
@@ -78,15 +102,16 @@ func (t *task) gather(d *domain, q *line) {
 // setComing counts the task among those that are in the graph and have yet to reach its stage.
 func (t *task) setComing(d *domain, coming bool) {
 	s := t.station
-	if coming == t.coming || s.nodes[0].batchWait == 0 || t.batch.Size < 2 {
+	if coming == t.coming || t.batch.Size < 2 {
 		return
 	}
-	if t.coming = coming; coming {
+	t.coming = coming
+	if coming {
 		s.coming[t.item.lane]++
 		return
 	}
 	s.coming[t.item.lane]--
-	t.deadline = d.clock().Add(s.nodes[0].batchWait)
+	t.deadline = d.clock().Add(cmp.Or(s.nodes[0].batchWait, passingWait))
 	d.mark(s.line)
 }
 
@@ -97,13 +122,16 @@ func (t *task) awaitsBatch(d *domain) bool {
 	if s.coming[lane] == 0 || lane == urgentLane || t.resume != nil || !d.clock().Before(t.deadline) {
 		return false
 	}
-	waiting := 0
+	waiting, room := 0, s.capacity*place
 	for _, other := range s.line.lanes[lane] {
 		if t.suits(other) {
 			waiting++
 		}
+		if other.station == s {
+			room -= other.item.room
+		}
 	}
-	if waiting >= t.batch.Size {
+	if waiting >= t.batch.Size || room < t.item.room { // no more could join it
 		return false
 	}
 	if t.timer == nil {

@@ -88,6 +88,25 @@ func TestGathering(t *testing.T) {
 		assert.Equal(t, [][]int{{0}, {5}, {1, 2, 3}, {101, 102}, {4}}, s.batches())
 		assert.Zero(t, g.Stats().Pools[0].Used)
 	})
+	bubble(t, "keeps a batch whole across a stage on its edge, and does not hold up a lone item", func(t *testing.T) {
+		first, second, in := &gatherer{gate: newGate()}, &gatherer{gate: newGate()}, graph.Input[int]()
+		second.open()
+		edge := graph.Then(graph.Then(graph.Then(in, "wide", step(nil), graph.Workers(4)), "first", first), "edge", stage.Func(
+			func(_ context.Context, _ stage.Item, n int) (int, error) {
+				time.Sleep(100 * time.Microsecond)
+				return -n, nil
+			}))
+		g := start(t, in, graph.Then(edge, "second", second), graph.Options{})
+		done := each(t, g, 100, 1, 2, 3)
+		began := time.Now()
+		first.open()
+		for _, d := range done {
+			require.NoError(t, <-d)
+		}
+		assert.Equal(t, 400*time.Microsecond, time.Since(began))
+		require.Len(t, second.batches(), 2)
+		assert.ElementsMatch(t, []int{1, 2, 3}, second.batches()[1])
+	})
 	bubble(t, "gives each item its own result", func(t *testing.T) {
 		s := &gatherer{gate: newGate()}
 		g := gathering(t, graph.Options{}, nil, s)

@@ -28,6 +28,7 @@ type node struct {
 	name, use           string
 	role                stage.Role
 	inherited           bool
+	capabilities        []stage.Capability
 	after               []string
 	workers, queue      int
 	batch, smallWorkers int

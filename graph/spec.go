@@ -78,10 +78,8 @@ func Resolve[In, Out any](registry *stage.Registry, spec Spec) (*Plan[In, Out], 
 		if n.Instance, err = build(factory, s.Options); err != nil {
 			return nil, &ValidationError{Node: n.name, Field: "options", Err: err}
 		}
-		if n.role = factory.Role(); n.role == "" {
-			replaced, _ := registry.Lookup(n.name) // a new stage replaces none, and so has no role
-			n.role, n.inherited = replaced.Role(), replaced.Role() != ""
-		}
+		n.role, n.inherited = registry.RoleOf(n.name, factory)
+		n.capabilities = factory.Capabilities()
 		nodes[i] = n
 	}
 	l, err := newLayout(nodes, spec.Groups, "", reflect.TypeFor[In](), reflect.TypeFor[Out]())

@@ -87,7 +87,9 @@ func (t *task) admit(d *domain) {
 	t.item.job.engine.inFlight++
 	t.takeRoom()
 	for i := range t.item.tasks {
-		t.item.tasks[i].setComing(d, true)
+		if next := &t.item.tasks[i]; next.station.nodes[0].batchWait > 0 {
+			next.setComing(d, true)
+		}
 	}
 	t.advance(d)
 }
@@ -109,6 +111,7 @@ func (t *task) advance(d *domain) {
 		want = it.amounts[s.lock.index]
 	}
 	t.setComing(d, false)
+	t.keepBatches(d)
 	t.wait(d, s.line, want)
 }
 

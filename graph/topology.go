@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -23,15 +24,21 @@ type Topology struct {
 type NodeInfo struct {
 	Name, Use, Group string
 	After            []string // in the order of the stage's inputs
+	Inputs           []reflect.Type
 	Output           reflect.Type
 	Workers, Queue   int
+	// Batch is the most items that the node may take together, or zero if it cannot gather any.
+	Batch int
+	// Needs lists the resources that the stage has declared.
+	Needs []stage.Resource
 	// Takes lists the resources that are taken just ahead of the node. Those
 	// that a fork of the input itself needs are listed at each of its branches.
 	Takes []stage.Resource
 	// Role is what the stage is for. Inherited says that its factory declares no
 	// role, and that this is the role of the stage that it replaces.
-	Role      stage.Role
-	Inherited bool
+	Role         stage.Role
+	Inherited    bool
+	Capabilities []stage.Capability
 }
 
 // Topology describes the plan.
@@ -42,6 +49,13 @@ func (p *Plan[In, Out]) Topology() Topology {
 		info := NodeInfo{
 			Name: n.name, Use: n.use, Group: n.group, After: names(n.inputs),
 			Output: n.Output, Workers: n.unit.workers, Queue: n.queue, Role: n.role, Inherited: n.inherited,
+			Inputs: slices.Clone(n.Inputs), Capabilities: slices.Clone(n.capabilities),
+		}
+		for _, need := range n.Needs {
+			info.Needs = append(info.Needs, need.Resource)
+		}
+		if n.gathers() {
+			info.Batch = cmp.Or(n.batch, place)
 		}
 		for _, c := range l.claims {
 			if first := c.at.nodes[0]; first == n || first.index == 0 && slices.Contains(n.inputs, first) {

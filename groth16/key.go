@@ -1,6 +1,7 @@
 package groth16
 
 import (
+	"fmt"
 	"io"
 
 	"github.com/provegraph/provegraph/curve"
@@ -22,7 +23,7 @@ type ProvingKey struct {
 	Beta2, Delta2         Point // in G2
 
 	// The points that the witness multiplies. B2 is in G2 and the others in
-	// G1. L covers private variables only.
+	// G1. L covers only private variables, unless the key is prepared.
 	A, B1, B2, L Query
 	// H holds the points of G1 that the quotient multiplies.
 	H PointSource
@@ -67,6 +68,22 @@ type Prepared struct {
 	L PointSource
 }
 
+// WithPrepared returns the key with the prepared points in place of its own H and L.
+func (k ProvingKey) WithPrepared(p Prepared) *ProvingKey {
+	k.Form, k.H, k.L = PreparedRows, p.H, Query{Points: p.L}
+	return &k
+}
+
+// WithoutB1 returns the key without its points for B in G1. They serve only to blind a proof,
+// and [Assemble] can do without them.
+func (k ProvingKey) WithoutB1() *ProvingKey {
+	k.B1 = Query{Points: curve.Points{Curve: k.Curve, Group: curve.G1}}
+	return &k
+}
+
+// HasB1 reports whether the key has its points for B in G1.
+func (k *ProvingKey) HasB1() bool { return k.B1.Points.Len() > 0 || k.B2.Points.Len() == 0 }
+
 // Query is a list of points, each of which belongs to a variable.
 //
 // With a nil Mask, point i belongs to variable First+i. Otherwise First is 0,
@@ -90,7 +107,18 @@ const (
 	// ReversedCoefficients is gnark's form: the same n-1 coefficients, in the
 	// bit-reversed order of n indices.
 	ReversedCoefficients
+	// PreparedRows is the form of a key with [Prepared] points: a scalar for each
+	// row, or two, many of which are zero. Package gpu/prepared defines them.
+	PreparedRows
 )
+
+// String names the form in words.
+func (f QuotientForm) String() string {
+	if f > PreparedRows {
+		return fmt.Sprintf("form %d", uint8(f))
+	}
+	return [...]string{"coset values", "coefficients", "bit-reversed coefficients", "prepared rows"}[f]
+}
 
 // VerifyingKey is what a verifier needs.
 type VerifyingKey struct {

@@ -1,6 +1,7 @@
 package groth16
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -14,7 +15,7 @@ type Proof struct{ A, B, C Point }
 
 // Sums are the results of a proof's five multi-scalar multiplications: the
 // witness against each query, and the quotient against H. The sum over an
-// empty query is [Curve.Infinity], not the zero Point.
+// empty query is [curve.Curve.Infinity], not the zero Point. B1 is not read if the key lacks that query.
 type Sums struct{ A, B1, B2, L, H Point }
 
 // Blinding is the randomness that makes a proof zero-knowledge. It is as secret
@@ -29,8 +30,12 @@ func NewBlinding(c Curve) (b Blinding) {
 	return b
 }
 
-// Assemble blinds the sums and forms the proof.
+// Assemble blinds the sums and forms the proof. The same blinding gives another proof
+// if the key is [ProvingKey.WithoutB1].
 func Assemble(key *ProvingKey, sums Sums, blinding Blinding) Proof {
+	if !key.HasB1() {
+		return randomize(key, sums, blinding)
+	}
 	var (
 		proof Proof
 		rB    Point
@@ -49,24 +54,25 @@ func Assemble(key *ProvingKey, sums Sums, blinding Blinding) Proof {
 	return proof
 }
 
-// Randomize forms a proof without the sum for B1, from a fresh blinding. It takes the proof
-// (A, B, C) that r = s = 0 would give, and returns
+// randomize forms a proof without the sum for B1. It takes the proof (A, B, C) that r = s = 0 would give, and returns
 //
 //	A / r,    r (B + s δ),    C + s A
 //
-// Unless A is infinity, the first two are then uniform and independent, and they determine
-// the third, just as in a proof from [Assemble]. If A is infinity, it reports false.
-func Randomize(key *ProvingKey, sums Sums, blinding Blinding) (proof Proof, ok bool) {
-	fr, a := arith.ID(key.Curve).Fr(), key.Alpha1.Add(sums.A)
-	if a.IsInfinity() || blinding.R.IsZero() {
-		return Proof{}, false
+// The first two are uniform and independent, and they determine the third, just as with the usual blinding.
+// Only a crafted key makes A infinity. Then e(A, B) is 1, and (r δ, s δ, C + r s δ) has the same properties.
+func randomize(key *ProvingKey, sums Sums, blinding Blinding) (proof Proof) {
+	fr, r, s := arith.ID(key.Curve).Fr(), cmp.Or(blinding.R, Scalar{1}), blinding.S
+	a, c := key.Alpha1.Add(sums.A), sums.L.Add(sums.H)
+	if a.IsInfinity() {
+		a = key.Delta1.Mul(r)
+		return Proof{a, key.Delta2.Mul(s), c.Add(a.Mul(s))}
 	}
 	var wg conc.WaitGroup
-	wg.Go(func() { proof.B = key.Beta2.Add(sums.B2).Add(key.Delta2.Mul(blinding.S)).Mul(blinding.R) })
-	proof.A = a.Mul(fr.FromMontgomery(fr.Inverse(fr.ToMontgomery(blinding.R))))
-	proof.C = sums.L.Add(sums.H).Add(a.Mul(blinding.S))
+	wg.Go(func() { proof.B = key.Beta2.Add(sums.B2).Add(key.Delta2.Mul(s)).Mul(r) })
+	proof.A = a.Mul(fr.FromMontgomery(fr.Inverse(fr.ToMontgomery(r))))
+	proof.C = c.Add(a.Mul(s))
 	wg.Wait()
-	return proof, true
+	return proof
 }
 
 // Verify returns nil if proof is valid for the public values, which do not

@@ -32,13 +32,28 @@ func (k *ProvingKey) Validate() error {
 	return nil
 }
 
+// CheckSides returns an error unless a and b of those lengths suit the key. Both are zero if its matrices are to give them.
+func (k *ProvingKey) CheckSides(a, b int) error {
+	switch n := k.Domain.Size(); {
+	case a != b || a > n:
+		return fmt.Errorf("a and b have %d and %d rows, and the key's domain has %d", a, b, n)
+	case a == 0 && !k.HasMatrices():
+		return errors.New("the key has no matrices, so a and b must be given")
+	}
+	return nil
+}
+
 func (k *ProvingKey) validateQueries() error {
+	firstOfL := k.Public + 1
+	if k.Form == PreparedRows {
+		firstOfL = 0
+	}
 	for _, q := range []struct {
 		name   string
 		query  Query
 		group  Group
 		lowest int
-	}{{"A", k.A, G1, 0}, {"B1", k.B1, G1, 0}, {"B2", k.B2, G2, 0}, {"L", k.L, G1, k.Public + 1}} {
+	}{{"A", k.A, G1, 0}, {"B1", k.B1, G1, 0}, {"B2", k.B2, G2, 0}, {"L", k.L, G1, firstOfL}} {
 		err := k.Curve.ValidateSource(q.group, q.query.Points)
 		if err == nil {
 			err = arith.CheckSelection(q.query.Points.Len(), q.query.First, q.query.Mask, q.lowest, k.Variables)
@@ -55,6 +70,13 @@ func (k *ProvingKey) validateQueries() error {
 	case CosetValues:
 	case Coefficients, ReversedCoefficients:
 		want--
+	case PreparedRows:
+		if !k.HasMatrices() {
+			return errors.New("a prepared key needs its matrices")
+		}
+		if k.H.Len() > want {
+			want *= 2
+		}
 	default:
 		return fmt.Errorf("unknown quotient form %d", k.Form)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/workload"
@@ -35,6 +36,11 @@ type job struct {
 	options    []graph.JobOption
 }
 
+func (j job) isRepeatable() bool {
+	_, repeatable := repeat(j.partitions)
+	return repeatable
+}
+
 // rejection is a job's failure in the verify stage.
 type rejection struct {
 	*stages.RejectedError
@@ -54,7 +60,7 @@ func rejectionOf(err error) (rejection, bool) {
 // whose fault that is. With the same r and s, a bad witness or key gives the
 // same proof again, and a passing fault of the card does not. A lasting one
 // fails a circuit that is known to be good.
-func (p *Prover) submit(ctx context.Context, key *Key, j job) ([]stages.Result, error) {
+func (p *Prover) submit(ctx context.Context, key *gpu.Key, j job) ([]stages.Result, error) {
 	results, err := p.runner.SubmitAll(ctx, j.partitions, j.options...)
 	if !errors.Is(err, groth16.ErrInvalidProof) {
 		return results, err
@@ -65,9 +71,9 @@ func (p *Prover) submit(ctx context.Context, key *Key, j job) ([]stages.Result, 
 	}
 	// Whoever is to blame, the next job must not meet the same flipped bit.
 	if known && !first.Damaged {
-		key.Refresh()
+		key.Resident().Refresh()
 	} else {
-		key.Unload()
+		key.Resident().Unload()
 	}
 	if !known {
 		return nil, err
@@ -118,7 +124,8 @@ func (p *Prover) compare(ctx context.Context, j job, first, second rejection) er
 			return err
 		}
 	}
-	if first.Digest == second.Digest {
+	masked, ok := j.partitions[second.item].Source.(stages.Masked)
+	if first.Digest == second.Digest || ok && masked.IsMasked() && first.Damaged == second.Damaged {
 		return nil
 	}
 	// Off the curve, a sum depends on the order of its terms, which a card varies.
@@ -161,7 +168,7 @@ func (p *Prover) trial(ctx context.Context, c groth16.Curve, options []graph.Job
 	if err != nil {
 		return err
 	}
-	key, err := p.runner.backend.LoadKey(ctx, provingKey, nil)
+	key, err := gpu.Load(ctx, p.Backend(), provingKey, gpu.LoadOptions{Off: p.obstacles, Proofs: 1})
 	if err != nil {
 		return err
 	}

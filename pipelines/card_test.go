@@ -35,8 +35,9 @@ func TestBatchOnCard(t *testing.T) {
 	for _, name := range gathering {
 		config.Stages[name] = pipelines.Stage{BatchWait: time.Minute}
 	}
+	config.Stages["look"] = pipelines.Stage{After: []string{"ntt"}}
 	spans := tracetest.NewSpanRecorder()
-	prover := open(t, config, pipelines.WithTracerProvider(sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans))))
+	prover := open(t, config, pipelines.WithRegistry(registryWith(t, passing[stages.Quotient]("look"))), pipelines.WithTracerProvider(sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans))))
 	reference := open(t, onCPU)
 
 	for _, c := range fixture.Circuits() {

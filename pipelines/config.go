@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 )
 
 // Config says which graph runs on which device.
@@ -36,7 +36,7 @@ type Config struct {
 	loadedFrom string // the Pipeline that Load has merged in
 }
 
-// Resources sizes the token pools. [gpu.Options] says what each bounds, and
+// Resources sizes the token pools. [device.Options] says what each bounds, and
 // what zero stands for.
 type Resources struct {
 	HostMemory    Size `yaml:"host-memory"`
@@ -54,7 +54,8 @@ type Stage struct {
 	// After names the stage that feeds this one, or both for a join. The
 	// default is the graph's input.
 	After []string `yaml:"after,omitempty"`
-	// Workers is how many partitions the stage works on at once. Zero means 1.
+	// Workers is how many partitions the stage works on at once. Zero means 1, except in synthesis
+	// and assembly, which then have 4, or one for each core if the partitions are small.
 	Workers int `yaml:"workers,omitempty"`
 	// Queue is how many partitions of each priority may wait for the stage,
 	// beyond one for each worker that feeds it.
@@ -88,7 +89,7 @@ func (c Config) check() error {
 	if r.GPUSlots < 0 || r.GPUSlots > maxSlots {
 		return errorAt("resources.gpu-slots", "%d is not between 0 and %d", r.GPUSlots, maxSlots)
 	}
-	if (gpu.Options{Device: c.Device}).Validate() != nil {
+	if (device.Options{Device: c.Device}).Validate() != nil {
 		return errorAt("device", "%q is not auto, cpu, cuda or cuda:N (or a list of cards, as in cuda:0,2)", c.Device)
 	}
 	for name := range c.Stages {
@@ -104,8 +105,8 @@ func (r Resources) check() error {
 	if r.VRAM > 0 && r.VRAMMargin >= r.VRAM {
 		return errorAt("resources.vram-margin", "%v leaves nothing of the %v in resources.vram", r.VRAMMargin, r.VRAM)
 	}
-	if r.VRAM > 0 && r.VRAMMargin == 0 && r.VRAM <= gpu.DefaultVRAMMargin {
-		return errorAt("resources.vram", "%v leaves nothing beside the %v of resources.vram-margin", r.VRAM, Size(gpu.DefaultVRAMMargin))
+	if r.VRAM > 0 && r.VRAMMargin == 0 && r.VRAM <= device.DefaultVRAMMargin {
+		return errorAt("resources.vram", "%v leaves nothing beside the %v of resources.vram-margin", r.VRAM, Size(device.DefaultVRAMMargin))
 	}
 	for _, pool := range []Size{r.HostMemory, r.PinnedMemory, r.VRAM} {
 		if pool > 0 && r.UrgentReserve >= pool {
@@ -117,9 +118,9 @@ func (r Resources) check() error {
 
 // BackendOptions returns the device settings, for a caller that opens a backend
 // itself and passes it to [WithBackend].
-func (c Config) BackendOptions() gpu.Options {
+func (c Config) BackendOptions() device.Options {
 	r := c.Resources
-	return gpu.Options{
+	return device.Options{
 		Device: c.Device, Driver: c.Driver, Slots: r.GPUSlots,
 		HostMemory: int64(r.HostMemory), PinnedMemory: int64(r.PinnedMemory), UrgentReserve: int64(r.UrgentReserve),
 		VRAM: int64(r.VRAM), VRAMMargin: int64(r.VRAMMargin),

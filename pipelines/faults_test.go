@@ -12,6 +12,7 @@ import (
 
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/cuda/cudatest"
+	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/fixture"
@@ -32,7 +33,7 @@ type faulty struct {
 	*cudatest.StandIn
 	*pipelines.Prover
 	t      *testing.T
-	key    *pipelines.Key
+	key    *gpu.Key
 	source stages.Source
 }
 
@@ -103,7 +104,7 @@ func TestFlippedBit(t *testing.T) {
 		t.Parallel()
 		f, copies := newFaulty(t, 1, pipelines.Config{}), 0
 		for nth := 1; ; nth++ {
-			f.key.Unload()
+			f.key.Resident().Unload()
 			f.Flip(nth, 0)
 			require.NoError(t, f.try(f.source), "copy %d", nth)
 			if f.Disarm() {
@@ -114,7 +115,7 @@ func TestFlippedBit(t *testing.T) {
 			require.Equal(t, before+1, f.Calls("cuMemcpyHtoDAsync_v2"), "the next proof uploads only its witness")
 			copies++
 		}
-		assert.Greater(t, f.key.Loads(), copies+3, "damaged points are loaded again")
+		assert.Greater(t, f.key.Resident().Loads(), copies+3, "damaged points are loaded again")
 	})
 
 	t.Run("leaves the blame open if the witness cannot be read again", func(t *testing.T) {
@@ -155,7 +156,7 @@ func TestBlame(t *testing.T) {
 		require.ErrorIs(t, err, stages.ErrUnsatisfied)
 		require.NotContains(t, err.Error(), "fault")
 		require.NoError(t, f.try(f.source))
-		require.Equal(t, 1, f.key.Loads())
+		require.Equal(t, 1, f.key.Resident().Loads())
 	})
 
 	for name, c := range map[string]struct {
@@ -238,7 +239,7 @@ func TestBlame(t *testing.T) {
 			damaged, h := *file, file.H.(groth16.Points)
 			h.Data = append([]byte{h.Data[0] ^ 1}, h.Data[1:]...)
 			damaged.H, damaged.Backing = h, nil
-			key, err := p.LoadProvingKey(t.Context(), &damaged, nil)
+			key, err := p.Load(t.Context(), &damaged, gpu.LoadOptions{})
 			require.NoError(t, err)
 			defer func() { require.NoError(t, key.Close()) }()
 

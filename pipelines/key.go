@@ -1,126 +1,110 @@
 package pipelines
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"io"
+	"fmt"
+	"log/slog"
+	"maps"
 
 	"github.com/provegraph/provegraph/gpu"
-	"github.com/provegraph/provegraph/gpu/prepared"
-	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
-// A Key is a proving key that is ready on a backend, for every [Prover] that
-// uses that backend. One from [gpu.Backend.LoadKey] may be put in a literal.
-type Key struct {
-	*gpu.Key
-	files  []io.Closer
-	forget func() // may be nil
-	trust  *trust // nil without prepared points
-}
-
-// Close waits for the proofs that are using the key, and frees it. It is needed
-// only to do so early, or on a shared backend.
-func (k *Key) Close() error {
-	err := k.Key.Close()
-	for _, file := range k.files {
-		err = errors.Join(err, file.Close())
-	}
-	if k.forget != nil {
-		k.forget()
-	}
-	return err
-}
-
-// LoadKey opens a circom .zkey and puts it on the device. The file is mapped,
+// LoadKey opens a circom .zkey and calls [Prover.Load]. The file is mapped,
 // so if it is cut or rewritten before the key is closed, proofs may fail with a
 // [*groth16.InputError] that says so. Renaming another file over it is safe.
 //
-// It refuses a key that fails [groth16.VerifyingKey.CheckSound], and logs a warning for a development key.
-// It uses the key's prepared points if their file lies beside it; see package gpu/prepared.
-func (p *Prover) LoadKey(ctx context.Context, path string) (*Key, error) {
-	p.life.RLock()
-	defer p.life.RUnlock()
+// It logs a warning for a development key.
+func (p *Prover) LoadKey(ctx context.Context, path string) (*gpu.Key, error) {
 	file, err := inputfile.AwaitOpen(ctx, func() (*groth16.ProvingKey, error) { return circom.OpenKey(path) })
 	if err != nil {
 		return nil, err
 	}
-	key, err := p.load(ctx, file, p.runner.allowed, gpu.LoadOptions{}, file)
+	key, err := p.Load(ctx, file, gpu.LoadOptions{})
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	if warning := file.VerifyingKey.Warning(); warning != "" {
-		p.logger().Warn(warning, "key", path)
+		cmp.Or(p.runner.options.logger, slog.Default()).Warn(warning, "key", path)
 	}
-	return key, nil
+	return key, key.Resident().Own(file)
 }
 
-// LoadProvingKey is [Prover.LoadKey] for a key of any family that the caller
-// has opened or made, and keeps open for as long as the result is in use.
-// progress may be nil.
-func (p *Prover) LoadProvingKey(ctx context.Context, key *groth16.ProvingKey, progress gpu.Progress) (*Key, error) {
-	p.life.RLock()
-	defer p.life.RUnlock()
-	return p.load(ctx, key, p.runner.allowed, gpu.LoadOptions{Progress: progress})
-}
-
-// KeepProvingKey is [Prover.LoadProvingKey] for a small key whose proofs are urgent.
-// It stays on the cards as [gpu.Backend.KeepKey] describes.
-func (p *Prover) KeepProvingKey(ctx context.Context, key *groth16.ProvingKey, progress gpu.Progress) (*Key, error) {
-	p.life.RLock()
-	defer p.life.RUnlock()
-	return p.load(ctx, key, p.runner.allowed, gpu.LoadOptions{Progress: progress, Keep: true})
-}
-
-// LoadWholeKey is [Prover.LoadProvingKey] for a caller that gives r and s, or a and b. It puts
-// all of the key's own points on the device. Such proofs would otherwise read some from the key each time.
-func (p *Prover) LoadWholeKey(ctx context.Context, key *groth16.ProvingKey, progress gpu.Progress) (*Key, error) {
-	p.life.RLock()
-	defer p.life.RUnlock()
-	return p.load(ctx, key, gpu.Shortcuts{}, gpu.LoadOptions{Progress: progress})
-}
-
-// load loads a key for some shortcuts. The result closes the files.
-func (p *Prover) load(ctx context.Context, key *groth16.ProvingKey, allowed gpu.Shortcuts, o gpu.LoadOptions, files ...io.Closer) (_ *Key, err error) {
-	switch {
-	case key == nil:
+// Load puts a key of any family on the device, with a plan that suits the graph. The caller keeps the
+// key open for as long as the result is in use. Every prover on the same backend can use the result,
+// if its graph allows that plan. A key that fails [groth16.VerifyingKey.CheckSound] is refused.
+func (p *Prover) Load(ctx context.Context, key *groth16.ProvingKey, o gpu.LoadOptions) (_ *gpu.Key, err error) {
+	if key == nil {
 		return nil, errors.New("the key is nil")
-	case p.closed:
-		return nil, graph.ErrClosed
 	}
 	if err := key.VerifyingKey.CheckSound(); err != nil {
 		return nil, &groth16.InputError{Path: keyPath(key), Err: err}
 	}
 	ctx, end := p.traceLoad(ctx, key)
 	defer func() { end(err) }()
-	loaded := &Key{files: files}
-	o.NoB1 = allowed.NoB1
-	o.Packed = allowed.Packed && p.Backend().OnCard() && gpu.CanPack(key)
-	var points *prepared.Points
-	if allowed.Prepared && key.HasMatrices() {
-		if points, err = p.preparedFor(ctx, key); err != nil {
-			return nil, blameKeyFile(key, err)
-		}
-	}
-	if points != nil {
-		o.Prepared, loaded.trust, loaded.files = &points.Prepared, &trust{unchecked: points.Unchecked}, append(files, points)
-	}
-	if loaded.Key, err = p.runner.backend.LoadKeyWith(ctx, key, o); err != nil {
-		_ = points.Close() // it was only read
+	o.Proofs, o.Logger = cmp.Or(o.Proofs, p.runner.options.proofs), cmp.Or(o.Logger, p.runner.options.logger)
+	loaded, err := gpu.Load(ctx, p.Backend(), key, withObstacles(o, key, p.obstacles))
+	if err != nil {
 		return nil, blameKeyFile(key, err)
 	}
-	if loaded.files != nil {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.keys[loaded] = struct{}{}
-		loaded.forget = func() {
-			p.mu.Lock()
-			defer p.mu.Unlock()
-			delete(p.keys, loaded)
-		}
+	if err := checkForm(p.runner.topology, loaded.Plan().Form); err != nil {
+		return nil, errors.Join(err, loaded.Close())
 	}
 	return loaded, nil
+}
+
+func withObstacles(o gpu.LoadOptions, key *groth16.ProvingKey, obstacles gpu.Reasons) gpu.LoadOptions {
+	o.Off, o.Path = gpu.Plan{Off: o.Off}.Without(obstacles).Off, cmp.Or(o.Path, keyPath(key))
+	return o
+}
+
+// PlanOf returns a key's plan in this graph, which may form no batches although the key allows them.
+func (p *Prover) PlanOf(key *gpu.Key) gpu.Plan { return key.Plan().Without(p.noBatches) }
+
+// PlansLike reports whether both provers' graphs allow the same plans, so that a key need not be loaded again for the other.
+func (p *Prover) PlansLike(other *Prover) bool {
+	return maps.EqualFunc(p.obstacles, other.obstacles, func(_, _ string) bool { return true })
+}
+
+// checkPlan refuses a key that was loaded for a graph of other stages.
+func (p *Prover) checkPlan(key *gpu.Key) error {
+	switch {
+	case key == nil:
+		return errors.New("the key is nil")
+	case key.Backend() != p.Backend():
+		return errors.New("the key is loaded on another prover's backend")
+	}
+	for path, reason := range p.obstacles {
+		if key.Plan().Takes(path) {
+			return fmt.Errorf("the key was loaded for another graph, and its plan has %v: load it again, because %s", path, reason)
+		}
+	}
+	return checkForm(p.runner.topology, key.Plan().Form)
+}
+
+// PlanOf returns the plan that a key would have under the configuration, if a [Prover] loaded it with those
+// options. It starts no device, and takes the settings' word for a card unless they leave that to "auto".
+func (c Config) PlanOf(ctx context.Context, key *groth16.ProvingKey, o gpu.LoadOptions) (gpu.Plan, error) {
+	c, err := c.complete()
+	if err != nil {
+		return gpu.Plan{}, err
+	}
+	topology, err := c.Topology(nil)
+	if err != nil {
+		return gpu.Plan{}, err
+	}
+	plan, err := gpu.PlanOf(ctx, key, c.BackendOptions().ExpectsCard(), withObstacles(o, key, obstaclesOf(topology)))
+	if err != nil {
+		return gpu.Plan{}, err
+	}
+	if limit := int64(c.Resources.VRAM); limit > 0 && plan.Takes(gpu.Batches) {
+		if needs, err := gpu.FootprintOf(key); err == nil && limit < needs.VRAM {
+			plan = plan.Without(gpu.Reasons{gpu.Batches: "resources.vram has no room for all of the key"})
+		}
+	}
+	return plan.Without(batchObstacle(c, topology)), checkForm(topology, plan.Form)
 }

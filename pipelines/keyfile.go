@@ -43,7 +43,7 @@ func blameKeyFile(key *groth16.ProvingKey, err error) error {
 
 // vouch passes on the outcome of a job. A proof that has been verified is right
 // whatever has become of the key's file; any other is not trusted after a change.
-func vouch(key *Key, results []stages.Result, err error) ([]stages.Result, error) {
+func vouch(key *gpu.Key, results []stages.Result, err error) ([]stages.Result, error) {
 	if err != nil || slices.ContainsFunc(results, func(r stages.Result) bool { return !r.Verified }) {
 		if err := blameKeyFile(key.Groth16(), err); err != nil {
 			return nil, err

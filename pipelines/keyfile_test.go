@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/fixture"
@@ -60,7 +61,7 @@ func TestAKeyFileThatChanges(t *testing.T) {
 		require.NoError(t, err)
 		defer func() { assert.NoError(t, file.Close()) }()
 		require.NoError(t, os.Truncate(path, 0))
-		key, err := prover.LoadProvingKey(t.Context(), file, nil)
+		key, err := prover.Load(t.Context(), file, gpu.LoadOptions{})
 		require.NoError(t, err)
 		_, err = prover.Prove(t.Context(), key, witness)
 		requireBlamed(t, err, path)

@@ -5,7 +5,7 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/stage"
 )
@@ -17,7 +17,7 @@ type openOptions struct {
 	tracer   trace.TracerProvider
 	registry *stage.Registry
 	oneShot  *groth16.ProvingKey
-	backend  *gpu.Backend
+	backend  *device.Backend
 	logger   *slog.Logger
 	proofs   int // zero if unknown
 }
@@ -38,7 +38,7 @@ func WithRegistry(registry *stage.Registry) Option {
 }
 
 // WithOneShot tunes the device for a process that makes one proof with key and
-// exits. See [gpu.Options.OneShot].
+// exits. See [gpu.ForOneProof].
 func WithOneShot(key *groth16.ProvingKey) Option {
 	return func(o *openOptions) { o.oneShot, o.proofs = key, 1 }
 }
@@ -52,7 +52,7 @@ func WithExpectedProofs(n int) Option {
 // WithBackend proves on a backend that is already open, in place of the
 // configuration's device and resources. Provers that share a backend share its
 // memory and keys, and close neither.
-func WithBackend(backend *gpu.Backend) Option {
+func WithBackend(backend *device.Backend) Option {
 	return func(o *openOptions) { o.backend = backend }
 }
 
@@ -71,7 +71,7 @@ func WithPriority(priority stage.Priority) ProveOption {
 
 // WithBlinding fixes r and s, with a pair for each partition, so that proofs
 // can be compared. It is for tests: a proof whose r and s are known or reused
-// is not zero-knowledge.
+// is not zero-knowledge. Only a key that has B1 gives the bytes that other provers would.
 func WithBlinding(blindings ...groth16.Blinding) ProveOption {
 	return func(o *proveOptions) { o.blindings = blindings }
 }

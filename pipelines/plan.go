@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"maps"
+	"reflect"
 	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/internal/suggest"
 	"github.com/provegraph/provegraph/pipelines/internal/tree"
@@ -32,7 +32,7 @@ func TopologyOf[In, Out any](c Config, registry *stage.Registry) (graph.Topology
 	if err != nil {
 		return graph.Topology{}, err
 	}
-	p, _, err := resolve[In, Out](c, registry)
+	p, err := resolve[In, Out](c, registry)
 	if err != nil {
 		return graph.Topology{}, err
 	}
@@ -40,33 +40,42 @@ func TopologyOf[In, Out any](c Config, registry *stage.Registry) (graph.Topology
 }
 
 // resolve builds and checks the graph of a complete Config.
-func resolve[In, Out any](c Config, registry *stage.Registry) (_ *graph.Plan[In, Out], allowed gpu.Shortcuts, _ error) {
+func resolve[In, Out any](c Config, registry *stage.Registry) (*graph.Plan[In, Out], error) {
 	if len(c.Stages) > maxStages {
-		return nil, allowed, errorAt("stages", "there are %d, and the limit is %d", len(c.Stages), maxStages)
+		return nil, errorAt("stages", "there are %d, and the limit is %d", len(c.Stages), maxStages)
 	}
 	registry = cmp.Or(registry, stage.Default)
+	isProof := reflect.TypeFor[In]() == reflect.TypeFor[stages.Partition]()
 	var spec graph.Spec
+	var onEdges []string
 	tails := map[string]*stages.TailOptions{}
 	for _, name := range c.stageNames() {
 		s := c.Stages[name]
 		if err := c.checkName(name, registry); err != nil {
-			return nil, allowed, err
+			return nil, err
 		}
 		if s.Remove {
 			continue
 		}
 		after, err := c.inputs(name)
 		if err != nil {
-			return nil, allowed, err
+			return nil, err
 		}
-		spec.Nodes = append(spec.Nodes, graph.Node{
-			Name: name, Use: s.Use, After: after, Workers: s.Workers, Queue: s.Queue,
-			Batch: s.Batch, BatchWait: s.BatchWait, SmallWorkers: smallWorkers(name, s),
+		node := graph.Node{
+			Name: name, Use: s.Use, After: after, Workers: s.Workers, Queue: s.Queue, Batch: s.Batch, BatchWait: s.BatchWait,
 			Options: func(options any) error {
 				tails[name], _ = options.(*stages.TailOptions)
 				return tree.Decode(givenOptions(s), options, "option")
 			},
-		})
+		}
+		factory, _ := registry.Lookup(cmp.Or(s.Use, name)) // graph.Resolve reports an unknown one
+		if role, _ := registry.RoleOf(name, factory); isProof && s.Workers == 0 && slices.Contains(onHostCores, role) {
+			node.Workers, node.SmallWorkers = stages.HostWorkers, runtime.GOMAXPROCS(0)
+		}
+		if slices.Equal(factory.Inputs(), []reflect.Type{factory.Output()}) {
+			onEdges = append(onEdges, name)
+		}
+		spec.Nodes = append(spec.Nodes, node)
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.HoldGPU)) {
 		nodes := slices.DeleteFunc(slices.Clone(c.HoldGPU[name]), func(n string) bool { return c.Stages[n].Remove })
@@ -74,23 +83,16 @@ func resolve[In, Out any](c Config, registry *stage.Registry) (_ *graph.Plan[In,
 			spec.Groups = append(spec.Groups, graph.Group{Name: name, Nodes: nodes})
 		}
 	}
+	edges{&spec, onEdges}.splice(isProof)
 	p, err := graph.Resolve[In, Out](registry, spec)
 	if err != nil {
-		return nil, allowed, c.graphError(err)
+		return nil, c.graphError(err)
 	}
-	w := wiring{p.Topology(), tails}
-	return p, w.shortcuts(registry), w.check()
+	return p, wiring{p.Topology(), tails}.check()
 }
 
-// smallWorkers gives small partitions a worker for each core in the two stages that
-// compute on one, unless the configuration has changed the stage's workers.
-func smallWorkers(name string, s Stage) int {
-	const defaultWorkers = 4 // as in builtin/prestage.yaml
-	if use := cmp.Or(s.Use, name); s.Workers != defaultWorkers || use != "synthesize" && use != "assemble" {
-		return 0
-	}
-	return runtime.GOMAXPROCS(0)
-}
+// onHostCores are the roles of the stages that compute on one core for each partition.
+var onHostCores = []stage.Role{stage.Source, stages.RoleCalculate, stages.RoleAssemble}
 
 func givenOptions(s Stage) tree.Map {
 	given := maps.Clone(s.Options)

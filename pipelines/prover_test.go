@@ -15,6 +15,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
@@ -38,7 +39,7 @@ func open(t *testing.T, config pipelines.Config, options ...pipelines.Option) *p
 	return prover
 }
 
-func load(t *testing.T, prover *pipelines.Prover, c fixture.Circuit) (*pipelines.Key, stages.Source) {
+func load(t *testing.T, prover *pipelines.Prover, c fixture.Circuit) (*gpu.Key, stages.Source) {
 	t.Helper()
 	key, err := prover.LoadKey(t.Context(), c.Key())
 	require.NoError(t, err)
@@ -46,7 +47,7 @@ func load(t *testing.T, prover *pipelines.Prover, c fixture.Circuit) (*pipelines
 }
 
 // unsatisfying returns the circuit's witness with its last value changed.
-func unsatisfying(t *testing.T, key *pipelines.Key, c fixture.Circuit) stages.Values {
+func unsatisfying(t *testing.T, key *gpu.Key, c fixture.Circuit) stages.Values {
 	t.Helper()
 	witness, err := circom.ReadWitness(c.Witness(), key.Groth16())
 	require.NoError(t, err)
@@ -217,7 +218,7 @@ func TestProver(t *testing.T) {
 		require.NoError(t, <-proved)
 		require.NoError(t, <-closed)
 		_, err = prover.LoadKey(t.Context(), c.Key())
-		require.ErrorIs(t, err, graph.ErrClosed)
+		require.ErrorIs(t, err, device.ErrClosed)
 	})
 	t.Run("leaves a shared backend and its keys open", func(t *testing.T) {
 		owner := open(t, onCPU)
@@ -228,7 +229,7 @@ func TestProver(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, key.Close())
 		_, err = owner.Prove(t.Context(), key, witness)
-		require.ErrorIs(t, err, gpu.ErrClosed)
+		require.ErrorIs(t, err, device.ErrClosed)
 		assert.NotErrorIs(t, err, graph.ErrNeverFits)
 	})
 	t.Run("refuses what it cannot prove with", func(t *testing.T) {
@@ -244,7 +245,7 @@ func TestProver(t *testing.T) {
 		assert.ErrorContains(t, err, "1 blindings for 2 partitions")
 		_, err = prover.LoadKey(t.Context(), c.Witness())
 		assert.ErrorAs(t, err, new(*groth16.InputError))
-		_, err = prover.LoadProvingKey(t.Context(), &groth16.ProvingKey{}, nil)
+		_, err = prover.Load(t.Context(), &groth16.ProvingKey{}, gpu.LoadOptions{})
 		assert.ErrorAs(t, err, new(*groth16.InputError))
 	})
 	t.Run("sizes its pools from the resources", func(t *testing.T) {

@@ -18,13 +18,14 @@ import (
 // stages, devices and tracing taken from a [Config]. A graph that is not a proof
 // starts from the pipeline "none". A Runner is safe for concurrent use.
 type Runner[In, Out any] struct {
-	graph   *graph.Graph[In, Out]
-	backend *gpu.Backend
-	shared  bool // the backend is the caller's
-	allowed gpu.Shortcuts
-	options openOptions
-	tracer  trace.Tracer
-	traced  *graph.JobOption // gives a job's span its pipeline and devices
+	graph    *graph.Graph[In, Out]
+	backend  *device.Backend
+	shared   bool // the backend is the caller's
+	config   Config
+	topology graph.Topology
+	options  openOptions
+	tracer   trace.Tracer
+	traced   *graph.JobOption // gives a job's span its pipeline and devices
 }
 
 // NewRunner checks the configuration, and then starts its device, which for a card
@@ -35,26 +36,30 @@ func NewRunner[In, Out any](config Config, options ...Option) (*Runner[In, Out],
 	for _, option := range options {
 		option(&o)
 	}
+	o.tracer = cmp.Or(o.tracer, otel.GetTracerProvider())
 	config, err := config.complete()
 	if err != nil {
 		return nil, err
 	}
-	plan, allowed, err := resolve[In, Out](config, o.registry)
+	plan, err := resolve[In, Out](config, o.registry)
 	if err != nil {
 		return nil, err
 	}
 
-	r := &Runner[In, Out]{backend: o.backend, shared: o.backend != nil, allowed: allowed, options: o}
+	r := &Runner[In, Out]{backend: o.backend, shared: o.backend != nil, config: config, topology: plan.Topology(), options: o}
 	if !r.shared {
 		settings := config.BackendOptions()
-		settings.OneShot, settings.Logger = o.oneShot, o.logger
-		if r.backend, err = gpu.Open(settings); errors.Is(err, gpu.ErrBadOptions) {
+		settings.Logger = o.logger
+		if o.oneShot != nil {
+			settings = gpu.ForOneProof(o.oneShot, settings)
+		}
+		if r.backend, err = device.Open(settings); errors.Is(err, device.ErrBadOptions) {
 			return nil, locate("", "resources", err)
 		} else if err != nil {
-			return nil, err
+			return nil, gpu.BlameInput(err)
 		}
 	}
-	r.tracer = cmp.Or(o.tracer, otel.GetTracerProvider()).Tracer(schema.Scope)
+	r.tracer = o.tracer.Tracer(schema.Scope)
 	r.traced = new(graph.WithAttributes(schema.Pipeline.String(config.Pipeline), deviceAttribute(r.backend)))
 	r.graph, err = plan.Start(graph.Options{Pools: r.backend.Pools(), MaxInFlight: config.MaxInFlight, TracerProvider: o.tracer})
 	if err != nil {
@@ -64,7 +69,7 @@ func NewRunner[In, Out any](config Config, options ...Option) (*Runner[In, Out],
 }
 
 // Device returns the devices, on which to load the data that the inputs name.
-func (r *Runner[In, Out]) Device() *device.Backend { return r.backend.Base() }
+func (r *Runner[In, Out]) Device() *device.Backend { return r.backend }
 
 // Submit is [graph.Graph.Submit].
 func (r *Runner[In, Out]) Submit(ctx context.Context, input In, options ...graph.JobOption) (Out, error) {

@@ -9,13 +9,13 @@ import (
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/tracing/schema"
 )
 
-func deviceAttribute(backend *gpu.Backend) attribute.KeyValue {
+func deviceAttribute(backend *device.Backend) attribute.KeyValue {
 	var names []string
 	for _, device := range backend.Devices() {
 		names = append(names, device.Name())

@@ -59,12 +59,11 @@ func (w wiring) checkRuns() error {
 	return nil
 }
 
-// checkSole is for a stage that overwrites buffers of which a partition has one set.
+// checkSole is for a stage that overwrites buffers of which a partition has one set. Of two, it blames one that sets use.
 func (w wiring) checkSole(n graph.NodeInfo) error {
 	for _, other := range w.Nodes {
-		// The stage that has the implementation's name is the one that was there first.
-		if other.Use == n.Use && other.Name != n.Name && other.Name != other.Use {
-			return errorAt("stages."+other.Name+".use", "%s is already run by the stage %s, and both would write the same buffers: read that stage's output instead", n.Use, n.Name)
+		if declared(other) == declared(n) && other.Name != n.Name && (other.Use != other.Name || n.Use == n.Name) {
+			return errorAt("stages."+other.Name+".use", "it would write the same buffers as the stage %s: read that stage's output instead", n.Name)
 		}
 	}
 	return nil
@@ -111,9 +110,7 @@ func (w wiring) checkQueries(assemble graph.NodeInfo) error {
 }
 
 // inItemMemory are the values that point into a partition's leases.
-var inItemMemory = []reflect.Type{
-	reflect.TypeFor[stages.Assignment](), reflect.TypeFor[stages.Uploaded](), reflect.TypeFor[stages.Quotient](), reflect.TypeFor[*gpu.Split](),
-}
+var inItemMemory = []reflect.Type{assignmentType, uploadedType, quotientType, splitType}
 
 // checkReaders finds a stage that could read a partition's memory after
 // assemble has returned it.

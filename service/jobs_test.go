@@ -23,7 +23,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/internal/fixture"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/service"
@@ -138,7 +138,7 @@ func TestAWorkerTakesOnlyWhatItHasMemoryFor(t *testing.T) {
 	prover := must(pipelines.Open(pipelines.Config{Device: "cpu"}))(t)
 	defer func() { _ = prover.Close() }()
 	key := must(prover.LoadKey(t.Context(), fixture.Multiplier.Key()))(t)
-	one := key.HostBytes() + gpu.VectorBytes(key.Groth16().Variables)
+	one := key.Resident().HostBytes() + device.VectorBytes(key.Groth16().Variables)
 
 	g := newGate()
 	config := g.config()

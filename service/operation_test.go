@@ -19,7 +19,7 @@ import (
 	sdk "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 
-	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/internal/fixture"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/service"
@@ -100,7 +100,7 @@ func TestAKeyMakesRoomForItself(t *testing.T) {
 	require.Positive(t, points)
 	prover := must(pipelines.Open(pipelines.Config{Device: "cpu"}))(t)
 	defer func() { _ = prover.Close() }()
-	proof := must(prover.LoadKey(t.Context(), fixture.BitsBLS.Key()))(t).HostBytes() + 3*gpu.VectorBytes(1024)
+	proof := must(prover.LoadKey(t.Context(), fixture.BitsBLS.Key()))(t).Resident().HostBytes() + 3*device.VectorBytes(1024)
 
 	r := start(t, service.Options{Keys: keys, Config: pipelines.Config{Resources: pipelines.Resources{HostMemory: pipelines.Size(proof + points*3/2)}}})
 	proveBellman(r.caller, keys, input)

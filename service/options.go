@@ -14,7 +14,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/provegraph/provegraph/filecoin"
-	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stages"
@@ -68,7 +68,7 @@ type Options struct {
 	// Config gives the worker's graph and device.
 	Config pipelines.Config
 	// Backend, if set, replaces Config's device and resources, and is the caller's to close.
-	Backend *gpu.Backend
+	Backend *device.Backend
 	// Preload names the keys to load at start. "*" stands for all.
 	Preload []string
 	// Calculators gives circom keys, by name, a native calculator in place of a

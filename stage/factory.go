@@ -16,9 +16,9 @@ type NoOptions struct{}
 
 // A Factory builds one implementation of a stage from its options.
 type Factory struct {
-	identity  *byte
 	name, doc string
 	role      Role
+	can       []Capability
 	inputs    []reflect.Type
 	output    reflect.Type
 	options   []Option
@@ -48,7 +48,7 @@ func DefineJoin[O, A, B, Out any](name, doc string, defaults O, build func(O) (J
 func define[O, S any](name, doc string, defaults O, build func(O) (S, error), erase func(S) Instance) Factory {
 	var none S
 	types := erase(none)
-	f := Factory{identity: new(byte), name: name, doc: doc, inputs: types.Inputs, output: types.Output}
+	f := Factory{name: name, doc: doc, inputs: types.Inputs, output: types.Output}
 	f.options, f.err = listOptions(reflect.ValueOf(&defaults).Elem())
 	if build == nil {
 		f.err = errors.New("it has no build function")
@@ -72,9 +72,6 @@ func define[O, S any](name, doc string, defaults O, build func(O) (S, error), er
 
 // Name is the name that selects the implementation.
 func (f Factory) Name() string { return f.name }
-
-// Is reports whether both factories come from one call of [Define] or [DefineJoin].
-func (f Factory) Is(other Factory) bool { return f.identity == other.identity }
 
 // Doc describes the implementation in a line.
 func (f Factory) Doc() string { return f.doc }

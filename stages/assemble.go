@@ -2,8 +2,9 @@ package stages
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
@@ -17,7 +18,7 @@ import (
 //	B = β + ΣB + s δ                in G2, and from ΣB1 in G1
 //	C = ΣL + ΣH + s A + r B - r s δ
 //
-// A partition that has left out B1 is blinded by [groth16.Randomize].
+// [groth16.Assemble] has the other blinding, for a key without B1.
 func Assemble() stage.Join[HSum, WitnessSums, Result] { return stage.JoinFunc(assemble) }
 
 func assemble(_ context.Context, item stage.Item, h HSum, w WitnessSums) (Result, error) {
@@ -29,27 +30,19 @@ func assemble(_ context.Context, item stage.Item, h HSum, w WitnessSums) (Result
 		return Result{}, err
 	}
 	key := p.Key.Groth16()
-	sums := groth16.Sums{A: w.Sums[gpu.A], B1: w.Sums[gpu.B1], B2: w.Sums[gpu.B2], L: w.Sums[gpu.L], H: h.H}
-	_, hasB1 := w.Sums[gpu.B1]
-	randomizes := p.Shortcuts.NoB1 && !hasB1
-	if randomizes {
-		sums.B1 = key.Curve.Infinity(groth16.G1)
+	all := gpu.Sums{gpu.H: h.H}
+	for _, q := range p.Key.InUse(gpu.WitnessQueries()) {
+		all[q] = w.Sums[q]
 	}
-	for i, sum := range []groth16.Point{gpu.A: sums.A, gpu.B1: sums.B1, gpu.B2: sums.B2, gpu.L: sums.L, gpu.H: sums.H} {
-		if q := gpu.Query(i); sum.Curve() != key.Curve || sum.Group() != q.Group() {
+	for _, q := range slices.Sorted(maps.Keys(all)) {
+		if all[q].Curve() != key.Curve || all[q].Group() != q.Group() {
 			return Result{}, fmt.Errorf("no stage gave the sum for %v, in %v of %v", q, q.Group(), key.Curve)
 		}
 	}
-	blinding := groth16.NewBlinding(key.Curve)
-	if p.Blinding != nil {
-		blinding = *p.Blinding
+	blinding := p.Blinding
+	if blinding == nil {
+		blinding = new(groth16.NewBlinding(key.Curve))
 	}
-	if !randomizes {
-		return Result{Proof: groth16.Assemble(key, sums, blinding), Public: w.Public}, nil
-	}
-	proof, ok := groth16.Randomize(key, sums, blinding)
-	if !ok {
-		return Result{}, errors.New("this proof cannot be blinded without the sum for b1, and no stage gave that")
-	}
+	proof := groth16.Assemble(key, groth16.Sums{A: all[gpu.A], B1: all[gpu.B1], B2: all[gpu.B2], L: all[gpu.L], H: all[gpu.H]}, *blinding)
 	return Result{Proof: proof, Public: w.Public}, nil
 }

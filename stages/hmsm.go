@@ -2,9 +2,10 @@ package stages
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/provegraph/provegraph/gpu"
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -12,14 +13,24 @@ import (
 //
 //	ΣH = Σ hᵢ · Hᵢ
 func HMSM() stage.Stage[Quotient, HSum] {
-	return onDevice[Quotient, HSum]{
-		func(ctx context.Context, _ stage.Item, slot *gpu.Slot, q Quotient) (HSum, error) {
-			sum, err := slot.HMSM(ctx, q.H)
-			return HSum{sum}, err
-		},
-		func(ctx context.Context, _ []stage.Item, batch gpu.Batch, in []Quotient) []stage.Result[HSum] {
-			sums := batch.HMSMs(ctx, each(in, func(_ int, q Quotient) gpu.Vector { return q.H }))
-			return then(sums, func(_ int, sum groth16.Point) (HSum, error) { return HSum{sum}, nil })
-		},
+	return step[Quotient, device.Terms, HSum]{placeQuotient, hSums}
+}
+
+func hSums(ctx context.Context, batch []member[device.Terms, HSum]) error {
+	quotients := each(batch, func(m member[device.Terms, HSum]) device.Terms { return m.work })
+	all, err := sums(ctx, batch[0].slot, []gpu.Query{gpu.H}, quotients...)
+	for i, own := range all {
+		batch[i].Value = HSum{own[gpu.H]}
 	}
+	return err
+}
+
+func placeQuotient(ctx context.Context, slot *gpu.Slot, q Quotient) (terms device.Terms, shares bool, err error) {
+	if key := slot.Key().Groth16(); q.H.Len != key.H.Len() {
+		return terms, false, fmt.Errorf("the quotient has %d scalars, and the key takes %d, as %v", q.H.Len, key.H.Len(), key.Form)
+	}
+	if terms.Scalars, err = slot.Place(ctx, gpu.AVector, q.H); err != nil {
+		return terms, false, fmt.Errorf("the quotient: %w", err)
+	}
+	return terms, true, nil
 }

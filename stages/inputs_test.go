@@ -73,14 +73,13 @@ func (p products) side(i int, witness []groth16.Scalar) []groth16.Scalar {
 type bed struct {
 	products
 	t       *testing.T
-	backend *gpu.Backend
-	loaded  *gpu.Key
+	backend *device.Backend
 	spans   *tracetest.SpanRecorder
 }
 
 func eachBed(t *testing.T, test func(t *testing.T, b bed)) {
 	for _, name := range []string{"cpu", "cuda:0"} {
-		options := gpu.Options{Device: name, VRAM: 2 << 30, VRAMMargin: 1 << 20}
+		options := device.Options{Device: name, VRAM: 2 << 30, VRAMMargin: 1 << 20}
 		for _, withMatrices := range []bool{true, false} {
 			t.Run(fmt.Sprintf("on %s, matrices %v", name, withMatrices), func(t *testing.T) {
 				if name != "cpu" {
@@ -88,11 +87,9 @@ func eachBed(t *testing.T, test func(t *testing.T, b bed)) {
 				}
 				b := bed{products: newProducts(t, withMatrices), t: t, spans: tracetest.NewSpanRecorder()}
 				var err error
-				b.backend, err = gpu.Open(options)
+				b.backend, err = device.Open(options)
 				require.NoError(t, err)
 				defer func() { require.NoError(t, b.backend.Close()) }()
-				b.loaded, err = b.backend.LoadKey(t.Context(), b.key, nil)
-				require.NoError(t, err)
 				test(t, b)
 			})
 		}
@@ -113,7 +110,10 @@ func (b bed) prove(f stage.Factory, changes map[string]pipelines.Stage) (uint64,
 		pipelines.WithTracerProvider(sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(b.spans))))
 	require.NoError(b.t, err)
 	defer func() { require.NoError(b.t, prover.Close()) }()
-	result, err := prover.Prove(b.t.Context(), &pipelines.Key{Key: b.loaded}, b.values(3))
+	key, err := prover.Load(b.t.Context(), b.key, gpu.LoadOptions{})
+	require.NoError(b.t, err)
+	defer func() { require.NoError(b.t, key.Close()) }()
+	result, err := prover.Prove(b.t.Context(), key, b.values(3))
 	if err != nil {
 		return 0, err
 	}
@@ -121,9 +121,7 @@ func (b bed) prove(f stage.Factory, changes map[string]pipelines.Stage) (uint64,
 	return result.Public[0][0], nil
 }
 
-var afterUpload = map[string]pipelines.Stage{
-	"plug-in": {After: []string{"prestage-upload"}}, "ntt": {After: []string{"plug-in"}}, "split-msm": {After: []string{"plug-in"}},
-}
+var afterUpload = map[string]pipelines.Stage{"plug-in": {After: []string{"prestage-upload"}}}
 
 func TestAChangedUploadedIsHonoured(t *testing.T) {
 	eachBed(t, func(t *testing.T, b bed) {
@@ -149,7 +147,7 @@ func TestAChangedUploadedIsHonoured(t *testing.T) {
 					w.Write(ctx, in.A.Slice(0, len(other.A)), other.A), w.Write(ctx, in.B.Slice(0, len(other.B)), other.B))
 			},
 		} {
-			public, err := b.prove(plugIn(change, stage.Fixed(stage.HostMemory, gpu.VectorBytes(b.key.Variables)).Kept()), afterUpload)
+			public, err := b.prove(plugIn(change, stage.Fixed(stage.HostMemory, device.VectorBytes(b.key.Variables)).Kept()), afterUpload)
 			require.NoError(t, err, name)
 			assert.EqualValues(t, 7, public, name)
 		}
@@ -160,11 +158,11 @@ func TestAChangedUploadedIsHonoured(t *testing.T) {
 func TestComputingWithAnotherWitnessLeavesTheUploadedOneAlone(t *testing.T) {
 	eachBed(t, func(t *testing.T, b bed) {
 		split := plugIn(func(ctx context.Context, item stage.Item, in stages.Uploaded) (stages.Uploaded, error) {
-			slot, err := gpu.SlotOf(item)
+			tail, err := stages.TailMSM(stages.TailOptions{Queries: []string{"a", "b2", "l"}})
 			require.NoError(t, err)
 			changed := slices.Clone(in.Witness.Host)
 			changed[2] = groth16.Scalar{}
-			_, err = slot.Tail(ctx, &gpu.Split{Witness: device.VectorOf(changed), Dense: true}, gpu.WitnessQueries())
+			_, err = tail.Run(ctx, item, &gpu.Split{Witness: device.VectorOf(changed), Dense: true})
 			if in.Witness.Device != 0 {
 				in.Witness.Host = nil // so that it cannot be uploaded again
 			}
@@ -184,7 +182,7 @@ func TestASlotWithoutItsLeaseGivesErrors(t *testing.T) {
 			item.Lease(stage.GPU).Release()
 			assert.Zero(t, slot.Scratch())
 			assert.Error(t, slot.Run(ctx, "late", func(*cuda.Stream) {}))
-			_, err = slot.Split(ctx)
+			_, _, err = slot.Split(ctx, gpu.WitnessVector, in.Witness)
 			return in, err
 		}, stage.Fixed(stage.GPU, 1)), afterUpload)
 		assert.ErrorContains(t, err, "does not hold the GPU mutex")
@@ -210,7 +208,7 @@ func TestAAndBCanBeRead(t *testing.T) {
 			if err == nil && in.A.Len == 0 {
 				v, err = slot.Evaluate(ctx, in.Witness)
 			}
-			for i, side := range []gpu.Vector{v.A, v.B} {
+			for i, side := range []device.Vector{v.A, v.B} {
 				if err == nil {
 					got[i], err = slot.Read(ctx, item, side)
 					got[i] = slices.Clone(got[i])
@@ -243,10 +241,10 @@ func TestMalformedValuesAreErrors(t *testing.T) {
 		n, witness := b.key.Domain.Size(), device.VectorOf(b.values(3).Witness)
 		for want, out := range map[string]stages.Uploaded{
 			"the witness has 2 values":            {Witness: witness.Slice(0, 2)},
-			"neither on the host nor on the card": {Witness: gpu.Vector{Len: witness.Len}},
-			"but it has 1 scalars on the host":    {Witness: gpu.Vector{Len: witness.Len, Host: witness.Host[:1]}},
+			"neither on the host nor on the card": {Witness: device.Vector{Len: witness.Len}},
+			"but it has 1 scalars on the host":    {Witness: device.Vector{Len: witness.Len, Host: witness.Host[:1]}},
 			"a and b have 1 and 2 rows":           {A: witness.Slice(0, 1), B: witness.Slice(0, 2)},
-			"only a vector on the host can be":    {A: gpu.Vector{Len: n - 1, Device: 256}, B: gpu.Vector{Len: n - 1, Device: 512}},
+			"only a vector on the host can be":    {A: device.Vector{Len: n - 1, Device: 256}, B: device.Vector{Len: n - 1, Device: 512}},
 		} {
 			_, err := b.prove(plugIn(func(context.Context, stage.Item, stages.Uploaded) (stages.Uploaded, error) { return out, nil }), afterUpload)
 			assert.ErrorContains(t, err, want)
@@ -262,7 +260,7 @@ func TestMalformedValuesAreErrors(t *testing.T) {
 }
 
 // setOnes writes plain ones without copying anything from the host.
-func setOnes(ctx context.Context, slot *device.Slot, v gpu.Vector, ones int) error {
+func setOnes(ctx context.Context, slot *device.Slot, v device.Vector, ones int) error {
 	if v.Device == 0 {
 		clear(v.Host)
 		copy(v.Host, slices.Repeat([]groth16.Scalar{{1}}, ones))

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"reflect"
 
-	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -29,9 +29,9 @@ func need(r stage.Resource, amount func(Partition) int64) stage.Need {
 // assignmentBytes is the memory of the partition's witness, a and b.
 func assignmentBytes(p Partition) int64 {
 	if p.packed() {
-		return gpu.VectorBytes(p.Key.Groth16().Packing.PackedLen())
+		return device.VectorBytes(p.Key.Groth16().Packing.PackedLen())
 	}
-	return gpu.VectorBytes(p.Key.Groth16().Variables) + 2*gpu.VectorBytes(max(p.Source.Rows(), 0))
+	return device.VectorBytes(p.Key.Groth16().Variables) + 2*device.VectorBytes(max(p.Source.Rows(), 0))
 }
 
 // pooledBytes is the part of that which is not the caller's.

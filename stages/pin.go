@@ -3,7 +3,7 @@ package stages
 import (
 	"context"
 
-	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -20,13 +20,10 @@ func Pin(options PinOptions) stage.Stage[Assignment, Assignment] {
 		if !p.Key.Backend().OnCard() || !options.InPlace && pooledBytes(p) == 0 {
 			return 0
 		}
-		if p.packed() {
-			return assignmentBytes(p)
-		}
 		return assignmentBytes(p) - hostWitnessBytes(p) // the upload answers for that
 	}
 	return stage.Func(func(_ context.Context, _ stage.Item, a Assignment) (Assignment, error) {
-		for _, v := range []*gpu.HostVector{a.Witness, a.A, a.B} {
+		for _, v := range []*device.HostVector{a.Witness, a.Packed, a.A, a.B} {
 			if v == nil {
 				continue
 			}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -17,18 +19,23 @@ func init() {
 func Factories() []stage.Factory { return slices.Clone(factories()) }
 
 var factories = sync.OnceValue(func() []stage.Factory {
+	forms := []stage.Capability{groth16.CosetValues, groth16.Coefficients, groth16.ReversedCoefficients, groth16.PreparedRows}
 	return []stage.Factory{
-		plain("synthesize", "gets the witness from a file or the caller", Synthesize).WithRole(stage.Source),
-		stage.Define("synthesize/exec", "runs a program that turns an input into a .wtns", execDefaults(), SynthesizeExec).WithRole(RoleCalculate),
+		plain("synthesize", "gets the witness from a file or the caller", Synthesize).
+			WithRole(stage.Source).WithCapabilities(gpu.PackedWitness, ReadsWitness),
+		stage.Define("synthesize/exec", "runs a program that turns an input into a .wtns", execDefaults(), SynthesizeExec).
+			WithRole(RoleCalculate).WithCapabilities(gpu.PackedWitness, ReadsInput),
 		configured("pin", "page-locks the witness", Pin).WithRole(RolePin),
-		configured("prestage-upload", "picks a card and copies the partition to it", PrestageUpload).WithRole(RoleUpload),
-		plain("ntt", "evaluates a and b, and computes the quotient", NTT).WithRole(RoleQuotient),
+		configured("prestage-upload", "picks a card and copies the partition to it", PrestageUpload).
+			WithRole(RoleUpload).WithCapabilities(gpu.PackedWitness),
+		plain("ntt", "evaluates a and b, and computes the quotient", NTT).
+			WithRole(RoleQuotient).WithCapabilities(append(forms, gpu.PackedWitness)...),
 		plain("h-msm", "multiplies the quotient into the H points", HMSM).WithRole(RoleHSum),
 		plain("split-msm", "sorts the witness into zeros, ones and the rest, and sums under the ones", SplitMSM).WithRole(RoleSplit),
 		stage.Define("tail-msm", "runs Pippenger over the rest of the witness", allQueries(), TailMSM).WithRole(RoleTail),
 		stage.Define("tail-msm/cpu", "runs Pippenger over the rest of the witness, on the CPU", allQueries(), TailMSMOnCPU).WithRole(RoleTail),
 		join("add-sums", "joins two tail stages that finish different queries", AddSums).WithRole(RoleAddSums),
-		join("assemble", "blinds the sums and forms the proof", Assemble).WithRole(RoleAssemble),
+		join("assemble", "blinds the sums and forms the proof", Assemble).WithRole(RoleAssemble).WithCapabilities(gpu.SkippedB1),
 		plain("verify", "checks the proof with a pairing", Verify).WithRole(stage.Check),
 	}
 })

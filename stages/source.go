@@ -54,6 +54,12 @@ type Repeater interface {
 	Again() Source
 }
 
+// Masked is a [Repeater] whose witness may have random values, so that two of its proofs differ even with one blinding.
+type Masked interface {
+	Repeater
+	IsMasked() bool
+}
+
 // Values is an assignment in memory. As a [Source] it is only read, and must
 // not change until the proof is done.
 type Values struct {

@@ -16,12 +16,12 @@ func Synthesize() stage.Stage[Partition, Assignment] {
 
 func synthesize(ctx context.Context, item stage.Item, p Partition) (a Assignment, err error) {
 	key, backend, rows := p.Key.Groth16(), p.Key.Backend(), p.Source.Rows()
-	if a.Packed = p.packed(); a.Packed {
-		if a.Witness, err = backend.NewVector(item, key.Packing.PackedLen()); err != nil {
+	if p.packed() {
+		if a.Packed, err = backend.NewVector(item, key.Packing.PackedLen()); err != nil {
 			return a, err
 		}
-		if err = p.Source.(PackedSynthesizer).SynthesizePacked(ctx, key, a.Witness.Values); err == nil {
-			a.bits = p.Key.Announce(item, a.Witness.Values)
+		if err = p.Source.(PackedSynthesizer).SynthesizePacked(ctx, key, a.Packed.Values); err == nil {
+			p.Key.Announce(item, a.Packed.Values)
 		}
 		return a, err
 	}

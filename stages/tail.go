@@ -1,6 +1,7 @@
 package stages
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,12 +9,13 @@ import (
 	"slices"
 
 	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/stage"
 )
 
 // TailOptions are the options of [TailMSM] and [TailMSMOnCPU].
 type TailOptions struct {
-	Queries []string `option:"queries" doc:"which of a, b1, b2 and l to finish; add-sums joins the results of two stages"`
+	Queries []string `option:"queries" doc:"which of a, b1, b2 and l to finish, if the key has them; add-sums joins the results of two stages"`
 }
 
 func allQueries() TailOptions { return TailOptions{Queries: []string{"a", "b1", "b2", "l"}} }
@@ -45,65 +47,88 @@ func TailMSM(options TailOptions) (stage.Stage[*gpu.Split, WitnessSums], error) 
 	if err != nil {
 		return nil, err
 	}
-	return onDevice[*gpu.Split, WitnessSums]{
-		func(ctx context.Context, item stage.Item, slot *gpu.Slot, split *gpu.Split) (WitnessSums, error) {
-			tails, err := slot.Tail(ctx, split, queries)
-			if err != nil {
-				return WitnessSums{}, err
-			}
-			return finish(ctx, item, slot.Key(), split, tails)
-		},
-		func(ctx context.Context, items []stage.Item, batch gpu.Batch, splits []*gpu.Split) []stage.Result[WitnessSums] {
-			return then(batch.Tails(ctx, splits, queries), func(i int, tails gpu.Sums) (WitnessSums, error) {
-				return finish(ctx, items[i], batch[i].Key(), splits[i], tails)
-			})
-		},
-	}, nil
+	return step[*gpu.Split, remainder, WitnessSums]{placeSplit, func(ctx context.Context, batch []member[remainder, WitnessSums]) error {
+		return tails(ctx, batch, queries)
+	}}, nil
 }
 
-// TailMSMOnCPU is [TailMSM] on the CPU, beside the card and without its mutex. A
-// witness that is only on the card is copied to the host first.
-func TailMSMOnCPU(options TailOptions) (stage.Stage[*gpu.Split, WitnessSums], error) {
-	queries, err := options.parse()
+// A remainder is what a split leaves to a tail. A query's whole sum is its entry in summed, plus its MSM over each of the terms.
+type remainder struct {
+	witness device.Vector
+	summed  gpu.Sums // nil if there is nothing to add
+	terms   []device.Terms
+}
+
+// remainderOf calls sort, which also checks the values' range, unless the split has the witness's terms.
+func remainderOf(split *gpu.Split, witness device.Vector, sort func() (ones, rest device.Terms, _ error)) (_ remainder, err error) {
+	var ones device.Terms
+	rest := split.Rest
+	isSorted := rest.Of(witness) && (split.Dense || rest.Count() < witness.Len)
+	if !isSorted {
+		ones, rest, err = sort()
+	}
+	switch {
+	case witness.Packed() && isSorted:
+		return remainder{witness, split.Bits, []device.Terms{rest}}, nil
+	case witness.Packed(): // its rest may have ones that split.Ones counts too
+		return remainder{witness, nil, []device.Terms{ones, rest}}, err
+	case split.Dense:
+		return remainder{witness, nil, []device.Terms{{Scalars: witness}}}, err
+	case split.Ones == nil:
+		return remainder{}, errors.New("the split has no sum under the ones, and is not dense")
+	}
+	return remainder{witness, split.Ones, []device.Terms{rest}}, err
+}
+
+var errNoSplit = errors.New("the split is nil")
+
+func placeSplit(ctx context.Context, slot *gpu.Slot, split *gpu.Split) (r remainder, shares bool, _ error) {
+	if split == nil {
+		return r, false, errNoSplit
+	}
+	witness, err := slot.PlaceWitness(ctx, split.Witness)
 	if err != nil {
-		return nil, err
+		return r, false, err
 	}
-	return stage.Func(func(ctx context.Context, item stage.Item, split *gpu.Split) (WitnessSums, error) {
-		p, err := stage.InputOf[Partition](item)
-		if err != nil {
-			return WitnessSums{}, err
-		}
-		if split != nil && split.Witness.Host == nil {
-			split = new(*split) // other branches read the original
-			if split.Witness.Host, err = read(ctx, item, split.Witness); err != nil {
-				return WitnessSums{}, err
-			}
-			defer clear(split.Witness.Host)
-		}
-		tails, err := p.Key.TailOnCPU(ctx, split, queries)
-		if err != nil {
-			return WitnessSums{}, err
-		}
-		return finish(ctx, item, p.Key, split, tails)
-	}, need(stage.HostMemory, func(p Partition) int64 { return p.Key.TailBytes() })), nil
+	r, err = remainderOf(split, witness, func() (_, _ device.Terms, _ error) { return slot.Split(ctx, gpu.WitnessVector, witness) })
+	return r, split.Dense && !witness.Packed(), err
 }
 
-// finish adds the sums under the ones to the tails, and picks out the public values.
-func finish(ctx context.Context, item stage.Item, key *gpu.Key, split *gpu.Split, tails gpu.Sums) (WitnessSums, error) {
-	for q, tail := range tails {
-		switch ones, given := split.Ones[q]; {
-		case split.Dense && !given:
-		case ones.Curve() != tail.Curve() || ones.Group() != tail.Group():
-			return WitnessSums{}, fmt.Errorf("the split has no sum under the ones for %v, in %v of %v", q, tail.Group(), tail.Curve())
-		default:
-			tails[q] = tail.Add(ones)
+func tails(ctx context.Context, batch []member[remainder, WitnessSums], queries []gpu.Query) error {
+	slot, key := batch[0].slot, batch[0].slot.Key()
+	parts := make([][]gpu.Sums, len(batch))
+	for part := range batch[0].work.terms {
+		all, err := sums(ctx, slot, key.InUse(queries), each(batch, func(m member[remainder, WitnessSums]) device.Terms { return m.work.terms[part] })...)
+		if err != nil {
+			return err
+		}
+		for i, own := range all {
+			parts[i] = append(parts[i], own)
 		}
 	}
-	if split.Public != nil {
-		return WitnessSums{tails, split.Public}, nil
+	for i, m := range batch {
+		public, errPublic := m.slot.Slot.Read(ctx, m.work.witness.Slice(1, 1+key.Groth16().Public))
+		total, err := m.work.total(parts[i])
+		m.Value, m.Err = WitnessSums{total, slices.Clone(public)}, cmp.Or(errPublic, err)
 	}
-	public, err := read(ctx, item, split.Witness.Slice(1, 1+key.Groth16().Public))
-	return WitnessSums{tails, slices.Clone(public)}, err
+	return nil
+}
+
+// total adds the MSMs over each of the terms to what the split has summed.
+func (r remainder) total(parts []gpu.Sums) (gpu.Sums, error) {
+	total := parts[0]
+	if r.summed != nil {
+		parts = append(parts, r.summed)
+	}
+	for _, part := range parts[1:] {
+		for q, sum := range total {
+			if part[q].Curve() != sum.Curve() || part[q].Group() != sum.Group() {
+				return nil, fmt.Errorf("the split has no sum under the ones for %v, in %v of %v", q, sum.Group(), sum.Curve())
+			}
+			total[q] = sum.Add(part[q])
+		}
+	}
+	return total, nil
 }
 
 // AddSums returns the join of two tail stages that finish different queries.

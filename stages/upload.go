@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -20,10 +21,8 @@ func PrestageUpload(options UploadOptions) stage.Stage[Assignment, Uploaded] {
 		if err != nil {
 			return Uploaded{}, err
 		}
-		_, err = workspace.Upload(ctx, item, gpu.Upload{Witness: a.Witness, A: a.A, B: a.B, Direct: options.Pageable, Packed: a.Packed, Bits: a.bits})
-		if a.Packed {
-			a.Witness.Free()
-		}
+		_, err = workspace.Upload(ctx, item, gpu.Upload{Witness: a.Witness, Packed: a.Packed, A: a.A, B: a.B, Direct: options.Pageable})
+		a.Packed.Free()
 		a.A.Free()
 		a.B.Free()
 		return Uploaded(workspace.Uploaded()), err
@@ -33,12 +32,7 @@ func PrestageUpload(options UploadOptions) stage.Stage[Assignment, Uploaded] {
 
 // UploadNeeds returns the needs of a stage that calls [gpu.Workspace.Upload].
 func UploadNeeds() []stage.Need {
-	return workspaceNeeds(func(p Partition) int64 {
-		if p.packed() {
-			return preparedBytes(p)
-		}
-		return p.Key.HostBytes()
-	})
+	return workspaceNeeds(func(p Partition) int64 { return p.Resident().HostBytes() })
 }
 
 // PrepareNeeds returns the needs of a stage that calls [gpu.Workspace.Prepare]. To
@@ -50,22 +44,22 @@ func preparedBytes(p Partition) int64 {
 	if p.Key.Backend().OnCard() {
 		return hostWitnessBytes(p)
 	}
-	return p.Key.HostBytes() + gpu.VectorBytes(p.Key.Groth16().Variables)
+	return p.Resident().HostBytes() + device.VectorBytes(p.Key.Groth16().Variables)
 }
 
 func workspaceNeeds(hostBytes func(Partition) int64) []stage.Need {
 	return []stage.Need{
 		need(stage.HostMemory, hostBytes).Kept(),
 		need(stage.PinnedMemory, hostWitnessBytes).Kept(),
-		need(stage.VRAM, func(p Partition) int64 { return p.Key.VRAMBytes() }).Kept(),
+		need(stage.VRAM, func(p Partition) int64 { return p.Resident().VRAMBytes() }).Kept(),
 	}
 }
 
 // hostWitnessBytes is the memory of a witness that does not fit on the card. It
 // must be pinned, whoever owns it and whether or not the graph has a pin stage.
 func hostWitnessBytes(p Partition) int64 {
-	if !p.Key.Stats().HostWitness {
+	if p.Resident().Stats().PinnedVectors == 0 {
 		return 0
 	}
-	return gpu.VectorBytes(p.Key.Groth16().Variables)
+	return device.VectorBytes(p.Key.Groth16().Variables)
 }

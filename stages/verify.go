@@ -61,47 +61,76 @@ func (e *RejectedError) Unwrap() []error {
 const verified = attribute.Key("provegraph.verified")
 
 // Verify returns the stage that checks each proof, so that a wrong one never
-// leaves. A key without a verifying key passes unchecked, as its span and the
-// result say.
+// leaves. A proof that has no [Verifier] passes unchecked, as its span and the result say.
 //
 //	e(A, B) = e(α, β) · e(Σ publicᵢ · ICᵢ, γ) · e(C, δ)
 //
-// It checks the small proofs that are waiting for it together, with [groth16.VerifyAll].
-func Verify() stage.Stage[Result, Result] { return verifier{} }
+// It checks the small proofs that are waiting for it together.
+func Verify() stage.Stage[Result, Result] { return verify{} }
 
-type verifier struct{}
+// A Verifier checks proofs as [groth16.VerifyAll] does. Proofs are checked together if their verifiers are equal.
+type Verifier interface {
+	VerifyAll([]groth16.Claim) []error
+}
 
-func (verifier) Batch(item stage.Item) stage.Batch {
-	if p, err := stage.InputOf[Partition](item); err != nil || p.Key == nil || p.Key.Groth16().VerifyingKey == nil {
-		return stage.Batch{}
+// Verifying is a [Source] whose proof is not checked with the key's own verifying key.
+type Verifying interface {
+	Source
+	// Verifier returns a comparable value, or nil to leave the proof unchecked.
+	Verifier() Verifier
+}
+
+// KeyVerifier is the usual [Verifier].
+type KeyVerifier struct{ Key *groth16.VerifyingKey }
+
+// VerifyAll implements [Verifier].
+func (v KeyVerifier) VerifyAll(claims []groth16.Claim) []error {
+	if len(claims) == 1 { // which needs no weight
+		return []error{groth16.Verify(v.Key, claims[0].Public, claims[0].Proof)}
 	}
-	return batchOf(item)
+	return groth16.VerifyAll(v.Key, claims)
 }
 
-func (verifier) RunAll(ctx context.Context, items []stage.Item, in []Result) []stage.Result[Result] {
-	vk := items[0].Input().(Partition).Key.Groth16().VerifyingKey // Batch has checked that
-	errs := groth16.VerifyAll(vk, each(in, func(_ int, r Result) groth16.Claim { return groth16.Claim{Public: r.Public, Proof: r.Proof} }))
-	trace.SpanFromContext(ctx).SetAttributes(verified.Bool(true))
-	return each(in, func(i int, r Result) stage.Result[Result] {
-		if errs[i] != nil {
-			return stage.Result[Result]{Err: reject(r.Proof, errs[i])}
-		}
-		r.Verified = true
-		return stage.Result[Result]{Value: r}
-	})
-}
-
-func (verifier) Run(ctx context.Context, item stage.Item, r Result) (Result, error) {
-	p, err := stage.InputOf[Partition](item)
-	if err != nil {
-		return Result{}, err
+func (p Partition) verifier() Verifier {
+	if source, ok := p.Source.(Verifying); ok {
+		return source.Verifier()
 	}
 	if vk := p.Key.Groth16().VerifyingKey; vk != nil {
-		if err := groth16.Verify(vk, r.Public, r.Proof); err != nil {
-			return Result{}, reject(r.Proof, err)
-		}
-		r.Verified = true
+		return KeyVerifier{vk}
 	}
-	trace.SpanFromContext(ctx).SetAttributes(verified.Bool(r.Verified))
-	return r, nil
+	return nil
+}
+
+type verify struct{}
+
+func (verify) Batch(item stage.Item) stage.Batch {
+	if p, err := stage.InputOf[Partition](item); err == nil && p.Key != nil {
+		return stage.Batch{Key: p.verifier(), Size: p.Key.Plan().BatchSize}
+	}
+	return stage.Batch{}
+}
+
+func (v verify) Run(ctx context.Context, item stage.Item, in Result) (Result, error) {
+	result := v.RunAll(ctx, []stage.Item{item}, []Result{in})[0]
+	return result.Value, result.Err
+}
+
+func (verify) RunAll(ctx context.Context, items []stage.Item, in []Result) []stage.Result[Result] {
+	p, err := stage.InputOf[Partition](items[0])
+	results := each(in, func(r Result) stage.Result[Result] { return stage.Result[Result]{Value: r, Err: err} })
+	if err != nil {
+		return results
+	}
+	verifier := p.verifier()
+	trace.SpanFromContext(ctx).SetAttributes(verified.Bool(verifier != nil))
+	if verifier == nil {
+		return results
+	}
+	for i, err := range verifier.VerifyAll(each(in, func(r Result) groth16.Claim { return groth16.Claim{Public: r.Public, Proof: r.Proof} })) {
+		results[i].Value.Verified = true
+		if err != nil {
+			results[i] = stage.Result[Result]{Err: reject(in[i].Proof, err)}
+		}
+	}
+	return results
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
@@ -30,7 +31,7 @@ func quotientBytes(p stages.Partition) int64 {
 	if !p.Key.Backend().OnCard() {
 		return 0
 	}
-	return gpu.VectorBytes(p.Key.Groth16().H.Len())
+	return device.VectorBytes(p.Key.Groth16().H.Len())
 }
 
 func (o options) run(ctx context.Context, item stage.Item, q stages.Quotient) (stages.HSum, error) {

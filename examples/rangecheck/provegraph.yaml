@@ -1,4 +1,2 @@
 stages:
   range-check: {after: [prestage-upload]}
-  ntt: {after: [range-check]}
-  split-msm: {after: [range-check]}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
@@ -18,24 +19,36 @@ import (
 //go:embed kernel.ptx
 var ptx []byte
 
-var countOutside = gpu.Program{Image: ptx, Kernel: "count_outside"}
+var countOutside = device.Program{Image: ptx, Kernel: "count_outside"}
 
 // rangeCheck passes its input on, so it fits on the edge after the upload. It
-// holds the GPU mutex, which gives it a stream and scratch memory.
+// holds the GPU mutex, which gives it a stream and scratch memory. It expands a packed
+// witness before its kernel reads that, and declares so.
 var rangeCheck = stage.Define("range-check", "refuses a witness with values outside the scalar field", stage.NoOptions{},
 	func(stage.NoOptions) (stage.Stage[stages.Uploaded, stages.Uploaded], error) {
-		return stage.Func(run, stage.Fixed(stage.GPU, 1)), nil
-	})
+		return stage.Func(run, stage.Fixed(stage.GPU, 1), stage.Sized(stage.HostMemory, expandedBytes)), nil
+	}).WithCapabilities(gpu.PackedWitness)
+
+func expandedBytes(p stages.Partition) int64 {
+	if !p.Key.Plan().Takes(gpu.PackedWitness) {
+		return 0
+	}
+	return device.VectorBytes(p.Key.Groth16().Variables)
+}
 
 func run(ctx context.Context, item stage.Item, in stages.Uploaded) (stages.Uploaded, error) {
 	slot, err := gpu.SlotOf(item)
 	if err != nil {
 		return in, err
 	}
+	witness, err := slot.Expand(ctx, in.Witness)
+	if err != nil {
+		return in, err
+	}
 	r, outside := modulus(slot.Key().Groth16().Curve), 0
-	if in.Witness.Device == 0 {
-		outside = countOnHost(in.Witness.Host, r)
-	} else if outside, err = countOnCard(ctx, slot, in.Witness, r); err != nil {
+	if witness.Device == 0 {
+		outside = countOnHost(witness.Host, r)
+	} else if outside, err = countOnCard(ctx, slot, witness, r); err != nil {
 		return in, err
 	}
 	if outside > 0 {
@@ -44,7 +57,7 @@ func run(ctx context.Context, item stage.Item, in stages.Uploaded) (stages.Uploa
 	return in, nil
 }
 
-func countOnCard(ctx context.Context, slot *gpu.Slot, witness gpu.Vector, r groth16.Scalar) (int, error) {
+func countOnCard(ctx context.Context, slot *gpu.Slot, witness device.Vector, r groth16.Scalar) (int, error) {
 	kernel, err := slot.Device().Kernel(&countOutside)
 	if err != nil {
 		return 0, err

@@ -9,6 +9,8 @@ import (
 	"context"
 
 	"github.com/provegraph/provegraph/cli"
+	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
 )
@@ -17,19 +19,21 @@ func main() { cli.Main(replacements...) }
 
 var mutex = stage.Fixed(stage.GPU, 1)
 
-// None of them declares a role, so each inherits that of the stage that it replaces.
+// None of them declares a role, so each inherits that of the stage that it replaces. The first
+// and third declare no packed witness, and the ntt no prepared points, so a key's plan goes without those.
 var replacements = []stage.Factory{
 	define("synthesize/heap", "gets the witness into Go's heap", synthesize, stage.Sized(stage.HostMemory, heapBytes).Kept()),
 	define("pin/none", "leaves the witness pageable", pin),
 	define("prestage-upload/fill", "writes straight into the device's vectors", fill, stages.PrepareNeeds()...),
-	define("ntt/host", "reads a and b, and computes the quotient on the host", quotient, mutex),
+	define("ntt/host", "reads a and b, and computes the quotient on the host", quotient, mutex).
+		WithCapabilities(groth16.CosetValues, groth16.Coefficients, groth16.ReversedCoefficients),
 	define("h-msm/host", "multiplies the quotient into the H points, one by one", hSum),
 	define("split-msm/host", "adds up the points under the ones", split),
 	define("tail-msm/host", "multiplies the other values into their points, one by one", tail),
 	stage.DefineJoin("assemble/own", "forms the proof", stage.NoOptions{},
 		func(stage.NoOptions) (stage.Join[stages.HSum, stages.WitnessSums, stages.Result], error) {
 			return stage.JoinFunc(assemble), nil
-		}),
+		}).WithCapabilities(gpu.SkippedB1), // which groth16.Assemble handles
 	define("verify/own", "checks the pairing", verify),
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/gnark"
 	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/bellman"
 	"github.com/provegraph/provegraph/groth16/circom"
@@ -89,22 +90,21 @@ func TestEachStageCanBeReplacedAloneInEveryFamily(t *testing.T) {
 	eachDevice(t, func(t *testing.T, config pipelines.Config) {
 		options := config.BackendOptions()
 		options.VRAM, options.VRAMMargin = 2<<30, 1<<20
-		backend := must(gpu.Open(options))
+		backend := must(device.Open(options))
 		defer func() { require.NoError(t, backend.Close()) }()
 		zkey := must(circom.OpenKey(fixture.Nested.Key()))
 		defer func() { require.NoError(t, zkey.Close()) }()
 		params, values := bellmanCircuit(t)
-		sources := map[*gpu.Key]stages.Source{
-			must(backend.LoadKey(t.Context(), zkey, nil)):   stages.WitnessFile(fixture.Nested.Witness()),
-			must(backend.LoadKey(t.Context(), params, nil)): values,
-		}
+		sources := map[*groth16.ProvingKey]stages.Source{zkey: stages.WitnessFile(fixture.Nested.Witness()), params: values}
 
 		for _, f := range replacements {
 			t.Run(f.Name(), func(t *testing.T) {
 				prover := must(pipelines.Open(using(config, f), pipelines.WithBackend(backend), pipelines.WithRegistry(registry)))
 				defer func() { require.NoError(t, prover.Close()) }()
-				for key, source := range sources {
-					result, err := prover.Prove(t.Context(), &pipelines.Key{Key: key}, source)
+				for provingKey, source := range sources {
+					key := must(prover.Load(t.Context(), provingKey, gpu.LoadOptions{}))
+					defer func() { require.NoError(t, key.Close()) }()
+					result, err := prover.Prove(t.Context(), key, source)
 					require.NoError(t, err)
 					require.NoError(t, groth16.Verify(key.Groth16().VerifyingKey, result.Public, result.Proof))
 				}

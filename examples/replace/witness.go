@@ -14,7 +14,7 @@ import (
 
 // heapBytes lets the graph count the witness, a and b against its budget.
 func heapBytes(p stages.Partition) int64 {
-	return gpu.VectorBytes(p.Key.Groth16().Variables + 2*p.Source.Rows())
+	return device.VectorBytes(p.Key.Groth16().Variables + 2*p.Source.Rows())
 }
 
 func synthesize(ctx context.Context, item stage.Item, p, _ stages.Partition) (a stages.Assignment, err error) {
@@ -57,7 +57,7 @@ func fill(ctx context.Context, item stage.Item, _ stages.Partition, a stages.Ass
 	if err := memory.Write(ctx, v.Witness, a.Witness.Values); err != nil || a.A == nil {
 		return stages.Uploaded{Witness: v.Witness}, err // the key's matrices give a and b
 	}
-	padded := func(side *gpu.HostVector) []groth16.Scalar {
+	padded := func(side *device.HostVector) []groth16.Scalar {
 		values := make([]groth16.Scalar, v.A.Len)
 		copy(values, side.Values)
 		return values
@@ -66,7 +66,7 @@ func fill(ctx context.Context, item stage.Item, _ stages.Partition, a stages.Ass
 }
 
 // read returns a vector's scalars, wherever they are.
-func read(ctx context.Context, item stage.Item, v gpu.Vector) ([]groth16.Scalar, error) {
+func read(ctx context.Context, item stage.Item, v device.Vector) ([]groth16.Scalar, error) {
 	workspace, err := gpu.WorkspaceOf(item)
 	if err != nil {
 		return nil, err

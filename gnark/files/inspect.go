@@ -2,20 +2,24 @@ package files
 
 import (
 	"context"
+	"path/filepath"
+	"strings"
 
 	"github.com/provegraph/provegraph/gnark/internal/gnarkfile"
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
+	"github.com/provegraph/provegraph/gnark/internal/solve"
+	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/pipelines/family"
 )
 
 // Inspect knows gnark's files by their layout.
-func (Family) Inspect(_ context.Context, file family.File) (*family.Description, error) {
+func (Family) Inspect(ctx context.Context, file family.File) (*family.Description, error) {
 	kind, err := gnarkfile.KindOf(file.Path)
 	switch kind {
 	case gnarkfile.System:
 		return inspectSystem(file.Path)
 	case gnarkfile.ProvingKey:
-		return inspectKey(file.Path)
+		return inspectKey(ctx, file)
 	case gnarkfile.VerifyingKey:
 		_, vk, err := readVerifyingKey(file.Path)
 		if err != nil {
@@ -23,8 +27,9 @@ func (Family) Inspect(_ context.Context, file family.File) (*family.Description,
 		}
 		d := family.Describe("gnark verifying key", vk.Curve).Count("public signals", vk.Public).Count("commitments", vk.Commitments)
 		if vk.Commitments == 0 { // snarkjs's form has none
-			d.VerifyingKey = &vk.VerifyingKey
+			d.WithVerifyingKey(&vk.VerifyingKey)
 		}
+		d.Warning = vk.Warning()
 		return d, nil
 	case gnarkfile.Witness:
 		counts, err := gnarkfile.ReadCounts(file.Path)
@@ -49,16 +54,34 @@ func inspectSystem(path string) (*family.Description, error) {
 		Count("public signals", shape.Public).Count("secret inputs", len(system.Secret)).Count("commitments", len(shape.Commitments)), nil
 }
 
-func inspectKey(path string) (*family.Description, error) {
+// inspectKey reads the constraint system too, if that lies beside the key and the plan depends on it.
+func inspectKey(ctx context.Context, file family.File) (*family.Description, error) {
+	var system *gnarkview.System
+	const unknown = "the key's constraint system is not beside it, under the extension .r1cs; with that it may be on"
+	off := gpu.Reasons{gpu.PreparedPoints: unknown}
+	if file.Config != nil {
+		if _, beside, err := readSystem(strings.TrimSuffix(file.Path, filepath.Ext(file.Path)) + ".r1cs"); err == nil {
+			system = &beside
+		}
+	}
 	var commitments int
-	_, key, err := readProvingKey(path, func(view gnarkview.Key) gnarkview.Shape {
+	_, key, err := readProvingKey(file.Path, func(view gnarkview.Key) gnarkview.Shape {
 		commitments = len(view.Bases)
+		if system != nil {
+			if _, err := view.Groth16(system.Shape()); err == nil {
+				off = nil
+				return system.Shape()
+			}
+		}
 		return view.GuessShape() // memory depends only on the counts
 	})
 	if err != nil {
 		return nil, err
 	}
-	d, err := family.DescribeKey("gnark proving key", key)
+	if off == nil {
+		solve.AddUsefulMatrices(key, *system, file.Config.BackendOptions().ExpectsCard(), file.Path)
+	}
+	d, err := family.DescribeKey(ctx, file, "gnark proving key", key, off)
 	if err != nil {
 		return nil, err
 	}

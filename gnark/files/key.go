@@ -17,6 +17,7 @@ import (
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/gnark/internal/solve"
 	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines/family"
@@ -26,8 +27,6 @@ import (
 type Family struct {
 	// Raw writes proofs uncompressed, as gnark's WriteRawTo does.
 	Raw bool
-	// MustVerify refuses to prove in a graph that has no verify stage.
-	MustVerify bool
 }
 
 // Layout implements [family.Family].
@@ -44,6 +43,7 @@ func (f Family) Key(paths ...string) family.Key {
 
 type key struct {
 	Family
+	family.Groth16
 	pkPath, systemPath, vkPath string
 
 	circuit func() (*circuit, error)
@@ -67,8 +67,8 @@ func (k *key) readCircuit() (_ *circuit, err error) {
 	return c, err
 }
 
-func (k *key) Open(ctx context.Context) (*groth16.ProvingKey, error) {
-	return inputfile.Await(ctx, func() (view *groth16.ProvingKey, err error) {
+func (k *key) Open(ctx context.Context) error {
+	key, err := inputfile.Await(ctx, func() (view *groth16.ProvingKey, err error) {
 		c, err := k.circuit()
 		if err != nil {
 			return nil, err
@@ -79,38 +79,29 @@ func (k *key) Open(ctx context.Context) (*groth16.ProvingKey, error) {
 		}
 		return view, about(k.vkPath, gnarkview.CheckPair(view, len(shape.Commitments), c.vk))
 	})
+	return k.Opened(k.pkPath, key, err)
 }
 
-// proverOf returns gnark's graph, which has its own verify stage.
-func proverOf(g *family.Graphs) (*gnark.Prover, error) {
-	return family.Own(g, func() (*gnark.Prover, error) {
-		return gnark.Open(gnark.Options{Config: g.Config, Backend: g.Standard.Backend(), TracerProvider: g.TracerProvider})
-	})
-}
-
-func (k *key) Load(ctx context.Context, g *family.Graphs, _ gpu.Progress) error {
-	prover, err := proverOf(g)
-	if err != nil {
-		return err
-	}
+func (k *key) Load(ctx context.Context, g *family.Graphs, progress device.Progress) (err error) {
 	c, _ := k.circuit() // which Open has read
-	k.loaded, err = prover.LoadKey(gnarkview.WithFile(ctx, gnarkview.File(k.pkPath)), c.r1cs, k.pk)
+	prover := gnark.Prover{Prover: g.Prover}
+	if k.loaded, err = prover.LoadKey(ctx, c.r1cs, k.pk, gpu.LoadOptions{Path: k.pkPath, Progress: progress}); err == nil {
+		k.Loaded = k.loaded.Loaded()
+	}
 	return err
 }
 
-// HostBytes counts the wires, a and b, and the solver's own memory. gnark's solver has copies of them, with c.
-func (k *key) HostBytes() int64 {
+// Status also counts the solver's own memory. gnark's solver has copies of the wires, a and b, with c.
+func (k *key) Status() family.Status {
+	status := k.Groth16.Status()
+	if k.Loaded == nil {
+		return status
+	}
 	c, _ := k.circuit() // which Open has read
-	shape := c.system.Shape()
 	if program, err := solve.For(c.system); err == nil && program.Unknown == "" {
-		return gpu.VectorBytes(shape.Wires) + 2*gpu.VectorBytes(shape.Rows) + program.WorkingBytes()
+		status.HostBytes += program.WorkingBytes()
+	} else {
+		status.HostBytes += device.VectorBytes(k.Proving.Variables) + 3*device.VectorBytes(c.system.Shape().Rows)
 	}
-	return 2*gpu.VectorBytes(shape.Wires) + 5*gpu.VectorBytes(shape.Rows)
-}
-
-func (k *key) Close() error {
-	if k.loaded == nil {
-		return nil
-	}
-	return k.loaded.Close()
+	return status
 }

@@ -32,9 +32,8 @@ func Verify(keyPath, publicPath, proofPath, hashToField string) error {
 	return verifier{keyPath, vk, view}.verify(proofPath, read, public, hashToField)
 }
 
-// Verifier implements [family.Verifying].
-func (Family) Verifier(paths ...string) (family.Verifier, error) {
-	vk, view, err := readVerifyingKey(paths[2])
+func (k *key) Verifier() (family.Verifier, error) {
+	vk, view, err := readVerifyingKey(k.vkPath)
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/consensys/gnark/backend"
 	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
@@ -15,7 +14,6 @@ import (
 
 	"github.com/provegraph/provegraph/gnark"
 	"github.com/provegraph/provegraph/gnark/internal/gnarkfile"
-	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/inputfile"
@@ -25,7 +23,6 @@ import (
 
 type witness struct {
 	key     *key
-	vk      gnarkgroth16.VerifyingKey
 	full    gnarkwitness.Witness
 	options []backend.ProverOption
 }
@@ -43,12 +40,12 @@ func (k *key) Read(ctx context.Context, in family.Input) (family.Witness, error)
 		return nil, err
 	}
 	h, err := newHash(in.HashToField, shape.Curve)
-	options := []backend.ProverOption{backend.WithProverHashToFieldFunction(h)}
+	options := []backend.ProverOption{gnark.WithVerifyingKey(c.vk), backend.WithProverHashToFieldFunction(h)}
 	if c.system.HasGKR() {
 		// Its hints are gnark's own, and their panic is caught only on the stage's goroutine.
 		options = append(options, backend.WithSolverOptions(solver.WithNbTasks(1)))
 	}
-	return witness{k, c.vk, full, options}, err
+	return witness{k, full, options}, err
 }
 
 func readWitness(ctx context.Context, in family.Input, c groth16.Curve, counts gnarkfile.Counts) (gnarkwitness.Witness, error) {
@@ -71,25 +68,12 @@ func readWitness(ctx context.Context, in family.Input, c groth16.Curve, counts g
 func (witness) Check() error { return nil }
 
 func (w witness) Prove(ctx context.Context, g *family.Graphs, priority stage.Priority) (family.Proof, error) {
-	prover, err := proverOf(g)
-	if err != nil {
-		return family.Proof{}, err
-	}
-	key, err := prover.Adopt(w.key.loaded)
-	if err != nil {
-		return family.Proof{}, err
-	}
-	// A plug-in that only inherits the role has not said that it checks a proof.
-	verifies := slices.ContainsFunc(g.Topology.Nodes, func(n graph.NodeInfo) bool { return n.Role == stage.Check && !n.Inherited })
-	options := w.options
-	if verifies || w.key.MustVerify {
-		options = append(options, gnark.WithVerifyingKey(w.vk))
-	}
-	proof, err := prover.ProveAt(ctx, priority, key, w.full, options...)
+	prover := gnark.Prover{Prover: g.Prover}
+	proof, err := prover.ProveAt(ctx, priority, w.key.loaded, w.full, w.options...)
 	if err != nil {
 		return family.Proof{}, blame(err)
 	}
-	return w.encode(proof, verifies)
+	return w.encode(proof)
 }
 
 func blame(err error) error {
@@ -102,7 +86,7 @@ func blame(err error) error {
 	return err
 }
 
-func (w witness) encode(proof gnarkgroth16.Proof, verified bool) (family.Proof, error) {
+func (w witness) encode(proof gnarkgroth16.Proof) (family.Proof, error) {
 	public, err := w.full.Public()
 	if err != nil {
 		return family.Proof{}, err
@@ -114,7 +98,7 @@ func (w witness) encode(proof gnarkgroth16.Proof, verified bool) (family.Proof, 
 	var encoded bytes.Buffer
 	_, errProof := write(&encoded)
 	values, err := public.MarshalBinary()
-	return family.Proof{Proof: family.Output{Data: encoded.Bytes()}, Public: family.Output{Data: values}, Verified: verified}, errors.Join(errProof, err)
+	return family.Proof{Proof: family.Output{Data: encoded.Bytes()}, Public: family.Output{Data: values}, Verified: true}, errors.Join(errProof, err)
 }
 
 func (witness) Close() error { return nil }

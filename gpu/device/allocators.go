@@ -35,8 +35,6 @@ func (a vramAllocator) residentOf(req graph.Request) (*Resident, error) {
 	var r *Resident
 	if input, ok := req.Item.Input().(Input); ok {
 		r = input.Resident()
-	} else if find := a.options.ResidentOf; find != nil {
-		r = find(req.Item)
 	}
 	switch {
 	case r == nil:

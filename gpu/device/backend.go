@@ -61,7 +61,9 @@ func Open(options Options) (*Backend, error) {
 	b.released.L, b.close = &b.mu, sync.OnceValue(b.shutDown)
 	b.locking.logger = cmp.Or(options.Logger, slog.Default())
 
-	if choice.cuda {
+	if choice.cpu && choice.cuda && options.Brief {
+		b.why = "one small proof ends before a card would have started"
+	} else if choice.cuda {
 		err := b.openCards(choice.cards)
 		if len(b.devices) == 0 && !choice.cpu {
 			return nil, fmt.Errorf("device %s: %w", options.Device, err)

@@ -36,7 +36,8 @@ func (s *Slot) SumUnderOnes(ctx context.Context, bits Vector, count int, sets ..
 		if indices[n], err = lookUp("point set", s.spec().Points, name); err != nil {
 			return nil, err
 		}
-		if terms.Variables = max(terms.Variables, s.spec().vector(s.spec().Points[indices[n]].Vector).Len); terms.Variables > 8*terms.BitStride {
+		terms.Variables = max(terms.Variables, s.spec().vector(s.spec().Points[indices[n]].Vector).Len)
+		if terms.Variables > 8*terms.BitStride {
 			return nil, fmt.Errorf("the set %q needs %d bits, and each vector has %d", name, terms.Variables, 8*terms.BitStride)
 		}
 	}

@@ -1,7 +1,6 @@
 package device
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -63,15 +62,14 @@ func (l *layout) place(c *card.Carver, kernels *card.Kernels) *cardImage {
 	return im
 }
 
-// product queues the multiplication of one matrix by x. A tiled one takes only one vector.
-type product func(s *cuda.Stream, dst Vector, x card.Stacked, options card.ProductOptions)
+// product queues the multiplication of one matrix by a stack of count vectors. A tiled one takes only one.
+type product func(s *cuda.Stream, dst, x Vector, count int, options card.ProductOptions)
 
 func (im *cardImage) placeMatrix(l *layout, i int, put func([]byte) cuda.Ptr) product {
 	if l.tiled[i] != nil {
 		tiles := l.tiled[i].Place(put)
-		vector, _ := lookUp("vector", l.spec.Vectors, l.spec.Matrices[i].Vector)
-		return func(s *cuda.Stream, dst Vector, x card.Stacked, options card.ProductOptions) {
-			im.kernels.TiledProduct(s, dst.Device, dst.Len, tiles, im.termsAt(x.Ptr, x.Len, vector), options)
+		return func(s *cuda.Stream, dst, x Vector, _ int, options card.ProductOptions) {
+			im.kernels.TiledProduct(s, dst.Device, dst.Len, tiles, im.termsOf(x), options)
 		}
 	}
 	m := l.spec.Matrices[i].Matrix
@@ -80,18 +78,18 @@ func (im *cardImage) placeMatrix(l *layout, i int, put func([]byte) cuda.Ptr) pr
 		Values: put(arith.Bytes(m.Values)), Rows: m.Rows(),
 		Long: put(card.WordBytes(l.longRows[i])), LongCount: len(l.longRows[i]),
 	}
-	return func(s *cuda.Stream, dst Vector, x card.Stacked, options card.ProductOptions) {
-		im.kernels.Product(s, dst.Device, dst.Len, placed, x, options)
+	return func(s *cuda.Stream, dst, x Vector, count int, options card.ProductOptions) {
+		im.kernels.Product(s, dst.Device, dst.Len, placed, card.Stacked{Ptr: x.Device, Len: x.Len, Count: count}, options)
 	}
 }
 
-// termsAt describes n scalars that are in the form of a vector of the spec.
-func (im *cardImage) termsAt(at cuda.Ptr, n, vector int) card.Terms {
-	if !im.spec.Vectors[vector].Packed {
-		return card.Terms{Scalars: at, Variables: n}
+// termsOf describes a vector to the kernels.
+func (im *cardImage) termsOf(v Vector) card.Terms {
+	if !v.Packed() {
+		return card.Terms{Scalars: v.Device, Variables: v.Len}
 	}
-	p := im.packed[vector]
-	return card.Terms{Scalars: at.Add(int64(n-p.Mask.Before(p.Len)) * arith.ScalarSize), Variables: p.Len, Bits: at, Wide: p.MaskPtr}
+	p, bits := im.packed[v.packed.vector], im.spec.Vectors[v.packed.vector].Packing.BitScalars()
+	return card.Terms{Scalars: v.packed.at.Add(int64(bits) * arith.ScalarSize), Variables: p.Len, Bits: v.packed.at, Wide: p.MaskPtr}
 }
 
 func (e *cardEngine) load(ctx context.Context, at *replica, report func(bytes int64)) (image, error) {
@@ -108,9 +106,6 @@ func (e *cardEngine) load(ctx context.Context, at *replica, report func(bytes in
 	}
 	for i := range im.sets {
 		set, size := &im.sets[i], l.pointSize(i)
-		if set.Source != nil {
-			continue
-		}
 		if err := e.crew.Copier.Calibrate(ctx, kernels, set.Points(set.From, set.To)); err != nil {
 			return nil, err
 		}
@@ -149,10 +144,9 @@ func (im *cardImage) unpack(ctx context.Context, dst Vector, vector int, src []b
 	return im.crew.Copier.Unpack(ctx, im.kernels, card.Transfer{Content: schema.ContentWitness, MutexHeld: how.mutexHeld}, dst.Device, v, how.direct)
 }
 
-func (im *cardImage) split(ctx context.Context, slot, vector int, v Vector, memory Buffer) (ones, rest Terms, suspect [2]int, err error) {
-	packed := im.spec.Vectors[vector].Packed
-	ones, rest = Terms{Scalars: v, class: onesOnly, packed: packed}, Terms{Scalars: v, class: restOnly, packed: packed}
-	ones.onCard, rest.onCard, err = im.crew.Lanes[slot].Split(ctx, im.kernels, im.termsAt(v.Device, v.Len, vector), memory.Ptr)
+func (im *cardImage) split(ctx context.Context, slot int, v Vector, memory Buffer) (ones, rest Terms, suspect [2]int, err error) {
+	ones, rest = Terms{Scalars: v, class: onesOnly}, Terms{Scalars: v, class: restOnly}
+	ones.onCard, rest.onCard, err = im.crew.Lanes[slot].Split(ctx, im.kernels, im.termsOf(v), memory.Ptr)
 	ones.count, rest.count = ones.onCard.Count(), rest.onCard.Count()
 	if chunks := rest.onCard.Suspect; len(chunks) > 0 {
 		suspect = [2]int{chunks[0] * card.Chunk, min((chunks[len(chunks)-1]+1)*card.Chunk, v.Len)}
@@ -161,10 +155,9 @@ func (im *cardImage) split(ctx context.Context, slot, vector int, v Vector, memo
 }
 
 func (im *cardImage) msm(ctx context.Context, t turn, terms Terms, sets []int) ([]curve.Point, error) {
-	switch {
-	case terms.class == everyTerm:
-		terms.onCard = card.Terms{Scalars: terms.Scalars.Device, Variables: terms.Scalars.Len}
-	case cmp.Or(terms.onCard.Bits, terms.onCard.Scalars) != terms.Scalars.Device || !terms.packed && terms.onCard.Variables != terms.Scalars.Len:
+	if whole := im.termsOf(terms.Scalars); terms.class == everyTerm {
+		terms.onCard = whole
+	} else if terms.onCard.Scalars != whole.Scalars || terms.onCard.Variables != whole.Variables {
 		return nil, errors.New("the terms were not split from this vector on the card")
 	}
 	return im.kernels.MSM(ctx, cardTurn{t, im.crew}, terms.onCard, im.queries(sets)...)

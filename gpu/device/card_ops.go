@@ -22,7 +22,7 @@ func (o cardOperations) product(dst Vector, matrix int, x Vector, options Produc
 	if options.Multiply {
 		bits |= card.Multiply
 	}
-	o.products[matrix](o.stream, dst, card.Stacked{Ptr: x.Device, Len: x.Len, Count: o.count}, bits)
+	o.products[matrix](o.stream, dst, x, o.count, bits)
 }
 
 func (o cardOperations) over(domain int) card.Transforms {

@@ -81,7 +81,7 @@ func newCircuit(logs *groth16.ProvingKey, values stages.Values) *circuit {
 func (c *circuit) proveOnCPU() groth16.Proof {
 	ctx, prover := context.Background(), must(pipelines.Open(pipelines.Config{Device: "cpu"}))
 	defer func() { must(0, prover.Close()) }()
-	return must(prover.Prove(ctx, must(prover.LoadProvingKey(ctx, c.key, nil)), c.values, pipelines.WithBlinding(blinding))).Proof
+	return must(prover.Prove(ctx, must(prover.Load(ctx, c.key, gpu.LoadOptions{Off: whole})), c.values, pipelines.WithBlinding(blinding))).Proof
 }
 
 func sourcesOf(key *groth16.ProvingKey) map[gpu.Query]*groth16.PointSource {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -25,12 +26,12 @@ func TestClose(t *testing.T) {
 		waiter := p.start(c, key, c.values)
 		r.awaitWaiters(stage.VRAM, 1)
 		first, second := background(key.Close), background(key.Close)
-		assert.ErrorIs(t, <-waiter, gpu.ErrClosed)
+		assert.ErrorIs(t, <-waiter, device.ErrClosed)
 		assert.Zero(t, len(first)+len(second))
 		g.open()
 		assert.NoError(t, errors.Join(<-user, <-first, <-second))
 		assert.Empty(t, key.Resident().Holders())
-		assert.ErrorIs(t, p.try(c, key, c.values), gpu.ErrClosed)
+		assert.ErrorIs(t, p.try(c, key, c.values), device.ErrClosed)
 	})
 
 	t.Run("of the backend waits for a proof on the card and for a synthesis", func(t *testing.T) {
@@ -45,10 +46,10 @@ func TestClose(t *testing.T) {
 		await(t, key.Resident().Closing)
 		onCard.open()
 		require.NoError(t, <-proving)
-		await(t, func() bool { return r.Base().Residents() == 0 })
+		await(t, func() bool { return r.Residents() == 0 })
 		assert.Empty(t, closed)
 		synthesis.open()
-		assert.ErrorIs(t, <-late, gpu.ErrClosed)
+		assert.ErrorIs(t, <-late, device.ErrClosed)
 		assert.NoError(t, <-closed)
 	})
 
@@ -65,7 +66,7 @@ func TestClose(t *testing.T) {
 		await(t, other.Resident().Closing)
 		assert.Empty(t, closed)
 		g.open()
-		assert.ErrorIs(t, <-loading, gpu.ErrClosed)
+		assert.ErrorIs(t, <-loading, device.ErrClosed)
 		assert.NoError(t, <-closed)
 	})
 
@@ -79,17 +80,17 @@ func TestClose(t *testing.T) {
 		assert.NoError(t, block.Close())
 
 		_, err := r.LoadKey(t.Context(), bits().key, nil)
-		assert.ErrorIs(t, err, gpu.ErrClosed)
+		assert.ErrorIs(t, err, device.ErrClosed)
 		_, err = r.Pin(kib)
-		assert.ErrorIs(t, err, gpu.ErrClosed)
-		_, err = r.Devices()[0].Kernel(&gpu.Program{Kernel: "index_list"})
-		assert.ErrorIs(t, err, gpu.ErrClosed)
+		assert.ErrorIs(t, err, device.ErrClosed)
+		_, err = r.Devices()[0].Kernel(&device.Program{Kernel: "index_list"})
+		assert.ErrorIs(t, err, device.ErrClosed)
 	})
 }
 
 func TestLoadKey(t *testing.T) {
 	t.Parallel()
-	eachDevice(t, "leaves nothing after an error, a cancellation or a panic", func(t *testing.T, options gpu.Options) {
+	eachDevice(t, "leaves nothing after an error, a cancellation or a panic", func(t *testing.T, options device.Options) {
 		r, c := newRig(t, options, 12*kib), mixed()
 		host := r.pool(stage.HostMemory).Size
 		_, err := r.LoadKey(t.Context(), c.withH(func() error { return assert.AnError }), nil)
@@ -98,7 +99,7 @@ func TestLoadKey(t *testing.T) {
 		_, err = r.LoadKey(ctx, c.withH(func() error { cancel(); return nil }), nil)
 		assert.ErrorIs(t, err, context.Canceled)
 		assert.Panics(t, func() { _, _ = r.LoadKey(t.Context(), c.withH(func() error { panic("source") }), nil) })
-		assert.Zero(t, r.Base().Residents())
+		assert.Zero(t, r.Residents())
 		assert.Equal(t, host, r.pool(stage.HostMemory).Size)
 		r.wire(wiring{}).prove(c, r.load(c.key))
 	})

@@ -145,17 +145,17 @@ func TestKeptKeys(t *testing.T) {
 	here := []string{"cuda:0"}
 	t.Run("are evicted last", func(t *testing.T) {
 		r, c := newRig(t, anyCard(t), roomFor(t, 2)), mixed()
-		kept, other := must(r.KeepKey(t.Context(), c.key, nil)), r.load(c.key)
+		kept, other := r.keep(c.key), r.load(c.key)
 		r.wire(wiring{}).prove(c, r.load(c.key))
 		r.load(c.key)
 		assert.Equal(t, [][]string{here, nil}, [][]string{kept.Resident().Holders(), other.Resident().Holders()})
-		assert.Equal(t, 1, kept.Loads())
+		assert.Equal(t, 1, kept.Resident().Loads())
 	})
 
 	t.Run("keep room for a proof while others wait for memory", func(t *testing.T) {
 		c, g := mixed(), newGate(t)
 		r := newRig(t, anyCard(t), roomFor(t, 1)*2)
-		kept := must(r.KeepKey(t.Context(), c.key, nil))
+		kept := r.keep(c.key)
 		other, held := r.load(c.key), r.wire(wiring{workers: 8, hooks: hooks{"upload": func(_ stage.Item, run func()) { run(); <-g.opened }}})
 		var waiting []<-chan error
 		for range 8 {
@@ -163,7 +163,7 @@ func TestKeptKeys(t *testing.T) {
 		}
 		await(t, func() bool { return r.pool(stage.VRAM).Waiters > 0 })
 		require.NoError(t, r.wire(wiring{}).try(c, kept, c.values, stage.Urgent))
-		assert.Equal(t, 1, kept.Loads())
+		assert.Equal(t, 1, kept.Resident().Loads())
 		g.open()
 		var err error
 		for _, done := range waiting {
@@ -174,9 +174,9 @@ func TestKeptKeys(t *testing.T) {
 
 	t.Run("give way to a key that would never fit beside them", func(t *testing.T) {
 		r, c := newRig(t, anyCard(t), roomFor(t, 1)), mixed()
-		p, kept := r.wire(wiring{}), must(r.KeepKey(t.Context(), c.key, nil))
+		p, kept := r.wire(wiring{}), r.keep(c.key)
 		p.prove(c, r.load(c.key))
 		p.prove(c, kept)
-		assert.Equal(t, 2, kept.Loads())
+		assert.Equal(t, 2, kept.Resident().Loads())
 	})
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/curve"
-	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/internal/workload"
 )
@@ -95,14 +94,14 @@ func (b bench) holds(want []curve.Scalar, v device.Vector) {
 func onEach(t *testing.T, prepare func(f numbers) (device.Spec, func(b bench))) {
 	t.Parallel()
 	for _, c := range curve.All() {
-		eachDevice(t, c.String(), func(t *testing.T, options gpu.Options) { withSlot(t, options, c, prepare) })
+		eachDevice(t, c.String(), func(t *testing.T, options device.Options) { withSlot(t, options, c, prepare) })
 	}
 }
 
-func withSlot(t *testing.T, options gpu.Options, c curve.Curve, prepare func(f numbers) (device.Spec, func(b bench))) {
+func withSlot(t *testing.T, options device.Options, c curve.Curve, prepare func(f numbers) (device.Spec, func(b bench))) {
 	spec, test := prepare(numbers{c, rand.New(rand.NewPCG(1, 2))})
 	spec.Curve = c
-	resident, err := newRig(t, options, 0).Base().Load(t.Context(), spec, nil)
+	resident, err := newRig(t, options, 0).Load(t.Context(), spec, nil)
 	require.NoError(t, err)
 	require.NoError(t, resident.Do(t.Context(), "test", func(_ context.Context, slot *device.Slot) error {
 		test(bench{slot, t})
@@ -300,7 +299,7 @@ func TestMisuseIsAnError(t *testing.T) {
 }
 
 func TestABadSpecIsRefused(t *testing.T) {
-	backend, f := newRig(t, gpu.Options{Device: "cpu"}, 0).Base(), numbers{curve.BN254, nil}
+	backend, f := newRig(t, device.Options{Device: "cpu"}, 0), numbers{curve.BN254, nil}
 	two := f.points(curve.G1, []curve.Scalar{{1}, {2}})
 	for want, spec := range map[string]device.Spec{
 		"more than one vector named":    {Vectors: vectors(1, "x", "x")},

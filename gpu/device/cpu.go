@@ -66,10 +66,7 @@ func (cpuEngine) layOut(r *Resident, _, _ int64) (*layout, error) {
 
 func (cpuEngine) load(ctx context.Context, at *replica, _ func(int64)) (image, error) {
 	r := at.resident
-	for i, set := range r.spec.Points {
-		if set.OnDemand {
-			continue
-		}
+	for i := range r.spec.Points {
 		if _, err := r.points(i); err != nil {
 			return nil, err
 		}
@@ -98,7 +95,7 @@ func (*cpuImage) productRate(context.Context, int) (float64, error) { return 0, 
 
 func (*cpuImage) unpack(context.Context, Vector, int, []byte, transfer) error { return ErrNeedsCard }
 
-func (*cpuImage) split(_ context.Context, _, _ int, v Vector, _ Buffer) (ones, rest Terms, suspect [2]int, err error) {
+func (*cpuImage) split(_ context.Context, _ int, v Vector, _ Buffer) (ones, rest Terms, suspect [2]int, err error) {
 	ones, rest = SplitOnHost(v.Host)
 	return ones, rest, [2]int{0, v.Len}, nil
 }

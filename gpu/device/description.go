@@ -48,9 +48,6 @@ func describe(s *Spec) (*description, error) {
 			return nil, err
 		}
 		q := card.Query{Name: set.Name, Group: set.Group, Copies: 1, From: set.First, Cut: set.First, To: s.terms(set)}
-		if set.OnDemand {
-			q.Source = set.Source
-		}
 		if set.Mask != nil {
 			// Sets with equal masks share one, and so can share a sort.
 			if same := slices.IndexFunc(masks, func(m []uint64) bool { return slices.Equal(m, set.Mask) }); same >= 0 {
@@ -73,9 +70,7 @@ func (d *description) pointBytes(set int) int64 {
 
 func (d *description) allPointBytes() (sum int64) {
 	for set := range d.sources {
-		if !d.spec.Points[set].OnDemand {
-			sum += d.pointBytes(set)
-		}
+		sum += d.pointBytes(set)
 	}
 	return sum
 }

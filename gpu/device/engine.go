@@ -61,7 +61,7 @@ type image interface {
 	unpack(ctx context.Context, dst Vector, vector int, src []byte, how transfer) error
 	compute(ctx context.Context, slot int, name string, queue func(operations)) error
 	// split also returns a range of v, perhaps empty, outside which every value is below r.
-	split(ctx context.Context, slot, vector int, v Vector, memory Buffer) (ones, rest Terms, suspect [2]int, err error)
+	split(ctx context.Context, slot int, v Vector, memory Buffer) (ones, rest Terms, suspect [2]int, err error)
 	msm(ctx context.Context, t turn, terms Terms, sets []int) ([]curve.Point, error)
 	planMSM(slot, set int) (MSMPlan, error)
 	productRate(ctx context.Context, slot int) (float64, error)

@@ -11,6 +11,7 @@ import (
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -40,9 +41,9 @@ func TestDriverFailures(t *testing.T) {
 	t.Run("leave nothing behind when opening", func(t *testing.T) {
 		t.Parallel()
 		s, options := standIn(t, small)
-		var backend *gpu.Backend
+		var backend *device.Backend
 		failEach(t, s, func() (err error) {
-			backend, err = gpu.Open(options)
+			backend, err = device.Open(options)
 			return err
 		}, func() {
 			if backend != nil {
@@ -72,11 +73,11 @@ func TestDriverFailures(t *testing.T) {
 			return err
 		}, func() {
 			if key == nil {
-				require.Zero(t, r.Base().Residents())
+				require.Zero(t, r.Residents())
 				require.Equal(t, host, r.pool(stage.HostMemory).Size)
 				key = r.load(c.key)
 			}
-			require.Positive(t, key.Stats().Streamed)
+			require.Positive(t, key.Resident().Stats().Streamed)
 			r.wire(wiring{}).prove(c, key)
 			r.checkIdle()
 			reopen()

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
@@ -45,12 +45,12 @@ func TestKeyFile(t *testing.T) {
 			}
 			_, err := r.LoadKey(t.Context(), key, cut)
 			assert.ErrorIs(t, err, inputfile.ErrChanged, when)
-			assert.Zero(t, r.Base().Residents())
+			assert.Zero(t, r.Residents())
 		}
 	})
 
 	t.Run("fails a proof on the CPU if it is cut short", func(t *testing.T) {
-		r, c := newRig(t, gpu.Options{Device: "cpu"}, 0), mixed()
+		r, c := newRig(t, device.Options{Device: "cpu"}, 0), mixed()
 		key, path := c.mapped(t)
 		p, loaded := r.wire(wiring{}), r.load(key)
 		p.prove(c, loaded)

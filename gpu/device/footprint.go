@@ -83,7 +83,7 @@ func (s *Spec) hostBytes() (item, points int64) {
 		}
 	}
 	for _, set := range s.Points {
-		if _, inMemory := set.Source.(curve.Points); !inMemory && !set.OnDemand {
+		if _, inMemory := set.Source.(curve.Points); !inMemory {
 			points += s.pointBytes(set)
 		}
 	}
@@ -100,9 +100,7 @@ func (s *Spec) ampleScratch() int64 {
 func (s *Spec) ampleRoom() int64 {
 	size := 2*s.vectorBytes(ReadOnly) + s.vectorBytes(Working) + 2*s.vectorBytes(Temporary)
 	for _, set := range s.Points {
-		if !set.OnDemand {
-			size += s.pointBytes(set)
-		}
+		size += s.pointBytes(set)
 	}
 	for _, m := range s.Matrices {
 		size += m.bytes()

@@ -117,9 +117,6 @@ func (v VectorSpec) bytes() int64 { return arena.Align(int64(v.stored()) * arith
 // keep makes as much of a point set resident as fits in budget, and returns its size.
 func (l *layout) keep(i int, budget int64) int64 {
 	set := &l.sets[i]
-	if set.Source != nil {
-		return 0
-	}
 	end := func(chunks int) int { return min(max(chunks*card.Chunk, set.From), set.To) }
 	size := func(to int) int64 { return arena.Align(int64(set.Points(set.From, to)) * int64(l.pointSize(i))) }
 	set.Cut = end(sort.Search(set.To/card.Chunk+1, func(n int) bool { return size(end(n+1)) > budget }))
@@ -146,7 +143,7 @@ func (l *layout) copySets(v VectorSpec, budget int64) int64 {
 	var each int64
 	most := 0
 	for i, set := range l.spec.Points {
-		if set.Vector == v.Name && !set.OnDemand {
+		if set.Vector == v.Name {
 			sets, each, most = append(sets, &l.sets[i]), each+l.pointBytes(i), max(most, l.sources[i].Len())
 		}
 	}
@@ -184,7 +181,7 @@ func (l *layout) residentPoints() (size int64) {
 
 // streamedBytes returns the size of the points of a set that the device streams.
 func (l *layout) streamedBytes(i int) int64 {
-	if l.sets == nil || l.sets[i].Source != nil {
+	if l.sets == nil {
 		return 0
 	}
 	return int64(l.sets[i].Points(l.sets[i].Cut, l.sets[i].To)) * int64(l.pointSize(i))

@@ -69,20 +69,20 @@ func TestEachCardHasItsOwnLayout(t *testing.T) {
 
 	t.Run("a card without room for the witness is left out if another has it", func(t *testing.T) {
 		key := open(t, 0, 180*kib, 224*kib).load(porep().key)
-		assert.False(t, key.Stats().HostWitness)
+		assert.False(t, key.Resident().Stats().PinnedVectors > 0)
 	})
 
 	t.Run("losing the only card with room is not mistaken for a job that is too large", func(t *testing.T) {
 		s := cudatest.New(t, cudatest.Config{Cards: 2, Memory: small.Memory})
-		b := must(gpu.Open(gpu.Options{Device: "cuda", Driver: s.Path, VRAMMargin: mib}))
+		b := must(device.Open(device.Options{Device: "cuda", Driver: s.Path, VRAMMargin: mib}))
 		defer func() { assert.ErrorIs(t, b.Close(), cuda.ErrLost) }()
 		b.Devices()[0].SetRoom(kib)
-		key := must(b.LoadKey(t.Context(), mixed().key, nil))
+		key := must(gpu.Load(t.Context(), b, mixed().key, gpu.LoadOptions{Off: whole}))
 		s.Lose("cuMemGetInfo_v2", 1, 999)
 		_, _, err := b.Devices()[1].Context().Memory()
 		require.ErrorIs(t, err, cuda.ErrLost)
 
-		_, errLoad := b.LoadKey(t.Context(), mixed().key, nil)
+		_, errLoad := gpu.Load(t.Context(), b, mixed().key, gpu.LoadOptions{Off: whole})
 		for _, err := range []error{errLoad, key.Resident().Do(t.Context(), "job", nil)} {
 			assert.ErrorIs(t, err, device.ErrNoWorkingCard)
 			assert.ErrorIs(t, err, cuda.ErrLost)
@@ -98,7 +98,7 @@ func TestEachCardHasItsOwnLayout(t *testing.T) {
 			key := r.load(c.key)
 			_, usable := key.Resident().StatsOn(r.Devices()[0])
 			assert.False(t, usable)
-			assert.Zero(t, key.Stats().Streamed)
+			assert.Zero(t, key.Resident().Stats().Streamed)
 			assert.Equal(t, []string{"cuda:1"}, proveOnAll(r, c, key, 1))
 		})
 	}

@@ -50,7 +50,7 @@ func TestWhenMemoryCannotBeLocked(t *testing.T) {
 	t.Run("streamed points go through the ring", func(t *testing.T) {
 		_, r, log := open(t, 500*kib)
 		key := r.load(porep().key)
-		require.Positive(t, key.Stats().Streamed)
+		require.Positive(t, key.Resident().Stats().Streamed)
 		r.wire(wiring{}).prove(porep(), key)
 		assert.NotContains(t, r.attributes("upload key", schema.Pinned), "true")
 		assert.Contains(t, r.attributes("upload key", schema.MutexHeld), "true")
@@ -63,7 +63,7 @@ func TestWhenMemoryCannotBeLocked(t *testing.T) {
 		s.LimitLocking(12 * mib) // of which the rings take a little over 4
 		for _, size := range []int{6 * mib, 4 * mib} {
 			spec := device.Spec{Curve: curve.BN254, Vectors: []device.VectorSpec{{Name: "x", Len: size / 32, Use: device.ReadOnly}}}
-			assert.NoError(t, must(r.Base().Load(t.Context(), spec, nil)).Do(t.Context(), "job", func(_ context.Context, slot *device.Slot) error {
+			assert.NoError(t, must(r.Load(t.Context(), spec, nil)).Do(t.Context(), "job", func(_ context.Context, slot *device.Slot) error {
 				_, err := slot.Vector("x")
 				return err
 			}))

@@ -13,7 +13,11 @@ import (
 // terms, which the device must hold. Neighbouring sets with the same layout share
 // one sort. On a card the slot is yielded between batches to more urgent work.
 func (s *Slot) MSM(ctx context.Context, terms Terms, sets ...string) (sums []curve.Point, err error) {
-	if terms.Scalars, err = s.held(terms.Scalars); err != nil {
+	held := s.heldOrPacked
+	if terms.class == everyTerm { // the kernels take only the split of a packed vector
+		held = s.held
+	}
+	if terms.Scalars, err = held(terms.Scalars); err != nil {
 		return nil, err
 	}
 	indices, err := s.spec().setsFor(terms, sets)
@@ -43,9 +47,7 @@ func (s *Spec) setsFor(terms Terms, names []string) ([]int, error) {
 		if set.Sparse {
 			least = most // a card may have given it a mask
 		}
-		if packed := s.vector(set.Vector).Packed; packed != terms.packed {
-			return nil, fmt.Errorf("an MSM over %q takes the split of a packed vector if, and only if, its vector is packed", name)
-		} else if count := terms.Scalars.Len; !packed && (count < least || count > most) {
+		if count := terms.Scalars.Len; count < least || count > most {
 			return nil, fmt.Errorf("an MSM over %q takes from %d to %d scalars, not %d", name, least, most, count)
 		}
 		indices[n] = i

@@ -12,6 +12,7 @@ import (
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/gpu/device/internal/arena"
 	"github.com/provegraph/provegraph/stage"
 )
@@ -33,7 +34,7 @@ func TestOpen(t *testing.T) {
 		assert.Equal(t, "cuda:1 (host stand-in)", r.String())
 		r.wire(wiring{}).prove(bits(), r.load(bits().key))
 		options.Device = "cuda:2"
-		_, err := gpu.Open(options)
+		_, err := device.Open(options)
 		assert.ErrorContains(t, err, "there is no card 2: the driver finds 2")
 	})
 
@@ -74,7 +75,7 @@ func TestOpen(t *testing.T) {
 			if test.why == cuda.ErrNoDriver.Error() {
 				options.Driver += ".missing"
 			}
-			_, err := gpu.Open(options)
+			_, err := device.Open(options)
 			assert.ErrorContains(t, err, test.why)
 			options.Device = "auto"
 			r := newRig(t, options, 0)
@@ -85,7 +86,8 @@ func TestOpen(t *testing.T) {
 
 	t.Run("auto keeps one small proof on the CPU, and cuda sizes a card for it", func(t *testing.T) {
 		s, options := standIn(t, cudatest.Config{Cards: 2})
-		options.Device, options.OneShot = "auto", bits().key
+		options = gpu.ForOneProof(bits().key, options)
+		options.Device = "auto"
 		assert.Contains(t, newRig(t, options, 0).Why(), "one small proof")
 		assert.Zero(t, s.Calls("cuInit"))
 		options.Device = "cuda"
@@ -113,11 +115,11 @@ func TestOpen(t *testing.T) {
 	})
 
 	t.Run("refuses settings that make no sense", func(t *testing.T) {
-		for _, options := range []gpu.Options{
+		for _, options := range []device.Options{
 			{Device: "gpu"}, {Device: "cuda:-1"}, {Device: "cuda:0,"}, {Device: "cuda:0,cuda:1"}, {Slots: -1}, {Device: "cpu", HostMemory: mib, UrgentReserve: 2 * mib},
 		} {
-			_, err := gpu.Open(options)
-			assert.ErrorIs(t, err, gpu.ErrBadOptions, "%+v", options)
+			_, err := device.Open(options)
+			assert.ErrorIs(t, err, device.ErrBadOptions, "%+v", options)
 		}
 	})
 }

@@ -104,7 +104,9 @@ func (o *Ops) ProductWith(dst Vector, matrix string, x Vector, options ProductOp
 		return
 	}
 	m := spec.Matrices[i]
-	if !o.take(max(dst.Len, m.rows()), &dst) || !o.take(spec.vector(m.Vector).stored(), &x) {
+	columns := spec.vector(m.Vector).Len
+	packed := x.Packed() && x.Len == columns && m.Tiled != nil && o.stacked == nil
+	if !o.take(max(dst.Len, m.rows()), &dst) || !packed && !o.take(columns, &x) {
 		return
 	}
 	if sameMemory(dst.Host, x.Host) || dst.Device != 0 && dst.Device == x.Device {

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/provegraph/provegraph/stage"
+	"github.com/provegraph/provegraph/cuda"
 )
 
 // ErrBadOptions is wrapped by the error for [Options] that make no sense.
@@ -42,9 +42,8 @@ type Options struct {
 	// OneShot is the spec of a process that will run one job and exit. The backend
 	// then takes one card, and no more of it than that job needs, and precomputes nothing.
 	OneShot *Spec
-	// ResidentOf finds the data of an item whose input is not an [Input]. It may be
-	// nil. It is called under the scheduler's lock, and must not block.
-	ResidentOf func(stage.Item) *Resident
+	// Brief says that the CPU would end that job before a card had started. "auto" then takes the CPU.
+	Brief bool
 
 	// Logger receives warnings, such as that memory could not be page-locked.
 	// Nil means [slog.Default].
@@ -65,6 +64,16 @@ type choice struct {
 func (o Options) Validate() error {
 	_, err := o.choice()
 	return err
+}
+
+// ExpectsCard reports whether the settings name a card, or leave the choice to "auto" where the driver has one. It starts none.
+func (o Options) ExpectsCard() bool {
+	c, _ := o.choice() // bad settings name none
+	if !c.cuda || !c.cpu {
+		return c.cuda
+	}
+	driver, err := cuda.Load(o.Driver)
+	return err == nil && driver.Cards() > 0
 }
 
 func (o Options) choice() (choice, error) {

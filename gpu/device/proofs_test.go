@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/gpu/device/internal/arena"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/hostmem"
@@ -31,18 +32,18 @@ func TestProofs(t *testing.T) {
 		room   int64
 		key    *groth16.ProvingKey
 		source stages.Source
-		check  func(t *testing.T, s gpu.KeyStats)
+		check  func(t *testing.T, s device.Stats)
 	}{
-		{"a resident key", 800 * kib, porep().key, porep().pooled(nil), func(t *testing.T, s gpu.KeyStats) { assert.Zero(t, s.Streamed) }},
-		{"a partly streamed key of logarithms", 500 * kib, porep().logs, porep().values, func(t *testing.T, s gpu.KeyStats) {
+		{"a resident key", 800 * kib, porep().key, porep().pooled(nil), func(t *testing.T, s device.Stats) { assert.Zero(t, s.Streamed) }},
+		{"a partly streamed key of logarithms", 500 * kib, porep().logs, porep().values, func(t *testing.T, s device.Stats) {
 			assert.Positive(t, s.Streamed)
 			assert.Less(t, s.Streamed, points)
 		}},
-		{"a wholly streamed key", 224 * kib, porep().key, porep().pooled(nil), func(t *testing.T, s gpu.KeyStats) {
+		{"a wholly streamed key", 224 * kib, porep().key, porep().pooled(nil), func(t *testing.T, s device.Stats) {
 			assert.Equal(t, points, s.Streamed)
 			assert.Greater(t, s.Workspace, int64(2*vector+witness))
 		}},
-		{"a witness that stays in host memory", 180 * kib, porep().key, porep().cloned(), func(t *testing.T, s gpu.KeyStats) {
+		{"a witness that stays in host memory", 180 * kib, porep().key, porep().cloned(), func(t *testing.T, s device.Stats) {
 			assert.Less(t, s.Workspace, int64(2*vector+witness))
 		}},
 	} {
@@ -53,8 +54,8 @@ func TestProofs(t *testing.T) {
 			key, err := r.LoadKey(t.Context(), test.key, func(d, of int64) { done, total = d, of })
 			require.NoError(t, err)
 			assert.Equal(t, [2]int64{points, points}, [2]int64{done, total})
-			test.check(t, key.Stats())
-			assert.Equal(t, hostmem.Round(key.Stats().Streamed), host-r.pool(stage.HostMemory).Size)
+			test.check(t, key.Resident().Stats())
+			assert.Equal(t, hostmem.Round(key.Resident().Stats().Streamed), host-r.pool(stage.HostMemory).Size)
 
 			p := r.wire(wiring{})
 			assert.NoError(t, p.try(c, key, test.source))
@@ -113,13 +114,13 @@ func TestProofs(t *testing.T) {
 		assert.Equal(t, c.key.H.(groth16.Points).Data, got)
 		assert.Error(t, key.H.ReadPoints(got, 1))
 		require.NoError(t, r.Close())
-		assert.ErrorIs(t, key.H.ReadPoints(got, 0), gpu.ErrClosed)
+		assert.ErrorIs(t, key.H.ReadPoints(got, 0), device.ErrClosed)
 	})
 
-	eachDevice(t, "give b and c back right after the NTT", func(t *testing.T, options gpu.Options) {
+	eachDevice(t, "give b and c back right after the NTT", func(t *testing.T, options device.Options) {
 		r, c := newRig(t, options, 0), tiny()
 		// On a card, so small a c lives in the scratch area.
-		resource, want, returned := stage.HostMemory, 2*gpu.VectorBytes(4), int64(0)
+		resource, want, returned := stage.HostMemory, 2*device.VectorBytes(4), int64(0)
 		if r.OnCard() {
 			resource, want = stage.VRAM, arena.Alignment
 		}

@@ -2,6 +2,8 @@ package device
 
 import (
 	"errors"
+	"io"
+	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -29,7 +31,10 @@ type Resident struct {
 	loads   atomic.Int64
 	loading sync.WaitGroup
 	close   func() error
-	closed  bool // guarded by the backend's lock
+
+	// Guarded by the backend's lock.
+	closed bool
+	owned  []io.Closer
 }
 
 // Stats says what a [Resident] takes, in bytes. On the CPU all of it is zero.
@@ -79,6 +84,21 @@ func (r *Resident) HostBytes() (size int64) {
 	return size
 }
 
+// Own has c closed once the data has been freed, by its own Close or by the backend's, in the manner of defer. It is for
+// the files that the data lies in. If the data is already closing, Own closes c and returns [ErrClosed].
+func (r *Resident) Own(c io.Closer) error {
+	r.backend.mu.Lock()
+	closed := r.closed
+	if !closed {
+		r.owned = append(r.owned, c)
+	}
+	r.backend.mu.Unlock()
+	if closed {
+		return errors.Join(ErrClosed, r.Close(), c.Close())
+	}
+	return nil
+}
+
 // Close fails the items that wait for a workspace, waits for those that have one,
 // and frees the data. It may be called again.
 func (r *Resident) Close() error { return r.close() }
@@ -106,6 +126,9 @@ func (r *Resident) free() error {
 	err := r.dropPoints()
 	if r.streamed.memory != nil {
 		err = errors.Join(err, r.streamed.memory.Close())
+	}
+	for _, c := range slices.Backward(r.owned) {
+		err = errors.Join(err, c.Close())
 	}
 	// Last, so that the backend waits for all of the above before it closes.
 	b.mu.Lock()

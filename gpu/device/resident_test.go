@@ -14,6 +14,7 @@ import (
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/stage"
@@ -25,7 +26,7 @@ import (
 // shifted copies, beside one partition.
 func roomFor(t *testing.T, keys int64) int64 {
 	r := newRig(t, anyCard(t), 32*kib)
-	stats := r.load(mixed().key).Stats()
+	stats := r.load(mixed().key).Resident().Stats()
 	require.NoError(t, r.Close())
 	require.Zero(t, stats.Streamed+stats.Precomputed)
 	return keys*stats.Resident + stats.Workspace*3/2
@@ -50,7 +51,7 @@ func TestResidency(t *testing.T) {
 		for range 5 {
 			keys = append(keys, r.load(c.key))
 		}
-		assert.Greater(t, keys[0].Stats().Precomputed, keys[4].Stats().Precomputed)
+		assert.Greater(t, keys[0].Resident().Stats().Precomputed, keys[4].Resident().Stats().Precomputed)
 		for _, key := range keys {
 			assert.Equal(t, here, key.Resident().Holders())
 		}
@@ -75,12 +76,12 @@ func TestResidency(t *testing.T) {
 		p, key := r.wire(wiring{hooks: hooks{"upload": g.after}}), r.load(c.key)
 		first := p.start(c, key, c.values)
 		<-g.reached
-		key.Unload()
+		key.Resident().Unload()
 		second := p.start(c, key, c.values)
 		r.awaitWaiters(stage.VRAM, 1)
 		g.open()
 		require.NoError(t, errors.Join(<-first, <-second))
-		assert.Equal(t, 2, key.Loads())
+		assert.Equal(t, 2, key.Resident().Loads())
 	})
 
 	t.Run("loads a key again after a reload failed", func(t *testing.T) {
@@ -101,7 +102,7 @@ func TestWhatAPlugInFindsOnTheCard(t *testing.T) {
 	key, size := r.load(c.key), c.key.Curve.PointSize(groth16.G1)
 	look := stage.Func(func(ctx context.Context, item stage.Item, _ stages.Uploaded) ([]byte, error) {
 		slot := must(gpu.SlotOf(item))
-		h, extra, last := slot.HPoints(), slot.Extra(), make([]byte, size)
+		h, extra, last := must(slot.Points("h")), slot.Extra(), make([]byte, size)
 		assert.Equal(t, c.key.H.Len(), h.Count)
 		assert.EqualValues(t, 4*kib, extra.Size)
 		return last, slot.Run(ctx, "look", func(s *cuda.Stream) {
@@ -150,10 +151,10 @@ func TestSeveralCards(t *testing.T) {
 
 	t.Run("nothing waits for room that only a lost card has", func(t *testing.T) {
 		s := cudatest.New(t, two)
-		b := must(gpu.Open(gpu.Options{Device: "cuda", Driver: s.Path, VRAMMargin: mib}))
+		b := must(device.Open(device.Options{Device: "cuda", Driver: s.Path, VRAMMargin: mib}))
 		defer func() { assert.ErrorIs(t, b.Close(), cuda.ErrLost) }()
 		b.Devices()[1].SetRoom(64 * kib)
-		partition := stages.Partition{Key: must(b.LoadKey(t.Context(), mixed().key, nil))}
+		partition := stages.Partition{Key: must(gpu.Load(t.Context(), b, mixed().key, gpu.LoadOptions{Off: whole}))}
 		in := graph.Input[stages.Partition]()
 		large := stage.Func(func(_ context.Context, _ stage.Item, p stages.Partition) (stages.Partition, error) { return p, nil },
 			stage.Fixed(stage.VRAM, 128*kib))
@@ -175,7 +176,7 @@ func TestSeveralCards(t *testing.T) {
 		_, options := standIn(t, two)
 		r, c, g := newRig(t, options, 12*kib), mixed(), newGate(t)
 		p, key := r.wire(wiring{hooks: hooks{"ntt": g.after}}), r.load(c.key)
-		require.Positive(t, key.Stats().Streamed)
+		require.Positive(t, key.Resident().Stats().Streamed)
 		first := p.start(c, key, c.values)
 		<-g.reached
 		p.prove(c, key)

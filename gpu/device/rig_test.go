@@ -18,6 +18,7 @@ import (
 
 	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/pipelines"
@@ -36,36 +37,36 @@ const (
 var small = cudatest.Config{Memory: 8 * mib}
 
 // anyCard returns the options of a real card, or else of a stand-in.
-func anyCard(t *testing.T) gpu.Options {
-	return gpu.Options{Device: "cuda:0", Driver: cudatest.Driver(t, small), VRAM: 1024 * mib, VRAMMargin: mib}
+func anyCard(t *testing.T) device.Options {
+	return device.Options{Device: "cuda:0", Driver: cudatest.Driver(t, small), VRAM: 1024 * mib, VRAMMargin: mib}
 }
 
 // standIn returns a stand-in, which must have nothing left when the test ends.
-func standIn(t *testing.T, config cudatest.Config) (*cudatest.StandIn, gpu.Options) {
+func standIn(t *testing.T, config cudatest.Config) (*cudatest.StandIn, device.Options) {
 	s := cudatest.New(t, config)
 	t.Cleanup(func() { assert.Zero(t, s.Live(), "driver objects left") })
-	return s, gpu.Options{Device: "cuda", Driver: s.Path, VRAMMargin: mib}
+	return s, device.Options{Device: "cuda", Driver: s.Path, VRAMMargin: mib}
 }
 
 // eachDevice runs a test on the CPU and on a card.
-func eachDevice(t *testing.T, name string, test func(t *testing.T, options gpu.Options)) {
-	t.Run(name+" on the CPU", func(t *testing.T) { test(t, gpu.Options{Device: "cpu"}) })
+func eachDevice(t *testing.T, name string, test func(t *testing.T, options device.Options)) {
+	t.Run(name+" on the CPU", func(t *testing.T) { test(t, device.Options{Device: "cpu"}) })
 	t.Run(name+" on a card", func(t *testing.T) { test(t, anyCard(t)) })
 }
 
 // rig is a backend, which must have everything back when the test ends.
 type rig struct {
-	*gpu.Backend
+	*device.Backend
 	t     *testing.T
 	spans *tracetest.SpanRecorder
 }
 
 // newRig opens a backend. Unless room is zero, its arenas have that size.
-func newRig(t *testing.T, options gpu.Options, room int64) *rig {
-	backend, err := gpu.Open(options)
+func newRig(t *testing.T, options device.Options, room int64) *rig {
+	backend, err := device.Open(options)
 	require.NoError(t, err)
 	if room > 0 && backend.OnCard() {
-		backend.Base().SetRoom(room)
+		backend.SetRoom(room)
 	}
 	r := &rig{backend, t, tracetest.NewSpanRecorder()}
 	t.Cleanup(func() {
@@ -79,7 +80,7 @@ func (r *rig) checkIdle() {
 	for _, p := range r.Pools() {
 		assert.Zero(r.t, p.Stats().Used, p.Stats().Resource.Name)
 	}
-	assert.Zero(r.t, r.Base().Held())
+	assert.Zero(r.t, r.Held())
 }
 
 func (r *rig) pool(resource stage.Resource) (stats graph.PoolStats) {
@@ -89,6 +90,17 @@ func (r *rig) pool(resource stage.Resource) (stats graph.PoolStats) {
 		}
 	}
 	return stats
+}
+
+// whole keeps B1, so that all five queries are laid out.
+var whole = gpu.Reasons{gpu.SkippedB1: "the test gives r and s"}
+
+func (r *rig) LoadKey(ctx context.Context, key *groth16.ProvingKey, progress device.Progress) (*gpu.Key, error) {
+	return gpu.Load(ctx, r.Backend, key, gpu.LoadOptions{Off: whole, Progress: progress})
+}
+
+func (r *rig) keep(key *groth16.ProvingKey) *gpu.Key {
+	return must(gpu.Load(r.t.Context(), r.Backend, key, gpu.LoadOptions{Off: whole, Keep: true}))
 }
 
 func (r *rig) load(key *groth16.ProvingKey) *gpu.Key {

@@ -19,7 +19,8 @@ func (s *Spec) forCard(set PointSet) (PointSet, error) {
 		return set, nil
 	}
 	all := selection{points: points, file: s.Backing}
-	if set.Source = all; !set.Sparse || set.OnDemand || set.Mask != nil {
+	set.Source = all
+	if !set.Sparse || set.Mask != nil {
 		return set, nil
 	}
 

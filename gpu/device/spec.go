@@ -49,9 +49,6 @@ type PointSet struct {
 	// Sparse says that many points may be infinity. If Source is a
 	// [curve.Points], a card then looks for those and leaves them out.
 	Sparse bool
-	// OnDemand is for a set that is rarely used. It takes no memory, and a card reads
-	// it from Source during each MSM, which is many times slower.
-	OnDemand bool
 }
 
 // Matrix is a sparse matrix with a column for each element of the named vector.
@@ -91,8 +88,8 @@ type VectorSpec struct {
 	Split bool
 	// Packing, if it is set, lets [Workspace.UploadPacked] fill the vector.
 	Packing *curve.Packing
-	// Packed keeps a working vector in that form, so that it has Packing.PackedLen
-	// scalars. Only a card can do that. It can then be split, and multiplied by a tiled matrix.
+	// Packed keeps a working vector in that form, which only a card can do. It can
+	// then be read, split, and multiplied by a tiled matrix.
 	Packed bool
 }
 

@@ -3,6 +3,7 @@ package device
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device/internal/card"
@@ -17,9 +18,9 @@ type Terms struct {
 
 	class  class
 	count  int
-	packed bool
-	onCard card.Terms // if the split was made on a card
-	onHost cpu.Class  // if it was made on the host
+	intact *atomic.Bool // false once another split has taken its room
+	onCard card.Terms   // if the split was made on a card
+	onHost cpu.Class    // if it was made on the host
 }
 
 // class says which scalars take part.
@@ -37,6 +38,11 @@ func (t Terms) Count() int {
 		return t.Scalars.Len
 	}
 	return t.count
+}
+
+// Of reports whether the terms stand for scalars of v, and can still be used.
+func (t Terms) Of(v Vector) bool {
+	return t.Scalars.same(v) && (t.intact == nil || t.intact.Load())
 }
 
 // RangeError means that a vector has an element of r or more, which the arithmetic
@@ -62,21 +68,36 @@ func (s *Slot) Split(ctx context.Context, name string, v Vector) (ones, rest Ter
 	if err != nil {
 		return ones, rest, err
 	}
-	if spec := s.spec().Vectors[i]; !spec.Split || v.Len > spec.stored() || v.Len < 1 || spec.Packed && v.Len < spec.stored() {
+	if spec := s.spec().Vectors[i]; !spec.Split || v.Len > spec.Len || v.Len < 1 {
 		return ones, rest, fmt.Errorf("the vector %q has no room for a split of %d elements", name, v.Len)
 	}
-	if v, err = s.held(v); err != nil {
+	if v, err = s.heldOrPacked(v); err != nil {
 		return ones, rest, err
 	}
 	im, slot, err := s.ready(ctx)
 	if err != nil {
 		return ones, rest, err
 	}
-	ones, rest, suspect, err := im.split(ctx, slot, i, v, s.buffer(s.grant.layout.splitBuffer(i)))
+	intact := s.takeSplitRoom(i)
+	ones, rest, suspect, err := im.split(ctx, slot, v, s.buffer(s.grant.layout.splitBuffer(i)))
+	ones.intact, rest.intact = intact, intact
 	if err == nil {
 		err = s.checkRange(ctx, v, suspect[0], suspect[1])
 	}
 	return ones, rest, err
+}
+
+// takeSplitRoom marks the split that a vector's room holds as overwritten, and returns the next one's mark.
+func (w *Workspace) takeSplitRoom(vector int) *atomic.Bool {
+	w.grant.mu.Lock()
+	defer w.grant.mu.Unlock()
+	state := &w.grant.vectors[vector]
+	if state.split != nil {
+		state.split.Store(false)
+	}
+	state.split = new(atomic.Bool)
+	state.split.Store(true)
+	return state.split
 }
 
 // checkRange reads a range of v, in pieces in case it must come from the card.

@@ -157,9 +157,6 @@ func (s *Slot) MSMAll(ctx context.Context, scalars []Vector, sets ...string) ([]
 	n := scalars[0].Len
 	addresses, errVectors := s.addresses(scalars, n)
 	indices, errSets := s.spec().setsFor(Terms{Scalars: scalars[0]}, sets)
-	if slices.ContainsFunc(indices, func(i int) bool { return s.spec().Points[i].OnDemand }) {
-		return nil, errors.New("a stack cannot be multiplied into points that are read on demand")
-	}
 	im, _, err := s.ready(ctx)
 	if err := cmp.Or(errVectors, errSets, err); err != nil {
 		return nil, err

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/stage"
@@ -33,7 +34,7 @@ func TestScheduling(t *testing.T) {
 		o.keys = append(o.keys, item.Input().(stages.Partition).Key)
 	}
 
-	eachDevice(t, "serves an urgent job at the next stage, and then the oldest", func(t *testing.T, options gpu.Options) {
+	eachDevice(t, "serves an urgent job at the next stage, and then the oldest", func(t *testing.T, options device.Options) {
 		options.Slots = 1
 		r, c, g := newRig(t, options, 0), bits(), newGate(t)
 		var o order
@@ -85,7 +86,7 @@ func TestScheduling(t *testing.T) {
 
 func TestBudgets(t *testing.T) {
 	t.Parallel()
-	page := gpu.VectorBytes(1)
+	page := device.VectorBytes(1)
 	t.Run("thirty syntheses queue for memory that fits three", func(t *testing.T) {
 		options := anyCard(t)
 		options.HostMemory = 3 * page
@@ -154,7 +155,7 @@ func TestBudgets(t *testing.T) {
 				_, err := r.LoadKey(t.Context(), mixed().key, nil)
 				assert.ErrorIs(t, err, graph.ErrNeverFits)
 				assert.Regexp(t, text, err)
-				assert.Zero(t, r.Base().Residents())
+				assert.Zero(t, r.Residents())
 			})
 		}
 	})
@@ -198,13 +199,13 @@ func TestBudgets(t *testing.T) {
 	})
 
 	t.Run("pinning leaves the urgent reserve alone", func(t *testing.T) {
-		r := newRig(t, gpu.Options{Device: "cpu", HostMemory: 4 * page, UrgentReserve: page}, 0)
+		r := newRig(t, device.Options{Device: "cpu", HostMemory: 4 * page, UrgentReserve: page}, 0)
 		_, err := r.Pin(4 * page)
 		assert.ErrorIs(t, err, graph.ErrNeverFits)
 	})
 
 	t.Run("points computed for the CPU count as host memory", func(t *testing.T) {
-		r, c := newRig(t, gpu.Options{Device: "cpu", HostMemory: mib}, 0), bits()
+		r, c := newRig(t, device.Options{Device: "cpu", HostMemory: mib}, 0), bits()
 		key := r.load(c.logs)
 		assert.EqualValues(t, mib-(4+4+2*4+2+4)*64, r.pool(stage.HostMemory).Size)
 		r.wire(wiring{}).prove(c, key)

@@ -20,27 +20,41 @@ type UploadOptions struct {
 // other items compute. It first loads the Resident if the card does not hold it.
 //
 // A working vector is padded with zeros, and src may be freed afterwards. A
-// read-only vector has src's length, and src must last as long as the workspace.
+// read-only vector has src's length, and src must last as long as the workspace. So
+// it must for a vector that is kept packed, whose own memory has no room for src.
 func (w *Workspace) Upload(ctx context.Context, name string, src *HostVector, options UploadOptions) (Vector, error) {
 	if err := w.Load(ctx); err != nil {
 		return Vector{}, err
 	}
 	w.grant.mu.Lock()
 	defer w.grant.mu.Unlock()
-	return w.upload(ctx, name, src, options)
-}
-
-func (w *Workspace) upload(ctx context.Context, name string, src *HostVector, options UploadOptions) (Vector, error) {
 	i, err := w.lasting(name)
 	if err != nil {
 		return Vector{}, err
 	}
+	w.grant.vectors[i].last, err = w.upload(ctx, i, src, options)
+	return w.grant.vectors[i].last, err
+}
+
+// Uploaded returns what [Workspace.Upload] or [Workspace.UploadPacked] last did for a vector, or an empty one.
+func (w *Workspace) Uploaded(name string) Vector {
+	w.grant.mu.Lock()
+	defer w.grant.mu.Unlock()
+	if i, err := w.index(name); err == nil {
+		return w.grant.vectors[i].last
+	}
+	return Vector{}
+}
+
+func (w *Workspace) upload(ctx context.Context, i int, src *HostVector, options UploadOptions) (Vector, error) {
 	spec := w.spec().Vectors[i]
 	switch {
 	case src == nil:
-		return Vector{}, fmt.Errorf("there is nothing to upload to the vector %q", name)
-	case len(src.Values) > spec.stored():
-		return Vector{}, fmt.Errorf("%d scalars do not fit in the vector %q, which has %d", len(src.Values), name, spec.stored())
+		return Vector{}, fmt.Errorf("there is nothing to upload to the vector %q", spec.Name)
+	case len(src.Values) > spec.Len:
+		return Vector{}, fmt.Errorf("%d scalars do not fit in the vector %q, which has %d", len(src.Values), spec.Name, spec.Len)
+	case spec.Packed:
+		return w.placeBeside(ctx, src)
 	case spec.Use == ReadOnly && len(src.Values) == 0:
 		return Vector{}, nil
 	case spec.Use == ReadOnly && w.grant.layout.buffers[i] == 0:
@@ -57,46 +71,6 @@ func (w *Workspace) upload(ctx context.Context, name string, src *HostVector, op
 		return w.mirror(ctx, dst.Device, src, options)
 	}
 	return dst, w.engine().write(ctx, dst, src, w.transfer(options.Direct))
-}
-
-// UploadPacked is [Workspace.Upload] for a source in the form of the vector's
-// [VectorSpec.Packing]. Only the packed form crosses the bus, and src may be freed
-// afterwards. The item needs the tokens that [Workspace.Vector] does.
-func (w *Workspace) UploadPacked(ctx context.Context, name string, src *HostVector, options UploadOptions) (Vector, error) {
-	im, err := w.image(ctx)
-	if err != nil {
-		return Vector{}, err
-	}
-	w.grant.mu.Lock()
-	defer w.grant.mu.Unlock()
-	i, err := w.lasting(name)
-	if err != nil {
-		return Vector{}, err
-	}
-	packing := w.spec().Vectors[i].Packing
-	switch {
-	case packing == nil:
-		return Vector{}, fmt.Errorf("the vector %q has no packed form", name)
-	case src == nil || len(src.Values) != packing.PackedLen():
-		return Vector{}, fmt.Errorf("the packed form of the vector %q needs %d scalars", name, packing.PackedLen())
-	case w.spec().Vectors[i].Packed:
-		return w.upload(ctx, name, src, options)
-	}
-	pieces, err := src.pieces()
-	if err != nil {
-		return Vector{}, err
-	}
-	dst, err := w.vector(i)
-	switch {
-	case err != nil:
-		return Vector{}, err
-	case dst.Host != nil:
-		packing.Unpack(dst.Host, src.Values)
-		return dst, nil
-	case len(pieces) > 1:
-		return Vector{}, errors.New("a packed vector must be pinned as a whole or not at all")
-	}
-	return dst, im.unpack(ctx, dst, i, pieces[0], w.transfer(options.Direct))
 }
 
 // mirror copies src to an address on the card, and returns a vector with both copies.
@@ -125,7 +99,7 @@ func (w *Workspace) Place(ctx context.Context, name string, v Vector) (Vector, e
 	w.grant.mu.Lock()
 	defer w.grant.mu.Unlock()
 	switch {
-	case w.engine().holds(v) && !w.swapped(v):
+	case v.Packed(), w.engine().holds(v) && !w.swapped(v):
 		return v, nil
 	case v.Host == nil:
 		return Vector{}, ErrNeedsCard
@@ -137,7 +111,7 @@ func (w *Workspace) Place(ctx context.Context, name string, v Vector) (Vector, e
 	if w.spec().Vectors[i].Use == ReadOnly && w.grant.vectors[i].filled {
 		return w.placeBeside(ctx, w.Borrow(v.Host))
 	}
-	placed, err := w.upload(ctx, name, w.Borrow(v.Host), UploadOptions{})
+	placed, err := w.upload(ctx, i, w.Borrow(v.Host), UploadOptions{})
 	if err != nil {
 		return Vector{}, err
 	}
@@ -186,14 +160,20 @@ func (w *Workspace) Read(ctx context.Context, v Vector) ([]curve.Scalar, error) 
 		return v.Host, err
 	}
 	values := make([]curve.Scalar, v.Len)
+	if v.Packed() {
+		return values, w.unpackInto(ctx, values, v.packed)
+	}
 	return values, w.engine().read(ctx, values, v, w.transfer(false))
 }
 
 // held returns v if the device can compute on it.
 func (w *Workspace) held(v Vector) (Vector, error) {
 	v, err := v.checked()
-	if err == nil && v.Len > 0 && !w.engine().holds(v) {
-		err = fmt.Errorf("a vector is not on %s: place it there first", w.Device().Name())
+	switch {
+	case err != nil || v.Len == 0 || w.engine().holds(v):
+		return v, err
+	case v.Packed():
+		return v, errors.New("a vector is packed: expand it first")
 	}
-	return v, err
+	return v, fmt.Errorf("a vector is not on %s: place it there first", w.Device().Name())
 }

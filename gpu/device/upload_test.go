@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/pipelines"
@@ -43,7 +43,7 @@ func TestSteadyState(t *testing.T) {
 			if test.traced {
 				tracing = append(tracing, pipelines.WithTracerProvider(r.tracer()))
 			}
-			p, key := r.prover(config, tracing...), &pipelines.Key{Key: r.load(c.key)}
+			p, key := r.prover(config, tracing...), r.load(c.key)
 
 			buffers := map[*groth16.Scalar]bool{}
 			job := func() map[string]int {
@@ -161,7 +161,7 @@ func TestUpload(t *testing.T) {
 		t.Run("holds the mutex under "+pipeline+": "+held, func(t *testing.T) {
 			r, c := newRig(t, anyCard(t), 0), bits()
 			p := r.prover(pipelines.Config{Pipeline: pipeline}, pipelines.WithTracerProvider(r.tracer()))
-			_, err := p.ProveAll(t.Context(), &pipelines.Key{Key: r.load(c.key)}, []stages.Source{c.pooled(nil), c.pooled(nil)})
+			_, err := p.ProveAll(t.Context(), r.load(c.key), []stages.Source{c.pooled(nil), c.pooled(nil)})
 			require.NoError(t, err)
 			assert.Equal(t, []string{held, held}, r.attributes(upload, schema.MutexHeld))
 		})
@@ -178,7 +178,7 @@ func TestUpload(t *testing.T) {
 		assert.NoError(t, errors.Join(<-first, <-second))
 	})
 
-	eachDevice(t, "refuses values that do not suit the key", func(t *testing.T, options gpu.Options) {
+	eachDevice(t, "refuses values that do not suit the key", func(t *testing.T, options device.Options) {
 		r, c := newRig(t, options, 0), bits()
 		p, key := r.wire(wiring{}), r.load(c.key)
 		order, top, uneven := c.cloned(), c.cloned(), c.cloned()

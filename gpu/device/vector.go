@@ -9,8 +9,8 @@ import (
 	"github.com/provegraph/provegraph/internal/arith"
 )
 
-// Vector is a list of scalars that is on the host, on the item's card, or on both.
-// It lasts as long as the item's [Workspace].
+// Vector is a list of scalars that is on the host, on the item's card, or on both, or
+// else [Vector.Packed]. It lasts as long as the item's [Workspace].
 //
 // A stage that changes one of the two copies must clear the field of the other in
 // the Vector that it passes on. Pointing Host at other memory is enough by itself.
@@ -21,6 +21,24 @@ type Vector struct {
 	// Device is where kernels read them, or null on the CPU. For a read-only vector
 	// that does not fit on the card it points into pinned host memory.
 	Device cuda.Ptr
+
+	packed packedPart
+}
+
+// packedPart locates elements of a vector that a card keeps in the form of its [VectorSpec.Packing].
+type packedPart struct {
+	at     cuda.Ptr // of the whole packed form
+	vector int      // in the spec
+	first  int
+}
+
+// Packed reports whether the scalars are only on the card, in the form of a [curve.Packing]. Host and
+// Device are then both empty. [Workspace.Read] and [Workspace.Expand] give the plain scalars.
+func (v Vector) Packed() bool { return v.packed.at != 0 && v.Host == nil && v.Device == 0 }
+
+// same reports whether both are one vector in one place.
+func (v Vector) same(w Vector) bool {
+	return v.Len == w.Len && v.Device == w.Device && v.packed == w.packed && (v.Host == nil && w.Host == nil || sameMemory(v.Host, w.Host))
 }
 
 // VectorOf returns a vector that is only on the host.
@@ -39,6 +57,9 @@ func (v Vector) Slice(lo, hi int) Vector {
 	if v.Device != 0 {
 		v.Device = v.Device.Add(int64(lo) * arith.ScalarSize)
 	}
+	if v.packed.at != 0 {
+		v.packed.first += lo
+	}
 	return v
 }
 
@@ -47,7 +68,7 @@ func (v Vector) checked() (Vector, error) {
 	switch {
 	case v.Len < 0 || v.Host != nil && len(v.Host) < v.Len:
 		return v, fmt.Errorf("a vector's length is %d, but it has %d scalars on the host", v.Len, len(v.Host))
-	case v.Len > 0 && v.Host == nil && v.Device == 0:
+	case v.Len > 0 && v.Host == nil && v.Device == 0 && !v.Packed():
 		return v, errors.New("a vector is neither on the host nor on the card")
 	}
 	return v.Slice(0, v.Len), nil

@@ -42,7 +42,9 @@ type vectorState struct {
 	host *HostVector // its memory, if the arena has none for it
 	// upload is what a read-only vector was last filled from, until a stage asks for its memory.
 	upload []curve.Scalar
-	filled bool // a stage may be relying on its contents
+	filled bool         // a stage may be relying on its contents
+	last   Vector       // what its last upload returned
+	split  *atomic.Bool // true while its room holds that split
 	freed  bool
 }
 
@@ -154,8 +156,10 @@ func (w *Workspace) lasting(name string) (int, error) {
 func (w *Workspace) vector(i int) (_ Vector, err error) {
 	spec, state := w.spec().Vectors[i], &w.grant.vectors[i]
 	state.filled = true
-	if buffer := w.buffer(i); buffer.Ptr != 0 {
-		return w.note(Vector{Len: spec.stored(), Device: buffer.Ptr}), nil
+	if at := w.buffer(i).Ptr; spec.Packed {
+		return Vector{Len: spec.Len, packed: packedPart{at: at, vector: i}}, nil
+	} else if at != 0 {
+		return w.note(Vector{Len: spec.Len, Device: at}), nil
 	}
 	if state.host == nil {
 		if state.host, err = w.grant.resident.backend.NewVector(w.item, spec.Len); err != nil {

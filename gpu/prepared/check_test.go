@@ -57,7 +57,7 @@ func polynomials(c groth16.Curve) *circom.ConstraintSystem {
 }
 
 func TestAnyWrongTermOfCIsFound(t *testing.T) {
-	backend := open(t, false).Backend().Base()
+	backend := open(t, false).Backend()
 	chain, _ := circuit(groth16.BN254, 7)
 	for _, cs := range []*circom.ConstraintSystem{chain, polynomials(groth16.BN254)} {
 		var file bytes.Buffer
@@ -75,7 +75,7 @@ func TestAnyWrongTermOfCIsFound(t *testing.T) {
 }
 
 func TestSnarkjsKeysAgreeWithTheirCircuits(t *testing.T) {
-	backend := open(t, false).Backend().Base()
+	backend := open(t, false).Backend()
 	for _, path := range must(filepath.Glob(filepath.Join(fixture.Root(), "testdata", "circom", "*", "circuit.zkey"))) {
 		key, cs := must(circom.OpenKey(path)), must(circom.ReadR1CS(filepath.Join(filepath.Dir(path), "circuit.r1cs")))
 		require.NoError(t, cs.Complete(key))
@@ -90,7 +90,7 @@ func TestSnarkjsKeysAgreeWithTheirCircuits(t *testing.T) {
 
 func TestDamagedWorkIsDoneAgain(t *testing.T) {
 	cs, _ := circuit(groth16.BN254, 8)
-	key, backend := must(circom.Setup(cs)), open(t, false).Backend().Base()
+	key, backend := must(circom.Setup(cs)), open(t, false).Backend()
 	for _, key.MatrixC = range []*groth16.Matrix{nil, &cs.C} {
 		want := must(prepared.Make(t.Context(), backend, key, prepared.Options{}))
 		for _, stopAt := range []int{2, 7, 13} {
@@ -137,7 +137,7 @@ func TestAFileMadeWithTheWrongCircuitBlamesNoWitness(t *testing.T) {
 	key := must(circom.Setup(cs))
 	require.NoError(t, circom.WriteKey(&zkey, key))
 	key.MatrixC = withTerm(cs.Curve, cs.C, 2, 1)
-	require.NoError(t, prepared.Write(t.Context(), &file, key, must(prepared.Make(t.Context(), prover.Backend().Base(), key, prepared.Options{})).Prepared))
+	require.NoError(t, prepared.Write(t.Context(), &file, key, must(prepared.Make(t.Context(), prover.Backend(), key, prepared.Options{})).Prepared))
 	file.Bytes()[12] = 1 // the format
 	require.NoError(t, errors.Join(os.WriteFile(path, zkey.Bytes(), 0o600), os.WriteFile(prepared.PathOf(path), file.Bytes(), 0o600)))
 

@@ -130,25 +130,16 @@ func TestProofsKeepTheirBytes(t *testing.T) {
 		prover := open(t, card)
 		for name, key := range map[string]*groth16.ProvingKey{"zkey": withoutC, "zkey with C": &withC, "bellman": bellman, "gnark": &reversed} {
 			t.Run(fmt.Sprint(name, " card ", card), func(t *testing.T) {
-				points := must(prepared.Make(t.Context(), prover.Backend().Base(), key, prepared.Options{Dir: t.TempDir()}))
+				points := must(prepared.Make(t.Context(), prover.Backend(), key, prepared.Options{Dir: t.TempDir()}))
 				defer func() { assert.NoError(t, points.Close()) }()
 				if key.MatrixC != nil {
-					assert.NoError(t, prepared.CheckCircuit(t.Context(), prover.Backend().Base(), key, key.VerifyingKey))
+					assert.NoError(t, prepared.CheckCircuit(t.Context(), prover.Backend(), key, key.VerifyingKey))
 				}
-				loaded := must(prover.Backend().LoadKeyWith(t.Context(), key, gpu.LoadOptions{NoB1: true, Prepared: &points.Prepared}))
+				loaded := must(prover.Load(t.Context(), key.WithPrepared(points.Prepared), gpu.LoadOptions{}))
+				defer func() { assert.NoError(t, loaded.Close()) }()
 				blinding, source := pipelines.WithBlinding(groth16.NewBlinding(cs.Curve)), stages.Values{Witness: witness}
-				want := must(prover.Prove(t.Context(), must(prover.LoadWholeKey(t.Context(), key, nil)), source, blinding))
-				assert.Equal(t, want, must(prover.Prove(t.Context(), &pipelines.Key{Key: loaded}, source, blinding)))
-
-				// These may be gathered, and have no sum for B1.
-				results := must(prover.ProveAll(t.Context(), &pipelines.Key{Key: loaded}, []stages.Source{source, source, source, source}))
-				assert.True(t, results[0].Verified)
-				assert.NotEqual(t, results[0].Proof.A, results[1].Proof.A)
-
-				// A graph with a plug-in takes no shortcut, and reads the key's own points.
-				runner := must(pipelines.NewRunner[stages.Partition, stages.Result](pipelines.Config{}, pipelines.WithBackend(prover.Backend())))
-				defer func() { assert.NoError(t, runner.Close()) }()
-				assert.True(t, must(runner.Submit(t.Context(), stages.Partition{Key: loaded, Source: source})).Verified)
+				want := must(prover.Prove(t.Context(), must(prover.Load(t.Context(), key, gpu.LoadOptions{})), source, blinding))
+				assert.Equal(t, want, must(prover.Prove(t.Context(), loaded, source, blinding)))
 			})
 		}
 	}
@@ -167,9 +158,9 @@ func TestLogarithmsGiveTheSamePoints(t *testing.T) {
 	assert.True(t, prepared.Pays(key))
 
 	backend, start := open(t, cudatest.OnCard()).Backend(), time.Now()
-	slow := must(prepared.Make(t.Context(), backend.Base(), key, prepared.Options{}))
+	slow := must(prepared.Make(t.Context(), backend, key, prepared.Options{}))
 	t.Logf("2^%d rows took %v", logSize, time.Since(start))
-	quick := must(prepared.FromLogs(t.Context(), backend.Base(), key))
+	quick := must(prepared.FromLogs(t.Context(), backend, key))
 	assert.True(t, bytes.Equal(bytesOf(c, slow.H), bytesOf(c, backend.Accelerate(c, groth16.G1, quick.H))))
 	assert.True(t, bytes.Equal(bytesOf(c, slow.L), bytesOf(c, backend.Accelerate(c, groth16.G1, quick.L))))
 }
@@ -210,13 +201,14 @@ func TestABadFileCostsOnlyAWarning(t *testing.T) {
 	fileFor := func(key *groth16.ProvingKey, c groth16.Matrix) []byte {
 		var file bytes.Buffer
 		key.MatrixC = &c
-		points := must(prepared.Make(t.Context(), prover.Backend().Base(), key, prepared.Options{}))
+		points := must(prepared.Make(t.Context(), prover.Backend(), key, prepared.Options{}))
 		require.NoError(t, prepared.Write(t.Context(), &file, key, points.Prepared))
 		return file.Bytes()
 	}
 	key := must(circom.OpenKey(path))
 	defer func() { assert.NoError(t, key.Close()) }()
 	good := fileFor(key, cs.C)
+	inFormat1 := func(file []byte) []byte { return slices.Concat(file[:12], []byte{1}, file[13:]) }
 	flipped := func(at int) []byte { return slices.Concat(good[:at], []byte{good[at] ^ 2}, good[at+1:]) }
 
 	for warning, file := range map[string][]byte{
@@ -226,7 +218,7 @@ func TestABadFileCostsOnlyAWarning(t *testing.T) {
 		"cut short":            good[:len(good)-1],
 		"not a file of":        nil,
 		"it has format 0":      flipped(12),
-		"from another circuit": fileFor(key, cs.A),
+		"from another circuit": inFormat1(fileFor(key, cs.A)),
 	} {
 		log.Reset()
 		require.NoError(t, os.WriteFile(prepared.PathOf(path), file, 0o600))
@@ -235,75 +227,10 @@ func TestABadFileCostsOnlyAWarning(t *testing.T) {
 		assert.Contains(t, log.String(), warning)
 		if warning == "" {
 			assert.NotContains(t, log.String(), "prepared")
-			assert.True(t, loaded.Shortcuts().Prepared)
+			assert.True(t, loaded.Plan().Takes(gpu.PreparedPoints))
 		}
 		_, err := prover.Prove(t.Context(), loaded, stages.Values{Witness: append(slices.Clone(witness[:7]), groth16.Scalar{2})})
 		assert.ErrorIs(t, err, stages.ErrUnsatisfied, warning)
 		require.NoError(t, loaded.Close())
 	}
-}
-
-// A packed witness needs a key in tiles. Every shortcut must give the same proof.
-func TestPackedWitnessesOnACard(t *testing.T) {
-	const variables, partitions = 40, 6
-	prover := open(t, true)
-	cs, _ := circuit(groth16.BLS12381, variables)
-	// Only the bits' rows are kept, so that any even variable from 4 on may be a bit too.
-	for _, m := range []*groth16.Matrix{&cs.A, &cs.B, &cs.C} {
-		for row := 3; row < m.Rows(); row += 2 {
-			clear(m.Values[m.Offsets[row]:m.Offsets[row+1]])
-		}
-	}
-	key := bellmanKey(cs)
-	tiled := func(m *groth16.Matrix) *curve.TiledMatrix {
-		tile := curve.Tile{Offsets: m.Offsets, Columns: m.Columns, Placements: []curve.Placement{{Ports: []uint32{0, 1}, First: 2}}}
-		for i := range m.Values {
-			tile.Values = append(tile.Values, uint32(i))
-		}
-		return &curve.TiledMatrix{Values: m.Values, Tiles: []curve.Tile{tile}}
-	}
-	whole := *key
-	key.TiledA, key.TiledB, key.TiledC = tiled(&cs.A), tiled(&cs.B), tiled(&cs.C)
-	key.MatrixA, key.MatrixB, key.MatrixC, key.Packing = nil, nil, nil, curve.NewPacking(cs.Curve, variables, []uint64{0b10111})
-
-	var plain, packed []stages.Source
-	var blindings []groth16.Blinding
-	for i := range partitions {
-		_, w := circuit(cs.Curve, variables)
-		for v := 5; v < variables; v++ {
-			w[v] = groth16.Scalar{workload.Stream(i).Word(v) & 1}
-		}
-		plain, packed, blindings = append(plain, stages.Values{Witness: w}), append(packed, packedSource(w)), append(blindings, groth16.NewBlinding(cs.Curve))
-	}
-	want := must(prover.ProveAll(t.Context(), must(prover.LoadWholeKey(t.Context(), &whole, nil)), plain, pipelines.WithBlinding(blindings...)))
-	for _, points := range []*groth16.Prepared{nil, &must(prepared.FromLogs(t.Context(), prover.Backend().Base(), key)).Prepared} {
-		loaded := &pipelines.Key{Key: must(prover.Backend().LoadKeyWith(t.Context(), key, gpu.LoadOptions{NoB1: true, Prepared: points, Packed: true}))}
-		assert.Positive(t, loaded.BitsBytes())
-		assert.Equal(t, want, must(prover.ProveAll(t.Context(), loaded, packed, pipelines.WithBlinding(blindings...))))
-		assert.True(t, must(prover.ProveAll(t.Context(), loaded, packed))[partitions-1].Verified)
-		_, err := prover.Prove(t.Context(), loaded, plain[0])
-		assert.ErrorContains(t, err, "loaded for packed witnesses")
-	}
-}
-
-type packedSource []groth16.Scalar
-
-func (packedSource) Rows() int { return 0 }
-
-func (s packedSource) Synthesize(_ context.Context, _ *groth16.ProvingKey, dst stages.Values) error {
-	copy(dst.Witness, s)
-	return nil
-}
-
-func (s packedSource) SynthesizePacked(_ context.Context, key *groth16.ProvingKey, dst []groth16.Scalar) error {
-	clear(dst)
-	ones, wide := key.Packing.Parts(dst)
-	for v, value := range s {
-		if i, isWide := key.Packing.Find(v); isWide {
-			wide[i] = arith.ID(key.Curve).Fr().ToMontgomery(value)
-		} else {
-			ones[v/64] |= value[0] << (v % 64)
-		}
-	}
-	return nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/bellman"
 	"github.com/provegraph/provegraph/internal/arith"
@@ -74,7 +75,7 @@ func TestFixtures(t *testing.T) {
 			prover, err := pipelines.Open(pipelines.Config{Device: "cpu"})
 			require.NoError(t, err)
 			defer func() { require.NoError(t, prover.Close()) }()
-			loaded, err := prover.LoadProvingKey(t.Context(), key, nil)
+			loaded, err := prover.Load(t.Context(), key, gpu.LoadOptions{})
 			require.NoError(t, err)
 			values := stages.Values{Witness: c.plain(t, "inputs", "aux_values"), A: arith.Scalars(c.read(t, "a.bin")), B: arith.Scalars(c.read(t, "b.bin"))}
 			result, err := prover.Prove(t.Context(), loaded, values, pipelines.WithBlinding(groth16.Blinding{R: c.plain(t, "r")[0], S: c.plain(t, "s")[0]}))
@@ -157,7 +158,7 @@ func TestBadParams(t *testing.T) {
 			}
 			prover, err := pipelines.Open(pipelines.Config{Device: "cpu"})
 			require.NoError(t, err)
-			loaded, err := prover.LoadProvingKey(t.Context(), key, nil)
+			loaded, err := prover.Load(t.Context(), key, gpu.LoadOptions{})
 			if err == nil {
 				_, err = prover.Prove(t.Context(), loaded, stages.Values{
 					Witness: bits.plain(t, "inputs", "aux_values"), A: arith.Scalars(bits.read(t, "a.bin")), B: arith.Scalars(bits.read(t, "b.bin")),

@@ -77,8 +77,8 @@ func FuzzJSON(f *testing.F) {
 			require.NoError(t, err)
 			require.Equal(t, public, again)
 		}
-		if vk, err := parseVerifyingKey(text); err == nil {
-			again, err := parseVerifyingKey(written(t, WriteVerifyingKey, vk))
+		if vk, err := ParseVerifyingKey(text); err == nil {
+			again, err := ParseVerifyingKey(written(t, WriteVerifyingKey, vk))
 			require.NoError(t, err)
 			require.Equal(t, vk, again)
 		}

@@ -178,7 +178,7 @@ func VerifyJSON(verifyingKey, public, proof []byte) error {
 }
 
 func verify(keySource, publicSource, proofSource jsonSource) error {
-	vk, err := readJSON(keySource, keyKind, parseVerifyingKey)
+	vk, err := readJSON(keySource, keyKind, ParseVerifyingKey)
 	if err == nil {
 		err = vk.CheckSound() // before an invalid proof can hide it
 	}

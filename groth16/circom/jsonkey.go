@@ -14,10 +14,11 @@ import (
 // ReadVerifyingKey reads and validates a verification_key.json. Like snarkjs it
 // ignores vk_alphabeta_12, which follows from the other fields.
 func ReadVerifyingKey(path string) (*groth16.VerifyingKey, error) {
-	return readJSON(jsonFile(path), keyKind, parseVerifyingKey)
+	return readJSON(jsonFile(path), keyKind, ParseVerifyingKey)
 }
 
-func parseVerifyingKey(text []byte) (*groth16.VerifyingKey, error) {
+// ParseVerifyingKey is [ReadVerifyingKey] for text in UTF-8.
+func ParseVerifyingKey(text []byte) (*groth16.VerifyingKey, error) {
 	o, c, err := parseObject(text, keyKind, "vk_alpha_1")
 	if err != nil {
 		return nil, err

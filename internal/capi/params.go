@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16/bellman"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines"
@@ -18,7 +19,7 @@ type params struct {
 	references int // guarded by the lock of paramsFiles
 
 	mu      sync.Mutex // held while the key loads
-	key     *pipelines.Key
+	key     *gpu.Key
 	density bellman.Density
 	users   int
 	proven  bool // a verified proof has shown the density to be the file's own
@@ -26,7 +27,7 @@ type params struct {
 
 // use returns the key for a density, which the first call loads. Call done when
 // the key is no longer needed.
-func (p *params) use(ctx context.Context, prover *pipelines.Prover, d bellman.Density) (*pipelines.Key, error) {
+func (p *params) use(ctx context.Context, prover *pipelines.Prover, d bellman.Density) (*gpu.Key, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.key == nil || !sameDensity(p.density, d, p.file.Counts()) {
@@ -42,7 +43,7 @@ func (p *params) use(ctx context.Context, prover *pipelines.Prover, d bellman.De
 			return nil, err
 		}
 		p.density = bellman.Density{AAux: slices.Clone(d.AAux), BInput: slices.Clone(d.BInput), BAux: slices.Clone(d.BAux)}
-		if p.key, err = prover.LoadWholeKey(ctx, key, nil); err != nil {
+		if p.key, err = prover.Load(ctx, key, gpu.LoadOptions{Off: gpu.Reasons{gpu.SkippedB1: "the caller gives r and s"}}); err != nil {
 			return nil, err
 		}
 	}

@@ -36,7 +36,7 @@ func TestEmptyVectorsFromRust(t *testing.T) {
 		c := newCall(t, 1)
 		dangle(&c.assignments[0].C)
 		var err error
-		atEveryDepth(func() { _, err = l.Load(t.Context(), c.batch(), key) })
+		atEveryDepth(func() { _, err = c.batch().check(l.keys.get(*key).file.Counts()) })
 		require.NoError(t, err)
 		require.NoError(t, c.prove(t, l, key))
 		c.requireExpected(t)

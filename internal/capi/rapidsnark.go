@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"sync"
 
+	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/inputfile"
@@ -110,8 +111,8 @@ func PublicSize(source KeySource, size *uint64) error {
 // zkey is what rapidsnark calls a prover object.
 type zkey struct {
 	prover *pipelines.Prover
-	mu     sync.RWMutex   // read-held by each proof
-	key    *pipelines.Key // nil once closed
+	mu     sync.RWMutex // read-held by each proof
+	key    *gpu.Key     // nil once closed
 }
 
 func (z *zkey) close() error {
@@ -134,7 +135,7 @@ func (l *Library) CreateProver(ctx context.Context, out *Handle, source KeySourc
 	}
 	z := &zkey{}
 	if z.prover, err = l.start(); err == nil {
-		z.key, err = z.prover.LoadProvingKey(ctx, file, nil)
+		z.key, err = z.prover.Load(ctx, file, gpu.LoadOptions{})
 	}
 	if err != nil {
 		return errors.Join(err, file.Close())

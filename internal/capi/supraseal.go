@@ -130,7 +130,7 @@ func (l *Library) Start(ctx context.Context, batch Batch, srs, out *Handle) erro
 type claim struct {
 	job
 	prover  *pipelines.Prover
-	key     *pipelines.Key
+	key     *gpu.Key
 	release func(verified bool) error
 }
 
@@ -156,16 +156,6 @@ func (l *Library) claim(ctx context.Context, batch Batch, srs *Handle) (c claim,
 		return l.files.release(p)
 	}
 	return c, nil
-}
-
-// Load does what a batch's proof does first: it loads the key, unless it is
-// loaded. It reads only the batch's densities, r and s.
-func (l *Library) Load(ctx context.Context, batch Batch, srs *Handle) (gpu.KeyStats, error) {
-	c, err := l.claim(ctx, batch, srs)
-	if err != nil {
-		return gpu.KeyStats{}, err
-	}
-	return c.key.Stats(), c.release(false)
 }
 
 // Finalize waits for a batch and writes its proofs. It ends the handle, even if

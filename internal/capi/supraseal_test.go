@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/cuda/cudatest"
-	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/bellman"
 	"github.com/provegraph/provegraph/groth16/circom"
@@ -105,7 +105,7 @@ func TestBatchLargerThanTheBudget(t *testing.T) {
 	})
 	t.Run("passes one partition at a time on a card", func(t *testing.T) {
 		x := newCall(t, 1).assignments[0]
-		size := gpu.VectorBytes(int(x.InputCount+x.AuxCount)) + 2*gpu.VectorBytes(int(x.Rows))
+		size := device.VectorBytes(int(x.InputCount+x.AuxCount)) + 2*device.VectorBytes(int(x.Rows))
 		l := prove(t, pipelines.Config{
 			Device: "cuda", Driver: cudatest.Driver(t, cudatest.Config{}),
 			Resources: pipelines.Resources{HostMemory: pipelines.Size(size), VRAMMargin: pipelines.MiB},

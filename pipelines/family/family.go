@@ -1,6 +1,6 @@
 // Package family is the interface through which the command line and the service
 // use a key family, such as circom's or gnark's. A family decides which files make
-// up a key, what an input is, and how a proof is written.
+// up a key, what an input is, and how a proof is written. The interface names no proof system.
 //
 // # Life cycle
 //
@@ -16,9 +16,9 @@ import (
 	"context"
 	"io"
 
-	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -31,12 +31,6 @@ type Family interface {
 	// Inspect describes a file of any of the family's kinds. It returns nil and no
 	// error for any other file.
 	Inspect(ctx context.Context, file File) (*Description, error)
-}
-
-// Verifying is a [Family] that can check proofs of its keys.
-type Verifying interface {
-	// Verifier reads the verifying key from the files that [Family.Key] takes.
-	Verifier(paths ...string) (Verifier, error)
 }
 
 // A Verifier checks a proof and its public values, which are in the form of a [Proof]'s outputs.
@@ -54,41 +48,47 @@ type Layout struct {
 	Hashes []string
 
 	// Calculator is the extension of a key's witness calculator. If it is not empty,
-	// NeedsCalculator is set, and the family's keys implement [Calculating].
+	// NeedsCalculator is set.
 	Calculator string
 	// NeedsCalculator tells from its first bytes whether an input is a calculator's
 	// input or a witness. It returns an error if it is neither.
 	NeedsCalculator func(head []byte) (bool, error)
 }
 
-// A Key is a circuit's proving key. Only Read and HostBytes are safe for
-// concurrent use.
+// A Key is a circuit's proving key. Only Read, Verifier and Status are safe for concurrent use.
 type Key interface {
-	// Open reads and checks the key's files. The result is valid until Close.
-	Open(ctx context.Context) (*groth16.ProvingKey, error)
+	// Open reads and checks the key's files.
+	Open(ctx context.Context) error
+	// Compile prepares a calculator and checks it against the open key. Otherwise
+	// that is left to the first input that needs the calculator.
+	Compile(ctx context.Context, c Calculator) error
 	// Load puts an open key on the graphs' device, where other graphs on that
 	// device can use it too. progress may be nil.
-	Load(ctx context.Context, g *Graphs, progress gpu.Progress) error
+	Load(ctx context.Context, g *Graphs, progress device.Progress) error
 	// Read opens an input. It may be called before Open, so that a bad input is
 	// reported before a large key has been read.
 	Read(ctx context.Context, in Input) (Witness, error)
-	// HostBytes estimates the host memory that one proof with a loaded key takes.
-	HostBytes() int64
+	// Verifier reads only what it takes to check proofs, and needs no Open. The error
+	// is [ErrNoVerifier] if the family's proofs cannot be checked by themselves.
+	Verifier() (Verifier, error)
+	// Status describes an open key.
+	Status() Status
 	// Close frees whatever has been opened and loaded, even if a step failed.
 	Close() error
 }
 
-// Calculating is a [Key] that can compute a witness from a circuit's input.
-type Calculating interface {
-	// Compile prepares a calculator and checks it against the open key. Otherwise
-	// that is left to the first input that needs the calculator.
-	Compile(ctx context.Context, c Calculator) error
-}
-
-// Warning is a [Key] that may be unfit for real use, or whose calculator may be slow.
-type Warning interface {
-	// Warning returns what to tell the user wherever the open key is used, or "".
-	Warning() string
+// Status is what the host of a key must know of it.
+type Status struct {
+	// Size is the larger of its counts of rows and variables.
+	Size int
+	// Warning is for the user wherever the key is used. It may be empty.
+	Warning string
+	// OneProof fits the device to a process that makes one proof with the key.
+	OneProof pipelines.Option
+	// HostBytes estimates the host memory of one proof, and BatchSize is how many the device
+	// makes together. Both are zero until the key is loaded.
+	HostBytes int64
+	BatchSize int
 }
 
 // A Calculator is a program that computes a witness. Command takes precedence.

@@ -5,88 +5,67 @@ import (
 	"runtime"
 	"sync"
 
-	"go.opentelemetry.io/otel/trace"
-
 	"github.com/provegraph/provegraph/graph"
-	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/pipelines"
 )
 
-// Graphs run one configuration on one device, for keys of every family. They are
-// safe for concurrent use, and the fields must not be changed.
+// Graphs run one configuration on one device, for keys of every family. They are safe for concurrent use.
 type Graphs struct {
-	Config         pipelines.Config
-	Topology       graph.Topology
-	TracerProvider trace.TracerProvider
-	// Standard runs the proofs of every family that has no stages of its own.
-	Standard *pipelines.Prover
+	// Prover runs the proofs of every key that names no graph of its own.
+	*pipelines.Prover
 
-	mu  sync.Mutex
-	own []Graph
-}
-
-// A Graph is one that a family starts for itself, on the device of [Graphs.Standard].
-type Graph interface {
-	Stats() graph.Stats
-	Close() error
+	config pipelines.Config
+	mu     sync.Mutex
+	named  map[string]*pipelines.Prover
 }
 
 // Start checks the configuration and starts its device, as [pipelines.Open] does.
-func Start(config pipelines.Config, tracer trace.TracerProvider, options ...pipelines.Option) (*Graphs, error) {
-	topology, err := config.Topology(nil)
+func Start(config pipelines.Config, options ...pipelines.Option) (*Graphs, error) {
+	prover, err := pipelines.Open(config, options...)
 	if err != nil {
 		return nil, err
 	}
-	standard, err := pipelines.Open(config, append([]pipelines.Option{pipelines.WithTracerProvider(tracer)}, options...)...)
-	if err != nil {
-		return nil, err
-	}
-	return &Graphs{Config: config, Topology: topology, TracerProvider: tracer, Standard: standard}, nil
+	return &Graphs{Prover: prover, config: config, named: map[string]*pipelines.Prover{}}, nil
 }
 
-// Window returns how many proofs of a key to keep in flight, so that no core or card is idle.
-func (g *Graphs) Window(key *groth16.ProvingKey) int {
+// Window returns how many proofs of a loaded key to keep in flight, so that no core or card is idle.
+func (g *Graphs) Window(key Key) int {
 	const least, batches = 32, 8 // a batch at each stage
-	backend := g.Standard.Backend()
-	return max(least, 2*runtime.GOMAXPROCS(0), batches*backend.BatchSize(key)*len(backend.Devices()))
+	return max(least, 2*runtime.GOMAXPROCS(0), batches*key.Status().BatchSize*len(g.Backend().Devices()))
 }
 
-// Own returns the graph of type G, and calls start if there is none yet. The graph
-// is closed together with g.
-func Own[G Graph](g *Graphs, start func() (G, error)) (G, error) {
+// Named returns a graph with workers and queues of its own, which starts when it is first asked for.
+func (g *Graphs) Named(name string) (*pipelines.Prover, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	for _, other := range g.own {
-		if own, ok := other.(G); ok {
-			return own, nil
+	if g.named[name] == nil {
+		prover, err := pipelines.Open(g.config, pipelines.WithBackend(g.Backend()), pipelines.WithTracerProvider(g.TracerProvider()))
+		if err != nil {
+			return nil, err
 		}
+		g.named[name] = prover
 	}
-	own, err := start()
-	if err == nil {
-		g.own = append(g.own, own)
-	}
-	return own, err
+	return g.named[name], nil
 }
 
 // Stages returns the state of every graph's stages, so a name may occur more than once.
 func (g *Graphs) Stages() []graph.StageStats {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	all := g.Standard.Stats().Stages
-	for _, own := range g.own {
-		all = append(all, own.Stats().Stages...)
+	all := g.Stats().Stages
+	for _, prover := range g.named {
+		all = append(all, prover.Stats().Stages...)
 	}
 	return all
 }
 
 // Close must follow the last proof. It closes the device too, unless that was
 // given with [pipelines.WithBackend].
-func (g *Graphs) Close() error {
+func (g *Graphs) Close() (err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	var errs []error
-	for _, own := range g.own {
-		errs = append(errs, own.Close())
+	for _, prover := range g.named {
+		err = errors.Join(err, prover.Close())
 	}
-	return errors.Join(append(errs, g.Standard.Close())...)
+	return errors.Join(err, g.Prover.Close())
 }

@@ -10,6 +10,7 @@ import (
 
 	"go.opentelemetry.io/otel/trace/noop"
 
+	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/arith"
@@ -50,7 +51,7 @@ type testCase struct {
 	want     stages.Result
 }
 
-func newCircuit(ctx context.Context, curve groth16.Curve, s shape) (*circuit, error) {
+func newCircuit(curve groth16.Curve, s shape) (*circuit, error) {
 	system := &circom.ConstraintSystem{Curve: curve, Variables: 1 + 3*s.rows, Public: s.public}
 	for i, m := range []*groth16.Matrix{&system.A, &system.B, &system.C} {
 		m.Offsets = []uint32{0}
@@ -84,16 +85,17 @@ func newCircuit(ctx context.Context, curve groth16.Curve, s shape) (*circuit, er
 	add("zeros", func() *big.Int { return new(big.Int) })
 	add("zeros, ones and r-1", func() *big.Int { return big.NewInt(random.Int64N(3) - 1) })
 	add("a mixture", func() *big.Int { return []*big.Int{big.NewInt(0), big.NewInt(1), full()}[random.IntN(3)] })
-	return c, c.proveReference(ctx)
+	return c, nil
 }
 
-func (c *circuit) proveReference(ctx context.Context) (err error) {
+// proveReference keeps B1 if the graph under test does, since that decides the blinding's formula.
+func (c *circuit) proveReference(ctx context.Context, plan gpu.Plan) (err error) {
 	prover, err := pipelines.Open(pipelines.Config{Device: "cpu"}, pipelines.WithTracerProvider(noop.NewTracerProvider()))
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, prover.Close()) }()
-	key, err := prover.LoadProvingKey(ctx, c.key, nil)
+	key, err := prover.Load(ctx, c.key, gpu.LoadOptions{Off: plan.Off})
 	for i := 0; err == nil && i < len(c.cases); i++ {
 		k := &c.cases[i]
 		k.want, err = prover.Prove(ctx, key, k.values, pipelines.WithBlinding(k.blinding))

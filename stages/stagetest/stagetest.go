@@ -22,7 +22,7 @@ import (
 
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/curve"
-	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
@@ -81,7 +81,7 @@ func fitMargin(config pipelines.Config) pipelines.Config {
 	if err != nil {
 		return config
 	}
-	if _, total, err := driver.Memory(0); err == nil && total/4 < gpu.DefaultVRAMMargin {
+	if _, total, err := driver.Memory(0); err == nil && total/4 < device.DefaultVRAMMargin {
 		config.Resources.VRAMMargin = pipelines.Size(total / 4)
 	}
 	return config
@@ -113,7 +113,7 @@ func (s Suite) nodesUnderTest(registry *stage.Registry) ([]string, error) {
 func (t *trial) checkAll(ctx context.Context) error {
 	for _, on := range curve.All() {
 		for _, shape := range shapes {
-			c, err := newCircuit(ctx, on, shape)
+			c, err := newCircuit(on, shape)
 			if err == nil {
 				err = t.check(ctx, c)
 			}

@@ -21,11 +21,14 @@ type trial struct {
 	spans    *watcher
 	nodes    []string // those under test
 	patience time.Duration
-	key      *pipelines.Key
+	key      *gpu.Key
 }
 
 func (t *trial) check(ctx context.Context, c *circuit) (err error) {
-	if t.key, err = t.prover.LoadProvingKey(ctx, c.key, nil); err != nil {
+	if t.key, err = t.prover.Load(ctx, c.key, gpu.LoadOptions{}); err != nil {
+		return err
+	}
+	if err := c.proveReference(ctx, t.key.Plan()); err != nil {
 		return err
 	}
 	// A key keeps the points that a stage asks it for, which is no leak of the stage's.

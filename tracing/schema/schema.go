@@ -51,6 +51,7 @@ const (
 	Curve     = attribute.Key("provegraph.key.curve")
 	Rows      = attribute.Key("provegraph.key.rows") // the size of the key's domain
 	Variables = attribute.Key("provegraph.key.variables")
+	Plan      = attribute.Key("provegraph.plan") // the fast paths that the key takes, and why any is off
 	Pipeline  = attribute.Key("provegraph.pipeline")
 )
 

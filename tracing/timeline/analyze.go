@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/provegraph/provegraph/tracing/schema"
@@ -12,7 +13,7 @@ import (
 // Analyze computes the report.
 func (t *Trace) Analyze() *Report {
 	r := &Report{
-		Wall: t.wall, Truncated: t.cut, OnCPU: t.onCPU, CoresBusy: t.coresBusy(), Jobs: t.jobs(), Stages: []Stage{}, Cards: []Card{},
+		Wall: t.wall, Truncated: t.cut, OnCPU: t.onCPU, CoresBusy: t.coresBusy(), Jobs: t.jobs(), Plans: t.plans(), Stages: []Stage{}, Cards: []Card{},
 		Transfers: t.transfers(), Pools: t.pools(), CriticalPath: t.criticalPath(),
 	}
 	for _, s := range t.stages {
@@ -23,6 +24,24 @@ func (t *Trace) Analyze() *Report {
 	}
 	r.Bottleneck = t.bottleneck(r)
 	return r
+}
+
+func (t *Trace) plans() []Plan {
+	const mostLines = 8
+	jobs, plans := map[string]int{}, []Plan{}
+	for _, job := range t.kinds[schema.KindJob] {
+		jobs[job.plan]++
+	}
+	delete(jobs, "")
+	for _, text := range slices.Sorted(maps.Keys(jobs)) {
+		lines := strings.SplitN(text, "\n", mostLines)
+		for i, line := range lines {
+			lines[i] = printable(line)
+		}
+		plans = append(plans, Plan{jobs[text], lines})
+	}
+	slices.SortStableFunc(plans, func(a, b Plan) int { return b.Jobs - a.Jobs })
+	return plans
 }
 
 func summarise(times []time.Duration) Durations {

@@ -92,6 +92,8 @@ func (s *span) set(key attribute.Key, v pcommon.Value) {
 		}
 	case schema.Input:
 		s.input = textOf(v)
+	case schema.Plan:
+		s.plan = unique.Make(v.Str()).Value()
 	case schema.CoresBusy:
 		if v.Double() >= 0 && v.Double() <= 1 {
 			s.coresBusy = v.Double()

@@ -15,6 +15,7 @@ type Report struct {
 	CoresBusy float64 `json:"cores_busy"`
 
 	Jobs      Jobs       `json:"jobs"`
+	Plans     []Plan     `json:"plans"`  // most jobs first
 	Stages    []Stage    `json:"stages"` // upstream first
 	Cards     []Card     `json:"cards"`
 	Transfers []Transfer `json:"transfers"` // most bytes first
@@ -41,6 +42,12 @@ type Jobs struct {
 	Failed  int       `json:"failed"`
 	// Gaps are the times between jobs, when the graph had none.
 	Gaps Durations `json:"gaps"`
+}
+
+// Plan is how some of the jobs were proved: the fast paths of their key, and why any was off.
+type Plan struct {
+	Jobs  int      `json:"jobs"`
+	Lines []string `json:"lines"`
 }
 
 // Stage describes one node of the graph.

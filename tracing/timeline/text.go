@@ -75,6 +75,14 @@ func (r *Report) tables() []table {
 		}
 	}
 
+	plans := table{Title: "Plans", Text: 3, Head: []string{"jobs", "plan", ""}}
+	for _, plan := range r.Plans[:min(len(r.Plans), maxListed)] {
+		for i, line := range plan.Lines {
+			what, how, _ := strings.Cut(line, ": ")
+			plans.add(either(i == 0, count(plan.Jobs), ""), what, how)
+		}
+	}
+
 	path := table{Title: "Critical path", Text: 2, Head: []string{"stage", "doing", "time", "share"}}
 	for _, s := range r.CriticalPath {
 		if s.WaitFor == "" || s.Share >= 0.005 {
@@ -94,7 +102,7 @@ func (r *Report) tables() []table {
 			count(x.Time.Count), quantity(float64(x.Bytes)/float64(x.Time.Count), unitBytes), quantity(float64(x.Bytes), unitBytes),
 			fmt.Sprintf("%.1f", x.GBPerSecond))
 	}
-	all := slices.Concat([]table{stages, path, waits, jobs, pools, transfers}, r.cardTables())
+	all := slices.Concat([]table{stages, plans, path, waits, jobs, pools, transfers}, r.cardTables())
 	return slices.DeleteFunc(all, func(t table) bool { return len(t.Rows) == 0 })
 }
 

@@ -42,8 +42,8 @@ type span struct {
 	id, parent, kind, name string
 	failed                 bool
 
-	input     string  // of a job
-	coresBusy float64 // during a job
+	input, plan string  // of a job
+	coresBusy   float64 // during a job
 
 	item  itemKey
 	stage string

@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/otel/trace/noop"
 
 	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/units"
@@ -26,13 +27,13 @@ var ErrBadOptions = errors.New("bad benchmark settings")
 
 // Setting is where a benchmark of whole proofs runs.
 type Setting struct {
-	Backend *gpu.Backend
+	Backend *device.Backend
 	// Config gives the graph. Its device and resources are the backend's.
 	Config pipelines.Config
 	// Tracer receives the spans of the timed proofs. It may be nil.
 	Tracer trace.TracerProvider
 	// Progress hears of the key's loading. It may be nil.
-	Progress gpu.Progress
+	Progress device.Progress
 }
 
 // open returns a prover whose spans go to tracer, or nowhere if that is nil.
@@ -67,7 +68,7 @@ type CircuitReport struct {
 	Device string `json:"device"`
 	Curve  string `json:"curve"`
 	CircuitOptions
-	Key  gpu.KeyStats `json:"key"`
+	Key  KeyStats     `json:"key"`
 	Rows []CircuitRow `json:"rows"`
 }
 
@@ -121,11 +122,13 @@ func Circuit(ctx context.Context, s Setting, o CircuitOptions) (_ *CircuitReport
 		return nil, err
 	}
 	defer func() { _ = loader.Close() }() // it shares the backend, so it only drains
-	key, err := loader.LoadProvingKey(ctx, provingKey, s.Progress)
+	start := time.Now()
+	key, err := loader.Load(ctx, provingKey, gpu.LoadOptions{Progress: s.Progress})
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, key.Close()) }()
+	stats := statsOf(key, time.Since(start))
 
 	var contenders []contender
 	for i, tracer := range []trace.TracerProvider{s.Tracer, nil} {
@@ -152,7 +155,7 @@ func Circuit(ctx context.Context, s Setting, o CircuitOptions) (_ *CircuitReport
 		defer done()
 		contenders = append(contenders, both...)
 	}
-	report := &CircuitReport{Device: s.Backend.String(), Curve: o.Curve.String(), CircuitOptions: o, Key: key.Stats()}
+	report := &CircuitReport{Device: s.Backend.String(), Curve: o.Curve.String(), CircuitOptions: o, Key: stats}
 	report.Rows, err = race(ctx, contenders, o.Proofs, o.Jobs)
 	return report, err
 }
@@ -211,7 +214,22 @@ func (r *CircuitReport) WriteText(w io.Writer) error {
 	return r.writeSolverTimes(w)
 }
 
-func keyText(k gpu.KeyStats) string {
+// KeyStats says what a key takes on a card, in bytes, and took to load.
+type KeyStats struct {
+	Resident    int64         `json:"resident_bytes"`
+	Precomputed int64         `json:"precomputed_bytes"`
+	Streamed    int64         `json:"streamed_bytes"`
+	HostWitness bool          `json:"host_witness"`
+	Workspace   int64         `json:"workspace_bytes"`
+	LoadTime    time.Duration `json:"load_time_ns"`
+}
+
+func statsOf(key *gpu.Key, loadTime time.Duration) KeyStats {
+	s := key.Resident().Stats()
+	return KeyStats{s.Resident, s.Precomputed, s.Streamed, s.PinnedVectors > 0, s.Workspace, loadTime}
+}
+
+func keyText(k KeyStats) string {
 	text := fmt.Sprintf("The key loaded in %.2f s", k.LoadTime.Seconds())
 	if k.Resident == 0 {
 		return text + "."

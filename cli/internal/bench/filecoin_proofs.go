@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/provegraph/provegraph/filecoin"
+	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16/bellman"
 	"github.com/provegraph/provegraph/internal/atomicfile"
 	"github.com/provegraph/provegraph/pipelines"
@@ -23,7 +24,7 @@ import (
 type filecoinKey struct {
 	*filecoin.Key
 	prover          *pipelines.Prover
-	loaded          *pipelines.Key
+	loaded          *gpu.Key
 	loadTime, first time.Duration
 }
 

@@ -108,7 +108,7 @@ func gnarkContenders(
 			return gnarkgroth16.Prove(system, key, w, option)
 		}),
 		trial.contender("provegraph, gnark's key", func(ctx context.Context, w witness.Witness, option backend.ProverOption) (gnarkgroth16.Proof, error) {
-			return prover.Prove(ctx, loaded, w, option)
+			return prover.Prove(ctx, loaded, w, gnark.WithUncheckedProof(), option)
 		}),
 	}, func() { _, _ = prover.Close(), loaded.Close() }, nil
 }

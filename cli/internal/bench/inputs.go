@@ -10,8 +10,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/provegraph/provegraph/groth16"
-
 	"go.opentelemetry.io/otel/trace"
 	"go.opentelemetry.io/otel/trace/noop"
 
@@ -24,10 +22,9 @@ import (
 
 // InputsOptions select what [Inputs] measures.
 type InputsOptions struct {
-	// The caller opens Key, which gives Opened, and closes it.
-	Key    family.Key          `json:"-"`
-	Opened *groth16.ProvingKey `json:"-"`
-	Inputs []family.Input      `json:"-"`
+	// The caller opens Key, and closes it.
+	Key    family.Key     `json:"-"`
+	Inputs []family.Input `json:"-"`
 	// Proofs are timed after a warm-up, Jobs at a time. They take the inputs in turn.
 	Proofs int `json:"proofs"`
 	Jobs   int `json:"jobs"`
@@ -53,7 +50,7 @@ func Inputs(ctx context.Context, s Setting, o InputsOptions) (_ *InputsReport, e
 	if o.Proofs < 0 || o.Jobs < 0 {
 		return nil, fmt.Errorf("%w: a count is negative", ErrBadOptions)
 	}
-	g, err := family.Start(s.Config, cmp.Or[trace.TracerProvider](s.Tracer, noop.NewTracerProvider()), pipelines.WithBackend(s.Backend))
+	g, err := family.Start(s.Config, pipelines.WithTracerProvider(cmp.Or[trace.TracerProvider](s.Tracer, noop.NewTracerProvider())), pipelines.WithBackend(s.Backend))
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +58,7 @@ func Inputs(ctx context.Context, s Setting, o InputsOptions) (_ *InputsReport, e
 	if err := o.Key.Load(ctx, g, s.Progress); err != nil {
 		return nil, err
 	}
-	o.Jobs = cmp.Or(o.Jobs, g.Window(o.Opened))
+	o.Jobs = cmp.Or(o.Jobs, g.Window(o.Key))
 	o.Proofs = cmp.Or(o.Proofs, max(len(o.Inputs), 4*o.Jobs))
 	one := func(ctx context.Context, i int) error { return proveInput(ctx, g, o.Key, o.Inputs[i%len(o.Inputs)]) }
 

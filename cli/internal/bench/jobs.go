@@ -8,6 +8,7 @@ import (
 
 	"github.com/sourcegraph/conc/pool"
 
+	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stages"
 )
@@ -35,7 +36,7 @@ func runJobs(ctx context.Context, count, concurrent int, job func(ctx context.Co
 var errUnverified = errors.New("the graph has no verify stage, and a benchmark must check its proofs")
 
 // prove runs one job, and insists that the graph verified all of it.
-func prove(ctx context.Context, prover *pipelines.Prover, key *pipelines.Key, sources ...stages.Source) error {
+func prove(ctx context.Context, prover *pipelines.Prover, key *gpu.Key, sources ...stages.Source) error {
 	results, err := prover.ProveAll(ctx, key, sources)
 	if err == nil && slices.ContainsFunc(results, func(r stages.Result) bool { return !r.Verified }) {
 		return errUnverified

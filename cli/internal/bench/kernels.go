@@ -16,7 +16,7 @@ import (
 
 // KernelOptions select what [Kernels] measures.
 type KernelOptions struct {
-	// Card is the card's number, and Driver as in gpu.Options.
+	// Card is the card's number, and Driver as in device.Options.
 	Card   int
 	Driver string
 	// Only selects rows by name. Nil selects all.

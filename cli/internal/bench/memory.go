@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/internal/units"
 	"github.com/provegraph/provegraph/stage"
@@ -25,7 +25,7 @@ func statusBytes(field string) int64 {
 	return kibibytes << 10
 }
 
-func vramInUse(backend *gpu.Backend) int64 {
+func vramInUse(backend *device.Backend) int64 {
 	if !backend.OnCard() {
 		return 0
 	}
@@ -35,7 +35,7 @@ func vramInUse(backend *gpu.Backend) int64 {
 
 // setAside takes the benchmark's own memory out of the host's budget, since it is
 // part of the process, until giveBack is called.
-func setAside(backend *gpu.Backend, what string, bytes int64) (giveBack func() error, err error) {
+func setAside(backend *device.Backend, what string, bytes int64) (giveBack func() error, err error) {
 	pools := backend.Pools()
 	host := pools[slices.IndexFunc(pools, func(p *graph.Pool) bool { return p.Stats().Resource == stage.HostMemory })]
 	if err := host.Grow(-bytes); err != nil {

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
-	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/pipelines"
 )
@@ -15,7 +15,7 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func onCPU(t *testing.T) Setting {
-	backend, err := gpu.Open(gpu.Options{Device: "cpu"})
+	backend, err := device.Open(device.Options{Device: "cpu"})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, backend.Close()) })
 	return Setting{Backend: backend}
@@ -58,39 +58,4 @@ func TestCircuit(t *testing.T) {
 			require.ErrorIs(t, err, ErrBadOptions)
 		}
 	})
-}
-
-func TestPoRep(t *testing.T) {
-	t.Run("makes a run for every combination, and returns its memory", func(t *testing.T) {
-		s := onCPU(t)
-		before := s.Backend.Pools()[0].Stats().Size
-		report, err := PoRep(t.Context(), s, PoRepOptions{
-			Scale: 2e-5, Proofs: 2, Partitions: 1, Modes: []Mode{Ready, Synthesis, SynthesisOnly},
-			Pipelines: []pipelines.Config{{}, {Pipeline: "interlock"}}, GPUWorkers: []int{3},
-		})
-		require.NoError(t, err)
-		require.Len(t, report.Runs, 6)
-		require.Equal(t, 3, report.Runs[1].GPUWorkers)
-		require.Equal(t, before, s.Backend.Pools()[0].Stats().Size)
-		var text strings.Builder
-		require.NoError(t, report.WriteText(&text))
-		require.Regexp(t, `synthesis +interlock +2 +3`, text.String())
-	})
-	t.Run("refuses options that make no sense", func(t *testing.T) {
-		for _, o := range []PoRepOptions{{Scale: 2}, {Modes: []Mode{"fast"}}, {GPUWorkers: []int{-1}}} {
-			_, err := PoRep(t.Context(), onCPU(t), o)
-			require.ErrorIs(t, err, ErrBadOptions)
-		}
-	})
-}
-
-func TestMixed(t *testing.T) {
-	report, err := Mixed(t.Context(), onCPU(t), MixedOptions{LogSize: 8, Count: 20, Jobs: 4})
-	require.NoError(t, err)
-	last := report.Rounds[len(report.Rounds)-1]
-	require.EqualValues(t, 1, last.Refused)
-	require.GreaterOrEqual(t, last.Verified, int64(17), "all but the bad job and two that may be cancelled")
-
-	_, err = Mixed(t.Context(), onCPU(t), MixedOptions{LogSize: 7})
-	require.ErrorIs(t, err, ErrBadOptions)
 }

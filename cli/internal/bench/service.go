@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/provegraph/provegraph/cli/internal/keypoints"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/units"
@@ -129,7 +130,9 @@ func (b *serviceBench) prepare() error {
 	if err := circom.WriteVerifyingKey(&b.verifyingKey, key.VerifyingKey); err != nil {
 		return err
 	}
-	accelerate(b.Backend, key)
+	keypoints.Wrap(key, func(g groth16.Group, source groth16.PointSource) groth16.PointSource {
+		return b.Backend.Accelerate(key.Curve, g, source)
+	})
 	// It is synced now, so that the disk is not still writing it when it is timed.
 	return writeSynced(b.keyPath(), func(w io.Writer) error { return circom.WriteKey(w, key) })
 }

@@ -9,12 +9,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/cli/internal/bench"
-	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/pipelines"
 )
 
 func TestService(t *testing.T) {
-	backend, err := gpu.Open(gpu.Options{Device: "cpu"})
+	backend, err := device.Open(device.Options{Device: "cpu"})
 	require.NoError(t, err)
 	defer func() { assert.NoError(t, backend.Close()) }()
 	setting, options := bench.Setting{Backend: backend}, bench.ServiceOptions{LogSize: 3, Jobs: 2, Proofs: 10, Dir: t.TempDir()}

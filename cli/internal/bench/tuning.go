@@ -13,8 +13,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"go.opentelemetry.io/otel/trace/noop"
 
-	"github.com/provegraph/provegraph/gpu"
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/pipelines/family"
 	"github.com/provegraph/provegraph/tracing/timeline"
@@ -29,25 +28,24 @@ type Tuning struct {
 	Slice    time.Duration
 	Deadline time.Time
 
-	backend   *gpu.Backend
-	device    gpu.Options
-	key       family.Key
-	opened    *groth16.ProvingKey
-	shortcuts gpu.Shortcuts
-	runs      int
-	spent     time.Duration
+	backend  *device.Backend
+	device   device.Options
+	key      family.Key
+	loadedBy *pipelines.Prover
+	runs     int
+	spent    time.Duration
 }
 
-// Describe loads the key, and returns it with the number of cards and the largest batch.
-func (t *Tuning) Describe(ctx context.Context, config pipelines.Config) (key *groth16.ProvingKey, cards, batchSize int, err error) {
+// Describe loads the key, and returns its status with the number of cards.
+func (t *Tuning) Describe(ctx context.Context, config pipelines.Config) (_ family.Status, cards int, _ error) {
 	g, err := t.start(ctx, config, noop.NewTracerProvider())
 	if err != nil {
-		return nil, 0, 0, err
+		return family.Status{}, 0, err
 	}
 	if t.backend.OnCard() {
 		cards = len(t.backend.Devices())
 	}
-	return t.opened, cards, t.backend.BatchSize(t.opened), g.Close()
+	return t.key.Status(), cards, g.Close()
 }
 
 func (t *Tuning) start(ctx context.Context, config pipelines.Config, tracer trace.TracerProvider) (_ *family.Graphs, err error) {
@@ -55,20 +53,20 @@ func (t *Tuning) start(ctx context.Context, config pipelines.Config, tracer trac
 		if err := t.Close(); err != nil {
 			return nil, err
 		}
-		if t.backend, err = gpu.Open(options); errors.Is(err, gpu.ErrBadOptions) {
+		if t.backend, err = device.Open(options); errors.Is(err, device.ErrBadOptions) {
 			return nil, &pipelines.ConfigError{Path: "resources", Err: err}
 		} else if t.device = options; err != nil {
 			return nil, err
 		}
 	}
-	g, err := family.Start(config, tracer, pipelines.WithBackend(t.backend))
-	if err != nil || t.key != nil && t.shortcuts == g.Standard.Shortcuts() {
+	g, err := family.Start(config, pipelines.WithTracerProvider(tracer), pipelines.WithBackend(t.backend))
+	if err != nil || t.key != nil && g.PlansLike(t.loadedBy) {
 		return g, err
 	}
 	err = t.closeKey()
-	t.key, t.shortcuts = t.NewKey(), g.Standard.Shortcuts()
+	t.key, t.loadedBy = t.NewKey(), g.Prover
 	if err == nil {
-		t.opened, err = t.key.Open(ctx)
+		err = t.key.Open(ctx)
 	}
 	if err == nil {
 		err = t.key.Load(ctx, g, nil)
@@ -129,13 +127,13 @@ func (t *Tuning) run(ctx context.Context, config pipelines.Config, tracer trace.
 	working, stop := context.WithCancel(ctx)
 	defer stop()
 	meter, lanes := &rateMeter{slice: t.Slice, start: time.Now()}, pool.New().WithErrors().WithFirstError()
-	window := g.Window(t.opened)
+	window := g.Window(t.key)
 	for lane := range window {
 		lanes.Go(func() error {
 			defer stop()
 			for i := lane; ; i += window {
 				in := t.Inputs[i%len(t.Inputs)]
-				in.FirstStage = g.Topology.Nodes[0]
+				in.FirstStage = g.Topology().Nodes[0]
 				if err := proveInput(working, g, t.key, in); working.Err() != nil || err == nil && meter.count() {
 					return nil
 				} else if err != nil {

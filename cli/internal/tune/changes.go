@@ -1,10 +1,13 @@
 package tune
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/provegraph/provegraph/graph"
 
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stage"
@@ -58,7 +61,7 @@ func (sp Space) changes(c pipelines.Config, advice string) []change {
 	}
 	var advised, fewer []change
 	for _, n := range topology.Nodes {
-		workers, queue := max(c.Stages[n.Name].Workers, 1), c.Stages[n.Name].Queue
+		workers, queue := cmp.Or(c.Stages[n.Name].Workers, n.Workers), c.Stages[n.Name].Queue
 		setWorkers := func(count int) change {
 			return change{fmt.Sprintf("stages.%s.workers=%d", n.Name, count), withStage(c, n.Name, func(s *pipelines.Stage) { s.Workers = count })}
 		}
@@ -123,10 +126,10 @@ func (sp Space) slots(c pipelines.Config) (changes []change) {
 }
 
 func (sp Space) batches(c pipelines.Config) (changes []change) {
-	gathering := []string{"ntt", "h-msm", "split-msm", "tail-msm", "verify"}
+	topology, _ := c.Topology(nil) // it has run
 	for size := sp.BatchSize; size > 1 && size >= sp.BatchSize/4; size /= 2 {
 		changes = append(changes, change{fmt.Sprint("batch=", size, " in the stages that gather"), edited(c, func(name string, s *pipelines.Stage) {
-			if slices.Contains(gathering, name) {
+			if slices.ContainsFunc(topology.Nodes, func(n graph.NodeInfo) bool { return n.Name == name && n.Batch > 0 }) {
 				s.Batch = size % sp.BatchSize // zero leaves it to the stage
 			}
 		})})

@@ -67,8 +67,9 @@ func (m machine) tune(set ...string) *tune.Report {
 	space := tune.Space{Cores: runtime.GOMAXPROCS(0), Load: func(name string) (pipelines.Config, error) {
 		return load(append(slices.Clone(set), "pipeline="+name)...)
 	}}
-	_, space.Cards, space.BatchSize, err = m.work.Describe(m.Context(), start)
+	status, cards, err := m.work.Describe(m.Context(), start)
 	require.NoError(m, err)
+	space.Cards, space.BatchSize = cards, status.BatchSize
 	m.work.Deadline = time.Now().Add(time.Minute)
 	report, err := tune.Search(m.Context(), m.work, space, start)
 	require.NoError(m, err)

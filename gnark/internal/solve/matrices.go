@@ -1,10 +1,13 @@
 package solve
 
 import (
+	"os"
+
 	"github.com/consensys/gnark/constraint"
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
+	"github.com/provegraph/provegraph/gpu/prepared"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 )
@@ -28,6 +31,16 @@ func rowsOf(s gnarkview.System) (rows [][]uint32, terms int) {
 		}
 	}
 	return rows, terms
+}
+
+// AddUsefulMatrices calls [AddMatrices] if the system has compiled, and a card will
+// evaluate a and b or the key has prepared points beside its file. path may be empty.
+func AddUsefulMatrices(key *groth16.ProvingKey, s gnarkview.System, onCard bool, path string) {
+	_, err := os.Stat(prepared.PathOf(path))
+	isPrepared := path != "" && err == nil
+	if program, err := For(s); err == nil && program.Unknown == "" && (isPrepared || onCard) {
+		AddMatrices(key, s, !isPrepared)
+	}
 }
 
 // AddMatrices gives a key the matrices of its system, which must have compiled to a program that

@@ -11,7 +11,7 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines"
@@ -26,9 +26,9 @@ var ErrMadeRoom = errors.New("other keys were evicted for the next try")
 
 // An Engine is safe for concurrent use.
 type Engine struct {
-	backend *gpu.Backend
+	backend *device.Backend
 	shared  bool // the backend is the caller's
-	device  gpu.Options
+	device  device.Options
 	tracer  trace.TracerProvider
 	log     *slog.Logger
 	warned  sync.Map
@@ -44,7 +44,7 @@ type Engine struct {
 }
 
 // Open checks the configuration and starts its device, unless backend is one.
-func Open(config pipelines.Config, backend *gpu.Backend, tracer trace.TracerProvider, log *slog.Logger) (*Engine, error) {
+func Open(config pipelines.Config, backend *device.Backend, tracer trace.TracerProvider, log *slog.Logger) (*Engine, error) {
 	if _, err := config.Topology(nil); err != nil {
 		return nil, err
 	}
@@ -53,7 +53,7 @@ func Open(config pipelines.Config, backend *gpu.Backend, tracer trace.TracerProv
 	if !e.shared {
 		options := e.device
 		options.Logger = log
-		if e.backend, err = gpu.Open(options); errors.Is(err, gpu.ErrBadOptions) {
+		if e.backend, err = device.Open(options); errors.Is(err, device.ErrBadOptions) {
 			return nil, &pipelines.ConfigError{Path: "resources", Err: err}
 		} else if err != nil {
 			return nil, err
@@ -67,7 +67,7 @@ func Open(config pipelines.Config, backend *gpu.Backend, tracer trace.TracerProv
 }
 
 // Backend returns the devices that prove.
-func (e *Engine) Backend() *gpu.Backend { return e.backend }
+func (e *Engine) Backend() *device.Backend { return e.backend }
 
 // Prove makes one proof. Its errors are those of [family.Witness.Prove], and a key
 // that cannot be loaded gives a [*family.KeyError] too.
@@ -114,11 +114,9 @@ func (e *Engine) prove(ctx context.Context, key family.Key, input family.Input, 
 
 // warn logs each warning of a key once.
 func (e *Engine) warn(loaded family.Key, key keys.Key) {
-	if doubtful, ok := loaded.(family.Warning); ok {
-		warning := doubtful.Warning()
-		if _, logged := e.warned.LoadOrStore(key.Name+key.Digest+warning, true); !logged && warning != "" {
-			e.log.Warn(warning, "key", key.Name)
-		}
+	warning := loaded.Status().Warning
+	if _, logged := e.warned.LoadOrStore(key.Name+key.Digest+warning, true); !logged && warning != "" {
+		e.log.Warn(warning, "key", key.Name)
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/pipelines/family"
 	"github.com/provegraph/provegraph/service/api"
@@ -20,7 +20,7 @@ type graphs struct {
 }
 
 func (e *Engine) startGraphs(config pipelines.Config, generation uint32) (*graphs, error) {
-	started, err := family.Start(config, e.tracer, pipelines.WithBackend(e.backend), pipelines.WithLogger(e.log))
+	started, err := family.Start(config, pipelines.WithTracerProvider(e.tracer), pipelines.WithBackend(e.backend), pipelines.WithLogger(e.log))
 	return &graphs{Graphs: started, generation: generation}, err
 }
 
@@ -37,7 +37,7 @@ func (e *Engine) current() *graphs {
 	return e.graphs
 }
 
-func deviceOf(config pipelines.Config) gpu.Options {
+func deviceOf(config pipelines.Config) device.Options {
 	options := config.BackendOptions()
 	options.Device = cmp.Or(options.Device, "auto")
 	return options
@@ -59,11 +59,10 @@ func (e *Engine) Reload(config pipelines.Config) error {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.graphs = next; e.backend.OnCard() && next.Standard.Shortcuts().Packed != old.Standard.Shortcuts().Packed {
+	e.graphs = next
+	if !next.PlansLike(old.Prover) {
 		for _, r := range e.residents {
-			if r.packs { // it works only in graphs that agree on packed witnesses
-				e.evict(r)
-			}
+			e.evict(r)
 		}
 	}
 	e.closing.Go(old.close)
@@ -76,7 +75,7 @@ func (e *Engine) Describe() *api.Worker {
 	defer g.users.Done()
 	w := &api.Worker{Device: e.backend.String(), Generation: g.generation}
 	counts := g.Stages()
-	for _, n := range g.Topology.Nodes {
+	for _, n := range g.Topology().Nodes {
 		s := &api.Stage{Name: n.Name, After: n.After, Group: n.Group, Workers: uint32(n.Workers)}
 		for _, c := range counts {
 			if c.Name == cmp.Or(n.Group, n.Name) {

@@ -15,7 +15,6 @@ import (
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/pipelines/family"
-	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/internal/keys"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/tracing/schema"
@@ -23,14 +22,13 @@ import (
 
 // resident is a key from when it starts to load until it is freed.
 type resident struct {
-	digest    string
-	kept      bool          // it is never evicted to free memory for another key
-	packs     bool          // its witnesses may stay packed on a card
-	ready     chan struct{} // closed once loaded or err is set
-	outdated  func() bool   // reports a change to files that the digest does not cover
-	loaded    family.Key
-	batchSize int
-	err       error
+	digest   string
+	kept     bool          // it is never evicted to free memory for another key
+	ready    chan struct{} // closed once loaded or err is set
+	outdated func() bool   // reports a change to files that the digest does not cover
+	loaded   family.Key
+	status   family.Status
+	err      error
 	// closeErr is set before freed is closed.
 	closeErr error
 
@@ -79,7 +77,6 @@ func (e *Engine) join(ctx context.Context, key keys.Key, preloaded bool) (*resid
 	}
 	if r == nil {
 		r = &resident{digest: key.Digest, kept: key.Kept(), ready: make(chan struct{}), idle: make(chan struct{}), freed: make(chan struct{})}
-		r.packs = key.Describe().Family == api.Family_FAMILY_FILECOIN
 		e.residents[key.Digest] = r
 		go e.fill(r, key)
 		e.trim(r)
@@ -129,12 +126,16 @@ func (e *Engine) release(r *resident) {
 
 func (e *Engine) fill(r *resident, key keys.Key) {
 	r.outdated = key.Watch()
-	if r.loaded, r.batchSize, r.err = e.load(key); errors.Is(r.err, graph.ErrNeverFits) && e.evictOthers(e.life, r) {
-		r.loaded, r.batchSize, r.err = e.load(key)
+	if r.loaded, r.err = e.load(key); errors.Is(r.err, graph.ErrNeverFits) && e.evictOthers(e.life, r) {
+		r.loaded, r.err = e.load(key)
+	}
+	if r.err == nil {
+		r.status = r.loaded.Status()
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if close(r.ready); r.err != nil {
+	close(r.ready)
+	if r.err != nil {
 		e.evict(r) // so that the next user tries again
 	}
 }
@@ -154,27 +155,27 @@ func (e *Engine) evictOthers(ctx context.Context, own *resident) bool {
 	return len(others) > 0 && !slices.ContainsFunc(others, func(r *resident) bool { return await(ctx, r.freed) != nil })
 }
 
-func (e *Engine) load(key keys.Key) (_ family.Key, batchSize int, _ error) {
+func (e *Engine) load(key keys.Key) (family.Key, error) {
 	if err := key.Check(); err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	g := e.current()
 	defer g.users.Done()
 	ctx, span := e.tracer.Tracer(schema.Scope).Start(e.life, "open key", trace.WithAttributes(append(schema.Names("", key.Name, ""), schema.Kind.String(schema.KindSetup))...))
 	defer span.End()
 	loaded := key.Unopened()
-	opened, err := loaded.Open(ctx)
+	err := loaded.Open(ctx)
 	if err == nil {
 		err = loaded.Load(stage.WithLabels(ctx, stage.Labels{Key: key.Name}), g.Graphs, nil)
 	}
-	if calculating, ok := loaded.(family.Calculating); ok && err == nil {
-		_ = calculating.Compile(ctx, key.Calculator) // a bad one fails only the jobs that need it
+	if err == nil {
+		_ = loaded.Compile(ctx, key.Calculator) // a bad one fails only the jobs that need it
 	}
 	if err = cmp.Or(key.Check(), blameKey(err)); err != nil {
-		return nil, 0, errors.Join(err, loaded.Close())
+		return nil, errors.Join(err, loaded.Close())
 	}
 	e.warn(loaded, key)
-	return loaded, e.backend.BatchSize(opened), nil
+	return loaded, nil
 }
 
 // blameKey makes a [*family.KeyError] of an error about a file, and leaves its directory out.
@@ -251,7 +252,7 @@ func (e *Engine) Loaded(digest string) (_ Need, loaded bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if r := e.residents[digest]; r != nil && r.isLoaded() {
-		return Need{r.loaded.HostBytes(), r.batchSize}, true
+		return Need{r.status.HostBytes, r.status.BatchSize}, true
 	}
 	return Need{}, false
 }

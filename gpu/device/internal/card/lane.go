@@ -16,9 +16,7 @@ const resultBytes = 4 << 20
 func MaxStacked(c curve.Curve, queries []Query) int {
 	each := 1
 	for _, q := range queries {
-		if q.Source == nil {
-			each += plan.Spacing(c.ScalarBits(), max(q.Copies, 1)) * 2 * c.PointSize(q.Group)
-		}
+		each += plan.Spacing(c.ScalarBits(), max(q.Copies, 1)) * 2 * c.PointSize(q.Group)
 	}
 	return resultBytes / each
 }

@@ -238,7 +238,7 @@ func TestMSMOverVectorsOfBits(t *testing.T) {
 		r.place(curve.G1, r.uniform, 0, n, n, 1, nil), r.place(curve.G1, r.uniform, 5, n, n, 3, nil),
 		r.place(curve.G2, r.uniform, 0, Chunk, n, 1, third), r.place(curve.G1, r.uniform, 3, 3, n, 1, nil),
 	}
-	all[3].Source, all[3].Host, all[3].HostPtr = all[3].points, nil, 0
+	all[3].HostPtr = 0
 	for _, count := range []int{1, 3, MaxBitVectors} {
 		bits := make([]byte, count*stride)
 		for i := range bits {

@@ -54,8 +54,6 @@ type Query struct {
 	Resident      cuda.Ptr
 	Host          []byte
 	HostPtr       cuda.Ptr
-	// Source, if it is set, takes the place of Host, and is read for each MSM.
-	Source curve.PointSource
 }
 
 // Slot returns the slot of the first point whose variable is at least v.

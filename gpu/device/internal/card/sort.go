@@ -51,9 +51,6 @@ func (m *msm) upload(ctx context.Context, to cuda.Ptr, first, end int) error {
 	if err := l.ahead.Sync(); err != nil {
 		return err
 	}
-	if q.Source != nil {
-		return l.copier.Load(ctx, m.kernels, Load{Group: q.Group, Source: q.Source, First: first, Count: end - first, Device: to})
-	}
 	return l.copier.Upload(ctx, transfer, to, q.Host[first*m.point:end*m.point], false)
 }
 
