@@ -3,6 +3,7 @@ package pipelines
 import (
 	"cmp"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -138,38 +139,33 @@ func (c Config) complete() (Config, error) {
 		}
 		return c, c.Resources.check()
 	}
-	// The built-ins leave the device and its resources alone.
-	base, err := Load(Sources{Set: []string{"pipeline=" + cmp.Or(c.Pipeline, defaultPipeline)}})
-	if err != nil {
-		return Config{}, locate("", "", err)
-	}
-	base.Device, base.Driver, base.Resources = cmp.Or(c.Device, base.Device), c.Driver, c.Resources
-	base.MaxInFlight = cmp.Or(c.MaxInFlight, base.MaxInFlight)
-	builtinStages := base.Stages
-	base.Stages = overlay(builtinStages, c.Stages)
-	for name, s := range c.Stages {
-		base.Stages[name] = s.over(builtinStages[name])
-	}
-	base.HoldGPU = overlay(base.HoldGPU, c.HoldGPU)
-	return base, base.Resources.check()
+	c, err := merge([]layer{{values: settingsOf(reflect.ValueOf(c))}})
+	return c, cmp.Or(err, c.Resources.check())
 }
 
-func (s Stage) over(base Stage) Stage {
-	if s.After == nil {
-		s.After = base.After
+// settingsOf returns a struct or a map as a file would give it, without zero fields.
+func settingsOf(v reflect.Value) settings {
+	values := settings{}
+	for name, entry := range entriesOf(v) {
+		if entry.Kind() == reflect.Struct || entry.Kind() == reflect.Map {
+			values[name] = settingsOf(entry)
+		} else if v.Kind() == reflect.Map || !entry.IsZero() {
+			values[name] = entry.Interface()
+		}
 	}
-	return Stage{
-		Use: cmp.Or(s.Use, base.Use), After: s.After, Workers: cmp.Or(s.Workers, base.Workers), Queue: cmp.Or(s.Queue, base.Queue),
-		Options: overlay(base.Options, s.Options), Remove: s.Remove || base.Remove,
-		Batch: cmp.Or(s.Batch, base.Batch), BatchWait: cmp.Or(s.BatchWait, base.BatchWait),
-	}
+	return values
 }
 
-func overlay[V any](base, top map[string]V) map[string]V {
-	m := map[string]V{}
-	maps.Copy(m, base)
-	maps.Copy(m, top)
-	return m
+// entriesOf returns the fields of a struct or the elements of a map, by their keys in a file.
+func entriesOf(v reflect.Value) map[string]reflect.Value {
+	if v.Kind() == reflect.Struct {
+		return fieldsOf(v, configTag)
+	}
+	entries := map[string]reflect.Value{}
+	for key, value := range v.Seq2() {
+		entries[key.String()] = value
+	}
+	return entries
 }
 
 // stageNames lists each stage after those that feed it, where no cycle prevents it.

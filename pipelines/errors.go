@@ -3,8 +3,6 @@ package pipelines
 import (
 	"errors"
 	"fmt"
-
-	"github.com/provegraph/provegraph/pipelines/internal/tree"
 )
 
 // A ConfigError is a fault in the settings, or in the graph that they describe.
@@ -41,10 +39,15 @@ func locate(source, path string, err error) error {
 		return nil
 	}
 	if e, ok := errors.AsType[*ConfigError](err); ok {
-		return &ConfigError{source, tree.Child(path, e.Path), e.Err}
-	}
-	if e, ok := errors.AsType[*tree.Error](err); ok {
-		return &ConfigError{source, tree.Child(path, e.Path), e.Err}
+		return &ConfigError{source, child(path, e.Path), e.Err}
 	}
 	return &ConfigError{source, path, err}
+}
+
+// child returns the path of a key under path.
+func child(path, key string) string {
+	if path == "" || key == "" {
+		return path + key
+	}
+	return path + "." + key
 }

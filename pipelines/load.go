@@ -10,12 +10,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/knadh/koanf/providers/confmap"
-	"github.com/knadh/koanf/v2"
+	koanfmaps "github.com/knadh/koanf/maps"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/internal/suggest"
-	"github.com/provegraph/provegraph/pipelines/internal/tree"
 )
 
 const (
@@ -40,8 +39,8 @@ func Builtins() []string {
 // Sources are the layers of a configuration. Each overrides those before it,
 // and all lie over the built-in pipeline that the last of them names.
 type Sources struct {
-	// File is YAML, TOML or JSON. If it is empty, PROVEGRAPH_CONFIG in Environ
-	// may name one.
+	// File is TOML or JSON if its extension says so, and otherwise YAML. If it
+	// is empty, PROVEGRAPH_CONFIG in Environ may name one.
 	File string
 	// Environ has variables as os.Environ gives them. Those that start with
 	// PROVEGRAPH_ are settings, as in PROVEGRAPH_RESOURCES_HOST_MEMORY=96GiB.
@@ -53,7 +52,13 @@ type Sources struct {
 // A layer is the settings from one source.
 type layer struct {
 	source string
-	values tree.Map
+	values settings
+}
+
+// nest returns a layer that has only value, at the path of keys.
+func nest(source string, keys []string, value any) layer {
+	const separator = "\x00" // a group's name may have a dot
+	return layer{source, koanfmaps.Unflatten(settings{strings.Join(keys, separator): value}, separator)}
 }
 
 // Load returns the complete settings. It checks each of them, and leaves the
@@ -95,7 +100,7 @@ func merge(layers []layer) (Config, error) {
 	name, chooser := defaultPipeline, ""
 	for _, l := range layers {
 		var c Config
-		if err := cmp.Or(tree.Decode(l.values, &c, configTag), c.check()); err != nil {
+		if err := cmp.Or(decode(l.values, &c, configTag), c.check()); err != nil {
 			return Config{}, locate(l.source, "", err)
 		}
 		if c.Pipeline != "" {
@@ -106,14 +111,12 @@ func merge(layers []layer) (Config, error) {
 	if err != nil {
 		return Config{}, locate(chooser, "pipeline", err)
 	}
-	k := koanf.New(".")
+	merged := settings{}
 	for _, l := range slices.Concat(base, layers) {
-		if err := k.Load(confmap.Provider(withoutBlanks(l.values, 0), ""), nil); err != nil {
-			return Config{}, locate(l.source, "", err)
-		}
+		koanfmaps.Merge(withoutBlanks(l.values, 0), merged)
 	}
 	var c Config
-	if err := tree.Decode(k.Raw(), &c, configTag); err != nil {
+	if err := decode(merged, &c, configTag); err != nil {
 		return Config{}, locate("", "", err)
 	}
 	c.Pipeline, c.loadedFrom, c.Device = name, name, cmp.Or(c.Device, "auto")
@@ -123,14 +126,14 @@ func merge(layers []layer) (Config, error) {
 // withoutBlanks drops keys that have no value, so that a section whose lines
 // are all commented out does not erase the layers below. An option keeps its
 // nil, which restores its default.
-func withoutBlanks(m tree.Map, level int) tree.Map {
+func withoutBlanks(m settings, level int) settings {
 	const optionLevel = 3 // stages.NAME.options.KEY
 	if level == optionLevel {
 		return m
 	}
-	kept := tree.Map{}
+	kept := settings{}
 	for key, value := range m {
-		if inner, ok := value.(tree.Map); ok {
+		if inner, ok := value.(settings); ok {
 			kept[key] = withoutBlanks(inner, level+1)
 		} else if value != nil {
 			kept[key] = value
@@ -148,7 +151,8 @@ func builtin(name string) ([]layer, error) {
 		return nil, fmt.Errorf("unknown pipeline %q%s", name, cmp.Or(suggest.Hint(name, names), " (there is "+strings.Join(names, ", ")+")"))
 	}
 	text, _ := builtinFiles.ReadFile("builtin/" + name + ".yaml") // listed, so it is there
-	values, err := tree.Parse(text, ".yaml")
+	var values settings
+	err := yaml.Unmarshal(text, &values)
 	if err != nil {
 		return nil, err
 	}
@@ -171,12 +175,20 @@ func readFile(path string) ([]layer, error) {
 	r := bufio.NewReader(f)
 	head, _ := r.Peek(inputfile.HeadSize)
 	kind := inputfile.Describe(head)
-	values, err := tree.Read(inputfile.Text(r), filepath.Ext(path))
-	// TOML may start with a bracket, so what looks like JSON gets its own error.
+	text, err := inputfile.ReadAtMost(inputfile.Text(r), -1, maxBytes)
+	var value any
+	if err == nil {
+		value, err = parseFile(text, filepath.Ext(path))
+	}
+	values, ok := value.(settings)
+	if err == nil && !ok && value != nil {
+		err = errors.New("it does not hold keys with values")
+	}
+	// TOML may start with a bracket, so what looks like JSON keeps its own error.
 	if err != nil && kind != "" && kind != inputfile.OtherJSON && kind != inputfile.List {
 		err = fmt.Errorf("it is %s, not a configuration", kind)
 	}
-	return []layer{{path, values}}, locate(path, "", inputfile.Cause(err))
+	return []layer{{path, values}}, locate(path, "", err)
 }
 
 func parseOverrides(overrides []string) ([]layer, error) {
@@ -188,11 +200,11 @@ func parseOverrides(overrides []string) ([]layer, error) {
 		if !found || slices.Contains(keys, "") {
 			return nil, &ConfigError{Path: path, Err: errors.New("an override is PATH=VALUE, as in resources.vram=16GiB")}
 		}
-		value, err := tree.Value(text)
+		value, err := parseValue(text)
 		if err != nil {
 			return nil, locate("", path, err)
 		}
-		layers = append(layers, layer{values: tree.Nest(keys, value)})
+		layers = append(layers, nest("", keys, value))
 	}
 	return layers, nil
 }

@@ -64,11 +64,10 @@ func TestLoadReadsEveryFormatAndEncoding(t *testing.T) {
 		utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
 		require.NoError(t, err)
 		for form, text := range map[string]string{"plain": text, "BOM": "\ufeff" + text, "UTF-16": utf16, "CRLF": strings.ReplaceAll(text, "\n", "\r\n")} {
-			for _, name := range []string{"my config" + extension, "no-extension"} {
-				assert.Equal(t, want, mustLoad(t, pipelines.Sources{File: file(t, name, text)}), "%s as %s in %s", extension, form, name)
-			}
+			assert.Equal(t, want, mustLoad(t, pipelines.Sources{File: file(t, "my config"+extension, text)}), "%s as %s", extension, form)
 		}
 	}
+	assert.Equal(t, want, mustLoad(t, pipelines.Sources{File: file(t, "no-extension", samples[".yaml"])}))
 }
 
 func TestLoad(t *testing.T) {
@@ -143,14 +142,16 @@ func TestLoadNamesTheFault(t *testing.T) {
 		"a list for a value":      {"c.yaml", "device: [cpu]", "device", "not a list"},
 		"a value for a section":   {"c.yaml", "stages: {pin: false}", "stages.pin", "keys with values"},
 		"a negative count":        {"c.yaml", "max-in-flight: -1", "max-in-flight", "negative"},
-		"a duplicate key in YAML": {"c.yaml", "stages:\n  ntt: {}\n  ntt: {}", "stages.ntt", "line 3: duplicate key"},
+		"a duplicate key in YAML": {"c.yaml", "stages:\n  ntt: {}\n  ntt: {}", "stages.ntt", "duplicate key"},
 		"a duplicate key in JSON": {"c.json", `{"stages": {"ntt": {}, "ntt": {}}}`, "stages.ntt", "duplicate key"},
-		"a duplicate key in TOML": {"c.toml", "[resources]\nvram = '1g'\nvram = '2g'", "resources.vram", "line 3"},
+		"a duplicate key in TOML": {"c.toml", "[resources]\nvram = '1g'\nvram = '2g'", "", "line 3: toml: key vram is already defined"},
 		"a duplicate in a list":   {"c.json", `{"a": [0, {"b": 1, "b": 1}]}`, "a[1].b", "duplicate key"},
 		"broken JSON":             {"c.json", "{\n\"device\": \"cpu\",\n}", "", "line 3"},
-		"tabs in YAML":            {"c.yaml", "stages:\n\tntt: {}", "", "line 2 is indented with a tab"},
+		"tabs in YAML":            {"c.yaml", "stages:\n\tntt: {}", "", "line 2 has a tab"},
 		"a no-break space":        {"c.toml", "device =\u00a0'cpu'", "", "line 1 has a no-break space"},
-		"a Markdown fence":        {"c.json", "```json\n{}\n```", "", "line 1 is a Markdown fence"},
+		"a Markdown fence":        {"c.yaml", "```yaml\n{}\n```", "", "line 1 has a Markdown fence"},
+		"TOML with no extension":  {"c", `device = "cpu"`, "", "does not hold keys with values"},
+		"one key many times":      {"c.yaml", "{" + strings.Repeat("a,", 30_000) + "}", "a", "duplicate key"},
 		"two documents":           {"c.yaml", "device: cpu\n---\ndevice: cuda", "", "second document"},
 		"another kind of file":    {"c.yaml", "zkey\x01\x00\x00\x00", "", "a proving key"},
 		"a huge file":             {"c.yaml", strings.Repeat("# padding\n", 30_000), "", "over the limit"},

@@ -12,7 +12,6 @@ import (
 
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/internal/suggest"
-	"github.com/provegraph/provegraph/pipelines/internal/tree"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
 )
@@ -65,7 +64,7 @@ func resolve[In, Out any](c Config, registry *stage.Registry) (*graph.Plan[In, O
 			Name: name, Use: s.Use, After: after, Workers: s.Workers, Queue: s.Queue, Batch: s.Batch, BatchWait: s.BatchWait,
 			Options: func(options any) error {
 				tails[name], _ = options.(*stages.TailOptions)
-				return tree.Decode(givenOptions(s), options, "option")
+				return decode(givenOptions(s), options, "option")
 			},
 		}
 		factory, _ := registry.Lookup(cmp.Or(s.Use, name)) // graph.Resolve reports an unknown one
@@ -94,7 +93,7 @@ func resolve[In, Out any](c Config, registry *stage.Registry) (*graph.Plan[In, O
 // onHostCores are the roles of the stages that compute on one core for each partition.
 var onHostCores = []stage.Role{stage.Source, stages.RoleCalculate, stages.RoleAssemble}
 
-func givenOptions(s Stage) tree.Map {
+func givenOptions(s Stage) settings {
 	given := maps.Clone(s.Options)
 	maps.DeleteFunc(given, func(_ string, value any) bool { return value == nil })
 	return given
@@ -160,7 +159,7 @@ func (c Config) graphError(err error) error {
 	case !ok:
 		return locate("", "stages", err)
 	case e.Group == "":
-		return locate("", tree.Child(tree.Child("stages", e.Node), e.Field), e.Err)
+		return locate("", child(child("stages", e.Node), e.Field), e.Err)
 	}
 	path := "hold-gpu." + e.Group
 	// An index counts without the removed stages.

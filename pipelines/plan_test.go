@@ -141,9 +141,9 @@ func TestOptionsAreDecoded(t *testing.T) {
 		`{"count": ""}`:                    {"count", "a whole number"},
 		`{"Count": 1}`:                     {"Count", `did you mean "count"`},
 		`{"ports": "1, x"}`:                {"ports[1]", "a whole number"},
-		`{"ranks": {"2": {"prt": 1}}}`:     {"ranks.2.prt", `did you mean "port"`},
-		`{"tags": {"z": [], "a.b": []}}`:   {"tags.a.b", "one value, not a list"},
-		`{"server": {"port": {"a": "b"}}}`: {"server.port", "one value, not keys with values"},
+		`{"ranks": {"2": {"prt": 1}}}`:     {"ranks[2].prt", `did you mean "port"`},
+		`{"tags": {"a.b": []}}`:            {"tags.a.b", "one value, not a list"},
+		`{"server": {"port": {"a": "b"}}}`: {"server.port", "one value, not a list or keys with values"},
 	} {
 		t.Run("names the fault in "+text, func(t *testing.T) {
 			_, err := decode(t, fromFile(t, text))

@@ -3,12 +3,12 @@ package pipelines
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/provegraph/provegraph/internal/suggest"
-	"github.com/provegraph/provegraph/pipelines/internal/tree"
 )
 
 const (
@@ -65,11 +65,11 @@ func (v variables) layers(c Config) ([]layer, error) {
 			}
 			return nil, locate(name, "", fmt.Errorf("unknown variable%s", hint))
 		}
-		value, err := tree.Value(v[name])
+		value, err := parseValue(v[name])
 		if err != nil {
 			return nil, locate(name, strings.Join(keys, "."), err)
 		}
-		layers = append(layers, layer{name, tree.Nest(keys, value)})
+		layers = append(layers, nest(name, keys, value))
 	}
 	return layers, nil
 }
@@ -92,17 +92,17 @@ func keysOf(name string, paths map[string][]string) []string {
 // variablePaths maps the name of a variable to the path that it sets.
 func (c Config) variablePaths() map[string][]string {
 	paths := map[string][]string{}
-	add := func(keys []string, under ...string) {
-		for _, key := range keys {
+	add := func(section any, under ...string) {
+		for key := range entriesOf(reflect.ValueOf(section)) {
 			path := append(slices.Clone(under), key)
 			paths[variablePrefix+separators.ReplaceAllString(strings.ToUpper(strings.Join(path, "_")), "_")] = path
 		}
 	}
-	add(tree.Keys[Config](configTag))
-	add(tree.Keys[Resources](configTag), "resources")
-	add(slices.Sorted(maps.Keys(c.HoldGPU)), "hold-gpu")
+	add(c)
+	add(c.Resources, "resources")
+	add(c.HoldGPU, "hold-gpu")
 	for _, name := range slices.Sorted(maps.Keys(c.Stages)) {
-		add(tree.Keys[Stage](configTag), "stages", name)
+		add(Stage{}, "stages", name)
 	}
 	return paths
 }
