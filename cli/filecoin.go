@@ -124,7 +124,8 @@ func (a *app) filecoinVerifyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			proof, err := readProofBytes(args[1])
+			const ample = 64 << 10
+			proof, err := inputfile.ReadSmall(args[1], ample)
 			if err != nil {
 				return &groth16.InputError{Path: args[1], Err: inputfile.Cause(err)}
 			}
@@ -148,16 +149,6 @@ func (a *app) filecoinVerifyCommand() *cobra.Command {
 		})
 	}
 	return cmd
-}
-
-func readProofBytes(path string) ([]byte, error) {
-	const ample = 64 << 10
-	file, _, err := inputfile.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	return inputfile.ReadAtMost(file, -1, ample)
 }
 
 func (a *app) filecoinCheckCommand() *cobra.Command {

@@ -87,14 +87,11 @@ func inspect(ctx context.Context, path string, config *pipelines.Config) (*famil
 }
 
 func peek(path string) (family.File, error) {
-	f, size, err := inputfile.Open(path)
-	if err != nil {
-		return family.File{}, err
-	}
-	defer func() { _ = f.Close() }()
-	if size < 0 {
-		return family.File{}, errors.New("it is a device, not a file or a pipe")
-	}
-	head, err := io.ReadAll(io.LimitReader(f, inputfile.HeadSize))
-	return family.File{Path: path, Size: size, Head: head}, inputfile.Cause(err)
+	return inputfile.Read(path, func(r io.Reader, size int64) (family.File, error) {
+		if size < 0 {
+			return family.File{}, errors.New("it is a device, not a file or a pipe")
+		}
+		head, err := io.ReadAll(io.LimitReader(r, inputfile.HeadSize))
+		return family.File{Path: path, Size: size, Head: head}, err
+	})
 }

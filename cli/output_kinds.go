@@ -102,12 +102,7 @@ func sameKey(name string, vk *groth16.VerifyingKey) fileKind {
 
 // decodes reports whether a file is JSON that has no more than the value's fields.
 func decodes[T any](path string, value *T) bool {
-	f, size, err := inputfile.Open(path)
-	if err != nil {
-		return false
-	}
-	defer func() { _ = f.Close() }()
-	text, err := inputfile.ReadJSON(f, size, "JSON")
+	text, err := inputfile.ReadJSONFile(path, "JSON")
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
 	return err == nil && decoder.Decode(value) == nil

@@ -53,12 +53,7 @@ func readToken(path string) (string, error) {
 	if path == "" {
 		return "", nil
 	}
-	file, size, err := inputfile.Open(path)
-	if err != nil {
-		return "", &groth16.InputError{Path: path, Err: err}
-	}
-	defer func() { _ = file.Close() }()
-	text, err := inputfile.ReadAtMost(file, size, 4<<10)
+	text, err := inputfile.ReadSmall(path, 4<<10)
 	token := strings.TrimSpace(string(text))
 	if err == nil && (token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' })) {
 		err = errors.New("it must hold a token: one word in ASCII")

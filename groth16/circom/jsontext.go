@@ -28,14 +28,7 @@ type jsonSource struct {
 }
 
 func jsonFile(path string) jsonSource {
-	return jsonSource{path, func(kind inputfile.Kind) ([]byte, error) {
-		f, size, err := inputfile.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = f.Close() }()
-		return inputfile.ReadJSON(f, size, kind)
-	}}
+	return jsonSource{path, func(kind inputfile.Kind) ([]byte, error) { return inputfile.ReadJSONFile(path, kind) }}
 }
 
 func jsonText(name string, text []byte) jsonSource {

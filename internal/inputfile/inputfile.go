@@ -28,15 +28,25 @@ func Open(path string) (*os.File, int64, error) {
 	return f, info.Size(), nil
 }
 
-// ReadAll reads a whole file or stream.
-func ReadAll(path string) ([]byte, error) {
-	f, _, err := open(path)
+// Read calls read with the file that [Open] gives, and closes it.
+func Read[T any](path string, read func(r io.Reader, size int64) (T, error)) (value T, err error) {
+	f, size, err := Open(path)
 	if err != nil {
-		return nil, err
+		return value, err
 	}
 	defer func() { _ = f.Close() }()
-	data, err := io.ReadAll(f)
-	return data, Cause(err)
+	value, err = read(f, size)
+	return value, Cause(err)
+}
+
+// ReadAll reads a whole file or stream.
+func ReadAll(path string) ([]byte, error) {
+	return Read(path, func(r io.Reader, _ int64) ([]byte, error) { return io.ReadAll(r) })
+}
+
+// ReadSmall is [ReadAll] up to a limit, which is a whole number of KiB.
+func ReadSmall(path string, limit int64) ([]byte, error) {
+	return Read(path, func(r io.Reader, size int64) ([]byte, error) { return ReadAtMost(r, size, limit) })
 }
 
 func open(path string) (*os.File, fs.FileInfo, error) {

@@ -55,6 +55,11 @@ func ReadJSON(r io.Reader, size int64, want Kind) ([]byte, error) {
 	return nil, err
 }
 
+// ReadJSONFile is [ReadJSON] for a file or a pipe.
+func ReadJSONFile(path string, want Kind) ([]byte, error) {
+	return Read(path, func(r io.Reader, size int64) ([]byte, error) { return ReadJSON(r, size, want) })
+}
+
 // JSONTokens returns a decoder that reads text in place. Like encoding/json, it
 // takes strings that are not valid UTF-8. Its errors may quote the text, so
 // use it on what has passed [CheckJSON].

@@ -26,12 +26,7 @@ func FromSpans(spans []sdktrace.ReadOnlySpan) (*Trace, error) {
 
 // ReadFile is [Read] for a file or a pipe. Its error names the file.
 func ReadFile(path string) (*Trace, error) {
-	f, _, err := inputfile.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	defer func() { _ = f.Close() }()
-	t, err := Read(f)
+	t, err := inputfile.Read(path, func(r io.Reader, _ int64) (*Trace, error) { return Read(r) })
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

@@ -75,6 +75,17 @@ func TestRead(t *testing.T) {
 	}
 }
 
+// The releases before pdata wrote their files with an encoder of their own.
+func TestReadStoredTrace(t *testing.T) {
+	trace, err := timeline.ReadFile("testdata/stored.jsonl")
+	require.NoError(t, err)
+	var got bytes.Buffer
+	require.NoError(t, trace.Analyze().WriteStages(&got))
+	want, err := os.ReadFile("testdata/stored.txt")
+	require.NoError(t, err)
+	assert.Equal(t, string(want), got.String())
+}
+
 // FuzzRead checks that any trace that is accepted can be shown in every way.
 func FuzzRead(f *testing.F) {
 	span := func(id, parent, kind, start, end, more string) string {
