@@ -1,10 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"io"
+	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -31,7 +32,6 @@ proof, with the key loaded beforehand. "bench inputs" times a circuit of your ow
 	flags.IntVar(&o.Jobs, "jobs", 1, "how many proofs to run at once")
 	flags.BoolVar(&o.Gnark, "gnark", false, "also time gnark's prover, and ours on gnark's key, with the solver's time apart")
 	flags.Float64Var(&o.Committed, "committed", 0, "with --gnark, the `share` of wires that gnark's circuit commits to, from 0 to 1")
-	flags.BoolVar(&o.Untraced, "untraced", false, "also time the prover without tracing, to show what --trace costs")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if o.Curve, err = groth16.ParseCurve(*curve); err != nil {
 			return badInput(err)
@@ -39,7 +39,7 @@ proof, with the key loaded beforehand. "bench inputs" times a circuit of your ow
 		if o.Jobs > 1 && o.LogSize >= 0 {
 			settings.keySize = 1 << o.LogSize
 		}
-		return a.measure(cmd.Context(), settings, *trace, false, *format, func(ctx context.Context, s bench.Setting, _ *tracing.Session) (report, error) {
+		return a.measure(cmd.Context(), settings, *trace, *format, func(ctx context.Context, s bench.Setting) (report, error) {
 			return bench.Circuit(ctx, s, o)
 		})
 	}
@@ -48,13 +48,10 @@ proof, with the key loaded beforehand. "bench inputs" times a circuit of your ow
 }
 
 // report is a benchmark's result, which also marshals as JSON.
-type report interface{ WriteText(io.Writer) error }
+type report interface{ Text() string }
 
 // measure starts the device and the tracing, runs a benchmark and prints it.
-func (a *app) measure(
-	ctx context.Context, settings *settings, trace string, record bool, format string,
-	run func(context.Context, bench.Setting, *tracing.Session) (report, error),
-) error {
+func (a *app) measure(ctx context.Context, settings *settings, trace, format string, run func(context.Context, bench.Setting) (report, error)) error {
 	config, err := settings.load()
 	if err != nil {
 		return err
@@ -66,7 +63,7 @@ func (a *app) measure(
 		return err
 	}
 	ctx = tracing.WithParent(ctx)
-	session, err := a.startTracing(ctx, trace, record)
+	session, err := a.startTracing(ctx, trace, false)
 	if err != nil {
 		return err
 	}
@@ -79,15 +76,13 @@ func (a *app) measure(
 	defer sampleCards(ctx, session, backend)()
 
 	progress, done := a.progress("loading the key")
-	result, err := run(ctx, bench.Setting{Backend: backend, Config: config, Tracer: session.Provider(), Progress: progress}, session)
+	result, err := run(ctx, bench.Setting{Backend: backend, Config: config, Tracer: session.Provider(), Progress: progress})
 	done()
 	return a.printReport(result, err, format)
 }
 
 func (a *app) printReport(r report, err error, format string) error {
 	switch {
-	case errors.Is(err, bench.ErrBadOptions):
-		return badInput(err)
 	case err != nil:
 		return err
 	case format == "json":
@@ -95,5 +90,12 @@ func (a *app) printReport(r report, err error, format string) error {
 		encoder.SetIndent("", "  ")
 		return encoder.Encode(r)
 	}
-	return r.WriteText(a.stdout)
+	return a.printTables(r.Text())
+}
+
+// printTables prints a text, and aligns the cells of its tables, which are separated by tabs.
+func (a *app) printTables(text string) error {
+	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
+	_, err := io.WriteString(table, text)
+	return cmp.Or(err, table.Flush())
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/provegraph/provegraph/cli/internal/bench"
 	"github.com/provegraph/provegraph/internal/atomicfile"
-	"github.com/provegraph/provegraph/tracing"
 )
 
 func (a *app) benchFilecoinCommand() *cobra.Command {
@@ -36,7 +35,7 @@ from there instead, which shows whether the network's keys work with this prover
 				return badInput(err)
 			}
 		}
-		return a.measure(cmd.Context(), settings, *trace, false, *format, func(ctx context.Context, s bench.Setting, _ *tracing.Session) (report, error) {
+		return a.measure(cmd.Context(), settings, *trace, *format, func(ctx context.Context, s bench.Setting) (report, error) {
 			return bench.Filecoin(ctx, s, o)
 		})
 	}

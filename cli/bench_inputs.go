@@ -9,7 +9,6 @@ import (
 	"github.com/provegraph/provegraph/circom"
 	"github.com/provegraph/provegraph/cli/internal/bench"
 	"github.com/provegraph/provegraph/pipelines/family"
-	"github.com/provegraph/provegraph/tracing"
 )
 
 func (a *app) benchInputsCommand() *cobra.Command {
@@ -37,7 +36,7 @@ are used in turn, and no proof is written.`,
 		settings.keySize = o.Key.Status().Size
 		files, _ := listInputs(cmd.Context(), args[1:], inputExtension(family.Input{Calculator: family.Calculator{Path: *program + *native}})) // its error comes again
 		a.alsoRead = slices.Concat(a.alsoRead, args, files)
-		return a.measure(cmd.Context(), settings, *trace, false, *format, func(ctx context.Context, s bench.Setting, _ *tracing.Session) (report, error) {
+		return a.measure(cmd.Context(), settings, *trace, *format, func(ctx context.Context, s bench.Setting) (report, error) {
 			topology, err := s.Config.Topology(nil)
 			if err != nil {
 				return nil, err

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -34,8 +32,7 @@ func (a *app) benchKernelsCommand() *cobra.Command {
 		if o.Only, err = regexp.Compile(*only); err != nil {
 			return badInput(fmt.Errorf("--only: %w", err))
 		}
-		o.Driver = config.Driver
-		o.Card, _ = strconv.Atoi(strings.TrimPrefix(config.Device, "cuda:")) // the first, unless one is named
+		o.Device = config.BackendOptions()
 		result, err := bench.Kernels(cmd.Context(), o)
 		return a.printReport(result, err, *format)
 	}

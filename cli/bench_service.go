@@ -8,7 +8,6 @@ import (
 	"github.com/provegraph/provegraph/cli/internal/bench"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/service"
-	"github.com/provegraph/provegraph/tracing"
 )
 
 func (a *app) benchServiceCommand() *cobra.Command {
@@ -29,15 +28,15 @@ memory changes.`,
 	flags.IntVar(&o.Jobs, "jobs", 12, "how many jobs to keep under way")
 	flags.DurationVar(&o.Time, "time", 0, "time each of the three for at least this `long` (default 3s, without --proofs)")
 	flags.IntVar(&o.Proofs, "proofs", 0, "time at least this many of each")
-	flags.DurationVar(&o.KeepResults, "keep-results", service.DefaultKeepResults, "as for serve")
-	flags.StringVar(&o.Listen, "listen", "127.0.0.1:0", "as for serve")
-	flags.IntVar(&o.Slots, "slots", 0, "as for serve")
+	flags.DurationVar(&o.Daemon.KeepResults, "keep-results", service.DefaultKeepResults, "as for serve")
+	flags.StringVar(&o.Daemon.Listen, "listen", "127.0.0.1:0", "as for serve")
+	flags.IntVar(&o.Daemon.Slots, "slots", 0, "as for serve")
 	flags.StringVar(&o.Dir, "dir", "", "keep the key and the queue under this `directory` (default: the temporary one)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if o.Curve, err = groth16.ParseCurve(*curve); err != nil {
 			return badInput(err)
 		}
-		return a.measure(cmd.Context(), settings, *trace, false, *format, func(ctx context.Context, s bench.Setting, _ *tracing.Session) (report, error) {
+		return a.measure(cmd.Context(), settings, *trace, *format, func(ctx context.Context, s bench.Setting) (report, error) {
 			return bench.Service(ctx, s, o)
 		})
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
@@ -177,8 +176,8 @@ type checked struct {
 	filecoin.Counts
 }
 
-func (c checked) WriteText(w io.Writer) error {
-	_, err := fmt.Fprintf(w, `OK: every constraint holds
+func (c checked) Text() string {
+	return fmt.Sprintf(`OK: every constraint holds
 
 circuit      %s
 partitions   %d
@@ -189,7 +188,6 @@ inputs       %d, with the constant one
 private      %d variables
 witness      %s
 `, c.Circuit, c.Partitions, c.Constraints, c.Inputs, c.Private, units.Bytes(c.WitnessBytes))
-	return err
 }
 
 func (a *app) filecoinExampleCommand() *cobra.Command {

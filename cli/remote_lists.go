@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -25,9 +24,7 @@ func (a *app) printAnswer(format string, answer proto.Message, rows []string) er
 		_, err := fmt.Fprintln(a.stdout, protojson.MarshalOptions{Multiline: true, EmitDefaultValues: true}.Format(answer))
 		return err
 	}
-	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
-	_, err := fmt.Fprintln(table, strings.Join(rows, "\n"))
-	return cmp.Or(err, table.Flush())
+	return a.printTables(strings.Join(rows, "\n") + "\n")
 }
 
 func (a *app) jobsCommand() *cobra.Command {

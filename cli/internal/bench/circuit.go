@@ -1,48 +1,20 @@
 package bench
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/sourcegraph/conc/iter"
-	"go.opentelemetry.io/otel/trace"
-	"go.opentelemetry.io/otel/trace/noop"
 
 	"github.com/provegraph/provegraph/gpu"
-	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/units"
 	"github.com/provegraph/provegraph/internal/workload"
-	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stages"
 )
-
-// ErrBadOptions is wrapped by the error for options that make no sense.
-var ErrBadOptions = errors.New("bad benchmark settings")
-
-// Setting is where a benchmark of whole proofs runs.
-type Setting struct {
-	Backend *device.Backend
-	// Config gives the graph. Its device and resources are the backend's.
-	Config pipelines.Config
-	// Tracer receives the spans of the timed proofs. It may be nil.
-	Tracer trace.TracerProvider
-	// Progress hears of the key's loading. It may be nil.
-	Progress device.Progress
-}
-
-// open returns a prover whose spans go to tracer, or nowhere if that is nil.
-func (s Setting) open(config pipelines.Config, tracer trace.TracerProvider, options ...pipelines.Option) (*pipelines.Prover, error) {
-	if tracer == nil {
-		tracer = noop.NewTracerProvider()
-	}
-	return pipelines.Open(config, append(options, pipelines.WithBackend(s.Backend), pipelines.WithTracerProvider(tracer))...)
-}
 
 // CircuitOptions select what [Circuit] measures.
 type CircuitOptions struct {
@@ -51,16 +23,14 @@ type CircuitOptions struct {
 	LogSize int `json:"log_size"`
 	// Boolean is the share of the wires that are 0 or 1. The others are uniform.
 	Boolean float64 `json:"boolean"`
-	// Proofs are timed after a warm-up, Jobs at a time. Zero means 5 and 1.
+	// Proofs are timed after a warm-up, Jobs at a time.
 	Proofs int `json:"proofs"`
 	Jobs   int `json:"jobs"`
 	// Committed is the share of the wires that gnark's form of the circuit commits to.
 	Committed float64 `json:"committed,omitempty"`
 	// Gnark also times gnark's prover on the same circuit, and package gnark's on
-	// the same key. Untraced also times the prover without Setting.Tracer. They
-	// take turns, a round of Jobs each.
-	Gnark    bool `json:"-"`
-	Untraced bool `json:"-"`
+	// the same key. They take turns, a round of Jobs each.
+	Gnark bool `json:"-"`
 }
 
 // CircuitReport is the result of [Circuit].
@@ -87,66 +57,58 @@ type CircuitRow struct {
 
 type contender struct {
 	name  string
-	prove func(ctx context.Context, i int) error
+	prove job
 	check func() error // of the proofs so far, if prove has not
 	// parts returns the medians of the timed proofs' two parts. It may be nil.
 	parts func(proofs int) (solver, rest time.Duration)
 }
 
+// generate returns a circuit of 2^logSize rows, with its key and so many witnesses.
+func generate(c groth16.Curve, logSize int, boolean float64, count int) (*workload.Circuit, *groth16.ProvingKey, [][]groth16.Scalar, error) {
+	circuit, err := workload.NewCircuit(c, logSize, boolean)
+	if err != nil {
+		return nil, nil, nil, badOptions("%w", err)
+	}
+	const mostScalars = 1 << 25 // a GiB
+	witnesses := make([][]groth16.Scalar, max(2, min(count, mostScalars>>logSize)))
+	iter.ForEachIdx(witnesses, func(i int, witness *[]groth16.Scalar) {
+		*witness = make([]groth16.Scalar, circuit.System.Variables)
+		circuit.Witness(*witness, workload.Stream(100+i))
+	})
+	key, err := circom.Setup(circuit.System)
+	return circuit, key, witnesses, err
+}
+
 // Circuit proves a generated circuit, with the key loaded beforehand, and verifies every
 // proof. Each has its own witness, until those fill a GiB and are used again.
 func Circuit(ctx context.Context, s Setting, o CircuitOptions) (_ *CircuitReport, err error) {
-	o.Curve, o.Proofs, o.Jobs = cmp.Or(o.Curve, groth16.BN254), cmp.Or(o.Proofs, 5), cmp.Or(o.Jobs, 1)
-	if o.Proofs < 0 || o.Jobs < 0 {
-		return nil, fmt.Errorf("%w: a count is negative", ErrBadOptions)
+	if o.Proofs < 1 || o.Jobs < 1 {
+		return nil, badOptions("there must be at least one proof and one job")
 	}
 	if !(o.Committed >= 0 && o.Committed <= 1) || o.Committed > 0 && !o.Gnark {
-		return nil, fmt.Errorf("%w: the committed share must be from 0 to 1, and is only for gnark's circuit", ErrBadOptions)
+		return nil, badOptions("the committed share must be from 0 to 1, and is only for gnark's circuit")
 	}
-	circuit, err := workload.NewCircuit(o.Curve, o.LogSize, o.Boolean)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrBadOptions, err)
-	}
-	provingKey, err := circom.Setup(circuit.System)
+	circuit, provingKey, witnesses, err := generate(o.Curve, o.LogSize, o.Boolean, o.Proofs)
 	if err != nil {
 		return nil, err
 	}
-	const mostScalars = 1 << 25 // a GiB
-	witnesses := make([][]groth16.Scalar, max(2, min(o.Proofs, mostScalars/provingKey.Variables)))
-	iter.ForEachIdx(witnesses, func(i int, witness *[]groth16.Scalar) {
-		*witness = make([]groth16.Scalar, provingKey.Variables)
-		circuit.Witness(*witness, workload.Stream(100+i))
-	})
-	loader, err := s.open(s.Config, nil)
+	g, err := s.start()
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = loader.Close() }() // it shares the backend, so it only drains
+	defer func() { _ = g.Close() }()
 	start := time.Now()
-	key, err := loader.Load(ctx, provingKey, gpu.LoadOptions{Progress: s.Progress})
+	key, err := g.Load(ctx, provingKey, gpu.LoadOptions{Progress: s.Progress})
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, key.Close()) }()
-	stats := statsOf(key, time.Since(start))
+	report := &CircuitReport{Device: s.Backend.String(), Curve: o.Curve.String(), CircuitOptions: o, Key: statsOf(key, time.Since(start))}
 
-	var contenders []contender
-	for i, tracer := range []trace.TracerProvider{s.Tracer, nil} {
-		if i == 1 && !o.Untraced {
-			break
-		}
-		prover, err := s.open(s.Config, tracer)
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = prover.Close() }() // it shares the backend, so it only drains
-		contenders = append(contenders, contender{
-			name: []string{"provegraph", "provegraph, untraced"}[i],
-			prove: func(ctx context.Context, i int) error {
-				return prove(ctx, prover, key, stages.Values{Witness: witnesses[i%len(witnesses)]})
-			},
-		})
-	}
+	contenders := []contender{{name: "provegraph", prove: func(ctx context.Context, i int) error {
+		result, err := g.Prove(ctx, key, stages.Values{Witness: witnesses[i%len(witnesses)]})
+		return checked(result.Verified, err)
+	}}}
 	if o.Gnark {
 		both, done, err := gnarkContenders(ctx, s, circuit, [2][]groth16.Scalar(witnesses), o.Committed)
 		if err != nil {
@@ -155,7 +117,6 @@ func Circuit(ctx context.Context, s Setting, o CircuitOptions) (_ *CircuitReport
 		defer done()
 		contenders = append(contenders, both...)
 	}
-	report := &CircuitReport{Device: s.Backend.String(), Curve: o.Curve.String(), CircuitOptions: o, Key: stats}
 	report.Rows, err = race(ctx, contenders, o.Proofs, o.Jobs)
 	return report, err
 }
@@ -174,7 +135,7 @@ func race(ctx context.Context, contenders []contender, proofs, jobs int) ([]Circ
 			count = jobs
 		}
 		for c, contender := range contenders {
-			timings, err := runJobs(ctx, count, jobs, func(ctx context.Context, i int) error { return contender.prove(ctx, jobs+done+i) })
+			times, ends, err := runJobs(ctx, count, jobs, func(ctx context.Context, i int) error { return contender.prove(ctx, jobs+done+i) })
 			if err == nil && contender.check != nil {
 				err = contender.check()
 			}
@@ -182,10 +143,8 @@ func race(ctx context.Context, contenders []contender, proofs, jobs int) ([]Circ
 				return nil, fmt.Errorf("%s: %w", contender.name, err)
 			}
 			if !warmUp {
-				walls[c] += timings[count-1].end
-				for _, t := range timings {
-					latencies[c] = append(latencies[c], t.end-t.start)
-				}
+				walls[c] += ends[count-1]
+				latencies[c] = append(latencies[c], times...)
 			}
 		}
 		done += count
@@ -200,18 +159,26 @@ func race(ctx context.Context, contenders []contender, proofs, jobs int) ([]Circ
 	return rows, nil
 }
 
-// WriteText writes the report as a table.
-func (r *CircuitReport) WriteText(w io.Writer) error {
-	rows := []string{"prover\tms a proof\tproofs/s"}
+// Text has a table of the provers, and with gnark's key another of their solvers.
+func (r *CircuitReport) Text() string {
+	text := fmt.Sprintf("%s, 2^%d rows, %.0f%% boolean wires, on %s\n%s\n%d proofs, %d at a time, all verified.\n\nprover\tms a proof\tproofs/s\n",
+		r.Curve, r.LogSize, 100*r.Boolean, r.Device, keyText(r.Key), r.Proofs, r.Jobs)
 	for _, row := range r.Rows {
-		rows = append(rows, fmt.Sprintf("%s\t%s\t%.2f", row.Prover, milliseconds(row.Latency), row.PerSecond))
+		text += fmt.Sprintf("%s\t%s\t%.2f\n", row.Prover, milliseconds(row.Latency), row.PerSecond)
 	}
-	err := writeTable(w, fmt.Sprintf("%s, 2^%d rows, %.0f%% boolean wires, on %s\n%s\n%d proofs, %d at a time, all verified.",
-		r.Curve, r.LogSize, 100*r.Boolean, r.Device, keyText(r.Key), r.Proofs, r.Jobs), rows)
-	if err != nil {
-		return err
+	if !r.Gnark {
+		return text
 	}
-	return r.writeSolverTimes(w)
+	text += "\nWith gnark's key."
+	if r.Committed > 0 {
+		text += fmt.Sprintf(" Its circuit commits to %.0f%% of the wires, which is part of solving.", 100*r.Committed)
+	}
+	text += "\n\nprover\tms in the solver\tms without it\ttimes gnark's speed\n"
+	gnarks := r.Rows[1].WithoutSolver
+	for _, row := range r.Rows[1:] {
+		text += fmt.Sprintf("%s\t%s\t%s\t%.1f\n", row.Prover, milliseconds(row.Solver), milliseconds(row.WithoutSolver), gnarks.Seconds()/row.WithoutSolver.Seconds())
+	}
+	return text
 }
 
 // KeyStats says what a key takes on a card, in bytes, and took to load.

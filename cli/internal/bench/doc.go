@@ -1,5 +1,3 @@
-// Package bench measures the prover, and checks every result that it times.
-//
-// [Kernels] times MSMs and transforms on a card, [Circuit] whole proofs of a
-// generated circuit, and [PoRep] proofs with the shape of Filecoin's.
+// Package bench has the benchmarks behind `provegraph bench` and `provegraph tune`. Each checks what it
+// times. A report marshals as JSON, and its Text has tables whose cells are separated by tabs.
 package bench

@@ -4,9 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
+	"os"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/provegraph/provegraph/filecoin"
@@ -56,13 +57,13 @@ type FilecoinRun struct {
 // Filecoin proves examples of Filecoin's real circuits.
 func Filecoin(ctx context.Context, s Setting, o FilecoinOptions) (_ *FilecoinReport, err error) {
 	if o.Proofs < 1 {
-		return nil, fmt.Errorf("%w: there must be at least one proof", ErrBadOptions)
+		return nil, badOptions("there must be at least one proof")
 	}
 	circuits := map[filecoin.Kind]filecoin.Circuit{}
 	for _, kind := range o.Kinds {
 		c, err := filecoin.ParseCircuit(filecoin.Kind(kind), o.Sector)
 		if err != nil {
-			return nil, fmt.Errorf("%w: %w", ErrBadOptions, err)
+			return nil, badOptions("%w", err)
 		}
 		circuits[c.Kind()] = c
 	}
@@ -111,13 +112,13 @@ func (b *filecoinBench) run(ctx context.Context, c filecoin.Circuit) (err error)
 	if err != nil {
 		return err
 	}
-	timings, err := runJobs(ctx, len(requests), 2, func(ctx context.Context, i int) error { return b.prove(ctx, key, requests[i], stage.Low) })
+	_, ends, err := runJobs(ctx, len(requests), 2, func(ctx context.Context, i int) error { return b.prove(ctx, key, requests[i], stage.Low) })
 	if err != nil {
 		return err
 	}
 	var gaps []time.Duration
-	for i := 1; i < len(timings); i++ {
-		gaps = append(gaps, timings[i].end-timings[i-1].end)
+	for i := 1; i < len(ends); i++ {
+		gaps = append(gaps, ends[i]-ends[i-1])
 	}
 	b.record(key, "steady state", gaps)
 	if c.Kind() == filecoin.PoRep && b.winning != nil {
@@ -131,11 +132,7 @@ func (b *filecoinBench) oneByOne(ctx context.Context, key *filecoinKey) error {
 	if err != nil {
 		return err
 	}
-	timings, err := runJobs(ctx, len(requests), 1, func(ctx context.Context, i int) error { return b.prove(ctx, key, requests[i], stage.Normal) })
-	var times []time.Duration
-	for _, t := range timings {
-		times = append(times, t.end-t.start)
-	}
+	times, _, err := runJobs(ctx, len(requests), 1, func(ctx context.Context, i int) error { return b.prove(ctx, key, requests[i], stage.Normal) })
 	b.record(key, "one at a time", times)
 	return err
 }
@@ -173,17 +170,26 @@ func (b *filecoinBench) record(key *filecoinKey, method string, times []time.Dur
 	})
 }
 
-// WriteText writes the report as a table.
-func (r *FilecoinReport) WriteText(w io.Writer) error {
-	rows := []string{"circuit\tkey\tkey s\tfirst s\tthen\tproofs\tmean s\tworst s\tpeak host memory"}
+// peakResident returns the most host memory that the process has had, or 0 where the system does not say.
+func peakResident() int64 {
+	status, _ := os.ReadFile("/proc/self/status")
+	_, line, _ := strings.Cut(string(status), "VmHWM:")
+	var kibibytes int64
+	_, _ = fmt.Sscan(line, &kibibytes)
+	return kibibytes << 10
+}
+
+// Text has a table of the runs.
+func (r *FilecoinReport) Text() string {
+	text := "From the request to the verified proof, on " + r.Device + "\n\ncircuit\tkey\tkey s\tfirst s\tthen\tproofs\tmean s\tworst s\tpeak host memory\n"
 	for _, run := range r.Runs {
 		var total time.Duration
 		for _, t := range run.Times {
 			total += t
 		}
-		rows = append(rows, fmt.Sprintf("%s\t%s\t%.1f\t%.3f\t%s\t%d\t%.3f\t%.3f\t%s",
+		text += fmt.Sprintf("%s\t%s\t%.1f\t%.3f\t%s\t%d\t%.3f\t%.3f\t%s\n",
 			run.Circuit, map[bool]string{true: "the network's", false: "DEVELOPMENT"}[run.NetworkKey], run.KeyTime.Seconds(), run.First.Seconds(),
-			run.Method, len(run.Times), total.Seconds()/float64(len(run.Times)), slices.Max(run.Times).Seconds(), units.Bytes(run.PeakResident)))
+			run.Method, len(run.Times), total.Seconds()/float64(len(run.Times)), slices.Max(run.Times).Seconds(), units.Bytes(run.PeakResident))
 	}
-	return writeTable(w, fmt.Sprintf("From the request to the verified proof, on %s", r.Device), rows)
+	return text
 }

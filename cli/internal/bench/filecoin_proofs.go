@@ -16,6 +16,7 @@ import (
 	"github.com/provegraph/provegraph/groth16/bellman"
 	"github.com/provegraph/provegraph/internal/atomicfile"
 	"github.com/provegraph/provegraph/pipelines"
+	"github.com/provegraph/provegraph/pipelines/family"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -23,7 +24,7 @@ import (
 // own, as a WinningPoSt's has in the service.
 type filecoinKey struct {
 	*filecoin.Key
-	prover          *pipelines.Prover
+	graphs          *family.Graphs
 	loaded          *gpu.Key
 	loadTime, first time.Duration
 }
@@ -50,11 +51,11 @@ func (b *filecoinBench) load(ctx context.Context, c filecoin.Circuit) (_ *fileco
 	if b.report.Unprepared {
 		options = append(options, pipelines.WithExpectedProofs(1))
 	}
-	if key.prover, err = b.open(b.Config, b.Tracer, options...); err != nil {
+	if key.graphs, err = b.start(options...); err != nil {
 		return nil, errors.Join(err, key.Close())
 	}
-	if key.loaded, err = key.Load(ctx, key.prover, b.Progress); err != nil {
-		return nil, errors.Join(err, key.prover.Close(), key.Close())
+	if key.loaded, err = key.Load(ctx, key.graphs.Prover, b.Progress); err != nil {
+		return nil, errors.Join(err, key.graphs.Close(), key.Close())
 	}
 	key.loadTime = time.Since(start)
 
@@ -72,7 +73,7 @@ func (b *filecoinBench) load(ctx context.Context, c filecoin.Circuit) (_ *fileco
 }
 
 func (k *filecoinKey) close() error {
-	return errors.Join(k.prover.Close(), k.loaded.Close(), k.Close())
+	return errors.Join(k.graphs.Close(), k.loaded.Close(), k.Close())
 }
 
 // example is a request as it crosses the network.
@@ -99,17 +100,11 @@ func (b *filecoinBench) prove(ctx context.Context, key *filecoinKey, e example, 
 	if err != nil {
 		return err
 	}
-	proof, verified, err := key.Prove(ctx, key.prover, key.loaded, request, pipelines.WithPriority(priority))
-	switch {
-	case err != nil:
+	proof, verified, err := key.Prove(ctx, key.graphs.Prover, key.loaded, request, pipelines.WithPriority(priority))
+	if err := checked(verified, err); err != nil {
 		return err
-	case !verified:
-		return errUnverified
 	}
-	return b.keep(ctx, atomicfile.File{Path: fmt.Sprintf("%v-%d.bin", key.Circuit(), e.seed), Write: func(w io.Writer) error {
-		_, err := w.Write(proof)
-		return err
-	}})
+	return b.keep(ctx, fmt.Sprintf("%v-%d.bin", key.Circuit(), e.seed), proof, true)
 }
 
 // keepVerifyingKey replaces no file, since that could be one of the network's keys.
@@ -122,17 +117,16 @@ func (b *filecoinBench) keepVerifyingKey(ctx context.Context, key *filecoin.Key)
 	if earlier, _ := os.ReadFile(filepath.Join(b.report.Out, name)); bytes.Equal(earlier, vk.Bytes()) {
 		return nil
 	}
-	return b.keep(ctx, atomicfile.File{Path: name, New: true, Write: func(w io.Writer) error {
-		_, err := vk.WriteTo(w)
-		return err
-	}})
+	return b.keep(ctx, name, vk.Bytes(), false)
 }
 
 // keep writes a file into the output directory, if there is one.
-func (b *filecoinBench) keep(ctx context.Context, file atomicfile.File) error {
+func (b *filecoinBench) keep(ctx context.Context, name string, data []byte, replace bool) error {
 	if b.report.Out == "" {
 		return nil
 	}
-	file.Path = filepath.Join(b.report.Out, file.Path)
-	return atomicfile.Write(ctx, file)
+	return atomicfile.Write(ctx, atomicfile.File{Path: filepath.Join(b.report.Out, name), New: !replace, Write: func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	}})
 }

@@ -1,11 +1,8 @@
 package bench
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"sync"
 	"time"
 
@@ -17,7 +14,6 @@ import (
 	"github.com/consensys/gnark/frontend/cs/r1cs"
 	"github.com/consensys/gnark/logger"
 	"github.com/rs/zerolog"
-	"go.opentelemetry.io/otel/trace/noop"
 
 	"github.com/provegraph/provegraph/gnark"
 	"github.com/provegraph/provegraph/groth16"
@@ -92,9 +88,6 @@ func gnarkContenders(
 		}
 	}
 
-	if s.Tracer == nil {
-		s.Tracer = noop.NewTracerProvider()
-	}
 	prover, err := gnark.Open(gnark.Options{Config: s.Config, Backend: s.Backend, TracerProvider: s.Tracer})
 	if err != nil {
 		return nil, nil, err
@@ -164,25 +157,4 @@ func (c *solverClock) start(config *solver.Config) error {
 func (c *solverClock) Write(line []byte) (int, error) {
 	c.took = time.Since(c.started)
 	return len(line), nil
-}
-
-// writeSolverTimes writes a table of the rows that have a solver, if any do.
-func (r *CircuitReport) writeSolverTimes(w io.Writer) error {
-	rows := []string{"prover\tms in the solver\tms without it\ttimes gnark's speed"}
-	var gnarks time.Duration
-	for _, row := range r.Rows {
-		if row.Solver > 0 {
-			gnarks = cmp.Or(gnarks, row.WithoutSolver)
-			rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%.1f",
-				row.Prover, milliseconds(row.Solver), milliseconds(row.WithoutSolver), gnarks.Seconds()/row.WithoutSolver.Seconds()))
-		}
-	}
-	if gnarks == 0 {
-		return nil
-	}
-	title := "\nWith gnark's key."
-	if r.Committed > 0 {
-		title += fmt.Sprintf(" Its circuit commits to %.0f%% of the wires, which is part of solving.", 100*r.Committed)
-	}
-	return writeTable(w, title, rows)
 }

@@ -5,19 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"time"
 
-	"go.opentelemetry.io/otel/trace"
-	"go.opentelemetry.io/otel/trace/noop"
-
-	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/pipelines/family"
 	"github.com/provegraph/provegraph/service"
-	"github.com/provegraph/provegraph/service/api"
-	"github.com/provegraph/provegraph/stage"
 )
 
 // InputsOptions select what [Inputs] measures.
@@ -42,15 +35,15 @@ type InputsReport struct {
 	// Alone is the median time from an input's file to its verified proof, with nothing else running.
 	Alone     time.Duration `json:"alone_ns"`
 	PerSecond float64       `json:"proofs_per_second"`
-	Service   *Throughput   `json:"service,omitempty"`
+	Service   Throughput    `json:"service,omitzero"`
 }
 
 // Inputs proves a user's own inputs, reads each from its file every time, and verifies every proof.
 func Inputs(ctx context.Context, s Setting, o InputsOptions) (_ *InputsReport, err error) {
 	if o.Proofs < 0 || o.Jobs < 0 {
-		return nil, fmt.Errorf("%w: a count is negative", ErrBadOptions)
+		return nil, badOptions("a count is negative")
 	}
-	g, err := family.Start(s.Config, pipelines.WithTracerProvider(cmp.Or[trace.TracerProvider](s.Tracer, noop.NewTracerProvider())), pipelines.WithBackend(s.Backend))
+	g, err := s.start()
 	if err != nil {
 		return nil, err
 	}
@@ -63,26 +56,24 @@ func Inputs(ctx context.Context, s Setting, o InputsOptions) (_ *InputsReport, e
 	one := func(ctx context.Context, i int) error { return proveInput(ctx, g, o.Key, o.Inputs[i%len(o.Inputs)]) }
 
 	r := &InputsReport{Device: s.Backend.String(), InputsOptions: o, Distinct: min(len(o.Inputs), o.Proofs)}
-	if r.Alone, err = measure(min(o.Proofs, 5), func() error { return one(ctx, 0) }); err != nil {
+	if r.Alone, err = measure(ctx, min(o.Proofs, 5), func(ctx context.Context, _ int) error { return one(ctx, 0) }); err != nil {
 		return nil, err
 	}
 	rows, err := race(ctx, []contender{{name: "proving", prove: one}}, o.Proofs, o.Jobs)
 	if err != nil {
 		return nil, err
 	}
-	if r.PerSecond = rows[0].PerSecond; o.ServiceDir != "" {
-		r.Service = new(Throughput)
-		*r.Service, err = serveInputs(ctx, s, o)
+	r.PerSecond = rows[0].PerSecond
+	if o.ServiceDir == "" {
+		return r, nil
 	}
-	return r, err
+	return r, inTemporary(o.ServiceDir, func(dir string) (err error) {
+		r.Service, err = serveInputs(ctx, s, o, dir)
+		return err
+	})
 }
 
-func serveInputs(ctx context.Context, s Setting, o InputsOptions) (_ Throughput, err error) {
-	dir, err := os.MkdirTemp(o.ServiceDir, "provegraph-bench-")
-	if err != nil {
-		return Throughput{}, fmt.Errorf("%w: %w", ErrBadOptions, err)
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+func serveInputs(ctx context.Context, s Setting, o InputsOptions, dir string) (_ Throughput, err error) {
 	calculator, options := o.Inputs[0].Calculator, service.Options{Keys: dir}
 	if calculator.Command != nil {
 		options.Calculators = map[string][]string{serviceKey: calculator.Command}
@@ -102,39 +93,15 @@ func serveInputs(ctx context.Context, s Setting, o InputsOptions) (_ Throughput,
 			return Throughput{}, err
 		}
 	}
-	return s.throughService(ctx, options, load{lanes: o.Jobs, count: o.Proofs}, inputs, func(_ int, proof *api.Proof) error {
-		if !proof.Verified {
-			return errUnverified
-		}
-		return nil
-	})
+	return s.throughService(ctx, options, load{lanes: o.Jobs, skip: o.Jobs, count: max(o.Proofs, 4*o.Jobs)}, inputs)
 }
 
-func proveInput(ctx context.Context, g *family.Graphs, key family.Key, in family.Input) error {
-	witness, err := key.Read(ctx, in)
-	if err != nil {
-		return err
+// Text has a table of the rates.
+func (r *InputsReport) Text() string {
+	text := fmt.Sprintf("%d proofs of %d different inputs on %s, %d at a time, all verified.\nOne alone takes %s ms.\n\nthrough\tproofs/s\nthe library\t%.2f\n",
+		r.Proofs, r.Distinct, r.Device, r.Jobs, milliseconds(r.Alone), r.PerSecond)
+	if r.ServiceDir != "" {
+		text += fmt.Sprintf("the service\t%.2f\n", r.Service.PerSecond)
 	}
-	defer func() { _ = witness.Close() }()
-	if err := witness.Check(); err != nil {
-		return err
-	}
-	proof, err := witness.Prove(ctx, g, stage.Normal)
-	if err != nil {
-		return fmt.Errorf("%s: %w", in.Path, err)
-	}
-	if !proof.Verified {
-		return errUnverified
-	}
-	return nil
-}
-
-// WriteText writes the report as a table.
-func (r *InputsReport) WriteText(w io.Writer) error {
-	rows := []string{"through\tproofs/s", fmt.Sprintf("the library\t%.2f", r.PerSecond)}
-	if r.Service != nil {
-		rows = append(rows, fmt.Sprintf("the service\t%.2f", r.Service.PerSecond))
-	}
-	return writeTable(w, fmt.Sprintf("%d proofs of %d different inputs on %s, %d at a time, all verified.\nOne alone takes %s ms.",
-		r.Proofs, r.Distinct, r.Device, r.Jobs, milliseconds(r.Alone)), rows)
+	return text
 }

@@ -5,25 +5,25 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/units"
 )
 
 // KernelOptions select what [Kernels] measures.
 type KernelOptions struct {
-	// Card is the card's number, and Driver as in device.Options.
-	Card   int
-	Driver string
+	// Device has the card's settings. The first card is used, unless they name one.
+	Device device.Options
 	// Only selects rows by name. Nil selects all.
 	Only *regexp.Regexp
 	// LogSize, if set, replaces the size of every row with 2^LogSize.
 	LogSize int
-	// Repeats is how many timed runs follow the warm-up. Zero means 5.
+	// Repeats is how many timed runs follow the warm-up.
 	Repeats int
 }
 
@@ -88,11 +88,16 @@ func (c kernelCase) String() string {
 // full size: an MSM's points have known logarithms, and a transform is tested
 // against a random linear combination of its outputs.
 func Kernels(ctx context.Context, options KernelOptions) (_ *KernelReport, err error) {
-	if options.Repeats < 0 || options.LogSize < 0 || options.LogSize > 28 {
-		return nil, fmt.Errorf("%w: the repeats must not be negative, and the size at most 2^28", ErrBadOptions)
+	if options.Repeats < 1 || options.LogSize < 0 || options.LogSize > 28 {
+		return nil, badOptions("there must be at least one repeat, and the size may be at most 2^28")
 	}
-	r, err := openRig(options.Driver, options.Card, cmp.Or(options.Repeats, 5))
-	if err != nil {
+	if !strings.HasPrefix(options.Device.Device, "cuda:") {
+		options.Device.Device = "cuda:0"
+	}
+	options.Device.Device, _, _ = strings.Cut(options.Device.Device, ",")
+	options.Device.PinnedMemory = 1 // points that do not fit are an error, instead of being streamed
+	r := &rig{repeats: options.Repeats}
+	if r.backend, err = device.Open(options.Device); err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, r.backend.Close()) }()
@@ -124,9 +129,10 @@ func Kernels(ctx context.Context, options KernelOptions) (_ *KernelReport, err e
 	return report, nil
 }
 
-// WriteText writes the report as a table.
-func (r *KernelReport) WriteText(w io.Writer) error {
-	rows := []string{"work\tms\tof ceiling\tdigits\tpoints"}
+// Text has a table of the rows.
+func (r *KernelReport) Text() string {
+	text := fmt.Sprintf("%s: %.1f G products/s of 254 bits, %.1f of 381. Every result checked.\n\nwork\tms\tof ceiling\tdigits\tpoints\n", r.Device,
+		r.Ceilings[groth16.BN254.String()]/1e9, r.Ceilings[groth16.BLS12381.String()]/1e9)
 	for _, row := range r.Rows {
 		var share, digits, points string
 		if row.Share > 0 {
@@ -136,8 +142,7 @@ func (r *KernelReport) WriteText(w io.Writer) error {
 			digits = fmt.Sprintf("%d x %d bits", row.Digits, row.Window)
 			points = fmt.Sprintf("x%d, %s, made in %.2f s", row.Copies, units.Bytes(row.KeyBytes), row.KeyTime.Seconds())
 		}
-		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%s\t%s", row.Name, milliseconds(row.Time), share, digits, points))
+		text += fmt.Sprintf("%s\t%s\t%s\t%s\t%s\n", row.Name, milliseconds(row.Time), share, digits, points)
 	}
-	return writeTable(w, fmt.Sprintf("%s: %.1f G products/s of 254 bits, %.1f of 381. Every result checked.", r.Device,
-		r.Ceilings[groth16.BN254.String()]/1e9, r.Ceilings[groth16.BLS12381.String()]/1e9), rows)
+	return text
 }

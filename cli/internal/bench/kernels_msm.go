@@ -72,7 +72,7 @@ func (r *rig) msm(ctx context.Context, slot *device.Slot, c kernelCase, plan dev
 			KeyBytes: int64(n*plan.Copies) * int64(c.curve.PointSize(c.group)), KeyTime: loadTime,
 		}
 		want := c.curve.Generator(c.group).Mul(sumOfProducts(c.curve, n, logStream.Scalars(c.curve), d.at))
-		row.Time, err = measure(r.repeats, func() error {
+		row.Time, err = measure(ctx, r.repeats, func(ctx context.Context, _ int) error {
 			sums, err := slot.MSM(ctx, device.Terms{Scalars: scalars}, pointsName)
 			if err == nil && sums[0] != want {
 				return errWrong

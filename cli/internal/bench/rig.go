@@ -3,11 +3,8 @@ package bench
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 	"time"
 
-	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
@@ -27,22 +24,6 @@ const (
 type rig struct {
 	backend *device.Backend
 	repeats int
-}
-
-func openRig(path string, ordinal, repeats int) (*rig, error) {
-	driver, err := cuda.Load(path)
-	if err != nil {
-		return nil, err
-	}
-	free, _, err := driver.Memory(ordinal)
-	if err != nil {
-		return nil, err
-	}
-	backend, err := device.Open(device.Options{
-		Device: fmt.Sprint("cuda:", ordinal), Driver: path, VRAMMargin: free / 16,
-		PinnedMemory: 1, // points that do not fit are an error, instead of being streamed
-	})
-	return &rig{backend, repeats}, err
 }
 
 // with loads a spec, and calls work with a slot and the time that the load took.
@@ -100,6 +81,5 @@ func (r *rig) ceiling(ctx context.Context, c groth16.Curve) (float64, error) {
 		}
 		return err
 	})
-	slices.Sort(rates)
-	return rates[len(rates)/2], err
+	return median(rates), err
 }

@@ -1,15 +1,16 @@
 package bench_test
 
 import (
-	"bytes"
 	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/otel/trace/noop"
 
 	"github.com/provegraph/provegraph/cli/internal/bench"
 	"github.com/provegraph/provegraph/gpu/device"
+	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/pipelines"
 )
 
@@ -17,7 +18,7 @@ func TestService(t *testing.T) {
 	backend, err := device.Open(device.Options{Device: "cpu"})
 	require.NoError(t, err)
 	defer func() { assert.NoError(t, backend.Close()) }()
-	setting, options := bench.Setting{Backend: backend}, bench.ServiceOptions{LogSize: 3, Jobs: 2, Proofs: 10, Dir: t.TempDir()}
+	setting, options := bench.Setting{Backend: backend, Tracer: noop.NewTracerProvider()}, bench.ServiceOptions{Curve: groth16.BN254, LogSize: 3, Jobs: 2, Proofs: 10, Dir: t.TempDir()}
 
 	report, err := bench.Service(t.Context(), setting, options)
 	require.NoError(t, err)
@@ -26,9 +27,7 @@ func TestService(t *testing.T) {
 		assert.Positive(t, row.PerSecond)
 	}
 	assert.Len(t, report.Heap, 5)
-	var text bytes.Buffer
-	require.NoError(t, report.WriteText(&text))
-	assert.Regexp(t, `The service reaches \d+\.\d% of the lesser`, text.String())
+	assert.Regexp(t, `The service reaches \d+\.\d% of the lesser`, report.Text())
 
 	setting.Config.Stages = map[string]pipelines.Stage{"verify": {Remove: true}}
 	_, err = bench.Service(t.Context(), setting, options)

@@ -1,13 +1,10 @@
 package bench
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"sync"
 	"time"
 
-	"github.com/sourcegraph/conc/pool"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 	"go.opentelemetry.io/otel/trace"
@@ -123,55 +120,8 @@ func (t *Tuning) run(ctx context.Context, config pipelines.Config, tracer trace.
 		return 0, err
 	}
 	defer func() { err = errors.Join(err, g.Close()) }()
-
-	working, stop := context.WithCancel(ctx)
-	defer stop()
-	meter, lanes := &rateMeter{slice: t.Slice, start: time.Now()}, pool.New().WithErrors().WithFirstError()
-	window := g.Window(t.key)
-	for lane := range window {
-		lanes.Go(func() error {
-			defer stop()
-			for i := lane; ; i += window {
-				in := t.Inputs[i%len(t.Inputs)]
-				in.FirstStage = g.Topology().Nodes[0]
-				if err := proveInput(working, g, t.key, in); working.Err() != nil || err == nil && meter.count() {
-					return nil
-				} else if err != nil {
-					return err
-				}
-			}
-		})
-	}
-	err = lanes.Wait()
-	return meter.rate(), cmp.Or(err, ctx.Err())
-}
-
-// rateMeter notes when proofs end.
-type rateMeter struct {
-	slice time.Duration
-	start time.Time
-
-	mu   sync.Mutex
-	ends []float64 // in seconds, after the warm-up
-}
-
-// count notes a proof, and reports whether there have been enough.
-func (m *rateMeter) count() bool {
 	const least = 8
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if since := time.Since(m.start); since > m.slice/3 {
-		m.ends = append(m.ends, since.Seconds())
-	}
-	return len(m.ends) >= least && m.ends[len(m.ends)-1]-m.ends[0] >= m.slice.Seconds()
-}
-
-// rate is the slope of the line that best fits the count over time, which proofs that end in batches do not upset.
-func (m *rateMeter) rate() float64 {
-	var variance, covariance float64
-	middle := float64(len(m.ends)-1) / 2
-	for i, end := range m.ends {
-		variance, covariance = variance+(float64(i)-middle)*(float64(i)-middle), covariance+(float64(i)-middle)*end
-	}
-	return variance / covariance
+	l := load{lanes: g.Window(t.key), count: least, warmUp: t.Slice / 3, time: t.Slice}
+	steady, err := l.run(ctx, func(ctx context.Context, i int) error { return proveInput(ctx, g, t.key, t.Inputs[i%len(t.Inputs)]) })
+	return steady.PerSecond, err
 }
