@@ -10,11 +10,13 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/consensys/gnark-crypto/ecc/bls12-381/fr"
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/workload"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stages"
@@ -36,15 +38,36 @@ var (
 	mixed = generated(5, 0.7)
 	dense = generated(6, 0)
 
-	porep = sync.OnceValue(func() *circuit {
-		p := must(workload.NewPoRep(1e-9))
-		n := p.Variables()
-		all := make([]groth16.Scalar, 3*n)
-		values := stages.Values{Witness: all[:n], A: all[n : 2*n], B: all[2*n:]}
-		must(0, workload.Synthesis{PoRep: p, Seed: 1}.Synthesize(context.Background(), nil, values))
-		return newCircuit(p.Key(), values)
-	})
+	porep = sync.OnceValue(func() *circuit { return newCircuit(withoutMatrices(328, 1352)) })
 )
+
+// withoutMatrices returns a key in bellman's form, as a PoRep's is, and an assignment that is mostly
+// bits. Each variable z has a row: z z = z for every fourth, and z 1 = z for the others.
+func withoutMatrices(inputs, n int) (*groth16.ProvingKey, stages.Values) {
+	f, ceremony := arith.BLS12381.Fr(), workload.NewCeremony(n, "test")
+	basis := arith.Lagrange(f, ceremony.Domain.LogSize, ceremony.Domain.Root, f.One(), ceremony.Tau, f.One())
+	inA, inB, atB := make([]uint64, (n+63)/64), make([]uint64, (n+63)/64), make([]groth16.Scalar, n)
+	v := stages.Values{Witness: make([]groth16.Scalar, n), A: make([]groth16.Scalar, n), B: make([]groth16.Scalar, n)}
+	for z := range n {
+		factor := 0
+		v.Witness[z] = groth16.Scalar{workload.Stream(1).Word(z) & 1}
+		switch {
+		case z == 0:
+			v.Witness[z] = groth16.Scalar{1}
+		case z >= inputs && z%4 == 0:
+			factor = z
+		case z < inputs || z%100 == 1:
+			v.Witness[z] = workload.Stream(2).Scalars(groth16.BLS12381)(z)
+		}
+		v.A[z], v.B[z] = f.ToMontgomery(v.Witness[z]), f.ToMontgomery(v.Witness[factor])
+		inA[z/64] |= 1 << (z % 64)
+		inB[factor/64] |= 1 << (factor % 64)
+		atB[factor] = f.Add(atB[factor], basis[z])
+	}
+	return ceremony.Key(workload.Polynomials{Inputs: inputs, Variables: n, InA: inA, InB: inB, At: func(side, z int) fr.Element {
+		return fr.Element([...][]groth16.Scalar{basis, atB, basis}[side][z])
+	}}), v
+}
 
 func must[T any](v T, err error) T {
 	if err != nil {

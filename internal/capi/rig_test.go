@@ -22,7 +22,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 var onCPU = pipelines.Config{Device: "cpu"}
 
-func newLibrary(t *testing.T, config pipelines.Config) *Library {
+func newLibrary(t testing.TB, config pipelines.Config) *Library {
 	l := New(func() (*pipelines.Prover, error) { return pipelines.Open(config) })
 	t.Cleanup(func() { require.NoError(t, l.Close()) })
 	return l
@@ -47,7 +47,7 @@ func bitsFile(name string) string {
 	return filepath.Join(fixture.Root(), "testdata", "bellman", "bits", name)
 }
 
-func openKey(t *testing.T, l *Library, path string, cache bool) *Handle {
+func openKey(t testing.TB, l *Library, path string, cache bool) *Handle {
 	key := new(Handle)
 	require.NoError(t, l.CreateSRS(key, path, cache))
 	return key
