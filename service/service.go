@@ -53,7 +53,10 @@ func Start(ctx context.Context, o Options) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{options: o, log: o.Logger, catalog: keys.NewCatalog(o.Keys, o.Params, o.Calculators), stopSweeping: func() {}, failure: make(chan error, 1)}
+	s := &Service{
+		options: o, log: o.Logger, metrics: telemetry.NewMetrics(), catalog: keys.NewCatalog(o.Keys, o.Params, o.Calculators),
+		stopSweeping: func() {}, failure: make(chan error, 1),
+	}
 	for _, step := range []func(context.Context) error{s.prepare, s.openQueue, s.openEngine, s.startFront, s.startWorker, s.serve, s.serveCuzk} {
 		if err := step(ctx); err != nil {
 			now, cancel := context.WithCancel(ctx)

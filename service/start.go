@@ -44,8 +44,7 @@ func (s *Service) prepare(context.Context) (err error) {
 		}
 		s.cuzk = cuzk
 	}
-	s.metrics, err = telemetry.NewMetrics()
-	return err
+	return nil
 }
 
 func (s *Service) openQueue(ctx context.Context) (err error) {
@@ -162,7 +161,8 @@ func (s *Service) startFront(ctx context.Context) (err error) {
 	sweeping, stop := context.WithCancel(context.Background())
 	s.stopSweeping = stop
 	s.background.Go(func() { s.sweep(sweeping) })
-	return s.metrics.WatchQueue(s.queue, s.roster, s.front.Stranded)
+	s.metrics.WatchQueue(s.queue, s.roster, s.front.Stranded)
+	return nil
 }
 
 // sweep also watches over an embedded queue.
@@ -205,7 +205,8 @@ func (s *Service) startWorker(ctx context.Context) (err error) {
 	if s.roster != nil { // before the first request, which the announcement might not be
 		s.roster.Note(&queue.Announcement{Worker: s.worker.Describe()})
 	}
-	return s.metrics.WatchWorker(s.worker.Describe)
+	s.metrics.WatchWorker(s.worker.Describe)
+	return nil
 }
 
 // workerID is the host's name and a little more, as one token of a subject.

@@ -13,6 +13,7 @@ import (
 	"connectrpc.com/connect"
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/service/api"
@@ -50,7 +51,7 @@ type Front struct {
 	urgent    atomic.Int64 // calls that submit or await an urgent job
 	refused   atomic.Int32 // the highest priority that is turned away
 	stranded  atomic.Int64
-	verifying chan struct{} // a slot for each core
+	verifying *semaphore.Weighted // a slot for each core
 
 	waiting context.Context // ends when no call may wait any longer
 	release context.CancelFunc
@@ -58,7 +59,7 @@ type Front struct {
 
 // New returns a front end that takes jobs.
 func New(o Options) *Front {
-	f := &Front{Options: o, verifying: make(chan struct{}, runtime.GOMAXPROCS(0))}
+	f := &Front{Options: o, verifying: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))}
 	f.waiting, f.release = context.WithCancel(context.Background())
 	return f
 }

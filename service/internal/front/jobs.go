@@ -53,7 +53,7 @@ func (f *Front) Await(ctx context.Context, request *api.JobRequest) (*api.JobRes
 	defer cancel()
 	defer context.AfterFunc(f.waiting, cancel)()
 	hold := sync.OnceFunc(func() { f.holdDrain(ctx) })
-	r, err := f.Queue.Follow(wait, request.Id, func(r *queue.Record) error {
+	r, err := f.Queue.Await(wait, request.Id, func(r *queue.Record) error {
 		if !mayFollow(ctx, r) {
 			return queue.ErrNotFound
 		}

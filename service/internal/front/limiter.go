@@ -15,7 +15,7 @@ type limiter struct {
 
 	mu      sync.Mutex
 	buckets map[caller]*rate.Limiter
-	pruned  time.Time
+	prune   rate.Sometimes
 }
 
 type caller struct {
@@ -24,7 +24,7 @@ type caller struct {
 }
 
 func newLimiter(perSecond float64) *limiter {
-	return &limiter{rate: perSecond, buckets: map[caller]*rate.Limiter{}}
+	return &limiter{rate: perSecond, buckets: map[caller]*rate.Limiter{}, prune: rate.Sometimes{Interval: 10 * time.Second}}
 }
 
 func (l *limiter) allow(remote, guest string) bool {
@@ -32,10 +32,9 @@ func (l *limiter) allow(remote, guest string) bool {
 	who := caller{from.Addr(), guest}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if time.Since(l.pruned) > 10*time.Second {
+	l.prune.Do(func() {
 		maps.DeleteFunc(l.buckets, func(_ caller, b *rate.Limiter) bool { return b.Tokens() >= float64(b.Burst()) })
-		l.pruned = time.Now()
-	}
+	})
 	bucket := l.buckets[who]
 	if bucket == nil {
 		bucket = rate.NewLimiter(rate.Limit(l.rate), int(min(max(l.rate, 1), 1e9)))

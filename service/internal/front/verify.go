@@ -14,12 +14,10 @@ import (
 )
 
 func (f *Front) Verify(ctx context.Context, r *api.VerifyRequest) (*api.VerifyResponse, error) {
-	select {
-	case f.verifying <- struct{}{}:
-		defer func() { <-f.verifying }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	if err := f.verifying.Acquire(ctx, 1); err != nil {
+		return nil, err
 	}
+	defer f.verifying.Release(1)
 	verify, err := f.verifier(ctx, r)
 	if err != nil {
 		return nil, err

@@ -18,8 +18,7 @@ var families = []struct {
 	{api.Family_FAMILY_BELLMAN, filecoin.Family{}},
 }
 
-// LayoutOf returns the zero layout for Filecoin's circuits, whose inputs only a worker checks, and
-// for a family that only a newer worker knows.
+// LayoutOf returns the zero layout for Filecoin's circuits, whose inputs only a worker checks.
 func LayoutOf(id api.Family) family.Layout {
 	for _, f := range families {
 		if f.id == id {

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/sourcegraph/conc/stream"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -88,58 +90,34 @@ func (w *chunkWriter) send() error {
 	return w.ctx.Err()
 }
 
+// Open fetches a window of chunks ahead of the reader, until that is closed.
 func (c *chunks) Open(ctx context.Context, upload string, partition int, size int64) (io.ReadCloser, error) {
-	r := &chunkReader{chunks: c, upload: upload, partition: partition, count: int((size + chunkSize - 1) / chunkSize)}
-	r.ctx, r.cancel = context.WithCancel(ctx)
+	r, w := io.Pipe()
+	ctx, stop := context.WithCancelCause(ctx)
+	go func() {
+		defer stop(nil)
+		fetches := stream.New().WithMaxGoroutines(window)
+		for chunk := 0; int64(chunk)*chunkSize < size && ctx.Err() == nil; chunk++ {
+			fetches.Go(func() stream.Callback { // the callbacks run in order
+				msg, err := c.fetch(ctx, chunkSubject(upload, partition, chunk))
+				return func() {
+					if err = cmp.Or(context.Cause(ctx), err); err == nil {
+						_, err = w.Write(msg.Data)
+					}
+					if err != nil {
+						stop(err)
+					}
+				}
+			})
+		}
+		fetches.Wait()
+		w.CloseWithError(context.Cause(ctx))
+	}()
 	return r, nil
 }
 
-type fetched struct {
-	data []byte
-	err  error
-}
-
-type chunkReader struct {
-	chunks                  *chunks
-	upload                  string
-	partition, count, asked int
-	ctx                     context.Context
-	cancel                  context.CancelFunc
-	ahead                   []chan fetched
-	current                 fetched
-}
-
-func (r *chunkReader) Read(p []byte) (int, error) {
-	for len(r.current.data) == 0 {
-		if r.current.err != nil {
-			return 0, r.current.err
-		}
-		for ; len(r.ahead) < window && r.asked < r.count; r.asked++ {
-			result, subject := make(chan fetched, 1), chunkSubject(r.upload, r.partition, r.asked)
-			r.ahead = append(r.ahead, result)
-			go func() { result <- r.chunks.fetch(r.ctx, subject) }()
-		}
-		if len(r.ahead) == 0 {
-			return 0, io.EOF
-		}
-		r.current, r.ahead = <-r.ahead[0], r.ahead[1:]
-	}
-	n := copy(p, r.current.data)
-	r.current.data = r.current.data[n:]
-	return n, nil
-}
-
-func (r *chunkReader) Close() error {
-	r.cancel()
-	for _, result := range r.ahead {
-		<-result
-	}
-	r.ahead = nil
-	return nil
-}
-
-func (c *chunks) fetch(ctx context.Context, subject string) fetched {
-	msg, err := retry(ctx, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
+func (c *chunks) fetch(ctx context.Context, subject string) (*jetstream.RawStreamMsg, error) {
+	return retry(ctx, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
 		msg, err := c.stream.GetLastMsgForSubject(ctx, subject)
 		if errors.Is(err, jetstream.ErrMsgNotFound) {
 			// Any replica may answer, and this one may be behind.
@@ -147,10 +125,6 @@ func (c *chunks) fetch(ctx context.Context, subject string) fetched {
 		}
 		return msg, err
 	})
-	if err != nil {
-		return fetched{err: err}
-	}
-	return fetched{data: msg.Data}
 }
 
 func (c *chunks) Remove(ctx context.Context, upload string, _ int) error {

@@ -16,6 +16,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/provegraph/provegraph/service/api"
+	"github.com/provegraph/provegraph/service/internal/wait"
 )
 
 const idBytes = 16
@@ -148,40 +149,28 @@ func (q *Queue) Get(ctx context.Context, id string) (*Record, error) {
 	return unfinished, nil
 }
 
-// Await is [Queue.Get] once the job has ended.
-func (q *Queue) Await(ctx context.Context, id string) (*Record, error) {
-	return q.Follow(ctx, id, func(*Record) error { return nil })
-}
-
-// Follow is [Queue.Await] that shows seen the job each time it reads it, and stops at its error.
-func (q *Queue) Follow(ctx context.Context, id string, seen func(*Record) error) (*Record, error) {
+// Await is [Queue.Get] once the job has ended. It shows seen, unless that is nil, the job
+// each time it reads it, and stops at its error.
+func (q *Queue) Await(ctx context.Context, id string, seen func(*Record) error) (*Record, error) {
 	notices := make(chan struct{}, 1)
-	subscription, err := q.link.conn.Subscribe(removedSubject+id, func(*nats.Msg) {
-		select {
-		case notices <- struct{}{}:
-		default: // several processes may have removed it
-		}
-	})
+	subscription, err := q.link.conn.Subscribe(removedSubject+id, func(*nats.Msg) { wait.Signal(notices) })
 	if err != nil {
 		return nil, fmt.Errorf("%w: %v", ErrUnavailable, err)
 	}
 	defer func() { _ = subscription.Unsubscribe() }()
 	for recheck := 2 * time.Second; ; recheck = min(recheck+time.Second, 15*time.Second) { // for a notice that was lost
 		r, err := q.Get(ctx, id)
-		if err == nil {
+		if err == nil && seen != nil {
 			err = seen(r)
 		}
 		if err != nil || r.Ended() {
 			return r, err
 		}
-		wait := recheck
+		pause := recheck
 		if r.Job.Deadline != nil {
-			wait = min(wait, time.Until(r.Job.Deadline.AsTime()))
+			pause = min(pause, time.Until(r.Job.Deadline.AsTime()))
 		}
-		select {
-		case <-notices:
-		case <-time.After(wait):
-		case <-ctx.Done():
+		if !wait.SleepOr(ctx, pause, notices) {
 			return nil, context.Cause(ctx)
 		}
 	}

@@ -80,7 +80,7 @@ func TestAnAwaitedJobIsNotUnfinished(t *testing.T) {
 	ending := time.AfterFunc(100*time.Millisecond, func() { _, _ = q.End(t.Context(), r, Cancellation()) })
 	defer ending.Stop()
 	defer close(awaited)
-	result, err := q.Await(t.Context(), r.Job.Id)
+	result, err := q.Await(t.Context(), r.Job.Id, nil)
 	require.NoError(t, err)
 	assert.True(t, result.Ended())
 	assertNothingIsLeft(t, q)

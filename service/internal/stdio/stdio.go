@@ -14,6 +14,8 @@ import (
 	"path/filepath"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/provegraph/provegraph/circom"
 	"github.com/provegraph/provegraph/groth16"
 	circomfile "github.com/provegraph/provegraph/groth16/circom"
@@ -43,7 +45,7 @@ type Server struct {
 	Engine func() (*engine.Engine, error)
 	Family circom.Family
 
-	slots chan struct{} // bound the open files
+	slots *semaphore.Weighted // bound the open files
 
 	mu      sync.Mutex
 	running map[int64]context.CancelFunc
@@ -55,7 +57,7 @@ type Server struct {
 // It returns an error if any request was unreadable.
 func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	const mostAtOnce = 512
-	s.slots, s.running, s.digests = make(chan struct{}, mostAtOnce), map[int64]context.CancelFunc{}, map[string]string{}
+	s.slots, s.running, s.digests = semaphore.NewWeighted(mostAtOnce), map[int64]context.CancelFunc{}, map[string]string{}
 	var calls sync.WaitGroup
 	var writing sync.Mutex
 	ctx, stop := context.WithCancel(ctx)
@@ -118,12 +120,10 @@ func (s *Server) end(id int64) {
 }
 
 func (s *Server) answer(ctx context.Context, r request) (response, error) {
-	select {
-	case s.slots <- struct{}{}:
-		defer func() { <-s.slots }()
-	case <-ctx.Done():
-		return response{}, ctx.Err()
+	if err := s.slots.Acquire(ctx, 1); err != nil {
+		return response{}, err
 	}
+	defer s.slots.Release(1)
 	switch r.Method {
 	case "prove":
 		return s.prove(ctx, r)

@@ -12,48 +12,46 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/prometheus/common/expfmt"
-	"go.opentelemetry.io/otel/attribute"
-	exporter "go.opentelemetry.io/otel/exporters/prometheus"
-	"go.opentelemetry.io/otel/metric"
-	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/internal/queue"
 	"github.com/provegraph/provegraph/tracing/schema"
 )
 
+const prefix = "provegraph_"
+
 // Metrics are one process's. They change no global.
 type Metrics struct {
 	http.Handler // gives them to Prometheus
-	meter        metric.Meter
 	registry     *prometheus.Registry
 
-	submitted, ended, refused metric.Int64Counter
-	jobTime, stageTime        metric.Float64Histogram
-	gpuBusy                   metric.Float64Counter
+	submitted, ended, refused, gpuBusy *prometheus.CounterVec
+	jobTime, stageTime                 *prometheus.HistogramVec
 }
 
 // NewMetrics starts no goroutine, so there is nothing to close.
-func NewMetrics() (*Metrics, error) {
+func NewMetrics() *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	reader, err := exporter.New(exporter.WithRegisterer(registry), exporter.WithoutScopeInfo(), exporter.WithoutTargetInfo())
-	if err != nil {
-		return nil, err
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: prefix + name, Help: help}, labels)
 	}
-	meter := sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader)).Meter(schema.Scope)
-	m := &Metrics{Handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}), meter: meter, registry: registry}
-	seconds, buckets := metric.WithUnit("s"), metric.WithExplicitBucketBoundaries(prometheus.ExponentialBuckets(0.001, 2, 21)...)
-	var errs [6]error
-	m.submitted, errs[0] = meter.Int64Counter("provegraph.jobs.submitted", metric.WithDescription("Jobs that this front end accepted."))
-	m.ended, errs[1] = meter.Int64Counter("provegraph.jobs.ended", metric.WithDescription("Jobs that this process ended."))
-	m.refused, errs[2] = meter.Int64Counter("provegraph.requests.refused", metric.WithDescription("Requests that got an error."))
-	m.jobTime, errs[3] = meter.Float64Histogram("provegraph.job.duration", seconds, buckets, metric.WithDescription("From a job's submission to its end."))
-	m.stageTime, errs[4] = meter.Float64Histogram("provegraph.stage.duration", seconds, buckets, metric.WithDescription("A stage's work on a partition."))
-	m.gpuBusy, errs[5] = meter.Float64Counter("provegraph.gpu.busy", seconds, metric.WithDescription("Time for which a card ran kernels."))
-	return m, errors.Join(errs[:]...)
+	histogram := func(name, help string, labels ...string) *prometheus.HistogramVec {
+		buckets := prometheus.ExponentialBuckets(0.001, 2, 21)
+		return promauto.With(registry).NewHistogramVec(prometheus.HistogramOpts{Name: prefix + name, Help: help, Buckets: buckets}, labels)
+	}
+	return &Metrics{
+		Handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}), registry: registry,
+		submitted: counter("jobs_submitted_total", "Jobs that this front end accepted.", "key"),
+		ended:     counter("jobs_ended_total", "Jobs that this process ended.", "key", "state"),
+		refused:   counter("requests_refused_total", "Requests that got an error.", "code"),
+		gpuBusy:   counter("gpu_busy_seconds_total", "Time for which a card ran kernels.", "device"),
+		jobTime:   histogram("job_duration_seconds", "From a job's submission to its end.", "key"),
+		stageTime: histogram("stage_duration_seconds", "A stage's work on a partition.", "stage"),
+	}
 }
 
 // Text returns the metrics in Prometheus's text format.
@@ -67,10 +65,6 @@ func (m *Metrics) Text() (string, error) {
 	return text.String(), err
 }
 
-func label(name, value string) metric.MeasurementOption {
-	return metric.WithAttributes(attribute.String(name, value))
-}
-
 // Word returns a value of the API's enums in lower case, without its prefix.
 func Word(value fmt.Stringer) string {
 	_, word, _ := strings.Cut(value.String(), "_")
@@ -78,68 +72,66 @@ func Word(value fmt.Stringer) string {
 }
 
 // Submitted counts a job that was accepted.
-func (m *Metrics) Submitted(job *api.Job) {
-	m.submitted.Add(context.Background(), 1, label("key", job.Key))
-}
+func (m *Metrics) Submitted(job *api.Job) { m.submitted.WithLabelValues(job.Key).Inc() }
 
 // Refused counts a request by the code of its error.
-func (m *Metrics) Refused(code string) { m.refused.Add(context.Background(), 1, label("code", code)) }
+func (m *Metrics) Refused(code string) { m.refused.WithLabelValues(code).Inc() }
 
 // Ended counts a job that has ended.
 func (m *Metrics) Ended(job *api.Job) {
-	ctx, key := context.Background(), label("key", job.Key)
-	m.ended.Add(ctx, 1, key, label("state", Word(job.State)))
-	m.jobTime.Record(ctx, job.Ended.AsTime().Sub(job.Submitted.AsTime()).Seconds(), key)
+	m.ended.WithLabelValues(job.Key, Word(job.State)).Inc()
+	m.jobTime.WithLabelValues(job.Key).Observe(job.Ended.AsTime().Sub(job.Submitted.AsTime()).Seconds())
 }
 
 // Worked counts the stages and kernels of a partition.
 func (m *Metrics) Worked(r *Recording) {
-	ctx := context.Background()
 	for _, s := range r.sorted(schema.KindStage) {
-		m.stageTime.Record(ctx, s.end.Sub(s.start).Seconds(), label("stage", s.name))
+		m.stageTime.WithLabelValues(label(s.name)).Observe(s.end.Sub(s.start).Seconds())
 	}
 	for device, busy := range r.busy() {
-		m.gpuBusy.Add(ctx, busy.Seconds(), label("device", device))
+		m.gpuBusy.WithLabelValues(label(device)).Add(busy.Seconds())
 	}
+}
+
+// label makes a label of a name that a plug-in may have chosen.
+func label(name string) string { return strings.ToValidUTF8(name, "\uFFFD") }
+
+// A scrape is a collector that reads its values each time, and declares none beforehand.
+type scrape func(chan<- prometheus.Metric)
+
+func (scrape) Describe(chan<- *prometheus.Desc)       {}
+func (s scrape) Collect(out chan<- prometheus.Metric) { s(out) }
+
+func gauge(name, help string, value int64, labels prometheus.Labels) prometheus.Metric {
+	return prometheus.MustNewConstMetric(prometheus.NewDesc(prefix+name, help, nil, labels), prometheus.GaugeValue, float64(value))
 }
 
 // WatchQueue reads the queue's depth and counts the workers at each scrape.
-func (m *Metrics) WatchQueue(q *queue.Queue, roster *queue.Roster, countStranded func() int64) error {
-	jobs, errJobs := m.meter.Int64ObservableGauge("provegraph.queue.jobs", metric.WithDescription("Jobs that are queued or running."))
-	tasks, errTasks := m.meter.Int64ObservableGauge("provegraph.queue.partitions", metric.WithDescription("Partitions that are queued or running."))
-	workers, errWorkers := m.meter.Int64ObservableGauge("provegraph.workers", metric.WithDescription("Workers that are alive."))
-	stranded, errStranded := m.meter.Int64ObservableGauge("provegraph.queue.stranded", metric.WithDescription("Queued jobs whose files no worker has."))
-	damaged, errDamaged := m.meter.Int64ObservableCounter("provegraph.store.damaged", metric.WithDescription("Stored jobs and stretches of results that could not be read."))
-	_, err := m.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
-		o.ObserveInt64(stranded, countStranded())
-		o.ObserveInt64(damaged, int64(q.Damaged()))
-		o.ObserveInt64(workers, int64(len(roster.Workers())))
-		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+func (m *Metrics) WatchQueue(q *queue.Queue, roster *queue.Roster, countStranded func() int64) {
+	damaged := prometheus.CounterOpts{Name: prefix + "store_damaged_total", Help: "Stored jobs and stretches of results that could not be read."}
+	promauto.With(m.registry).NewCounterFunc(damaged, func() float64 { return float64(q.Damaged()) })
+	m.registry.MustRegister(scrape(func(out chan<- prometheus.Metric) {
+		out <- gauge("queue_stranded", "Queued jobs whose files no worker has.", countStranded(), nil)
+		out <- gauge("workers", "Workers that are alive.", int64(len(roster.Workers())), nil)
+		ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 		defer cancel()
 		if depth, err := q.Depth(ctx); err == nil { // otherwise the two are absent, which says so
-			o.ObserveInt64(jobs, int64(depth.Jobs))
-			o.ObserveInt64(tasks, int64(depth.Tasks))
+			out <- gauge("queue_jobs", "Jobs that are queued or running.", int64(depth.Jobs), nil)
+			out <- gauge("queue_partitions", "Partitions that are queued or running.", int64(depth.Tasks), nil)
 		}
-		return nil
-	}, jobs, tasks, workers, stranded, damaged)
-	return errors.Join(errJobs, errTasks, errWorkers, errStranded, errDamaged, err)
+	}))
 }
 
 // WatchWorker reads a worker's pools and stages at each scrape.
-func (m *Metrics) WatchWorker(describe func() *api.Worker) error {
-	size, errSize := m.meter.Int64ObservableGauge("provegraph.pool.size", metric.WithDescription("A pool's tokens: bytes or slots."))
-	used, errUsed := m.meter.Int64ObservableGauge("provegraph.pool.used", metric.WithDescription("Those of them that are taken."))
-	waiting, errWaiting := m.meter.Int64ObservableGauge("provegraph.stage.waiting", metric.WithDescription("Partitions that wait for a stage."))
-	_, err := m.meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
+func (m *Metrics) WatchWorker(describe func() *api.Worker) {
+	m.registry.MustRegister(scrape(func(out chan<- prometheus.Metric) {
 		w := describe()
 		for _, p := range w.Pools {
-			o.ObserveInt64(size, p.Size, label("pool", p.Name))
-			o.ObserveInt64(used, p.Used, label("pool", p.Name))
+			out <- gauge("pool_size", "A pool's tokens: bytes or slots.", p.Size, prometheus.Labels{"pool": p.Name})
+			out <- gauge("pool_used", "Those of them that are taken.", p.Used, prometheus.Labels{"pool": p.Name})
 		}
 		for _, s := range w.Stages {
-			o.ObserveInt64(waiting, int64(s.Waiting), label("stage", s.Name))
+			out <- gauge("stage_waiting", "Partitions that wait for a stage.", int64(s.Waiting), prometheus.Labels{"stage": label(s.Name)})
 		}
-		return nil
-	}, size, used, waiting)
-	return errors.Join(errSize, errUsed, errWaiting, err)
+	}))
 }

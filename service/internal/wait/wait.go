@@ -18,3 +18,11 @@ func SleepOr(ctx context.Context, d time.Duration, early <-chan struct{}) bool {
 	}
 	return ctx.Err() == nil
 }
+
+// Signal wakes a [SleepOr], now or at its next call. The channel has room for one signal, and further ones are dropped.
+func Signal(early chan<- struct{}) {
+	select {
+	case early <- struct{}{}:
+	default:
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/internal/keys"
 	"github.com/provegraph/provegraph/service/internal/queue"
+	"github.com/provegraph/provegraph/service/internal/wait"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -47,7 +48,7 @@ func (w *Worker) wake(id queue.Lane) {
 	defer w.mu.Unlock()
 	key, has := w.routes[id.Route]
 	if !has {
-		signal(w.unknown)
+		wait.Signal(w.unknown)
 		return
 	}
 	now, l := time.Now(), w.lanes[id]
@@ -61,7 +62,7 @@ func (w *Worker) wake(id queue.Lane) {
 	if soonest := l.tried.Add(w.shortestPoll()); l.due.After(soonest) {
 		l.due, l.since = soonest, now
 	}
-	signal(w.poke)
+	wait.Signal(w.poke)
 }
 
 // discover finds the lanes whose notices the worker has missed.

@@ -183,7 +183,7 @@ func (w *Worker) proved(task *running) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	task.proved = true
-	signal(w.poke)
+	wait.Signal(w.poke)
 }
 
 func (w *Worker) pulled(l *lane, asked time.Time, task *queue.Task, err error) {
@@ -204,15 +204,15 @@ func (w *Worker) pulled(l *lane, asked time.Time, task *queue.Task, err error) {
 	}
 	r, key := &running{Task: task, lane: l}, l.key
 	w.running[r] = struct{}{}
-	signal(w.news)
+	wait.Signal(w.news)
 	w.tasks.Go(func() {
 		w.run(r, key)
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		delete(w.running, r)
 		w.changed.Broadcast()
-		signal(w.poke)
-		signal(w.news)
+		wait.Signal(w.poke)
+		wait.Signal(w.news)
 	})
 }
 

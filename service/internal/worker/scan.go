@@ -74,7 +74,7 @@ func (w *Worker) scan(found []keys.Key, problem error) (changed bool) {
 		}
 	}
 	if w.keys, w.routes = found, routes; changed {
-		signal(w.news)
+		wait.Signal(w.news)
 	}
 	return changed
 }

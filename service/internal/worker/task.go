@@ -53,7 +53,7 @@ func (w *Worker) run(task *running, key keys.Key) {
 	})
 	helpers.Go(func() {
 		for life.Err() == nil {
-			if _, err := w.Queue.Await(life, task.JobID); err == nil || errors.Is(err, queue.ErrNotFound) {
+			if _, err := w.Queue.Await(life, task.JobID, nil); err == nil || errors.Is(err, queue.ErrNotFound) {
 				cancel(errEnded)
 				return
 			}

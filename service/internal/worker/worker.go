@@ -92,13 +92,6 @@ func Start(ctx context.Context, o Options) (*Worker, error) {
 	return w, nil
 }
 
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
-
 func (w *Worker) announce() {
 	const gap = queue.AnnounceEvery / 4
 	for wait.SleepOr(w.proving, queue.AnnounceEvery-gap, w.news) {
@@ -143,7 +136,7 @@ func (w *Worker) obey(order *queue.Order) error {
 // TakeOnlyUrgent leaves all other tasks in the queue from now on.
 func (w *Worker) TakeOnlyUrgent() {
 	w.stopTakingAll()
-	signal(w.news)
+	wait.Signal(w.news)
 }
 
 // Busy reports whether the worker has a task, or knows of an urgent one that it can take.
@@ -162,7 +155,7 @@ func (w *Worker) Busy() bool {
 // that back to the queue instead.
 func (w *Worker) Drain(ctx context.Context) {
 	w.stopPulling()
-	signal(w.news)
+	wait.Signal(w.news)
 	defer context.AfterFunc(ctx, w.abort)()
 	w.tasks.Wait()
 	w.abort()
