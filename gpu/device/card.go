@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 
 	"github.com/provegraph/provegraph/cuda"
@@ -27,7 +26,7 @@ type cardEngine struct {
 
 	mu      sync.Mutex
 	plugins map[*Program]*cuda.Kernel // nil once closed
-	closers []func() error
+	closers card.Closers
 }
 
 func openCard(driver *cuda.Driver, ordinal int, o Options) (*Device, error) {
@@ -46,7 +45,7 @@ func openCard(driver *cuda.Driver, ordinal int, o Options) (*Device, error) {
 	if err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
-	e.closers = []func() error{c.Close, e.crew.Close}
+	e.closers = card.Closers{c.Close, e.crew.Close}
 	return newDevice(e, e.crew.Room.Size, slots), nil
 }
 
@@ -111,11 +110,7 @@ func (e *cardEngine) close() error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.plugins = nil
-	var errs []error
-	for _, closer := range slices.Backward(e.closers) {
-		errs = append(errs, closer())
-	}
-	return errors.Join(errs...)
+	return e.closers.Close()
 }
 
 func (e *cardEngine) readPoints(

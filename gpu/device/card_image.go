@@ -207,10 +207,6 @@ func (im *cardImage) productRate(ctx context.Context, slot int) (float64, error)
 	return im.kernels.ProductRate(ctx, im.crew.Lanes[slot])
 }
 
-func (im *cardImage) compute(ctx context.Context, slot int, name string, queue func(operations)) error {
-	return im.computeAll(ctx, slot, name, 1, queue)
-}
-
-func (im *cardImage) computeAll(ctx context.Context, slot int, name string, count int, queue func(operations)) error {
+func (im *cardImage) compute(ctx context.Context, slot int, name string, count int, queue func(operations)) error {
 	return im.crew.Lanes[slot].Run(ctx, name, func(s *cuda.Stream) { queue(cardOperations{im, s, count}) })
 }

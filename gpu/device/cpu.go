@@ -104,7 +104,7 @@ func (im *cpuImage) msm(ctx context.Context, _ turn, terms Terms, sets []int) ([
 	return im.resident.msmOnHost(ctx, terms, sets)
 }
 
-func (im *cpuImage) compute(_ context.Context, _ int, _ string, queue func(operations)) error {
+func (im *cpuImage) compute(_ context.Context, _ int, _ string, _ int, queue func(operations)) error {
 	queue(im)
 	return nil
 }

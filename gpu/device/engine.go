@@ -59,7 +59,8 @@ type image interface {
 	points(set int) ResidentPoints
 	// unpack expands src, which has the packing of a vector of the spec, into dst, which is not in host memory.
 	unpack(ctx context.Context, dst Vector, vector int, src []byte, how transfer) error
-	compute(ctx context.Context, slot int, name string, queue func(operations)) error
+	// compute takes each vector for the first of a stack of count. On the CPU, count is 1.
+	compute(ctx context.Context, slot int, name string, count int, queue func(operations)) error
 	// split also returns a range of v, perhaps empty, outside which every value is below r.
 	split(ctx context.Context, slot int, v Vector, memory Buffer) (ones, rest Terms, suspect [2]int, err error)
 	msm(ctx context.Context, t turn, terms Terms, sets []int) ([]curve.Point, error)

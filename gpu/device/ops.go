@@ -37,7 +37,7 @@ func (s *Slot) Compute(ctx context.Context, name string, queue func(*Ops)) error
 		return err
 	}
 	ops := &Ops{slot: s}
-	err = im.compute(ctx, slot, name, func(do operations) {
+	err = im.compute(ctx, slot, name, 1, func(do operations) {
 		ops.do = do
 		queue(ops)
 	})

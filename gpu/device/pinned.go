@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/gpu/device/internal/card"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/hostmem"
@@ -36,16 +37,10 @@ func (b *Backend) pin(ctx context.Context, size int64) (_ *Pinned, err error) {
 	}
 	defer b.leave()
 
-	var undo []func() error
-	closeAll := func() (err error) {
-		for _, step := range undo {
-			err = errors.Join(err, step())
-		}
-		return err
-	}
+	var undo card.Closers
 	defer func() {
 		if err != nil {
-			err = errors.Join(err, closeAll())
+			err = errors.Join(err, undo.Close())
 		}
 	}()
 	tokens, pools := hostmem.Round(size), []*graph.Pool{b.host}
@@ -71,11 +66,11 @@ func (b *Backend) pin(ctx context.Context, size int64) (_ *Pinned, err error) {
 	if err != nil {
 		return nil, err
 	}
-	undo = append([]func() error{buffer.Free}, undo...)
+	undo = append(undo, buffer.Free)
 	if err := b.locking.try(tokens, buffer.Pin); err != nil {
 		return nil, err
 	}
-	return &Pinned{buffer.Bytes[:size], sync.OnceValue(closeAll)}, nil
+	return &Pinned{buffer.Bytes[:size], sync.OnceValue(undo.Close)}, nil
 }
 
 // checkRoom refuses to take more out of a pool than it has beside its reserve.

@@ -3,9 +3,10 @@ package device
 import (
 	"errors"
 	"io"
-	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/provegraph/provegraph/gpu/device/internal/card"
 )
 
 // ErrClosed is returned for the use of a backend, or of data on it, that has been closed.
@@ -34,7 +35,7 @@ type Resident struct {
 
 	// Guarded by the backend's lock.
 	closed bool
-	owned  []io.Closer
+	owned  card.Closers
 }
 
 // Stats says what a [Resident] takes, in bytes. On the CPU all of it is zero.
@@ -90,7 +91,7 @@ func (r *Resident) Own(c io.Closer) error {
 	r.backend.mu.Lock()
 	closed := r.closed
 	if !closed {
-		r.owned = append(r.owned, c)
+		r.owned = append(r.owned, c.Close)
 	}
 	r.backend.mu.Unlock()
 	if closed {
@@ -127,9 +128,7 @@ func (r *Resident) free() error {
 	if r.streamed.memory != nil {
 		err = errors.Join(err, r.streamed.memory.Close())
 	}
-	for _, c := range slices.Backward(r.owned) {
-		err = errors.Join(err, c.Close())
-	}
+	err = errors.Join(err, r.owned.Close())
 	// Last, so that the backend waits for all of the above before it closes.
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -26,10 +26,7 @@ import (
 func (r *Resident) StackSize() int {
 	// This is ample for four stacks, or for one with the sort and buckets of its MSM.
 	const bytesForEachScalar, bytesForEachVector = 1 << 10, 1 << 20
-	longest, size := 0, math.MaxInt
-	for _, v := range r.spec.Vectors {
-		longest = max(longest, v.Len)
-	}
+	longest, size := r.spec.longest(), math.MaxInt
 	if r.stats.Streamed > 0 || r.stats.PinnedVectors > 0 || slices.ContainsFunc(r.spec.Matrices, func(m Matrix) bool { return m.Tiled != nil }) {
 		return 1
 	}
@@ -81,7 +78,7 @@ func (s *Slot) ComputeAll(ctx context.Context, name string, count int, queue fun
 		return err
 	}
 	stacks := &Stacks{Ops: Ops{slot: s, stacked: &map[cuda.Ptr]int{}}}
-	err = im.(*cardImage).computeAll(ctx, slot, name, count, func(do operations) {
+	err = im.compute(ctx, slot, name, count, func(do operations) {
 		stacks.do = do
 		queue(stacks)
 	})

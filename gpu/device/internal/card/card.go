@@ -16,6 +16,7 @@ import (
 // Card is a context with the kernels that have been loaded into it.
 type Card struct {
 	Context *cuda.Context
+	Closers // unload the kernels and drop the context
 
 	mu      sync.Mutex
 	modules map[string]*cuda.Module
@@ -63,7 +64,7 @@ func Open(driver *cuda.Driver, ordinal int) (*Card, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Card{Context: context, modules: map[string]*cuda.Module{}, curves: map[curve.Curve]*Kernels{}}
+	c := &Card{Context: context, Closers: Closers{context.Close}, modules: map[string]*cuda.Module{}, curves: map[curve.Curve]*Kernels{}}
 	if err := c.find("index", map[string]**cuda.Kernel{"list": new(*cuda.Kernel)}); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
@@ -72,15 +73,6 @@ func Open(driver *cuda.Driver, ordinal int) (*Card, error) {
 
 // Name returns the card's name as a device, such as "cuda:0".
 func (c *Card) Name() string { return fmt.Sprintf("cuda:%d", c.Context.Info().Ordinal) }
-
-// Close unloads the kernels and drops the context.
-func (c *Card) Close() error {
-	var errs []error
-	for _, m := range c.modules {
-		errs = append(errs, m.Close())
-	}
-	return errors.Join(append(errs, c.Context.Close())...)
-}
 
 // Kernels returns a curve's kernels, and loads them the first time.
 func (c *Card) Kernels(on curve.Curve) (*Kernels, error) {
@@ -133,7 +125,7 @@ func (c *Card) find(unit string, kernels map[string]**cuda.Kernel) (err error) {
 		if module, err = c.Context.LoadBuiltin(unit); err != nil {
 			return err
 		}
-		c.modules[unit] = module
+		c.modules[unit], c.Closers = module, append(c.Closers, module.Close)
 	}
 	for name, kernel := range kernels {
 		if *kernel, err = module.Kernel(unit + "_" + name); err != nil {

@@ -5,14 +5,24 @@ import (
 	"slices"
 )
 
+// Closers free what has been made so far, in the manner of defer.
+type Closers []func() error
+
+// Close calls them all, from the last to the first.
+func (c *Closers) Close() (err error) {
+	for _, closer := range slices.Backward(*c) {
+		err = errors.Join(err, closer())
+	}
+	return err
+}
+
 // Crew is what works on a card: a copier and lanes, and the one allocation that
 // holds their areas and the room for everything else.
 type Crew struct {
 	Room   Region
 	Copier *Copier
 	Lanes  []*Lane
-
-	closers []func() error
+	Closers
 }
 
 // NewCrew allocates the room, a staging area, and a scratch area for each lane.
@@ -22,7 +32,7 @@ func (c *Card) NewCrew(room, staging, scratch int64, lanes int) (_ *Crew, err er
 	if err != nil {
 		return nil, err
 	}
-	crew := &Crew{closers: []func() error{func() error { return c.Context.Free(base) }}}
+	crew := &Crew{Closers: Closers{func() error { return c.Context.Free(base) }}}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, crew.Close())
@@ -33,22 +43,13 @@ func (c *Card) NewCrew(room, staging, scratch int64, lanes int) (_ *Crew, err er
 	if crew.Copier, err = c.NewCopier(carver.Region(staging)); err != nil {
 		return nil, err
 	}
-	crew.closers = append(crew.closers, crew.Copier.Close)
+	crew.Closers = append(crew.Closers, crew.Copier.Close)
 	for range lanes {
 		lane, err := c.NewLane(carver.Region(scratch), crew.Copier)
 		if err != nil {
 			return nil, err
 		}
-		crew.Lanes, crew.closers = append(crew.Lanes, lane), append(crew.closers, lane.Close)
+		crew.Lanes, crew.Closers = append(crew.Lanes, lane), append(crew.Closers, lane.Close)
 	}
 	return crew, nil
-}
-
-// Close frees the lanes, the copier and the memory.
-func (c *Crew) Close() error {
-	var errs []error
-	for _, closer := range slices.Backward(c.closers) {
-		errs = append(errs, closer())
-	}
-	return errors.Join(errs...)
 }

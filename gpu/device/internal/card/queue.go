@@ -21,7 +21,7 @@ type queue struct {
 	streams []*cuda.Stream
 	fences  []*cuda.Event
 	pinned  []byte
-	closers []func() error
+	Closers
 
 	// The spans that are queued. clock[0] was recorded at `start`, on an idle
 	// stream, and ties the card's times to the host's.
@@ -51,33 +51,25 @@ func (q *queue) open(c *Card, eager []bool, fences int, pinned int64) (err error
 		if err != nil {
 			return err
 		}
-		q.streams, q.closers = append(q.streams, s), append(q.closers, s.Close)
+		q.streams, q.Closers = append(q.streams, s), append(q.Closers, s.Close)
 	}
 	for range fences {
 		e, err := c.Context.NewEvent(false)
 		if err != nil {
 			return err
 		}
-		q.fences, q.closers = append(q.fences, e), append(q.closers, e.Close)
+		q.fences, q.Closers = append(q.fences, e), append(q.Closers, e.Close)
 	}
 	if q.pinned, err = hostmem.Map(pinned); err != nil {
 		return err
 	}
+	q.Closers = append(q.Closers, func() error { return hostmem.Unmap(q.pinned) })
 	hostmem.Touch(q.pinned)
 	if err := c.Context.Register(q.pinned); err != nil {
 		return err
 	}
-	q.closers = append(q.closers, func() error { return c.Context.Unregister(q.pinned) })
+	q.Closers = append(q.Closers, func() error { return c.Context.Unregister(q.pinned) })
 	return nil
-}
-
-// Close frees the streams, events and pinned memory.
-func (q *queue) Close() error {
-	var errs []error
-	for _, closer := range q.closers {
-		errs = append(errs, closer())
-	}
-	return errors.Join(append(errs, hostmem.Unmap(q.pinned))...)
 }
 
 // tick records a timed event, or returns nil: a trace is not worth a failure.
@@ -88,7 +80,7 @@ func (q *queue) tick(s *cuda.Stream) *cuda.Event {
 		if err != nil {
 			return nil
 		}
-		q.clock, q.closers = append(q.clock, e), append(q.closers, e.Close)
+		q.clock, q.Closers = append(q.clock, e), append(q.Closers, e.Close)
 	}
 	e := q.clock[q.ticks]
 	q.ticks++
