@@ -19,6 +19,7 @@ import (
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/units"
+	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/service"
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/client"
@@ -151,7 +152,7 @@ func liveHeap() uint64 {
 // throughLibrary is not traced, so that a trace has only the service's jobs.
 func (s Setting) throughLibrary(ctx context.Context, keyPath string, l load, witnesses [][]groth16.Scalar) (_ Throughput, err error) {
 	s.Tracer = noop.NewTracerProvider()
-	g, err := s.start()
+	g, err := s.start(pipelines.WithLogger(slog.New(slog.DiscardHandler))) // which would warn of the generated key
 	if err != nil {
 		return Throughput{}, err
 	}
