@@ -8,7 +8,7 @@ import (
 	"github.com/provegraph/provegraph/gpu/device/internal/arena"
 )
 
-// engine is the one interface behind which a card and the CPU differ. The rest of
+// engine is the interface behind which a card and the CPU differ. The rest of
 // the package checks arguments and keeps the accounts.
 type engine interface {
 	name() string
@@ -27,8 +27,6 @@ type engine interface {
 	load(ctx context.Context, at *replica, report func(bytes int64)) (image, error)
 	// readPoints fills dst with the points of source from index first on.
 	readPoints(ctx context.Context, c curve.Curve, g curve.Group, source curve.PointSource, dst []byte, first int, progress func(points int)) error
-	// linear returns what maps points of G1.
-	linear(c curve.Curve) (Linear, error)
 
 	// address returns the memory of an extent of the arena.
 	address(e arena.Extent) Buffer

@@ -72,7 +72,7 @@ func (e *Engine) Backend() *device.Backend { return e.backend }
 // Prove makes one proof. Its errors are those of [family.Witness.Prove], and a key
 // that cannot be loaded gives a [*family.KeyError] too.
 func (e *Engine) Prove(ctx context.Context, key keys.Key, input family.Input, priority stage.Priority) (*api.Proof, error) {
-	resident, err := e.use(ctx, key)
+	resident, err := e.use(ctx, key, false)
 	if err != nil {
 		return nil, err
 	}

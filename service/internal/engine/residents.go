@@ -51,14 +51,14 @@ func (r *resident) isLoaded() bool {
 }
 
 // use returns a loaded key with one more user. It loads the key again if that is outdated.
-func (e *Engine) use(ctx context.Context, key keys.Key) (*resident, error) {
-	r, err := e.join(ctx, key, false)
+func (e *Engine) use(ctx context.Context, key keys.Key, preloaded bool) (*resident, error) {
+	r, err := e.join(ctx, key, preloaded)
 	if err != nil || !r.outdated() {
 		return r, err
 	}
 	e.mu.Lock()
 	e.evict(r)
-	preloaded := r.preloaded
+	preloaded = r.preloaded
 	e.mu.Unlock()
 	e.release(r)
 	return e.join(ctx, key, preloaded)
@@ -212,11 +212,8 @@ func (e *Engine) evict(r *resident) {
 
 // Load returns once a key is loaded.
 func (e *Engine) Load(ctx context.Context, key keys.Key) error {
-	r, err := e.use(ctx, key)
+	r, err := e.use(ctx, key, true)
 	if err == nil {
-		e.mu.Lock()
-		r.preloaded = true
-		e.mu.Unlock()
 		e.release(r)
 	}
 	return err
@@ -239,22 +236,14 @@ func (e *Engine) Evict(ctx context.Context, digest string) error {
 	return r.closeErr
 }
 
-// A Need is what one partition of a key takes.
-type Need struct {
-	// HostBytes is an estimate.
-	HostBytes int64
-	// BatchSize is how many partitions the device proves together.
-	BatchSize int
-}
-
-// Loaded reports whether a key is, and if so what a partition takes.
-func (e *Engine) Loaded(digest string) (_ Need, loaded bool) {
+// Loaded reports whether a key is, and if so its status.
+func (e *Engine) Loaded(digest string) (_ family.Status, loaded bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if r := e.residents[digest]; r != nil && r.isLoaded() {
-		return Need{r.status.HostBytes, r.status.BatchSize}, true
+		return r.status, true
 	}
-	return Need{}, false
+	return family.Status{}, false
 }
 
 // HostRoom returns the host memory that is free to a priority, if the partitions

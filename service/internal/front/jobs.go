@@ -76,7 +76,7 @@ func (f *Front) Await(ctx context.Context, request *api.JobRequest) (*api.JobRes
 func (f *Front) Cancel(ctx context.Context, request *api.JobRequest) (*api.JobResponse, error) {
 	r, err := f.job(ctx, request.Id)
 	if err == nil && !r.Ended() {
-		r, err = f.Queue.End(context.WithoutCancel(ctx), r, queue.Cancellation())
+		r, err = f.Queue.End(context.WithoutCancel(ctx), r, &api.Job{State: api.State_STATE_CANCELLED})
 	}
 	return f.answer(ctx, r, err)
 }

@@ -187,36 +187,18 @@ func (q *Queue) Watch(ended func(*Record)) error {
 	return err
 }
 
-// An Ending is how a job ends.
-type Ending struct {
-	state   api.State
-	reason  api.Reason
-	message string
-	proofs  []*api.Proof
-	attempt *api.Attempt
+// Failure is an outcome for [Queue.End]. Its message must hold no secret.
+func Failure(reason api.Reason, message string) *api.Job {
+	return &api.Job{State: api.State_STATE_FAILED, Reason: reason, Message: strings.ToValidUTF8(message, "\uFFFD")}
 }
 
-// Cancellation is the ending that a client asks for.
-func Cancellation() Ending { return Ending{state: api.State_STATE_CANCELLED} }
-
-// Failure is an ending whose message must hold no secret.
-func Failure(reason api.Reason, message string) Ending {
-	return Ending{state: api.State_STATE_FAILED, reason: reason, message: strings.ToValidUTF8(message, "\uFFFD")}
-}
-
-// After returns the ending with the attempt that led to it, which may be nil.
-func (e Ending) After(attempt *api.Attempt) Ending {
-	e.attempt = attempt
-	return e
-}
-
-// End ends a job unless it has ended, and returns it as it did end. What it
-// cannot remove afterwards is left to a sweep.
-func (q *Queue) End(ctx context.Context, unfinished *Record, e Ending) (*Record, error) {
+// End gives a job the state, reason, message, proofs and attempt of an outcome, unless it has ended. It
+// returns the job as it did end. What it cannot remove afterwards is left to a sweep.
+func (q *Queue) End(ctx context.Context, unfinished *Record, outcome *api.Job) (*Record, error) {
 	r := proto.CloneOf(unfinished)
 	job := r.Job
-	job.State, job.Reason, job.Message, job.Proofs, job.Ended = e.state, e.reason, e.message, e.proofs, timestamppb.Now()
-	job.Attempt, job.Proved = e.attempt, uint32(len(e.proofs))
+	job.State, job.Reason, job.Message, job.Proofs, job.Ended = outcome.State, outcome.Reason, outcome.Message, outcome.Proofs, timestamppb.Now()
+	job.Attempt, job.Proved = outcome.Attempt, uint32(len(outcome.Proofs))
 	data, err := proto.Marshal(r)
 	if err != nil {
 		return nil, err

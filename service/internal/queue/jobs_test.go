@@ -61,7 +61,7 @@ func TestAJobWithAResultIsNotUnfinished(t *testing.T) {
 			q, r := queueWithAJob(t)
 			checked := false
 			q.OnEnd = func(job *api.Job) { check(t, q, job.Id); checked = true }
-			_, err := q.End(t.Context(), r, Cancellation())
+			_, err := q.End(t.Context(), r, &api.Job{State: api.State_STATE_CANCELLED})
 			require.NoError(t, err)
 			assert.True(t, checked)
 		})
@@ -77,7 +77,7 @@ func TestAnAwaitedJobIsNotUnfinished(t *testing.T) {
 		case <-time.After(200 * time.Millisecond): // time for Await to return too soon
 		}
 	}
-	ending := time.AfterFunc(100*time.Millisecond, func() { _, _ = q.End(t.Context(), r, Cancellation()) })
+	ending := time.AfterFunc(100*time.Millisecond, func() { _, _ = q.End(t.Context(), r, &api.Job{State: api.State_STATE_CANCELLED}) })
 	defer ending.Stop()
 	defer close(awaited)
 	result, err := q.Await(t.Context(), r.Job.Id, nil)

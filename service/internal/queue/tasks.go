@@ -166,7 +166,7 @@ func (q *Queue) gather(ctx context.Context, r *Record) error {
 }
 
 func (q *Queue) succeed(ctx context.Context, r *Record, proofs []*api.Proof) error {
-	_, err := q.End(ctx, r, Ending{state: api.State_STATE_SUCCEEDED, proofs: proofs})
+	_, err := q.End(ctx, r, &api.Job{State: api.State_STATE_SUCCEEDED, Proofs: proofs})
 	return q.failIfTooLarge(ctx, r, err)
 }
 

@@ -170,7 +170,9 @@ func (w *Worker) fail(ctx context.Context, task *running, record *queue.Record, 
 	if prefix := fmt.Sprint("partition ", task.Partition); len(record.Sizes) > 1 && !strings.HasPrefix(message, prefix) {
 		message = prefix + ": " + message
 	}
-	_, err := w.Queue.End(ctx, record, queue.Failure(reason, message).After(attempt))
+	failure := queue.Failure(reason, message)
+	failure.Attempt = attempt
+	_, err := w.Queue.End(ctx, record, failure)
 	return err
 }
 
