@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"sync"
 
 	"github.com/provegraph/provegraph/groth16"
@@ -53,6 +54,9 @@ func (k *key) Verifier() (family.Verifier, error) {
 		return nil, err
 	}
 	vk := key.VerifyingKey
+	if warning := vk.Warning(); warning != "" {
+		slog.Warn(warning, "key", k.path)
+	}
 	return func(proof, public []byte, _ string) error {
 		claim, err := circom.ParseClaim(vk, public, proof)
 		if err != nil {

@@ -92,6 +92,7 @@ func (a *app) addDaemon(cmd *cobra.Command) *daemon {
 	flags.StringVar(&o.TLS.Cert, "tls-cert", "", "serve TLS with the certificate in this PEM `file`")
 	flags.StringVar(&o.TLS.Key, "tls-key", "", "the PEM `file` of that certificate's key")
 	flags.StringVar(&o.TLS.ClientCA, "client-ca", "", "require client certificates from the authority in this PEM `file`")
+	flags.BoolVar(&o.BehindTLSProxy, "behind-tls-proxy", false, "listen beyond loopback without TLS, on a network that only a proxy with TLS can reach")
 	flags.Float64Var(&o.Rate, "rate", service.DefaultRate, "allow each address this many requests a second")
 	flags.TextVar(&d.logLevel, "log-level", slog.LevelInfo, "log from this `level` up: info, warn or error")
 	flags.Var(&d.logFormat, "log-format", "log in this `format`: text, json")
@@ -153,6 +154,7 @@ func (d *daemon) run(ctx context.Context) error {
 		return err
 	}
 	log := d.options.Logger
+	slog.SetDefault(log)
 	session, err := tracing.Start(ctx, tracing.Options{File: *d.trace, Warn: func(err error) { log.Warn(err.Error()) }})
 	if err != nil {
 		return badInput(err)

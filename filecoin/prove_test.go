@@ -3,6 +3,7 @@
 package filecoin
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -76,6 +77,14 @@ func TestEveryGraphAndDeviceGivesTheSameProof(t *testing.T) {
 	config := pipelines.Config{Device: "cuda:0", Driver: cudatest.Driver(t, cudatest.Config{}), Stages: map[string]pipelines.Stage{"look": {After: []string{"pin"}}}}
 	config.Resources = pipelines.Resources{VRAM: 2 * pipelines.GiB, VRAMMargin: pipelines.MiB}
 	assert.Equal(t, want, must(prover(t, config, key, pipelines.WithRegistry(registry))(r, blinding)))
+}
+
+func TestTheVerifierRefusesAForgeableKey(t *testing.T) {
+	vk := *windowKey().Groth16().VerifyingKey
+	vk.Gamma2 = vk.Delta2
+	proof := must(bellman.AppendProof(nil, groth16.Proof{A: vk.Alpha1, B: vk.Beta2, C: vk.Alpha1}))
+	r := Example(small(Window), 1)
+	require.ErrorIs(t, r.Verify(t.Context(), &vk, bytes.Repeat(proof, r.end-r.first)), groth16.ErrForgeableKey)
 }
 
 func TestAWrongRequestGivesNoProof(t *testing.T) {

@@ -8,12 +8,15 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
+	"fmt"
 	"io/fs"
 	"log/slog"
 	"net"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -51,6 +54,21 @@ func TestBeyondLoopbackNeedsCredentials(t *testing.T) {
 		o.Logger = slog.New(slog.DiscardHandler)
 		_, err := service.Start(t.Context(), o)
 		assert.ErrorContains(t, err, "needs a token or client certificates")
+	}
+}
+
+func TestBeyondLoopbackNeedsTLSOrAProxy(t *testing.T) {
+	// The port is taken, so that the service never listens beyond loopback.
+	taken := must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	defer taken.Close()
+	o := defaults(t, service.Options{Listen: fmt.Sprint("0.0.0.0:", taken.Addr().(*net.TCPAddr).Port), Token: "0123456789abcdef"})
+	o.Logger = slog.New(slog.DiscardHandler)
+	_, err := service.Start(t.Context(), o)
+	assert.ErrorContains(t, err, "--behind-tls-proxy")
+	if runtime.GOOS == "linux" { // other systems would let it share the port
+		o.BehindTLSProxy = true
+		_, err = service.Start(t.Context(), o)
+		assert.ErrorIs(t, err, syscall.EADDRINUSE)
 	}
 }
 

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -50,8 +51,9 @@ func listen(o Options) (*listener, error) {
 		if l.open {
 			return nil, badOptions("%s is not a loopback address, so it needs a token or client certificates", o.Listen)
 		}
-		if config == nil {
-			o.Logger.Warn("without TLS, the token and the witnesses cross the network in the clear")
+		if config == nil && !o.BehindTLSProxy {
+			return nil, badOptions("%s is not a loopback address, so the token and the witnesses would cross the network in the clear: "+
+				"give --tls-cert and --tls-key, or --behind-tls-proxy", o.Listen)
 		}
 	}
 	if l.Listener, err = net.ListenTCP("tcp", address); err != nil {
@@ -87,6 +89,11 @@ func (c Cuzk) listen() (*listener, error) {
 	return &listener{Listener: l, url: l.Addr().String(), open: true}, nil
 }
 
+// privately gives a socket its mode before it has a name. That needs Linux, so listenUnix also sets the mode afterwards.
+var privately = net.ListenConfig{Control: func(_, _ string, socket syscall.RawConn) error {
+	return socket.Control(func(fd uintptr) { _ = os.Chmod(fmt.Sprint("/proc/self/fd/", fd), 0o600) })
+}}
+
 // listenUnix makes a socket for this user alone, in place of one that a crash has left.
 func listenUnix(path string) (net.Listener, error) {
 	if info, err := os.Lstat(path); err == nil && info.Mode()&fs.ModeSocket != 0 {
@@ -96,7 +103,7 @@ func listenUnix(path string) (net.Listener, error) {
 			_ = os.Remove(path)
 		}
 	}
-	l, err := net.Listen("unix", path)
+	l, err := privately.Listen(context.Background(), "unix", path)
 	if err != nil {
 		return nil, err
 	}

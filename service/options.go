@@ -55,6 +55,8 @@ type Options struct {
 	// Token is the bearer token that clients must give, of 16 characters or more.
 	Token string
 	TLS   TLS
+	// BehindTLSProxy allows an address beyond loopback without TLS.
+	BehindTLSProxy bool
 	// Rate limits the requests a second from one address.
 	Rate float64
 

@@ -1,12 +1,18 @@
 package service_test
 
 import (
+	"errors"
+	"fmt"
+	"io"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/fixture"
+	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/service"
 )
 
@@ -31,4 +37,35 @@ func TestStdioRefusesUnreadableRequests(t *testing.T) {
 		assert.Equal(t, want, out.String(), requests)
 	}
 	assert.NoError(t, service.ServeStdio(t.Context(), service.StdioOptions{}, strings.NewReader(`{"id": 7, "method": "cancel"}`+"\n"), nil))
+}
+
+// stuckWriter passes on each response, and then holds its writer until it is released.
+type stuckWriter struct {
+	responses chan string
+	release   chan struct{}
+}
+
+func (w stuckWriter) Write(p []byte) (int, error) {
+	w.responses <- string(p)
+	<-w.release
+	return len(p), nil
+}
+
+func TestStdioTakesAnIDAgainAfterItsResponse(t *testing.T) {
+	in, requests := io.Pipe()
+	out, ended := stuckWriter{make(chan string, 3), make(chan struct{})}, make(chan error)
+	options := service.StdioOptions{Config: pipelines.Config{Device: "cpu"}}
+	go func() { ended <- service.ServeStdio(t.Context(), options, in, out) }()
+	fmt.Fprintln(requests, `{"id": 1, "method": "store"}`)
+	<-out.responses
+	fmt.Fprintf(requests, `{"id": 1, "method": "prove", "key": %q, "path": %q}`, fixture.Chain.Key(), fixture.Chain.Witness())
+	fmt.Fprintln(requests, `{"id": 2, "method": "cancel"}`) // which is read once the proof has begun
+	close(out.release)
+	select {
+	case response := <-out.responses:
+		assert.Contains(t, response, "proofJson")
+	case <-time.After(time.Minute):
+		t.Error("the second request got no response")
+	}
+	assert.NoError(t, errors.Join(requests.Close(), <-ended))
 }

@@ -4,6 +4,7 @@ package service_test
 
 import (
 	"archive/zip"
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/internal/fixture"
+	"github.com/provegraph/provegraph/service"
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/client"
 	"github.com/provegraph/provegraph/service/internal/queue"
@@ -67,4 +69,23 @@ func TestDataOfFormat1Opens(t *testing.T) {
 			"--listen", "127.0.0.1:0", "--keep-results", forEver, other)
 		checkStoredJobs(t, dial(t, server.url(), client.Options{Retry: time.Minute}))
 	})
+}
+
+func TestADamagedInputIsNotProved(t *testing.T) {
+	for name, damaged := range map[string][]byte{"to other good values": wtns(2, 4, 8), "to bad values": wtns(2, 4, 6), "past reading": make([]byte, len(wtns(2, 3, 6)))} {
+		t.Run(name, func(t *testing.T) {
+			r := start(t, service.Options{Config: newGate().config()})
+			id := r.submit(to(product), doubling(3))
+			stopped, stop := context.WithCancel(t.Context())
+			stop()
+			require.NoError(t, r.service.Shutdown(stopped))
+			inputs := r.stored("inputs/*.0")
+			require.Len(t, inputs, 1)
+			for path := range inputs {
+				write(t, r.options.Data, path, damaged)
+			}
+			_, err := start(t, service.Options{Data: r.options.Data, Keys: r.options.Keys}).Await(t.Context(), id)
+			assertFailed(t, err, api.Reason_REASON_DAMAGED, "submit it again")
+		})
+	}
 }

@@ -2,6 +2,8 @@ package service_test
 
 import (
 	"bytes"
+	"errors"
+	"log/slog"
 	"strings"
 	"testing"
 
@@ -57,5 +59,32 @@ func TestAForgeableKeyIsRefused(t *testing.T) {
 		request.ProofJson, request.PublicJson = proof.ProofJson, proof.PublicJson
 		_, err := r.Verify(t.Context(), request)
 		assertCode(t, err, connect.CodeInvalidArgument, variable)
+	}
+}
+
+func TestVerifyingSaysThatAKeyIsForDevelopment(t *testing.T) {
+	log, before := new(logBuffer), slog.Default()
+	slog.SetDefault(slog.New(slog.NewTextHandler(log, nil)))
+	defer slog.SetDefault(before)
+	keys := t.TempDir()
+	r, ask := start(t, service.Options{Keys: keys}), overStdio(t)
+	for way, verify := range map[string]func(name, vk string, p *api.Proof) bool{
+		"stdio": func(_, vk string, p *api.Proof) bool {
+			return ask(map[string]any{"id": 1, "method": "verify", "verificationKeyJson": vk, "proofJson": p.ProofJson, "publicJson": p.PublicJson})["valid"] == true
+		},
+		"json": func(_, vk string, p *api.Proof) bool {
+			return must(r.Verify(t.Context(), &api.VerifyRequest{VerificationKeyJson: vk, ProofJson: p.ProofJson, PublicJson: p.PublicJson}))(t).Valid
+		},
+		"name": func(name, _ string, p *api.Proof) bool {
+			return must(r.Verify(t.Context(), &api.VerifyRequest{Key: name, ProofJson: p.ProofJson, PublicJson: p.PublicJson}))(t).Valid
+		},
+	} {
+		var file, vk bytes.Buffer
+		key := must(circom.Setup(must(circom.ReadR1CS(fixture.Multiplier.R1CS()))(t)))(t)
+		require.NoError(t, errors.Join(circom.WriteKey(&file, key), circom.WriteVerifyingKey(&vk, key.VerifyingKey)))
+		write(t, keys, way+".zkey", file.Bytes())
+		proof, start := r.prove(way, doubling(1)).Proofs[0], len(log.String())
+		assert.True(t, verify(way, vk.String(), proof) && verify(way, vk.String(), proof), way)
+		assert.Equal(t, 1, strings.Count(log.String()[start:], "for development only"), way)
 	}
 }

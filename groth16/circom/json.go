@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -167,7 +169,7 @@ func WritePublic(w io.Writer, public []groth16.Scalar) error {
 
 // VerifyFiles reads the three files that `snarkjs groth16 verify` takes, in its
 // order, and verifies the proof. The error is a [*groth16.InputError] if any
-// file is unusable, and otherwise wraps [groth16.ErrInvalidProof].
+// file is unusable, and otherwise wraps [groth16.ErrInvalidProof]. A key's warning goes to package slog.
 func VerifyFiles(verifyingKeyPath, publicPath, proofPath string) error {
 	return verify(jsonFile(verifyingKeyPath), jsonFile(publicPath), jsonFile(proofPath))
 }
@@ -177,6 +179,9 @@ func VerifyJSON(verifyingKey, public, proof []byte) error {
 	return verify(jsonText("the verification key", verifyingKey), jsonText("the public signals", public), jsonText("the proof", proof))
 }
 
+// lastWarned holds the delta of a key, so that verifying many of its proofs logs one warning.
+var lastWarned atomic.Value
+
 func verify(keySource, publicSource, proofSource jsonSource) error {
 	vk, err := readJSON(keySource, keyKind, ParseVerifyingKey)
 	if err == nil {
@@ -184,6 +189,9 @@ func verify(keySource, publicSource, proofSource jsonSource) error {
 	}
 	if err != nil {
 		return err
+	}
+	if warning := vk.Warning(); warning != "" && lastWarned.Swap(vk.Delta2) != vk.Delta2 {
+		slog.Warn("provegraph: " + warning)
 	}
 	claim, err := readClaim(vk, publicSource, proofSource)
 	if err != nil {

@@ -8,12 +8,14 @@
 package capi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"sync"
 
+	"github.com/provegraph/provegraph/internal/hostmem"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/tracing"
 )
@@ -46,6 +48,8 @@ func OpenFromEnvironment() (*pipelines.Prover, *tracing.Session, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	// The caller synthesizes in the same process, with about as much memory as the library's copies take.
+	config.Resources.HostMemory = cmp.Or(config.Resources.HostMemory, pipelines.Size(hostmem.Limit()/2))
 	session, err := tracing.Start(context.Background(), tracing.Options{})
 	if err != nil {
 		return nil, nil, err

@@ -13,7 +13,7 @@ import (
 // Analyze computes the report.
 func (t *Trace) Analyze() *Report {
 	r := &Report{
-		Wall: t.wall, Truncated: t.cut, OnCPU: t.onCPU, CoresBusy: t.coresBusy(), Jobs: t.jobs(), Plans: t.plans(), Stages: []Stage{}, Cards: []Card{},
+		Wall: t.wall, Truncated: t.cut, OtherProcesses: t.others, OnCPU: t.onCPU, CoresBusy: t.coresBusy(), Jobs: t.jobs(), Plans: t.plans(), Stages: []Stage{}, Cards: []Card{},
 		Transfers: t.transfers(), Pools: t.pools(), CriticalPath: t.criticalPath(),
 	}
 	for _, s := range t.stages {

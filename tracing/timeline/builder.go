@@ -3,7 +3,9 @@ package timeline
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"math"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -28,12 +30,12 @@ func newBuilder() *builder {
 	return &builder{spans: map[string]*span{}, parents: map[string]string{}, sensors: map[sensor][]reading{}}
 }
 
-func (b *builder) add(in ptrace.Span) {
+func (b *builder) add(in ptrace.Span, process *string) {
 	start, end, trace := time.Duration(in.StartTimestamp()), time.Duration(in.EndTimestamp()), in.TraceID().String()
 	s := &span{
 		interval: interval{start, max(start, end)},
 		id:       trace + in.SpanID().String(), parent: trace + in.ParentSpanID().String(),
-		name: printable(in.Name()), failed: in.Status().Code() == ptrace.StatusCodeError,
+		process: process, name: printable(in.Name()), failed: in.Status().Code() == ptrace.StatusCodeError,
 	}
 	if _, seen := b.parents[s.id]; seen || start < 0 {
 		return
@@ -55,7 +57,7 @@ func (b *builder) add(in ptrace.Span) {
 	case schema.KindKernel, schema.KindCopy:
 		s.device = cmp.Or(s.device, "gpu")
 	case otlp.KindSamples:
-		b.addSamples(s.device, in.Events())
+		b.addSamples(s, in.Events())
 		return
 	default:
 		return
@@ -63,16 +65,29 @@ func (b *builder) add(in ptrace.Span) {
 	b.spans[s.id] = s
 }
 
-func (b *builder) addSamples(device string, events ptrace.SpanEventSlice) {
+func (b *builder) addSamples(s *span, events ptrace.SpanEventSlice) {
 	for _, event := range events.All() {
 		at := time.Duration(event.Timestamp())
 		for name, value := range event.Attributes().All() {
 			if v := value.Double(); value.Type() == pcommon.ValueTypeDouble && v >= 0 && v < math.MaxInt64 && at >= 0 {
-				key := sensor{device, attribute.Key(name)}
-				b.sensors[key] = append(b.sensors[key], reading{at, v})
+				key := sensor{s.device, attribute.Key(name)}
+				b.sensors[key] = append(b.sensors[key], reading{at, v, s.process})
 			}
 		}
 	}
+}
+
+// keepOneProcess keeps the process with the most spans, and returns how many others there were.
+// Each has its own workers, pools and cards, although their names are the same.
+func (b *builder) keepOneProcess() (others int) {
+	spans := groupBy(slices.Collect(maps.Values(b.spans)), func(s *span) string { return *s.process })
+	kept := slices.MaxFunc(slices.Sorted(maps.Keys(spans)), func(x, y string) int { return len(spans[x]) - len(spans[y]) })
+	maps.DeleteFunc(b.spans, func(_ string, s *span) bool { return *s.process != kept })
+	for key, readings := range b.sensors {
+		b.sensors[key] = slices.DeleteFunc(readings, func(r reading) bool { return *r.process != kept })
+	}
+	maps.DeleteFunc(b.sensors, func(_ sensor, readings []reading) bool { return len(readings) == 0 })
+	return len(spans) - 1
 }
 
 func (s *span) set(key attribute.Key, v pcommon.Value) {

@@ -90,7 +90,7 @@ type usage []reading
 func usageOf(spans []*span, weight func(*span) int64) usage {
 	changes := make([]reading, 0, 2*len(spans))
 	for _, s := range spans {
-		changes = append(changes, reading{s.start, float64(weight(s))}, reading{s.end, -float64(weight(s))})
+		changes = append(changes, reading{at: s.start, value: float64(weight(s))}, reading{at: s.end, value: -float64(weight(s))})
 	}
 	slices.SortFunc(changes, func(a, b reading) int { return cmp.Compare(a.at, b.at) })
 	var (
@@ -99,7 +99,7 @@ func usageOf(spans []*span, weight func(*span) int64) usage {
 	)
 	for i, c := range changes {
 		if level += c.value; i+1 == len(changes) || changes[i+1].at != c.at {
-			u = append(u, reading{c.at, level})
+			u = append(u, reading{at: c.at, value: level})
 		}
 	}
 	return u

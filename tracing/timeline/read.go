@@ -19,7 +19,7 @@ func FromSpans(spans []sdktrace.ReadOnlySpan) (*Trace, error) {
 	for _, s := range spans {
 		converted := ptrace.NewSpan()
 		otlp.Copy(converted, s)
-		b.add(converted)
+		b.add(converted, new(string))
 	}
 	return b.finish()
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/provegraph/provegraph/tracing/schema"
 	"github.com/provegraph/provegraph/tracing/timeline"
 )
 
@@ -51,6 +52,21 @@ func TestRead(t *testing.T) {
 		got := analyze(t, clean+clean[:100])
 		assert.True(t, got.Truncated)
 		assert.Equal(t, want.Stages, got.Stages)
+	})
+	t.Run("another process's pools are not added", func(t *testing.T) {
+		other := strings.NewReplacer(`"process.pid"`, `"other.pid"`, `"traceId":"`, `"traceId":"", "was":"`).Replace(clean)
+		got := analyze(t, clean+other)
+		require.Equal(t, 1, got.OtherProcesses)
+		got.OtherProcesses = 0
+		assert.Equal(t, want, got)
+	})
+	t.Run("nor are they in Jaeger's download", func(t *testing.T) {
+		trace := func(id, pid int) string {
+			return fmt.Sprintf(`{"spans": [{"spanID": "%016d", "processID": "p1", "duration": 5, "tags": [{"key": %q, "value": "job"}]}],
+				"processes": {"p1": {"tags": [{"key": "process.pid", "value": %d}]}}}`, id, schema.Kind, pid)
+		}
+		assert.Zero(t, analyze(t, "["+trace(1, 7)+","+trace(2, 7)+"]").OtherProcesses)
+		assert.Equal(t, 1, analyze(t, "["+trace(1, 7)+","+trace(2, 8)+"]").OtherProcesses)
 	})
 	t.Run("a name cannot drive the terminal", func(t *testing.T) {
 		assert.Equal(t, "\ufffd[2J", analyze(t, strings.ReplaceAll(clean, `"load"`, `"\u001b[2J"`)).Stages[0].Name)

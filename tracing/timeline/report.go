@@ -9,6 +9,8 @@ type Report struct {
 	Wall time.Duration `json:"wall_ns"`
 	// Truncated says that the file was cut short, and so lacks its last spans.
 	Truncated bool `json:"truncated"`
+	// OtherProcesses counts those in the file that the report leaves out. It is of the one with the most spans.
+	OtherProcesses int `json:"other_processes,omitempty"`
 	// OnCPU is true if no job used a card. The pool "gpu" then counts the partitions that compute at once.
 	OnCPU bool `json:"on_cpu"`
 	// CoresBusy is the share of the cores that worked while jobs ran, or 0 if the trace does not say.

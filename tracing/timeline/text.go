@@ -47,6 +47,9 @@ func (r *Report) headline() string {
 	if r.Jobs.Failed > 0 {
 		line += fmt.Sprintf("; %d failed", r.Jobs.Failed)
 	}
+	if r.OtherProcesses > 0 {
+		line += fmt.Sprintf(". The file has %d processes, and this is only the one with the most spans", r.OtherProcesses+1)
+	}
 	return line + either(r.Truncated, ". The file is cut short, so its last spans are missing.", ".")
 }
 

@@ -34,6 +34,7 @@ type Trace struct {
 	devices []string
 	sensors map[sensor][]reading
 	cut     bool
+	others  int  // processes that were left out
 	onCPU   bool // every job ran without a card
 }
 
@@ -41,6 +42,7 @@ type span struct {
 	interval
 	id, parent, kind, name string
 	failed                 bool
+	process                *string
 
 	input, plan string  // of a job
 	coresBusy   float64 // during a job
@@ -74,8 +76,9 @@ type sensor struct {
 }
 
 type reading struct {
-	at    time.Duration
-	value float64
+	at      time.Duration
+	value   float64
+	process *string
 }
 
 // stageSpans are the spans of one node of the graph.
@@ -108,10 +111,11 @@ func (b *builder) finish() (*Trace, error) {
 	if len(b.spans) == 0 {
 		return nil, errors.New("it has no spans of a stage graph")
 	}
+	others := b.keepOneProcess()
 	spans := slices.SortedFunc(maps.Values(b.spans), func(x, y *span) int {
 		return cmp.Or(cmp.Compare(x.start, y.start), cmp.Compare(x.end, y.end), cmp.Compare(x.name, y.name), cmp.Compare(x.id, y.id))
 	})
-	t, origin := &Trace{sensors: b.sensors}, spans[0].start
+	t, origin := &Trace{sensors: b.sensors, others: others}, spans[0].start
 	devices := map[string]bool{}
 	for _, s := range spans {
 		s.start, s.end = s.start-origin, s.end-origin

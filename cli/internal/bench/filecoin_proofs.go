@@ -104,7 +104,10 @@ func (b *filecoinBench) prove(ctx context.Context, key *filecoinKey, e example, 
 	if err := checked(verified, err); err != nil {
 		return err
 	}
-	return b.keep(ctx, fmt.Sprintf("%v-%d.bin", key.Circuit(), e.seed), proof, true)
+	name := fmt.Sprintf("%v-%d.bin", key.Circuit(), e.seed)
+	earlier, _ := os.ReadFile(filepath.Join(b.report.Out, name))
+	_, notAProof := bellman.ParseProofs(earlier)
+	return b.keep(ctx, name, proof, notAProof == nil)
 }
 
 // keepVerifyingKey replaces no file, since that could be one of the network's keys.

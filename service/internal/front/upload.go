@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 
 	"connectrpc.com/connect"
@@ -149,7 +150,8 @@ func (f *Front) receive(ctx context.Context, request *api.SubmitRequest, r *queu
 		if partition == maxPartitions {
 			return invalid(errTooManyPartitions)
 		}
-		in := &input{inputs: all, ctx: ctx, partition: uint32(partition), limit: maxInput, digest: digest}
+		checksum := crc32.NewIEEE()
+		in := &input{inputs: all, ctx: ctx, partition: uint32(partition), limit: maxInput, digest: io.MultiWriter(digest, checksum)}
 		if err := in.checkSize(all.piece.Size); err != nil {
 			return err
 		}
@@ -177,7 +179,7 @@ func (f *Front) receive(ctx context.Context, request *api.SubmitRequest, r *queu
 		if expected != 0 && size != expected {
 			return invalid(fmt.Errorf("input %d has %d bytes, and was said to have %d", partition, size, expected))
 		}
-		r.Sizes = append(r.Sizes, size)
+		r.Sizes, r.Checksums = append(r.Sizes, size), append(r.Checksums, checksum.Sum32())
 	}
 	if !r.Json {
 		return nil

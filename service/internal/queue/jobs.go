@@ -196,6 +196,7 @@ func Failure(reason api.Reason, message string) *api.Job {
 // returns the job as it did end. What it cannot remove afterwards is left to a sweep.
 func (q *Queue) End(ctx context.Context, unfinished *Record, outcome *api.Job) (*Record, error) {
 	r := proto.CloneOf(unfinished)
+	r.Checksums = nil // with which a reader of the results could test guesses at the inputs
 	job := r.Job
 	job.State, job.Reason, job.Message, job.Proofs, job.Ended = outcome.State, outcome.Reason, outcome.Message, outcome.Proofs, timestamppb.Now()
 	job.Attempt, job.Proved = outcome.Attempt, uint32(len(outcome.Proofs))

@@ -40,7 +40,9 @@ type Record struct {
 	// For a job with an idempotency key, the digest of its inputs. Earlier releases stored none.
 	InputsDigest []byte `protobuf:"bytes,9,opt,name=inputs_digest,json=inputsDigest,proto3" json:"inputs_digest,omitempty"`
 	// Who submitted it, if that was a guest.
-	Guest         string `protobuf:"bytes,10,opt,name=guest,proto3" json:"guest,omitempty"`
+	Guest string `protobuf:"bytes,10,opt,name=guest,proto3" json:"guest,omitempty"`
+	// Until the job ends, the CRC-32 of each input. Earlier releases stored none.
+	Checksums     []uint32 `protobuf:"fixed32,11,rep,packed,name=checksums,proto3" json:"checksums,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -143,6 +145,13 @@ func (x *Record) GetGuest() string {
 		return x.Guest
 	}
 	return ""
+}
+
+func (x *Record) GetChecksums() []uint32 {
+	if x != nil {
+		return x.Checksums
+	}
+	return nil
 }
 
 // Progress is what is stored of one partition while its job is unfinished.
@@ -380,7 +389,7 @@ var File_service_internal_queue_record_proto protoreflect.FileDescriptor
 
 const file_service_internal_queue_record_proto_rawDesc = "" +
 	"\n" +
-	"#service/internal/queue/record.proto\x12\x13provegraph.queue.v1\x1a\x18service/api/prover.proto\"\xf9\x02\n" +
+	"#service/internal/queue/record.proto\x12\x13provegraph.queue.v1\x1a\x18service/api/prover.proto\"\x97\x03\n" +
 	"\x06Record\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12$\n" +
 	"\x03job\x18\x02 \x01(\v2\x12.provegraph.v1.JobR\x03job\x12\x16\n" +
@@ -392,7 +401,8 @@ const file_service_internal_queue_record_proto_rawDesc = "" +
 	"\acontent\x18\b \x01(\fR\acontent\x12#\n" +
 	"\rinputs_digest\x18\t \x01(\fR\finputsDigest\x12\x14\n" +
 	"\x05guest\x18\n" +
-	" \x01(\tR\x05guest\x1a8\n" +
+	" \x01(\tR\x05guest\x12\x1c\n" +
+	"\tchecksums\x18\v \x03(\aR\tchecksums\x1a8\n" +
 	"\n" +
 	"TraceEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +

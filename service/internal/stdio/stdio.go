@@ -48,7 +48,6 @@ type Server struct {
 	slots *semaphore.Weighted // bound the open files
 
 	mu      sync.Mutex
-	running map[int64]context.CancelFunc
 	digests map[string]string // of each key's path, when it was last used
 	dir     string            // of stored files, or empty
 }
@@ -57,9 +56,10 @@ type Server struct {
 // It returns an error if any request was unreadable.
 func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	const mostAtOnce = 512
-	s.slots, s.running, s.digests = semaphore.NewWeighted(mostAtOnce), map[int64]context.CancelFunc{}, map[string]string{}
+	s.slots, s.digests = semaphore.NewWeighted(mostAtOnce), map[string]string{}
 	var calls sync.WaitGroup
 	var writing sync.Mutex
+	var running sync.Map // of *context.CancelFunc, by id
 	ctx, stop := context.WithCancel(ctx)
 	defer func() {
 		stop()
@@ -91,32 +91,20 @@ func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 			continue
 		}
 		if r.Method == "cancel" {
-			s.end(r.id)
+			if cancel, ok := running.Load(r.id); ok {
+				(*cancel.(*context.CancelFunc))()
+			}
 			continue
 		}
-		call := s.begin(ctx, r.id)
+		call, cancel := context.WithCancel(ctx)
+		running.Store(r.id, &cancel)
 		calls.Go(func() {
-			defer s.end(r.id)
+			defer cancel()
+			defer running.CompareAndDelete(r.id, &cancel) // a new request may have the id by then
 			answer, err := s.answer(call, r)
 			respond(call, r.id, answer, err)
 		})
 	}
-}
-
-func (s *Server) begin(ctx context.Context, id int64) context.Context {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	ctx, s.running[id] = context.WithCancel(ctx)
-	return ctx
-}
-
-func (s *Server) end(id int64) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if cancel := s.running[id]; cancel != nil {
-		cancel()
-	}
-	delete(s.running, id)
 }
 
 func (s *Server) answer(ctx context.Context, r request) (response, error) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"os"
 	"strconv"
@@ -12,12 +13,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/provegraph/provegraph/service/internal/engine"
-
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
+	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/provegraph/provegraph/gpu/device"
@@ -25,6 +25,7 @@ import (
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/pipelines/family"
 	"github.com/provegraph/provegraph/service/api"
+	"github.com/provegraph/provegraph/service/internal/engine"
 	"github.com/provegraph/provegraph/service/internal/keys"
 	"github.com/provegraph/provegraph/service/internal/queue"
 	"github.com/provegraph/provegraph/service/internal/telemetry"
@@ -152,6 +153,9 @@ func (w *Worker) try(ctx context.Context, task *running, key keys.Key) error {
 	if ctx.Err() != nil || stale || isShortage(err) || errors.Is(err, queue.ErrUnavailable) && !w.Queue.Connected() { // not the job's fault, so not a try
 		return errors.Join(err, task.Save(store, progress))
 	}
+	if errors.Is(err, errDamaged) {
+		return w.fail(store, task, record, api.Reason_REASON_DAMAGED, err.Error(), attempt)
+	}
 	if reason, message := engine.Explain(err); reason != api.Reason_REASON_UNSPECIFIED {
 		return w.fail(store, task, record, reason, message, attempt)
 	}
@@ -203,13 +207,17 @@ func (w *Worker) prove(ctx context.Context, task *running, key keys.Key, record 
 		input.Calculator = key.Calculator
 	}
 	watched := &watchedReader{Reader: stored}
-	if _, local := stored.(*os.File); !local {
-		input.Reader = watched
+	var intact errgroup.Group
+	if file, local := stored.(*os.File); !local {
+		input.Reader = watched // NATS has checksums of its own
+	} else if task.Partition < len(record.Checksums) {
+		intact.Go(func() error { return checkInput(io.NewSectionReader(file, 0, size), record.Checksums[task.Partition]) })
 	}
 	// The job names the key, since the worker's own file may be called something else.
 	ctx = stage.WithLabels(ctx, stage.Labels{Job: task.JobID, Key: record.Job.Key, Input: strconv.Itoa(task.Partition)})
 	ctx, recording := telemetry.Record(ctx)
 	proof, err = w.Engine.Prove(ctx, key, input, priorities[record.Job.Priority])
+	err = cmp.Or(intact.Wait(), err)
 	if record.Json {
 		err = cmp.Or(key.CheckCalculator(), err) // or else another calculator may have run
 	}
@@ -221,6 +229,17 @@ func (w *Worker) prove(ctx context.Context, task *running, key keys.Key, record 
 	}
 	proof.Worker, proof.Timeline = attempt.Worker, attempt.Timeline
 	return proof, nil
+}
+
+var errDamaged = errors.New("the stored input was damaged: submit it again")
+
+func checkInput(input *io.SectionReader, want uint32) error {
+	checksum := crc32.NewIEEE()
+	_, err := io.Copy(checksum, io.LimitReader(input, input.Size())) // the limit keeps the buffer small
+	if err == nil && checksum.Sum32() != want {
+		return errDamaged
+	}
+	return inputfile.Cause(err)
 }
 
 // watchedReader tells a failure of the queue from an input that is cut short.

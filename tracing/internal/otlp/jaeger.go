@@ -10,11 +10,11 @@ import (
 
 // jaegerSpan is a span as Jaeger's own download has it. Its times are in microseconds.
 type jaegerSpan struct {
-	TraceID, SpanID, OperationName string
-	StartTime, Duration            pcommon.Timestamp
-	References                     []struct{ RefType, SpanID string }
-	Tags                           []jaegerTag
-	Logs                           []struct {
+	TraceID, SpanID, ProcessID, OperationName string
+	StartTime, Duration                       pcommon.Timestamp
+	References                                []struct{ RefType, SpanID string }
+	Tags                                      []jaegerTag
+	Logs                                      []struct {
 		Timestamp pcommon.Timestamp
 		Fields    []jaegerTag
 	}
@@ -25,7 +25,7 @@ type jaegerTag struct {
 	Value     any
 }
 
-func decodeJaeger(text []byte) (ptrace.Span, error) {
+func decodeJaeger(text []byte) (_ ptrace.Span, processID string, _ error) {
 	var j jaegerSpan
 	err := json.Unmarshal(text, &j)
 	traceID, _ := trace.TraceIDFromHex(j.TraceID) // the span's own ID is enough to tell it from others
@@ -49,7 +49,7 @@ func decodeJaeger(text []byte) (ptrace.Span, error) {
 		event.SetTimestamp(1000 * log.Timestamp)
 		putTags(event.Attributes(), log.Fields)
 	}
-	return s, err
+	return s, j.ProcessID, err
 }
 
 func spanID(text string) pcommon.SpanID {

@@ -1,10 +1,13 @@
 package otlp
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"unique"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 )
@@ -17,7 +20,9 @@ var errNoSpan = errors.New("a span has a field of the wrong type") // the decode
 // Read calls add for each element of each list named "spans", so that it takes any number
 // of records in any envelope, and Jaeger's downloads. It holds one span at a time. The error
 // for a text that is cut short is [io.ErrUnexpectedEOF].
-func Read(text io.Reader, add func(ptrace.Span)) error {
+//
+// process describes the span's process. It may be set only later, since Jaeger lists a trace's processes after its spans.
+func Read(text io.Reader, add func(span ptrace.Span, process *string)) error {
 	limited := &io.LimitedReader{R: text, N: maxValueSize}
 	tokens := jsontext.NewDecoder(limited, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	err := readSpans(tokens, func() { limited.N = maxValueSize }, add)
@@ -35,7 +40,8 @@ func Read(text io.Reader, add func(ptrace.Span)) error {
 }
 
 // readSpans calls next before each token and each span. It ends with an error, which may be [io.EOF].
-func readSpans(tokens *jsontext.Decoder, next func(), add func(ptrace.Span)) error {
+func readSpans(tokens *jsontext.Decoder, next func(), add func(span ptrace.Span, process *string)) error {
+	processes := map[string]*string{} // of the current record or trace, by their ids in it
 	for decode, name := decodeJaeger, ""; ; next() {
 		token, err := tokens.ReadToken()
 		if err != nil {
@@ -43,28 +49,51 @@ func readSpans(tokens *jsontext.Decoder, next func(), add func(ptrace.Span)) err
 		}
 		inSpans := name == "spans" && token.Kind() == '['
 		name = token.String()
-		if name == "scopeSpans" {
+		switch {
+		case name == "scopeSpans":
 			decode = decodeOTLP
+		case name == "resource" && tokens.PeekKind() == '{':
+			text, err := tokens.ReadValue()
+			if err != nil {
+				return err
+			}
+			processes[""] = new(canonical(text))
+		case name == "processes" && tokens.PeekKind() == '{':
+			var all map[string]jsontext.Value
+			if err := json.UnmarshalDecode(tokens, &all); err != nil {
+				return err
+			}
+			for id, process := range processes {
+				*process = canonical(all[id])
+			}
+			clear(processes)
 		}
 		for ; inSpans && tokens.PeekKind() == '{'; next() {
 			text, err := tokens.ReadValue()
 			if err != nil {
 				return err
 			}
-			span, err := decode(text)
+			span, id, err := decode(text)
 			if err != nil {
 				return errNoSpan
 			}
-			add(span)
+			processes[id] = cmp.Or(processes[id], new(string))
+			add(span, processes[id])
 		}
 	}
 }
 
+func canonical(text jsontext.Value) string {
+	text = text.Clone()
+	_ = text.Canonicalize() // or else it stays as it is
+	return unique.Make(string(text)).Value()
+}
+
 // decodeOTLP puts the span into a record of its own, since pdata reads nothing smaller.
-func decodeOTLP(span []byte) (ptrace.Span, error) {
+func decodeOTLP(span []byte) (_ ptrace.Span, processID string, _ error) {
 	traces, err := new(ptrace.JSONUnmarshaler).UnmarshalTraces(fmt.Appendf(nil, `{"resourceSpans":[{"scopeSpans":[{"spans":[%s]}]}]}`, span))
 	if err != nil {
-		return ptrace.Span{}, err
+		return ptrace.Span{}, "", err
 	}
-	return traces.ResourceSpans().At(0).ScopeSpans().At(0).Spans().At(0), nil
+	return traces.ResourceSpans().At(0).ScopeSpans().At(0).Spans().At(0), "", nil
 }
