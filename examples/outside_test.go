@@ -15,7 +15,14 @@ import (
 // Another module cannot import internal packages, so this shows that the public
 // API is enough.
 func TestPluginsWorkFromAnotherModule(t *testing.T) {
-	for example, use := range map[string]string{"audit": "audit", "hmsm": "h-msm/buckets", "rangecheck": "range-check", "replace": "ntt/host"} {
+	uses := map[string]string{"audit": "audit", "hmsm": "h-msm/buckets", "passthrough": "pass/quotient", "rangecheck": "range-check", "replace": "ntt/host"}
+	programs, err := filepath.Glob("*/main.go")
+	require.NoError(t, err)
+	for _, program := range programs {
+		tests, _ := filepath.Glob(filepath.Join(filepath.Dir(program), "*_test.go"))
+		require.True(t, uses[filepath.Dir(program)] != "" || len(tests) > 0, "no test runs %s", program)
+	}
+	for example, use := range uses {
 		t.Run(example, func(t *testing.T) {
 			dir := t.TempDir()
 			run := func(program string, args ...string) string {
