@@ -51,7 +51,7 @@ func TestAPlugInInPlaceOfVerify(t *testing.T) {
 			}
 			assert.ElementsMatch(t, []stage.Labels{{Job: job.Id, Key: key, Input: "0"}, {Job: job.Id, Key: key, Input: "1"}}, seen)
 			require.Len(t, job.Proofs, 2)
-			assert.False(t, job.Proofs[0].Verified, "no stage has checked it")
+			assert.Equal(t, key == "square", job.Proofs[0].Verified, "only gnark's prover checks a proof that no stage has")
 		})
 	}
 }
