@@ -42,7 +42,7 @@ func (s *solving) commit(ctx context.Context, in []groth16.Scalar) (wire groth16
 		return wire, err
 	}
 	// wire = hash(commitment ‖ public values)
-	message := gnarkview.Marshal(point)
+	message := arith.ID(point.Curve()).Group(int(groth16.G1)).Marshal(point.Bytes())
 	for _, v := range in[1:firstPrivate] {
 		message = appendScalar(message, v.Big())
 	}

@@ -1,6 +1,7 @@
 package groth16
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -24,12 +25,7 @@ func (k *ProvingKey) Validate() error {
 	if err := k.Domain.Validate(k.Curve); err != nil {
 		return err
 	}
-	for _, check := range []func() error{k.validateQueries, k.validateMatrices, k.validateSinglePoints} {
-		if err := check(); err != nil {
-			return err
-		}
-	}
-	return nil
+	return cmp.Or(k.validateQueries(), k.validateMatrices(), k.validateSinglePoints())
 }
 
 // CheckSides returns an error unless a and b of those lengths suit the key. Both are zero if its matrices are to give them.

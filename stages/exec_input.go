@@ -9,7 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
@@ -19,7 +19,10 @@ func (c calculation) readInput(ctx context.Context) ([]byte, error) {
 	if text, ok := c.Source.(InputJSON); ok {
 		return text, nil
 	}
-	from, err := inputfile.AwaitOpen(ctx, c.openInput)
+	from, err := inputfile.AwaitOpen(ctx, func() (*os.File, error) {
+		f, _, err := inputfile.Open(c.inputName())
+		return f, binfile.Blame(c.inputName(), err)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -27,14 +30,6 @@ func (c calculation) readInput(ctx context.Context) ([]byte, error) {
 	defer closeInput()
 	defer context.AfterFunc(ctx, closeInput)()
 	return io.ReadAll(from)
-}
-
-func (c calculation) openInput() (*os.File, error) {
-	f, _, err := inputfile.Open(c.inputName())
-	if err != nil {
-		return nil, &groth16.InputError{Path: c.inputName(), Err: err}
-	}
-	return f, nil
 }
 
 func (c calculation) inputName() string {

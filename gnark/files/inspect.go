@@ -9,6 +9,7 @@ import (
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/gnark/internal/solve"
 	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/pipelines/family"
 )
 
@@ -21,13 +22,13 @@ func (Family) Inspect(ctx context.Context, file family.File) (*family.Descriptio
 	case gnarkfile.ProvingKey:
 		return inspectKey(ctx, file)
 	case gnarkfile.VerifyingKey:
-		_, vk, err := readVerifyingKey(file.Path)
+		vk, err := readVerifyingKey(file.Path)
 		if err != nil {
 			return nil, err
 		}
 		d := family.Describe("gnark verifying key", vk.Curve).Count("public signals", vk.Public).Count("commitments", vk.Commitments)
 		if vk.Commitments == 0 { // snarkjs's form has none
-			d.WithVerifyingKey(&vk.VerifyingKey)
+			d.WithVerifyingKey(&vk.VerifyingKey.VerifyingKey)
 		}
 		d.Warning = vk.Warning()
 		return d, nil
@@ -56,34 +57,26 @@ func inspectSystem(path string) (*family.Description, error) {
 
 // inspectKey reads the constraint system too, if that lies beside the key and the plan depends on it.
 func inspectKey(ctx context.Context, file family.File) (*family.Description, error) {
-	var system *gnarkview.System
-	const unknown = "the key's constraint system is not beside it, under the extension .r1cs; with that it may be on"
-	off := gpu.Reasons{gpu.PreparedPoints: unknown}
-	if file.Config != nil {
-		if _, beside, err := readSystem(strings.TrimSuffix(file.Path, filepath.Ext(file.Path)) + ".r1cs"); err == nil {
-			system = &beside
-		}
-	}
-	var commitments int
-	_, key, err := readProvingKey(file.Path, func(view gnarkview.Key) gnarkview.Shape {
-		commitments = len(view.Bases)
-		if system != nil {
-			if _, err := view.Groth16(system.Shape()); err == nil {
-				off = nil
-				return system.Shape()
-			}
-		}
-		return view.GuessShape() // memory depends only on the counts
-	})
+	_, view, err := readProvingKey(file.Path)
 	if err != nil {
 		return nil, err
 	}
-	if off == nil {
-		solve.AddUsefulMatrices(key, *system, file.Config.BackendOptions().ExpectsCard(), file.Path)
+	key, err := view.Groth16(view.GuessShape()) // memory depends only on the counts
+	if err != nil {
+		return nil, binfile.Blame(file.Path, err)
+	}
+	off := gpu.Reasons{gpu.PreparedPoints: "the key's constraint system is not beside it, under the extension .r1cs; with that it may be on"}
+	if file.Config != nil {
+		if _, system, err := readSystem(strings.TrimSuffix(file.Path, filepath.Ext(file.Path)) + ".r1cs"); err == nil {
+			if exact, err := view.Groth16(system.Shape()); err == nil {
+				key, off = exact, nil
+				solve.AddUsefulMatrices(key, system, file.Config.BackendOptions().ExpectsCard(), file.Path)
+			}
+		}
 	}
 	d, err := family.DescribeKey(ctx, file, "gnark proving key", key, off)
 	if err != nil {
 		return nil, err
 	}
-	return d.Count("commitments", commitments), nil
+	return d.Count("commitments", len(view.Bases)), nil
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines/family"
 )
@@ -48,6 +49,7 @@ type key struct {
 
 	circuit func() (*circuit, error)
 	pk      gnarkgroth16.ProvingKey
+	view    gnarkview.Key
 	loaded  *gnark.Key
 }
 
@@ -55,30 +57,36 @@ type key struct {
 type circuit struct {
 	r1cs   constraint.ConstraintSystem
 	system gnarkview.System
-	vk     gnarkgroth16.VerifyingKey
+	vk     verifier
 }
 
 func (k *key) readCircuit() (_ *circuit, err error) {
 	c := new(circuit)
-	if c.vk, _, err = readVerifyingKey(k.vkPath); err != nil {
-		return nil, err
+	// The constraint system comes first, since it alone names its curve, its proof system and its version.
+	if c.r1cs, c.system, err = readSystem(k.systemPath); err == nil {
+		c.vk, err = readVerifyingKey(k.vkPath)
 	}
-	c.r1cs, c.system, err = readSystem(k.systemPath)
 	return c, err
 }
 
+// readKey checks the proving key against the other two files.
+func (k *key) readKey() (*groth16.ProvingKey, error) {
+	c, err := k.circuit()
+	if err == nil {
+		k.pk, k.view, err = readProvingKey(k.pkPath)
+	}
+	if err != nil {
+		return nil, err
+	}
+	key, err := k.view.Groth16(c.system.Shape())
+	if err != nil {
+		return nil, binfile.Blame(k.pkPath, err)
+	}
+	return key, binfile.Blame(k.vkPath, gnarkview.CheckPair(key, len(k.view.Bases), c.vk.own))
+}
+
 func (k *key) Open(ctx context.Context) error {
-	key, err := inputfile.Await(ctx, func() (view *groth16.ProvingKey, err error) {
-		c, err := k.circuit()
-		if err != nil {
-			return nil, err
-		}
-		shape := c.system.Shape()
-		if k.pk, view, err = readProvingKey(k.pkPath, func(gnarkview.Key) gnarkview.Shape { return shape }); err != nil {
-			return nil, err
-		}
-		return view, about(k.vkPath, gnarkview.CheckPair(view, len(shape.Commitments), c.vk))
-	})
+	key, err := inputfile.Await(ctx, k.readKey)
 	return k.Opened(k.pkPath, key, err)
 }
 

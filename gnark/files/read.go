@@ -14,15 +14,8 @@ import (
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/gnark/internal/solve"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/binfile"
 )
-
-// about blames a file for an error. It leaves nil alone.
-func about(path string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return &groth16.InputError{Path: path, Err: err}
-}
 
 func readSystem(path string) (constraint.ConstraintSystem, gnarkview.System, error) {
 	r1cs, err := gnarkfile.ReadSystem(path)
@@ -30,70 +23,43 @@ func readSystem(path string) (constraint.ConstraintSystem, gnarkview.System, err
 		return nil, gnarkview.System{}, err
 	}
 	view, err := gnarkview.SystemOf(r1cs)
-	return r1cs, view, about(path, err)
+	return r1cs, view, binfile.Blame(path, err)
 }
 
-func readVerifyingKey(path string) (gnarkgroth16.VerifyingKey, gnarkview.VerifyingKey, error) {
-	vk, err := gnarkfile.ReadVerifyingKey(path)
-	if err != nil {
-		return nil, gnarkview.VerifyingKey{}, err
-	}
-	view, err := gnarkview.VerifyingKeyOf(vk)
-	return vk, view, about(path, err)
-}
-
-// readProvingKey checks a key against its circuit's shape.
-func readProvingKey(path string, shape func(gnarkview.Key) gnarkview.Shape) (gnarkgroth16.ProvingKey, *groth16.ProvingKey, error) {
+func readProvingKey(path string) (gnarkgroth16.ProvingKey, gnarkview.Key, error) {
 	pk, err := gnarkfile.ReadProvingKey(path)
 	if err != nil {
-		return nil, nil, err
+		return nil, gnarkview.Key{}, err
 	}
 	view, _, err := gnarkview.KeyOf(pk)
-	if err != nil {
-		return nil, nil, about(path, err)
-	}
-	key, err := view.Groth16(shape(view))
-	return pk, key, about(path, err)
+	return pk, view, binfile.Blame(path, err)
 }
 
 func newHash(name string, c groth16.Curve) (hash.Hash, error) {
 	h, err := gnarkfile.NewHash(cmp.Or(name, "default"), c)
-	return h, about("", err)
+	return h, binfile.Blame("", err)
 }
 
 // OpenWithMatrices reads a proving key and gives it the matrices of its constraint system, as
 // package gpu/prepared needs them. The verifying key's IC has a point for each wire that L lacks.
 func OpenWithMatrices(keyPath, systemPath, vkPath string) (*groth16.ProvingKey, *groth16.VerifyingKey, error) {
-	_, system, err := readSystem(systemPath)
+	k := Family{}.Key(keyPath, systemPath, vkPath).(*key)
+	key, err := k.readKey()
 	if err != nil {
 		return nil, nil, err
 	}
-	program, err := solve.For(system)
+	c, _ := k.circuit() // which readKey has read
+	program, err := solve.For(c.system)
 	if err == nil && program.Unknown != "" {
 		err = errors.New("its key cannot be prepared, because " + program.Unknown)
 	}
 	if err != nil {
-		return nil, nil, about(systemPath, err)
+		return nil, nil, binfile.Blame(systemPath, err)
 	}
-	shape := system.Shape()
-	var bases []gnarkview.Basis
-	_, key, err := readProvingKey(keyPath, func(view gnarkview.Key) gnarkview.Shape {
-		bases = view.Bases
-		return shape
-	})
-	if err != nil {
-		return nil, nil, err
-	}
-	vk, view, err := readVerifyingKey(vkPath)
-	if err == nil {
-		err = about(vkPath, gnarkview.CheckPair(key, len(bases), vk))
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	solve.AddMatrices(key, system, false)
-	view.IC = overGamma(view.IC, shape, bases)
-	return key, &view.VerifyingKey, nil
+	solve.AddMatrices(key, c.system, false)
+	vk := c.vk.VerifyingKey.VerifyingKey
+	vk.IC = overGamma(vk.IC, c.system.Shape(), k.view.Bases)
+	return key, &vk, nil
 }
 
 // overGamma merges IC, which ends with the commitments' own wires, with the points of the committed wires.

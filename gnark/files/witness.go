@@ -16,6 +16,7 @@ import (
 	"github.com/provegraph/provegraph/gnark/internal/gnarkfile"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines/family"
 	"github.com/provegraph/provegraph/stage"
@@ -40,7 +41,7 @@ func (k *key) Read(ctx context.Context, in family.Input) (family.Witness, error)
 		return nil, err
 	}
 	h, err := newHash(in.HashToField, shape.Curve)
-	options := []backend.ProverOption{gnark.WithVerifyingKey(c.vk), backend.WithProverHashToFieldFunction(h)}
+	options := []backend.ProverOption{gnark.WithVerifyingKey(c.vk.own), backend.WithProverHashToFieldFunction(h)}
 	if c.system.HasGKR() {
 		// Its hints are gnark's own, and their panic is caught only on the stage's goroutine.
 		options = append(options, backend.WithSolverOptions(solver.WithNbTasks(1)))
@@ -59,7 +60,7 @@ func readWitness(ctx context.Context, in family.Input, c groth16.Curve, counts g
 		return nil, err
 	}
 	if int64(len(data)) < in.Size {
-		return nil, about("", fmt.Errorf("it is too long for a gnark witness of %d public and %d secret values", counts.Public, counts.Secret))
+		return nil, binfile.Blame("", fmt.Errorf("it is too long for a gnark witness of %d public and %d secret values", counts.Public, counts.Secret))
 	}
 	return gnarkfile.ParseWitness(data, c, counts)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
-	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/internal/binfile"
 )
 
 // ErrOtherCircuit is the error of [CheckCircuit] for matrices that a key was not made from.
@@ -32,7 +32,7 @@ func CheckCircuit(ctx context.Context, backend *device.Backend, key *groth16.Pro
 	if err != nil {
 		return err
 	}
-	return c.check(ctx, backend, ErrOtherCircuit, func(k *checker) bool {
+	return c.check(ctx, backend, ErrOtherCircuit, func(k *algebra) bool {
 		r := k.random(key.Variables)
 		ar, br := k.product(sideA, r), k.product(sideB, r)
 		x, y, z := k.tangent(ar, br)
@@ -55,7 +55,7 @@ var errWrongPoints = errors.New("the prepared points do not agree with the key: 
 // checkPoints compares a random combination of the prepared points with the same one of the
 // key's own points. It applies the package's algebra to the scalars, and not to the points.
 func (c *circuit) checkPoints(ctx context.Context, backend *device.Backend, p groth16.Prepared) error {
-	return c.check(ctx, backend, errWrongPoints, func(k *checker) bool {
+	return c.check(ctx, backend, errWrongPoints, func(k *algebra) bool {
 		fr, n := k.fr, k.key.Domain.Size()
 		weights, w := k.random(p.H.Len()), k.random(k.key.Variables)
 		got := k.sum(groth16.G1, p.H, weights).Add(k.sum(groth16.G1, p.L, w))
@@ -78,32 +78,17 @@ func (c *circuit) checkPoints(ctx context.Context, backend *device.Backend, p gr
 	})
 }
 
-// vector holds scalars in Montgomery form.
-type vector = []groth16.Scalar
-
-// checker has the operations of a check. After an error they give results of no meaning.
-type checker struct {
-	*circuit
-	ctx     context.Context
-	scalars *scalars
-	err     error
-}
-
 // check returns failure unless holds is true.
-func (c *circuit) check(ctx context.Context, backend *device.Backend, failure error, holds func(*checker) bool) error {
-	s, err := c.startScalars(ctx, backend)
-	if err != nil {
-		return err
-	}
-	k := &checker{circuit: c, ctx: ctx, scalars: s}
-	if holds(k) {
-		failure = nil
-	}
-	return cmp.Or(k.err, s.close(), failure)
+func (c *circuit) check(ctx context.Context, backend *device.Backend, failure error, holds func(*algebra) bool) error {
+	return c.compute(ctx, backend, func(k *algebra) {
+		if !holds(k) {
+			k.err = cmp.Or(k.err, failure)
+		}
+	})
 }
 
 // random draws scalars of 64 bits, whose MSMs are quick. They need only be unknown to whatever is wrong.
-func (k *checker) random(n int) vector {
+func (k *algebra) random(n int) vector {
 	v := make(vector, n)
 	for i := range v {
 		v[i][0] = rand.Uint64()
@@ -112,20 +97,8 @@ func (k *checker) random(n int) vector {
 	return v
 }
 
-func (k *checker) scaled(p vector, factor groth16.Scalar) vector {
-	v := make(vector, len(p))
-	k.fr.ScaleVector(v, p, factor)
-	return v
-}
-
-func (k *checker) times(p, q vector) vector {
-	v := make(vector, len(p))
-	k.fr.MulVector(v, p, q)
-	return v
-}
-
 // product returns one of the matrices times w.
-func (k *checker) product(side int, w vector) vector {
+func (k *algebra) product(side int, w vector) vector {
 	m, rows, term := k.sides[side], make(vector, k.key.Domain.Size()), new(groth16.Scalar)
 	m.each(0, len(w), func(variable, row int, value uint32) {
 		k.fr.MulInto(term, &m.Values[value], &w[variable])
@@ -135,14 +108,8 @@ func (k *checker) product(side int, w vector) vector {
 	return rows
 }
 
-// derive replaces p by D p, and returns it.
-func (k *checker) derive(p vector) vector {
-	k.err = cmp.Or(k.err, k.scalars.derive(k.ctx, p))
-	return p
-}
-
 // cross returns (D p) ∘ q + p ∘ (D q). It overwrites q.
-func (k *checker) cross(p, q vector) vector {
+func (k *algebra) cross(p, q vector) vector {
 	first := k.derive(slices.Clone(p))
 	k.fr.MulVector(first, first, q)
 	k.fr.MulVector(q, p, k.derive(q))
@@ -151,21 +118,20 @@ func (k *checker) cross(p, q vector) vector {
 }
 
 // quotient returns the sum for the key's own H, given the values of n h on the domain, which it overwrites.
-func (k *checker) quotient(nh vector) groth16.Point {
+func (k *algebra) quotient(nh vector) groth16.Point {
 	fr, domain := k.fr, k.key.Domain
-	k.err = cmp.Or(k.err, k.scalars.apply(k.ctx, nh, func(ops *device.Ops, v device.Vector) {
-		switch k.key.Form {
-		case groth16.CosetValues:
+	k.apply(nh, func(ops *device.Ops, v device.Vector) {
+		if k.key.Form == groth16.CosetValues {
 			ops.InverseNTT(domain, v, v, device.Inverse{Scale: device.ToCoset})
 			ops.NTT(domain, v)
-		case groth16.Coefficients:
-			ops.InverseNTT(domain, v, v, device.Inverse{})
-			ops.Reverse(v)
-		case groth16.ReversedCoefficients:
-			ops.InverseNTT(domain, v, v, device.Inverse{})
+			return
 		}
-	}))
-	factor := fr.Inverse(fr.ToMontgomery(groth16.Scalar{uint64(len(nh))}))
+		ops.InverseNTT(domain, v, v, device.Inverse{})
+		if k.key.Form == groth16.Coefficients {
+			ops.Reverse(v)
+		}
+	})
+	factor := fr.Inverse(k.number(len(nh)))
 	if k.key.Form == groth16.CosetValues { // these are the values of h (Xⁿ - 1)
 		factor = fr.Mul(factor, fr.Sub(fr.Exp(fr.ToMontgomery(domain.Shift), uint64(len(nh))), fr.One()))
 	}
@@ -173,11 +139,10 @@ func (k *checker) quotient(nh vector) groth16.Point {
 }
 
 // split returns the values of the variables that have a point in the query, and those of the others.
-func (k *checker) split(q groth16.Query, w vector) (in, rest vector) {
-	count := q.Points.Len()
-	in = make(vector, 0, count)
+func (k *algebra) split(q groth16.Query, w vector) (in, rest vector) {
+	in = make(vector, 0, q.Points.Len())
 	for v, value := range w {
-		if v >= q.First && len(in) < count && (q.Mask == nil || q.Mask[v/64]>>(v%64)&1 != 0) {
+		if covers(q, v) {
 			in = append(in, value)
 		} else {
 			rest = append(rest, value)
@@ -186,22 +151,20 @@ func (k *checker) split(q groth16.Query, w vector) (in, rest vector) {
 	return in, rest
 }
 
-func (k *checker) query(g groth16.Group, q groth16.Query, w vector) groth16.Point {
+func (k *algebra) query(g groth16.Group, q groth16.Query, w vector) groth16.Point {
 	in, _ := k.split(q, w)
 	return k.sum(g, q.Points, in)
 }
 
 // sum multiplies the points by the first scalars on the CPU, so that a card does not check its own work.
-func (k *checker) sum(g groth16.Group, source groth16.PointSource, w vector) groth16.Point {
-	const piece = 1 << 20
+func (k *algebra) sum(g groth16.Group, source groth16.PointSource, w vector) groth16.Point {
 	c := k.key.Curve
-	group, total := arith.ID(c).Group(int(g)), c.Infinity(g)
-	buffer := make([]byte, min(piece, source.Len())*c.PointSize(g))
-	for lo := 0; lo < source.Len() && k.err == nil; lo += piece {
-		hi := min(lo+piece, source.Len())
-		points := buffer[:(hi-lo)*c.PointSize(g)]
-		k.err = cmp.Or(context.Cause(k.ctx), inputfile.Guard(func() error { return source.ReadPoints(points, lo) }))
-		total = total.Add(groth16.Points{Curve: c, Group: g, Data: group.MultiExp(points, w[lo:hi], 0)}.At(0))
-	}
+	total, size := c.Infinity(g), c.PointSize(g)
+	k.err = cmp.Or(k.err, binfile.EachBatch(source, size, 1<<20, func(points []byte) error {
+		n := len(points) / size
+		total = total.Add(groth16.Points{Curve: c, Group: g, Data: arith.ID(c).Group(int(g)).MultiExp(points, w[:n], 0)}.At(0))
+		w = w[n:]
+		return context.Cause(k.ctx)
+	}))
 	return total
 }

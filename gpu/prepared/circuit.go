@@ -79,6 +79,8 @@ func newCircuit(key *groth16.ProvingKey) (*circuit, error) {
 
 func (c *circuit) hasC() bool { return len(c.sides) > sideC }
 
+func (c *circuit) number(i int) groth16.Scalar { return c.fr.ToMontgomery(groth16.Scalar{uint64(i)}) }
+
 // constants returns the constant one's column of a side, in Montgomery form.
 func (c *circuit) constants(side int) []groth16.Scalar {
 	column, m := make([]groth16.Scalar, c.key.Domain.Size()), c.sides[side]
@@ -103,15 +105,12 @@ func (c *circuit) folded(lo, hi int, visit func(side, variable, row int, value u
 	}
 }
 
-// eachOfL calls visit with the variable of each of the key's L points, in order.
-func (c *circuit) eachOfL(visit func(variable int)) {
-	q := c.key.L
-	for v, left := q.First, q.Points.Len(); left > 0; v++ {
-		if q.Mask == nil || q.Mask[v/64]>>(v%64)&1 != 0 {
-			visit(v)
-			left--
-		}
+// covers reports whether a query has a point for variable v.
+func covers(q groth16.Query, v int) bool {
+	if q.Mask == nil {
+		return q.First <= v && v < q.First+q.Points.Len()
 	}
+	return q.Mask[v/64]>>(v%64)&1 != 0
 }
 
 // transposed is a matrix with its tiles in compressed sparse column form.

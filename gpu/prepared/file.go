@@ -13,6 +13,7 @@ import (
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
@@ -74,15 +75,10 @@ func (c *checksums) Write(p []byte) (int, error) {
 // Open maps a file of prepared points, and checks all of it. If it is missing, damaged or for
 // another key, the error is a [*groth16.InputError]. The key must be valid.
 func Open(ctx context.Context, path string, key *groth16.ProvingKey) (*Points, error) {
-	file, err := inputfile.Map(path, magic)
-	if err != nil {
-		return nil, &groth16.InputError{Path: path, Err: err}
-	}
-	p := &Points{files: []io.Closer{file}}
-	if err := file.Parse(func([]byte) error { return p.parse(ctx, file, key) }); err != nil {
-		return nil, errors.Join(&groth16.InputError{Path: path, Err: err}, file.Close())
-	}
-	return p, nil
+	return binfile.Open(path, binfile.Magic(magic), func(file *inputfile.Mapping) (*Points, error) {
+		p := &Points{files: []*inputfile.Mapping{file}}
+		return p, p.parse(ctx, file, key)
+	})
 }
 
 func (p *Points) parse(ctx context.Context, file *inputfile.Mapping, key *groth16.ProvingKey) error {

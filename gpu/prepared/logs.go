@@ -22,7 +22,7 @@ func HasLogs(key *groth16.ProvingKey) bool {
 
 // FromLogs gives the same points as [Make], hundreds of times sooner, by working on their
 // logarithms. It takes 200 bytes of host memory for each row, and keeps a third of that.
-func FromLogs(ctx context.Context, backend *device.Backend, key *groth16.ProvingKey) (_ *Points, err error) {
+func FromLogs(ctx context.Context, backend *device.Backend, key *groth16.ProvingKey) (*Points, error) {
 	c, err := newCircuit(key)
 	if err != nil {
 		return nil, err
@@ -30,43 +30,31 @@ func FromLogs(ctx context.Context, backend *device.Backend, key *groth16.Proving
 	if !HasLogs(key) {
 		return nil, errors.New("the key does not know the logarithms of its points")
 	}
-	s, err := c.startScalars(ctx, backend)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, s.close()) }()
 	fr, n := c.fr, key.Domain.Size()
-	// Dᵀ is D between two negations of the indices.
-	deriveTransposed := func(v []groth16.Scalar) error {
-		slices.Reverse(v[1:])
-		defer slices.Reverse(v[1:])
-		return s.derive(ctx, v)
-	}
-
 	g := make([]groth16.Scalar, n)
 	readLogs(g[:key.H.Len()], key.H)
-	if err := s.apply(ctx, g, func(ops *device.Ops, v device.Vector) {
-		ops.InverseNTT(key.Domain, v, v, device.Inverse{})
-		ops.Reverse(v)
-		ops.Combine(v, device.SameForm, device.Term{Factor: fr.FromMontgomery(fr.Inverse(fr.ToMontgomery(groth16.Scalar{uint64(n)}))), X: v})
+	var weights [3][]groth16.Scalar // of each matrix's rows
+	if err := c.compute(ctx, backend, func(k *algebra) {
+		// Dᵀ is D between two negations of the indices.
+		deriveTransposed := func(v vector) vector {
+			slices.Reverse(v[1:])
+			slices.Reverse(k.derive(v)[1:])
+			return v
+		}
+		k.apply(g, func(ops *device.Ops, v device.Vector) {
+			ops.InverseNTT(key.Domain, v, v, device.Inverse{})
+			ops.Reverse(v)
+			ops.Combine(v, device.SameForm, device.Term{Factor: fr.FromMontgomery(fr.Inverse(c.number(n))), X: v})
+		})
+		weights[sideC] = deriveTransposed(k.scaled(g, fr.Sub(groth16.Scalar{}, fr.One())))
+		for side, other := range []int{sideA: sideB, sideB: sideA} {
+			u := c.constants(other)
+			weights[side] = deriveTransposed(k.times(u, g))
+			fr.MulVector(u, k.derive(u), g)
+			fr.AddVector(weights[side], weights[side], u)
+		}
 	}); err != nil {
 		return nil, err
-	}
-	var weights [3][]groth16.Scalar // of each matrix's rows
-	weights[sideC] = make([]groth16.Scalar, n)
-	fr.SubVector(weights[sideC], weights[sideC], g)
-	if err := deriveTransposed(weights[sideC]); err != nil {
-		return nil, err
-	}
-	for side, other := range []int{sideA: sideB, sideB: sideA} {
-		u, t := c.constants(other), make([]groth16.Scalar, n)
-		fr.MulVector(t, u, g)
-		if err := errors.Join(deriveTransposed(t), s.derive(ctx, u)); err != nil {
-			return nil, err
-		}
-		fr.MulVector(u, u, g)
-		fr.AddVector(t, t, u)
-		weights[side] = t
 	}
 	return &Points{Prepared: groth16.Prepared{H: logSource(key.Curve, g), L: logSource(key.Curve, c.foldLogs(weights))}}, nil
 }
@@ -90,7 +78,11 @@ func (c *circuit) foldLogs(weights [3][]groth16.Scalar) []groth16.Scalar {
 	own, spread := make([]groth16.Scalar, c.key.L.Points.Len()), weights[sideA][:0]
 	readLogs(own, c.key.L.Points)
 	spread = append(spread, make([]groth16.Scalar, len(l))...)
-	c.eachOfL(func(variable int) { spread[variable], own = own[0], own[1:] })
+	for variable := range spread {
+		if covers(c.key.L, variable) {
+			spread[variable], own = own[0], own[1:]
+		}
+	}
 	fr.AddVector(l, l, spread)
 	return l
 }

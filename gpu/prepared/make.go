@@ -8,6 +8,7 @@ import (
 
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
 // Options are the settings of [Make]. The zero value works in memory.
@@ -21,13 +22,17 @@ type Options struct {
 	Progress func(done, total int64)
 }
 
-// maker plans the steps for one key.
+// maker plans and takes the steps for one key.
 type maker struct {
 	*circuit
-	plan
+	Options
 	backend *device.Backend
 	linear  device.Linear
-	n       int
+	n, size int // the number of rows, and the size of a point
+
+	steps   []*step // whose last two are the prepared H and L
+	name    string  // of the files, which differs for any other key or plan
+	resumed bool    // some steps are an earlier run's
 }
 
 // Make derives a key's prepared points with up to seven transforms over points, on a card if the
@@ -39,7 +44,7 @@ func Make(ctx context.Context, backend *device.Backend, key *groth16.ProvingKey,
 		return nil, err
 	}
 	for {
-		m := &maker{circuit: c, plan: plan{Options: o, size: key.Curve.PointSize(groth16.G1)}, backend: backend, n: key.Domain.Size()}
+		m := &maker{circuit: c, Options: o, size: key.Curve.PointSize(groth16.G1), backend: backend, n: key.Domain.Size()}
 		p, err := m.points(ctx)
 		if err != nil || o.Dir == "" {
 			return p, err
@@ -69,25 +74,19 @@ func (m *maker) points(ctx context.Context) (_ *Points, err error) {
 		}
 		m.name = fmt.Sprintf("v1-%x", digest[:8])
 	}
-	if err := m.addSteps(ctx); err != nil {
+	if err := m.compute(ctx, m.backend, m.addSteps); err != nil {
 		return nil, err
 	}
 	if err := m.run(ctx); err != nil {
 		return nil, errors.Join(err, m.release())
 	}
-	p, results := new(Points), m.steps[len(m.steps)-2:]
-	for _, s := range results {
-		if s.file != nil {
-			p.files = append(p.files, s.file)
-		}
-	}
-	p.H, p.L = sourceOf(key.Curve, results[0].data, results[0].file), sourceOf(key.Curve, results[1].data, results[1].file)
-	return p, nil
+	h, l := m.steps[len(m.steps)-2], m.steps[len(m.steps)-1]
+	points := groth16.Prepared{H: sourceOf(key.Curve, h.data, h.file), L: sourceOf(key.Curve, l.data, l.file)}
+	return &Points{Prepared: points, files: []*inputfile.Mapping{h.file, l.file}}, nil
 }
 
-func (m *maker) addSteps(ctx context.Context) (err error) {
-	fr, domain := m.fr, m.key.Domain
-	number := func(i int) groth16.Scalar { return fr.ToMontgomery(groth16.Scalar{uint64(i)}) }
+func (m *maker) addSteps(scalars *algebra) {
+	fr, domain, number := m.fr, m.key.Domain, m.number
 	root, overN := fr.ToMontgomery(domain.Root), fr.Inverse(number(m.n))
 	inverse, overN2 := fr.Inverse(root), fr.Mul(overN, overN)
 
@@ -103,24 +102,17 @@ func (m *maker) addSteps(ctx context.Context) (err error) {
 	g := m.transform(h, inverse, scale)
 	dg := m.transform(h, inverse, func(k int) groth16.Scalar { return fr.Mul(scale(k), number(k)) })
 
-	s, err := m.startScalars(ctx, m.backend)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, s.close()) }()
 	weights := []*step{sideC: dg}
 	for side, other := range []int{sideA: sideB, sideB: sideA} {
 		u := m.constants(other)
-		du := slices.Clone(u)
-		if err := s.derive(ctx, du); err != nil {
-			return err
-		}
+		du := scalars.derive(slices.Clone(u))
 		spectrum := m.transform(g, root, func(i int) groth16.Scalar { return u[i] })
 		dug := m.transform(spectrum, inverse, func(k int) groth16.Scalar { return fr.Mul(overN, number(k)) })
 		weights[side] = m.combine(m.n, []*step{g, dg, dug}, func(lo, hi int, s *summer) {
 			for i := lo; i < hi; i++ {
 				s.add(g.at(i), fr.FromMontgomery(du[i]))
-				if s.add(dug.at(i), groth16.Scalar{1}); !m.hasC() {
+				s.add(dug.at(i), groth16.Scalar{1})
+				if !m.hasC() {
 					s.add(dg.at(i), fr.FromMontgomery(fr.Sub(groth16.Scalar{}, u[i])))
 				}
 				s.end()
@@ -135,7 +127,6 @@ func (m *maker) addSteps(ctx context.Context) (err error) {
 		m.join(g, dg)
 	}
 	m.fold(l, weights)
-	return nil
 }
 
 // fold adds the step for the prepared L, given the points that weigh each matrix's rows.
@@ -149,9 +140,7 @@ func (m *maker) fold(l *step, weights []*step) {
 		}
 		m.fr.ScaleVector(coefficients[side], matrix.Values, factor)
 	}
-	inL, next := make([]bool, m.key.Variables), 0
-	m.eachOfL(func(variable int) { inL[variable] = true })
-
+	next := 0 // of the key's own L points
 	type cell struct{ side, row, value uint32 }
 	m.combine(m.key.Variables, append(weights, l), func(lo, hi int, s *summer) {
 		terms := make([][]cell, hi-lo)
@@ -159,7 +148,7 @@ func (m *maker) fold(l *step, weights []*step) {
 			terms[variable-lo] = append(terms[variable-lo], cell{uint32(side), uint32(row), value})
 		})
 		for i, own := range terms {
-			if inL[lo+i] {
+			if covers(m.key.L, lo+i) {
 				s.add(l.at(next), groth16.Scalar{1})
 				next++
 			}

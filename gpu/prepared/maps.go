@@ -6,6 +6,7 @@ import (
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/binfile"
 )
 
 // read adds a step that copies a source, and pads it with infinities to so many points.
@@ -21,21 +22,13 @@ func (m *maker) read(source groth16.PointSource, count int) *step {
 }
 
 func copyPoints(ctx context.Context, out io.Writer, source groth16.PointSource, size int) error {
-	const piece = 1 << 18
-	buffer := make([]byte, min(piece, source.Len())*size)
-	for first := 0; first < source.Len(); first += piece {
-		points := buffer[:min(piece, source.Len()-first)*size]
-		if err := context.Cause(ctx); err != nil {
-			return err
+	return binfile.EachBatch(source, size, 1<<18, func(points []byte) error {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
 		}
-		if err := source.ReadPoints(points, first); err != nil {
-			return err
-		}
-		if _, err := out.Write(points); err != nil {
-			return err
-		}
-	}
-	return nil
+		_, err := out.Write(points)
+		return err
+	})
 }
 
 // join adds a step that puts the points of others one after another, each in its natural order.

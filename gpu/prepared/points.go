@@ -2,7 +2,6 @@ package prepared
 
 import (
 	"errors"
-	"io"
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/inputfile"
@@ -13,15 +12,13 @@ type Points struct {
 	groth16.Prepared
 	// Unchecked says that the points are from a file of format 1. They may be right for only some witnesses.
 	Unchecked bool
-	files     []io.Closer
+	files     []*inputfile.Mapping // nil for points in memory
 }
 
 // Close releases the files, after which the points must not be used. p may be nil.
 func (p *Points) Close() (err error) {
-	if p != nil {
-		for _, file := range p.files {
-			err = errors.Join(err, file.Close())
-		}
+	for i := 0; p != nil && i < len(p.files) && p.files[i] != nil; i++ {
+		err = errors.Join(err, p.files[i].Close())
 	}
 	return err
 }

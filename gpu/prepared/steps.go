@@ -48,112 +48,102 @@ func (s *step) release() (err error) {
 	return err
 }
 
-// plan is a list of steps, whose last two are the prepared H and L.
-type plan struct {
-	Options
-	name  string // of the files, which differs for any other key or plan
-	size  int    // of a point
-	steps []*step
-
-	resumed bool // some steps are an earlier run's
-}
-
-func (p *plan) add(s *step) *step {
-	p.steps = append(p.steps, s)
+func (m *maker) add(s *step) *step {
+	m.steps = append(m.steps, s)
 	return s
 }
 
-func (p *plan) path(i int) string { return filepath.Join(p.Dir, fmt.Sprintf("%s-%d", p.name, i)) }
+func (m *maker) path(i int) string { return filepath.Join(m.Dir, fmt.Sprintf("%s-%d", m.name, i)) }
 
 // neededAfter reports whether step i is a result, or is read by a step after step done.
-func (p *plan) neededAfter(i, done int) bool {
-	return i >= len(p.steps)-2 || slices.ContainsFunc(p.steps[done+1:], func(s *step) bool { return slices.Contains(s.inputs, p.steps[i]) })
+func (m *maker) neededAfter(i, done int) bool {
+	return i >= len(m.steps)-2 || slices.ContainsFunc(m.steps[done+1:], func(s *step) bool { return slices.Contains(s.inputs, m.steps[i]) })
 }
 
-func (p *plan) open(i int) (err error) {
-	s := p.steps[i]
-	if s.file, err = inputfile.Map(p.path(i), ""); err != nil {
+func (m *maker) open(i int) (err error) {
+	s := m.steps[i]
+	if s.file, err = inputfile.Map(m.path(i), ""); err != nil {
 		return err
 	}
-	if s.data = s.file.Data; len(s.data) != s.count*p.size {
+	if s.data = s.file.Data; len(s.data) != s.count*m.size {
 		return errors.Join(errors.New("it is cut short"), s.release())
 	}
 	return nil
 }
 
 // resume opens what an earlier run has left, and returns the first step that is still to do.
-func (p *plan) resume() int {
-	for done := len(p.steps) - 1; done >= 0 && p.Dir != ""; done-- {
+func (m *maker) resume() int {
+	for done := len(m.steps) - 1; done >= 0 && m.Dir != ""; done-- {
 		complete := true
 		for i := done; i >= 0 && complete; i-- {
-			complete = !p.neededAfter(i, done) || p.open(i) == nil
+			complete = !m.neededAfter(i, done) || m.open(i) == nil
 		}
 		if complete {
 			return done + 1
 		}
-		_ = p.release() // they were only read
+		_ = m.release() // they were only read
 	}
 	return 0
 }
 
-func (p *plan) release() (err error) {
-	for _, s := range p.steps {
+func (m *maker) release() (err error) {
+	for _, s := range m.steps {
 		err = errors.Join(err, s.release())
 	}
 	return err
 }
 
 // discard removes the results of all steps.
-func (p *plan) discard() (err error) {
-	for i := range p.steps {
-		err = errors.Join(err, os.RemoveAll(p.path(i)))
+func (m *maker) discard() (err error) {
+	for i := range m.steps {
+		err = errors.Join(err, os.RemoveAll(m.path(i)))
 	}
 	return err
 }
 
-func (p *plan) run(ctx context.Context) error {
-	first, meter := p.resume(), &meter{report: p.Progress}
-	p.resumed = first > 0
-	for i, s := range p.steps {
-		if meter.total += int64(s.count * p.size); i < first {
+func (m *maker) run(ctx context.Context) error {
+	first, meter := m.resume(), &meter{report: m.Progress}
+	m.resumed = first > 0
+	for i, s := range m.steps {
+		if meter.total += int64(s.count * m.size); i < first {
 			meter.done = meter.total
 		}
 	}
-	for i := first; i < len(p.steps); i++ {
-		if err := p.take(ctx, i, meter); err != nil {
+	for i := first; i < len(m.steps); i++ {
+		if err := m.take(ctx, i, meter); err != nil {
 			return err
 		}
-		for earlier, s := range p.steps[:i] {
-			if s.data == nil || p.neededAfter(earlier, i) {
+		for earlier, s := range m.steps[:i] {
+			if s.data == nil || m.neededAfter(earlier, i) {
 				continue
 			}
 			if err := s.release(); err != nil {
 				return err
 			}
-			if p.Dir != "" {
-				_ = os.Remove(p.path(earlier)) // the whole directory goes in the end
+			if m.Dir != "" {
+				_ = os.Remove(m.path(earlier)) // the whole directory goes in the end
 			}
 		}
 	}
 	return nil
 }
 
-func (p *plan) take(ctx context.Context, i int, m *meter) error {
-	s := p.steps[i]
+func (m *maker) take(ctx context.Context, i int, progress *meter) error {
+	s := m.steps[i]
 	write := func(out io.Writer) error {
-		buffer := bufio.NewWriterSize(io.MultiWriter(out, m), 1<<20)
+		buffer := bufio.NewWriterSize(io.MultiWriter(out, progress), 1<<20)
 		return cmp.Or(inputfile.Guard(func() error { return s.write(ctx, buffer) }), buffer.Flush())
 	}
-	if p.Dir == "" {
-		memory := bytes.NewBuffer(make([]byte, 0, s.count*p.size))
+	if m.Dir == "" {
+		memory := bytes.NewBuffer(make([]byte, 0, s.count*m.size))
 		err := write(memory)
 		s.data = memory.Bytes()
 		return err
 	}
-	if err := atomicfile.Write(ctx, atomicfile.File{Path: p.path(i), Write: write}); err != nil {
+	if err := atomicfile.Write(ctx, atomicfile.File{Path: m.path(i), Write: write}); err != nil {
 		return err
 	}
-	return p.open(i)
+	return m.open(i)
 }
 
 // meter counts the bytes that the steps write.

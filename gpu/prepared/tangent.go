@@ -11,7 +11,7 @@ import (
 )
 
 // tangent returns a random solution of Ax ∘ br + ar ∘ By = Cz.
-func (k *checker) tangent(ar, br vector) (x, y, z vector) {
+func (k *algebra) tangent(ar, br vector) (x, y, z vector) {
 	m := k.key.Variables
 	s := &system{fr: k.fr, rows: make([][]term, len(ar)), rowsOf: make([][]uint32, 3*m), degree: make([]uint32, 3*m)}
 	minusOne := k.fr.Sub(groth16.Scalar{}, k.fr.One())

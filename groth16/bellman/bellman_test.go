@@ -75,7 +75,7 @@ func TestFixtures(t *testing.T) {
 			prover, err := pipelines.Open(pipelines.Config{Device: "cpu"})
 			require.NoError(t, err)
 			defer func() { require.NoError(t, prover.Close()) }()
-			loaded, err := prover.Load(t.Context(), key, gpu.LoadOptions{})
+			loaded, err := prover.Load(t.Context(), key, gpu.LoadOptions{Off: gpu.Reasons{gpu.SkippedB1: "the test gives r and s"}})
 			require.NoError(t, err)
 			values := stages.Values{Witness: c.plain(t, "inputs", "aux_values"), A: arith.Scalars(c.read(t, "a.bin")), B: arith.Scalars(c.read(t, "b.bin"))}
 			result, err := prover.Prove(t.Context(), loaded, values, pipelines.WithBlinding(groth16.Blinding{R: c.plain(t, "r")[0], S: c.plain(t, "s")[0]}))

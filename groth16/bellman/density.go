@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"math/bits"
+	"slices"
 
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
 // Density says which variables a circuit uses in A and in B, and so which have
@@ -16,14 +18,11 @@ type Density struct{ AAux, BInput, BAux []uint64 }
 // the inputs, then the aux ones. It lasts until p is closed.
 func (p *Params) Key(d Density) (*groth16.ProvingKey, error) {
 	counts := p.Counts()
-	everyInput := make([]uint64, words(counts.Inputs))
-	for i := range everyInput {
-		everyInput[i] = ^uint64(0)
-	}
+	everyInput := slices.Repeat([]uint64{^uint64(0)}, words(counts.Inputs))
 	a, errA := counts.mask("A", everyInput, d.AAux)
 	b, errB := counts.mask("B", d.BInput, d.BAux)
 	if err := cmp.Or(errA, errB); err != nil {
-		return nil, &groth16.InputError{Path: p.path, Err: err}
+		return nil, &groth16.InputError{Path: p.file.Path(), Err: err}
 	}
 	return p.KeyWithMasks(a, b)
 }
@@ -33,9 +32,9 @@ func (p *Params) KeyWithMasks(a, b []uint64) (*groth16.ProvingKey, error) {
 	key := p.key
 	key.A.Mask, key.B1.Mask, key.B2.Mask = a, b, b
 	if err := cmp.Or(checkUsed("A", key.A), checkUsed("B", key.B1), key.Validate()); err != nil {
-		return nil, &groth16.InputError{Path: p.path, Err: err}
+		return nil, &groth16.InputError{Path: p.file.Path(), Err: err}
 	}
-	key.Backing = lentFile{p}
+	key.Backing = lentFile{p.file}
 	return &key, nil
 }
 
@@ -52,10 +51,10 @@ func checkUsed(name string, q groth16.Query) error {
 
 // lentFile lets a prover see that a key's file has changed, and leaves closing it
 // to its Params.
-type lentFile struct{ params *Params }
+type lentFile struct{ file *inputfile.Mapping }
 
-func (f lentFile) Path() string  { return f.params.path }
-func (f lentFile) Changed() bool { return f.params.file.Changed() }
+func (f lentFile) Path() string  { return f.file.Path() }
+func (f lentFile) Changed() bool { return f.file.Changed() }
 func (lentFile) Close() error    { return nil }
 
 func words(bits int) int { return (bits + 63) / 64 }
@@ -83,19 +82,4 @@ func copyBits(dst []uint64, to int, src []uint64, from, n int) (set int) {
 		to, from, n = to+count, from+count, n-count
 	}
 	return set
-}
-
-// DensityOf returns the density of a key in bellman's form, such as
-// [WriteParams] takes.
-func DensityOf(key *groth16.ProvingKey) (Density, error) {
-	if err := checkForm(key); err != nil {
-		return Density{}, err
-	}
-	inputs := key.Public + 1
-	part := func(mask []uint64, from, to int) []uint64 {
-		dst := make([]uint64, words(to-from))
-		copyBits(dst, 0, mask, from, to-from)
-		return dst
-	}
-	return Density{part(key.A.Mask, inputs, key.Variables), part(key.B1.Mask, 0, inputs), part(key.B1.Mask, inputs, key.Variables)}, nil
 }

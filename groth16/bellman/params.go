@@ -8,6 +8,7 @@ import (
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
@@ -16,7 +17,6 @@ const generator = 7
 
 // Params is an open .params file. It is safe for concurrent use.
 type Params struct {
-	path string
 	file *inputfile.Mapping
 	// key lacks the masks of its A and B queries.
 	key groth16.ProvingKey
@@ -26,34 +26,23 @@ type Params struct {
 // checks the verifying key and every length, and reads the other points only
 // when they are used. A ceremony's transcript at the end is ignored.
 func OpenParams(path string) (*Params, error) {
-	file, err := inputfile.Map(path, "")
-	if err != nil {
-		return nil, &groth16.InputError{Path: path, Err: err}
-	}
-	p := &Params{path: path, file: file}
-	if err := file.Parse(p.parse); err != nil {
-		return nil, errors.Join(&groth16.InputError{Path: path, Err: err}, file.Close())
-	}
-	return p, nil
+	return binfile.Open(path, binfile.Magic(""), func(file *inputfile.Mapping) (*Params, error) {
+		p := &Params{file: file}
+		return p, p.parse()
+	})
 }
 
 // ReadVerifyingKey reads a verifying key, or the one that a .params starts with.
 func ReadVerifyingKey(path string) (*groth16.VerifyingKey, error) {
-	file, err := inputfile.Map(path, "")
-	if err != nil {
-		return nil, &groth16.InputError{Path: path, Err: err}
-	}
-	defer func() { _ = file.Close() }()
-	var key groth16.ProvingKey
-	if err := file.Parse(func(data []byte) error { return (&cursor{path: path, rest: data}).header(&key) }); err != nil {
-		return nil, &groth16.InputError{Path: path, Err: err}
-	}
-	return key.VerifyingKey, nil
+	return binfile.Read(path, "", func(data []byte) (*groth16.VerifyingKey, error) {
+		var key groth16.ProvingKey
+		err := (&cursor{rest: data}).header(&key)
+		return key.VerifyingKey, err
+	})
 }
 
 // cursor reads a file from its start. After an error it reads nothing.
 type cursor struct {
-	path string
 	rest []byte
 	err  error
 }
@@ -71,8 +60,8 @@ func (c *cursor) take(name string, size int64) []byte {
 }
 
 // list reads a count and then that many points.
-func (c *cursor) list(name string, g groth16.Group) encodedPoints {
-	points := encodedPoints{path: c.path, name: name, size: Curve.PointSize(g)}
+func (c *cursor) list(name string, g groth16.Group) encodedList {
+	points := encodedList{name: name, size: Curve.PointSize(g)}
 	if count := c.take("the length of "+name, 4); count != nil {
 		points.data = c.take(name, int64(binary.BigEndian.Uint32(count))*int64(points.size))
 	}
@@ -112,16 +101,16 @@ func (c *cursor) header(key *groth16.ProvingKey) error {
 		return c.err
 	}
 	vk.IC = groth16.Points{Curve: Curve, Group: groth16.G1, Data: make([]byte, len(ic.data))}
-	if err := ic.ReadPoints(vk.IC.Data, 0); err != nil {
-		return errors.Unwrap(err)
+	if err := ic.decode(vk.IC.Data, 0); err != nil {
+		return err
 	}
 	key.Curve, key.Public, key.VerifyingKey = Curve, ic.Len()-1, vk
 	key.Alpha1, key.Beta2, key.Delta2 = vk.Alpha1, vk.Beta2, vk.Delta2
 	return vk.Validate()
 }
 
-func (p *Params) parse(data []byte) error {
-	c, key := &cursor{path: p.path, rest: data}, &p.key
+func (p *Params) parse() error {
+	c, key := &cursor{rest: p.file.Data}, &p.key
 	if err := c.header(key); err != nil {
 		return err
 	}
@@ -129,9 +118,7 @@ func (p *Params) parse(data []byte) error {
 		return errors.New("it is a bellman verifying key, which has no points to prove with")
 	}
 	list := func(name string, g groth16.Group) encodedPoints {
-		points := c.list(name, g)
-		points.release = p.file.Forget // they are converted, so the mapped pages are of no more use
-		return points
+		return encodedPoints{c.list(name, g), p.file}
 	}
 	key.H, key.L.Points = list("H", groth16.G1), list("L", groth16.G1)
 	key.A.Points, key.B1.Points, key.B2.Points = list("A", groth16.G1), list("B in G1", groth16.G1), list("B in G2", groth16.G2)

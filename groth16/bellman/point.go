@@ -3,11 +3,12 @@ package bellman
 import (
 	"errors"
 	"fmt"
-	"unsafe"
 
 	"github.com/consensys/gnark-crypto/ecc/bls12-381/fp"
 
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
@@ -20,11 +21,6 @@ const (
 	flagInfinity   = 0x40
 	flagMask       = 0xe0
 )
-
-// elements returns a point in groth16's layout as its base field elements.
-func elements(point []byte) []fp.Element {
-	return unsafe.Slice((*fp.Element)(unsafe.Pointer(unsafe.SliceData(point))), len(point)/fp.Bytes)
-}
 
 // inFile returns where element i of a point is in the file, which in G2 has
 // the imaginary part of each coordinate first.
@@ -46,7 +42,7 @@ func decode(dst, encoded []byte) (err error) {
 	default:
 		return errors.New("its flags are not those of an uncompressed point")
 	}
-	out := elements(dst)
+	out := arith.View[fp.Element](dst)
 	for i := range out {
 		if out[i], err = fp.BigEndian.Element(inFile(encoded, i)); err != nil {
 			return errors.New("a coordinate is outside the base field")
@@ -58,7 +54,7 @@ func decode(dst, encoded []byte) (err error) {
 // encode undoes decode.
 func encode(dst, point []byte) {
 	infinity := true
-	for i, e := range elements(point) {
+	for i, e := range arith.View[fp.Element](point) {
 		fp.BigEndian.PutElement(inFile(dst, i), e)
 		infinity = infinity && e.IsZero()
 	}
@@ -67,35 +63,34 @@ func encode(dst, point []byte) {
 	}
 }
 
-// encodedPoints is a [groth16.PointSource] that converts as it is read.
-type encodedPoints struct {
-	path, name string
-	size       int
-	data       []byte
-	// release, if set, is told of each part that has been read.
-	release func(part []byte)
+// encodedList is a list of uncompressed points.
+type encodedList struct {
+	name string
+	size int
+	data []byte
 }
 
-func (p encodedPoints) Len() int { return len(p.data) / p.size }
+func (l encodedList) Len() int { return len(l.data) / l.size }
 
-func (p encodedPoints) ReadPoints(dst []byte, first int) error {
-	count := len(dst) / p.size
-	if len(dst)%p.size != 0 || first < 0 || first > p.Len()-count {
-		return fmt.Errorf("cannot read %d bytes of points from index %d of %d", len(dst), first, p.Len())
-	}
-	part := p.data[first*p.size:][:len(dst)]
-	if p.release != nil {
-		defer p.release(part)
-	}
-	if err := inputfile.Guard(func() error {
-		for i := range count {
-			if err := decode(dst[i*p.size:][:p.size], part[i*p.size:][:p.size]); err != nil {
-				return fmt.Errorf("point %d of %s: %w", first+i, p.name, err)
-			}
+func (l encodedList) decode(dst []byte, first int) error {
+	for i := range len(dst) / l.size {
+		if err := decode(dst[i*l.size:][:l.size], l.data[(first+i)*l.size:][:l.size]); err != nil {
+			return fmt.Errorf("point %d of %s: %w", first+i, l.name, err)
 		}
-		return nil
-	}); err != nil {
-		return &groth16.InputError{Path: p.path, Err: err}
 	}
 	return nil
+}
+
+// encodedPoints is a [groth16.PointSource] that converts a list in a file as it is read.
+type encodedPoints struct {
+	encodedList
+	file *inputfile.Mapping
+}
+
+func (p encodedPoints) ReadPoints(dst []byte, first int) error {
+	if len(dst)%p.size != 0 || first < 0 || first > p.Len()-len(dst)/p.size {
+		return fmt.Errorf("cannot read %d bytes of points from index %d of %d", len(dst), first, p.Len())
+	}
+	defer p.file.Forget(p.data[first*p.size:][:len(dst)]) // they are converted, so the mapped pages are of no more use
+	return binfile.Blame(p.file.Path(), inputfile.Guard(func() error { return p.decode(dst, first) }))
 }

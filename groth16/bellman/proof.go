@@ -4,38 +4,24 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"unsafe"
 
 	bls12381 "github.com/consensys/gnark-crypto/ecc/bls12-381"
 
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/arith"
 )
 
 // ProofSize is the size of one partition's proof: A, B and C, compressed. The
 // proof of several partitions is theirs one after another.
 const ProofSize = 192
 
-// affine is a point of either group, in groth16's layout.
-type affine interface {
-	bls12381.G1Affine | bls12381.G2Affine
-}
-
-func memoryOf[P affine](p *P) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(p)), unsafe.Sizeof(*p))
-}
-
-func affineOf[P affine](point groth16.Point) *P {
-	p := new(P)
-	copy(memoryOf(p), point.Bytes())
-	return p
-}
-
 // AppendProof appends a proof's 192 bytes.
 func AppendProof(dst []byte, proof groth16.Proof) ([]byte, error) {
 	if proof.A.Curve() != Curve {
 		return dst, fmt.Errorf("bellman's proofs are on %v, not %v", Curve, proof.A.Curve())
 	}
-	a, b, c := affineOf[bls12381.G1Affine](proof.A).Bytes(), affineOf[bls12381.G2Affine](proof.B).Bytes(), affineOf[bls12381.G1Affine](proof.C).Bytes()
+	g1, g2 := arith.View[bls12381.G1Affine](slices.Concat(proof.A.Bytes(), proof.C.Bytes())), arith.View[bls12381.G2Affine](proof.B.Bytes())
+	a, b, c := g1[0].Bytes(), g2[0].Bytes(), g1[1].Bytes()
 	return append(append(append(dst, a[:]...), b[:]...), c[:]...), nil
 }
 
@@ -58,18 +44,16 @@ func ParseProofs(data []byte) ([]groth16.Proof, error) {
 	return proofs, nil
 }
 
-func decompress[P affine, Pointer interface {
+func decompress[P bls12381.G1Affine | bls12381.G2Affine, Pointer interface {
 	*P
 	SetBytes([]byte) (int, error)
 }](g groth16.Group, encoded []byte) (groth16.Point, error) {
 	if encoded[0]&flagCompressed == 0 {
 		return groth16.Point{}, errors.New("it is not compressed")
 	}
-	var p P
-	if _, err := Pointer(&p).SetBytes(encoded); err != nil {
-		return groth16.Point{}, err
-	}
-	return Curve.PointFromBytes(g, memoryOf(&p))
+	p := make([]P, 1)
+	_, err := Pointer(&p[0]).SetBytes(encoded)
+	return groth16.Points{Curve: Curve, Group: g, Data: arith.View[byte](p)}.At(0), err
 }
 
 // Verify checks a partitioned proof against each partition's public values,

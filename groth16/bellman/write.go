@@ -7,10 +7,11 @@ import (
 	"io"
 	"slices"
 
-	"github.com/sourcegraph/conc/pool"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/binfile"
 )
 
 // writeBatch is how many points are read, converted and written at once.
@@ -71,25 +72,22 @@ func writeList(w io.Writer, g groth16.Group, source groth16.PointSource) error {
 		return err
 	}
 	size := Curve.PointSize(g)
-	points := make([]byte, min(source.Len(), writeBatch)*size)
-	encoded := make([]byte, len(points))
-	// One batch is written while the next is read.
-	writing := pool.New().WithErrors()
-	for first := 0; first < source.Len(); first += writeBatch {
-		count := min(source.Len()-first, writeBatch)
-		if err := cmp.Or(source.ReadPoints(points[:count*size], first), writing.Wait()); err != nil {
+	encoded := make([]byte, min(source.Len(), writeBatch)*size)
+	var writing errgroup.Group // one batch is written while the next is read
+	err := binfile.EachBatch(source, size, writeBatch, func(points []byte) error {
+		if err := writing.Wait(); err != nil {
 			return err
 		}
-		arith.Parallel(count, 1024, func(lo, hi int) {
+		arith.Parallel(len(points)/size, 1024, func(lo, hi int) {
 			for i := lo; i < hi; i++ {
 				encode(encoded[i*size:][:size], points[i*size:][:size])
 			}
 		})
-		writing = pool.New().WithErrors()
 		writing.Go(func() error {
-			_, err := w.Write(encoded[:count*size])
+			_, err := w.Write(encoded[:len(points)])
 			return err
 		})
-	}
-	return writing.Wait()
+		return nil
+	})
+	return cmp.Or(err, writing.Wait())
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math/bits"
 	"slices"
-	"unsafe"
 
 	"github.com/consensys/gnark-crypto/ecc/bn254"
 
@@ -47,9 +46,18 @@ func newArkReader(data []byte) *arkReader {
 // bytes, is an .arkzkey.
 func IsArkworksKey(head []byte) bool { return newArkReader(head) != nil }
 
+func (r *arkReader) verifyingKey() *groth16.VerifyingKey {
+	const g1, g2 = groth16.G1, groth16.G2
+	vk := &groth16.VerifyingKey{Curve: curve.BN254, Alpha1: r.point(g1), Beta2: r.point(g2), Gamma2: r.point(g2), Delta2: r.point(g2), IC: r.list(g1)}
+	if vk.IC.Len() == 0 {
+		r.fail(errArkShort)
+	}
+	return vk
+}
+
 func (r *arkReader) key() (*groth16.ProvingKey, error) {
 	const c, g1, g2 = curve.BN254, groth16.G1, groth16.G2
-	vk := &groth16.VerifyingKey{Curve: c, Alpha1: r.point(g1), Beta2: r.point(g2), Gamma2: r.point(g2), Delta2: r.point(g2), IC: r.list(g1)}
+	vk := r.verifyingKey()
 	key := &groth16.ProvingKey{
 		Curve: c, Form: groth16.CosetValues, Public: vk.IC.Len() - 1, VerifyingKey: vk,
 		Alpha1: vk.Alpha1, Beta2: vk.Beta2, Delta2: vk.Delta2, Beta1: r.point(g1), Delta1: r.point(g1),
@@ -67,12 +75,7 @@ func (r *arkReader) key() (*groth16.ProvingKey, error) {
 		return nil, errors.New("it is an arkworks key that was not converted from a .zkey, which is not supported")
 	}
 	vk.Development = isDevelopment(vk, nil)
-	// As snarkjs does, A gets a row for the constant one and for each public signal.
-	one := toCoefficient(groth16.Scalar{1})
-	for a, b, i := key.MatrixA, key.MatrixB, 0; i <= key.Public; i++ {
-		a.Columns, a.Values = append(a.Columns, uint32(i)), append(a.Values, one)
-		a.Offsets, b.Offsets = append(a.Offsets, uint32(len(a.Columns))), append(b.Offsets, uint32(len(b.Columns)))
-	}
+	key.MatrixA, key.MatrixB = withBindingRows(&ConstraintSystem{Curve: c, Public: key.Public, A: *key.MatrixA, B: *key.MatrixB})
 	var err error
 	if key.Domain, err = newDomain(c, bits.TrailingZeros(size)); err != nil {
 		return nil, err
@@ -149,7 +152,7 @@ func (r *arkReader) points(g groth16.Group, n int) groth16.Points {
 func decodePoints[P bn254.G1Affine | bn254.G2Affine](text []byte) ([]byte, error) {
 	var points []P
 	err := bn254.NewDecoder(bytes.NewReader(text), bn254.NoSubgroupChecks()).Decode(&points)
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(points))), len(points)*int(unsafe.Sizeof(*new(P)))), err
+	return arith.View[byte](points), err
 }
 
 // matrix reads a list of rows, each a list of a coefficient and a 64-bit column.
@@ -167,12 +170,6 @@ func (r *arkReader) matrix() *groth16.Matrix {
 		}
 		m.Offsets = append(m.Offsets, uint32(len(m.Columns)))
 	}
-	fr.ScaleVector(m.Values, m.Values, fr.ToMontgomery(toCoefficient(groth16.Scalar{1})))
+	fr.ScaleVector(m.Values, m.Values, fr.ToMontgomery(Coefficient(curve.BN254, groth16.Scalar{1})))
 	return m
-}
-
-// toCoefficient returns a plain value times R squared, as a [groth16.Matrix] holds it.
-func toCoefficient(v groth16.Scalar) groth16.Scalar {
-	fr := fieldOf(curve.BN254)
-	return fr.ToMontgomery(fr.ToMontgomery(v))
 }

@@ -84,7 +84,7 @@ func TestArkzkeyIsTheZkeyItCameFrom(t *testing.T) {
 		for _, compressed := range []bool{true, false} {
 			file := arkzkey(t, want, compressed)
 			assert.Equal(t, written(t, WriteKey, want), written(t, WriteKey, openKey(t, save(t, file))), circuit)
-			public, err := CountPublic("", file)
+			public, err := CountPublic(file)
 			require.NoError(t, err)
 			assert.Equal(t, want.Public, public)
 		}

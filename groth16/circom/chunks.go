@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
@@ -35,36 +36,30 @@ func chunkedStem(path string) string {
 	return ""
 }
 
-// readChunks reads the pieces from one section to another into memory.
-func readChunks(stem string, first, last uint32) (map[uint32][]byte, error) {
-	bodies := map[uint32][]byte{}
-	for id := first; id <= last; id++ {
-		path := stem + chunkLetter(id)
-		data, err := inputfile.ReadAll(path)
-		switch {
-		case err != nil:
-			err = fmt.Errorf("this piece of the chunked key cannot be read: %w", err)
-		case !bytes.HasPrefix(data, []byte("zky"+chunkLetter(id))):
-			err = inputfile.WrongKind(data, inputfile.Kind("piece "+chunkLetter(id)+" of a chunked key"))
-		case len(data) < chunkHeaderSize || le.Uint64(data[chunkHeaderSize-8:]) != uint64(len(data)-chunkHeaderSize):
-			err = errors.New("it is cut short, or has more after its end")
-		}
-		if err != nil {
-			return nil, inputError(path, err)
-		}
-		bodies[id] = data[chunkHeaderSize:]
+// readChunk reads the piece that has one section into memory.
+func readChunk(stem string, id uint32) ([]byte, error) {
+	path := stem + chunkLetter(id)
+	data, err := inputfile.ReadAll(path)
+	switch {
+	case err != nil:
+		err = fmt.Errorf("this piece of the chunked key cannot be read: %w", err)
+	case !bytes.HasPrefix(data, []byte("zky"+chunkLetter(id))):
+		err = inputfile.WrongKind(data, inputfile.Kind("piece "+chunkLetter(id)+" of a chunked key"))
+	case len(data) < chunkHeaderSize || le.Uint64(data[chunkHeaderSize-8:]) != uint64(len(data)-chunkHeaderSize):
+		err = errors.New("it is cut short, or has more after its end")
+	default:
+		return data[chunkHeaderSize:], nil
 	}
-	return bodies, nil
+	return nil, binfile.Blame(path, err)
 }
 
-func openChunkedKey(stem string) (*groth16.ProvingKey, error) {
-	bodies, err := readChunks(stem, zkeyProtocol, zkeyH)
-	if err != nil {
-		return nil, err
+func openChunkedKey(stem string) (_ *groth16.ProvingKey, err error) {
+	bodies := map[uint32][]byte{}
+	for id := uint32(zkeyProtocol); id <= zkeyH; id++ {
+		if bodies[id], err = readChunk(stem, id); err != nil {
+			return nil, err
+		}
 	}
 	key, err := keyOfSections(bodies)
-	if err != nil {
-		return nil, inputError(stem, err)
-	}
-	return key, nil
+	return key, binfile.Blame(stem, err)
 }

@@ -34,7 +34,7 @@ type scanner struct {
 	size   int64     // -1 for a stream
 	offset int64
 	left   uint32
-	seen   map[uint32]bool
+	bodies map[uint32][]byte // has an entry for each section so far
 }
 
 func (f format) scan(r io.Reader, size int64) (*scanner, error) {
@@ -57,7 +57,7 @@ func (f format) scan(r io.Reader, size int64) (*scanner, error) {
 	if count > maxSections {
 		return nil, fmt.Errorf("it claims %d sections, and the limit is %d", count, maxSections)
 	}
-	return &scanner{format: f, r: r, size: size, offset: frameSize, left: count, seen: map[uint32]bool{}}, nil
+	return &scanner{format: f, r: r, size: size, offset: frameSize, left: count, bodies: map[uint32][]byte{}}, nil
 }
 
 func isEOF(err error) bool { return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) }
@@ -94,10 +94,10 @@ func (s *scanner) next() (id uint32, length int64, err error) {
 	if s.size >= 0 && length > s.size-s.offset {
 		return 0, 0, fmt.Errorf("it is cut short: %s needs %d bytes and only %d are left", s.describe(id), claimed, s.size-s.offset)
 	}
-	if _, known := s.sections[id]; known && s.seen[id] {
+	if _, seen := s.bodies[id]; seen && s.sections[id] != "" {
 		return 0, 0, fmt.Errorf("it has %s twice", s.describe(id))
 	}
-	s.seen[id] = true
+	s.bodies[id] = nil
 	return id, length, nil
 }
 
@@ -126,31 +126,33 @@ func (f format) split(data []byte) (map[uint32][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	bodies := map[uint32][]byte{}
+	return s.bodies, s.finish(data)
+}
+
+// finish skips the sections that are left. If it is given the whole file, it notes their bodies.
+func (s *scanner) finish(file []byte) error {
 	for s.left > 0 {
 		id, length, err := s.next()
 		if err != nil {
-			return nil, err
+			return err
 		}
-		bodies[id] = data[s.offset : s.offset+length : s.offset+length]
+		if file != nil {
+			s.bodies[id] = file[s.offset:][:length:length]
+		}
 		if err := s.skip(id, length); err != nil {
-			return nil, err
-		}
-	}
-	return bodies, nil
-}
-
-func (f format) require(bodies map[uint32][]byte, ids ...uint32) error {
-	for _, id := range ids {
-		if _, ok := bodies[id]; !ok {
-			return f.missing(id)
+			return err
 		}
 	}
 	return nil
 }
 
-func (f format) missing(id uint32) error {
-	return fmt.Errorf("it has no %s, so it may be cut short", f.describe(id))
+func (f format) require(bodies map[uint32][]byte, ids ...uint32) error {
+	for _, id := range ids {
+		if _, ok := bodies[id]; !ok {
+			return fmt.Errorf("it has no %s, so it may be cut short", f.describe(id))
+		}
+	}
+	return nil
 }
 
 func (f format) tooShort(id uint32) error { return fmt.Errorf("%s is too short", f.describe(id)) }

@@ -2,11 +2,11 @@ package circom
 
 import (
 	"errors"
-	"slices"
 
 	"golang.org/x/crypto/blake2b"
 
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/binfile"
 )
 
 // A Contribution is one party's step in the second phase of a key's ceremony.
@@ -20,20 +20,22 @@ type Contribution struct {
 
 // ReadContributions returns the contributions that a .zkey on curve c lists, oldest first. It does not
 // check them: that takes the circuit and the powers of tau, and `snarkjs zkey verify` does it.
-func ReadContributions(path string, c groth16.Curve) (list []Contribution, err error) {
+func ReadContributions(path string, c groth16.Curve) ([]Contribution, error) {
 	if stem := chunkedStem(path); stem != "" {
-		bodies, err := readChunks(stem, zkeyContributions, zkeyContributions)
+		body, err := readChunk(stem, zkeyContributions)
 		if err != nil {
 			return nil, err
 		}
-		list, err = parseContributions(bodies[zkeyContributions], c)
-		return list, inputError(path, err)
+		list, err := parseContributions(body, c)
+		return list, binfile.Blame(path, err)
 	}
-	err = withSections(path, func(bodies map[uint32][]byte) (err error) {
-		list, err = parseContributions(bodies[zkeyContributions], c)
-		return err
+	return binfile.Read(path, zkeyFormat.magic, func(data []byte) ([]Contribution, error) {
+		bodies, err := zkeyFormat.split(data)
+		if err != nil {
+			return nil, err
+		}
+		return parseContributions(bodies[zkeyContributions], c)
 	})
-	return list, err
 }
 
 const circuitHashSize = 64
@@ -50,7 +52,7 @@ func parseContributions(body []byte, c groth16.Curve) (list []Contribution, _ er
 		}
 		var hashed []byte
 		for _, p := range points {
-			hashed = append(hashed, uncompressed(p)...)
+			hashed = append(hashed, groupOf(c, p.Group()).Marshal(p.Bytes())...)
 		}
 		next := Contribution{Hash: blake2b.Sum512(append(hashed, transcript...)), Beacon: kind == beaconType}
 		// The parameters are sorted, so a name comes first, after its length.
@@ -60,15 +62,4 @@ func parseContributions(body []byte, c groth16.Curve) (list []Contribution, _ er
 		list = append(list, next)
 	}
 	return list, nil
-}
-
-// uncompressed returns big-endian coordinates, in G2 with the imaginary parts first.
-func uncompressed(p groth16.Point) (out []byte) {
-	numbers := groupOf(p.Curve(), groth16.G1).Coordinates(p.Bytes())
-	for coordinate := range slices.Chunk(numbers, len(numbers)/2) {
-		for _, v := range slices.Backward(coordinate) {
-			out = append(out, v.FillBytes(make([]byte, len(p.Bytes())/len(numbers)))...)
-		}
-	}
-	return out
 }

@@ -4,7 +4,7 @@ import (
 	"bytes"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/internal/binfile"
 )
 
 // developmentGamma, "dev" in ASCII, is the gamma of every key from [Setup]. Gamma need not be
@@ -21,27 +21,11 @@ func isDevelopment(vk *groth16.VerifyingKey, contributions []byte) bool {
 func noContributions() []byte { return appendUint32s(make([]byte, circuitHashSize), 0) }
 
 // IsDevelopmentKey reports whether a file is a .zkey from [Setup]. It reads only a few pages.
-func IsDevelopmentKey(path string) (development bool) {
-	err := withSections(path, func(bodies map[uint32][]byte) error {
-		key, err := parseKeyHeader(bodies[zkeyHeader])
-		development = err == nil && isDevelopment(key.VerifyingKey, bodies[zkeyContributions])
-		return err
+func IsDevelopmentKey(path string) bool {
+	development, _ := binfile.Read(path, zkeyFormat.magic, func(data []byte) (bool, error) {
+		bodies, errSplit := zkeyFormat.split(data)
+		key, err := parseKeyHeader(bodies)
+		return err == nil && key.VerifyingKey.Development, errSplit
 	})
-	return development && err == nil
-}
-
-// withSections maps a .zkey for the length of a call.
-func withSections(path string, use func(bodies map[uint32][]byte) error) error {
-	file, err := inputfile.Map(path, zkeyFormat.magic)
-	if err != nil {
-		return inputError(path, err)
-	}
-	defer func() { _ = file.Close() }()
-	return inputError(path, file.Parse(func(data []byte) error {
-		bodies, err := zkeyFormat.split(data)
-		if err != nil {
-			return err
-		}
-		return use(bodies)
-	}))
+	return development
 }

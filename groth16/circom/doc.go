@@ -16,13 +16,3 @@
 // No reader allocates more than a small multiple of the file's size. A binary
 // file may have up to 4,096 sections, and a JSON file up to 64 MiB.
 package circom
-
-import "github.com/provegraph/provegraph/groth16"
-
-// inputError blames a file for err, which may be nil.
-func inputError(path string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return &groth16.InputError{Path: path, Err: err}
-}

@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
@@ -43,14 +44,14 @@ func readJSON[T any](source jsonSource, kind inputfile.Kind, parse func([]byte) 
 	var none T
 	text, err := source.read(kind)
 	if err != nil {
-		return none, inputError(source.name, err)
+		return none, binfile.Blame(source.name, err)
 	}
 	value, err := parse(text)
 	if _, outOfRange := errors.AsType[rangeError](err); outOfRange && kind != keyKind {
 		return none, fmt.Errorf("%s: %w: %w", source.name, groth16.ErrInvalidProof, err)
 	}
 	if err != nil {
-		return none, inputError(source.name, err)
+		return none, binfile.Blame(source.name, err)
 	}
 	return value, nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
@@ -64,19 +65,7 @@ var r1csFormat = format{magic: "r1cs", version: 1, kind: inputfile.Constraints, 
 
 // ReadR1CS reads a .r1cs. It refuses a circuit that has custom gates.
 func ReadR1CS(path string) (*ConstraintSystem, error) {
-	file, err := inputfile.Map(path, r1csFormat.magic)
-	if err != nil {
-		return nil, inputError(path, err)
-	}
-	defer func() { _ = file.Close() }()
-	var cs *ConstraintSystem
-	if err := file.Parse(func(data []byte) (err error) {
-		cs, err = parseR1CS(data)
-		return err
-	}); err != nil {
-		return nil, inputError(path, err)
-	}
-	return cs, nil
+	return binfile.Read(path, r1csFormat.magic, parseR1CS)
 }
 
 func parseR1CS(data []byte) (*ConstraintSystem, error) {

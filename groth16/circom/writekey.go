@@ -7,14 +7,14 @@ import (
 	"slices"
 
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/binfile"
 )
 
 // WriteKey writes key as a .zkey that snarkjs can prove with. It streams the
-// points from their sources a batch at a time, and writes infinity for a
-// variable that a query leaves out. The file records no contribution, so
+// points from their sources a batch at a time. The file records no contribution, so
 // `snarkjs zkey verify` does not accept it.
 //
-// The key must have matrices, a verifying key, and circom's domain and form.
+// The key must have matrices, a verifying key, a point for every variable, and circom's domain and form.
 func WriteKey(w io.Writer, key *groth16.ProvingKey) error {
 	if err := checkWritable(key); err != nil {
 		return err
@@ -30,11 +30,11 @@ func WriteKey(w io.Writer, key *groth16.ProvingKey) error {
 		bytesSection(zkeyHeader, header),
 		bytesSection(zkeyIC, vk.IC.Data),
 		coefficientSection(key.MatrixA, key.MatrixB),
-		querySection(zkeyA, key.A, g1, 0, key.Variables),
-		querySection(zkeyB1, key.B1, g1, 0, key.Variables),
-		querySection(zkeyB2, key.B2, g2, 0, key.Variables),
-		querySection(zkeyL, key.L, g1, key.Public+1, key.Variables),
-		querySection(zkeyH, groth16.Query{Points: key.H}, g1, 0, key.Domain.Size()),
+		pointSection(zkeyA, key.A.Points, g1),
+		pointSection(zkeyB1, key.B1.Points, g1),
+		pointSection(zkeyB2, key.B2.Points, g2),
+		pointSection(zkeyL, key.L.Points, g1),
+		pointSection(zkeyH, key.H, g1),
 		bytesSection(zkeyContributions, noContributions()),
 	)
 }
@@ -49,6 +49,8 @@ func checkWritable(key *groth16.ProvingKey) error {
 		return err
 	case key.Form != groth16.CosetValues || key.Domain != domain:
 		return errors.New("a zkey needs circom's domain and form of the quotient")
+	case min(key.A.Points.Len(), key.B1.Points.Len(), key.B2.Points.Len(), key.Public+1+key.L.Points.Len()) != key.Variables:
+		return errors.New("a zkey needs a point for every variable")
 	case key.MatrixA == nil || key.VerifyingKey == nil:
 		return errors.New("a zkey needs the matrices and the verifying key")
 	case uint64(len(key.MatrixA.Columns)+len(key.MatrixB.Columns)) > math.MaxUint32 || uint64(domain.Size()) > math.MaxUint32:
@@ -57,43 +59,11 @@ func checkWritable(key *groth16.ProvingKey) error {
 	return nil
 }
 
-// querySection has a point for each variable from first up to end.
-func querySection(id uint32, q groth16.Query, pointSize, first, end int) section {
-	const batch = 1 << 16
-	count := q.Points.Len()
-	has := func(v int) bool {
-		if q.Mask == nil {
-			return q.First <= v && v < q.First+count
-		}
-		return q.Mask[v/64]>>(v%64)&1 == 1
-	}
-	return section{id, (end - first) * pointSize, func(w io.Writer) error {
-		buffer := make([]byte, min(batch, end-first)*pointSize)
-		point := func(i int) []byte { return buffer[i*pointSize:][:pointSize] }
-		for lo, done := first, 0; lo < end; lo += batch {
-			n, present := min(batch, end-lo), 0
-			for i := range n {
-				if has(lo + i) {
-					present++
-				}
-			}
-			if err := q.Points.ReadPoints(buffer[:present*pointSize], done); err != nil {
-				return err
-			}
-			done += present
-			// Spread the points out, from the back so that none is overwritten.
-			for i := n - 1; i >= present; i-- {
-				if has(lo + i) {
-					present--
-					copy(point(i), point(present))
-				} else {
-					clear(point(i))
-				}
-			}
-			if _, err := w.Write(buffer[:n*pointSize]); err != nil {
-				return err
-			}
-		}
-		return nil
+func pointSection(id uint32, source groth16.PointSource, pointSize int) section {
+	return section{id, source.Len() * pointSize, func(w io.Writer) error {
+		return binfile.EachBatch(source, pointSize, 1<<16, func(points []byte) error {
+			_, err := w.Write(points)
+			return err
+		})
 	}}
 }

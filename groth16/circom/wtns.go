@@ -9,6 +9,7 @@ import (
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
@@ -38,12 +39,12 @@ type WitnessReader struct {
 func OpenWitness(path string) (*WitnessReader, error) {
 	f, size, err := inputfile.Open(path)
 	if err != nil {
-		return nil, inputError(path, err)
+		return nil, binfile.Blame(path, err)
 	}
 	w := &WitnessReader{name: path, closer: f}
 	if err := w.readHeader(f, size); err != nil {
 		_ = f.Close()
-		return nil, inputError(path, err)
+		return nil, binfile.Blame(path, err)
 	}
 	return w, nil
 }
@@ -52,7 +53,7 @@ func OpenWitness(path string) (*WitnessReader, error) {
 func NewWitnessReader(name string, r io.Reader) (*WitnessReader, error) {
 	w := &WitnessReader{name: name}
 	if err := w.readHeader(r, -1); err != nil {
-		return nil, inputError(name, err)
+		return nil, binfile.Blame(name, err)
 	}
 	return w, nil
 }
@@ -77,10 +78,7 @@ func readWitness(path, owner string, c groth16.Curve, variables int) ([]groth16.
 		return nil, err
 	}
 	values := make([]groth16.Scalar, w.Len())
-	if err := w.ReadValues(values); err != nil {
-		return nil, err
-	}
-	return values, nil
+	return values, w.ReadValues(values)
 }
 
 // readHeader reads until it has the header and knows where the values are. r
@@ -102,7 +100,7 @@ func (w *WitnessReader) readHeader(r io.Reader, size int64) error {
 	}
 	w.sections = s
 	var valueBytes int64
-	for s.left > 0 && (!s.seen[wtnsHeader] || !s.seen[wtnsValues]) {
+	for s.left > 0 && wtnsFormat.require(s.bodies, wtnsHeader, wtnsValues) != nil {
 		id, length, err := s.next()
 		switch {
 		case err != nil:
@@ -117,10 +115,8 @@ func (w *WitnessReader) readHeader(r io.Reader, size int64) error {
 			return err
 		}
 	}
-	for _, id := range []uint32{wtnsHeader, wtnsValues} {
-		if !s.seen[id] {
-			return wtnsFormat.missing(id)
-		}
+	if err := wtnsFormat.require(s.bodies, wtnsHeader, wtnsValues); err != nil {
+		return err
 	}
 	if want := int64(w.n) * arith.ScalarSize; valueBytes != want {
 		return fmt.Errorf("%s has %d bytes, but its %d values need %d", s.describe(wtnsValues), valueBytes, w.n, want)
@@ -151,7 +147,7 @@ func (w *WitnessReader) locateValues(length int64) error {
 	case s.size >= 0:
 		w.values = io.NewSectionReader(s.r.(io.ReaderAt), s.offset, length)
 		return s.skip(wtnsValues, length)
-	case !s.seen[wtnsHeader]: // a stream cannot come back for them
+	case w.curve == 0: // the header comes later, and a stream cannot come back for them
 		body, err := s.read(wtnsValues, length)
 		w.values = bytes.NewReader(body)
 		return err
@@ -174,10 +170,10 @@ func (w *WitnessReader) Check(key *groth16.ProvingKey) error {
 
 func (w *WitnessReader) check(owner string, c groth16.Curve, variables int) error {
 	if w.curve = cmp.Or(w.curve, c); w.curve != c {
-		return inputError(w.name, fmt.Errorf("the witness is for %v but the %s is for %v", w.curve, owner, c))
+		return binfile.Blame(w.name, fmt.Errorf("the witness is for %v but the %s is for %v", w.curve, owner, c))
 	}
 	if w.n != variables {
-		return inputError(w.name, fmt.Errorf(
+		return binfile.Blame(w.name, fmt.Errorf(
 			"the witness has %d values but the %s has %d variables: they are of different circuits", w.n, owner, variables))
 	}
 	return nil
@@ -192,7 +188,7 @@ func (w *WitnessReader) ReadValues(dst []groth16.Scalar) error {
 	if w.curve == 0 {
 		return errors.New("a witness in JSON must be checked against a key before it is read")
 	}
-	return inputError(w.name, w.readValues(dst))
+	return binfile.Blame(w.name, w.readValues(dst))
 }
 
 func (w *WitnessReader) readValues(dst []groth16.Scalar) error {
@@ -221,14 +217,8 @@ func (w *WitnessReader) readValues(dst []groth16.Scalar) error {
 		})
 	}
 	// Reading to the end spares a pipe's writer an error.
-	for err == nil && s.left > 0 {
-		var (
-			id     uint32
-			length int64
-		)
-		if id, length, err = s.next(); err == nil {
-			err = s.skip(id, length)
-		}
+	if err == nil {
+		err = s.finish(nil)
 	}
 	if err == nil && (w.n == 0 || dst[0] != groth16.Scalar{1}) {
 		return errors.New("its first value is not the constant 1")

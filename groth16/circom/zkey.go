@@ -8,6 +8,7 @@ import (
 	"math/bits"
 
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
@@ -47,21 +48,39 @@ func OpenKey(path string) (*groth16.ProvingKey, error) {
 	if stem := chunkedStem(path); stem != "" {
 		return openChunkedKey(stem)
 	}
-	file, err := inputfile.MapIf(path, func(head []byte) bool { return isZkey(head) || IsArkworksKey(head) })
+	wanted := func(head []byte) bool { return isZkey(head) || IsArkworksKey(head) }
+	return binfile.Open(path, wanted, func(file *inputfile.Mapping) (*groth16.ProvingKey, error) {
+		key, err := parseKey(file.Data)
+		if err == nil {
+			file.ForgetAll() // the matrices are copies
+			key.Backing = file
+		}
+		return key, err
+	})
+}
+
+// ParseKey is [OpenKey] for a .zkey in memory, which errors call name. The
+// key's queries view data, so it must not change while the key is in use.
+func ParseKey(name string, data []byte) (*groth16.ProvingKey, error) {
+	key, err := parseKey(data)
+	return key, binfile.Blame(name, err)
+}
+
+// CountPublic returns how many public signals a .zkey in memory has. It reads only the header. Its error does not name the key.
+func CountPublic(data []byte) (int, error) {
+	if ark := newArkReader(data); ark != nil {
+		vk := ark.verifyingKey()
+		return vk.IC.Len() - 1, ark.err
+	}
+	bodies, err := zkeyFormat.split(data)
 	if err != nil {
-		return nil, inputError(path, err)
+		return 0, err
 	}
-	var key *groth16.ProvingKey
-	if err := file.Parse(func(data []byte) (err error) {
-		key, err = parseKey(data)
-		return err
-	}); err != nil {
-		_ = file.Close()
-		return nil, inputError(path, err)
+	key, err := parseKeyHeader(bodies)
+	if err != nil {
+		return 0, err
 	}
-	file.ForgetAll() // the matrices are copies
-	key.Backing = file
-	return key, nil
+	return key.Public, nil
 }
 
 func isZkey(head []byte) bool { return bytes.HasPrefix(head, []byte(zkeyFormat.magic)) }
@@ -78,15 +97,8 @@ func parseKey(data []byte) (*groth16.ProvingKey, error) {
 }
 
 func keyOfSections(bodies map[uint32][]byte) (*groth16.ProvingKey, error) {
-	if err := cmp.Or(
-		zkeyFormat.require(bodies, zkeyProtocol),
-		checkProtocol(bodies[zkeyProtocol]),
-		zkeyFormat.require(bodies, zkeyHeader, zkeyIC, zkeyCoefficients, zkeyA, zkeyB1, zkeyB2, zkeyL, zkeyH),
-	); err != nil {
-		return nil, err
-	}
-	key, err := parseKeyHeader(bodies[zkeyHeader])
-	if err != nil {
+	key, err := parseKeyHeader(bodies)
+	if err = cmp.Or(err, zkeyFormat.require(bodies, zkeyIC, zkeyCoefficients, zkeyA, zkeyB1, zkeyB2, zkeyL, zkeyH)); err != nil {
 		return nil, err
 	}
 
@@ -106,7 +118,7 @@ func keyOfSections(bodies map[uint32][]byte) (*groth16.ProvingKey, error) {
 		return nil, err
 	}
 	ic.Data = bytes.Clone(ic.Data)
-	key.VerifyingKey.IC, key.VerifyingKey.Development = ic, isDevelopment(key.VerifyingKey, bodies[zkeyContributions])
+	key.VerifyingKey.IC = ic
 
 	if key.MatrixA, key.MatrixB, err = parseCoefficients(bodies[zkeyCoefficients], key.Domain.Size()); err != nil {
 		return nil, err
@@ -128,8 +140,12 @@ func checkProtocol(body []byte) error {
 	}
 }
 
-func parseKeyHeader(body []byte) (*groth16.ProvingKey, error) {
-	h := &cursor{rest: body}
+// parseKeyHeader returns a key without its lists of points and its matrices.
+func parseKeyHeader(bodies map[uint32][]byte) (*groth16.ProvingKey, error) {
+	if err := cmp.Or(zkeyFormat.require(bodies, zkeyProtocol), checkProtocol(bodies[zkeyProtocol]), zkeyFormat.require(bodies, zkeyHeader)); err != nil {
+		return nil, err
+	}
+	h := &cursor{rest: bodies[zkeyHeader]}
 	q, r := h.prime(), h.prime()
 	variables, public, size := h.uint32(), h.uint32(), h.uint32()
 	if h.short {
@@ -157,6 +173,7 @@ func parseKeyHeader(body []byte) (*groth16.ProvingKey, error) {
 		return nil, zkeyFormat.tooShort(zkeyHeader)
 	}
 	key.VerifyingKey = &groth16.VerifyingKey{Curve: c, Alpha1: key.Alpha1, Beta2: key.Beta2, Gamma2: gamma2, Delta2: key.Delta2}
+	key.VerifyingKey.Development = isDevelopment(key.VerifyingKey, bodies[zkeyContributions])
 	return key, nil
 }
 

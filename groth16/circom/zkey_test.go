@@ -110,22 +110,8 @@ func TestOpenKey(t *testing.T) {
 }
 
 func TestWriteKey(t *testing.T) {
-	t.Run("writes infinity for variables that a query leaves out", func(t *testing.T) {
-		const variables, size = 70_000, 2 // more than a batch, of tiny points
-		q := groth16.Query{Mask: make([]uint64, (variables+63)/64)}
-		want, dense := make([]byte, variables*size), []byte(nil)
-		for v := range variables {
-			if v < 5 || v%3 == 0 {
-				q.Mask[v/64] |= 1 << (v % 64)
-				le.PutUint16(want[v*size:], uint16(v)|1)
-				dense = append(dense, want[v*size:][:size]...)
-			}
-		}
-		q.Points = pairs(dense)
-		assert.Equal(t, want, sectionBody(t, querySection(zkeyA, q, size, 0, variables)))
-
-		q = groth16.Query{Points: pairs{1, 2, 3, 4}, First: 2}
-		assert.Equal(t, []byte{0, 0, 1, 2, 3, 4, 0, 0}, sectionBody(t, querySection(zkeyL, q, size, 1, 5)))
+	t.Run("refuses a key that leaves a variable out", func(t *testing.T) {
+		assert.ErrorContains(t, WriteKey(nil, openKey(t, fixture.Multiplier.Key()).WithoutB1()), "a point for every variable")
 	})
 	t.Run("refuses a key of another family", func(t *testing.T) {
 		key := openKey(t, fixture.Multiplier.Key())

@@ -101,9 +101,9 @@ func TryParallel(n, grain int, work func(lo, hi int) error) error {
 	return cmp.Or(errs...)
 }
 
-// view reinterprets a slice. Neither element type may hold pointers. The
+// View reinterprets a slice. Neither element type may hold pointers. The
 // result may be unaligned, which every supported processor allows.
-func view[To, From any](s []From) []To {
+func View[To, From any](s []From) []To {
 	var (
 		from From
 		to   To
@@ -116,7 +116,7 @@ func view[To, From any](s []From) []To {
 }
 
 // bytesOf returns the memory of v, which may hold no pointers.
-func bytesOf[T any](v *T) []byte { return view[byte](unsafe.Slice(v, 1)) }
+func bytesOf[T any](v *T) []byte { return View[byte](unsafe.Slice(v, 1)) }
 
 func mustMatch(a, b int) {
 	if a != b {

@@ -31,7 +31,7 @@ func (g *group[F, A, J, E, PF, PA, PJ]) buildMultiples() []A {
 
 func (g *group[F, A, J, E, PF, PA, PJ]) MulGenerator(dst []byte, logs []Scalar) {
 	mustMatch(len(dst), len(logs)*g.PointSize())
-	out := view[A](dst)
+	out := View[A](dst)
 	const tooFewForTable = 16
 	if len(logs) < tooFewForTable {
 		for i, k := range logs {
@@ -66,7 +66,7 @@ func digit(s *Scalar, window int) int {
 
 // normalize writes points to the front of dst, sharing the inversions.
 func (g *group[F, A, J, E, PF, PA, PJ]) normalize(dst []A, points []J) {
-	in, out := view[struct{ x, y, z F }](points), view[struct{ x, y F }](dst)
+	in, out := View[struct{ x, y, z F }](points), View[struct{ x, y F }](dst)
 	inverses := make([]F, len(in))
 	for i := range in {
 		inverses[i] = in[i].z

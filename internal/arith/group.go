@@ -27,6 +27,8 @@ type Group interface {
 	// quicker to find than that they are in the group.
 	OnCurve(points []byte) bool
 
+	// Marshal returns big-endian plain coordinates, in G2 with the imaginary part of each first.
+	Marshal(p []byte) []byte
 	// Coordinates returns the base field elements in b as plain numbers. For a
 	// point they are x then y, in G2 with the real part of each first.
 	Coordinates(b []byte) []*big.Int
@@ -69,6 +71,7 @@ type affine[A, J any] interface {
 	FromJacobian(p *J) *A
 	IsOnCurve() bool
 	IsInSubGroup() bool
+	Marshal() []byte
 }
 
 // jacobian points are at infinity when zero.
@@ -100,7 +103,7 @@ func (g *group[F, A, J, E, PF, PA, PJ]) PointSize() int { return int(unsafe.Size
 
 func (g *group[F, A, J, E, PF, PA, PJ]) point(b []byte) *A {
 	mustMatch(len(b), g.PointSize())
-	return &view[A](b)[0]
+	return &View[A](b)[0]
 }
 
 func (g *group[F, A, J, E, PF, PA, PJ]) affineBytes(p *J) []byte {
@@ -123,6 +126,8 @@ func (g *group[F, A, J, E, PF, PA, PJ]) Neg(p []byte) []byte {
 func (g *group[F, A, J, E, PF, PA, PJ]) Mul(p []byte, k Scalar) []byte {
 	return bytesOf(PA(new(A)).ScalarMultiplication(g.point(p), k.Big()))
 }
+
+func (g *group[F, A, J, E, PF, PA, PJ]) Marshal(p []byte) []byte { return PA(g.point(p)).Marshal() }
 
 func (g *group[F, A, J, E, PF, PA, PJ]) Check(p []byte) error {
 	switch a := PA(g.point(p)); {

@@ -9,7 +9,7 @@ func (g *group[F, A, J, E, PF, PA, PJ]) multiply(p PJ, k Scalar) PJ {
 }
 
 func (g *group[F, A, J, E, PF, PA, PJ]) Transform(points []byte, scalars, roots []Scalar) {
-	all, size := view[A](points), max(2*len(roots), 1)
+	all, size := View[A](points), max(2*len(roots), 1)
 	mustMatch(len(all), len(scalars))
 	Parallel(len(all)/size, 1, func(lo, hi int) {
 		block := make([]J, size)
@@ -34,7 +34,7 @@ func (g *group[F, A, J, E, PF, PA, PJ]) Transform(points []byte, scalars, roots 
 }
 
 func (g *group[F, A, J, E, PF, PA, PJ]) SumProducts(dst, points []byte, scalars []Scalar, ends []uint32) {
-	sums, all := view[A](dst), view[A](points)
+	sums, all := View[A](dst), View[A](points)
 	mustMatch(len(sums), len(ends))
 	Parallel(len(ends), 16, func(lo, hi int) {
 		var j uint32

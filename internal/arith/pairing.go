@@ -31,7 +31,7 @@ func (p pairing[A1, A2, T, PT]) Product(g1, g2 []byte) []byte { return bytesOf(p
 func (p pairing[A1, A2, T, PT]) IsOne(g1, g2 []byte) bool     { return PT(p.product(g1, g2)).IsOne() }
 
 func (p pairing[A1, A2, T, PT]) product(g1, g2 []byte) *T {
-	left, right := view[A1](g1), view[A2](g2)
+	left, right := View[A1](g1), View[A2](g2)
 	mustMatch(len(left), len(right))
 	var mu sync.Mutex
 	product := PT(PT(new(T)).SetOne())

@@ -1,7 +1,6 @@
 package arith
 
 import (
-	"encoding/binary"
 	"fmt"
 	"io"
 	"math/big"
@@ -21,10 +20,7 @@ func ScalarFromBig(v *big.Int) (Scalar, bool) {
 	if v.Sign() < 0 || v.BitLen() > 8*ScalarSize {
 		return s, false
 	}
-	b := v.FillBytes(make([]byte, ScalarSize))
-	for i := range s {
-		s[i] = binary.BigEndian.Uint64(b[ScalarSize-8*(i+1):])
-	}
+	PutLittleEndian(bytesOf(&s), v)
 	return s, true
 }
 
@@ -49,10 +45,10 @@ func (s Scalar) Less(t Scalar) bool {
 func (Scalar) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, "Scalar(hidden)") }
 
 // Bytes returns the memory of s, without copying.
-func Bytes(s []Scalar) []byte { return view[byte](s) }
+func Bytes(s []Scalar) []byte { return View[byte](s) }
 
 // Scalars returns b as scalars, without copying.
-func Scalars(b []byte) []Scalar { return view[Scalar](b) }
+func Scalars(b []byte) []Scalar { return View[Scalar](b) }
 
 // LittleEndian returns the number that b holds, lowest byte first.
 func LittleEndian(b []byte) *big.Int {

@@ -65,8 +65,8 @@ func readTransforms[D, E, Decimation, Option any, PD fftDomain[D, E, Decimation,
 			panic(err) // NewDomain encoded it
 		}
 		return transforms{
-			evaluate:    func(a []Scalar) { d.FFT(view[E](a), dit) },
-			interpolate: func(a []Scalar, coset bool) { d.FFTInverse(view[E](a), dif, options[coset]...) },
+			evaluate:    func(a []Scalar) { d.FFT(View[E](a), dit) },
+			interpolate: func(a []Scalar, coset bool) { d.FFTInverse(View[E](a), dif, options[coset]...) },
 		}
 	}
 }

@@ -17,7 +17,7 @@ func (g *group[F, A, J, E, PF, PA, PJ]) MultiExp(points []byte, scalars []Scalar
 	sum := PJ(new(J))
 	if len(scalars) > 0 {
 		config := ecc.MultiExpConfig{NbTasks: min(tasks, maxTasks)}
-		if _, err := sum.MultiExp(view[A](points), view[E](scalars), config); err != nil {
+		if _, err := sum.MultiExp(View[A](points), View[E](scalars), config); err != nil {
 			panic(err) // it fails only on the lengths and the task count
 		}
 	}
@@ -26,7 +26,7 @@ func (g *group[F, A, J, E, PF, PA, PJ]) MultiExp(points []byte, scalars []Scalar
 
 func (g *group[F, A, J, E, PF, PA, PJ]) SumAt(points []byte, indices []uint32) []byte {
 	var mu sync.Mutex
-	all, sum := view[A](points), PJ(new(J))
+	all, sum := View[A](points), PJ(new(J))
 	Parallel(len(indices), pointGrain, func(lo, hi int) {
 		part := PJ(new(J))
 		for _, i := range indices[lo:hi] {
@@ -47,7 +47,7 @@ func (g *group[F, A, J, E, PF, PA, PJ]) Horner(xyzz []byte, shifts []int) []byte
 	}
 	slices.SortFunc(order, func(i, j int) int { return cmp.Compare(shifts[j], shifts[i]) })
 
-	points := view[struct{ x, y, zz, zzz F }](xyzz)
+	points := View[struct{ x, y, zz, zzz F }](xyzz)
 	sum, term := PJ(new(J)), make([]F, 3)
 	for rank, i := range order {
 		if p := &points[i]; !PF(&p.zz).IsZero() {
@@ -56,7 +56,7 @@ func (g *group[F, A, J, E, PF, PA, PJ]) Horner(xyzz []byte, shifts []int) []byte
 			x.Mul(x.Square(&p.zz), &p.x)
 			y.Mul(y.Square(&p.zzz), &p.y)
 			term[2] = p.zzz
-			sum.AddAssign(&view[J](term)[0])
+			sum.AddAssign(&View[J](term)[0])
 		}
 		next := 0
 		if rank+1 < len(order) {

@@ -7,8 +7,8 @@ func (f *field[E, V, PE, PV]) zip(dst, a, b []Scalar, op func(dst PV, a, b V)) {
 	mustMatch(len(dst), len(a))
 	mustMatch(len(dst), len(b))
 	Parallel(len(dst), vectorGrain, func(lo, hi int) {
-		d := V(view[E](dst[lo:hi]))
-		op(&d, view[E](a[lo:hi]), view[E](b[lo:hi]))
+		d := V(View[E](dst[lo:hi]))
+		op(&d, View[E](a[lo:hi]), View[E](b[lo:hi]))
 	})
 }
 
@@ -33,7 +33,7 @@ func (f *field[E, V, PE, PV]) InverseVector(dst, a []Scalar) {
 	mustMatch(len(dst), len(a))
 	Parallel(len(dst), vectorGrain, func(lo, hi int) {
 		copy(dst[lo:hi], a[lo:hi])
-		invertAll[E, PE](view[E](dst[lo:hi]))
+		invertAll[E, PE](View[E](dst[lo:hi]))
 	})
 }
 
@@ -67,7 +67,7 @@ func invertAll[E any, PE element[E]](a []E) {
 func (f *field[E, V, PE, PV]) Powers(dst []Scalar, first, ratio Scalar) {
 	Parallel(len(dst), vectorGrain, func(lo, hi int) {
 		dst[lo] = f.Mul(first, f.Exp(ratio, uint64(lo)))
-		d, k := view[E](dst[lo:hi]), E(ratio)
+		d, k := View[E](dst[lo:hi]), E(ratio)
 		for i := 1; i < len(d); i++ {
 			PE(&d[i]).Mul(&d[i-1], &k)
 		}
@@ -77,7 +77,7 @@ func (f *field[E, V, PE, PV]) Powers(dst []Scalar, first, ratio Scalar) {
 func (f *field[E, V, PE, PV]) MatrixVector(dst []Scalar, offsets, columns []uint32, values, x []Scalar) {
 	rows := max(len(offsets)-1, 0)
 	clear(dst[rows:])
-	d, vs, xs := view[E](dst), view[E](values), view[E](x)
+	d, vs, xs := View[E](dst), View[E](values), View[E](x)
 	Parallel(rows, vectorGrain/4, func(lo, hi int) {
 		term := PE(new(E))
 		for row := lo; row < hi; row++ {
@@ -93,7 +93,7 @@ func (f *field[E, V, PE, PV]) MatrixVector(dst []Scalar, offsets, columns []uint
 }
 
 func (f *field[E, V, PE, PV]) VectorMatrix(dst []Scalar, offsets, columns []uint32, values, x []Scalar) {
-	d, vs, xs := view[E](dst), view[E](values), view[E](x)
+	d, vs, xs := View[E](dst), View[E](values), View[E](x)
 	// Each goroutine owns a range of columns, and passes over the others' entries.
 	Parallel(len(dst), vectorGrain, func(lo, hi int) {
 		clear(dst[lo:hi])

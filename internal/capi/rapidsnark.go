@@ -12,7 +12,7 @@ import (
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
-	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stages"
 	"github.com/provegraph/provegraph/tracing"
@@ -49,20 +49,7 @@ func (f KeyFile) countPublic() (int, error) {
 	if f == "" {
 		return 0, errNoPath
 	}
-	file, err := inputfile.Map(string(f), "zkey")
-	if err != nil {
-		return 0, &groth16.InputError{Path: string(f), Err: err}
-	}
-	defer func() { _ = file.Close() }()
-	var count int
-	err = file.Parse(func(data []byte) (err error) {
-		count, err = circom.CountPublic(string(f), data)
-		return err
-	})
-	if errors.Is(err, inputfile.ErrChanged) {
-		err = &groth16.InputError{Path: string(f), Err: err}
-	}
-	return count, err
+	return binfile.Read(string(f), "zkey", circom.CountPublic)
 }
 
 // KeyBuffer is a .zkey in memory, which must last as long as a prover made of it.
@@ -93,7 +80,8 @@ func (b KeyBuffer) countPublic() (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	return circom.CountPublic(zkeyName, data)
+	count, err := circom.CountPublic(data)
+	return count, binfile.Blame(zkeyName, err)
 }
 
 // PublicSize sets size to room for a key's public signals as JSON.

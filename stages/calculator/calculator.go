@@ -15,6 +15,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/stages/calculator/internal/machine"
 	"github.com/provegraph/provegraph/stages/calculator/internal/printer"
@@ -83,7 +84,7 @@ func open(ctx context.Context, path string, options Options) (*Calculator, error
 	}
 	c := &Calculator{path: path, symbols: []string{options.Symbols}, timeout: cmp.Or(options.Timeout, defaultTimeout)}
 	c.log.Writer = options.Log
-	file, err := inputfile.Await(ctx, func() ([]byte, error) { return readProgram(path) })
+	file, err := inputfile.Await(ctx, func() ([]byte, error) { return inputfile.Read(path, readProgram) })
 	if err == nil && inputfile.Describe(file) == inputfile.Graph {
 		err = c.openGraph(file, options)
 	} else if err == nil {
@@ -102,13 +103,8 @@ func open(ctx context.Context, path string, options Options) (*Calculator, error
 	return c, nil
 }
 
-func readProgram(path string) ([]byte, error) {
-	f, size, err := inputfile.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = f.Close() }()
-	r := bufio.NewReader(f)
+func readProgram(file io.Reader, size int64) ([]byte, error) {
+	r := bufio.NewReader(file)
 	head, _ := r.Peek(inputfile.HeadSize)
 	if kind := inputfile.Describe(head); kind != inputfile.Wasm && kind != inputfile.Graph {
 		return nil, inputfile.WrongKind(head, inputfile.Wasm+" or "+inputfile.Graph)
@@ -141,13 +137,10 @@ func (c *Calculator) Untraced() error {
 // Check returns an error unless the calculator has the curve and length of key.
 func (c *Calculator) Check(key *groth16.ProvingKey) error {
 	var cause error
-	switch p := c.shape; {
-	case p.Curve != key.Curve:
+	if p := c.shape; p.Curve != key.Curve {
 		cause = fmt.Errorf("the calculator is for %v but the key is for %v", p.Curve, key.Curve)
-	case p.Variables != key.Variables:
+	} else if p.Variables != key.Variables {
 		cause = fmt.Errorf("the calculator gives %d values but the key has %d variables: they are of different circuits", p.Variables, key.Variables)
-	default:
-		return nil
 	}
-	return &groth16.InputError{Path: c.path, Err: cause}
+	return binfile.Blame(c.path, cause)
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"go.opentelemetry.io/otel/trace"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/units"
@@ -63,7 +64,7 @@ func (c *Calculator) openWasm(ctx context.Context, file []byte, options Options)
 	}
 	c.log.LinePerValue = !module.ImportsFunction("writeBufferMessage")
 	cacheDir := cacheEntry(options.CacheDir, module.Code)
-	c.original = &original{code: module.Code, turn: make(chan struct{}, 1), config: machine.Config{Timeout: c.timeout, Memory: c.memory, CacheDir: cacheDir}}
+	c.original = &original{code: module.Code, turn: semaphore.NewWeighted(1), config: machine.Config{Timeout: c.timeout, Memory: c.memory, CacheDir: cacheDir}}
 
 	limited, cancel := machine.Limit(ctx, c.timeout)
 	defer cancel()
@@ -88,17 +89,15 @@ type original struct {
 	code   []byte
 	config machine.Config
 
-	turn    chan struct{} // a mutex that a cancelled caller can stop waiting for
+	turn    *semaphore.Weighted // a mutex that a cancelled caller can stop waiting for
 	program *machine.Program
 }
 
 func (o *original) compiled(ctx context.Context) (_ *machine.Program, err error) {
-	select {
-	case o.turn <- struct{}{}:
-		defer func() { <-o.turn }()
-	case <-ctx.Done():
+	if o.turn.Acquire(ctx, 1) != nil {
 		return nil, context.Cause(ctx)
 	}
+	defer o.turn.Release(1)
 	if o.program == nil {
 		if o.program, err = machine.Compile(ctx, o.code, o.config); err != nil {
 			return nil, cmp.Or(context.Cause(ctx), err)

@@ -11,11 +11,9 @@ import (
 // cursor walks a file without decoding it. After its first error it stays put
 // and gives zeros.
 type cursor struct {
-	rest   []byte
-	layout layout
-	err    error
-
-	sawCompressed, sawRaw bool
+	rest  []byte
+	curve groth16.Curve
+	err   error
 }
 
 func (c *cursor) fail(format string, args ...any) {
@@ -56,13 +54,15 @@ func (c *cursor) uint64(what string, order binary.ByteOrder) uint64 {
 // points skips encoded points. As for gnark's decoder, each one's top bits say
 // whether it is compressed.
 func (c *cursor) points(what string, g groth16.Group, count uint64) {
-	whole := c.layout.pointSize(g)
+	whole := c.curve.PointSize(g)
+	compressed := byte(0b1000_0000)
+	if c.curve == groth16.BN254 {
+		compressed = 0b1100_0000
+	}
 	for ; count > 0 && c.holds(what, count, whole/2); count-- {
-		if c.rest[0]&c.layout.compressed != 0 {
-			c.sawCompressed = true
+		if c.rest[0]&compressed != 0 {
 			c.take(what, 1, whole/2)
 		} else {
-			c.sawRaw = true
 			c.take(what, 1, whole)
 		}
 	}
@@ -78,7 +78,7 @@ func (c *cursor) list(what string, g groth16.Group) uint64 {
 // dumped is list for points as they lie in memory.
 func (c *cursor) dumped(what string, g groth16.Group) uint64 {
 	count := c.uint64(what, binary.LittleEndian)
-	c.take(what, count, c.layout.pointSize(g))
+	c.take(what, count, c.curve.PointSize(g))
 	return count
 }
 

@@ -54,14 +54,14 @@ func (d description) curve() (groth16.Curve, error) {
 	if !ok {
 		return 0, damaged(errors.New("its field's modulus is not a number"))
 	}
-	for _, l := range layouts {
-		if l.id.ScalarField().Cmp(modulus) != 0 {
+	for _, id := range everyCurve {
+		if id.ScalarField().Cmp(modulus) != 0 {
 			continue
 		}
-		if c := gnarkview.CurveOf(l.id); c != 0 {
+		if c := gnarkview.CurveOf(id); c != 0 {
 			return c, nil
 		}
-		return 0, refusal{otherCurve("constraint system", gnarkview.Name(l.id))}
+		return 0, refusal{otherCurve("constraint system", id)}
 	}
 	return 0, refusal{fmt.Errorf("its field is that of %s", gnarkview.Neither())}
 }

@@ -9,8 +9,10 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
@@ -27,7 +29,7 @@ const (
 var errOtherKind = errors.New("another kind of file")
 
 // KindOf returns the kind of a file, or "" if it is none of gnark's. It returns an
-// error for one of gnark's that is for another curve, for PLONK or in an older format.
+// error for one of gnark's that can be told to be for another curve, for PLONK or in an older format.
 func KindOf(path string) (inputfile.Kind, error) {
 	return read(path, "", func(data []byte) (inputfile.Kind, error) {
 		if kind := kindOf(data); kind != "" {
@@ -38,13 +40,14 @@ func KindOf(path string) (inputfile.Kind, error) {
 }
 
 func kindOf(data []byte) inputfile.Kind {
-	start, _ := startOfKey(data)
+	_, isSystem := versionOf(data)
+	_, notWitness := decodeCounts(data)
 	switch {
-	case startsSystem(data):
+	case isSystem:
 		return System
-	case gnarkview.CurveOf(start.layout.id) != 0:
+	case gnarkview.CurveOf(startOfKey(data).id) != 0:
 		return ProvingKey
-	case isWitness(data):
+	case notWitness == nil:
 		return Witness
 	case curveOf(data, walkProof) != 0:
 		return Proof
@@ -54,33 +57,33 @@ func kindOf(data []byte) inputfile.Kind {
 	return ""
 }
 
-// curveOf returns the supported curve on which walk ends exactly with the data, or 0.
+// curveOf returns the curve on which walk ends exactly with the data, or 0.
 func curveOf(data []byte, walk func(*cursor)) groth16.Curve {
-	l, _ := layoutOf(data, walk)
-	return gnarkview.CurveOf(l.id)
+	for _, on := range curve.All() {
+		c := cursor{rest: data, curve: on}
+		walk(&c)
+		if c.end() == nil {
+			return on
+		}
+	}
+	return 0
 }
 
 // read decodes a file, which may be a pipe. The result must not point into data.
-func read[T any](path string, want inputfile.Kind, decode func(data []byte) (T, error)) (value T, err error) {
+func read[T any](path string, want inputfile.Kind, decode func(data []byte) (T, error)) (T, error) {
+	return binfile.Read(path, "", func(data []byte) (T, error) { return parse(data, want, decode) })
+}
+
+// parse calls decode, and says what data is if it is of another kind.
+func parse[T any](data []byte, want inputfile.Kind, decode func(data []byte) (T, error)) (value T, err error) {
 	defer func() {
 		if recover() != nil {
 			err = errors.New("it is damaged: gnark's decoder cannot follow it")
 		}
-		if err != nil {
-			err = &groth16.InputError{Path: path, Err: err}
-		}
 	}()
-	file, err := inputfile.Map(path, "")
-	if err != nil {
-		return value, err
+	if value, err = decode(data); errors.Is(err, errOtherKind) {
+		err = wrongKind(data, want)
 	}
-	defer func() { _ = file.Close() }()
-	err = file.Parse(func(data []byte) (err error) {
-		if value, err = decode(data); errors.Is(err, errOtherKind) {
-			return wrongKind(data, want)
-		}
-		return err
-	})
 	return value, err
 }
 
@@ -93,7 +96,7 @@ func wrongKind(data []byte, want inputfile.Kind) error {
 	}
 	err := inputfile.WrongKind(data, want)
 	if inputfile.Describe(data) == "" {
-		err = fmt.Errorf("%w, or it is cut short", err)
+		err = fmt.Errorf("%w, as gnark v0.11 or later writes it for Groth16, or it is cut short", err)
 	}
 	return err
 }

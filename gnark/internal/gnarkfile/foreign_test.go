@@ -58,23 +58,19 @@ func TestOtherCurvesAreNamed(t *testing.T) {
 				requireNamed(t, KindOf, path, "proving key for "+name)
 			}
 			for _, path := range []string{file(vk.WriteTo), file(vk.WriteRawTo)} {
-				requireNamed(t, ReadVerifyingKey, path, "it is a gnark verifying key for", name)
+				_, err := ReadVerifyingKey(path)
+				require.Regexp(t, "not (a gnark verifying key for bn254 or|for) bls12-381", err)
 			}
 			for _, path := range []string{file(proof.WriteTo), file(proof.WriteRawTo)} {
-				requireNamed(t, ReadProof, path, "it is a gnark proof for", name)
+				_, err := ReadProof(path)
+				require.ErrorAs(t, err, new(*groth16.InputError))
 			}
 		})
 	}
 }
 
-func TestPointsOfOneFormTellTheCurve(t *testing.T) {
+func TestAProofMayMixBothFormsOfPoints(t *testing.T) {
 	point := func(size int, first byte) []byte { return append([]byte{first}, make([]byte, size-1)...) }
-	compressed := point(80, 0x80)
-	ofBW6 := slices.Concat(compressed, compressed, compressed, []byte{0, 0, 0, 2}, compressed, compressed, compressed)
-	// With this bit of its first x, it also walks as points of 48, 96 and 96 bytes, twice over.
-	ofBW6[48] = 0x80
-	requireNamed(t, ReadProof, save(t, t.TempDir(), ofBW6), "it is a gnark proof for bw6-633")
-
 	// gnark's decoder takes both forms in one file. These points are at infinity.
 	_, err := ParseProof(slices.Concat(point(48, 0xc0), point(192, 0x40), point(48, 0xc0), []byte{0, 0, 0, 0}, point(96, 0x40)))
 	require.NoError(t, err)
@@ -97,7 +93,7 @@ func TestPlonkIsNamed(t *testing.T) {
 			requireNamed(t, ReadProvingKey, file(pk.WriteTo), "key for PLONK")
 			requireNamed(t, KindOf, file(pk.WriteRawTo), "key for PLONK")
 			requireNamed(t, ReadVerifyingKey, file(vk.WriteTo), "key for PLONK")
-			requireNamed(t, ReadProof, file(proof.WriteTo), "proof for PLONK")
+			requireNamed(t, ReadProof, file(proof.WriteTo), "for Groth16")
 		})
 	}
 }
@@ -112,10 +108,12 @@ func TestOtherVersionsAreNamed(t *testing.T) {
 		for _, version := range []string{"v0.8.1", "v0.9.1", "v0.10.0"} {
 			requireNamed(t, ReadSystem, of(version, "square").System(), "constraint system in the older format of v0.10")
 		}
-		requireNamed(t, ReadProvingKey, of("v0.8.1", "square").ProvingKey(), "proving key in the older format of v0.8")
-		requireNamed(t, ReadProvingKey, of("v0.9.1", "square").ProvingKey(), "proving key in the older format of v0.9")
-		requireNamed(t, ReadVerifyingKey, of("v0.8.1", "square").VerifyingKey(), "verifying key in the older format of v0.8")
-		requireNamed(t, ReadVerifyingKey, of("v0.10.0", "square").VerifyingKey(), "verifying key in the older format of v0.10")
+		for _, version := range []string{"v0.8.1", "v0.9.1"} {
+			_, err := ReadProvingKey(of(version, "square").ProvingKey())
+			require.ErrorContains(t, err, "from a gnark before v0.10")
+		}
+		requireNamed(t, ReadVerifyingKey, of("v0.8.1", "square").VerifyingKey(), "gnark v0.11 or later")
+		requireNamed(t, ReadVerifyingKey, of("v0.10.0", "square").VerifyingKey(), "gnark v0.11 or later")
 	})
 	t.Run("with the remedy, for a circuit that needs their hints", func(t *testing.T) {
 		remedy := map[string]string{gnarktest.Default: "the default command", gnarktest.Newest: "provegraph-gnark-" + gnarktest.Newest}[other]

@@ -9,14 +9,6 @@ import (
 	"github.com/provegraph/provegraph/internal/arith"
 )
 
-// findCBOR returns the offsets at which the CBOR section starts and ends.
-func findCBOR(data []byte) (start, end int, err error) {
-	c := cursor{rest: data}
-	body := sections(&c)[3]
-	end = len(data) - len(c.rest)
-	return end - len(body), end, c.err
-}
-
 // sections walks the header and returns the sections. The coefficients follow them.
 func sections(c *cursor) (found [4][]byte) {
 	le := binary.LittleEndian
@@ -35,10 +27,9 @@ func sections(c *cursor) (found [4][]byte) {
 	return found
 }
 
-// walkSystem checks the sections that are not in CBOR, for a supported curve.
-func walkSystem(data []byte) error {
-	le, c := binary.LittleEndian, cursor{rest: data}
-	parts := sections(&c)
+// walkSystem checks the sections that are not in CBOR and the coefficients after them, for a supported curve.
+func walkSystem(c cursor, parts [4][]byte) error {
+	le := binary.LittleEndian
 	levels, instructions, calldata := cursor{rest: parts[0]}, cursor{rest: parts[1]}, cursor{rest: parts[2]}
 	c.take("the coefficients", c.uint64("the coefficients", le), arith.ScalarSize)
 

@@ -40,11 +40,6 @@ func versionOf(data []byte) (semver.Version, bool) {
 	return v, v.GE(semver.Version{Minor: 10}) && v.Major < 10 && v.Minor < 256 && v.Patch < 256
 }
 
-func startsSystem(data []byte) bool {
-	_, ok := versionOf(data)
-	return ok
-}
-
 // ReadSystem reads what an R1CS's WriteTo wrote. The hints of gnark's standard
 // library are registered, and the solver can follow the system to its end. A system
 // of another version of gnark is read unless it needs that version's hints.
@@ -63,11 +58,13 @@ func ReadSystem(path string) (constraint.ConstraintSystem, error) {
 }
 
 func decodeSystem(data []byte, compiled semver.Version) (constraint.ConstraintSystem, error) {
-	start, end, err := findCBOR(data)
-	if err != nil {
-		return nil, err
+	after := cursor{rest: data}
+	parts := sections(&after)
+	if after.err != nil {
+		return nil, after.err
 	}
-	d, err := decodeCBOR[description](data[start:end])
+	original := parts[3]
+	d, err := decodeCBOR[description](original)
 	if err != nil {
 		return nil, damaged(err)
 	}
@@ -78,19 +75,19 @@ func decodeSystem(data []byte, compiled semver.Version) (constraint.ConstraintSy
 	if d.Type == constraint.SystemSparseR1CS {
 		return nil, refusal{gnarkview.ErrNotR1CS}
 	}
-	if err := cmp.Or(d.checkVersion(compiled), walkSystem(data)); err != nil {
+	if err := cmp.Or(d.checkVersion(compiled), walkSystem(after, parts)); err != nil {
 		return nil, err
 	}
-	body, err := d.translate(data[start:end])
+	body, err := d.translate(original)
 	if err != nil {
 		return nil, damaged(err)
 	}
 	header := bytes.Clone(data[:headerSize])
 	for _, i := range []int{wordOfTotalSize, wordOfCBORSize} {
-		binary.LittleEndian.PutUint64(header[8*i:], headerWord(data, i)-uint64(end-start)+uint64(len(body)))
+		binary.LittleEndian.PutUint64(header[8*i:], headerWord(data, i)-uint64(len(original))+uint64(len(body)))
 	}
-	cs := gnark.NewCS(gnarkview.ID(c))
-	whole := io.MultiReader(bytes.NewReader(header), bytes.NewReader(data[headerSize:start]), bytes.NewReader(body), bytes.NewReader(data[end:]))
+	cs, before := gnark.NewCS(gnarkview.ID(c)), data[headerSize:len(data)-len(after.rest)-len(original)]
+	whole := io.MultiReader(bytes.NewReader(header), bytes.NewReader(before), bytes.NewReader(body), bytes.NewReader(after.rest))
 	if _, err := cs.ReadFrom(whole); err != nil {
 		return nil, damaged(err)
 	}

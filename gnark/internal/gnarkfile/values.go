@@ -5,41 +5,31 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/consensys/gnark-crypto/ecc"
 	gnark "github.com/consensys/gnark/backend/groth16"
 	"github.com/consensys/gnark/backend/witness"
 
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
-	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/internal/binfile"
 )
 
 // Counts are how many values a witness has.
 type Counts struct{ Public, Secret int }
 
-func walkWitness(data []byte) (Counts, bool) {
+func decodeCounts(data []byte) (Counts, error) {
 	const what = "the values"
 	c := cursor{rest: data}
 	public, secret, all := c.uint32(what), c.uint32(what), c.uint32(what)
 	c.take(what, all, arith.ScalarSize)
-	return Counts{int(public), int(secret)}, c.end() == nil && public+secret == all
-}
-
-func isWitness(data []byte) bool {
-	_, ok := walkWitness(data)
-	return ok
+	if c.end() != nil || public+secret != all {
+		return Counts{}, errOtherKind
+	}
+	return Counts{int(public), int(secret)}, nil
 }
 
 // ReadCounts reads the counts of a witness, whose file names no curve.
-func ReadCounts(path string) (Counts, error) {
-	return read(path, Witness, func(data []byte) (Counts, error) {
-		if counts, ok := walkWitness(data); ok {
-			return counts, nil
-		}
-		return Counts{}, errOtherKind
-	})
-}
+func ReadCounts(path string) (Counts, error) { return read(path, Witness, decodeCounts) }
 
 // ReadWitness reads a witness, full or public, that must have those counts.
 func ReadWitness(path string, c groth16.Curve, want Counts) (witness.Witness, error) {
@@ -48,20 +38,14 @@ func ReadWitness(path string, c groth16.Curve, want Counts) (witness.Witness, er
 
 // ParseWitness is [ReadWitness] for a witness in memory.
 func ParseWitness(data []byte, c groth16.Curve, want Counts) (witness.Witness, error) {
-	w, err := decodeWitness(data, c, want)
-	if errors.Is(err, errOtherKind) {
-		err = inputfile.WrongKind(data, Witness)
-	}
-	if err != nil {
-		return nil, &groth16.InputError{Err: err}
-	}
-	return w, nil
+	w, err := parse(data, Witness, func(data []byte) (witness.Witness, error) { return decodeWitness(data, c, want) })
+	return w, binfile.Blame("", err)
 }
 
 func decodeWitness(data []byte, c groth16.Curve, want Counts) (witness.Witness, error) {
-	switch got, ok := walkWitness(data); {
-	case !ok:
-		return nil, errOtherKind
+	switch got, err := decodeCounts(data); {
+	case err != nil:
+		return nil, err
 	case got != want:
 		return nil, fmt.Errorf("it has %d public and %d secret values, not %d and %d", got.Public, got.Secret, want.Public, want.Secret)
 	}
@@ -81,14 +65,8 @@ func ReadProof(path string) (gnark.Proof, error) { return read(path, Proof, deco
 
 // ParseProof is [ReadProof] for a proof in memory.
 func ParseProof(data []byte) (gnark.Proof, error) {
-	proof, err := decodeProof(data)
-	if errors.Is(err, errOtherKind) {
-		err = wrongKind(data, Proof)
-	}
-	if err != nil {
-		return nil, &groth16.InputError{Path: "the proof", Err: err}
-	}
-	return proof, nil
+	proof, err := parse(data, Proof, decodeProof)
+	return proof, binfile.Blame("the proof", err)
 }
 
 func decodeProof(data []byte) (gnark.Proof, error) {
@@ -98,9 +76,6 @@ func decodeProof(data []byte) (gnark.Proof, error) {
 	}
 	proof := gnark.NewProof(gnarkview.ID(c))
 	if _, err := proof.ReadFrom(bytes.NewReader(data)); err != nil {
-		if c == groth16.BLS12381 && decodes(gnark.NewProof(ecc.BLS12_377), data) {
-			return nil, otherCurve("proof", gnarkview.Name(ecc.BLS12_377))
-		}
 		return nil, ErrBadPoint
 	}
 	return proof, nil

@@ -19,10 +19,8 @@ type Key struct {
 	Curve groth16.Curve
 	Bases []Basis // one for each commitment
 
+	key                  groth16.ProvingKey // but for what the circuit says
 	size                 uint64
-	root, shift          groth16.Scalar // in Montgomery form
-	single1, single2     groth16.Points // α, β and δ; β and δ
-	a, b1, b2, l, h      groth16.Points
 	infinityA, infinityB []bool
 }
 
@@ -33,17 +31,36 @@ type Basis struct{ Commit, Knowledge groth16.Points }
 // KeyOf returns the view of a key, and an address inside gnark's struct, which
 // is reachable for as long as that is.
 func KeyOf(pk gnark.ProvingKey) (k Key, anchor *uint64, err error) {
-	for c, b := range bindings {
-		if k, anchor, ok := b.key(c, pk); ok {
-			return k, anchor, nil
-		}
+	const g1, g2 = groth16.G1, groth16.G2
+	o, err := objectOf("proving key", pk, gnark.NewProvingKey)
+	if err != nil {
+		return k, nil, err
 	}
-	return k, nil, unsupported("proving key", pk)
+	fr, domain, in1, in2 := arith.ID(o.curve).Fr(), o.field("Domain"), o.field("G1"), o.field("G2")
+	anchor = fieldOf[uint64](domain, "Cardinality")
+	k = Key{Curve: o.curve, size: *anchor, infinityA: *fieldOf[[]bool](o, "InfinityA"), infinityB: *fieldOf[[]bool](o, "InfinityB")}
+	k.key = groth16.ProvingKey{
+		Curve: o.curve, Form: groth16.ReversedCoefficients,
+		Domain: groth16.Domain{
+			LogSize: bits.TrailingZeros64(k.size),
+			Root:    fr.FromMontgomery(domain.scalars("Generator")[0]), Shift: fr.FromMontgomery(domain.scalars("FrMultiplicativeGen")[0]),
+		},
+		Alpha1: in1.point(g1, "Alpha"), Beta1: in1.point(g1, "Beta"), Delta1: in1.point(g1, "Delta"),
+		Beta2: in2.point(g2, "Beta"), Delta2: in2.point(g2, "Delta"),
+		A: groth16.Query{Points: in1.points(g1, "A")}, B1: groth16.Query{Points: in1.points(g1, "B")},
+		B2: groth16.Query{Points: in2.points(g2, "B")}, L: groth16.Query{Points: in1.points(g1, "K")}, H: in1.points(g1, "Z"),
+	}
+	for _, value := range o.field("CommitmentKeys").Seq2() {
+		basis := object{o.curve, value}
+		k.Bases = append(k.Bases, Basis{basis.points(g1, "Basis"), basis.points(g1, "BasisExpSigma")})
+	}
+	return k, anchor, nil
 }
 
 // Same reports whether both come from one set-up and share their memory.
 func (k Key) Same(other Key) bool {
-	return slices.Equal(k.single1.Data, other.single1.Data) && unsafe.SliceData(k.a.Data) == unsafe.SliceData(other.a.Data)
+	memory := func(k Key) *byte { return unsafe.SliceData(k.key.A.Points.(groth16.Points).Data) }
+	return k.key.Alpha1 == other.key.Alpha1 && k.key.Beta1 == other.key.Beta1 && k.key.Delta1 == other.key.Delta1 && memory(k) == memory(other)
 }
 
 // Groth16 returns the valid key that proves a circuit of that shape.
@@ -52,21 +69,13 @@ func (k Key) Groth16(s Shape) (*groth16.ProvingKey, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the proving key is for another circuit: %w", err)
 	}
-	fr, maskB := arith.ID(k.Curve).Fr(), finiteMask(k.infinityB)
-	key := &groth16.ProvingKey{
-		Curve: k.Curve, Variables: s.Wires, Public: s.Public, Form: groth16.ReversedCoefficients,
-		Domain: groth16.Domain{LogSize: bits.TrailingZeros64(k.size), Root: fr.FromMontgomery(k.root), Shift: fr.FromMontgomery(k.shift)},
-		Alpha1: k.single1.At(0), Beta1: k.single1.At(1), Delta1: k.single1.At(2), Beta2: k.single2.At(0), Delta2: k.single2.At(1),
-		A:  groth16.Query{Points: k.a, Mask: finiteMask(k.infinityA)},
-		B1: groth16.Query{Points: k.b1, Mask: maskB},
-		B2: groth16.Query{Points: k.b2, Mask: maskB},
-		L:  groth16.Query{Points: k.l, Mask: private},
-		H:  k.h,
-	}
+	key, maskB := new(k.key), finiteMask(k.infinityB)
+	key.Variables, key.Public = s.Wires, s.Public
+	key.A.Mask, key.B1.Mask, key.B2.Mask, key.L.Mask = finiteMask(k.infinityA), maskB, maskB, private
 	if len(s.Commitments) == 0 {
-		key.L = groth16.Query{Points: k.l, First: s.Public + 1}
+		key.L.First, key.L.Mask = s.Public+1, nil
 	}
-	if uint64(k.h.Len()) == k.size {
+	if uint64(key.H.Len()) == k.size {
 		if err := adaptFullH(key, s); err != nil {
 			return nil, err
 		}
@@ -128,8 +137,8 @@ func (k Key) privateMask(s Shape) ([]uint64, error) {
 			left--
 		}
 	}
-	if left != k.l.Len() {
-		return nil, fmt.Errorf("it has %d private wires, and the circuit %d", k.l.Len(), left)
+	if left != k.key.L.Points.Len() {
+		return nil, fmt.Errorf("it has %d private wires, and the circuit %d", k.key.L.Points.Len(), left)
 	}
 	return finiteMask(absent), nil
 }
@@ -159,6 +168,6 @@ func (k Key) GuessShape() Shape {
 		c.CommitmentIndex = next
 		s.Commitments = append(s.Commitments, c)
 	}
-	s.Public = max(next-k.l.Len()-1, 0)
+	s.Public = max(next-k.key.L.Points.Len()-1, 0)
 	return s
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	gnark "github.com/consensys/gnark/backend/groth16"
 	"github.com/consensys/gnark/backend/witness"
 	"github.com/consensys/gnark/constraint"
 	"github.com/consensys/gnark/constraint/solver"
@@ -19,11 +20,9 @@ type System struct {
 	Curve groth16.Curve
 	// Coefficients are in Montgomery form.
 	Coefficients []groth16.Scalar
-	// Solve returns the solver's own errors, which print private values.
-	Solve solveFunc
-}
 
-type solveFunc = func(witness.Witness, ...solver.Option) (Solution, error)
+	whole object
+}
 
 // Solution has a value for each wire, and both sides of each constraint, all in
 // Montgomery form.
@@ -31,17 +30,28 @@ type Solution struct{ W, A, B []groth16.Scalar }
 
 // SystemOf returns the view of a constraint system.
 func SystemOf(cs constraint.ConstraintSystem) (System, error) {
-	for c, b := range bindings {
-		system, coefficients, solve, ok := b.system(cs)
-		switch {
-		case !ok:
-		case system.Type != constraint.SystemR1CS:
-			return System{}, ErrNotR1CS
-		default:
-			return System{system, c, coefficients, solve}, nil
-		}
+	o, err := objectOf("constraint system", cs, gnark.NewCS)
+	if err != nil {
+		return System{}, err
 	}
-	return System{}, unsupported("constraint system", cs)
+	system := fieldOf[constraint.System](o, "System")
+	if system.Type != constraint.SystemR1CS {
+		return System{}, ErrNotR1CS
+	}
+	return System{system, o.curve, o.scalars("Coefficients"), o}, nil
+}
+
+// Solve runs gnark's solver, and returns its errors, which print private values.
+func (s System) Solve(w witness.Witness, options ...solver.Option) (Solution, error) {
+	own := object{s.Curve, reflect.New(s.whole.Type()).Elem()}
+	own.Set(s.whole.Value)
+	fieldOf[constraint.System](own, "System").Blueprints = ownBlueprints(s.Blueprints)
+	solved, err := own.Addr().Interface().(constraint.ConstraintSystem).Solve(w, options...)
+	if err != nil {
+		return Solution{}, err
+	}
+	solution := object{s.Curve, reflect.ValueOf(solved).Elem()}
+	return Solution{solution.scalars("W"), solution.scalars("A"), solution.scalars("B")}, nil
 }
 
 // ErrNotR1CS is the error for a constraint system that Groth16 cannot prove.
@@ -85,7 +95,7 @@ func (s System) HasGKRBlueprints() bool {
 // GKRHints returns the hints that the solver of gnark v0.14 supplies for a
 // circuit's GKR part. Later versions have no such hints, nor the field that names them.
 func (s System) GKRHints() []solver.HintID {
-	info := reflect.ValueOf(s.System).Elem().FieldByName("GkrInfo")
+	info := s.whole.field("GkrInfo")
 	if !info.IsValid() || info.FieldByName("Circuit").IsNil() {
 		return nil
 	}
@@ -95,8 +105,8 @@ func (s System) GKRHints() []solver.HintID {
 // UnsatisfiedConstraint returns the constraint that a solver's error is about.
 func UnsatisfiedConstraint(err error) (int, bool) {
 	for _, b := range bindings {
-		if i, ok := b.unsatisfied(err); ok {
-			return i, true
+		if e := reflect.New(b.unsatisfied); errors.As(err, e.Interface()) {
+			return int(e.Elem().Elem().FieldByName("CID").Int()), true
 		}
 	}
 	return 0, false
