@@ -33,7 +33,7 @@ linters:
       #   cmd, cli, service, the families (circom, gnark, filecoin), pipelines, stages, gpu,
       #   gpu/device, cuda, groth16, curve, graph, tracing, stage, internal
       #
-      # internal/capi counts as a family, and internal/workload sits just above stages.
+      # internal/capi counts as a family, internal/workload sits just above stages, and internal/binfile just above groth16.
       # Each of the first rules denies one row to the files of all the rows below it.
       rules:
         cmd-cli:
@@ -79,12 +79,12 @@ linters:
             - {pkg: github.com/provegraph/provegraph/cuda, desc: imports point downwards}
         groth16:
           list-mode: lax
-          files: ["${config-path}/{curve,graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,workload}/**"]
+          files: ["${config-path}/{curve,graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,workload,binfile}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/groth16, desc: imports point downwards}
         curve:
           list-mode: lax
-          files: ["${config-path}/{graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,workload}/**"]
+          files: ["${config-path}/{graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,workload,binfile}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/curve, desc: imports point downwards}
         graph:

@@ -60,7 +60,7 @@ func TestBeyondLoopbackNeedsCredentials(t *testing.T) {
 func TestBeyondLoopbackNeedsTLSOrAProxy(t *testing.T) {
 	// The port is taken, so that the service never listens beyond loopback.
 	taken := must(net.Listen("tcp", "127.0.0.1:0"))(t)
-	defer taken.Close()
+	defer func() { require.NoError(t, taken.Close()) }()
 	o := defaults(t, service.Options{Listen: fmt.Sprint("0.0.0.0:", taken.Addr().(*net.TCPAddr).Port), Token: "0123456789abcdef"})
 	o.Logger = slog.New(slog.DiscardHandler)
 	_, err := service.Start(t.Context(), o)

@@ -56,10 +56,10 @@ func TestStdioTakesAnIDAgainAfterItsResponse(t *testing.T) {
 	out, ended := stuckWriter{make(chan string, 3), make(chan struct{})}, make(chan error)
 	options := service.StdioOptions{Config: pipelines.Config{Device: "cpu"}}
 	go func() { ended <- service.ServeStdio(t.Context(), options, in, out) }()
-	fmt.Fprintln(requests, `{"id": 1, "method": "store"}`)
+	_, _ = fmt.Fprintln(requests, `{"id": 1, "method": "store"}`)
 	<-out.responses
-	fmt.Fprintf(requests, `{"id": 1, "method": "prove", "key": %q, "path": %q}`, fixture.Chain.Key(), fixture.Chain.Witness())
-	fmt.Fprintln(requests, `{"id": 2, "method": "cancel"}`) // which is read once the proof has begun
+	_, _ = fmt.Fprintf(requests, `{"id": 1, "method": "prove", "key": %q, "path": %q}`, fixture.Chain.Key(), fixture.Chain.Witness())
+	_, _ = fmt.Fprintln(requests, `{"id": 2, "method": "cancel"}`) // which is read once the proof has begun
 	close(out.release)
 	select {
 	case response := <-out.responses:

@@ -84,7 +84,9 @@ func TestVerifyingSaysThatAKeyIsForDevelopment(t *testing.T) {
 		require.NoError(t, errors.Join(circom.WriteKey(&file, key), circom.WriteVerifyingKey(&vk, key.VerifyingKey)))
 		write(t, keys, way+".zkey", file.Bytes())
 		proof, start := r.prove(way, doubling(1)).Proofs[0], len(log.String())
-		assert.True(t, verify(way, vk.String(), proof) && verify(way, vk.String(), proof), way)
+		for range 2 {
+			assert.True(t, verify(way, vk.String(), proof), way)
+		}
 		assert.Equal(t, 1, strings.Count(log.String()[start:], "for development only"), way)
 	}
 }

@@ -119,13 +119,3 @@ func TestWriteKey(t *testing.T) {
 		assert.ErrorContains(t, WriteKey(nil, key), "circom's domain")
 	})
 }
-
-// pairs is a source of two-byte points.
-type pairs []byte
-
-func (p pairs) Len() int { return len(p) / 2 }
-
-func (p pairs) ReadPoints(dst []byte, first int) error {
-	copy(dst, p[2*first:][:len(dst)])
-	return nil
-}

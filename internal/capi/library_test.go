@@ -18,8 +18,8 @@ func TestHalfOfTheMemoryIsLeftToTheCaller(t *testing.T) {
 	t.Setenv("PROVEGRAPH_DEVICE", "cpu")
 	prover, session, err := OpenFromEnvironment()
 	require.NoError(t, err)
-	defer session.Close()
-	defer prover.Close()
+	defer func() { require.NoError(t, session.Close()) }()
+	defer func() { require.NoError(t, prover.Close()) }()
 	require.Equal(t, hostmem.Limit()/2, hostPool(&Library{prover: prover}).Size)
 }
 
@@ -31,7 +31,7 @@ func TestAForgeableKeyIsRefused(t *testing.T) {
 
 		key, err := circom.OpenKey(path)
 		require.NoError(t, err)
-		defer key.Close()
+		defer func() { require.NoError(t, key.Close()) }()
 		var vk bytes.Buffer
 		require.NoError(t, circom.WriteVerifyingKey(&vk, key.VerifyingKey))
 		err = circom.VerifyJSON(vk.Bytes(), read(t, fixture.Multiplier.Public()), read(t, fixture.Multiplier.Proof()))
