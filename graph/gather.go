@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"reflect"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -19,28 +18,12 @@ import (
 // share of that, so that a queue holds as many batches as it would hold items.
 const place = 1 << 10
 
-// passingWait is the longest that a batch waits for items that are in a stage on the edge before it.
-const passingWait = 2 * time.Millisecond
-
 func (n *node) gathers() bool { return n.Gathering != nil && len(n.unit.nodes) == 1 }
 
-// passes reports whether the unit is a stage on an edge, which hands on a batch's items one by one.
+// passes reports whether the unit is a stage on an edge.
 func (u *unit) passes() bool {
 	n := u.nodes[0]
 	return len(u.nodes) == 1 && n.Gathering == nil && len(n.Inputs) == 1 && n.Inputs[0] == n.Output
-}
-
-// keepBatches has the stages beyond a stage on an edge wait for the task's item, so
-// that the batch which it came in is not broken up.
-func (t *task) keepBatches(d *domain) {
-	if !t.station.passes() {
-		return
-	}
-	for _, u := range t.station.succs {
-		next := &t.item.tasks[u.index]
-		next.setComing(d, true)
-		next.keepBatches(d)
-	}
 }
 
 // measureBatches asks each stage that gathers about the item.
@@ -49,6 +32,7 @@ func (it *item) measureBatches() (err error) {
 	if light, ok := it.input.(stage.Light); ok {
 		it.room /= min(max(light.Share(), 1), place)
 	}
+	largest := 0
 	for i := range it.tasks {
 		t := &it.tasks[i]
 		n := t.station.nodes[0]
@@ -60,6 +44,13 @@ func (it *item) measureBatches() (err error) {
 		}
 		if t.batch.Size = min(t.batch.Size, cmp.Or(n.batch, place), place); t.batch.Size > 1 {
 			it.room = min(it.room, place/t.batch.Size)
+		}
+		largest = max(largest, t.batch.Size)
+	}
+	// A stage on an edge that works on one item at a time takes those that wait together, and hands them on together.
+	for i := range it.tasks {
+		if t := &it.tasks[i]; t.station.passes() && t.workers() == 1 && t.station.lock == nil {
+			t.batch.Size = largest
 		}
 	}
 	return nil
@@ -111,7 +102,7 @@ func (t *task) setComing(d *domain, coming bool) {
 		return
 	}
 	s.coming[t.item.lane]--
-	t.deadline = d.clock().Add(cmp.Or(s.nodes[0].batchWait, passingWait))
+	t.deadline = d.clock().Add(s.nodes[0].batchWait)
 	d.mark(s.line)
 }
 
@@ -144,23 +135,11 @@ func (t *task) awaitsBatch(d *domain) bool {
 	return true
 }
 
-// runBatch runs a task with its followers. Like [task.run], it returns what the worker does next.
-func (t *task) runBatch() (next *task) {
-	members, returned := append([]*task{t}, t.followers...), false
-	errs := slices.Repeat([]error{errGoexit}, len(members))
-	defer func() {
-		// The first holds the worker and the lock, so it finishes last.
-		for i, m := range slices.Backward(members) {
-			if errs[i] != nil {
-				errs[i] = m.item.errorAt(m.name(), errs[i])
-			}
-			if next = m.finish(errs[i]); next != nil && (i > 0 || !returned) {
-				next.item.job.engine.workers.Go(next.work)
-			}
-		}
-	}()
+// runBatch runs a gatherer on a task and its followers, and sets each one's error.
+func runBatch(members []*task) {
+	t := members[0]
 	ctx, end := startBatch(members)
-	defer func() { end(errs) }()
+	defer end()
 	n := t.station.nodes[0]
 	items, in := make([]stage.Item, len(members)), make([]any, len(members))
 	for i, m := range members {
@@ -168,12 +147,10 @@ func (t *task) runBatch() (next *task) {
 	}
 	results, err := runAll(ctx, n, items, in)
 	for i, m := range members {
-		if errs[i] = cmp.Or(err, t.lost); errs[i] == nil {
-			m.item.values[n.index].value, errs[i] = results[i].Value, results[i].Err
+		if m.err = cmp.Or(err, t.lost); m.err == nil {
+			m.item.values[n.index].value, m.err = results[i].Value, results[i].Err
 		}
 	}
-	returned = true
-	return nil
 }
 
 func runAll(ctx context.Context, n *node, items []stage.Item, in []any) (results []stage.Result[any], err error) {
@@ -186,7 +163,7 @@ func runAll(ctx context.Context, n *node, items []stage.Item, in []any) (results
 
 // startBatch gives each member a stage span with a link to the span of the shared work.
 // It returns a context with that span, which is done once all the members' jobs are.
-func startBatch(members []*task) (_ context.Context, end func(errs []error)) {
+func startBatch(members []*task) (_ context.Context, end func()) {
 	first, size := members[0], schema.BatchSize.Int(len(members))
 	n, spans := first.station.nodes[0], make([]trace.Span, len(members))
 	ctx, isTraced := first.item.job.ctx, false
@@ -212,13 +189,13 @@ func startBatch(members []*task) (_ context.Context, end func(errs []error)) {
 			}
 		})
 	}
-	return ctx, func(errs []error) {
+	return ctx, func() {
 		shared.End()
 		for i, span := range spans {
 			if stops[i](); span != nil {
 				span.SetAttributes(size)
 				span.AddLink(trace.Link{SpanContext: shared.SpanContext()})
-				endSpan(span, errs[i])
+				endSpan(span, members[i].failure(members[i].err))
 			}
 		}
 		cancel(nil)

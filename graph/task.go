@@ -17,8 +17,10 @@ type task struct {
 	batch   stage.Batch
 
 	// Owned by the worker.
-	node *node // the stage that is running
-	lost error // why a Yield did not get the tokens back
+	node *node      // the stage that is running
+	lost error      // why a Yield did not get the tokens back
+	err  error      // of its stages
+	held []*holding // the PerStage grants that it gives back as it finishes
 
 	// Guarded by the domain's lock.
 	unstarted, unfinished int // of the units that feed it
@@ -111,7 +113,6 @@ func (t *task) advance(d *domain) {
 		want = it.amounts[s.lock.index]
 	}
 	t.setComing(d, false)
-	t.keepBatches(d)
 	t.wait(d, s.line, want)
 }
 

@@ -1,6 +1,8 @@
 package graph
 
 import (
+	"cmp"
+
 	"go.opentelemetry.io/otel/trace"
 )
 
@@ -11,23 +13,26 @@ func (t *task) work() {
 	}
 }
 
-func (t *task) run() *task {
-	if len(t.followers) > 0 {
-		return t.runBatch()
+// run runs a task with its followers, and returns a task for the worker to go on with, or nil.
+func (t *task) run() (next *task) {
+	members, returned := append([]*task{t}, t.followers...), false
+	for _, m := range members {
+		m.err = errGoexit
 	}
-	returned := false
 	defer func() {
-		if returned {
-			return
-		}
-		// A stage called runtime.Goexit, and this goroutine is lost.
-		if next := t.finish(t.item.errorAt(t.name(), errGoexit)); next != nil {
+		if next = finish(members); next != nil && !returned { // a stage called runtime.Goexit, and this goroutine is lost
 			next.item.job.engine.workers.Go(next.work)
 		}
 	}()
-	err := t.runStages()
+	if len(members) > 1 && t.station.nodes[0].gathers() {
+		runBatch(members)
+	} else {
+		for _, m := range members {
+			m.err = m.runStages()
+		}
+	}
 	returned = true
-	return t.finish(err)
+	return nil
 }
 
 func (t *task) runStages() error {
@@ -42,7 +47,7 @@ func (t *task) runStages() error {
 		}
 		t.node = n
 		if err := t.runStage(n); err != nil {
-			return t.item.errorAt(n.name, err)
+			return err
 		}
 	}
 	return nil
@@ -54,13 +59,7 @@ func (t *task) runStage(n *node) (err error) {
 	if it.job.traced {
 		var span trace.Span
 		ctx, span = t.startStageSpan(n)
-		defer func() {
-			if err != nil {
-				endSpan(span, it.errorAt(n.name, err))
-			} else {
-				endSpan(span, nil)
-			}
-		}()
+		defer func() { endSpan(span, t.failure(err)) }()
 	}
 	defer catch(&err)
 	var b any
@@ -69,42 +68,69 @@ func (t *task) runStage(n *node) (err error) {
 	}
 	err = errGoexit // unless Run returns or panics
 	it.values[n.index].value, err = n.Run(ctx, t, it.values[n.inputs[0].index].value, b)
-	if err == nil {
-		err = t.lost
-	}
-	return err
+	return cmp.Or(err, t.lost)
 }
 
-// finish gives back what the task holds and passes the item on, in one step, so
-// that the item's next stage competes for the tokens that this one frees. It
-// returns a task for the calling worker to go on with, or nil.
-func (t *task) finish(err error) *task {
-	it, j := t.item, t.item.job
-	if err != nil {
-		j.abort(err) // first, so that the siblings stop while the hooks run
-	}
-	held := t.leases.close()
-
-	d := j.engine.domain.lock()
+// failure puts an error, if there is one, down to the stage that is running.
+func (t *task) failure(err error) error {
 	if err == nil {
+		return nil
+	}
+	return t.item.errorAt(t.name(), err)
+}
+
+// finish gives back what the tasks hold and passes their items on, in one step, so that their next
+// stage finds them all, and competes for the tokens that this one frees. It returns a task for the
+// calling worker to go on with, or nil.
+func finish(members []*task) (next *task) {
+	for _, t := range members {
+		if t.err != nil {
+			t.item.job.abort(t.failure(t.err)) // first, so that the siblings stop while the hooks run
+		}
+		t.held = t.leases.close()
+	}
+	e := members[0].item.job.engine
+	d := e.domain.lock()
+	var ended []*item
+	for _, t := range members {
+		if t.settle(d) {
+			ended = append(ended, t.item)
+		}
+	}
+	if ended == nil {
+		return d.handOver(e)
+	}
+	d.unlock() // hooks may be slow, so nothing is handed over before them
+	for _, it := range ended {
+		if next != nil {
+			e.workers.Go(next.work)
+		}
+		next = it.end()
+	}
+	return next
+}
+
+// settle books a task that has run. It reports whether its item is done, and has hooks or spans left for [item.end].
+func (t *task) settle(d *domain) bool {
+	it, j := t.item, t.item.job
+	if t.err == nil {
 		t.station.done++
 		t.passOn(d)
 	} else {
 		t.station.failed++
 	}
-	for _, h := range held {
+	for _, h := range t.held {
 		h.giveBack(d)
 	}
 	t.freeWorker(d)
 	it.running--
 	if it.running > 0 || j.err == nil && len(t.station.succs) > 0 {
-		return d.handOver(j.engine)
+		return false
 	}
 	it.ending = true
-	if !j.traced && it.leases.closeIfEmpty() {
-		it.leave(d)
-		return d.handOver(j.engine)
+	if j.traced || !it.leases.closeIfEmpty() {
+		return true
 	}
-	d.unlock() // hooks may be slow, so nothing is handed over before them
-	return it.end()
+	it.leave(d)
+	return false
 }
