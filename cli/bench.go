@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/provegraph/provegraph/cli/internal/bench"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device"
-	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/tracing"
 )
 
@@ -25,7 +25,7 @@ proof, with the key loaded beforehand. "bench inputs" times a circuit of your ow
 	}
 	var o bench.CircuitOptions
 	settings, trace, format, flags := addSettings(cmd), addTrace(cmd), addFormat(cmd, "text", "json"), cmd.Flags()
-	curve := flags.String("curve", "bn254", "bn254 or bls12-381")
+	curveName := flags.String("curve", "bn254", "bn254 or bls12-381")
 	flags.IntVar(&o.LogSize, "log-size", 16, "give the circuit 2^`n` rows and variables")
 	flags.Float64Var(&o.Boolean, "boolean", 0, "the `share` of wires that are 0 or 1, from 0 to 1")
 	flags.IntVar(&o.Proofs, "proofs", 5, "how many proofs to time")
@@ -33,7 +33,7 @@ proof, with the key loaded beforehand. "bench inputs" times a circuit of your ow
 	flags.BoolVar(&o.Gnark, "gnark", false, "also time gnark's prover, and ours on gnark's key, with the solver's time apart")
 	flags.Float64Var(&o.Committed, "committed", 0, "with --gnark, the `share` of wires that gnark's circuit commits to, from 0 to 1")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		if o.Curve, err = groth16.ParseCurve(*curve); err != nil {
+		if o.Curve, err = curve.Parse(*curveName); err != nil {
 			return badInput(err)
 		}
 		if o.Jobs > 1 && o.LogSize >= 0 {

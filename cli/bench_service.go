@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/provegraph/provegraph/cli/internal/bench"
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/service"
 )
 
@@ -23,7 +23,7 @@ memory changes.`,
 	}
 	var o bench.ServiceOptions
 	settings, trace, format, flags := addSettings(cmd), addTrace(cmd), addFormat(cmd, "text", "json"), cmd.Flags()
-	curve := flags.String("curve", "bn254", "bn254 or bls12-381")
+	curveName := flags.String("curve", "bn254", "bn254 or bls12-381")
 	flags.IntVar(&o.LogSize, "log-size", 12, "give the circuit 2^`n` rows and variables")
 	flags.IntVar(&o.Jobs, "jobs", 12, "how many jobs to keep under way")
 	flags.DurationVar(&o.Time, "time", 0, "time each of the three for at least this `long` (default 3s, without --proofs)")
@@ -33,7 +33,7 @@ memory changes.`,
 	flags.IntVar(&o.Daemon.Slots, "slots", 0, "as for serve")
 	flags.StringVar(&o.Dir, "dir", "", "keep the key and the queue under this `directory` (default: the temporary one)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		if o.Curve, err = groth16.ParseCurve(*curve); err != nil {
+		if o.Curve, err = curve.Parse(*curveName); err != nil {
 			return badInput(err)
 		}
 		return a.measure(cmd.Context(), settings, *trace, *format, func(ctx context.Context, s bench.Setting) (report, error) {

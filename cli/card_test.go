@@ -14,7 +14,7 @@ import (
 
 	"github.com/provegraph/provegraph/cli"
 	"github.com/provegraph/provegraph/cuda/cudatest"
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/fixture"
 	"github.com/provegraph/provegraph/internal/gnarktest"
 )
@@ -25,7 +25,7 @@ func TestTheDevicesWarningReachesTheUser(t *testing.T) {
 	t.Setenv("PROVEGRAPH_DRIVER", card.Path)
 	t.Chdir(t.TempDir())
 	require.NoError(t, os.CopyFS(".", os.DirFS(fixture.Multiplier.Path(""))))
-	saveGnark(t, "g.", gnarktest.New(t, groth16.BN254, new(gnarktest.Square)))
+	saveGnark(t, "g.", gnarktest.New(t, curve.BN254, new(gnarktest.Square)))
 	for _, line := range []string{"prove circuit.zkey witness.wtns p q", "batch circuit.zkey witness.wtns", "gnark prove g.r1cs g.pk g.vk g.good p q"} {
 		card.LimitLocking(0)
 		// The first line says that the device has started.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/inputfile"
@@ -25,7 +26,7 @@ type check struct {
 	limit      uint
 
 	circuit *circom.ConstraintSystem
-	witness []groth16.Scalar
+	witness []curve.Scalar
 }
 
 func (a *app) checkCommand() *cobra.Command {
@@ -86,7 +87,7 @@ func (c *check) run(report *strings.Builder, circuitPath, witnessPath string) (e
 
 // wires returns those that a constraint uses, in order and without the constant one.
 func (c *check) wires(row int) (wires []uint32) {
-	for _, m := range []*groth16.Matrix{&c.circuit.A, &c.circuit.B, &c.circuit.C} {
+	for _, m := range []*curve.Matrix{&c.circuit.A, &c.circuit.B, &c.circuit.C} {
 		wires = append(wires, m.Columns[m.Offsets[row]:m.Offsets[row+1]]...)
 	}
 	slices.Sort(wires)

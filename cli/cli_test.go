@@ -18,7 +18,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/provegraph/provegraph/cli"
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/fixture"
 )
@@ -73,11 +73,11 @@ func enterSpoiltFiles(t *testing.T) {
 	plonk[firstSectionBody] = 2
 
 	var wrong, outside, offCurve bytes.Buffer
-	require.NoError(t, circom.WriteWitness(&wrong, groth16.BN254, []groth16.Scalar{{1}, {34}, {3}, {11}}))
-	require.NoError(t, circom.WriteWitness(&outside, groth16.BN254, []groth16.Scalar{{1}, {33}, {3}, {3: 1 << 63}}))
-	proof, err := circom.ReadProof(c.Proof(), groth16.BN254)
+	require.NoError(t, circom.WriteWitness(&wrong, curve.BN254, []curve.Scalar{{1}, {34}, {3}, {11}}))
+	require.NoError(t, circom.WriteWitness(&outside, curve.BN254, []curve.Scalar{{1}, {33}, {3}, {3: 1 << 63}}))
+	proof, err := circom.ReadProof(c.Proof(), curve.BN254)
 	require.NoError(t, err)
-	proof.A = groth16.BN254.Generator(groth16.G1)
+	proof.A = curve.BN254.Generator(curve.G1)
 	require.NoError(t, circom.WriteProof(&offCurve, proof))
 
 	for name, data := range map[string][]byte{
@@ -87,7 +87,7 @@ func enterSpoiltFiles(t *testing.T) {
 		"other.wtns": read(t, fixture.Nested.Witness()), "bls.wtns": read(t, fixture.BitsBLS.Witness()),
 		"wrong.wtns": wrong.Bytes(), "outside.wtns": outside.Bytes(),
 		"lfs.zkey":   []byte("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n"),
-		"wrong.json": []byte(`["34"]`), "r.json": fmt.Appendf(nil, `["%v"]`, groth16.BN254.Modulus()), "two.json": []byte(`["33", "1"]`),
+		"wrong.json": []byte(`["34"]`), "r.json": fmt.Appendf(nil, `["%v"]`, curve.BN254.Modulus()), "two.json": []byte(`["33", "1"]`),
 		"off-curve.json": bytes.Replace(offCurve.Bytes(), []byte(`"2"`), []byte(`"3"`), 1),
 	} {
 		require.NoError(t, os.WriteFile(name, data, 0o600))

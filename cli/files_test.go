@@ -24,7 +24,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/provegraph/provegraph/cli"
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/fixture"
 	"github.com/provegraph/provegraph/internal/gnarktest"
 )
@@ -148,7 +148,7 @@ func TestTextAsPeopleHaveIt(t *testing.T) {
 func TestAFailedDownloadIsCalledWhatItIs(t *testing.T) {
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	enterSpoiltFiles(t)
-	saveGnark(t, "g.", gnarktest.New(t, groth16.BN254, new(gnarktest.Square)))
+	saveGnark(t, "g.", gnarktest.New(t, curve.BN254, new(gnarktest.Square)))
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)
 	_, err := w.Write(read(t, "a.zkey"))

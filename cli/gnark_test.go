@@ -19,7 +19,7 @@ import (
 	recursion "github.com/consensys/gnark/std/recursion/groth16"
 	"github.com/stretchr/testify/require"
 
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/gnarktest"
 )
 
@@ -75,10 +75,10 @@ func saveGnark(t *testing.T, prefix string, s gnarktest.Setup) {
 func TestGnark(t *testing.T) {
 	t.Chdir(t.TempDir())
 	t.Setenv("PROVEGRAPH_DEVICE", "cpu")
-	s := gnarktest.New(t, groth16.BN254, new(rangedSquare))
+	s := gnarktest.New(t, curve.BN254, new(rangedSquare))
 	saveGnark(t, "", s)
-	saveGnark(t, "bls.", gnarktest.New(t, groth16.BLS12381, new(gnarktest.Committed)))
-	saveGnark(t, "hinted.", gnarktest.New(t, groth16.BN254, new(hintedSquare)))
+	saveGnark(t, "bls.", gnarktest.New(t, curve.BLS12381, new(gnarktest.Committed)))
+	saveGnark(t, "hinted.", gnarktest.New(t, curve.BN254, new(hintedSquare)))
 	exits := func(t *testing.T, want int, line string) string {
 		code, stdout, stderr := run(t.Context(), strings.Fields(line)...)
 		require.Equal(t, want, code, stderr)
@@ -130,8 +130,8 @@ func TestGnark(t *testing.T) {
 		})
 	}
 	t.Run("prepares a key only with its own circuit", func(t *testing.T) {
-		saveGnark(t, "one.", gnarktest.New(t, groth16.BN254, &shiftedSquare{shift: 0}))
-		saveGnark(t, "other.", gnarktest.New(t, groth16.BN254, &shiftedSquare{shift: 1}))
+		saveGnark(t, "one.", gnarktest.New(t, curve.BN254, &shiftedSquare{shift: 0}))
+		saveGnark(t, "other.", gnarktest.New(t, curve.BN254, &shiftedSquare{shift: 1}))
 		require.Contains(t, exits(t, 2, "prepare one.pk other.r1cs"), "other.r1cs: its constraints do not give the key's points")
 		require.NoFileExists(t, "one.pk.prepared")
 		for _, stem := range []string{"one.", "bls."} {

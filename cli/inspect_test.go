@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16/bellman"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/fixture"
@@ -31,7 +31,7 @@ func TestInspect(t *testing.T) {
 	const c = fixture.Nested
 	params := filepath.Join(fixture.Root(), "testdata", "bellman", "bits", "circuit.params")
 	const bellmanVerifyingKeySize = 3*96 + 3*192 + 4 + 3*96
-	proof, err := circom.ReadProof(fixture.BitsBLS.Proof(), groth16.BLS12381)
+	proof, err := circom.ReadProof(fixture.BitsBLS.Proof(), curve.BLS12381)
 	require.NoError(t, err)
 	partition, err := bellman.AppendProof(nil, proof)
 	require.NoError(t, err)

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/fixture"
@@ -33,9 +34,9 @@ func withGamma(t *testing.T, path string, k uint64) {
 	require.NoError(t, err)
 	defer func() { require.NoError(t, key.Close()) }()
 	vk, c := key.VerifyingKey, key.Curve
-	inverse := groth16.Scalar{k}.Big()
+	inverse := curve.Scalar{k}.Big()
 	inverse.ModInverse(inverse, c.Modulus())
-	vk.Gamma2 = vk.Gamma2.Mul(groth16.Scalar{k})
+	vk.Gamma2 = vk.Gamma2.Mul(curve.Scalar{k})
 	for i := range vk.IC.Len() {
 		copy(vk.IC.Slice(i, i+1).Data, vk.IC.At(i).Mul(c.ScalarFromBig(inverse)).Bytes())
 	}

@@ -17,7 +17,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/fixture"
 )
 
@@ -119,7 +119,7 @@ func BenchmarkGrowth(b *testing.B) {
 // writeSquares writes a.r1cs and a.wtns, in which each variable after the first
 // public one is the square of the one before.
 func writeSquares(b *testing.B, rows int) {
-	le, r := binary.LittleEndian, groth16.BN254.Modulus()
+	le, r := binary.LittleEndian, curve.BN254.Modulus()
 	u32 := func(values ...int) (data []byte) {
 		for _, v := range values {
 			data = le.AppendUint32(data, uint32(v))

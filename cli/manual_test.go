@@ -20,7 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/cuda/cudatest"
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/fixture"
 	"github.com/provegraph/provegraph/internal/gnarktest"
 )
@@ -143,7 +143,7 @@ func traceFiles(t *testing.T) {
 }
 
 func gnarkFiles(t *testing.T) {
-	saveGnark(t, "", gnarktest.New(t, groth16.BN254, new(gnarktest.Square)))
+	saveGnark(t, "", gnarktest.New(t, curve.BN254, new(gnarktest.Square)))
 	for from, to := range map[string]string{"r1cs": "circuit.r1cs", "pk": "proving.key", "vk": "verifying.key", "good": "witness.bin"} {
 		require.NoError(t, os.Rename(from, to))
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/fixture"
 	"github.com/provegraph/provegraph/internal/gnarktest"
 	"github.com/provegraph/provegraph/stage"
@@ -103,7 +103,7 @@ func TestEveryCommandLabelsItsJobs(t *testing.T) {
 	t.Chdir(t.TempDir())
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	require.NoError(t, os.CopyFS(".", os.DirFS(fixture.Nested.Path(""))))
-	saveGnark(t, "g.", gnarktest.New(t, groth16.BN254, new(gnarktest.Committed)))
+	saveGnark(t, "g.", gnarktest.New(t, curve.BN254, new(gnarktest.Committed)))
 	forEachPlugIn(t, func(t *testing.T, prove func(...string) []sighting) {
 		ids := map[string]bool{"": true}
 		for line, want := range map[string][]string{

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/provegraph/provegraph/cli/internal/keypoints"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
@@ -110,7 +111,7 @@ func (a *app) writeKey(ctx context.Context, config pipelines.Config, key *groth1
 	report, done := a.progress("computing the key")
 	defer done()
 	work := &pointWork{ctx: ctx, report: report}
-	work.total = keypoints.Wrap(key, func(g groth16.Group, source groth16.PointSource) groth16.PointSource {
+	work.total = keypoints.Wrap(key, func(g curve.Group, source curve.PointSource) curve.PointSource {
 		return watchedPoints{backend.Accelerate(key.Curve, g, source), work}
 	})
 	return atomicfile.Write(ctx, files...)
@@ -125,7 +126,7 @@ type pointWork struct {
 
 // watchedPoints reports each batch, and stops between two when interrupted.
 type watchedPoints struct {
-	groth16.PointSource
+	curve.PointSource
 	work *pointWork
 }
 

@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/bellman"
 	"github.com/provegraph/provegraph/groth16/circom"
@@ -60,7 +61,7 @@ func (a assignment) Synthesize(ctx context.Context, _ *groth16.ProvingKey, dst s
 	const piece = 1 << 18 // values
 	fr := arith.ID(bellman.Curve).Fr()
 	modulus := fr.Modulus()
-	for v, vector := range [][]groth16.Scalar{dst.Witness, dst.A, dst.B} {
+	for v, vector := range [][]curve.Scalar{dst.Witness, dst.A, dst.B} {
 		for part := range slices.Chunk(vector, piece) {
 			if _, err := io.ReadFull(a.reader, arith.Bytes(part)); err != nil || ctx.Err() != nil {
 				return cmp.Or(err, ctx.Err())
@@ -75,7 +76,7 @@ func (a assignment) Synthesize(ctx context.Context, _ *groth16.ProvingKey, dst s
 			}
 		}
 	}
-	if dst.Witness[0] != (groth16.Scalar{1}) {
+	if dst.Witness[0] != (curve.Scalar{1}) {
 		return &groth16.InputError{Err: errors.New("its first value is not the constant 1 in Montgomery form")}
 	}
 	return nil

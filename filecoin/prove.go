@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/filecoin/internal/circuit"
 	"github.com/provegraph/provegraph/filecoin/internal/vanilla"
 	"github.com/provegraph/provegraph/gpu"
@@ -72,13 +73,13 @@ func (partition) Rows() int              { return 0 }
 func (p partition) Again() stages.Source { return p }
 func (p partition) WorkingBytes() int64  { return device.VectorBytes(p.system.Packing.PackedLen()) }
 
-func (p partition) SynthesizePacked(ctx context.Context, _ *groth16.ProvingKey, dst []groth16.Scalar) error {
+func (p partition) SynthesizePacked(ctx context.Context, _ *groth16.ProvingKey, dst []curve.Scalar) error {
 	return blameVanilla(p.system.Synthesize(ctx, p.proof, p.index, dst))
 }
 
 // Synthesize is for a plan that keeps no witness packed.
 func (p partition) Synthesize(ctx context.Context, key *groth16.ProvingKey, dst stages.Values) error {
-	packed := make([]groth16.Scalar, p.system.Packing.PackedLen())
+	packed := make([]curve.Scalar, p.system.Packing.PackedLen())
 	defer clear(packed)
 	err := p.SynthesizePacked(ctx, key, packed)
 	if err == nil {

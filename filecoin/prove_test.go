@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/cuda/cudatest"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/filecoin/internal/circuit"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/bellman"
@@ -47,17 +48,17 @@ var onCPU = pipelines.Config{Device: "cpu"}
 var windowKey = sync.OnceValue(func() *Key {
 	key := DevelopmentKey(small(Window), "test")
 	k := key.proving
-	for source, g := range map[*groth16.PointSource]groth16.Group{
-		&k.A.Points: groth16.G1, &k.B1.Points: groth16.G1, &k.B2.Points: groth16.G2, &k.L.Points: groth16.G1, &k.H: groth16.G1,
+	for source, g := range map[*curve.PointSource]curve.Group{
+		&k.A.Points: curve.G1, &k.B1.Points: curve.G1, &k.B2.Points: curve.G2, &k.L.Points: curve.G1, &k.H: curve.G1,
 	} {
-		points := groth16.Points{Curve: k.Curve, Group: g, Data: make([]byte, (*source).Len()*k.Curve.PointSize(g))}
+		points := curve.Points{Curve: k.Curve, Group: g, Data: make([]byte, (*source).Len()*k.Curve.PointSize(g))}
 		*source = must(points, (*source).ReadPoints(points.Data, 0))
 	}
 	return key
 })
 
 func TestEveryGraphAndDeviceGivesTheSameProof(t *testing.T) {
-	r, key, blinding := Example(small(Window), 1), windowKey(), pipelines.WithBlinding(groth16.NewBlinding(groth16.BLS12381))
+	r, key, blinding := Example(small(Window), 1), windowKey(), pipelines.WithBlinding(groth16.NewBlinding(curve.BLS12381))
 	want := must(prover(t, onCPU, key)(r, blinding))
 	vk := key.Groth16().VerifyingKey
 	require.NoError(t, r.Verify(t.Context(), vk, want))
@@ -70,7 +71,7 @@ func TestEveryGraphAndDeviceGivesTheSameProof(t *testing.T) {
 				assert.NotNil(t, a.Packed)
 				values := a.Values(item.Input().(stages.Partition).Key)
 				assert.Len(t, values, key.Groth16().Variables)
-				assert.Equal(t, groth16.Scalar{1}, values[0])
+				assert.Equal(t, curve.Scalar{1}, values[0])
 				return a, nil
 			}), nil
 		}))...))
@@ -99,7 +100,7 @@ func TestAWrongRequestGivesNoProof(t *testing.T) {
 func TestAChangedWitnessBreaksAConstraint(t *testing.T) {
 	r := Example(small(Snap), 1)
 	s := circuit.Record(r.proof.Circuit)
-	packed := make([]groth16.Scalar, s.Packing.PackedLen())
+	packed := make([]curve.Scalar, s.Packing.PackedLen())
 	require.NoError(t, s.Synthesize(t.Context(), r.proof, 0, packed))
 	require.NoError(t, s.Satisfied(t.Context(), packed))
 	bits, wide := s.Packing.Parts(packed)

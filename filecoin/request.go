@@ -7,6 +7,7 @@ import (
 
 	"github.com/consensys/gnark-crypto/ecc/bls12-381/fr"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/filecoin/internal/circuit"
 	"github.com/provegraph/provegraph/filecoin/internal/example"
 	"github.com/provegraph/provegraph/filecoin/internal/vanilla"
@@ -91,7 +92,7 @@ func (r *Request) CheckConstraints(ctx context.Context) (Counts, error) {
 		return Counts{}, err
 	}
 	s := circuit.Record(r.proof.Circuit)
-	witness := make([]groth16.Scalar, s.Packing.PackedLen())
+	witness := make([]curve.Scalar, s.Packing.PackedLen())
 	for k := r.first; k < r.end; k++ {
 		if err := s.Synthesize(ctx, r.proof, k, witness); err != nil {
 			return Counts{}, blameVanilla(err)
@@ -110,7 +111,7 @@ func (r *Request) Verify(ctx context.Context, vk *groth16.VerifyingKey, proof []
 	if err := r.checkOwner(); err != nil {
 		return fmt.Errorf("%w: %v", groth16.ErrInvalidProof, err)
 	}
-	public := make([][]groth16.Scalar, r.end-r.first)
+	public := make([][]curve.Scalar, r.end-r.first)
 	for i := range public {
 		inputs, _ := circuit.Verify(ctx, r.proof, r.first+i)
 		if err := context.Cause(ctx); err != nil {

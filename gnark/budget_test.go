@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/cuda/cudatest"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/graph"
-	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/gnarktest"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stage"
@@ -35,7 +35,7 @@ func TestCommitmentsOnATightBudget(t *testing.T) {
 			Resources: pipelines.Resources{VRAM: 2 * pipelines.GiB, VRAMMargin: pipelines.MiB},
 		}
 	}
-	setup := gnarktest.New(t, groth16.BN254, new(gnarktest.Committed))
+	setup := gnarktest.New(t, curve.BN254, new(gnarktest.Committed))
 
 	t.Run("finish on the CPU", func(t *testing.T) {
 		r := newRig(t, onCPU, setup)

@@ -8,6 +8,7 @@ import (
 
 	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/gnark/internal/solve"
 	"github.com/provegraph/provegraph/groth16"
@@ -21,15 +22,15 @@ var errBadCommitment = &groth16.InputError{Err: solve.ErrBadCommitment}
 
 // commitment is what the solver leaves of one Pedersen commitment.
 type commitment struct {
-	point, knowledge groth16.Point
-	wire             groth16.Scalar
+	point, knowledge curve.Point
+	wire             curve.Scalar
 }
 
 // commit stands in for gnark's placeholder hint, whose inputs are the
 // commitment's number, its public values and its private ones.
-func (s *solving) commit(ctx context.Context, in []groth16.Scalar) (wire groth16.Scalar, _ error) {
+func (s *solving) commit(ctx context.Context, in []curve.Scalar) (wire curve.Scalar, _ error) {
 	all := s.key.shape.Commitments
-	if len(in) == 0 || !in[0].Less(groth16.Scalar{uint64(len(all))}) {
+	if len(in) == 0 || !in[0].Less(curve.Scalar{uint64(len(all))}) {
 		return wire, errBadCommitment
 	}
 	i := int(in[0][0])
@@ -42,7 +43,7 @@ func (s *solving) commit(ctx context.Context, in []groth16.Scalar) (wire groth16
 		return wire, err
 	}
 	// wire = hash(commitment ‖ public values)
-	message := arith.ID(point.Curve()).Group(int(groth16.G1)).Marshal(point.Bytes())
+	message := arith.ID(point.Curve()).Group(int(curve.G1)).Marshal(point.Bytes())
 	for _, v := range in[1:firstPrivate] {
 		message = appendScalar(message, v.Big())
 	}
@@ -54,13 +55,13 @@ func (s *solving) commit(ctx context.Context, in []groth16.Scalar) (wire groth16
 // proof adds the commitments, and one proof of knowledge for all of them.
 func (s *solving) proof(proof groth16.Proof) gnarkgroth16.Proof {
 	c := s.key.shape.Curve
-	var points []groth16.Point
+	var points []curve.Point
 	var wires []byte
 	for _, made := range s.commitments {
 		points, wires = append(points, made.point), appendScalar(wires, made.wire.Big())
 	}
 	// Σ xⁱ·knowledgeᵢ, for x = hash(wires)
-	x, folded := hashToField(c, gnarkview.NewHash(c, foldingTag), wires), c.Infinity(groth16.G1)
+	x, folded := hashToField(c, gnarkview.NewHash(c, foldingTag), wires), c.Infinity(curve.G1)
 	for _, made := range slices.Backward(s.commitments) {
 		folded = folded.Mul(x).Add(made.knowledge)
 	}
@@ -72,7 +73,7 @@ func appendScalar(b []byte, v *big.Int) []byte {
 }
 
 // hashToField reads a digest, or as much of it as a scalar has, as a big-endian number.
-func hashToField(c groth16.Curve, h hash.Hash, message []byte) groth16.Scalar {
+func hashToField(c curve.Curve, h hash.Hash, message []byte) curve.Scalar {
 	_, _ = h.Write(message) // neither of the two kinds fails
 	return c.ScalarFromBig(new(big.Int).SetBytes(h.Sum(nil)[:min(h.Size(), arith.ScalarSize)]))
 }

@@ -22,9 +22,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/otel/attribute"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/gnark/internal/solve"
-	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/gnarktest"
 )
@@ -36,7 +36,7 @@ type bothSolvers struct {
 	options []solver.Option
 }
 
-func newBothSolvers(t testing.TB, c groth16.Curve, circuit frontend.Circuit) bothSolvers {
+func newBothSolvers(t testing.TB, c curve.Curve, circuit frontend.Circuit) bothSolvers {
 	cs, err := frontend.Compile(c.Modulus(), r1cs.NewBuilder, circuit, frontend.IgnoreUnconstrainedInputs())
 	require.NoError(t, err)
 	var b bothSolvers
@@ -48,7 +48,7 @@ func newBothSolvers(t testing.TB, c groth16.Curve, circuit frontend.Circuit) bot
 	for id, name := range b.system.MHintsDependencies {
 		if strings.HasSuffix(name, "hints.Randomize") || id == solve.CommitmentHint {
 			b.options = append(b.options, solver.OverrideHint(id, func(_ *big.Int, in, out []*big.Int) error {
-				values := make([]groth16.Scalar, len(in))
+				values := make([]curve.Scalar, len(in))
 				for i, v := range in {
 					values[i] = c.ScalarFromBig(v)
 				}
@@ -61,7 +61,7 @@ func newBothSolvers(t testing.TB, c groth16.Curve, circuit frontend.Circuit) bot
 	return b
 }
 
-func (b bothSolvers) digest(values []groth16.Scalar) (groth16.Scalar, error) {
+func (b bothSolvers) digest(values []curve.Scalar) (curve.Scalar, error) {
 	return hashToField(b.system.Curve, gnarkview.NewHash(b.system.Curve, "test"), arith.Bytes(values)), nil
 }
 
@@ -71,8 +71,8 @@ func (b bothSolvers) job(t testing.TB, assignment frontend.Circuit, options ...s
 	_, inputs, err := gnarkview.Witness(gnarktest.Setup{Curve: b.system.Curve}.Witness(t, assignment))
 	require.NoError(t, err)
 	shape := b.system.Shape()
-	used := func(n int) []groth16.Scalar {
-		values := make([]groth16.Scalar, n)
+	used := func(n int) []curve.Scalar {
+		values := make([]curve.Scalar, n)
 		for i := range values {
 			values[i][1] = 7
 		}
@@ -87,7 +87,7 @@ func (b bothSolvers) compare(t *testing.T, assignment frontend.Circuit) (solved 
 	var theirLog bytes.Buffer
 	w, fr := gnarktest.Setup{Curve: b.system.Curve}.Witness(t, assignment), arith.ID(b.system.Curve).Fr()
 	want, theirs := b.system.Solve(w, append(b.options, solver.WithLogger(zerolog.New(&theirLog)), solver.WithNbTasks(1))...)
-	for _, values := range [][]groth16.Scalar{want.W, want.A, want.B} {
+	for _, values := range [][]curve.Scalar{want.W, want.A, want.B} {
 		fr.FromMontgomeryVector(values, values)
 	}
 	for _, withRows := range []bool{true, false} {
@@ -102,7 +102,7 @@ func (b bothSolvers) compare(t *testing.T, assignment frontend.Circuit) (solved 
 			continue
 		}
 		require.NoError(t, ours)
-		for name, pair := range map[string][2][]groth16.Scalar{"wire": {want.W, job.Wires}, "a": {want.A, job.A}, "b": {want.B, job.B}} {
+		for name, pair := range map[string][2][]curve.Scalar{"wire": {want.W, job.Wires}, "a": {want.A, job.A}, "b": {want.B, job.B}} {
 			require.Len(t, pair[1], len(pair[0]))
 			for i, v := range pair[0] {
 				if v != pair[1][i] {
@@ -131,7 +131,7 @@ func TestStandardGadgetsHaveGnarksWires(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
 	for name, gadget := range largeGadgets {
 		for _, c := range curves {
-			if name == "verifier" && c != groth16.BN254 {
+			if name == "verifier" && c != curve.BN254 {
 				continue
 			}
 			t.Run(name+" on "+c.String(), func(t *testing.T) {
@@ -250,7 +250,7 @@ func TestDivisionsThatShareInverses(t *testing.T) {
 }
 
 func TestCompiledSolver(t *testing.T) {
-	r := newRig(t, onAnyDevice(), gnarktest.New(t, groth16.BN254, newGadget(func(api frontend.API, x, y frontend.Variable) error {
+	r := newRig(t, onAnyDevice(), gnarktest.New(t, curve.BN254, newGadget(func(api frontend.API, x, y frontend.Variable) error {
 		rangecheck.New(api).Check(x, 16)
 		api.AssertIsEqual(api.Mul(x, x), y)
 		return nil
@@ -283,7 +283,7 @@ func TestCompiledSolver(t *testing.T) {
 		require.Contains(t, lastSpan(), hintsKey.StringSlice([]string{gnarkview.DecomposeHint}))
 	})
 	t.Run("leaves an instruction of the caller's own to gnark's solver, and says so", func(t *testing.T) {
-		setup := gnarktest.New(t, groth16.BN254, newGadget(func(api frontend.API, x, y frontend.Variable) error {
+		setup := gnarktest.New(t, curve.BN254, newGadget(func(api frontend.API, x, y frontend.Variable) error {
 			table := logderivlookup.New(api)
 			for i := range 4 {
 				table.Insert(api.Mul(x, i))
@@ -313,20 +313,20 @@ type ownLookup struct {
 func BenchmarkSolvers(b *testing.B) {
 	defer logger.Set(logger.Logger())
 	logger.Disable()
-	challenge := groth16.Scalar{1, 2, 3, 4}
+	challenge := curve.Scalar{1, 2, 3, 4}
 	for name, gadget := range largeGadgets {
 		b.Run(name, func(b *testing.B) {
 			circuit, assignment := gadget(b)
-			both := newBothSolvers(b, groth16.BN254, circuit)
+			both := newBothSolvers(b, curve.BN254, circuit)
 			job := both.job(b, assignment)
-			job.A, job.B, job.Commit = nil, nil, func([]groth16.Scalar) (groth16.Scalar, error) { return challenge, nil }
+			job.A, job.B, job.Commit = nil, nil, func([]curve.Scalar) (curve.Scalar, error) { return challenge, nil }
 			b.Run("provegraph", func(b *testing.B) {
 				for b.Loop() {
 					_, err := both.program.Run(b.Context(), job)
 					require.NoError(b, err)
 				}
 			})
-			w, options := gnarktest.Setup{Curve: groth16.BN254}.Witness(b, assignment), append(both.options, solver.WithNbTasks(runtime.GOMAXPROCS(0)),
+			w, options := gnarktest.Setup{Curve: curve.BN254}.Witness(b, assignment), append(both.options, solver.WithNbTasks(runtime.GOMAXPROCS(0)),
 				solver.OverrideHint(solve.CommitmentHint, func(_ *big.Int, _, out []*big.Int) error {
 					out[0].Set(challenge.Big())
 					return nil

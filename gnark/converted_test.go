@@ -18,6 +18,7 @@ import (
 	bncs "github.com/consensys/gnark/constraint/bn254"
 	"github.com/stretchr/testify/require"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gnark/internal/gnarkfile"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
@@ -38,7 +39,7 @@ func convertSystem(from *circom.ConstraintSystem) *bncs.R1CS {
 		}
 	}
 	for row := range from.A.Rows() {
-		sum := func(m groth16.Matrix) (terms constraint.LinearExpression) {
+		sum := func(m curve.Matrix) (terms constraint.LinearExpression) {
 			for i := m.Offsets[row]; i < m.Offsets[row+1]; i++ {
 				coefficient := fr.FromMontgomery(fr.FromMontgomery(m.Values[i])).Big()
 				terms = append(terms, cs.MakeTerm(cs.FromInterface(coefficient), int(m.Columns[i])))
@@ -50,7 +51,7 @@ func convertSystem(from *circom.ConstraintSystem) *bncs.R1CS {
 	return cs
 }
 
-func pointsOf[P bn.G1Affine | bn.G2Affine](t *testing.T, source groth16.PointSource) []P {
+func pointsOf[P bn.G1Affine | bn.G2Affine](t *testing.T, source curve.PointSource) []P {
 	points := make([]P, source.Len())
 	require.NoError(t, source.ReadPoints(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(points))), len(points)*int(unsafe.Sizeof(*new(P)))), 0))
 	return points
@@ -58,11 +59,11 @@ func pointsOf[P bn.G1Affine | bn.G2Affine](t *testing.T, source groth16.PointSou
 
 // convertKeys puts a zkey's points, unchanged, into gnark's structs with gnark's own domain.
 func convertKeys(t *testing.T, from *groth16.ProvingKey) (*bngnark.ProvingKey, *bngnark.VerifyingKey) {
-	one := func(p groth16.Point) groth16.Points {
-		return groth16.Points{Curve: p.Curve(), Group: p.Group(), Data: p.Bytes()}
+	one := func(p curve.Point) curve.Points {
+		return curve.Points{Curve: p.Curve(), Group: p.Group(), Data: p.Bytes()}
 	}
-	g1 := func(p groth16.Point) bn.G1Affine { return pointsOf[bn.G1Affine](t, one(p))[0] }
-	g2 := func(p groth16.Point) bn.G2Affine { return pointsOf[bn.G2Affine](t, one(p))[0] }
+	g1 := func(p curve.Point) bn.G1Affine { return pointsOf[bn.G1Affine](t, one(p))[0] }
+	g2 := func(p curve.Point) bn.G2Affine { return pointsOf[bn.G2Affine](t, one(p))[0] }
 
 	pk := &bngnark.ProvingKey{
 		Domain:    *fft.NewDomain(uint64(from.Domain.Size())), //nolint:govet // gnark's key holds it by value
@@ -123,7 +124,7 @@ func TestKeysWithNPointsInH(t *testing.T) {
 		})
 	}
 	t.Run("ignores a last point after the coefficients of gnark's own key", func(t *testing.T) {
-		s := gnarktest.New(t, groth16.BN254, new(gnarktest.Square))
+		s := gnarktest.New(t, curve.BN254, new(gnarktest.Square))
 		pk := s.PK.(*bngnark.ProvingKey)
 		pk.G1.Z = append(slices.Clip(pk.G1.Z), pk.G1.Alpha)
 		var err error

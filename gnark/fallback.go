@@ -9,10 +9,10 @@ import (
 
 	"github.com/consensys/gnark/constraint/solver"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/gnark/internal/solve"
 	"github.com/provegraph/provegraph/graph"
-	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/hostmem"
 	"github.com/provegraph/provegraph/stages"
@@ -109,7 +109,7 @@ func (s *solving) commitBig(ctx context.Context, in, out []*big.Int) error {
 	if len(out) != 1 {
 		return errBadCommitment
 	}
-	values := make([]groth16.Scalar, len(in))
+	values := make([]curve.Scalar, len(in))
 	defer clear(values)
 	for i, v := range in {
 		values[i], _ = arith.ScalarFromBig(v) // the solver's are less than r

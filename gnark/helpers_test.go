@@ -11,7 +11,7 @@ import (
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 	"go.uber.org/goleak"
 
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/gnarktest"
 	"github.com/provegraph/provegraph/pipelines"
 )
@@ -24,7 +24,7 @@ func TestMain(m *testing.M) {
 }
 
 var (
-	curves = []groth16.Curve{groth16.BN254, groth16.BLS12381}
+	curves = []curve.Curve{curve.BN254, curve.BLS12381}
 	onCPU  = pipelines.Config{Device: "cpu"}
 )
 

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/tracing/schema"
 
 	secp "github.com/consensys/gnark-crypto/ecc/secp256k1/ecdsa"
@@ -29,7 +30,6 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 
-	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/gnarktest"
 )
 
@@ -99,7 +99,7 @@ func (c *verifier) Define(api frontend.API) error {
 
 // verifierGadget checks a proof of ours that has a commitment.
 func verifierGadget(t testing.TB) (_, _ frontend.Circuit) {
-	s := gnarktest.New(t, groth16.BN254, newGadget(func(api frontend.API, x, y frontend.Variable) error {
+	s := gnarktest.New(t, curve.BN254, newGadget(func(api frontend.API, x, y frontend.Variable) error {
 		rangecheck.New(api).Check(x, 8)
 		api.AssertIsEqual(api.Mul(x, x), y)
 		return nil
@@ -129,12 +129,12 @@ func TestLargeGadgets(t *testing.T) {
 	for name, gadget := range map[string]largeGadget{"SHA-256": sha256Gadget, "emulated ECDSA": ecdsaGadget} {
 		t.Run("proves "+name, func(t *testing.T) {
 			circuit, assignment := gadget(t)
-			newRig(t, onAnyDevice(), gnarktest.New(t, groth16.BN254, circuit)).proveAll(t, assignment)
+			newRig(t, onAnyDevice(), gnarktest.New(t, curve.BN254, circuit)).proveAll(t, assignment)
 		})
 	}
 	t.Run("makes a proof that a recursive verifier accepts", func(t *testing.T) {
 		circuit, assignment := verifierGadget(t)
-		require.NoError(t, test.IsSolved(circuit, assignment, groth16.BN254.Modulus()))
+		require.NoError(t, test.IsSolved(circuit, assignment, curve.BN254.Modulus()))
 	})
 }
 
@@ -152,7 +152,7 @@ func BenchmarkGadgets(b *testing.B) {
 	compare := func(gadget largeGadget) func(*testing.B) {
 		return func(b *testing.B) {
 			circuit, assignment := gadget(b)
-			s := gnarktest.New(b, groth16.BN254, circuit)
+			s := gnarktest.New(b, curve.BN254, circuit)
 			w := s.Witness(b, assignment)
 			key, err := prover.LoadKey(b.Context(), s.System, s.PK)
 			require.NoError(b, err)

@@ -12,9 +12,9 @@ import (
 	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
 	"github.com/stretchr/testify/require"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/gpu"
-	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/gnarktest"
 )
 
@@ -37,13 +37,13 @@ func listOf[T any](ofOneType ...T) []T { return ofOneType }
 
 func TestProve(t *testing.T) {
 	t.Run("keeps a key between calls", func(t *testing.T) {
-		s := gnarktest.New(t, groth16.BN254, new(gnarktest.Committed))
+		s := gnarktest.New(t, curve.BN254, new(gnarktest.Committed))
 		first := proveShared(t, s)
 		runtime.GC()
 		require.Same(t, first, proveShared(t, s))
 	})
 	t.Run("notices another key read into the same value", func(t *testing.T) {
-		s, next := gnarktest.New(t, groth16.BN254, new(gnarktest.Square)), gnarktest.New(t, groth16.BN254, new(gnarktest.Square))
+		s, next := gnarktest.New(t, curve.BN254, new(gnarktest.Square)), gnarktest.New(t, curve.BN254, new(gnarktest.Square))
 		first := proveShared(t, s)
 		var file bytes.Buffer
 		_, err := next.PK.WriteTo(&file)
@@ -54,7 +54,7 @@ func TestProve(t *testing.T) {
 		require.NotSame(t, first, proveShared(t, s))
 	})
 	t.Run("frees a key that the caller has dropped, while its circuit lives", func(t *testing.T) {
-		s := gnarktest.New(t, groth16.BLS12381, new(gnarktest.Committed))
+		s := gnarktest.New(t, curve.BLS12381, new(gnarktest.Committed))
 		key := weak.Make[gpu.Key](proveShared(t, s).main) // the backend holds it until it is closed
 		s.PK = nil
 		require.Eventually(t, func() bool {

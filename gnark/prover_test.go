@@ -24,6 +24,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/otel/attribute"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/gnarktest"
@@ -54,7 +55,7 @@ func TestHashToField(t *testing.T) {
 }
 
 func TestVerification(t *testing.T) {
-	setup := gnarktest.New(t, groth16.BN254, new(gnarktest.Committed))
+	setup := gnarktest.New(t, curve.BN254, new(gnarktest.Committed))
 	w := setup.Witness(t, gnarktest.Root(7))
 	t.Run("says in the span whether the proof was checked", func(t *testing.T) {
 		r := newRig(t, onCPU, setup)
@@ -65,7 +66,7 @@ func TestVerification(t *testing.T) {
 		}
 	})
 	t.Run("catches a damaged basis", func(t *testing.T) {
-		damaged := gnarktest.New(t, groth16.BN254, new(gnarktest.Committed))
+		damaged := gnarktest.New(t, curve.BN254, new(gnarktest.Committed))
 		basis := damaged.PK.(*bn254.ProvingKey).CommitmentKeys[0]
 		copy(basis.BasisExpSigma, basis.Basis)
 		r := newRig(t, onCPU, damaged)
@@ -80,7 +81,7 @@ func TestVerification(t *testing.T) {
 	withoutStage := pipelines.Config{Device: "cpu", Stages: map[string]pipelines.Stage{"verify": {Remove: true}}}
 	for name, circuit := range map[string]frontend.Circuit{"commitments": new(gnarktest.Committed), "none": new(gnarktest.Square)} {
 		t.Run("catches a stale key in any graph, with "+name, func(t *testing.T) {
-			stale := gnarktest.New(t, groth16.BN254, circuit)
+			stale := gnarktest.New(t, curve.BN254, circuit)
 			h := stale.PK.(*bn254.ProvingKey).G1.A
 			h[0].Double(&h[0])
 			for _, config := range []pipelines.Config{onCPU, withoutStage} {
@@ -99,7 +100,7 @@ func TestVerification(t *testing.T) {
 		"knowledge":  func(pk *bn254.ProvingKey) { pk.CommitmentKeys[0].BasisExpSigma[0].X.SetOne() },
 	} {
 		t.Run("of an unchecked proof finds outside its group the point "+name, func(t *testing.T) {
-			damaged := gnarktest.New(t, groth16.BN254, new(gnarktest.Committed))
+			damaged := gnarktest.New(t, curve.BN254, new(gnarktest.Committed))
 			damage(damaged.PK.(*bn254.ProvingKey))
 			_, err := Prove(damaged.System, damaged.PK, w, WithUncheckedProof())
 			require.ErrorIs(t, err, groth16.ErrInvalidProof)
@@ -118,7 +119,7 @@ func squareHint(_ *big.Int, in, out []*big.Int) error {
 }
 
 func TestSolver(t *testing.T) {
-	r := newRig(t, onCPU, gnarktest.New(t, groth16.BLS12381, newGadget(func(api frontend.API, x, y frontend.Variable) error {
+	r := newRig(t, onCPU, gnarktest.New(t, curve.BLS12381, newGadget(func(api frontend.API, x, y frontend.Variable) error {
 		out, err := api.NewHint(squareHint, 1, x)
 		api.AssertIsDifferent(x, 0)
 		api.AssertIsEqual(out[0], y)
@@ -183,9 +184,9 @@ func TestSolver(t *testing.T) {
 }
 
 func TestBadArguments(t *testing.T) {
-	plain, committed := gnarktest.New(t, groth16.BN254, new(gnarktest.Square)), gnarktest.New(t, groth16.BN254, new(gnarktest.Committed))
-	bls, again := gnarktest.New(t, groth16.BLS12381, new(gnarktest.Square)), gnarktest.New(t, groth16.BN254, new(gnarktest.Square))
-	plonk, err := frontend.Compile(groth16.BN254.Modulus(), scs.NewBuilder, new(gnarktest.Square))
+	plain, committed := gnarktest.New(t, curve.BN254, new(gnarktest.Square)), gnarktest.New(t, curve.BN254, new(gnarktest.Committed))
+	bls, again := gnarktest.New(t, curve.BLS12381, new(gnarktest.Square)), gnarktest.New(t, curve.BN254, new(gnarktest.Square))
+	plonk, err := frontend.Compile(curve.BN254.Modulus(), scs.NewBuilder, new(gnarktest.Square))
 	require.NoError(t, err)
 	w := plain.Witness(t, gnarktest.Root(3))
 	public, err := w.Public()

@@ -16,6 +16,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/gnark/internal/solve"
 	"github.com/provegraph/provegraph/gpu/device"
@@ -38,7 +39,7 @@ type solving struct {
 	system  gnarkview.System
 	program *solve.Program
 	witness witness.Witness
-	inputs  []groth16.Scalar // the witness's values, in Montgomery form
+	inputs  []curve.Scalar // the witness's values, in Montgomery form
 	options []solver.Option
 	hash    hash.Hash
 	vk      gnarkgroth16.VerifyingKey // nil for an unchecked proof
@@ -151,7 +152,7 @@ func (s *solving) Synthesize(ctx context.Context, key *groth16.ProvingKey, dst s
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(s.commitments, func(c commitment) bool { return c.point == groth16.Point{} }) {
+	if slices.ContainsFunc(s.commitments, func(c commitment) bool { return c.point == curve.Point{} }) {
 		return errBadCommitment
 	}
 	if dst.A != nil {
@@ -171,7 +172,7 @@ func (s *solving) runProgram(ctx context.Context, dst stages.Values) error {
 	}
 	slow, err := s.program.Run(ctx, solve.Job{
 		System: s.system, Config: config, Inputs: s.inputs, Wires: dst.Witness, A: dst.A, B: dst.B,
-		Commit: func(in []groth16.Scalar) (groth16.Scalar, error) { return s.commit(ctx, in) },
+		Commit: func(in []curve.Scalar) (curve.Scalar, error) { return s.commit(ctx, in) },
 	})
 	if len(slow) > 0 {
 		trace.SpanFromContext(ctx).SetAttributes(hintsKey.StringSlice(slow))

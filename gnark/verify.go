@@ -9,6 +9,7 @@ import (
 	"github.com/consensys/gnark/backend"
 	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
@@ -42,7 +43,7 @@ func (s *solving) VerifyAll(claims []groth16.Claim) []error {
 
 // check does what the graph has not: it may lack a verify stage, or have a plug-in that does not know gnark's keys.
 func (s *solving) check(r stages.Result) error {
-	public := make([]groth16.Scalar, s.key.shape.Public)
+	public := make([]curve.Scalar, s.key.shape.Public)
 	arith.ID(s.key.shape.Curve).Fr().FromMontgomeryVector(public, s.inputs[:len(public)])
 	switch {
 	case r.Verified && slices.Equal(r.Public, public):

@@ -12,6 +12,7 @@ import (
 	"github.com/consensys/gnark/std/rangecheck"
 	"github.com/stretchr/testify/require"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gnark/internal/gnarkfile"
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/groth16"
@@ -19,7 +20,7 @@ import (
 )
 
 func readSetup(t *testing.T, files gnarktest.Written) gnarktest.Setup {
-	s := gnarktest.Setup{Curve: groth16.BN254}
+	s := gnarktest.Setup{Curve: curve.BN254}
 	var err error
 	s.System, err = gnarkfile.ReadSystem(files.System())
 	require.NoError(t, err)
@@ -53,7 +54,7 @@ func TestFilesOfEachVersion(t *testing.T) {
 		require.True(t, view.HasGKR())
 		pk, vk, err := gnarkgroth16.Setup(system)
 		require.NoError(t, err)
-		newRig(t, onAnyDevice(), gnarktest.Setup{Curve: groth16.BN254, System: system, PK: pk, VK: vk}).proveAll(t, roots(8)...)
+		newRig(t, onAnyDevice(), gnarktest.Setup{Curve: curve.BN254, System: system, PK: pk, VK: vk}).proveAll(t, roots(8)...)
 	})
 }
 
@@ -108,7 +109,7 @@ func TestFastHints(t *testing.T) {
 		require.ElementsMatch(t, want, unwrapped)
 	})
 	t.Run("are named when they fail", func(t *testing.T) {
-		r := newRig(t, onCPU, gnarktest.New(t, groth16.BN254, newGadget(func(api frontend.API, x, _ frontend.Variable) error {
+		r := newRig(t, onCPU, gnarktest.New(t, curve.BN254, newGadget(func(api frontend.API, x, _ frontend.Variable) error {
 			rangecheck.New(api).Check(x, 16)
 			return nil
 		})))

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 )
 
@@ -47,11 +48,11 @@ func (q Query) String() string {
 }
 
 // Group returns the group of the query's points.
-func (q Query) Group() groth16.Group {
+func (q Query) Group() curve.Group {
 	if q == B2 {
-		return groth16.G2
+		return curve.G2
 	}
-	return groth16.G1
+	return curve.G1
 }
 
 // Of returns the query in a key. H's points belong to indices from 0 on.
@@ -60,7 +61,7 @@ func (q Query) Of(key *groth16.ProvingKey) groth16.Query {
 }
 
 // Sums holds a sum for each of some queries.
-type Sums map[Query]groth16.Point
+type Sums map[Query]curve.Point
 
 // InUse returns those of the witness's queries that the key has points for, in the order that shares most sorts.
 func (k *Key) InUse(queries []Query) []Query {
@@ -69,7 +70,7 @@ func (k *Key) InUse(queries []Query) []Query {
 
 // SumEach returns the sums of some queries for each of a batch's members. msm takes the names of
 // their point sets, and returns each member's sums in that order.
-func SumEach(queries []Query, msm func(sets ...string) ([][]groth16.Point, error)) ([]Sums, error) {
+func SumEach(queries []Query, msm func(sets ...string) ([][]curve.Point, error)) ([]Sums, error) {
 	var sets []string
 	for _, q := range queries {
 		sets = append(sets, q.String())

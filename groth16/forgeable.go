@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"slices"
+
+	"github.com/provegraph/provegraph/curve"
 )
 
 // ErrForgeableKey is wrapped by the error for a key under which proofs can be made without a witness.
@@ -38,10 +40,10 @@ func (vk *VerifyingKey) forgery() (allowable bool, _ error) {
 	if vk == nil {
 		return false, nil
 	}
-	if i := slices.IndexFunc([]Point{vk.Alpha1, vk.Beta2, vk.Gamma2, vk.Delta2}, Point.IsInfinity); i >= 0 {
+	if i := slices.IndexFunc([]curve.Point{vk.Alpha1, vk.Beta2, vk.Gamma2, vk.Delta2}, curve.Point.IsInfinity); i >= 0 {
 		return false, fmt.Errorf("%w: its %s is the point at infinity", ErrForgeableKey, []string{"alpha", "beta", "gamma", "delta"}[i])
 	}
-	same := func(p, q Point) bool { return p == q || p == q.Neg() }
+	same := func(p, q curve.Point) bool { return p == q || p == q.Neg() }
 	switch {
 	case same(vk.Gamma2, vk.Delta2):
 		return true, fmt.Errorf("%w: its gamma is ±delta, as in a .zkey that has had no contribution", ErrForgeableKey)

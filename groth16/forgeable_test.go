@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 )
 
@@ -13,11 +14,11 @@ import (
 func TestForgeableKeysAreRefused(t *testing.T) {
 	const variable = "PROVEGRAPH_TEST_ALLOW_FORGEABLE_KEY"
 	for _, c := range curves {
-		g1 := func(k uint64) groth16.Point { return c.Generator(groth16.G1).Mul(groth16.Scalar{k}) }
-		g2 := func(k uint64) groth16.Point { return c.Generator(groth16.G2).Mul(groth16.Scalar{k}) }
+		g1 := func(k uint64) curve.Point { return c.Generator(curve.G1).Mul(curve.Scalar{k}) }
+		g2 := func(k uint64) curve.Point { return c.Generator(curve.G2).Mul(curve.Scalar{k}) }
 		alpha, input, zero := g1(3), g1(5), g1(0)
 		for name, k := range map[string]struct {
-			alpha, beta, gamma, delta groth16.Point
+			alpha, beta, gamma, delta curve.Point
 			forged                    groth16.Proof
 			allowable                 bool
 		}{
@@ -34,7 +35,7 @@ func TestForgeableKeysAreRefused(t *testing.T) {
 			t.Run(fmt.Sprint(c, " ", name), func(t *testing.T) {
 				vk := &groth16.VerifyingKey{
 					Curve: c, Alpha1: k.alpha, Beta2: k.beta, Gamma2: k.gamma, Delta2: k.delta,
-					IC: groth16.Points{Curve: c, Group: groth16.G1, Data: input.Bytes()},
+					IC: curve.Points{Curve: c, Group: curve.G1, Data: input.Bytes()},
 				}
 				for _, setting := range []string{"", "0", "1"} {
 					t.Setenv(variable, setting)

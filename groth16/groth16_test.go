@@ -9,76 +9,77 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/fixture"
 )
 
-var curves = []groth16.Curve{groth16.BN254, groth16.BLS12381}
+var curves = []curve.Curve{curve.BN254, curve.BLS12381}
 
 func TestCurve(t *testing.T) {
 	t.Run("parses its own name and circom's", func(t *testing.T) {
-		for name, want := range map[string]groth16.Curve{
-			groth16.BN254.String(): groth16.BN254, "BN128": groth16.BN254,
-			groth16.BLS12381.String(): groth16.BLS12381, "bls12381": groth16.BLS12381,
+		for name, want := range map[string]curve.Curve{
+			curve.BN254.String(): curve.BN254, "BN128": curve.BN254,
+			curve.BLS12381.String(): curve.BLS12381, "bls12381": curve.BLS12381,
 		} {
-			got, err := groth16.ParseCurve(name)
+			got, err := curve.Parse(name)
 			require.NoError(t, err)
 			assert.Equal(t, want, got)
 		}
-		_, err := groth16.ParseCurve("bls12-377")
+		_, err := curve.Parse("bls12-377")
 		assert.ErrorContains(t, err, "unknown curve")
 	})
 	t.Run("knows its sizes", func(t *testing.T) {
-		sizes := func(c groth16.Curve) []int {
-			return []int{c.ScalarBits(), c.PointSize(groth16.G1), c.PointSize(groth16.G2)}
+		sizes := func(c curve.Curve) []int {
+			return []int{c.ScalarBits(), c.PointSize(curve.G1), c.PointSize(curve.G2)}
 		}
-		assert.Equal(t, []int{254, 64, 128}, sizes(groth16.BN254))
-		assert.Equal(t, []int{255, 96, 192}, sizes(groth16.BLS12381))
+		assert.Equal(t, []int{254, 64, 128}, sizes(curve.BN254))
+		assert.Equal(t, []int{255, 96, 192}, sizes(curve.BLS12381))
 	})
 }
 
 func TestScalarIsNeverPrinted(t *testing.T) {
-	s := groth16.Scalar{7777, 7777, 7777, 7777}
+	s := curve.Scalar{7777, 7777, 7777, 7777}
 	for _, verb := range []string{"%v", "%+v", "%#v", "%d", "%x", "%s"} {
-		text := fmt.Sprintf(verb+verb+verb+verb, s, &s, []groth16.Scalar{s}, groth16.Blinding{R: s, S: s})
+		text := fmt.Sprintf(verb+verb+verb+verb, s, &s, []curve.Scalar{s}, groth16.Blinding{R: s, S: s})
 		assert.NotRegexp(t, "7777|1e61", text)
 	}
 }
 
 func TestPoints(t *testing.T) {
 	for _, c := range curves {
-		for _, group := range []groth16.Group{groth16.G1, groth16.G2} {
+		for _, group := range []curve.Group{curve.G1, curve.G2} {
 			g, zero := c.Generator(group), c.Infinity(group)
 			t.Run(fmt.Sprintf("%v of %v is a group of order r", group, c), func(t *testing.T) {
-				assert.Equal(t, g.Add(g).Add(g), g.Mul(groth16.Scalar{3}))
+				assert.Equal(t, g.Add(g).Add(g), g.Mul(curve.Scalar{3}))
 				assert.Equal(t, g.Neg(), g.Mul(c.ScalarFromBig(big.NewInt(-1))))
 				assert.Equal(t, g, zero.Add(g))
-				for _, p := range []groth16.Point{g.Add(g.Neg()), g.Mul(groth16.Scalar{}), zero.Neg(), zero.Mul(groth16.Scalar{9})} {
+				for _, p := range []curve.Point{g.Add(g.Neg()), g.Mul(curve.Scalar{}), zero.Neg(), zero.Mul(curve.Scalar{9})} {
 					assert.Equal(t, zero, p)
 				}
 			})
 			t.Run(fmt.Sprintf("a source of %v of %v expands its logs, within its bounds", group, c), func(t *testing.T) {
-				source := groth16.NewLogSource(c, group, 10, func(dst []groth16.Scalar, first int) {
+				source := curve.NewLogSource(c, group, 10, func(dst []curve.Scalar, first int) {
 					for i := range dst {
-						dst[i] = groth16.Scalar{uint64(first + i)}
+						dst[i] = curve.Scalar{uint64(first + i)}
 					}
 				})
-				points := groth16.Points{Curve: c, Group: group, Data: make([]byte, 3*c.PointSize(group))}
+				points := curve.Points{Curve: c, Group: group, Data: make([]byte, 3*c.PointSize(group))}
 				require.NoError(t, source.ReadPoints(points.Data, 7))
-				assert.Equal(t, g.Mul(groth16.Scalar{9}), points.Slice(1, 3).At(1))
+				assert.Equal(t, g.Mul(curve.Scalar{9}), points.Slice(1, 3).At(1))
 				assert.Error(t, source.ReadPoints(points.Data, 8))
 				assert.Error(t, points.ReadPoints(make([]byte, 5), 0))
 			})
 		}
 	}
 	t.Run("points of different groups do not add", func(t *testing.T) {
-		assert.Panics(t, func() { groth16.BN254.Generator(groth16.G1).Add(groth16.BN254.Generator(groth16.G2)) })
+		assert.Panics(t, func() { curve.BN254.Generator(curve.G1).Add(curve.BN254.Generator(curve.G2)) })
 	})
 }
 
-func load(tb testing.TB, circuit fixture.Circuit) (*groth16.VerifyingKey, []groth16.Scalar, groth16.Proof) {
+func load(tb testing.TB, circuit fixture.Circuit) (*groth16.VerifyingKey, []curve.Scalar, groth16.Proof) {
 	vk, err := circom.ReadVerifyingKey(circuit.VerifyingKey())
 	require.NoError(tb, err)
 	public, err := circom.ReadPublic(circuit.Public(), vk)
@@ -95,11 +96,11 @@ func TestVerify(t *testing.T) {
 
 	t.Run("refuses a public value plus r", func(t *testing.T) {
 		alias, _ := arith.ScalarFromBig(new(big.Int).Add(public[0].Big(), c.Modulus()))
-		err := groth16.Verify(vk, append([]groth16.Scalar{alias}, public[1:]...), proof)
+		err := groth16.Verify(vk, append([]curve.Scalar{alias}, public[1:]...), proof)
 		assert.ErrorIs(t, err, groth16.ErrInvalidProof)
 	})
-	fromBytes := func(b []byte) groth16.Point {
-		p, err := c.PointFromBytes(groth16.G1, b)
+	fromBytes := func(b []byte) curve.Point {
+		p, err := c.PointFromBytes(curve.G1, b)
 		require.NoError(t, err)
 		return p
 	}
@@ -109,7 +110,7 @@ func TestVerify(t *testing.T) {
 	// (0, 2) has order 3.
 	smallOrder, err := arith.BLS12381.Group(1).FromCoordinates([]*big.Int{big.NewInt(0), big.NewInt(2)})
 	require.NoError(t, err)
-	for cause, a := range map[string]groth16.Point{
+	for cause, a := range map[string]curve.Point{
 		"pairing check":                 proof.A.Neg(),
 		"not on the curve":              fromBytes(bent),
 		"not in the base field":         fromBytes(unreduced),
@@ -130,12 +131,12 @@ func TestVerify(t *testing.T) {
 	})
 	t.Run("weighs each of many public values", func(t *testing.T) {
 		// Further values whose points cancel leave the proof valid.
-		g, wide := c.Generator(groth16.G1), *vk
-		for _, p := range []groth16.Point{g, g, g, g.Neg()} {
+		g, wide := c.Generator(curve.G1), *vk
+		for _, p := range []curve.Point{g, g, g, g.Neg()} {
 			wide.IC.Data = append(wide.IC.Data, p.Bytes()...)
 		}
-		assert.NoError(t, groth16.Verify(&wide, append(public, []groth16.Scalar{{1}, {2}, {3}, {6}}...), proof))
-		assert.ErrorIs(t, groth16.Verify(&wide, append(public, []groth16.Scalar{{1}, {2}, {3}, {7}}...), proof), groth16.ErrInvalidProof)
+		assert.NoError(t, groth16.Verify(&wide, append(public, []curve.Scalar{{1}, {2}, {3}, {6}}...), proof))
+		assert.ErrorIs(t, groth16.Verify(&wide, append(public, []curve.Scalar{{1}, {2}, {3}, {7}}...), proof), groth16.ErrInvalidProof)
 	})
 }
 
@@ -151,14 +152,14 @@ func TestValidateKey(t *testing.T) {
 	t.Run("takes masks, an empty query and no matrices", func(t *testing.T) {
 		assert.NoError(t, validate(t, func(k *key) {
 			k.A = groth16.Query{Points: k.L.Points, Mask: []uint64{0b1001}}
-			k.L = groth16.Query{Points: groth16.Points{Curve: k.Curve, Group: groth16.G1}}
+			k.L = groth16.Query{Points: curve.Points{Curve: k.Curve, Group: curve.G1}}
 			k.MatrixA, k.MatrixB, k.VerifyingKey = nil, nil, nil
 		}))
 	})
 	for cause, change := range map[string]func(*key){
 		"no curve":                      func(k *key) { k.Curve = 0 },
 		"of which 4 are public":         func(k *key) { k.Public = 4 },
-		"root does not have order":      func(k *key) { k.Domain.Root = groth16.Scalar{1} },
+		"root does not have order":      func(k *key) { k.Domain.Root = curve.Scalar{1} },
 		"does not give a coset":         func(k *key) { k.Domain.Shift = k.Domain.Root },
 		"query A: it has no point":      func(k *key) { k.A.Points = nil },
 		"query A: 4 points from":        func(k *key) { k.A.First = 1 },
@@ -197,9 +198,9 @@ func TestVerifyAll(t *testing.T) {
 		assert.Equal(t, make([]error, 9), groth16.VerifyAll(vk, claims))
 
 		// The first two errors would cancel in a sum without random weights.
-		g := vk.Curve.Generator(groth16.G1)
+		g := vk.Curve.Generator(curve.G1)
 		claims[2].Proof.C, claims[3].Proof.C = proof.C.Add(g), proof.C.Add(g.Neg())
-		claims[5].Public = append([]groth16.Scalar{{12345}}, public[1:]...)
+		claims[5].Public = append([]curve.Scalar{{12345}}, public[1:]...)
 		claims[8].Public = nil
 		var refused []int
 		for i, err := range groth16.VerifyAll(vk, claims) {

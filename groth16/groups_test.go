@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/bellman"
 	"github.com/provegraph/provegraph/groth16/circom"
@@ -19,7 +20,7 @@ import (
 )
 
 // outside returns a point to put in place of p. Only a check of its group gives an error that matches notInGroup.
-func outside(t *testing.T, p groth16.Point) groth16.Point {
+func outside(t *testing.T, p curve.Point) curve.Point {
 	q, err := p.Curve().PointFromBytes(p.Group(), fixture.OutsideGroup(len(p.Bytes())))
 	require.NoError(t, err)
 	return q
@@ -38,7 +39,7 @@ func TestEveryPointOfAProofIsChecked(t *testing.T) {
 		vk, public, good := load(t, circuit)
 		for i := range 3 {
 			bad := good
-			point := []*groth16.Point{&bad.A, &bad.B, &bad.C}[i]
+			point := []*curve.Point{&bad.A, &bad.B, &bad.C}[i]
 			*point = outside(t, *point)
 			var text bytes.Buffer
 			require.NoError(t, circom.WriteProof(&text, bad))
@@ -59,9 +60,9 @@ func TestEveryPointOfAProofIsChecked(t *testing.T) {
 	}
 }
 
-func singlePoints(key *groth16.ProvingKey) []groth16.Point {
+func singlePoints(key *groth16.ProvingKey) []curve.Point {
 	vk := key.VerifyingKey
-	return []groth16.Point{vk.Alpha1, vk.Beta2, vk.Gamma2, vk.Delta2, vk.IC.At(0), vk.IC.At(vk.IC.Len() - 1), key.Beta1, key.Delta1}
+	return []curve.Point{vk.Alpha1, vk.Beta2, vk.Gamma2, vk.Delta2, vk.IC.At(0), vk.IC.At(vk.IC.Len() - 1), key.Beta1, key.Delta1}
 }
 
 func TestEveryPointOfAKeyIsChecked(t *testing.T) {
@@ -77,7 +78,7 @@ func TestEveryPointOfAKeyIsChecked(t *testing.T) {
 
 			vk := *key.VerifyingKey
 			if i < 4 {
-				*[]*groth16.Point{&vk.Alpha1, &vk.Beta2, &vk.Gamma2, &vk.Delta2}[i] = outside(t, p)
+				*[]*curve.Point{&vk.Alpha1, &vk.Beta2, &vk.Gamma2, &vk.Delta2}[i] = outside(t, p)
 			} else if i >= 6 {
 				continue // only the proving key has these
 			}

@@ -13,29 +13,29 @@ import (
 // Variable 0 is the constant one, variables 1 to Public are the public values,
 // and the rest are private.
 type ProvingKey struct {
-	Curve     Curve
+	Curve     curve.Curve
 	Variables int // with the constant one
 	Public    int // without it
-	Domain    Domain
+	Domain    curve.Domain
 	Form      QuotientForm
 
-	Alpha1, Beta1, Delta1 Point // in G1
-	Beta2, Delta2         Point // in G2
+	Alpha1, Beta1, Delta1 curve.Point // in G1
+	Beta2, Delta2         curve.Point // in G2
 
 	// The points that the witness multiplies. B2 is in G2 and the others in
 	// G1. L covers only private variables, unless the key is prepared.
 	A, B1, B2, L Query
 	// H holds the points of G1 that the quotient multiplies.
-	H PointSource
+	H curve.PointSource
 
 	// MatrixA and MatrixB give the two sides of each constraint. They are nil
 	// when the family's keys have no matrices.
-	MatrixA, MatrixB *Matrix
+	MatrixA, MatrixB *curve.Matrix
 	// TiledA and TiledB take their place for a circuit that repeats a template.
 	TiledA, TiledB *curve.TiledMatrix
 	// MatrixC or TiledC, if one is set, gives the product of each constraint. Only the
 	// preparation of a key reads it.
-	MatrixC *Matrix
+	MatrixC *curve.Matrix
 	TiledC  *curve.TiledMatrix
 	// Packing, if it is set, is a compact form in which a witness may be given.
 	Packing *curve.Packing
@@ -63,9 +63,9 @@ func (k *ProvingKey) Close() error {
 type Prepared struct {
 	// H has a point of G1 for each row of the domain. If the key's C matrix was not known,
 	// a second point for each row follows those.
-	H PointSource
+	H curve.PointSource
 	// L has a point of G1 for every variable.
-	L PointSource
+	L curve.PointSource
 }
 
 // WithPrepared returns the key with the prepared points in place of its own H and L.
@@ -90,7 +90,7 @@ func (k *ProvingKey) HasB1() bool { return k.B1.Points.Len() > 0 || k.B2.Points.
 // and the points belong in order to the variables whose bit is set: variable v
 // has bit v%64 of Mask[v/64].
 type Query struct {
-	Points PointSource
+	Points curve.PointSource
 	First  int
 	Mask   []uint64
 }
@@ -122,11 +122,11 @@ func (f QuotientForm) String() string {
 
 // VerifyingKey is what a verifier needs.
 type VerifyingKey struct {
-	Curve                 Curve
-	Alpha1                Point
-	Beta2, Gamma2, Delta2 Point
+	Curve                 curve.Curve
+	Alpha1                curve.Point
+	Beta2, Gamma2, Delta2 curve.Point
 	// IC has a point of G1 for the constant one, then one for each public value.
-	IC Points
+	IC curve.Points
 	// Development says that the key is known to come from one party, and from no ceremony.
 	Development bool
 }

@@ -7,23 +7,24 @@ import (
 
 	"github.com/sourcegraph/conc"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/arith"
 )
 
 // Proof is a Groth16 proof. B is in G2, and A and C are in G1.
-type Proof struct{ A, B, C Point }
+type Proof struct{ A, B, C curve.Point }
 
 // Sums are the results of a proof's five multi-scalar multiplications: the
 // witness against each query, and the quotient against H. The sum over an
 // empty query is [curve.Curve.Infinity], not the zero Point. B1 is not read if the key lacks that query.
-type Sums struct{ A, B1, B2, L, H Point }
+type Sums struct{ A, B1, B2, L, H curve.Point }
 
 // Blinding is the randomness that makes a proof zero-knowledge. It is as secret
 // as the witness, and must not be used twice.
-type Blinding struct{ R, S Scalar }
+type Blinding struct{ R, S curve.Scalar }
 
 // NewBlinding draws r and s from crypto/rand. r is never zero.
-func NewBlinding(c Curve) (b Blinding) {
+func NewBlinding(c curve.Curve) (b Blinding) {
 	for b.R.IsZero() {
 		b = Blinding{R: arith.ID(c).Fr().Random(), S: arith.ID(c).Fr().Random()}
 	}
@@ -38,7 +39,7 @@ func Assemble(key *ProvingKey, sums Sums, blinding Blinding) Proof {
 	}
 	var (
 		proof Proof
-		rB    Point
+		rB    curve.Point
 		wg    conc.WaitGroup
 	)
 	// B = β + ΣB + sδ
@@ -61,7 +62,7 @@ func Assemble(key *ProvingKey, sums Sums, blinding Blinding) Proof {
 // The first two are uniform and independent, and they determine the third, just as with the usual blinding.
 // Only a crafted key makes A infinity. Then e(A, B) is 1, and (r δ, s δ, C + r s δ) has the same properties.
 func randomize(key *ProvingKey, sums Sums, blinding Blinding) (proof Proof) {
-	fr, r, s := arith.ID(key.Curve).Fr(), cmp.Or(blinding.R, Scalar{1}), blinding.S
+	fr, r, s := arith.ID(key.Curve).Fr(), cmp.Or(blinding.R, curve.Scalar{1}), blinding.S
 	a, c := key.Alpha1.Add(sums.A), sums.L.Add(sums.H)
 	if a.IsInfinity() {
 		a = key.Delta1.Mul(r)
@@ -81,7 +82,7 @@ func randomize(key *ProvingKey, sums Sums, blinding Blinding) (proof Proof) {
 // count of public values is wrong.
 //
 // It trusts vk's points to be in their groups: the readers of this module call [VerifyingKey.Validate].
-func Verify(vk *VerifyingKey, public []Scalar, proof Proof) error {
+func Verify(vk *VerifyingKey, public []curve.Scalar, proof Proof) error {
 	if err := checkClaim(vk, public, proof); err != nil {
 		return err
 	}
@@ -97,7 +98,7 @@ func Verify(vk *VerifyingKey, public []Scalar, proof Proof) error {
 var errPairing = fmt.Errorf("%w: the pairing check failed", ErrInvalidProof)
 
 // checkClaim makes every check but the pairing.
-func checkClaim(vk *VerifyingKey, public []Scalar, proof Proof) error {
+func checkClaim(vk *VerifyingKey, public []curve.Scalar, proof Proof) error {
 	if err := vk.CheckSound(); err != nil {
 		return err
 	}
@@ -108,17 +109,17 @@ func checkClaim(vk *VerifyingKey, public []Scalar, proof Proof) error {
 		return fmt.Errorf("the proof is for %v but the verifying key for %v", c, vk.Curve)
 	}
 	r := arith.ID(vk.Curve).Fr().Modulus()
-	if i := slices.IndexFunc(public, func(v Scalar) bool { return !v.Less(r) }); i >= 0 {
+	if i := slices.IndexFunc(public, func(v curve.Scalar) bool { return !v.Less(r) }); i >= 0 {
 		return fmt.Errorf("%w: public value %d is outside the scalar field", ErrInvalidProof, i+1)
 	}
-	err := validatePoints(vk.Curve, namedPoint{"A", G1, proof.A}, namedPoint{"B", G2, proof.B}, namedPoint{"C", G1, proof.C})
+	err := validatePoints(vk.Curve, namedPoint{"A", curve.G1, proof.A}, namedPoint{"B", curve.G2, proof.B}, namedPoint{"C", curve.G1, proof.C})
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrInvalidProof, err)
 	}
 	return nil
 }
 
-func (vk *VerifyingKey) inputSum(public []Scalar) Point {
+func (vk *VerifyingKey) inputSum(public []curve.Scalar) curve.Point {
 	const tooFewForBuckets = 4
 	sum := vk.IC.At(0)
 	if len(public) < tooFewForBuckets {
@@ -127,8 +128,8 @@ func (vk *VerifyingKey) inputSum(public []Scalar) Point {
 		}
 		return sum
 	}
-	scalars := make([]Scalar, len(public))
+	scalars := make([]curve.Scalar, len(public))
 	arith.ID(vk.Curve).Fr().ToMontgomeryVector(scalars, public)
-	rest := arith.ID(vk.Curve).Group(int(G1)).MultiExp(vk.IC.Slice(1, vk.IC.Len()).Data, scalars, 0)
-	return sum.Add(Points{Curve: vk.Curve, Group: G1, Data: rest}.At(0))
+	rest := arith.ID(vk.Curve).Group(int(curve.G1)).MultiExp(vk.IC.Slice(1, vk.IC.Len()).Data, scalars, 0)
+	return sum.Add(curve.Points{Curve: vk.Curve, Group: curve.G1, Data: rest}.At(0))
 }

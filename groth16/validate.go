@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/arith"
 )
 
@@ -47,9 +48,9 @@ func (k *ProvingKey) validateQueries() error {
 	for _, q := range []struct {
 		name   string
 		query  Query
-		group  Group
+		group  curve.Group
 		lowest int
-	}{{"A", k.A, G1, 0}, {"B1", k.B1, G1, 0}, {"B2", k.B2, G2, 0}, {"L", k.L, G1, firstOfL}} {
+	}{{"A", k.A, curve.G1, 0}, {"B1", k.B1, curve.G1, 0}, {"B2", k.B2, curve.G2, 0}, {"L", k.L, curve.G1, firstOfL}} {
 		err := k.Curve.ValidateSource(q.group, q.query.Points)
 		if err == nil {
 			err = arith.CheckSelection(q.query.Points.Len(), q.query.First, q.query.Mask, q.lowest, k.Variables)
@@ -58,7 +59,7 @@ func (k *ProvingKey) validateQueries() error {
 			return fmt.Errorf("query %s: %w", q.name, err)
 		}
 	}
-	if err := k.Curve.ValidateSource(G1, k.H); err != nil {
+	if err := k.Curve.ValidateSource(curve.G1, k.H); err != nil {
 		return fmt.Errorf("query H: %w", err)
 	}
 	want := k.Domain.Size()
@@ -85,7 +86,7 @@ func (k *ProvingKey) validateQueries() error {
 func (k *ProvingKey) validateMatrices() error {
 	type matrix interface {
 		Rows() int
-		Validate(c Curve, columns int) error
+		Validate(c curve.Curve, columns int) error
 	}
 	var sides []matrix
 	switch {
@@ -118,8 +119,8 @@ func (k *ProvingKey) validateMatrices() error {
 
 func (k *ProvingKey) validateSinglePoints() error {
 	err := validatePoints(k.Curve,
-		namedPoint{"alpha", G1, k.Alpha1}, namedPoint{"beta in G1", G1, k.Beta1}, namedPoint{"delta in G1", G1, k.Delta1},
-		namedPoint{"beta in G2", G2, k.Beta2}, namedPoint{"delta in G2", G2, k.Delta2})
+		namedPoint{"alpha", curve.G1, k.Alpha1}, namedPoint{"beta in G1", curve.G1, k.Beta1}, namedPoint{"delta in G1", curve.G1, k.Delta1},
+		namedPoint{"beta in G2", curve.G2, k.Beta2}, namedPoint{"delta in G2", curve.G2, k.Delta2})
 	vk := k.VerifyingKey
 	switch {
 	case err != nil || vk == nil:
@@ -138,12 +139,12 @@ func (k *ProvingKey) validateSinglePoints() error {
 
 // Validate checks that every point of the key is in its group.
 func (vk *VerifyingKey) Validate() error {
-	err := validatePoints(vk.Curve, namedPoint{"alpha", G1, vk.Alpha1},
-		namedPoint{"beta", G2, vk.Beta2}, namedPoint{"gamma", G2, vk.Gamma2}, namedPoint{"delta", G2, vk.Delta2})
+	err := validatePoints(vk.Curve, namedPoint{"alpha", curve.G1, vk.Alpha1},
+		namedPoint{"beta", curve.G2, vk.Beta2}, namedPoint{"gamma", curve.G2, vk.Gamma2}, namedPoint{"delta", curve.G2, vk.Delta2})
 	if err != nil {
 		return err
 	}
-	if err := vk.Curve.ValidateSource(G1, vk.IC); err != nil {
+	if err := vk.Curve.ValidateSource(curve.G1, vk.IC); err != nil {
 		return fmt.Errorf("IC: %w", err)
 	}
 	if vk.IC.Len() == 0 {
@@ -163,11 +164,11 @@ func (vk *VerifyingKey) Validate() error {
 // that it must be in.
 type namedPoint struct {
 	name  string
-	group Group
-	point Point
+	group curve.Group
+	point curve.Point
 }
 
-func validatePoints(c Curve, points ...namedPoint) error {
+func validatePoints(c curve.Curve, points ...namedPoint) error {
 	for _, n := range points {
 		if err := n.point.Validate(); err != nil {
 			return fmt.Errorf("%s: %w", n.name, err)

@@ -7,12 +7,13 @@ import (
 
 	"github.com/sourcegraph/conc/iter"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/arith"
 )
 
 // A Claim is a proof with its public values.
 type Claim struct {
-	Public []Scalar
+	Public []curve.Scalar
 	Proof  Proof
 }
 
@@ -37,8 +38,8 @@ func VerifyAll(vk *VerifyingKey, claims []Claim) []error {
 // weighted is a claim with its coefficient.
 type weighted struct {
 	Claim
-	weight Scalar // in Montgomery form
-	a      Point  // -weight · A
+	weight curve.Scalar // in Montgomery form
+	a      curve.Point  // -weight · A
 	err    *error
 }
 
@@ -46,7 +47,7 @@ type weighted struct {
 func weigh(c Claim, err *error) *weighted {
 	var b [16]byte
 	_, _ = rand.Read(b[:]) // it never fails
-	weight := Scalar{binary.LittleEndian.Uint64(b[:]), binary.LittleEndian.Uint64(b[8:]), 1}
+	weight := curve.Scalar{binary.LittleEndian.Uint64(b[:]), binary.LittleEndian.Uint64(b[8:]), 1}
 	return &weighted{c, arith.ID(c.Proof.A.Curve()).Fr().ToMontgomery(weight), c.Proof.A.Mul(weight).Neg(), err}
 }
 
@@ -63,10 +64,10 @@ func (vk *VerifyingKey) findInvalid(claims []*weighted) {
 
 func (vk *VerifyingKey) holdTogether(claims []*weighted) bool {
 	id := arith.ID(vk.Curve)
-	fr, group := id.Fr(), id.Group(int(G1))
+	fr, group := id.Fr(), id.Group(int(curve.G1))
 	var g1, g2, cs []byte
-	var weights []Scalar
-	inputs := make([]Scalar, vk.IC.Len()) // the weighted sum of each public value, the constant one first
+	var weights []curve.Scalar
+	inputs := make([]curve.Scalar, vk.IC.Len()) // the weighted sum of each public value, the constant one first
 	for _, c := range claims {
 		g1, g2 = append(g1, c.a.Bytes()...), append(g2, c.Proof.B.Bytes()...)
 		cs, weights = append(cs, c.Proof.C.Bytes()...), append(weights, c.weight)

@@ -10,6 +10,7 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
@@ -162,7 +163,7 @@ func repeat(partitions []stages.Partition) ([]stages.Partition, bool) {
 
 // trial proves a circuit that is known to be good, and just large enough to
 // reach every multiprocessor.
-func (p *Prover) trial(ctx context.Context, c groth16.Curve, options []graph.JobOption) error {
+func (p *Prover) trial(ctx context.Context, c curve.Curve, options []graph.JobOption) error {
 	multiprocessors := p.runner.backend.Devices()[0].Context().Info().Multiprocessors
 	provingKey, witness, err := workload.Trial(c, 4+bits.Len(uint(multiprocessors)))
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/cuda/cudatest"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
@@ -130,7 +131,7 @@ func TestFlippedBit(t *testing.T) {
 func TestBlame(t *testing.T) {
 	t.Parallel()
 	// withStage adds a stage that changes the H sum.
-	withStage := func(t *testing.T, spoil func(stage.Item, groth16.Point) groth16.Point) faulty {
+	withStage := func(t *testing.T, spoil func(stage.Item, curve.Point) curve.Point) faulty {
 		registry := new(stage.Registry)
 		require.NoError(t, registry.Register(append(stage.Default.Factories(), stage.Define("spoil", "", stage.NoOptions{},
 			func(stage.NoOptions) (stage.Stage[stages.HSum, stages.HSum], error) {
@@ -144,8 +145,8 @@ func TestBlame(t *testing.T) {
 	}
 	// withExtra shifts it by a multiple of the generator.
 	withExtra := func(t *testing.T, multiple func(stage.Item) uint64) faulty {
-		return withStage(t, func(item stage.Item, h groth16.Point) groth16.Point {
-			return h.Add(groth16.BN254.Generator(groth16.G1).Mul(groth16.Scalar{multiple(item)}))
+		return withStage(t, func(item stage.Item, h curve.Point) curve.Point {
+			return h.Add(curve.BN254.Generator(curve.G1).Mul(curve.Scalar{multiple(item)}))
 		})
 	}
 
@@ -193,7 +194,7 @@ func TestBlame(t *testing.T) {
 	t.Run("falls on a card that leaves the curve with a good key", func(t *testing.T) {
 		t.Parallel()
 		bit := 0
-		f := withStage(t, func(item stage.Item, h groth16.Point) groth16.Point {
+		f := withStage(t, func(item stage.Item, h curve.Point) curve.Point {
 			if _, trial := item.Input().(stages.Partition).Source.(stages.Values); trial {
 				return h
 			}
@@ -236,7 +237,7 @@ func TestBlame(t *testing.T) {
 			file, err := circom.OpenKey(fixture.Multiplier.Key())
 			require.NoError(t, err)
 			defer func() { require.NoError(t, file.Close()) }()
-			damaged, h := *file, file.H.(groth16.Points)
+			damaged, h := *file, file.H.(curve.Points)
 			h.Data = append([]byte{h.Data[0] ^ 1}, h.Data[1:]...)
 			damaged.H, damaged.Backing = h, nil
 			key, err := p.Load(t.Context(), &damaged, gpu.LoadOptions{})

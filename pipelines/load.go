@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	koanfmaps "github.com/knadh/koanf/maps"
+	"github.com/knadh/koanf/providers/confmap"
+	"github.com/knadh/koanf/v2"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/provegraph/provegraph/internal/inputfile"
@@ -21,6 +23,7 @@ const (
 	defaultPipeline = "prestage"
 	noPipeline      = "none" // the configuration's own stages are the whole graph
 	configTag       = "yaml"
+	separator       = "\x00" // of a path's keys, since a group's name may have a dot
 )
 
 //go:embed builtin/*.yaml
@@ -57,7 +60,6 @@ type layer struct {
 
 // nest returns a layer that has only value, at the path of keys.
 func nest(source string, keys []string, value any) layer {
-	const separator = "\x00" // a group's name may have a dot
 	return layer{source, koanfmaps.Unflatten(settings{strings.Join(keys, separator): value}, separator)}
 }
 
@@ -111,12 +113,14 @@ func merge(layers []layer) (Config, error) {
 	if err != nil {
 		return Config{}, locate(chooser, "pipeline", err)
 	}
-	merged := settings{}
+	k := koanf.New(separator)
 	for _, l := range slices.Concat(base, layers) {
-		koanfmaps.Merge(withoutBlanks(l.values, 0), merged)
+		if err := k.Load(confmap.Provider(withoutBlanks(l.values, 0), ""), nil); err != nil {
+			return Config{}, locate(l.source, "", err)
+		}
 	}
 	var c Config
-	if err := decode(merged, &c, configTag); err != nil {
+	if err := decode(k.Raw(), &c, configTag); err != nil {
 		return Config{}, locate("", "", err)
 	}
 	c.Pipeline, c.loadedFrom, c.Device = name, name, cmp.Or(c.Device, "auto")

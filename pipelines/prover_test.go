@@ -14,6 +14,7 @@ import (
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 	"go.uber.org/goleak"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
@@ -109,7 +110,7 @@ func testDevice(t *testing.T, config pipelines.Config) {
 	}
 
 	key, witness := load(t, prover, fixture.Nested)
-	blinding := pipelines.WithBlinding(groth16.NewBlinding(groth16.BN254), groth16.NewBlinding(groth16.BN254), groth16.NewBlinding(groth16.BN254))
+	blinding := pipelines.WithBlinding(groth16.NewBlinding(curve.BN254), groth16.NewBlinding(curve.BN254), groth16.NewBlinding(curve.BN254))
 	job := []stages.Source{witness, witness, witness}
 	want, err := prover.ProveAll(t.Context(), key, job, blinding)
 	require.NoError(t, err)
@@ -163,8 +164,8 @@ func testDevice(t *testing.T, config pipelines.Config) {
 		traced := open(t, config, pipelines.WithBackend(prover.Backend()),
 			pipelines.WithTracerProvider(sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans))))
 		const limb = 0x1234_5678_9abc_def1
-		wrong, b := unsatisfying(t, key, fixture.Nested), groth16.NewBlinding(groth16.BN254)
-		wrong.Witness[len(wrong.Witness)-1] = groth16.Scalar{limb, limb}
+		wrong, b := unsatisfying(t, key, fixture.Nested), groth16.NewBlinding(curve.BN254)
+		wrong.Witness[len(wrong.Witness)-1] = curve.Scalar{limb, limb}
 		_, err := traced.Prove(t.Context(), key, wrong, pipelines.WithBlinding(b), pipelines.WithPriority(stage.Urgent))
 		require.ErrorIs(t, err, stages.ErrUnsatisfied)
 
@@ -176,7 +177,7 @@ func testDevice(t *testing.T, config pipelines.Config) {
 			}
 		}
 		require.Contains(t, text, schema.Priority+"=urgent")
-		for _, secret := range []groth16.Scalar{{limb, limb}, b.R, b.S} {
+		for _, secret := range []curve.Scalar{{limb, limb}, b.R, b.S} {
 			for _, form := range []string{secret.Big().String(), fmt.Sprint(secret[0]), fmt.Sprintf("%x", secret[0])} {
 				assert.NotContains(t, text, form)
 			}

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/cuda/cudatest"
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16/bellman"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/fixture"
@@ -35,7 +35,7 @@ func encode(t *testing.T, value io.WriterTo) []byte {
 
 // addGnark adds the key "square", which has commitments.
 func addGnark(t *testing.T, dir string) gnarktest.Setup {
-	s := gnarktest.New(t, groth16.BN254, new(gnarktest.Committed))
+	s := gnarktest.New(t, curve.BN254, new(gnarktest.Committed))
 	write(t, dir, "square.r1cs", encode(t, s.System))
 	write(t, dir, "square.vk", encode(t, s.VK))
 	write(t, dir, "square.pk", encode(t, s.PK))
@@ -71,7 +71,7 @@ func proveBellman(c caller, keys string, input []byte) {
 	assert.JSONEq(t, string(bellmanFiles(t, "public.json")), proof.PublicJson)
 	vk := must(bellman.ReadVerifyingKey(filepath.Join(keys, "bits.params")))(t)
 	public := must(circom.ReadPublic(write(t, t.TempDir(), "public.json", []byte(proof.PublicJson)), vk))(t)
-	assert.NoError(t, bellman.Verify(vk, [][]groth16.Scalar{public}, proof.Proof))
+	assert.NoError(t, bellman.Verify(vk, [][]curve.Scalar{public}, proof.Proof))
 }
 
 func TestFamilies(t *testing.T) {

@@ -23,7 +23,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/fixture"
 	"github.com/provegraph/provegraph/pipelines"
@@ -71,7 +71,7 @@ func keyDir(t *testing.T) string {
 // wtns is the multiplier's witness that a times b is c.
 func wtns(a, b, c uint64) []byte {
 	var file bytes.Buffer
-	_ = circom.WriteWitness(&file, groth16.BN254, []groth16.Scalar{{1}, {c}, {a}, {b}})
+	_ = circom.WriteWitness(&file, curve.BN254, []curve.Scalar{{1}, {c}, {a}, {b}})
 	return file.Bytes()
 }
 

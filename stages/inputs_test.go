@@ -16,6 +16,7 @@ import (
 
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/cuda/cudatest"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
@@ -30,23 +31,23 @@ import (
 // products is a circuit whose row i says x·y = z of variables 3i+1 to 3i+3. Variable 1 is public.
 type products struct {
 	key      *groth16.ProvingKey
-	matrices [2]*groth16.Matrix
+	matrices [2]*curve.Matrix
 }
 
 const productRows = 3
 
 func newProducts(t *testing.T, withMatrices bool) products {
-	system := &circom.ConstraintSystem{Curve: groth16.BN254, Variables: 1 + 3*productRows, Public: 1}
-	for i, m := range []*groth16.Matrix{&system.A, &system.B, &system.C} {
+	system := &circom.ConstraintSystem{Curve: curve.BN254, Variables: 1 + 3*productRows, Public: 1}
+	for i, m := range []*curve.Matrix{&system.A, &system.B, &system.C} {
 		m.Offsets = []uint32{0}
 		for row := range productRows {
 			m.Offsets, m.Columns = append(m.Offsets, uint32(row+1)), append(m.Columns, uint32(3*row+1+i))
-			m.Values = append(m.Values, circom.Coefficient(groth16.BN254, groth16.Scalar{1}))
+			m.Values = append(m.Values, circom.Coefficient(curve.BN254, curve.Scalar{1}))
 		}
 	}
 	key, err := circom.Setup(system)
 	require.NoError(t, err)
-	p := products{key, [2]*groth16.Matrix{key.MatrixA, key.MatrixB}}
+	p := products{key, [2]*curve.Matrix{key.MatrixA, key.MatrixB}}
 	if !withMatrices {
 		key.MatrixA, key.MatrixB = nil, nil
 	}
@@ -55,16 +56,16 @@ func newProducts(t *testing.T, withMatrices bool) products {
 
 // values has x as its public value, and ones in its last row.
 func (p products) values(x uint64) stages.Values {
-	v := stages.Values{Witness: []groth16.Scalar{{1}, {x}, {2}, {2 * x}, {0}, {5}, {0}, {1}, {1}, {1}}}
+	v := stages.Values{Witness: []curve.Scalar{{1}, {x}, {2}, {2 * x}, {0}, {5}, {0}, {1}, {1}, {1}}}
 	if p.key.MatrixA == nil {
 		v.A, v.B = p.side(0, v.Witness), p.side(1, v.Witness)
 	}
 	return v
 }
 
-func (p products) side(i int, witness []groth16.Scalar) []groth16.Scalar {
+func (p products) side(i int, witness []curve.Scalar) []curve.Scalar {
 	m := p.matrices[i]
-	side := make([]groth16.Scalar, m.Rows())
+	side := make([]curve.Scalar, m.Rows())
 	arith.BN254.Fr().MatrixVector(side, m.Offsets, m.Columns, m.Values, witness)
 	return side
 }
@@ -131,7 +132,7 @@ func TestAChangedUploadedIsHonoured(t *testing.T) {
 				return stages.Uploaded{Witness: device.VectorOf(other.Witness), A: device.VectorOf(other.A), B: device.VectorOf(other.B)}, nil
 			},
 			"only Host swapped": func(_ context.Context, _ stage.Item, in stages.Uploaded) (stages.Uploaded, error) {
-				padding := make([]groth16.Scalar, in.A.Len-len(other.A))
+				padding := make([]curve.Scalar, in.A.Len-len(other.A))
 				in.Witness.Host, in.A.Host, in.B.Host = other.Witness, slices.Concat(other.A, padding), slices.Concat(other.B, padding)
 				return in, nil
 			},
@@ -161,7 +162,7 @@ func TestComputingWithAnotherWitnessLeavesTheUploadedOneAlone(t *testing.T) {
 			tail, err := stages.TailMSM(stages.TailOptions{Queries: []string{"a", "b2", "l"}})
 			require.NoError(t, err)
 			changed := slices.Clone(in.Witness.Host)
-			changed[2] = groth16.Scalar{}
+			changed[2] = curve.Scalar{}
 			_, err = tail.Run(ctx, item, &gpu.Split{Witness: device.VectorOf(changed), Dense: true})
 			if in.Witness.Device != 0 {
 				in.Witness.Host = nil // so that it cannot be uploaded again
@@ -201,7 +202,7 @@ func TestAnUploadedThatLeavesVectorsOutMeansThoseOfTheWorkspace(t *testing.T) {
 
 func TestAAndBCanBeRead(t *testing.T) {
 	eachBed(t, func(t *testing.T, b bed) {
-		var got [2][]groth16.Scalar
+		var got [2][]curve.Scalar
 		_, err := b.prove(plugIn(func(ctx context.Context, item stage.Item, in stages.Uploaded) (stages.Uploaded, error) {
 			slot, err := gpu.SlotOf(item)
 			v := gpu.Vectors(in)
@@ -219,7 +220,7 @@ func TestAAndBCanBeRead(t *testing.T) {
 		require.NoError(t, err)
 		for i, side := range got {
 			want := b.side(i, b.values(3).Witness)
-			assert.True(t, slices.Equal(append(want, make([]groth16.Scalar, b.key.Domain.Size()-len(want))...), side))
+			assert.True(t, slices.Equal(append(want, make([]curve.Scalar, b.key.Domain.Size()-len(want))...), side))
 		}
 	})
 }
@@ -263,7 +264,7 @@ func TestMalformedValuesAreErrors(t *testing.T) {
 func setOnes(ctx context.Context, slot *device.Slot, v device.Vector, ones int) error {
 	if v.Device == 0 {
 		clear(v.Host)
-		copy(v.Host, slices.Repeat([]groth16.Scalar{{1}}, ones))
+		copy(v.Host, slices.Repeat([]curve.Scalar{{1}}, ones))
 		return nil
 	}
 	return slot.Run(ctx, "ones", func(s *cuda.Stream) {
@@ -287,8 +288,8 @@ func TestAStageCanFillTheDeviceWithNothingUploaded(t *testing.T) {
 			return stages.Uploaded(v), errors.Join(
 				setOnes(ctx, base, v.Witness, v.Witness.Len), setOnes(ctx, base, v.A, b.matrices[0].Rows()), setOnes(ctx, base, v.B, productRows),
 				base.Compute(ctx, "convert", func(ops *device.Ops) {
-					ops.Combine(v.A, device.ToMontgomery, device.Term{Factor: groth16.Scalar{1}, X: v.A})
-					ops.Combine(v.B, device.ToMontgomery, device.Term{Factor: groth16.Scalar{1}, X: v.B})
+					ops.Combine(v.A, device.ToMontgomery, device.Term{Factor: curve.Scalar{1}, X: v.A})
+					ops.Combine(v.B, device.ToMontgomery, device.Term{Factor: curve.Scalar{1}, X: v.B})
 				}))
 		}, append(stages.PrepareNeeds(), stage.Fixed(stage.GPU, 1))...)
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/inputfile"
@@ -41,7 +42,7 @@ type PackedSynthesizer interface {
 	Synthesizer
 	// SynthesizePacked must write all of dst, and must not keep it. It gets no memory
 	// for a [SizedSynthesizer]'s work.
-	SynthesizePacked(ctx context.Context, key *groth16.ProvingKey, dst []groth16.Scalar) error
+	SynthesizePacked(ctx context.Context, key *groth16.ProvingKey, dst []curve.Scalar) error
 }
 
 // Repeater is a [Source] that can give the same values a second time. Only then
@@ -64,9 +65,9 @@ type Masked interface {
 // not change until the proof is done.
 type Values struct {
 	// Witness has a plain value for each variable, the constant one first.
-	Witness []groth16.Scalar
+	Witness []curve.Scalar
 	// A and B are the two sides of each constraint, in Montgomery form, or nil.
-	A, B []groth16.Scalar
+	A, B []curve.Scalar
 }
 
 // Rows implements [Source].

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/stage"
 )
@@ -60,7 +61,7 @@ func (v Values) check(key *groth16.ProvingKey) error {
 	switch {
 	case len(v.Witness) != key.Variables:
 		cause = fmt.Errorf("the witness has %d values, and the key has %d variables", len(v.Witness), key.Variables)
-	case v.Witness[0] != groth16.Scalar{1}:
+	case v.Witness[0] != curve.Scalar{1}:
 		cause = errors.New("the witness does not start with the constant 1")
 	default:
 		return nil

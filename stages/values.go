@@ -99,19 +99,19 @@ func (u Uploaded) completed(slot *gpu.Slot) Uploaded {
 type Quotient struct{ H device.Vector }
 
 // HSum is the sum of the H points times the quotient.
-type HSum struct{ H groth16.Point }
+type HSum struct{ H curve.Point }
 
 // WitnessSums holds sums of the witness against some or all of the queries that the key has.
 type WitnessSums struct {
 	Sums gpu.Sums
 	// Public is the witness's public values, without the constant one.
-	Public []groth16.Scalar
+	Public []curve.Scalar
 }
 
 // Result is a proof with its public values.
 type Result struct {
 	Proof  groth16.Proof
-	Public []groth16.Scalar
+	Public []curve.Scalar
 	// Verified is false if the graph has no verify stage, or the key no
 	// verifying key.
 	Verified bool

@@ -13,7 +13,7 @@ import "C"
 import (
 	"context"
 
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/capi"
 )
 
@@ -28,7 +28,7 @@ func status(call func() error) C.status {
 func batch(assignments uintptr, count C.size_t, r, s uintptr) capi.Batch {
 	return capi.Batch{
 		Assignments: capi.At[capi.Assignment](assignments), Count: uint(count),
-		R: capi.At[groth16.Scalar](r), S: capi.At[groth16.Scalar](s),
+		R: capi.At[curve.Scalar](r), S: capi.At[curve.Scalar](s),
 	}
 }
 

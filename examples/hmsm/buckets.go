@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
-	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
 )
@@ -53,9 +53,9 @@ func (o options) run(ctx context.Context, item stage.Item, q stages.Quotient) (s
 
 // pippenger returns Σ scalars[i]·points[i], taking a window of bits at a time
 // from the top.
-func pippenger(ctx context.Context, points groth16.Points, scalars []groth16.Scalar, window int) (groth16.Point, error) {
+func pippenger(ctx context.Context, points curve.Points, scalars []curve.Scalar, window int) (curve.Point, error) {
 	infinity := points.Curve.Infinity(points.Group)
-	sum, bucket := infinity, make([]groth16.Point, 1<<window)
+	sum, bucket := infinity, make([]curve.Point, 1<<window)
 	for bit := 256 - window; bit >= 0; bit -= window {
 		for range window {
 			sum = sum.Add(sum)

@@ -8,6 +8,7 @@ import (
 	"math/big"
 
 	"github.com/provegraph/provegraph/cuda"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
@@ -57,7 +58,7 @@ func run(ctx context.Context, item stage.Item, in stages.Uploaded) (stages.Uploa
 	return in, nil
 }
 
-func countOnCard(ctx context.Context, slot *gpu.Slot, witness device.Vector, r groth16.Scalar) (int, error) {
+func countOnCard(ctx context.Context, slot *gpu.Slot, witness device.Vector, r curve.Scalar) (int, error) {
 	kernel, err := slot.Device().Kernel(&countOutside)
 	if err != nil {
 		return 0, err
@@ -71,7 +72,7 @@ func countOnCard(ctx context.Context, slot *gpu.Slot, witness device.Vector, r g
 	return int(binary.LittleEndian.Uint32(result)), err
 }
 
-func countOnHost(witness []groth16.Scalar, r groth16.Scalar) (outside int) {
+func countOnHost(witness []curve.Scalar, r curve.Scalar) (outside int) {
 	for _, value := range witness {
 		if !value.Less(r) {
 			outside++
@@ -80,7 +81,7 @@ func countOnHost(witness []groth16.Scalar, r groth16.Scalar) (outside int) {
 	return outside
 }
 
-func modulus(c groth16.Curve) groth16.Scalar {
+func modulus(c curve.Curve) curve.Scalar {
 	r := c.ScalarFromBig(big.NewInt(-1))
 	r[0]++ // r is odd, so nothing carries
 	return r

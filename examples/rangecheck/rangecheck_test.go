@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/cuda/cudatest"
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stage"
@@ -50,9 +50,9 @@ func TestRangeCheck(t *testing.T) {
 			witness, err := circom.ReadWitness(circuit+"witness.wtns", key.Groth16())
 			require.NoError(t, err)
 
-			r := modulus(groth16.BN254)
-			require.Equal(t, groth16.BN254.Modulus(), r.Big())
-			witness[1], witness[2], witness[3] = r, groth16.Scalar{3: 1 << 63}, groth16.Scalar{r[0] - 1, r[1], r[2], r[3]}
+			r := modulus(curve.BN254)
+			require.Equal(t, curve.BN254.Modulus(), r.Big())
+			witness[1], witness[2], witness[3] = r, curve.Scalar{3: 1 << 63}, curve.Scalar{r[0] - 1, r[1], r[2], r[3]}
 			_, err = prover.Prove(t.Context(), key, stages.Values{Witness: witness})
 			require.ErrorContains(t, err, "2 witness value(s) are outside")
 		})

@@ -6,6 +6,7 @@ import (
 	"math/big"
 	"math/bits"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
@@ -33,7 +34,7 @@ func quotient(ctx context.Context, item stage.Item, p stages.Partition, in stage
 
 	key := p.Key.Groth16()
 	f := field{key.Curve.Modulus()}
-	var h []groth16.Scalar
+	var h []curve.Scalar
 	for _, value := range f.quotient(key, f.fromMontgomery(a), f.fromMontgomery(b))[:key.H.Len()] {
 		h = append(h, key.Curve.ScalarFromBig(value))
 	}
@@ -46,7 +47,7 @@ type field struct{ r *big.Int }
 func (f field) mul(x, y *big.Int) *big.Int  { return new(big.Int).Mod(new(big.Int).Mul(x, y), f.r) }
 func (f field) inverse(x *big.Int) *big.Int { return new(big.Int).ModInverse(x, f.r) }
 
-func (f field) fromMontgomery(v []groth16.Scalar) (plain []*big.Int) {
+func (f field) fromMontgomery(v []curve.Scalar) (plain []*big.Int) {
 	overR := f.inverse(new(big.Int).Lsh(big.NewInt(1), 256))
 	for _, x := range v {
 		plain = append(plain, f.mul(x.Big(), overR))

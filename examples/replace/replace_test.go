@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/cuda/cudatest"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gnark"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
@@ -66,7 +67,7 @@ func TestTheReplacementsConform(t *testing.T) {
 // bellmanCircuit returns a key with masks and without matrices, and an assignment for it.
 func bellmanCircuit(t *testing.T) (*groth16.ProvingKey, stages.Values) {
 	path := func(name string) string { return filepath.Join(fixture.Root(), "testdata", "bellman", "bits", name) }
-	scalars := func(name string) []groth16.Scalar { return arith.Scalars(must(os.ReadFile(path(name + ".bin")))) }
+	scalars := func(name string) []curve.Scalar { return arith.Scalars(must(os.ReadFile(path(name + ".bin")))) }
 	words := func(name string) []uint64 {
 		data := must(os.ReadFile(path(name + "_density.bin")))
 		words := make([]uint64, len(data)/8)
@@ -84,7 +85,7 @@ func bellmanCircuit(t *testing.T) (*groth16.ProvingKey, stages.Values) {
 func TestEachStageCanBeReplacedAloneInEveryFamily(t *testing.T) {
 	registry := new(stage.Registry)
 	require.NoError(t, registry.Register(slices.Concat(stages.Factories(), replacements)...))
-	setup := gnarktest.New(t, groth16.BN254, &gnarktest.Committed{})
+	setup := gnarktest.New(t, curve.BN254, &gnarktest.Committed{})
 	gnarkWitness := setup.Witness(t, (*gnarktest.Committed)(gnarktest.Root(3)))
 
 	eachDevice(t, func(t *testing.T, config pipelines.Config) {

@@ -4,16 +4,16 @@ import (
 	"context"
 	"slices"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu"
-	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
 )
 
-var one = groth16.Scalar{1}
+var one = curve.Scalar{1}
 
 // sum returns Σ values[v] · Q[v] over the variables that have a point and that keep accepts.
-func sum(key *gpu.Key, q gpu.Query, values []groth16.Scalar, keep func(groth16.Scalar) bool) (groth16.Point, error) {
+func sum(key *gpu.Key, q gpu.Query, values []curve.Scalar, keep func(curve.Scalar) bool) (curve.Point, error) {
 	points, err := key.Points(q)
 	query, total := q.Of(key.Groth16()), key.Groth16().Curve.Infinity(q.Group())
 	for v, i := query.First, 0; i < points.Len(); v++ {
@@ -31,7 +31,7 @@ func sum(key *gpu.Key, q gpu.Query, values []groth16.Scalar, keep func(groth16.S
 func hSum(ctx context.Context, item stage.Item, p stages.Partition, in stages.Quotient) (out stages.HSum, err error) {
 	h, err := read(ctx, item, in.H)
 	if err == nil {
-		out.H, err = sum(p.Key, gpu.H, h, func(groth16.Scalar) bool { return true })
+		out.H, err = sum(p.Key, gpu.H, h, func(curve.Scalar) bool { return true })
 	}
 	return out, err
 }
@@ -41,7 +41,7 @@ func split(ctx context.Context, item stage.Item, p stages.Partition, in stages.U
 	out := &gpu.Split{Witness: in.Witness, Ones: gpu.Sums{}}
 	for _, q := range gpu.WitnessQueries() {
 		if err == nil {
-			out.Ones[q], err = sum(p.Key, q, witness, func(w groth16.Scalar) bool { return w == one })
+			out.Ones[q], err = sum(p.Key, q, witness, func(w curve.Scalar) bool { return w == one })
 		}
 	}
 	return out, err
@@ -54,7 +54,7 @@ func tail(ctx context.Context, item stage.Item, p stages.Partition, in *gpu.Spli
 	}
 	out := stages.WitnessSums{Sums: gpu.Sums{}, Public: slices.Clone(witness[1 : 1+p.Key.Groth16().Public])}
 	for _, q := range gpu.WitnessQueries() {
-		if out.Sums[q], err = sum(p.Key, q, witness, func(w groth16.Scalar) bool { return in.Dense || one.Less(w) }); err != nil {
+		if out.Sums[q], err = sum(p.Key, q, witness, func(w curve.Scalar) bool { return in.Dense || one.Less(w) }); err != nil {
 			return out, err
 		}
 		if !in.Dense {

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
-	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
 )
@@ -22,7 +22,7 @@ func synthesize(ctx context.Context, item stage.Item, p, _ stages.Partition) (a 
 	if source, ok := p.Source.(stages.Synthesizer); ok {
 		rows := source.Rows()
 		values = stages.Values{
-			Witness: make([]groth16.Scalar, p.Key.Groth16().Variables), A: make([]groth16.Scalar, rows), B: make([]groth16.Scalar, rows),
+			Witness: make([]curve.Scalar, p.Key.Groth16().Variables), A: make([]curve.Scalar, rows), B: make([]curve.Scalar, rows),
 		}
 		err = source.Synthesize(ctx, p.Key.Groth16(), values)
 	} else if !ready {
@@ -57,8 +57,8 @@ func fill(ctx context.Context, item stage.Item, _ stages.Partition, a stages.Ass
 	if err := memory.Write(ctx, v.Witness, a.Witness.Values); err != nil || a.A == nil {
 		return stages.Uploaded{Witness: v.Witness}, err // the key's matrices give a and b
 	}
-	padded := func(side *device.HostVector) []groth16.Scalar {
-		values := make([]groth16.Scalar, v.A.Len)
+	padded := func(side *device.HostVector) []curve.Scalar {
+		values := make([]curve.Scalar, v.A.Len)
 		copy(values, side.Values)
 		return values
 	}
@@ -66,7 +66,7 @@ func fill(ctx context.Context, item stage.Item, _ stages.Partition, a stages.Ass
 }
 
 // read returns a vector's scalars, wherever they are.
-func read(ctx context.Context, item stage.Item, v device.Vector) ([]groth16.Scalar, error) {
+func read(ctx context.Context, item stage.Item, v device.Vector) ([]curve.Scalar, error) {
 	workspace, err := gpu.WorkspaceOf(item)
 	if err != nil {
 		return nil, err

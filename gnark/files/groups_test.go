@@ -13,14 +13,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gnark/files"
-	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/fixture"
 	"github.com/provegraph/provegraph/internal/gnarktest"
 )
 
 func TestEveryPointIsChecked(t *testing.T) {
-	setup, dir := gnarktest.New(t, groth16.BLS12381, new(gnarktest.Committed)), t.TempDir()
+	setup, dir := gnarktest.New(t, curve.BLS12381, new(gnarktest.Committed)), t.TempDir()
 	full := setup.Witness(t, gnarktest.Root(3))
 	made, err := gnark.Prove(setup.System, setup.PK, full)
 	require.NoError(t, err)

@@ -10,6 +10,7 @@ import (
 	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
 	"github.com/consensys/gnark/constraint"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gnark/internal/gnarkfile"
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/gnark/internal/solve"
@@ -35,7 +36,7 @@ func readProvingKey(path string) (gnarkgroth16.ProvingKey, gnarkview.Key, error)
 	return pk, view, binfile.Blame(path, err)
 }
 
-func newHash(name string, c groth16.Curve) (hash.Hash, error) {
+func newHash(name string, c curve.Curve) (hash.Hash, error) {
 	h, err := gnarkfile.NewHash(cmp.Or(name, "default"), c)
 	return h, binfile.Blame("", err)
 }
@@ -63,7 +64,7 @@ func OpenWithMatrices(keyPath, systemPath, vkPath string) (*groth16.ProvingKey, 
 }
 
 // overGamma merges IC, which ends with the commitments' own wires, with the points of the committed wires.
-func overGamma(ic groth16.Points, shape gnarkview.Shape, bases []gnarkview.Basis) groth16.Points {
+func overGamma(ic curve.Points, shape gnarkview.Shape, bases []gnarkview.Basis) curve.Points {
 	points := map[int][]byte{}
 	for i, c := range shape.Commitments {
 		points[c.CommitmentIndex] = ic.At(1 + shape.Public + i).Bytes()

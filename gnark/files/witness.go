@@ -12,6 +12,7 @@ import (
 	gnarkwitness "github.com/consensys/gnark/backend/witness"
 	"github.com/consensys/gnark/constraint/solver"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gnark"
 	"github.com/provegraph/provegraph/gnark/internal/gnarkfile"
 	"github.com/provegraph/provegraph/groth16"
@@ -49,7 +50,7 @@ func (k *key) Read(ctx context.Context, in family.Input) (family.Witness, error)
 	return witness{k, full, options}, err
 }
 
-func readWitness(ctx context.Context, in family.Input, c groth16.Curve, counts gnarkfile.Counts) (gnarkwitness.Witness, error) {
+func readWitness(ctx context.Context, in family.Input, c curve.Curve, counts gnarkfile.Counts) (gnarkwitness.Witness, error) {
 	if in.Reader == nil {
 		return inputfile.Await(ctx, func() (gnarkwitness.Witness, error) { return gnarkfile.ReadWitness(in.Path, c, counts) })
 	}

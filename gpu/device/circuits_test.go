@@ -13,6 +13,7 @@ import (
 	"github.com/consensys/gnark-crypto/ecc/bls12-381/fr"
 	"github.com/stretchr/testify/require"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
@@ -22,7 +23,7 @@ import (
 	"github.com/provegraph/provegraph/stages"
 )
 
-var blinding = groth16.Blinding{R: groth16.Scalar{3, 1}, S: groth16.Scalar{4, 1}}
+var blinding = groth16.Blinding{R: curve.Scalar{3, 1}, S: curve.Scalar{4, 1}}
 
 // circuit is a key, an assignment, and the proof that the CPU makes of them.
 type circuit struct {
@@ -46,18 +47,18 @@ var (
 func withoutMatrices(inputs, n int) (*groth16.ProvingKey, stages.Values) {
 	f, ceremony := arith.BLS12381.Fr(), workload.NewCeremony(n, "test")
 	basis := arith.Lagrange(f, ceremony.Domain.LogSize, ceremony.Domain.Root, f.One(), ceremony.Tau, f.One())
-	inA, inB, atB := make([]uint64, (n+63)/64), make([]uint64, (n+63)/64), make([]groth16.Scalar, n)
-	v := stages.Values{Witness: make([]groth16.Scalar, n), A: make([]groth16.Scalar, n), B: make([]groth16.Scalar, n)}
+	inA, inB, atB := make([]uint64, (n+63)/64), make([]uint64, (n+63)/64), make([]curve.Scalar, n)
+	v := stages.Values{Witness: make([]curve.Scalar, n), A: make([]curve.Scalar, n), B: make([]curve.Scalar, n)}
 	for z := range n {
 		factor := 0
-		v.Witness[z] = groth16.Scalar{workload.Stream(1).Word(z) & 1}
+		v.Witness[z] = curve.Scalar{workload.Stream(1).Word(z) & 1}
 		switch {
 		case z == 0:
-			v.Witness[z] = groth16.Scalar{1}
+			v.Witness[z] = curve.Scalar{1}
 		case z >= inputs && z%4 == 0:
 			factor = z
 		case z < inputs || z%100 == 1:
-			v.Witness[z] = workload.Stream(2).Scalars(groth16.BLS12381)(z)
+			v.Witness[z] = workload.Stream(2).Scalars(curve.BLS12381)(z)
 		}
 		v.A[z], v.B[z] = f.ToMontgomery(v.Witness[z]), f.ToMontgomery(v.Witness[factor])
 		inA[z/64] |= 1 << (z % 64)
@@ -65,7 +66,7 @@ func withoutMatrices(inputs, n int) (*groth16.ProvingKey, stages.Values) {
 		atB[factor] = f.Add(atB[factor], basis[z])
 	}
 	return ceremony.Key(workload.Polynomials{Inputs: inputs, Variables: n, InA: inA, InB: inB, At: func(side, z int) fr.Element {
-		return fr.Element([...][]groth16.Scalar{basis, atB, basis}[side][z])
+		return fr.Element([...][]curve.Scalar{basis, atB, basis}[side][z])
 	}}), v
 }
 
@@ -78,11 +79,11 @@ func must[T any](v T, err error) T {
 
 func generated(logSize int, boolean float64) func() *circuit {
 	return sync.OnceValue(func() *circuit {
-		c := must(workload.NewCircuit(groth16.BN254, logSize, boolean))
-		witness := make([]groth16.Scalar, c.System.Variables)
+		c := must(workload.NewCircuit(curve.BN254, logSize, boolean))
+		witness := make([]curve.Scalar, c.System.Variables)
 		c.Witness(witness, 1)
 		if boolean == 1 {
-			witness[1], witness[2] = groth16.Scalar{}, groth16.Scalar{} // no constraint has the public value
+			witness[1], witness[2] = curve.Scalar{}, curve.Scalar{} // no constraint has the public value
 		}
 		return newCircuit(must(circom.Setup(c.System)), stages.Values{Witness: witness})
 	})
@@ -91,7 +92,7 @@ func generated(logSize int, boolean float64) func() *circuit {
 func newCircuit(logs *groth16.ProvingKey, values stages.Values) *circuit {
 	key := *logs
 	for q, source := range sourcesOf(&key) {
-		points := groth16.Points{Curve: key.Curve, Group: q.Group()}
+		points := curve.Points{Curve: key.Curve, Group: q.Group()}
 		points.Data = make([]byte, (*source).Len()*key.Curve.PointSize(q.Group()))
 		must(0, (*source).ReadPoints(points.Data, 0))
 		*source = points
@@ -107,8 +108,8 @@ func (c *circuit) proveOnCPU() groth16.Proof {
 	return must(prover.Prove(ctx, must(prover.Load(ctx, c.key, gpu.LoadOptions{Off: whole})), c.values, pipelines.WithBlinding(blinding))).Proof
 }
 
-func sourcesOf(key *groth16.ProvingKey) map[gpu.Query]*groth16.PointSource {
-	return map[gpu.Query]*groth16.PointSource{
+func sourcesOf(key *groth16.ProvingKey) map[gpu.Query]*curve.PointSource {
+	return map[gpu.Query]*curve.PointSource{
 		gpu.A: &key.A.Points, gpu.B1: &key.B1.Points, gpu.B2: &key.B2.Points, gpu.L: &key.L.Points, gpu.H: &key.H,
 	}
 }
@@ -121,7 +122,7 @@ func (c *circuit) withH(before func() error) *groth16.ProvingKey {
 }
 
 type hookedPoints struct {
-	groth16.PointSource
+	curve.PointSource
 	before func() error
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/gpu/device/internal/arena"
@@ -25,7 +26,7 @@ func TestProofs(t *testing.T) {
 	const vector, witness = 64 * kib, 42 * kib // of the PoRep
 	var points int64
 	for _, source := range sourcesOf(porep().key) {
-		points += int64(len((*source).(groth16.Points).Data))
+		points += int64(len((*source).(curve.Points).Data))
 	}
 	for _, test := range []struct {
 		name   string
@@ -83,7 +84,7 @@ func TestProofs(t *testing.T) {
 		key.VerifyingKey, c.key = nil, &key
 		var want int64
 		for q, source := range sourcesOf(&key) {
-			points := (*source).(groth16.Points)
+			points := (*source).(curve.Points)
 			points.Data = slices.Clone(points.Data)
 			for i := range points.Len() {
 				if point := points.Slice(i, i+1).Data; q == gpu.B1 || q != gpu.H && i%4 != int(q) {
@@ -106,12 +107,12 @@ func TestProofs(t *testing.T) {
 	t.Run("are the CPU's from a key whose points the card accelerates", func(t *testing.T) {
 		r, c := newRig(t, anyCard(t), 0), tiny()
 		key := *c.logs
-		key.H = r.Accelerate(key.Curve, groth16.G1, key.H)
+		key.H = r.Accelerate(key.Curve, curve.G1, key.H)
 		r.wire(wiring{}).prove(c, r.load(&key))
 
-		got := make([]byte, len(c.key.H.(groth16.Points).Data))
+		got := make([]byte, len(c.key.H.(curve.Points).Data))
 		require.NoError(t, key.H.ReadPoints(got, 0))
-		assert.Equal(t, c.key.H.(groth16.Points).Data, got)
+		assert.Equal(t, c.key.H.(curve.Points).Data, got)
 		assert.Error(t, key.H.ReadPoints(got, 1))
 		require.NoError(t, r.Close())
 		assert.ErrorIs(t, key.H.ReadPoints(got, 0), device.ErrClosed)

@@ -13,10 +13,10 @@ import (
 
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/cuda/cudatest"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
-	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
 	"github.com/provegraph/provegraph/tracing/schema"
@@ -99,7 +99,7 @@ func TestResidency(t *testing.T) {
 func TestWhatAPlugInFindsOnTheCard(t *testing.T) {
 	t.Parallel()
 	r, c := newRig(t, anyCard(t), 0), mixed()
-	key, size := r.load(c.key), c.key.Curve.PointSize(groth16.G1)
+	key, size := r.load(c.key), c.key.Curve.PointSize(curve.G1)
 	look := stage.Func(func(ctx context.Context, item stage.Item, _ stages.Uploaded) ([]byte, error) {
 		slot := must(gpu.SlotOf(item))
 		h, extra, last := must(slot.Points("h")), slot.Extra(), make([]byte, size)

@@ -86,7 +86,7 @@ type soak struct {
 
 type soakKey struct {
 	*gpu.Key
-	witness []groth16.Scalar
+	witness []curve.Scalar
 }
 
 // job has one or two partitions. Three keys are in use at a time, and one of them changes now and then.

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
@@ -45,7 +46,7 @@ func TestSteadyState(t *testing.T) {
 			}
 			p, key := r.prover(config, tracing...), r.load(c.key)
 
-			buffers := map[*groth16.Scalar]bool{}
+			buffers := map[*curve.Scalar]bool{}
 			job := func() map[string]int {
 				var mu sync.Mutex
 				var together sync.WaitGroup
@@ -82,7 +83,7 @@ func TestUpload(t *testing.T) {
 	const upload = "upload witness"
 	t.Run("reads a pooled buffer where synthesis wrote it", func(t *testing.T) {
 		r, c := newRig(t, anyCard(t), 0), bits()
-		var written []groth16.Scalar
+		var written []curve.Scalar
 		p := r.wire(wiring{})
 		require.NoError(t, p.try(c, r.load(c.key), c.pooled(func(dst stages.Values) { written = dst.Witness })))
 		_, pinned := r.Devices()[0].Context().Pinned(arith.Bytes(written))
@@ -182,8 +183,8 @@ func TestUpload(t *testing.T) {
 		r, c := newRig(t, options, 0), bits()
 		p, key := r.wire(wiring{}), r.load(c.key)
 		order, top, uneven := c.cloned(), c.cloned(), c.cloned()
-		order.Witness[2], top.Witness[3] = arith.BN254.Fr().Modulus(), groth16.Scalar{3: 1 << 63}
-		uneven.A, uneven.B = make([]groth16.Scalar, 2), make([]groth16.Scalar, 1)
+		order.Witness[2], top.Witness[3] = arith.BN254.Fr().Modulus(), curve.Scalar{3: 1 << 63}
+		uneven.A, uneven.B = make([]curve.Scalar, 2), make([]curve.Scalar, 1)
 		for text, source := range map[string]stages.Source{
 			"value 2 of the witness is not below the order of bn254": order,
 			"value 3 of the witness is not below the order of bn254": synthesizer{values: top},

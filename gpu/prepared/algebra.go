@@ -7,14 +7,14 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device"
-	"github.com/provegraph/provegraph/groth16"
 )
 
 const workVector = "scalars"
 
 // vector holds scalars in Montgomery form.
-type vector = []groth16.Scalar
+type vector = []curve.Scalar
 
 // algebra has the operations on vectors, whose transforms run on a device. After an error they give results of no meaning.
 type algebra struct {
@@ -28,7 +28,7 @@ type algebra struct {
 func (c *circuit) compute(ctx context.Context, backend *device.Backend, work func(*algebra)) error {
 	domain := c.key.Domain
 	resident, err := backend.Load(ctx, device.Spec{
-		Curve: c.key.Curve, Domains: []groth16.Domain{domain}, Vectors: []device.VectorSpec{{Name: workVector, Len: domain.Size()}},
+		Curve: c.key.Curve, Domains: []curve.Domain{domain}, Vectors: []device.VectorSpec{{Name: workVector, Len: domain.Size()}},
 	}, nil)
 	if err != nil {
 		return err
@@ -65,7 +65,7 @@ func (k *algebra) derive(p vector) vector {
 	return p
 }
 
-func (k *algebra) scaled(p vector, factor groth16.Scalar) vector {
+func (k *algebra) scaled(p vector, factor curve.Scalar) vector {
 	v := make(vector, len(p))
 	k.fr.ScaleVector(v, p, factor)
 	return v

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
@@ -41,11 +42,11 @@ func CheckCircuit(ctx context.Context, backend *device.Backend, key *groth16.Pro
 		k.fr.SubVector(nh, nh, k.derive(k.product(sideC, z)))
 
 		inL, rest := k.split(key.L, z)
-		a := func(w vector) []byte { return k.query(groth16.G1, key.A, w).Bytes() }
-		b := func(w vector) []byte { return k.query(groth16.G2, key.B2, w).Bytes() }
-		overDelta := k.sum(groth16.G1, key.L.Points, inL).Add(k.quotient(nh))
+		a := func(w vector) []byte { return k.query(curve.G1, key.A, w).Bytes() }
+		b := func(w vector) []byte { return k.query(curve.G2, key.B2, w).Bytes() }
+		overDelta := k.sum(curve.G1, key.L.Points, inL).Add(k.quotient(nh))
 		return arith.ID(key.Curve).Pairing().IsOne(
-			slices.Concat(a(x), a(r), a(z), key.Alpha1.Bytes(), overDelta.Neg().Bytes(), k.sum(groth16.G1, vk.IC, rest).Neg().Bytes()),
+			slices.Concat(a(x), a(r), a(z), key.Alpha1.Bytes(), overDelta.Neg().Bytes(), k.sum(curve.G1, vk.IC, rest).Neg().Bytes()),
 			slices.Concat(b(r), b(y), key.Beta2.Bytes(), b(z), key.Delta2.Bytes(), vk.Gamma2.Bytes()))
 	})
 }
@@ -58,7 +59,7 @@ func (c *circuit) checkPoints(ctx context.Context, backend *device.Backend, p gr
 	return c.check(ctx, backend, errWrongPoints, func(k *algebra) bool {
 		fr, n := k.fr, k.key.Domain.Size()
 		weights, w := k.random(p.H.Len()), k.random(k.key.Variables)
-		got := k.sum(groth16.G1, p.H, weights).Add(k.sum(groth16.G1, p.L, w))
+		got := k.sum(curve.G1, p.H, weights).Add(k.sum(curve.G1, p.L, w))
 
 		u, v, a, b := k.constants(sideA), k.constants(sideB), k.product(sideA, w), k.product(sideB, w)
 		fr.SubVector(a, a, k.scaled(u, w[0]))
@@ -74,7 +75,7 @@ func (c *circuit) checkPoints(ctx context.Context, backend *device.Backend, p gr
 		fr.SubVector(nh, nh, k.derive(product))
 		fr.AddVector(nh, nh, k.cross(u, b))
 		fr.AddVector(nh, nh, k.cross(v, a))
-		return got == k.query(groth16.G1, k.key.L, w).Add(k.quotient(nh))
+		return got == k.query(curve.G1, k.key.L, w).Add(k.quotient(nh))
 	})
 }
 
@@ -99,7 +100,7 @@ func (k *algebra) random(n int) vector {
 
 // product returns one of the matrices times w.
 func (k *algebra) product(side int, w vector) vector {
-	m, rows, term := k.sides[side], make(vector, k.key.Domain.Size()), new(groth16.Scalar)
+	m, rows, term := k.sides[side], make(vector, k.key.Domain.Size()), new(curve.Scalar)
 	m.each(0, len(w), func(variable, row int, value uint32) {
 		k.fr.MulInto(term, &m.Values[value], &w[variable])
 		k.fr.AddInto(&rows[row], &rows[row], term)
@@ -118,7 +119,7 @@ func (k *algebra) cross(p, q vector) vector {
 }
 
 // quotient returns the sum for the key's own H, given the values of n h on the domain, which it overwrites.
-func (k *algebra) quotient(nh vector) groth16.Point {
+func (k *algebra) quotient(nh vector) curve.Point {
 	fr, domain := k.fr, k.key.Domain
 	k.apply(nh, func(ops *device.Ops, v device.Vector) {
 		if k.key.Form == groth16.CosetValues {
@@ -135,7 +136,7 @@ func (k *algebra) quotient(nh vector) groth16.Point {
 	if k.key.Form == groth16.CosetValues { // these are the values of h (Xⁿ - 1)
 		factor = fr.Mul(factor, fr.Sub(fr.Exp(fr.ToMontgomery(domain.Shift), uint64(len(nh))), fr.One()))
 	}
-	return k.sum(groth16.G1, k.key.H, nh).Mul(fr.FromMontgomery(factor))
+	return k.sum(curve.G1, k.key.H, nh).Mul(fr.FromMontgomery(factor))
 }
 
 // split returns the values of the variables that have a point in the query, and those of the others.
@@ -151,18 +152,18 @@ func (k *algebra) split(q groth16.Query, w vector) (in, rest vector) {
 	return in, rest
 }
 
-func (k *algebra) query(g groth16.Group, q groth16.Query, w vector) groth16.Point {
+func (k *algebra) query(g curve.Group, q groth16.Query, w vector) curve.Point {
 	in, _ := k.split(q, w)
 	return k.sum(g, q.Points, in)
 }
 
 // sum multiplies the points by the first scalars on the CPU, so that a card does not check its own work.
-func (k *algebra) sum(g groth16.Group, source groth16.PointSource, w vector) groth16.Point {
+func (k *algebra) sum(g curve.Group, source curve.PointSource, w vector) curve.Point {
 	c := k.key.Curve
 	total, size := c.Infinity(g), c.PointSize(g)
 	k.err = cmp.Or(k.err, binfile.EachBatch(source, size, 1<<20, func(points []byte) error {
 		n := len(points) / size
-		total = total.Add(groth16.Points{Curve: c, Group: g, Data: arith.ID(c).Group(int(g)).MultiExp(points, w[:n], 0)}.At(0))
+		total = total.Add(curve.Points{Curve: c, Group: g, Data: arith.ID(c).Group(int(g)).MultiExp(points, w[:n], 0)}.At(0))
 		w = w[n:]
 		return context.Cause(k.ctx)
 	}))

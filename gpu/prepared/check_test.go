@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/prepared"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
@@ -25,10 +26,10 @@ import (
 )
 
 // withTerm returns the matrix with one more term in a row.
-func withTerm(c groth16.Curve, m groth16.Matrix, row, variable int) *groth16.Matrix {
+func withTerm(c curve.Curve, m curve.Matrix, row, variable int) *curve.Matrix {
 	at := int(m.Offsets[row])
 	m.Columns = slices.Insert(slices.Clone(m.Columns), at, uint32(variable))
-	m.Values = slices.Insert(slices.Clone(m.Values), at, circom.Coefficient(c, groth16.Scalar{5}))
+	m.Values = slices.Insert(slices.Clone(m.Values), at, circom.Coefficient(c, curve.Scalar{5}))
 	m.Offsets = slices.Clone(m.Offsets)
 	for i := row + 1; i < len(m.Offsets); i++ {
 		m.Offsets[i]++
@@ -38,9 +39,9 @@ func withTerm(c groth16.Curve, m groth16.Matrix, row, variable int) *groth16.Mat
 
 // polynomials multiplies two polynomials as big integers' circuits do, by their values at five
 // points, and then has a linear constraint. No wire is in only one row.
-func polynomials(c groth16.Curve) *circom.ConstraintSystem {
+func polynomials(c curve.Curve) *circom.ConstraintSystem {
 	cs := &circom.ConstraintSystem{Curve: c, Variables: 12, Public: 1}
-	for side, m := range []*groth16.Matrix{&cs.A, &cs.B, &cs.C} {
+	for side, m := range []*curve.Matrix{&cs.A, &cs.B, &cs.C} {
 		m.Offsets = []uint32{0}
 		for x := uint64(1); x <= 6; x++ {
 			count := []int{3, 3, 5}[side]
@@ -48,7 +49,7 @@ func polynomials(c groth16.Curve) *circom.ConstraintSystem {
 				count = 0
 			}
 			for i, power := 0, uint64(1); i < count; i, power = i+1, power*x {
-				m.Columns, m.Values = append(m.Columns, uint32(1+3*side+i)), append(m.Values, circom.Coefficient(c, groth16.Scalar{power}))
+				m.Columns, m.Values = append(m.Columns, uint32(1+3*side+i)), append(m.Values, circom.Coefficient(c, curve.Scalar{power}))
 			}
 			m.Offsets = append(m.Offsets, uint32(len(m.Columns)))
 		}
@@ -58,8 +59,8 @@ func polynomials(c groth16.Curve) *circom.ConstraintSystem {
 
 func TestAnyWrongTermOfCIsFound(t *testing.T) {
 	backend := open(t, false).Backend()
-	chain, _ := circuit(groth16.BN254, 7)
-	for _, cs := range []*circom.ConstraintSystem{chain, polynomials(groth16.BN254)} {
+	chain, _ := circuit(curve.BN254, 7)
+	for _, cs := range []*circom.ConstraintSystem{chain, polynomials(curve.BN254)} {
 		var file bytes.Buffer
 		require.NoError(t, circom.WriteKey(&file, must(circom.Setup(cs))))
 		key := must(circom.ParseKey("", file.Bytes()))
@@ -89,9 +90,9 @@ func TestSnarkjsKeysAgreeWithTheirCircuits(t *testing.T) {
 }
 
 func TestDamagedWorkIsDoneAgain(t *testing.T) {
-	cs, _ := circuit(groth16.BN254, 8)
+	cs, _ := circuit(curve.BN254, 8)
 	key, backend := must(circom.Setup(cs)), open(t, false).Backend()
-	for _, key.MatrixC = range []*groth16.Matrix{nil, &cs.C} {
+	for _, key.MatrixC = range []*curve.Matrix{nil, &cs.C} {
 		want := must(prepared.Make(t.Context(), backend, key, prepared.Options{}))
 		for _, stopAt := range []int{2, 7, 13} {
 			t.Run(fmt.Sprint(key.MatrixC != nil, stopAt), func(t *testing.T) {
@@ -106,7 +107,7 @@ func TestDamagedWorkIsDoneAgain(t *testing.T) {
 				files := must(filepath.Glob(filepath.Join(dir, "*")))
 				path := files[len(files)-1]
 				data := must(os.ReadFile(path))
-				copy(data[64:], cs.Curve.Generator(groth16.G1).Bytes()) // a good point in the wrong place
+				copy(data[64:], cs.Curve.Generator(curve.G1).Bytes()) // a good point in the wrong place
 				require.NoError(t, os.WriteFile(path, data, 0o600))
 
 				got := must(prepared.Make(t.Context(), backend, key, prepared.Options{Dir: dir}))
@@ -119,7 +120,7 @@ func TestDamagedWorkIsDoneAgain(t *testing.T) {
 }
 
 // once is a witness that cannot be read twice.
-type once []groth16.Scalar
+type once []curve.Scalar
 
 func (once) Rows() int { return 0 }
 
@@ -130,8 +131,8 @@ func (w once) Synthesize(_ context.Context, _ *groth16.ProvingKey, dst stages.Va
 
 // The first release wrote such files. This one is right for the witnesses whose variable 1 is zero.
 func TestAFileMadeWithTheWrongCircuitBlamesNoWitness(t *testing.T) {
-	cs, revealing := circuit(groth16.BN254, 8)
-	hiding := slices.Concat(revealing[:1], []groth16.Scalar{{}}, revealing[2:])
+	cs, revealing := circuit(curve.BN254, 8)
+	hiding := slices.Concat(revealing[:1], []curve.Scalar{{}}, revealing[2:])
 	var log, zkey, file bytes.Buffer
 	prover, path := open(t, false, pipelines.WithLogger(slog.New(slog.NewTextHandler(&log, nil)))), filepath.Join(t.TempDir(), "c.zkey")
 	key := must(circom.Setup(cs))

@@ -79,11 +79,11 @@ func newCircuit(key *groth16.ProvingKey) (*circuit, error) {
 
 func (c *circuit) hasC() bool { return len(c.sides) > sideC }
 
-func (c *circuit) number(i int) groth16.Scalar { return c.fr.ToMontgomery(groth16.Scalar{uint64(i)}) }
+func (c *circuit) number(i int) curve.Scalar { return c.fr.ToMontgomery(curve.Scalar{uint64(i)}) }
 
 // constants returns the constant one's column of a side, in Montgomery form.
-func (c *circuit) constants(side int) []groth16.Scalar {
-	column, m := make([]groth16.Scalar, c.key.Domain.Size()), c.sides[side]
+func (c *circuit) constants(side int) []curve.Scalar {
+	column, m := make([]curve.Scalar, c.key.Domain.Size()), c.sides[side]
 	m.each(0, 1, func(_, row int, value uint32) {
 		k := c.fr.FromMontgomery(m.Values[value])
 		if !column[row].IsZero() {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/inputfile"
@@ -23,7 +24,7 @@ func digestOf(ctx context.Context, key *groth16.ProvingKey, sides int) (digest [
 	h := sha256.New()
 	// A hash cannot fail.
 	_, _ = fmt.Fprintln(h, key.Curve, key.Variables, key.Public, key.Domain.LogSize, uint8(key.Form), key.L.First, key.L.Points.Len())
-	_, _ = h.Write(slices.Concat(arith.Bytes([]groth16.Scalar{key.Domain.Root, key.Domain.Shift}), key.Alpha1.Bytes(), key.Beta2.Bytes(), key.Delta2.Bytes()))
+	_, _ = h.Write(slices.Concat(arith.Bytes([]curve.Scalar{key.Domain.Root, key.Domain.Shift}), key.Alpha1.Bytes(), key.Beta2.Bytes(), key.Delta2.Bytes()))
 	_ = binary.Write(h, binary.LittleEndian, key.L.Mask)
 	for _, m := range matricesOf(key)[:sides] {
 		_, _ = h.Write(arith.Bytes(m.Values))
@@ -37,8 +38,8 @@ func digestOf(ctx context.Context, key *groth16.ProvingKey, sides int) (digest [
 			}
 		}
 	}
-	size := key.Curve.PointSize(groth16.G1)
-	for _, source := range []groth16.PointSource{key.H, key.L.Points} {
+	size := key.Curve.PointSize(curve.G1)
+	for _, source := range []curve.PointSource{key.H, key.L.Points} {
 		pieces := (source.Len() + piece - 1) / piece
 		sums := make([][sha256.Size]byte, pieces)
 		if pieces > mostPieces {

@@ -11,6 +11,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/binfile"
@@ -48,8 +49,8 @@ func Write(ctx context.Context, w io.Writer, key *groth16.ProvingKey, p groth16.
 		return err
 	}
 	var sums checksums
-	for _, source := range []groth16.PointSource{p.H, p.L} {
-		if err := copyPoints(ctx, io.MultiWriter(w, &sums), source, key.Curve.PointSize(groth16.G1)); err != nil {
+	for _, source := range []curve.PointSource{p.H, p.L} {
+		if err := copyPoints(ctx, io.MultiWriter(w, &sums), source, key.Curve.PointSize(curve.G1)); err != nil {
 			return err
 		}
 	}
@@ -97,7 +98,7 @@ func (p *Points) parse(ctx context.Context, file *inputfile.Mapping, key *groth1
 	if digest != h.Key {
 		return errors.New("it was made for another key")
 	}
-	size, n := key.Curve.PointSize(groth16.G1), uint64(key.Domain.Size())
+	size, n := key.Curve.PointSize(curve.G1), uint64(key.Domain.Size())
 	total := int(h.H+h.L) * size
 	pieces := (total + pieceSize - 1) / pieceSize
 	if h.H != n && h.H != 2*n || h.L != uint64(key.Variables) || len(file.Data) != headerSize+total+4*pieces {

@@ -31,9 +31,9 @@ func FromLogs(ctx context.Context, backend *device.Backend, key *groth16.Proving
 		return nil, errors.New("the key does not know the logarithms of its points")
 	}
 	fr, n := c.fr, key.Domain.Size()
-	g := make([]groth16.Scalar, n)
+	g := make([]curve.Scalar, n)
 	readLogs(g[:key.H.Len()], key.H)
-	var weights [3][]groth16.Scalar // of each matrix's rows
+	var weights [3][]curve.Scalar // of each matrix's rows
 	if err := c.compute(ctx, backend, func(k *algebra) {
 		// Dᵀ is D between two negations of the indices.
 		deriveTransposed := func(v vector) vector {
@@ -46,7 +46,7 @@ func FromLogs(ctx context.Context, backend *device.Backend, key *groth16.Proving
 			ops.Reverse(v)
 			ops.Combine(v, device.SameForm, device.Term{Factor: fr.FromMontgomery(fr.Inverse(c.number(n))), X: v})
 		})
-		weights[sideC] = deriveTransposed(k.scaled(g, fr.Sub(groth16.Scalar{}, fr.One())))
+		weights[sideC] = deriveTransposed(k.scaled(g, fr.Sub(curve.Scalar{}, fr.One())))
 		for side, other := range []int{sideA: sideB, sideB: sideA} {
 			u := c.constants(other)
 			weights[side] = deriveTransposed(k.times(u, g))
@@ -60,12 +60,12 @@ func FromLogs(ctx context.Context, backend *device.Backend, key *groth16.Proving
 }
 
 // foldLogs returns the logarithms of the prepared L.
-func (c *circuit) foldLogs(weights [3][]groth16.Scalar) []groth16.Scalar {
+func (c *circuit) foldLogs(weights [3][]curve.Scalar) []curve.Scalar {
 	const piece = 1 << 14
-	fr, l := c.fr, make([]groth16.Scalar, c.key.Variables)
+	fr, l := c.fr, make([]curve.Scalar, c.key.Variables)
 	var next atomic.Int64 // the first piece has the constant's long columns
 	arith.Parallel(len(l), piece, func(int, int) {
-		product := new(groth16.Scalar)
+		product := new(curve.Scalar)
 		for lo := int(next.Add(piece)) - piece; lo < len(l); lo = int(next.Add(piece)) - piece {
 			c.folded(lo, min(lo+piece, len(l)), func(side, variable, row int, value uint32) {
 				fr.MulInto(product, &c.sides[side].Values[value], &weights[side][row])
@@ -75,9 +75,9 @@ func (c *circuit) foldLogs(weights [3][]groth16.Scalar) []groth16.Scalar {
 	})
 	fr.FromMontgomeryVector(l, l) // a coefficient has one factor of R too many
 
-	own, spread := make([]groth16.Scalar, c.key.L.Points.Len()), weights[sideA][:0]
+	own, spread := make([]curve.Scalar, c.key.L.Points.Len()), weights[sideA][:0]
 	readLogs(own, c.key.L.Points)
-	spread = append(spread, make([]groth16.Scalar, len(l))...)
+	spread = append(spread, make([]curve.Scalar, len(l))...)
 	for variable := range spread {
 		if covers(c.key.L, variable) {
 			spread[variable], own = own[0], own[1:]
@@ -87,10 +87,10 @@ func (c *circuit) foldLogs(weights [3][]groth16.Scalar) []groth16.Scalar {
 	return l
 }
 
-func readLogs(dst []groth16.Scalar, source groth16.PointSource) {
+func readLogs(dst []curve.Scalar, source curve.PointSource) {
 	arith.Parallel(len(dst), 1<<12, func(lo, hi int) { source.(curve.LogSource).ReadLogs(dst[lo:hi], lo) })
 }
 
-func logSource(c groth16.Curve, logs []groth16.Scalar) groth16.PointSource {
-	return curve.NewLogSource(c, groth16.G1, len(logs), func(dst []groth16.Scalar, first int) { copy(dst, logs[first:]) })
+func logSource(c curve.Curve, logs []curve.Scalar) curve.PointSource {
+	return curve.NewLogSource(c, curve.G1, len(logs), func(dst []curve.Scalar, first int) { copy(dst, logs[first:]) })
 }

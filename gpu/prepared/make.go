@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/inputfile"
@@ -44,7 +45,7 @@ func Make(ctx context.Context, backend *device.Backend, key *groth16.ProvingKey,
 		return nil, err
 	}
 	for {
-		m := &maker{circuit: c, Options: o, size: key.Curve.PointSize(groth16.G1), backend: backend, n: key.Domain.Size()}
+		m := &maker{circuit: c, Options: o, size: key.Curve.PointSize(curve.G1), backend: backend, n: key.Domain.Size()}
 		p, err := m.points(ctx)
 		if err != nil || o.Dir == "" {
 			return p, err
@@ -91,29 +92,29 @@ func (m *maker) addSteps(scalars *algebra) {
 	inverse, overN2 := fr.Inverse(root), fr.Mul(overN, overN)
 
 	// H[k] / n² = scale(k) · h[k]
-	h, scale := m.read(m.key.H, m.n), func(int) groth16.Scalar { return overN2 }
+	h, scale := m.read(m.key.H, m.n), func(int) curve.Scalar { return overN2 }
 	if h.reversed = m.key.Form == groth16.ReversedCoefficients; m.key.Form == groth16.CosetValues {
 		// These points are for the values of h (gⁿ - 1) on the coset, so H[k] = (gⁿ - 1) gᵏ NTT(them)[k].
 		shift := fr.ToMontgomery(domain.Shift)
 		first := fr.Mul(overN2, fr.Sub(fr.Exp(shift, uint64(m.n)), fr.One()))
-		h = m.transform(h, root, func(int) groth16.Scalar { return fr.One() })
-		scale = func(k int) groth16.Scalar { return fr.Mul(first, fr.Exp(shift, uint64(k))) }
+		h = m.transform(h, root, func(int) curve.Scalar { return fr.One() })
+		scale = func(k int) curve.Scalar { return fr.Mul(first, fr.Exp(shift, uint64(k))) }
 	}
 	g := m.transform(h, inverse, scale)
-	dg := m.transform(h, inverse, func(k int) groth16.Scalar { return fr.Mul(scale(k), number(k)) })
+	dg := m.transform(h, inverse, func(k int) curve.Scalar { return fr.Mul(scale(k), number(k)) })
 
 	weights := []*step{sideC: dg}
 	for side, other := range []int{sideA: sideB, sideB: sideA} {
 		u := m.constants(other)
 		du := scalars.derive(slices.Clone(u))
-		spectrum := m.transform(g, root, func(i int) groth16.Scalar { return u[i] })
-		dug := m.transform(spectrum, inverse, func(k int) groth16.Scalar { return fr.Mul(overN, number(k)) })
+		spectrum := m.transform(g, root, func(i int) curve.Scalar { return u[i] })
+		dug := m.transform(spectrum, inverse, func(k int) curve.Scalar { return fr.Mul(overN, number(k)) })
 		weights[side] = m.combine(m.n, []*step{g, dg, dug}, func(lo, hi int, s *summer) {
 			for i := lo; i < hi; i++ {
 				s.add(g.at(i), fr.FromMontgomery(du[i]))
-				s.add(dug.at(i), groth16.Scalar{1})
+				s.add(dug.at(i), curve.Scalar{1})
 				if !m.hasC() {
-					s.add(dg.at(i), fr.FromMontgomery(fr.Sub(groth16.Scalar{}, u[i])))
+					s.add(dg.at(i), fr.FromMontgomery(fr.Sub(curve.Scalar{}, u[i])))
 				}
 				s.end()
 			}
@@ -131,12 +132,12 @@ func (m *maker) addSteps(scalars *algebra) {
 
 // fold adds the step for the prepared L, given the points that weigh each matrix's rows.
 func (m *maker) fold(l *step, weights []*step) {
-	coefficients := make([][]groth16.Scalar, len(m.sides)) // plain
+	coefficients := make([][]curve.Scalar, len(m.sides)) // plain
 	for side, matrix := range m.sides {
-		coefficients[side] = make([]groth16.Scalar, len(matrix.Values))
-		factor := m.fr.FromMontgomery(groth16.Scalar{1}) // which divides by R twice
+		coefficients[side] = make([]curve.Scalar, len(matrix.Values))
+		factor := m.fr.FromMontgomery(curve.Scalar{1}) // which divides by R twice
 		if side == sideC {
-			factor = m.fr.Sub(groth16.Scalar{}, factor)
+			factor = m.fr.Sub(curve.Scalar{}, factor)
 		}
 		m.fr.ScaleVector(coefficients[side], matrix.Values, factor)
 	}
@@ -149,7 +150,7 @@ func (m *maker) fold(l *step, weights []*step) {
 		})
 		for i, own := range terms {
 			if covers(m.key.L, lo+i) {
-				s.add(l.at(next), groth16.Scalar{1})
+				s.add(l.at(next), curve.Scalar{1})
 				next++
 			}
 			for _, t := range own {

@@ -4,14 +4,14 @@ import (
 	"context"
 	"io"
 
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/binfile"
 )
 
 // read adds a step that copies a source, and pads it with infinities to so many points.
-func (m *maker) read(source groth16.PointSource, count int) *step {
-	source = m.backend.Accelerate(m.key.Curve, groth16.G1, source)
+func (m *maker) read(source curve.PointSource, count int) *step {
+	source = m.backend.Accelerate(m.key.Curve, curve.G1, source)
 	return m.add(&step{count: count, write: func(ctx context.Context, out io.Writer) error {
 		if err := copyPoints(ctx, out, source, m.size); err != nil {
 			return err
@@ -21,7 +21,7 @@ func (m *maker) read(source groth16.PointSource, count int) *step {
 	}})
 }
 
-func copyPoints(ctx context.Context, out io.Writer, source groth16.PointSource, size int) error {
+func copyPoints(ctx context.Context, out io.Writer, source curve.PointSource, size int) error {
 	return binfile.EachBatch(source, size, 1<<18, func(points []byte) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -48,7 +48,7 @@ func (m *maker) join(parts ...*step) *step {
 //
 // Each step is a pass that transforms the top bits of the index, and moves them to the bottom.
 // So it writes in order, and only what the device works on at once need be in memory.
-func (m *maker) transform(in *step, root groth16.Scalar, factor func(i int) groth16.Scalar) *step {
+func (m *maker) transform(in *step, root curve.Scalar, factor func(i int) curve.Scalar) *step {
 	logN := m.key.Domain.LogSize
 	for done, left := 0, max((logN+passBits-1)/passBits, 1); left > 0; left-- {
 		width := (logN - done + left - 1) / left
@@ -62,18 +62,18 @@ func (m *maker) transform(in *step, root groth16.Scalar, factor func(i int) grot
 // passBits is the most bits of one pass. The smallest staging area holds 2^passBits points.
 const passBits = 9
 
-func (m *maker) pass(in *step, root groth16.Scalar, factor func(int) groth16.Scalar, done, width int) *step {
+func (m *maker) pass(in *step, root curve.Scalar, factor func(int) curve.Scalar, done, width int) *step {
 	fr, block, blocks := m.fr, 1<<width, m.n>>width
 	return m.add(&step{count: m.n, inputs: []*step{in}, write: func(ctx context.Context, out io.Writer) error {
-		roots, chunk := make([]groth16.Scalar, block/2), min(m.linear.Max, m.n)
-		fr.Powers(roots, groth16.Scalar{1}, fr.Exp(root, uint64(blocks)))
-		points, scalars := make([]byte, chunk*m.size), make([]groth16.Scalar, chunk)
+		roots, chunk := make([]curve.Scalar, block/2), min(m.linear.Max, m.n)
+		fr.Powers(roots, curve.Scalar{1}, fr.Exp(root, uint64(blocks)))
+		points, scalars := make([]byte, chunk*m.size), make([]curve.Scalar, chunk)
 		for first := 0; first < blocks; first += chunk / block {
 			arith.Parallel(chunk/block, 1, func(lo, hi int) {
 				for b := lo; b < hi; b++ {
 					own, j := scalars[b*block:][:block], first+b
 					// The twiddles follow from the frequency that the earlier passes have left in the low bits.
-					fr.Powers(own, groth16.Scalar{1}, fr.Exp(root, uint64(reverseBits(j, done)*(blocks>>done))))
+					fr.Powers(own, curve.Scalar{1}, fr.Exp(root, uint64(reverseBits(j, done)*(blocks>>done))))
 					for t := range own {
 						if copy(points[(b*block+t)*m.size:], in.at(j+t*blocks)); done == 0 {
 							own[t] = fr.FromMontgomery(factor(j + t*blocks))
@@ -117,7 +117,7 @@ type summer struct {
 	err error
 
 	points   []byte
-	scalars  []groth16.Scalar
+	scalars  []curve.Scalar
 	ends     []uint32 // of the segments
 	finishes []bool   // whether each is the last of its sum
 	open     int      // the terms after the last segment
@@ -125,7 +125,7 @@ type summer struct {
 }
 
 // add adds k * point, for a plain k.
-func (s *summer) add(point []byte, k groth16.Scalar) {
+func (s *summer) add(point []byte, k curve.Scalar) {
 	if k.IsZero() {
 		return
 	}
@@ -145,7 +145,7 @@ func (s *summer) cut(finishes bool) {
 }
 
 func (s *summer) flush() {
-	group, sums := arith.ID(s.key.Curve).Group(int(groth16.G1)), make([]byte, len(s.ends)*s.size)
+	group, sums := arith.ID(s.key.Curve).Group(int(curve.G1)), make([]byte, len(s.ends)*s.size)
 	if s.err == nil && len(s.ends) > 0 {
 		s.err = s.linear.SumProducts(s.ctx, sums, s.points, s.scalars, s.ends)
 	}

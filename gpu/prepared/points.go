@@ -3,6 +3,7 @@ package prepared
 import (
 	"errors"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
@@ -25,7 +26,7 @@ func (p *Points) Close() (err error) {
 
 // mapped are points that may lie in a file, which may be cut short.
 type mapped struct {
-	points groth16.Points
+	points curve.Points
 	file   *inputfile.Mapping // may be nil
 }
 
@@ -34,11 +35,11 @@ func (m mapped) Len() int { return m.points.Len() }
 func (m mapped) ReadPoints(dst []byte, first int) error {
 	err := inputfile.Guard(func() error { return m.points.ReadPoints(dst, first) })
 	if err == nil && m.file != nil {
-		m.file.Forget(m.points.Data[first*m.points.Curve.PointSize(groth16.G1):][:len(dst)])
+		m.file.Forget(m.points.Data[first*m.points.Curve.PointSize(curve.G1):][:len(dst)])
 	}
 	return err
 }
 
-func sourceOf(c groth16.Curve, data []byte, file *inputfile.Mapping) groth16.PointSource {
-	return mapped{groth16.Points{Curve: c, Group: groth16.G1, Data: data}, file}
+func sourceOf(c curve.Curve, data []byte, file *inputfile.Mapping) curve.PointSource {
+	return mapped{curve.Points{Curve: c, Group: curve.G1, Data: data}, file}
 }

@@ -40,16 +40,16 @@ func must[T any](v T, err error) T {
 
 // circuit has so many variables. The odd ones from 3 on are bits, and each even one is
 // (w[v-2] + 3 w[v-1] + 5)(w[v-2] - 7) + 2.
-func circuit(c groth16.Curve, variables int) (*circom.ConstraintSystem, []groth16.Scalar) {
+func circuit(c curve.Curve, variables int) (*circom.ConstraintSystem, []curve.Scalar) {
 	f, cs := arith.ID(c).Fr(), &circom.ConstraintSystem{Curve: c, Variables: variables, Public: 2}
-	number := func(k int) groth16.Scalar {
-		return f.Sub(groth16.Scalar{uint64(max(k, 0))}, groth16.Scalar{uint64(max(-k, 0))})
+	number := func(k int) curve.Scalar {
+		return f.Sub(curve.Scalar{uint64(max(k, 0))}, curve.Scalar{uint64(max(-k, 0))})
 	}
-	coefficients := map[int]groth16.Scalar{}
+	coefficients := map[int]curve.Scalar{}
 	for k := -7; k < 8; k++ {
 		coefficients[k] = circom.Coefficient(c, number(k))
 	}
-	row := func(m *groth16.Matrix, terms ...int) {
+	row := func(m *curve.Matrix, terms ...int) {
 		for term := range slices.Chunk(terms, 2) {
 			m.Columns, m.Values = append(m.Columns, uint32(term[0])), append(m.Values, coefficients[term[1]])
 		}
@@ -58,7 +58,7 @@ func circuit(c groth16.Curve, variables int) (*circom.ConstraintSystem, []groth1
 	row(&cs.A)
 	row(&cs.B)
 	row(&cs.C)
-	w := append(make([]groth16.Scalar, 0, variables), number(1), number(11), f.Random())
+	w := append(make([]curve.Scalar, 0, variables), number(1), number(11), f.Random())
 	for v := 3; v < variables; v++ {
 		if v%2 == 1 {
 			row(&cs.A, 0, 1, v, -1)
@@ -79,10 +79,10 @@ func circuit(c groth16.Curve, variables int) (*circom.ConstraintSystem, []groth1
 // bellmanKey returns a key whose H points are for coefficients, and which knows its logarithms.
 func bellmanKey(cs *circom.ConstraintSystem) *groth16.ProvingKey {
 	f, ceremony := arith.BLS12381.Fr(), workload.NewCeremony(cs.A.Rows(), "test")
-	basis := arith.Lagrange(f, ceremony.Domain.LogSize, ceremony.Domain.Root, f.One(), ceremony.Tau, groth16.Scalar{1})
-	var at [3][]groth16.Scalar
-	for side, m := range []groth16.Matrix{cs.A, cs.B, cs.C} {
-		at[side] = make([]groth16.Scalar, cs.Variables)
+	basis := arith.Lagrange(f, ceremony.Domain.LogSize, ceremony.Domain.Root, f.One(), ceremony.Tau, curve.Scalar{1})
+	var at [3][]curve.Scalar
+	for side, m := range []curve.Matrix{cs.A, cs.B, cs.C} {
+		at[side] = make([]curve.Scalar, cs.Variables)
 		f.VectorMatrix(at[side], m.Offsets, m.Columns, m.Values, basis)
 	}
 	all := []uint64{1<<cs.Variables - 1}
@@ -93,8 +93,8 @@ func bellmanKey(cs *circom.ConstraintSystem) *groth16.ProvingKey {
 	return key
 }
 
-func bytesOf(c groth16.Curve, source groth16.PointSource) []byte {
-	data := make([]byte, source.Len()*c.PointSize(groth16.G1))
+func bytesOf(c curve.Curve, source curve.PointSource) []byte {
+	data := make([]byte, source.Len()*c.PointSize(curve.G1))
 	if err := source.ReadPoints(data, 0); err != nil {
 		panic(err)
 	}
@@ -115,12 +115,12 @@ func open(t *testing.T, card bool, options ...pipelines.Option) *pipelines.Prove
 }
 
 func TestProofsKeepTheirBytes(t *testing.T) {
-	cs, witness := circuit(groth16.BLS12381, 14)
+	cs, witness := circuit(curve.BLS12381, 14)
 	withoutC, bellman := must(circom.Setup(cs)), bellmanKey(cs)
 	withC, reversed := *withoutC, *bellman
 	require.NoError(t, cs.Complete(&withC))
-	h, size := bytesOf(cs.Curve, bellman.H), cs.Curve.PointSize(groth16.G1)
-	shuffled := groth16.Points{Curve: cs.Curve, Group: groth16.G1}
+	h, size := bytesOf(cs.Curve, bellman.H), cs.Curve.PointSize(curve.G1)
+	shuffled := curve.Points{Curve: cs.Curve, Group: curve.G1}
 	for i := range bellman.H.Len() {
 		shuffled.Data = append(shuffled.Data, h[int(bits.Reverse8(uint8(i))>>4)*size:][:size]...)
 	}
@@ -147,26 +147,26 @@ func TestProofsKeepTheirBytes(t *testing.T) {
 
 // On a card, PROVEGRAPH_TEST_LOG_SIZE gives the size.
 func TestLogarithmsGiveTheSamePoints(t *testing.T) {
-	logSize, c := 10, groth16.BLS12381 // the least that takes two passes
+	logSize, c := 10, curve.BLS12381 // the least that takes two passes
 	if cudatest.OnCard() {
 		_, _ = fmt.Sscan(os.Getenv("PROVEGRAPH_TEST_LOG_SIZE"), &logSize)
 	}
 	cs, _ := circuit(c, 1<<logSize-8)
 	key := must(circom.Setup(cs))
 	key.Form, key.MatrixC = groth16.Coefficients, &cs.C
-	key.H = curve.NewLogSource(c, groth16.G1, key.H.Len()-1, key.H.(curve.LogSource).ReadLogs)
+	key.H = curve.NewLogSource(c, curve.G1, key.H.Len()-1, key.H.(curve.LogSource).ReadLogs)
 	assert.True(t, prepared.Pays(key))
 
 	backend, start := open(t, cudatest.OnCard()).Backend(), time.Now()
 	slow := must(prepared.Make(t.Context(), backend, key, prepared.Options{}))
 	t.Logf("2^%d rows took %v", logSize, time.Since(start))
 	quick := must(prepared.FromLogs(t.Context(), backend, key))
-	assert.True(t, bytes.Equal(bytesOf(c, slow.H), bytesOf(c, backend.Accelerate(c, groth16.G1, quick.H))))
-	assert.True(t, bytes.Equal(bytesOf(c, slow.L), bytesOf(c, backend.Accelerate(c, groth16.G1, quick.L))))
+	assert.True(t, bytes.Equal(bytesOf(c, slow.H), bytesOf(c, backend.Accelerate(c, curve.G1, quick.H))))
+	assert.True(t, bytes.Equal(bytesOf(c, slow.L), bytesOf(c, backend.Accelerate(c, curve.G1, quick.L))))
 }
 
 func TestMakeGoesOnWhereItStopped(t *testing.T) {
-	cs, _ := circuit(groth16.BN254, 8)
+	cs, _ := circuit(curve.BN254, 8)
 	key, dir := must(circom.Setup(cs)), t.TempDir()
 	backend := must(device.Open(device.Options{Device: "cpu"}))
 	defer func() { assert.NoError(t, backend.Close()) }()
@@ -193,12 +193,12 @@ func TestMakeGoesOnWhereItStopped(t *testing.T) {
 }
 
 func TestABadFileCostsOnlyAWarning(t *testing.T) {
-	cs, witness := circuit(groth16.BN254, 8)
+	cs, witness := circuit(curve.BN254, 8)
 	var log, zkey bytes.Buffer
 	prover, path := open(t, false, pipelines.WithLogger(slog.New(slog.NewTextHandler(&log, nil)))), filepath.Join(t.TempDir(), "c.zkey")
 	require.NoError(t, circom.WriteKey(&zkey, must(circom.Setup(cs))))
 	require.NoError(t, os.WriteFile(path, zkey.Bytes(), 0o600))
-	fileFor := func(key *groth16.ProvingKey, c groth16.Matrix) []byte {
+	fileFor := func(key *groth16.ProvingKey, c curve.Matrix) []byte {
 		var file bytes.Buffer
 		key.MatrixC = &c
 		points := must(prepared.Make(t.Context(), prover.Backend(), key, prepared.Options{}))
@@ -229,7 +229,7 @@ func TestABadFileCostsOnlyAWarning(t *testing.T) {
 			assert.NotContains(t, log.String(), "prepared")
 			assert.True(t, loaded.Plan().Takes(gpu.PreparedPoints))
 		}
-		_, err := prover.Prove(t.Context(), loaded, stages.Values{Witness: append(slices.Clone(witness[:7]), groth16.Scalar{2})})
+		_, err := prover.Prove(t.Context(), loaded, stages.Values{Witness: append(slices.Clone(witness[:7]), curve.Scalar{2})})
 		assert.ErrorIs(t, err, stages.ErrUnsatisfied, warning)
 		require.NoError(t, loaded.Close())
 	}

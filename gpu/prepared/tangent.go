@@ -6,7 +6,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/arith"
 )
 
@@ -14,7 +14,7 @@ import (
 func (k *algebra) tangent(ar, br vector) (x, y, z vector) {
 	m := k.key.Variables
 	s := &system{fr: k.fr, rows: make([][]term, len(ar)), rowsOf: make([][]uint32, 3*m), degree: make([]uint32, 3*m)}
-	minusOne := k.fr.Sub(groth16.Scalar{}, k.fr.One())
+	minusOne := k.fr.Sub(curve.Scalar{}, k.fr.One())
 	for side, factors := range []vector{sideA: br, sideB: ar, sideC: slices.Repeat(vector{minusOne}, len(ar))} {
 		k.sides[side].each(0, m, func(variable, row int, value uint32) {
 			s.rows[row] = append(s.rows[row], term{uint32(side*m + variable), k.fr.Mul(k.sides[side].Values[value], factors[row])})
@@ -36,7 +36,7 @@ type system struct {
 
 type term struct {
 	unknown uint32
-	factor  groth16.Scalar
+	factor  curve.Scalar
 }
 
 func byUnknown(t term, unknown uint32) int { return cmp.Compare(t.unknown, unknown) }
@@ -45,7 +45,7 @@ func byUnknown(t term, unknown uint32) int { return cmp.Compare(t.unknown, unkno
 type pivot struct {
 	row     []term
 	unknown uint32
-	scale   groth16.Scalar // -1 over the unknown's factor
+	scale   curve.Scalar // -1 over the unknown's factor
 }
 
 // solve changes as few values as will make them a solution. It eliminates the unknown that is in the fewest
@@ -65,11 +65,11 @@ func (s *system) solve(ctx context.Context, values vector) {
 	}
 	for unknown, degree := range s.degree {
 		if degree > 0 {
-			values[unknown] = groth16.Scalar{}
+			values[unknown] = curve.Scalar{}
 		}
 	}
 	for _, p := range slices.Backward(pivots) {
-		var sum groth16.Scalar
+		var sum curve.Scalar
 		values[p.unknown] = sum
 		for _, t := range p.row {
 			sum = s.fr.Add(sum, s.fr.Mul(t.factor, values[t.unknown]))
@@ -94,15 +94,15 @@ func (s *system) next() (unknown uint32, ok bool) {
 
 // eliminate takes out the shortest row that has the unknown, and uses it to remove the unknown from the others.
 func (s *system) eliminate(unknown uint32) (_ pivot, cost int) {
-	factorIn := func(i uint32) groth16.Scalar {
+	factorIn := func(i uint32) curve.Scalar {
 		if at, found := slices.BinarySearchFunc(s.rows[i], unknown, byUnknown); found {
 			return s.rows[i][at].factor
 		}
-		return groth16.Scalar{}
+		return curve.Scalar{}
 	}
 	rows := slices.DeleteFunc(s.rowsOf[unknown], func(i uint32) bool { return factorIn(i).IsZero() })
 	shortest := slices.MinFunc(rows, func(i, j uint32) int { return len(s.rows[i]) - len(s.rows[j]) })
-	p := pivot{s.rows[shortest], unknown, s.fr.Sub(groth16.Scalar{}, s.fr.Inverse(factorIn(shortest)))}
+	p := pivot{s.rows[shortest], unknown, s.fr.Sub(curve.Scalar{}, s.fr.Inverse(factorIn(shortest)))}
 	s.set(shortest, nil)
 	for _, i := range rows {
 		multiple := s.fr.Mul(factorIn(i), p.scale)
@@ -124,7 +124,7 @@ func (s *system) set(i uint32, terms []term) {
 	slices.SortFunc(terms, func(p, q term) int { return byUnknown(p, q.unknown) })
 	for at := 1; at < len(terms); at++ {
 		if before := &terms[at-1]; before.unknown == terms[at].unknown {
-			terms[at].factor, before.factor = s.fr.Add(terms[at].factor, before.factor), groth16.Scalar{}
+			terms[at].factor, before.factor = s.fr.Add(terms[at].factor, before.factor), curve.Scalar{}
 		}
 	}
 	old := s.rows[i]

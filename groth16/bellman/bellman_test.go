@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/bellman"
@@ -34,7 +35,7 @@ func (c circuit) read(t testing.TB, name string) []byte {
 	return data
 }
 
-func (c circuit) plain(t *testing.T, names ...string) (values []groth16.Scalar) {
+func (c circuit) plain(t *testing.T, names ...string) (values []curve.Scalar) {
 	for _, name := range names {
 		values = append(values, arith.Scalars(c.read(t, name+".bin"))...)
 	}
@@ -86,7 +87,7 @@ func TestFixtures(t *testing.T) {
 			one, err := bellman.AppendProof(nil, p)
 			require.NoError(t, err)
 			require.Len(t, one, bellman.ProofSize)
-			vk, public, both := key.VerifyingKey, [][]groth16.Scalar{result.Public, result.Public}, slices.Concat(one, one)
+			vk, public, both := key.VerifyingKey, [][]curve.Scalar{result.Public, result.Public}, slices.Concat(one, one)
 			require.NoError(t, bellman.Verify(vk, public, both))
 			require.ErrorContains(t, bellman.Verify(vk, public, one), "1 partitions, and there are public values for 2")
 			require.ErrorContains(t, bellman.Verify(vk, public, both[1:]), "383 bytes")

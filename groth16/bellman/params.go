@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/bits"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/binfile"
@@ -60,7 +61,7 @@ func (c *cursor) take(name string, size int64) []byte {
 }
 
 // list reads a count and then that many points.
-func (c *cursor) list(name string, g groth16.Group) encodedList {
+func (c *cursor) list(name string, g curve.Group) encodedList {
 	points := encodedList{name: name, size: Curve.PointSize(g)}
 	if count := c.take("the length of "+name, 4); count != nil {
 		points.data = c.take(name, int64(binary.BigEndian.Uint32(count))*int64(points.size))
@@ -68,7 +69,7 @@ func (c *cursor) list(name string, g groth16.Group) encodedList {
 	return points
 }
 
-func (c *cursor) point(name string, g groth16.Group) (p groth16.Point) {
+func (c *cursor) point(name string, g curve.Group) (p curve.Point) {
 	decoded := make([]byte, Curve.PointSize(g))
 	encoded := c.take(name, int64(len(decoded)))
 	if encoded == nil {
@@ -89,18 +90,18 @@ func (c *cursor) point(name string, g groth16.Group) (p groth16.Point) {
 func (c *cursor) header(key *groth16.ProvingKey) error {
 	head := c.rest[:min(len(c.rest), inputfile.HeadSize)]
 	vk := &groth16.VerifyingKey{Curve: Curve}
-	vk.Alpha1 = c.point("alpha", groth16.G1)
+	vk.Alpha1 = c.point("alpha", curve.G1)
 	// The format has no magic, so other kinds are looked for only now.
 	if c.err != nil && inputfile.Describe(head) != "" {
 		return inputfile.WrongKind(head, "a bellman key")
 	}
-	key.Beta1, vk.Beta2, vk.Gamma2 = c.point("beta in G1", groth16.G1), c.point("beta in G2", groth16.G2), c.point("gamma", groth16.G2)
-	key.Delta1, vk.Delta2 = c.point("delta in G1", groth16.G1), c.point("delta in G2", groth16.G2)
-	ic := c.list("IC", groth16.G1)
+	key.Beta1, vk.Beta2, vk.Gamma2 = c.point("beta in G1", curve.G1), c.point("beta in G2", curve.G2), c.point("gamma", curve.G2)
+	key.Delta1, vk.Delta2 = c.point("delta in G1", curve.G1), c.point("delta in G2", curve.G2)
+	ic := c.list("IC", curve.G1)
 	if c.err != nil {
 		return c.err
 	}
-	vk.IC = groth16.Points{Curve: Curve, Group: groth16.G1, Data: make([]byte, len(ic.data))}
+	vk.IC = curve.Points{Curve: Curve, Group: curve.G1, Data: make([]byte, len(ic.data))}
 	if err := ic.decode(vk.IC.Data, 0); err != nil {
 		return err
 	}
@@ -117,11 +118,11 @@ func (p *Params) parse() error {
 	if len(c.rest) == 0 {
 		return errors.New("it is a bellman verifying key, which has no points to prove with")
 	}
-	list := func(name string, g groth16.Group) encodedPoints {
+	list := func(name string, g curve.Group) encodedPoints {
 		return encodedPoints{c.list(name, g), p.file}
 	}
-	key.H, key.L.Points = list("H", groth16.G1), list("L", groth16.G1)
-	key.A.Points, key.B1.Points, key.B2.Points = list("A", groth16.G1), list("B in G1", groth16.G1), list("B in G2", groth16.G2)
+	key.H, key.L.Points = list("H", curve.G1), list("L", curve.G1)
+	key.A.Points, key.B1.Points, key.B2.Points = list("A", curve.G1), list("B in G1", curve.G1), list("B in G2", curve.G2)
 	n := uint(key.H.Len() + 1)
 	switch {
 	case c.err != nil:
@@ -138,10 +139,10 @@ func (p *Params) parse() error {
 }
 
 // Domain returns bellman's domain of 2^logSize points. logSize must be at most 32.
-func Domain(logSize int) groth16.Domain {
+func Domain(logSize int) curve.Domain {
 	fr := arith.ID(Curve).Fr()
 	root, _ := fr.RootOfUnity(generator, logSize)
-	return groth16.Domain{LogSize: logSize, Root: fr.FromMontgomery(root), Shift: groth16.Scalar{generator}}
+	return curve.Domain{LogSize: logSize, Root: fr.FromMontgomery(root), Shift: curve.Scalar{generator}}
 }
 
 // VerifyingKey returns the key that the file starts with.

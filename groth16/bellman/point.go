@@ -6,14 +6,14 @@ import (
 
 	"github.com/consensys/gnark-crypto/ecc/bls12-381/fp"
 
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
 // Curve is the curve of every bellman file.
-const Curve = groth16.BLS12381
+const Curve = curve.BLS12381
 
 // The top bits of a point's first byte.
 const (
@@ -25,7 +25,7 @@ const (
 // inFile returns where element i of a point is in the file, which in G2 has
 // the imaginary part of each coordinate first.
 func inFile(encoded []byte, i int) *[fp.Bytes]byte {
-	if len(encoded) == Curve.PointSize(groth16.G2) {
+	if len(encoded) == Curve.PointSize(curve.G2) {
 		i ^= 1
 	}
 	return (*[fp.Bytes]byte)(encoded[i*fp.Bytes:])
@@ -81,7 +81,7 @@ func (l encodedList) decode(dst []byte, first int) error {
 	return nil
 }
 
-// encodedPoints is a [groth16.PointSource] that converts a list in a file as it is read.
+// encodedPoints is a [curve.PointSource] that converts a list in a file as it is read.
 type encodedPoints struct {
 	encodedList
 	file *inputfile.Mapping

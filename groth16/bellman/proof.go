@@ -7,6 +7,7 @@ import (
 
 	bls12381 "github.com/consensys/gnark-crypto/ecc/bls12-381"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 )
@@ -33,9 +34,9 @@ func ParseProofs(data []byte) ([]groth16.Proof, error) {
 	}
 	var proofs []groth16.Proof
 	for encoded := range slices.Chunk(data, ProofSize) {
-		a, errA := decompress[bls12381.G1Affine](groth16.G1, encoded[:48])
-		b, errB := decompress[bls12381.G2Affine](groth16.G2, encoded[48:144])
-		c, errC := decompress[bls12381.G1Affine](groth16.G1, encoded[144:])
+		a, errA := decompress[bls12381.G1Affine](curve.G1, encoded[:48])
+		b, errB := decompress[bls12381.G2Affine](curve.G2, encoded[48:144])
+		c, errC := decompress[bls12381.G1Affine](curve.G1, encoded[144:])
 		if errors.Join(errA, errB, errC) != nil {
 			return nil, fmt.Errorf("%w: partition %d has bytes that are no point of their group", groth16.ErrInvalidProof, len(proofs))
 		}
@@ -47,18 +48,18 @@ func ParseProofs(data []byte) ([]groth16.Proof, error) {
 func decompress[P bls12381.G1Affine | bls12381.G2Affine, Pointer interface {
 	*P
 	SetBytes([]byte) (int, error)
-}](g groth16.Group, encoded []byte) (groth16.Point, error) {
+}](g curve.Group, encoded []byte) (curve.Point, error) {
 	if encoded[0]&flagCompressed == 0 {
-		return groth16.Point{}, errors.New("it is not compressed")
+		return curve.Point{}, errors.New("it is not compressed")
 	}
 	p := make([]P, 1)
 	_, err := Pointer(&p[0]).SetBytes(encoded)
-	return groth16.Points{Curve: Curve, Group: g, Data: arith.View[byte](p)}.At(0), err
+	return curve.Points{Curve: Curve, Group: g, Data: arith.View[byte](p)}.At(0), err
 }
 
 // Verify checks a partitioned proof against each partition's public values,
 // which do not include the constant one.
-func Verify(vk *groth16.VerifyingKey, public [][]groth16.Scalar, proof []byte) error {
+func Verify(vk *groth16.VerifyingKey, public [][]curve.Scalar, proof []byte) error {
 	proofs, err := ParseProofs(proof)
 	if err != nil {
 		return err

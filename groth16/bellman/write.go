@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/binfile"
@@ -38,19 +39,19 @@ func WriteVerifyingKey(w io.Writer, key *groth16.ProvingKey) error {
 		return err
 	}
 	vk := key.VerifyingKey
-	for _, p := range []groth16.Point{key.Alpha1, key.Beta1, key.Beta2, vk.Gamma2, key.Delta1, key.Delta2} {
+	for _, p := range []curve.Point{key.Alpha1, key.Beta1, key.Beta2, vk.Gamma2, key.Delta1, key.Delta2} {
 		encoded := make([]byte, Curve.PointSize(p.Group()))
 		encode(encoded, p.Bytes())
 		if _, err := w.Write(encoded); err != nil {
 			return err
 		}
 	}
-	return writeList(w, groth16.G1, vk.IC)
+	return writeList(w, curve.G1, vk.IC)
 }
 
 // VerifyingKeySize returns the size of a verifying key's file, with which a .params starts.
 func VerifyingKeySize(vk *groth16.VerifyingKey) int64 {
-	return int64(3*Curve.PointSize(groth16.G1) + 3*Curve.PointSize(groth16.G2) + binary.Size(uint32(0)) + len(vk.IC.Data))
+	return int64(3*Curve.PointSize(curve.G1) + 3*Curve.PointSize(curve.G2) + binary.Size(uint32(0)) + len(vk.IC.Data))
 }
 
 // WriteParams writes a key in bellman's form as a .params, streaming its points
@@ -59,15 +60,15 @@ func WriteParams(w io.Writer, key *groth16.ProvingKey) error {
 	if err := WriteVerifyingKey(w, key); err != nil {
 		return err
 	}
-	for _, source := range []groth16.PointSource{key.H, key.L.Points, key.A.Points, key.B1.Points} {
-		if err := writeList(w, groth16.G1, source); err != nil {
+	for _, source := range []curve.PointSource{key.H, key.L.Points, key.A.Points, key.B1.Points} {
+		if err := writeList(w, curve.G1, source); err != nil {
 			return err
 		}
 	}
-	return writeList(w, groth16.G2, key.B2.Points)
+	return writeList(w, curve.G2, key.B2.Points)
 }
 
-func writeList(w io.Writer, g groth16.Group, source groth16.PointSource) error {
+func writeList(w io.Writer, g curve.Group, source curve.PointSource) error {
 	if _, err := w.Write(binary.BigEndian.AppendUint32(nil, uint32(source.Len()))); err != nil {
 		return err
 	}

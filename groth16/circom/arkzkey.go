@@ -34,7 +34,7 @@ func newArkReader(data []byte) *arkReader {
 	}
 	for _, compressed := range []bool{true, false} {
 		r := &arkReader{cursor: cursor{rest: data}, compressed: compressed}
-		alpha, beta := r.point(groth16.G1), r.point(groth16.G2)
+		alpha, beta := r.point(curve.G1), r.point(curve.G2)
 		if r.err == nil && !beta.IsInfinity() && errors.Join(alpha.Validate(), beta.Validate()) == nil {
 			return &arkReader{cursor: cursor{rest: data}, compressed: compressed}
 		}
@@ -47,7 +47,7 @@ func newArkReader(data []byte) *arkReader {
 func IsArkworksKey(head []byte) bool { return newArkReader(head) != nil }
 
 func (r *arkReader) verifyingKey() *groth16.VerifyingKey {
-	const g1, g2 = groth16.G1, groth16.G2
+	const g1, g2 = curve.G1, curve.G2
 	vk := &groth16.VerifyingKey{Curve: curve.BN254, Alpha1: r.point(g1), Beta2: r.point(g2), Gamma2: r.point(g2), Delta2: r.point(g2), IC: r.list(g1)}
 	if vk.IC.Len() == 0 {
 		r.fail(errArkShort)
@@ -56,7 +56,7 @@ func (r *arkReader) verifyingKey() *groth16.VerifyingKey {
 }
 
 func (r *arkReader) key() (*groth16.ProvingKey, error) {
-	const c, g1, g2 = curve.BN254, groth16.G1, groth16.G2
+	const c, g1, g2 = curve.BN254, curve.G1, curve.G2
 	vk := r.verifyingKey()
 	key := &groth16.ProvingKey{
 		Curve: c, Form: groth16.CosetValues, Public: vk.IC.Len() - 1, VerifyingKey: vk,
@@ -98,24 +98,24 @@ func (r *arkReader) fail(err error) {
 	}
 }
 
-func (r *arkReader) size(g groth16.Group) int {
+func (r *arkReader) size(g curve.Group) int {
 	if r.compressed {
 		return curve.BN254.PointSize(g) / 2
 	}
 	return curve.BN254.PointSize(g)
 }
 
-func (r *arkReader) point(g groth16.Group) (p groth16.Point) {
+func (r *arkReader) point(g curve.Group) (p curve.Point) {
 	if points := r.points(g, 1); r.err == nil {
 		p = points.At(0)
 	}
 	return p
 }
 
-func (r *arkReader) list(g groth16.Group) groth16.Points { return r.points(g, r.count(r.size(g))) }
+func (r *arkReader) list(g curve.Group) curve.Points { return r.points(g, r.count(r.size(g))) }
 
 // points rewrites n points as gnark-crypto serializes them, and has it decode them.
-func (r *arkReader) points(g groth16.Group, n int) groth16.Points {
+func (r *arkReader) points(g curve.Group, n int) curve.Points {
 	const arkLarger, arkInfinity, smaller, larger, infinity = 0x80, 0x40, 0x80, 0xc0, 0x40
 	text := append(binary.BigEndian.AppendUint32(nil, uint32(n)), r.bytes(n*r.size(g))...)
 	for p := range slices.Chunk(text[4:], r.size(g)) {
@@ -138,7 +138,7 @@ func (r *arkReader) points(g groth16.Group, n int) groth16.Points {
 		}
 	}
 	decode := decodePoints[bn254.G1Affine]
-	if g == groth16.G2 {
+	if g == curve.G2 {
 		decode = decodePoints[bn254.G2Affine]
 	}
 	data, err := decode(text)
@@ -146,7 +146,7 @@ func (r *arkReader) points(g groth16.Group, n int) groth16.Points {
 		r.fail(errArkShort)
 		data = nil
 	}
-	return groth16.Points{Curve: curve.BN254, Group: g, Data: data}
+	return curve.Points{Curve: curve.BN254, Group: g, Data: data}
 }
 
 func decodePoints[P bn254.G1Affine | bn254.G2Affine](text []byte) ([]byte, error) {
@@ -156,9 +156,9 @@ func decodePoints[P bn254.G1Affine | bn254.G2Affine](text []byte) ([]byte, error
 }
 
 // matrix reads a list of rows, each a list of a coefficient and a 64-bit column.
-func (r *arkReader) matrix() *groth16.Matrix {
+func (r *arkReader) matrix() *curve.Matrix {
 	const entrySize = arith.ScalarSize + 8
-	m, fr := &groth16.Matrix{Offsets: []uint32{0}}, fieldOf(curve.BN254)
+	m, fr := &curve.Matrix{Offsets: []uint32{0}}, fieldOf(curve.BN254)
 	for row := range r.count(8) {
 		for entry := range slices.Chunk(r.bytes(r.count(entrySize)*entrySize), entrySize) {
 			value, column := arith.Scalars(entry[:arith.ScalarSize])[0], le.Uint64(entry[arith.ScalarSize:])
@@ -170,6 +170,6 @@ func (r *arkReader) matrix() *groth16.Matrix {
 		}
 		m.Offsets = append(m.Offsets, uint32(len(m.Columns)))
 	}
-	fr.ScaleVector(m.Values, m.Values, fr.ToMontgomery(Coefficient(curve.BN254, groth16.Scalar{1})))
+	fr.ScaleVector(m.Values, m.Values, fr.ToMontgomery(Coefficient(curve.BN254, curve.Scalar{1})))
 	return m
 }

@@ -17,7 +17,7 @@ import (
 // arkzkey serializes a key as arkworks does.
 func arkzkey(t *testing.T, key *groth16.ProvingKey, compressed bool) (file []byte) {
 	count := func(n int) { file = le.AppendUint64(file, uint64(n)) }
-	point := func(p groth16.Point) {
+	point := func(p curve.Point) {
 		group := groupOf(key.Curve, p.Group())
 		xy, negative := group.Coordinates(p.Bytes()), group.Coordinates(p.Neg().Bytes())
 		half, flags := len(xy)/2, byte(0)
@@ -38,7 +38,7 @@ func arkzkey(t *testing.T, key *groth16.ProvingKey, compressed bool) (file []byt
 		}
 		file[len(file)-1] |= flags
 	}
-	list := func(g groth16.Group, source groth16.PointSource) {
+	list := func(g curve.Group, source curve.PointSource) {
 		points := pointsOf(t, key.Curve, g, source)
 		count(points.Len())
 		for i := range points.Len() {
@@ -46,27 +46,27 @@ func arkzkey(t *testing.T, key *groth16.ProvingKey, compressed bool) (file []byt
 		}
 	}
 	vk, fr := key.VerifyingKey, fieldOf(key.Curve)
-	for _, p := range []groth16.Point{vk.Alpha1, vk.Beta2, vk.Gamma2, vk.Delta2} {
+	for _, p := range []curve.Point{vk.Alpha1, vk.Beta2, vk.Gamma2, vk.Delta2} {
 		point(p)
 	}
-	list(groth16.G1, vk.IC)
+	list(curve.G1, vk.IC)
 	point(key.Beta1)
 	point(key.Delta1)
-	list(groth16.G1, key.A.Points)
-	list(groth16.G1, key.B1.Points)
-	list(groth16.G2, key.B2.Points)
-	list(groth16.G1, key.H)
-	list(groth16.G1, key.L.Points)
+	list(curve.G1, key.A.Points)
+	list(curve.G1, key.B1.Points)
+	list(curve.G2, key.B2.Points)
+	list(curve.G1, key.H)
+	list(curve.G1, key.L.Points)
 	rows := key.MatrixA.Rows() - key.Public - 1
 	for _, n := range []int{key.Public + 1, key.Variables - key.Public, rows, int(key.MatrixA.Offsets[rows]), len(key.MatrixB.Columns), 0} {
 		count(n)
 	}
-	for _, m := range []*groth16.Matrix{key.MatrixA, key.MatrixB} {
+	for _, m := range []*curve.Matrix{key.MatrixA, key.MatrixB} {
 		count(rows)
 		for row := range rows {
 			count(int(m.Offsets[row+1] - m.Offsets[row]))
 			for k := m.Offsets[row]; k < m.Offsets[row+1]; k++ {
-				file = append(file, arith.Bytes([]groth16.Scalar{fr.FromMontgomery(fr.FromMontgomery(m.Values[k]))})...)
+				file = append(file, arith.Bytes([]curve.Scalar{fr.FromMontgomery(fr.FromMontgomery(m.Values[k]))})...)
 				count(int(m.Columns[k]))
 			}
 		}
@@ -105,7 +105,7 @@ func TestDamagedArkzkey(t *testing.T) {
 func TestAnArkzkeysSinglePointsAreChecked(t *testing.T) {
 	key := openKey(t, fixture.Multiplier.Key())
 	var err error
-	key.VerifyingKey.Gamma2, err = key.Curve.PointFromBytes(groth16.G2, fixture.OutsideGroup(128))
+	key.VerifyingKey.Gamma2, err = key.Curve.PointFromBytes(curve.G2, fixture.OutsideGroup(128))
 	require.NoError(t, err)
 	_, err = ParseKey("key", arkzkey(t, key, false))
 	require.ErrorContains(t, err, "gamma: the point is outside the prime-order group")

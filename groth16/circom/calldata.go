@@ -12,12 +12,12 @@ import (
 
 // ReadStatement reads a public.json and its proof.json without a key. The curve
 // is the one that the proof is on. Errors are those of [ReadPublic] and [ReadProof].
-func ReadStatement(publicPath, proofPath string) ([]groth16.Scalar, groth16.Proof, error) {
+func ReadStatement(publicPath, proofPath string) ([]curve.Scalar, groth16.Proof, error) {
 	proof, err := readJSON(jsonFile(proofPath), proofKind, parseProofOnItsCurve)
 	if err != nil {
 		return nil, proof, err
 	}
-	public, err := readJSON(jsonFile(publicPath), publicKind, func(text []byte) ([]groth16.Scalar, error) {
+	public, err := readJSON(jsonFile(publicPath), publicKind, func(text []byte) ([]curve.Scalar, error) {
 		return parsePublic(text, proof.A.Curve(), countElements(signalsIn(text)))
 	})
 	return public, proof, err
@@ -43,10 +43,10 @@ func parseProofOnItsCurve(text []byte) (groth16.Proof, error) {
 
 // Calldata returns the arguments of a Solidity verifier's verifyProof, as
 // `snarkjs zkey export soliditycalldata` prints them.
-func Calldata(public []groth16.Scalar, proof groth16.Proof) string {
+func Calldata(public []curve.Scalar, proof groth16.Proof) string {
 	word := func(v *big.Int) string { return fmt.Sprintf(`"0x%064x"`, v) }
-	coordinates := func(p groth16.Point) (words []string) {
-		for _, v := range groupOf(p.Curve(), groth16.G1).Coordinates(p.Bytes()) {
+	coordinates := func(p curve.Point) (words []string) {
+		for _, v := range groupOf(p.Curve(), curve.G1).Coordinates(p.Bytes()) {
 			words = append(words, word(v))
 		}
 		return words

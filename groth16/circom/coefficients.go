@@ -6,7 +6,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/arith"
 )
 
@@ -19,7 +19,7 @@ const (
 
 // parseCoefficients sorts the entries into rows, stably. The two passes over
 // the file are parallel, and the counting between them touches 4 bytes of each.
-func parseCoefficients(body []byte, domainSize int) (a, b *groth16.Matrix, err error) {
+func parseCoefficients(body []byte, domainSize int) (a, b *curve.Matrix, err error) {
 	c := &cursor{rest: body}
 	n := c.uint32()
 	if c.short || len(c.rest) != n*entrySize {
@@ -54,7 +54,7 @@ func parseCoefficients(body []byte, domainSize int) (a, b *groth16.Matrix, err e
 }
 
 // assignPlaces returns matrices with their offsets, and room for the entries.
-func assignPlaces(places []uint32) (matrices [2]*groth16.Matrix) {
+func assignPlaces(places []uint32) (matrices [2]*curve.Matrix) {
 	rows := 0
 	if len(places) > 0 {
 		rows = int(slices.Max(places)/2) + 1
@@ -69,7 +69,7 @@ func assignPlaces(places []uint32) (matrices [2]*groth16.Matrix) {
 			offsets[row+2] += offsets[row+1]
 		}
 		n := offsets[rows+1]
-		matrices[i] = &groth16.Matrix{Offsets: offsets[:rows+1], Columns: make([]uint32, n), Values: make([]groth16.Scalar, n)}
+		matrices[i] = &curve.Matrix{Offsets: offsets[:rows+1], Columns: make([]uint32, n), Values: make([]curve.Scalar, n)}
 	}
 	for i, p := range places {
 		places[i] = next[p%2][p/2+1]
@@ -78,12 +78,12 @@ func assignPlaces(places []uint32) (matrices [2]*groth16.Matrix) {
 	return matrices
 }
 
-func coefficientSection(a, b *groth16.Matrix) section {
+func coefficientSection(a, b *curve.Matrix) section {
 	n := len(a.Columns) + len(b.Columns)
 	return section{zkeyCoefficients, 4 + n*entrySize, func(out io.Writer) error {
 		w := bufio.NewWriterSize(out, 1<<16) // it keeps the first error for Flush
 		_, _ = w.Write(appendUint32s(nil, n))
-		for i, m := range []*groth16.Matrix{a, b} {
+		for i, m := range []*curve.Matrix{a, b} {
 			for row := range m.Rows() {
 				for k := m.Offsets[row]; k < m.Offsets[row+1]; k++ {
 					entry := appendUint32s(w.AvailableBuffer(), i, row, int(m.Columns[k]))

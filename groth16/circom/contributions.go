@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/crypto/blake2b"
 
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/binfile"
 )
 
@@ -20,7 +20,7 @@ type Contribution struct {
 
 // ReadContributions returns the contributions that a .zkey on curve c lists, oldest first. It does not
 // check them: that takes the circuit and the powers of tau, and `snarkjs zkey verify` does it.
-func ReadContributions(path string, c groth16.Curve) ([]Contribution, error) {
+func ReadContributions(path string, c curve.Curve) ([]Contribution, error) {
 	if stem := chunkedStem(path); stem != "" {
 		body, err := readChunk(stem, zkeyContributions)
 		if err != nil {
@@ -40,12 +40,12 @@ func ReadContributions(path string, c groth16.Curve) ([]Contribution, error) {
 
 const circuitHashSize = 64
 
-func parseContributions(body []byte, c groth16.Curve) (list []Contribution, _ error) {
+func parseContributions(body []byte, c curve.Curve) (list []Contribution, _ error) {
 	const transcriptSize, beaconType, nameParameter = 64, 1, 1
 	s := &cursor{rest: body}
 	s.bytes(circuitHashSize)
 	for left := s.uint32(); left > 0; left-- {
-		points := []groth16.Point{s.point(c, groth16.G1), s.point(c, groth16.G1), s.point(c, groth16.G1), s.point(c, groth16.G2)}
+		points := []curve.Point{s.point(c, curve.G1), s.point(c, curve.G1), s.point(c, curve.G1), s.point(c, curve.G2)}
 		transcript, kind, parameters := s.bytes(transcriptSize), s.uint32(), s.bytes(s.uint32())
 		if s.short {
 			return nil, errors.New("its list of contributions is cut short")

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
 )
@@ -24,7 +25,7 @@ func Example() {
 		log.Fatal(err)
 	}
 	fmt.Println(groth16.Verify(vk, public, proof))
-	fmt.Println(groth16.Verify(vk, []groth16.Scalar{{34}}, proof))
+	fmt.Println(groth16.Verify(vk, []curve.Scalar{{34}}, proof))
 	// Output:
 	// <nil>
 	// invalid proof: the pairing check failed

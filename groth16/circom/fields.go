@@ -5,7 +5,6 @@ import (
 	"math/big"
 
 	"github.com/provegraph/provegraph/curve"
-	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 )
 
@@ -36,7 +35,7 @@ func (c *cursor) uint32() int {
 // prime reads a length and a number of that length.
 func (c *cursor) prime() []byte { return c.bytes(c.uint32()) }
 
-func (c *cursor) point(on groth16.Curve, g groth16.Group) groth16.Point {
+func (c *cursor) point(on curve.Curve, g curve.Group) curve.Point {
 	p, _ := on.PointFromBytes(g, c.bytes(on.PointSize(g))) // fails only if short
 	return p
 }
@@ -61,7 +60,7 @@ func appendPrime(b []byte, p *big.Int) []byte {
 }
 
 // curveOf returns the curve whose scalar field has the prime r.
-func curveOf(r []byte) (groth16.Curve, error) {
+func curveOf(r []byte) (curve.Curve, error) {
 	for _, c := range curve.All() {
 		if string(r) == string(primeBytes(c.Modulus())) {
 			return c, nil
@@ -70,6 +69,6 @@ func curveOf(r []byte) (groth16.Curve, error) {
 	return 0, errors.New("its field is that of neither bn254 nor bls12-381: compile the circuit with --prime bn128 or bls12381")
 }
 
-func fieldOf(c groth16.Curve) arith.Field { return arith.ID(c).Fr() }
+func fieldOf(c curve.Curve) arith.Field { return arith.ID(c).Fr() }
 
-func groupOf(c groth16.Curve, g groth16.Group) arith.Group { return arith.ID(c).Group(int(g)) }
+func groupOf(c curve.Curve, g curve.Group) arith.Group { return arith.ID(c).Group(int(g)) }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/fixture"
 )
@@ -37,12 +37,12 @@ func FuzzKey(f *testing.F) {
 func FuzzWitness(f *testing.F) {
 	seed(f, fixture.Circuit.Witness)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		read := func(size int64) []groth16.Scalar {
+		read := func(size int64) []curve.Scalar {
 			w := &WitnessReader{}
 			if w.readHeader(bytes.NewReader(data), size) != nil || size < 0 && w.Len() > len(data) {
 				return nil
 			}
-			values := make([]groth16.Scalar, w.Len())
+			values := make([]curve.Scalar, w.Len())
 			if w.ReadValues(values) != nil {
 				return nil
 			}
@@ -67,13 +67,13 @@ func FuzzR1CS(f *testing.F) {
 func FuzzJSON(f *testing.F) {
 	seed(f, fixture.Circuit.Proof, fixture.Circuit.Public, fixture.Circuit.VerifyingKey)
 	f.Fuzz(func(t *testing.T, text []byte) {
-		if proof, err := parseProof(text, groth16.BN254); err == nil {
-			again, err := parseProof(written(t, WriteProof, proof), groth16.BN254)
+		if proof, err := parseProof(text, curve.BN254); err == nil {
+			again, err := parseProof(written(t, WriteProof, proof), curve.BN254)
 			require.NoError(t, err)
 			require.Equal(t, proof, again)
 		}
-		if public, err := parsePublic(text, groth16.BN254, 1); err == nil {
-			again, err := parsePublic(written(t, WritePublic, public), groth16.BN254, 1)
+		if public, err := parsePublic(text, curve.BN254, 1); err == nil {
+			again, err := parsePublic(written(t, WritePublic, public), curve.BN254, 1)
 			require.NoError(t, err)
 			require.Equal(t, public, again)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 )
 
@@ -35,9 +36,9 @@ func written[T any](tb testing.TB, write func(io.Writer, T) error, value T) []by
 	return b.Bytes()
 }
 
-func witnessFile(tb testing.TB, c groth16.Curve, values []groth16.Scalar) []byte {
+func witnessFile(tb testing.TB, c curve.Curve, values []curve.Scalar) []byte {
 	tb.Helper()
-	return written(tb, func(w io.Writer, v []groth16.Scalar) error { return WriteWitness(w, c, v) }, values)
+	return written(tb, func(w io.Writer, v []curve.Scalar) error { return WriteWitness(w, c, v) }, values)
 }
 
 func openKey(tb testing.TB, path string) *groth16.ProvingKey {
@@ -74,23 +75,23 @@ func requireBadInput(tb testing.TB, err error, path, cause string) {
 	assert.NotErrorIs(tb, err, groth16.ErrInvalidProof)
 }
 
-func pointsOf(tb testing.TB, c groth16.Curve, g groth16.Group, source groth16.PointSource) groth16.Points {
+func pointsOf(tb testing.TB, c curve.Curve, g curve.Group, source curve.PointSource) curve.Points {
 	tb.Helper()
-	p := groth16.Points{Curve: c, Group: g, Data: make([]byte, source.Len()*c.PointSize(g))}
+	p := curve.Points{Curve: c, Group: g, Data: make([]byte, source.Len()*c.PointSize(g))}
 	require.NoError(tb, source.ReadPoints(p.Data, 0))
 	return p
 }
 
 // prove is the plainest prover for a key without masks.
-func prove(tb testing.TB, key *groth16.ProvingKey, witness []groth16.Scalar) groth16.Proof {
+func prove(tb testing.TB, key *groth16.ProvingKey, witness []curve.Scalar) groth16.Proof {
 	tb.Helper()
 	fr, n := fieldOf(key.Curve), key.Domain.Size()
-	a, b, w := make([]groth16.Scalar, n), make([]groth16.Scalar, n), make([]groth16.Scalar, len(witness))
+	a, b, w := make([]curve.Scalar, n), make([]curve.Scalar, n), make([]curve.Scalar, len(witness))
 	fr.MatrixVector(a, key.MatrixA.Offsets, key.MatrixA.Columns, key.MatrixA.Values, witness)
 	fr.MatrixVector(b, key.MatrixB.Offsets, key.MatrixB.Columns, key.MatrixB.Values, witness)
-	domain, c, h := fr.NewDomain(key.Domain.LogSize, key.Domain.Root, key.Domain.Shift), make([]groth16.Scalar, n), a
+	domain, c, h := fr.NewDomain(key.Domain.LogSize, key.Domain.Root, key.Domain.Shift), make([]curve.Scalar, n), a
 	fr.MulVector(c, a, b)
-	for _, v := range [][]groth16.Scalar{a, b, c} {
+	for _, v := range [][]curve.Scalar{a, b, c} {
 		domain.Interpolate(v, false)
 		domain.Shift(v)
 		domain.Evaluate(v)
@@ -98,15 +99,15 @@ func prove(tb testing.TB, key *groth16.ProvingKey, witness []groth16.Scalar) gro
 	fr.MulVector(h, a, b)
 	fr.SubVector(h, h, c)
 	fr.ToMontgomeryVector(w, witness)
-	sum := func(g groth16.Group, q groth16.Query, scalars []groth16.Scalar) groth16.Point {
+	sum := func(g curve.Group, q groth16.Query, scalars []curve.Scalar) curve.Point {
 		data := groupOf(key.Curve, g).MultiExp(pointsOf(tb, key.Curve, g, q.Points).Data, scalars[q.First:], 0)
 		p, err := key.Curve.PointFromBytes(g, data)
 		require.NoError(tb, err)
 		return p
 	}
 	return groth16.Assemble(key, groth16.Sums{
-		A: sum(groth16.G1, key.A, w), B1: sum(groth16.G1, key.B1, w), B2: sum(groth16.G2, key.B2, w),
-		L: sum(groth16.G1, key.L, w), H: sum(groth16.G1, groth16.Query{Points: key.H}, h),
+		A: sum(curve.G1, key.A, w), B1: sum(curve.G1, key.B1, w), B2: sum(curve.G2, key.B2, w),
+		L: sum(curve.G1, key.L, w), H: sum(curve.G1, groth16.Query{Points: key.H}, h),
 	}, groth16.NewBlinding(key.Curve))
 }
 

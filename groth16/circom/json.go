@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
@@ -25,7 +26,7 @@ const (
 	publicKind inputfile.Kind = "a JSON list of public signals"
 )
 
-var curveNames = map[groth16.Curve]string{groth16.BN254: "bn128", groth16.BLS12381: "bls12381"}
+var curveNames = map[curve.Curve]string{curve.BN254: "bn128", curve.BLS12381: "bls12381"}
 
 // object is a proof or a verifying key. A map, unlike a struct, matches names
 // exactly, as snarkjs does.
@@ -33,7 +34,7 @@ type object map[string]json.RawMessage
 
 // parseObject returns a Groth16 object that has the field telltale, and its
 // curve, or 0 if it names none.
-func parseObject(text []byte, kind inputfile.Kind, telltale string) (object, groth16.Curve, error) {
+func parseObject(text []byte, kind inputfile.Kind, telltale string) (object, curve.Curve, error) {
 	// Unmarshal's error may quote the file, which may be a secret input given by mistake.
 	var o object
 	if json.Unmarshal(text, &o) != nil || o == nil {
@@ -59,22 +60,22 @@ func parseObject(text []byte, kind inputfile.Kind, telltale string) (object, gro
 	case name == "":
 		return o, 0, nil
 	}
-	c, err := groth16.ParseCurve(name)
+	c, err := curve.Parse(name)
 	return o, c, err
 }
 
 // ReadProof reads a proof.json for a key on curve c. The file need not name its
 // curve, as rapidsnark's do not. A point outside its group gives
 // [groth16.ErrInvalidProof].
-func ReadProof(path string, c groth16.Curve) (groth16.Proof, error) {
+func ReadProof(path string, c curve.Curve) (groth16.Proof, error) {
 	return readProof(jsonFile(path), c)
 }
 
-func readProof(source jsonSource, c groth16.Curve) (groth16.Proof, error) {
+func readProof(source jsonSource, c curve.Curve) (groth16.Proof, error) {
 	return readJSON(source, proofKind, func(text []byte) (groth16.Proof, error) { return parseProof(text, c) })
 }
 
-func parseProof(text []byte, c groth16.Curve) (groth16.Proof, error) {
+func parseProof(text []byte, c curve.Curve) (groth16.Proof, error) {
 	o, named, err := parseObject(text, proofKind, "pi_a")
 	if err != nil {
 		return groth16.Proof{}, err
@@ -82,7 +83,7 @@ func parseProof(text []byte, c groth16.Curve) (groth16.Proof, error) {
 	if named != 0 && named != c {
 		return groth16.Proof{}, fmt.Errorf("the proof is for %v but the key is for %v", named, c)
 	}
-	point := func(name string, g groth16.Group) groth16.Point {
+	point := func(name string, g curve.Group) curve.Point {
 		p, pointErr := parsePoint(c, g, name, o[name])
 		if pointErr == nil {
 			if invalid := p.Validate(); invalid != nil {
@@ -92,7 +93,7 @@ func parseProof(text []byte, c groth16.Curve) (groth16.Proof, error) {
 		err = cmp.Or(err, pointErr)
 		return p
 	}
-	proof := groth16.Proof{A: point("pi_a", groth16.G1), B: point("pi_b", groth16.G2), C: point("pi_c", groth16.G1)}
+	proof := groth16.Proof{A: point("pi_a", curve.G1), B: point("pi_b", curve.G2), C: point("pi_c", curve.G1)}
 	return proof, err
 }
 
@@ -109,12 +110,12 @@ func WriteProof(w io.Writer, proof groth16.Proof) error {
 
 // ReadPublic reads a public.json, which must have as many signals as vk
 // expects. A signal outside the scalar field gives [groth16.ErrInvalidProof].
-func ReadPublic(path string, vk *groth16.VerifyingKey) ([]groth16.Scalar, error) {
+func ReadPublic(path string, vk *groth16.VerifyingKey) ([]curve.Scalar, error) {
 	return readPublic(jsonFile(path), vk)
 }
 
-func readPublic(source jsonSource, vk *groth16.VerifyingKey) ([]groth16.Scalar, error) {
-	return readJSON(source, publicKind, func(text []byte) ([]groth16.Scalar, error) {
+func readPublic(source jsonSource, vk *groth16.VerifyingKey) ([]curve.Scalar, error) {
+	return readJSON(source, publicKind, func(text []byte) ([]curve.Scalar, error) {
 		return parsePublic(text, vk.Curve, vk.IC.Len()-1)
 	})
 }
@@ -133,7 +134,7 @@ func signalsIn(text []byte) []byte {
 	return text
 }
 
-func parsePublic(text []byte, c groth16.Curve, want int) ([]groth16.Scalar, error) {
+func parsePublic(text []byte, c curve.Curve, want int) ([]curve.Scalar, error) {
 	if want == 0 && jsontext.Value(text).Kind() == 'n' { // rapidsnark writes null for a circuit without public signals
 		return nil, nil
 	}
@@ -143,7 +144,7 @@ func parsePublic(text []byte, c groth16.Curve, want int) ([]groth16.Scalar, erro
 	if count := countElements(text); count != want {
 		return nil, fmt.Errorf("it has %d public signals but the key expects %d", count, want)
 	}
-	public, r := make([]groth16.Scalar, want), c.Modulus()
+	public, r := make([]curve.Scalar, want), c.Modulus()
 	for i, raw := range elements(text) {
 		v, err := parseInteger(raw)
 		if err == nil && v.Cmp(r) >= 0 {
@@ -159,7 +160,7 @@ func parsePublic(text []byte, c groth16.Curve, want int) ([]groth16.Scalar, erro
 
 // WritePublic writes the public signals, without the constant one, as a
 // public.json.
-func WritePublic(w io.Writer, public []groth16.Scalar) error {
+func WritePublic(w io.Writer, public []curve.Scalar) error {
 	signals := make([]string, len(public))
 	for i, v := range public {
 		signals[i] = v.Big().String()

@@ -61,7 +61,7 @@ func TestVerifyFiles(t *testing.T) {
 		file int
 		text string
 	}
-	r := groth16.BN254.Modulus()
+	r := curve.BN254.Modulus()
 	for what, c := range map[string]change{
 		"another signal":           {public, `["34"]`},
 		"a signal of r":            {public, `["` + r.String() + `"]`},
@@ -122,7 +122,7 @@ func TestWriteJSON(t *testing.T) {
 	})
 	t.Run("writes infinity so that it reads back", func(t *testing.T) {
 		for _, c := range curve.All() {
-			proof := groth16.Proof{A: c.Infinity(groth16.G1), B: c.Infinity(groth16.G2), C: c.Generator(groth16.G1)}
+			proof := groth16.Proof{A: c.Infinity(curve.G1), B: c.Infinity(curve.G2), C: c.Generator(curve.G1)}
 			again, err := parseProof(written(t, WriteProof, proof), c)
 			require.NoError(t, err)
 			assert.Equal(t, proof, again)

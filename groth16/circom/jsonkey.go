@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 )
@@ -24,17 +25,17 @@ func ParseVerifyingKey(text []byte) (*groth16.VerifyingKey, error) {
 		return nil, err
 	}
 	if c == 0 {
-		c = groth16.BN254 // the only curve of the tools that name none
+		c = curve.BN254 // the only curve of the tools that name none
 	}
-	point := func(name string, g groth16.Group) groth16.Point {
+	point := func(name string, g curve.Group) curve.Point {
 		p, pointErr := parsePoint(c, g, name, o[name])
 		err = cmp.Or(err, pointErr)
 		return p
 	}
 	vk := &groth16.VerifyingKey{
-		Curve: c, Alpha1: point("vk_alpha_1", groth16.G1),
-		Beta2: point("vk_beta_2", groth16.G2), Gamma2: point("vk_gamma_2", groth16.G2), Delta2: point("vk_delta_2", groth16.G2),
-		IC: groth16.Points{Curve: c, Group: groth16.G1},
+		Curve: c, Alpha1: point("vk_alpha_1", curve.G1),
+		Beta2: point("vk_beta_2", curve.G2), Gamma2: point("vk_gamma_2", curve.G2), Delta2: point("vk_delta_2", curve.G2),
+		IC: curve.Points{Curve: c, Group: curve.G1},
 	}
 	if err != nil {
 		return nil, err
@@ -43,7 +44,7 @@ func ParseVerifyingKey(text []byte) (*groth16.VerifyingKey, error) {
 		return nil, errors.New(`it has no list "IC"`)
 	}
 	for i, raw := range elements(o["IC"]) {
-		p, err := parsePoint(c, groth16.G1, fmt.Sprintf("IC[%d]", i), raw)
+		p, err := parsePoint(c, curve.G1, fmt.Sprintf("IC[%d]", i), raw)
 		if err != nil {
 			return nil, err
 		}

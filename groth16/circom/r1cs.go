@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/binfile"
@@ -15,21 +16,21 @@ import (
 // ConstraintSystem is a circuit: a witness w satisfies it if (A·w) * (B·w) = C·w
 // in every row. Variable 0 is the constant one, and the public ones follow it.
 type ConstraintSystem struct {
-	Curve     groth16.Curve
+	Curve     curve.Curve
 	Variables int // with the constant one
 	Public    int // without it
 	// The matrices have equally many rows. [Coefficient] gives their values.
-	A, B, C groth16.Matrix
+	A, B, C curve.Matrix
 }
 
-// Coefficient returns v in the form that a [groth16.Matrix] holds.
-func Coefficient(c groth16.Curve, v groth16.Scalar) groth16.Scalar {
+// Coefficient returns v in the form that a [curve.Matrix] holds.
+func Coefficient(c curve.Curve, v curve.Scalar) curve.Scalar {
 	fr := fieldOf(c)
 	return fr.ToMontgomery(fr.ToMontgomery(v))
 }
 
-func (cs *ConstraintSystem) matrices() [3]*groth16.Matrix {
-	return [3]*groth16.Matrix{&cs.A, &cs.B, &cs.C}
+func (cs *ConstraintSystem) matrices() [3]*curve.Matrix {
+	return [3]*curve.Matrix{&cs.A, &cs.B, &cs.C}
 }
 
 func (cs *ConstraintSystem) validate() error {
@@ -129,7 +130,7 @@ func (cs *ConstraintSystem) parseConstraints(body []byte, rows int) error {
 			return fmt.Errorf("matrix %c has %d entries, too many for 32-bit offsets", 'A'+i, terms[i])
 		}
 		m.Offsets = make([]uint32, 1, rows+1)
-		m.Columns, m.Values = make([]uint32, 0, terms[i]), make([]groth16.Scalar, 0, terms[i])
+		m.Columns, m.Values = make([]uint32, 0, terms[i]), make([]curve.Scalar, 0, terms[i])
 	}
 	c = &cursor{rest: body}
 	for i := range 3 * rows {
@@ -150,10 +151,10 @@ func (cs *ConstraintSystem) Complete(key *groth16.ProvingKey) error {
 		return fmt.Errorf("it is not the key's circuit: it has %d wires on %v, of which %d are public, and the key has %d on %v and %d",
 			cs.Variables, cs.Curve, cs.Public, key.Variables, key.Curve, key.Public)
 	}
-	fr, point := fieldOf(cs.Curve), make([]groth16.Scalar, cs.Variables)
+	fr, point := fieldOf(cs.Curve), make([]curve.Scalar, cs.Variables)
 	fr.Powers(point, fr.One(), fr.Random())
-	times := func(m *groth16.Matrix) []groth16.Scalar {
-		rows := make([]groth16.Scalar, key.Domain.Size())
+	times := func(m *curve.Matrix) []curve.Scalar {
+		rows := make([]curve.Scalar, key.Domain.Size())
 		fr.MatrixVector(rows, m.Offsets, m.Columns, m.Values, point)
 		return rows
 	}
@@ -167,11 +168,11 @@ func (cs *ConstraintSystem) Complete(key *groth16.ProvingKey) error {
 
 // Unsatisfied returns the numbers of the constraints that a witness breaks, counted from 0.
 // The witness has a value for each variable.
-func (cs *ConstraintSystem) Unsatisfied(witness []groth16.Scalar) (rows []int) {
+func (cs *ConstraintSystem) Unsatisfied(witness []curve.Scalar) (rows []int) {
 	fr := fieldOf(cs.Curve)
-	var sums [3][]groth16.Scalar // in Montgomery form
+	var sums [3][]curve.Scalar // in Montgomery form
 	for i, m := range cs.matrices() {
-		sums[i] = make([]groth16.Scalar, m.Rows())
+		sums[i] = make([]curve.Scalar, m.Rows())
 		fr.MatrixVector(sums[i], m.Offsets, m.Columns, m.Values, witness)
 	}
 	for row, c := range sums[2] {

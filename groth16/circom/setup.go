@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 )
@@ -13,7 +14,7 @@ import (
 // only. The readers of this package recognise it, and its verifying key, as such.
 //
 // The key has circom's form, and a point for every variable as a zkey does. Its
-// queries are [groth16.LogSource]s, so Setup does only field arithmetic, on
+// queries are [curve.LogSource]s, so Setup does only field arithmetic, on
 // every processor. The key shares the entries of cs.B, and cs is not changed.
 //
 // Like snarkjs, Setup adds a row for the constant and for each public signal,
@@ -30,20 +31,20 @@ func Setup(cs *ConstraintSystem) (*groth16.ProvingKey, error) {
 	}
 	// A secret is zero, or τ on the domain or its coset, with negligible probability.
 	tau, alpha, beta, gamma, delta := fr.Random(), fr.Random(), fr.Random(), fr.ToMontgomery(developmentGamma), fr.Random()
-	vanishing := func(x groth16.Scalar) groth16.Scalar { return fr.Sub(fr.Exp(x, uint64(domain.Size())), fr.One()) }
+	vanishing := func(x curve.Scalar) curve.Scalar { return fr.Sub(fr.Exp(x, uint64(domain.Size())), fr.One()) }
 
 	// u, v and w are each variable's polynomials of A, B and C at τ. The basis
 	// is plain, so they come out in Montgomery form.
-	basis := arith.Lagrange(fr, domain.LogSize, domain.Root, fr.One(), tau, groth16.Scalar{1})
-	atTau := func(m *groth16.Matrix) []groth16.Scalar {
-		values := make([]groth16.Scalar, cs.Variables)
+	basis := arith.Lagrange(fr, domain.LogSize, domain.Root, fr.One(), tau, curve.Scalar{1})
+	atTau := func(m *curve.Matrix) []curve.Scalar {
+		values := make([]curve.Scalar, cs.Variables)
 		fr.VectorMatrix(values, m.Offsets, m.Columns, m.Values, basis)
 		return values
 	}
 	u, v, w := atTau(a), atTau(b), atTau(&cs.C)
 
 	// (βu + αv + w) / γ for a public variable, and / δ for a private one
-	term := make([]groth16.Scalar, cs.Variables)
+	term := make([]curve.Scalar, cs.Variables)
 	fr.ScaleVector(term, u, beta)
 	fr.AddVector(w, w, term)
 	fr.ScaleVector(term, v, alpha)
@@ -59,43 +60,43 @@ func Setup(cs *ConstraintSystem) (*groth16.ProvingKey, error) {
 	shift := fr.ToMontgomery(domain.Shift)
 	h := arith.Lagrange(fr, domain.LogSize, domain.Root, shift, tau, fr.FromMontgomery(fr.Mul(vanishing(tau), fr.Inverse(fr.Mul(vanishing(shift), delta)))))
 
-	point := func(g groth16.Group, log groth16.Scalar) groth16.Point {
+	point := func(g curve.Group, log curve.Scalar) curve.Point {
 		return c.Generator(g).Mul(fr.FromMontgomery(log))
 	}
-	source := func(g groth16.Group, logs []groth16.Scalar) groth16.LogSource {
-		return groth16.NewLogSource(c, g, len(logs), func(dst []groth16.Scalar, first int) { copy(dst, logs[first:]) })
+	source := func(g curve.Group, logs []curve.Scalar) curve.LogSource {
+		return curve.NewLogSource(c, g, len(logs), func(dst []curve.Scalar, first int) { copy(dst, logs[first:]) })
 	}
 	vk := &groth16.VerifyingKey{
-		Curve: c, Development: true, Alpha1: point(groth16.G1, alpha),
-		Beta2: point(groth16.G2, beta), Gamma2: point(groth16.G2, gamma), Delta2: point(groth16.G2, delta),
-		IC: groth16.Points{Curve: c, Group: groth16.G1, Data: make([]byte, len(ic)*c.PointSize(groth16.G1))},
+		Curve: c, Development: true, Alpha1: point(curve.G1, alpha),
+		Beta2: point(curve.G2, beta), Gamma2: point(curve.G2, gamma), Delta2: point(curve.G2, delta),
+		IC: curve.Points{Curve: c, Group: curve.G1, Data: make([]byte, len(ic)*c.PointSize(curve.G1))},
 	}
-	groupOf(c, groth16.G1).MulGenerator(vk.IC.Data, ic)
+	groupOf(c, curve.G1).MulGenerator(vk.IC.Data, ic)
 	return &groth16.ProvingKey{
 		Curve: c, Variables: cs.Variables, Public: cs.Public, Domain: domain, Form: groth16.CosetValues,
-		Alpha1: vk.Alpha1, Beta1: point(groth16.G1, beta), Delta1: point(groth16.G1, delta), Beta2: vk.Beta2, Delta2: vk.Delta2,
-		A:       groth16.Query{Points: source(groth16.G1, u)},
-		B1:      groth16.Query{Points: source(groth16.G1, v)},
-		B2:      groth16.Query{Points: source(groth16.G2, v)},
-		L:       groth16.Query{Points: source(groth16.G1, l), First: cs.Public + 1},
-		H:       source(groth16.G1, h),
+		Alpha1: vk.Alpha1, Beta1: point(curve.G1, beta), Delta1: point(curve.G1, delta), Beta2: vk.Beta2, Delta2: vk.Delta2,
+		A:       groth16.Query{Points: source(curve.G1, u)},
+		B1:      groth16.Query{Points: source(curve.G1, v)},
+		B2:      groth16.Query{Points: source(curve.G2, v)},
+		L:       groth16.Query{Points: source(curve.G1, l), First: cs.Public + 1},
+		H:       source(curve.G1, h),
 		MatrixA: a, MatrixB: b, VerifyingKey: vk,
 	}, nil
 }
 
 // withBindingRows appends the constraint v * 0 = 0 for each public variable v.
-func withBindingRows(cs *ConstraintSystem) (a, b *groth16.Matrix) {
+func withBindingRows(cs *ConstraintSystem) (a, b *curve.Matrix) {
 	n := cs.Public + 1
 	offsets, columns := make([]uint32, n), make([]uint32, n)
 	for v := range n {
 		offsets[v], columns[v] = uint32(len(cs.A.Columns)+v+1), uint32(v)
 	}
-	ones := slices.Repeat([]groth16.Scalar{Coefficient(cs.Curve, groth16.Scalar{1})}, n)
-	a = &groth16.Matrix{
+	ones := slices.Repeat([]curve.Scalar{Coefficient(cs.Curve, curve.Scalar{1})}, n)
+	a = &curve.Matrix{
 		Offsets: slices.Concat(cs.A.Offsets, offsets),
 		Columns: slices.Concat(cs.A.Columns, columns),
 		Values:  slices.Concat(cs.A.Values, ones),
 	}
 	emptyRows := slices.Repeat([]uint32{uint32(len(cs.B.Columns))}, n)
-	return a, &groth16.Matrix{Offsets: slices.Concat(cs.B.Offsets, emptyRows), Columns: cs.B.Columns, Values: cs.B.Values}
+	return a, &curve.Matrix{Offsets: slices.Concat(cs.B.Offsets, emptyRows), Columns: cs.B.Columns, Values: cs.B.Values}
 }

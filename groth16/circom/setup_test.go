@@ -14,16 +14,16 @@ import (
 
 // squares returns a circuit whose one public signal no constraint uses, and
 // whose private variables are each the square of the one before.
-func squares(c groth16.Curve, rows int) (*ConstraintSystem, []groth16.Scalar) {
+func squares(c curve.Curve, rows int) (*ConstraintSystem, []curve.Scalar) {
 	cs := &ConstraintSystem{Curve: c, Variables: rows + 3, Public: 1}
-	one, fr := Coefficient(c, groth16.Scalar{1}), fieldOf(c)
+	one, fr := Coefficient(c, curve.Scalar{1}), fieldOf(c)
 	for i, m := range cs.matrices() {
 		m.Offsets = []uint32{0}
 		for row := range uint32(rows) {
 			m.Offsets, m.Columns, m.Values = append(m.Offsets, row+1), append(m.Columns, row+2+uint32(i/2)), append(m.Values, one)
 		}
 	}
-	witness := []groth16.Scalar{{1}, {42}, {3}}
+	witness := []curve.Scalar{{1}, {42}, {3}}
 	for row := range rows {
 		witness = append(witness, fr.Mul(witness[row+2], fr.ToMontgomery(witness[row+2])))
 	}
@@ -40,11 +40,11 @@ func TestSetup(t *testing.T) {
 
 			t.Run("binds a public signal that no constraint uses", func(t *testing.T) {
 				proof := prove(t, key, witness)
-				require.NoError(t, groth16.Verify(key.VerifyingKey, []groth16.Scalar{{42}}, proof))
-				assert.ErrorIs(t, groth16.Verify(key.VerifyingKey, []groth16.Scalar{{43}}, proof), groth16.ErrInvalidProof)
+				require.NoError(t, groth16.Verify(key.VerifyingKey, []curve.Scalar{{42}}, proof))
+				assert.ErrorIs(t, groth16.Verify(key.VerifyingKey, []curve.Scalar{{43}}, proof), groth16.ErrInvalidProof)
 			})
 			t.Run("gives no proof of a false statement", func(t *testing.T) {
-				wrong := append(witness[:len(witness)-1:len(witness)-1], groth16.Scalar{5})
+				wrong := append(witness[:len(witness)-1:len(witness)-1], curve.Scalar{5})
 				assert.ErrorIs(t, groth16.Verify(key.VerifyingKey, wrong[1:2], prove(t, key, wrong)), groth16.ErrInvalidProof)
 			})
 			t.Run("leaves the circuit alone and draws new secrets", func(t *testing.T) {
@@ -65,7 +65,7 @@ func TestSetup(t *testing.T) {
 		})
 	}
 	t.Run("refuses matrices of different heights", func(t *testing.T) {
-		cs, _ := squares(groth16.BN254, 3)
+		cs, _ := squares(curve.BN254, 3)
 		cs.C.Offsets = append(cs.C.Offsets, 3)
 		_, err := Setup(cs)
 		assert.ErrorContains(t, err, "matrix C has 4 rows but matrix A has 3")
@@ -101,7 +101,7 @@ func TestReadR1CS(t *testing.T) {
 }
 
 func BenchmarkSetup(b *testing.B) {
-	cs, _ := squares(groth16.BN254, 1<<22-2)
+	cs, _ := squares(curve.BN254, 1<<22-2)
 	for b.Loop() {
 		_, err := Setup(cs)
 		require.NoError(b, err)
@@ -109,7 +109,7 @@ func BenchmarkSetup(b *testing.B) {
 }
 
 func BenchmarkParseCoefficients(b *testing.B) {
-	cs, _ := squares(groth16.BN254, 1<<22)
+	cs, _ := squares(curve.BN254, 1<<22)
 	body := sectionBody(b, coefficientSection(&cs.A, &cs.B))
 	b.SetBytes(int64(len(body)))
 	for b.Loop() {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/binfile"
 )
@@ -20,11 +21,11 @@ func WriteKey(w io.Writer, key *groth16.ProvingKey) error {
 		return err
 	}
 	c, vk := key.Curve, key.VerifyingKey
-	header := appendPrime(appendPrime(nil, groupOf(c, groth16.G1).BaseModulus()), c.Modulus())
+	header := appendPrime(appendPrime(nil, groupOf(c, curve.G1).BaseModulus()), c.Modulus())
 	header = slices.Concat(appendUint32s(header, key.Variables, key.Public, key.Domain.Size()),
 		key.Alpha1.Bytes(), key.Beta1.Bytes(), key.Beta2.Bytes(), vk.Gamma2.Bytes(), key.Delta1.Bytes(), key.Delta2.Bytes())
 
-	g1, g2 := c.PointSize(groth16.G1), c.PointSize(groth16.G2)
+	g1, g2 := c.PointSize(curve.G1), c.PointSize(curve.G2)
 	return zkeyFormat.write(w,
 		bytesSection(zkeyProtocol, appendUint32s(nil, protocolGroth16)),
 		bytesSection(zkeyHeader, header),
@@ -59,7 +60,7 @@ func checkWritable(key *groth16.ProvingKey) error {
 	return nil
 }
 
-func pointSection(id uint32, source groth16.PointSource, pointSize int) section {
+func pointSection(id uint32, source curve.PointSource, pointSize int) section {
 	return section{id, source.Len() * pointSize, func(w io.Writer) error {
 		return binfile.EachBatch(source, pointSize, 1<<16, func(points []byte) error {
 			_, err := w.Write(points)

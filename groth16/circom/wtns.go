@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/binfile"
@@ -27,7 +28,7 @@ var wtnsFormat = format{magic: "wtns", version: 2, kind: inputfile.Witness, sect
 // witness in JSON, as `snarkjs wtns export json` writes it.
 type WitnessReader struct {
 	name  string
-	curve groth16.Curve
+	curve curve.Curve
 	n     int
 
 	sections *scanner
@@ -59,16 +60,16 @@ func NewWitnessReader(name string, r io.Reader) (*WitnessReader, error) {
 }
 
 // ReadWitness reads a whole .wtns for key into new memory.
-func ReadWitness(path string, key *groth16.ProvingKey) ([]groth16.Scalar, error) {
+func ReadWitness(path string, key *groth16.ProvingKey) ([]curve.Scalar, error) {
 	return readWitness(path, "key", key.Curve, key.Variables)
 }
 
 // ReadWitness reads a whole .wtns for the circuit into new memory.
-func (cs *ConstraintSystem) ReadWitness(path string) ([]groth16.Scalar, error) {
+func (cs *ConstraintSystem) ReadWitness(path string) ([]curve.Scalar, error) {
 	return readWitness(path, "circuit", cs.Curve, cs.Variables)
 }
 
-func readWitness(path, owner string, c groth16.Curve, variables int) ([]groth16.Scalar, error) {
+func readWitness(path, owner string, c curve.Curve, variables int) ([]curve.Scalar, error) {
 	w, err := OpenWitness(path)
 	if err != nil {
 		return nil, err
@@ -77,7 +78,7 @@ func readWitness(path, owner string, c groth16.Curve, variables int) ([]groth16.
 	if err := w.check(owner, c, variables); err != nil {
 		return nil, err
 	}
-	values := make([]groth16.Scalar, w.Len())
+	values := make([]curve.Scalar, w.Len())
 	return values, w.ReadValues(values)
 }
 
@@ -157,7 +158,7 @@ func (w *WitnessReader) locateValues(length int64) error {
 
 // Curve returns the curve whose scalar field the values are in. JSON names none, so
 // its curve is 0 until [WitnessReader.Check] takes the key's.
-func (w *WitnessReader) Curve() groth16.Curve { return w.curve }
+func (w *WitnessReader) Curve() curve.Curve { return w.curve }
 
 // Len returns the number of values, with the constant one. A stream may claim
 // more than it holds, so call [WitnessReader.Check] before allocating.
@@ -168,7 +169,7 @@ func (w *WitnessReader) Check(key *groth16.ProvingKey) error {
 	return w.check("key", key.Curve, key.Variables)
 }
 
-func (w *WitnessReader) check(owner string, c groth16.Curve, variables int) error {
+func (w *WitnessReader) check(owner string, c curve.Curve, variables int) error {
 	if w.curve = cmp.Or(w.curve, c); w.curve != c {
 		return binfile.Blame(w.name, fmt.Errorf("the witness is for %v but the %s is for %v", w.curve, owner, c))
 	}
@@ -181,7 +182,7 @@ func (w *WitnessReader) check(owner string, c groth16.Curve, variables int) erro
 
 // ReadValues reads the values straight into dst, which must have room for
 // exactly Len of them. It may be called once. A large file is read in parallel.
-func (w *WitnessReader) ReadValues(dst []groth16.Scalar) error {
+func (w *WitnessReader) ReadValues(dst []curve.Scalar) error {
 	if len(dst) != w.n {
 		return fmt.Errorf("cannot read %d witness values into room for %d", w.n, len(dst))
 	}
@@ -191,7 +192,7 @@ func (w *WitnessReader) ReadValues(dst []groth16.Scalar) error {
 	return binfile.Blame(w.name, w.readValues(dst))
 }
 
-func (w *WitnessReader) readValues(dst []groth16.Scalar) error {
+func (w *WitnessReader) readValues(dst []curve.Scalar) error {
 	const piece = 1 << 13 // values, checked while they are still in the cache
 	s, r := w.sections, fieldOf(w.curve).Modulus()
 	read := func(src io.Reader, lo, hi int) error {
@@ -220,7 +221,7 @@ func (w *WitnessReader) readValues(dst []groth16.Scalar) error {
 	if err == nil {
 		err = s.finish(nil)
 	}
-	if err == nil && (w.n == 0 || dst[0] != groth16.Scalar{1}) {
+	if err == nil && (w.n == 0 || dst[0] != curve.Scalar{1}) {
 		return errors.New("its first value is not the constant 1")
 	}
 	return err
@@ -236,7 +237,7 @@ func (w *WitnessReader) Close() error {
 }
 
 // WriteWitness writes values, the first of which is the constant 1, as a .wtns.
-func WriteWitness(w io.Writer, c groth16.Curve, values []groth16.Scalar) error {
+func WriteWitness(w io.Writer, c curve.Curve, values []curve.Scalar) error {
 	return wtnsFormat.write(w,
 		bytesSection(wtnsHeader, appendUint32s(appendPrime(nil, c.Modulus()), len(values))),
 		bytesSection(wtnsValues, arith.Bytes(values)))

@@ -10,21 +10,22 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/fixture"
 )
 
 func TestWitnessReader(t *testing.T) {
-	values := make([]groth16.Scalar, 100_000) // enough to be read in parallel
+	values := make([]curve.Scalar, 100_000) // enough to be read in parallel
 	for i := range values {
-		values[i] = groth16.Scalar{uint64(i + 1)}
+		values[i] = curve.Scalar{uint64(i + 1)}
 	}
-	whole := witnessFile(t, groth16.BN254, values)
+	whole := witnessFile(t, curve.BN254, values)
 	edit := func(change func(bodies)) []byte { return edited(t, wtnsFormat, save(t, whole), change) }
-	with := func(i int, v groth16.Scalar) []byte {
+	with := func(i int, v curve.Scalar) []byte {
 		changed := slices.Clone(values)
 		changed[i] = v
-		return witnessFile(t, groth16.BN254, changed)
+		return witnessFile(t, curve.BN254, changed)
 	}
 
 	for source, open := range map[string]func(*testing.T, []byte) (*WitnessReader, error){
@@ -33,13 +34,13 @@ func TestWitnessReader(t *testing.T) {
 			return NewWitnessReader("stream", iotest.HalfReader(bytes.NewReader(data)))
 		},
 	} {
-		read := func(t *testing.T, data []byte) ([]groth16.Scalar, error) {
+		read := func(t *testing.T, data []byte) ([]curve.Scalar, error) {
 			w, err := open(t, data)
 			if err != nil {
 				return nil, err
 			}
 			defer func() { assert.NoError(t, w.Close()) }()
-			got := make([]groth16.Scalar, w.Len())
+			got := make([]curve.Scalar, w.Len())
 			return got, w.ReadValues(got)
 		}
 		for order, data := range map[string][]byte{
@@ -60,8 +61,8 @@ func TestWitnessReader(t *testing.T) {
 			"no section 1 (header)":      edit(func(b bodies) { delete(b, wtnsHeader) }),
 			"its 4000000000 values need": edit(func(b bodies) { le.PutUint32(b[wtnsHeader][36:], 4e9) }),
 			"neither bn254":              edit(func(b bodies) { b[wtnsHeader][4]++ }),
-			"value 99999 is outside":     with(99_999, fieldOf(groth16.BN254).Modulus()),
-			"not the constant 1":         with(0, groth16.Scalar{31337}),
+			"value 99999 is outside":     with(99_999, fieldOf(curve.BN254).Modulus()),
+			"not the constant 1":         with(0, curve.Scalar{31337}),
 		} {
 			t.Run(source+" is refused with "+cause, func(t *testing.T) {
 				_, err := read(t, data)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/bits"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/inputfile"
@@ -38,7 +39,7 @@ var zkeyFormat = format{magic: "zkey", version: 1, kind: inputfile.Key, sections
 }}
 
 // OpenKey maps a Groth16 .zkey and validates it. The key's queries are
-// [groth16.Points] that view the file, so the file must not change, and they
+// [curve.Points] that view the file, so the file must not change, and they
 // must not be used once the key is closed. Its matrices, which have equally
 // many rows, and its verifying key are copies.
 //
@@ -102,18 +103,18 @@ func keyOfSections(bodies map[uint32][]byte) (*groth16.ProvingKey, error) {
 		return nil, err
 	}
 
-	points := func(id uint32, g groth16.Group, n int) groth16.Points {
+	points := func(id uint32, g curve.Group, n int) curve.Points {
 		if want := n * key.Curve.PointSize(g); len(bodies[id]) != want && err == nil {
 			err = fmt.Errorf("%s has %d bytes, but its %d points need %d", zkeyFormat.describe(id), len(bodies[id]), n, want)
 		}
-		return groth16.Points{Curve: key.Curve, Group: g, Data: bodies[id]}
+		return curve.Points{Curve: key.Curve, Group: g, Data: bodies[id]}
 	}
-	ic := points(zkeyIC, groth16.G1, key.Public+1)
-	key.A.Points = points(zkeyA, groth16.G1, key.Variables)
-	key.B1.Points = points(zkeyB1, groth16.G1, key.Variables)
-	key.B2.Points = points(zkeyB2, groth16.G2, key.Variables)
-	key.L = groth16.Query{Points: points(zkeyL, groth16.G1, key.Variables-key.Public-1), First: key.Public + 1}
-	key.H = points(zkeyH, groth16.G1, key.Domain.Size())
+	ic := points(zkeyIC, curve.G1, key.Public+1)
+	key.A.Points = points(zkeyA, curve.G1, key.Variables)
+	key.B1.Points = points(zkeyB1, curve.G1, key.Variables)
+	key.B2.Points = points(zkeyB2, curve.G2, key.Variables)
+	key.L = groth16.Query{Points: points(zkeyL, curve.G1, key.Variables-key.Public-1), First: key.Public + 1}
+	key.H = points(zkeyH, curve.G1, key.Domain.Size())
 	if err != nil {
 		return nil, err
 	}
@@ -155,7 +156,7 @@ func parseKeyHeader(bodies map[uint32][]byte) (*groth16.ProvingKey, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case !bytes.Equal(q, primeBytes(groupOf(c, groth16.G1).BaseModulus())):
+	case !bytes.Equal(q, primeBytes(groupOf(c, curve.G1).BaseModulus())):
 		return nil, fmt.Errorf("its scalar field is that of %v but its base field is not", c)
 	case public >= variables:
 		return nil, fmt.Errorf("it claims %d public signals among %d variables", public, variables)
@@ -166,9 +167,9 @@ func parseKeyHeader(bodies map[uint32][]byte) (*groth16.ProvingKey, error) {
 	if key.Domain, err = newDomain(c, bits.TrailingZeros(uint(size))); err != nil {
 		return nil, err
 	}
-	key.Alpha1, key.Beta1, key.Beta2 = h.point(c, groth16.G1), h.point(c, groth16.G1), h.point(c, groth16.G2)
-	gamma2 := h.point(c, groth16.G2)
-	key.Delta1, key.Delta2 = h.point(c, groth16.G1), h.point(c, groth16.G2)
+	key.Alpha1, key.Beta1, key.Beta2 = h.point(c, curve.G1), h.point(c, curve.G1), h.point(c, curve.G2)
+	gamma2 := h.point(c, curve.G2)
+	key.Delta1, key.Delta2 = h.point(c, curve.G1), h.point(c, curve.G2)
 	if h.short {
 		return nil, zkeyFormat.tooShort(zkeyHeader)
 	}
@@ -179,14 +180,14 @@ func parseKeyHeader(bodies map[uint32][]byte) (*groth16.ProvingKey, error) {
 
 // newDomain returns the domain that snarkjs uses. It derives roots from 5 on
 // both curves, and shifts by 25 when the field has no root of twice the order.
-func newDomain(c groth16.Curve, logSize int) (groth16.Domain, error) {
+func newDomain(c curve.Curve, logSize int) (curve.Domain, error) {
 	const generator = 5
 	fr := fieldOf(c)
 	root, ok := fr.RootOfUnity(generator, logSize)
 	if !ok {
-		return groth16.Domain{}, fmt.Errorf("%v has no domain of 2^%d points", c, logSize)
+		return curve.Domain{}, fmt.Errorf("%v has no domain of 2^%d points", c, logSize)
 	}
-	d := groth16.Domain{LogSize: logSize, Root: fr.FromMontgomery(root), Shift: groth16.Scalar{generator * generator}}
+	d := curve.Domain{LogSize: logSize, Root: fr.FromMontgomery(root), Shift: curve.Scalar{generator * generator}}
 	if shift, ok := fr.RootOfUnity(generator, logSize+1); ok {
 		d.Shift = fr.FromMontgomery(shift)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/fixture"
 )
@@ -115,7 +116,7 @@ func TestWriteKey(t *testing.T) {
 	})
 	t.Run("refuses a key of another family", func(t *testing.T) {
 		key := openKey(t, fixture.Multiplier.Key())
-		key.Domain.Shift = groth16.Scalar{7}
+		key.Domain.Shift = curve.Scalar{7}
 		assert.ErrorContains(t, WriteKey(nil, key), "circom's domain")
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"unsafe"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/bellman"
 	"github.com/provegraph/provegraph/internal/arith"
@@ -19,11 +20,11 @@ type Density struct {
 // Assignment is one partition as bellperson synthesizes it, in Montgomery form.
 type Assignment struct {
 	AAux, BInput, BAux Density
-	A, B, C            *groth16.Scalar // C is never read
+	A, B, C            *curve.Scalar // C is never read
 	Rows               uint
-	Inputs             *groth16.Scalar
+	Inputs             *curve.Scalar
 	InputCount         uint
-	Aux                *groth16.Scalar
+	Aux                *curve.Scalar
 	AuxCount           uint
 }
 
@@ -32,7 +33,7 @@ type Assignment struct {
 type Batch struct {
 	Assignments *Assignment
 	Count       uint
-	R, S        *groth16.Scalar
+	R, S        *curve.Scalar
 }
 
 // Proof is A, B and C in package groth16's layout.

@@ -3,6 +3,7 @@ package capi
 import (
 	"context"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/stages"
@@ -11,7 +12,7 @@ import (
 // partition is a [stages.Synthesizer] that copies an assignment out of the
 // caller's memory, once the graph has admitted it.
 type partition struct {
-	inputs, aux, a, b []groth16.Scalar
+	inputs, aux, a, b []curve.Scalar
 	copied            chan struct{} // closed when none of them will be read again
 }
 
@@ -19,8 +20,8 @@ func (p *partition) Rows() int { return len(p.a) }
 
 func (p *partition) Synthesize(_ context.Context, _ *groth16.ProvingKey, dst stages.Values) error {
 	for _, v := range []struct {
-		move     func(dst, src []groth16.Scalar) error
-		dst, src []groth16.Scalar
+		move     func(dst, src []curve.Scalar) error
+		dst, src []curve.Scalar
 	}{
 		{toPlain, dst.Witness, p.inputs}, {toPlain, dst.Witness[len(p.inputs):], p.aux},
 		{verbatim, dst.A, p.a}, {verbatim, dst.B, p.b},
@@ -32,21 +33,21 @@ func (p *partition) Synthesize(_ context.Context, _ *groth16.ProvingKey, dst sta
 			return err
 		}
 	}
-	if dst.Witness[0] != (groth16.Scalar{1}) {
+	if dst.Witness[0] != (curve.Scalar{1}) {
 		return badArgument("the first input is not the constant 1 in Montgomery form")
 	}
 	close(p.copied)
 	return nil
 }
 
-func verbatim(dst, src []groth16.Scalar) error {
+func verbatim(dst, src []curve.Scalar) error {
 	copy(dst, src)
 	return nil
 }
 
 // toPlain converts from Montgomery form. Nearly all of Filecoin's values are
 // random bits, so those take no product, and no branch tells 0 from 1.
-func toPlain(dst, src []groth16.Scalar) error {
+func toPlain(dst, src []curve.Scalar) error {
 	fr := arith.BLS12381.Fr()
 	one, modulus := fr.One(), fr.Modulus()
 	for i := range src {

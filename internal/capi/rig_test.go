@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/graph"
-	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/bellman"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/fixture"
@@ -62,7 +62,7 @@ func copyOfKey(t *testing.T) string {
 // call is a caller's memory for a batch, of which each partition is the fixture.
 type call struct {
 	assignments []Assignment
-	r, s        []groth16.Scalar
+	r, s        []curve.Scalar
 	proofs      []Proof
 	buffers     [][]byte
 }
@@ -78,7 +78,7 @@ func newCall(t *testing.T, count int) *call {
 		c.buffers = append(c.buffers, read(t, bitsFile(name+".bin")))
 		return c.buffers[len(c.buffers)-1]
 	}
-	scalars := func(name string) *groth16.Scalar { return &arith.Scalars(buffer(name))[0] }
+	scalars := func(name string) *curve.Scalar { return &arith.Scalars(buffer(name))[0] }
 	density := func(name string, bits int) Density {
 		data := buffer(name + "_density")
 		d := Density{Words: (*uint64)(unsafe.Pointer(&data[0])), Bits: uint(bits)}

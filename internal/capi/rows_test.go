@@ -15,7 +15,7 @@ import (
 	"github.com/sourcegraph/conc/pool"
 	"github.com/stretchr/testify/require"
 
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16/bellman"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/workload"
@@ -30,7 +30,7 @@ func generate(t testing.TB, l *Library, n int) (path string, _ Assignment) {
 	first := func(bits int) Density {
 		return Density{&slices.Repeat([]uint64{1<<64 - 1}, bits/64+1)[0], uint(bits), uint(bits)}
 	}
-	all, values := make([]uint64, (n+63)/64), make([]groth16.Scalar, ceremony.Domain.Size())
+	all, values := make([]uint64, (n+63)/64), make([]curve.Scalar, ceremony.Domain.Size())
 	for z := range n {
 		all[z/64] |= 1 << (z % 64)
 		if z == 0 || workload.Stream(1).Word(z)&1 == 1 {
@@ -42,10 +42,10 @@ func generate(t testing.TB, l *Library, n int) (path string, _ Assignment) {
 
 	prover, err := l.start()
 	require.NoError(t, err)
-	for _, source := range []*groth16.PointSource{&key.A.Points, &key.B1.Points, &key.L.Points, &key.H} {
-		*source = prover.Backend().Accelerate(key.Curve, groth16.G1, *source)
+	for _, source := range []*curve.PointSource{&key.A.Points, &key.B1.Points, &key.L.Points, &key.H} {
+		*source = prover.Backend().Accelerate(key.Curve, curve.G1, *source)
 	}
-	key.B2.Points = prover.Backend().Accelerate(key.Curve, groth16.G2, key.B2.Points)
+	key.B2.Points = prover.Backend().Accelerate(key.Curve, curve.G2, key.B2.Points)
 	file, err := os.Create(filepath.Join(t.TempDir(), "bits.params"))
 	require.NoError(t, err)
 	buffered := bufio.NewWriter(file)
@@ -59,10 +59,10 @@ func generate(t testing.TB, l *Library, n int) (path string, _ Assignment) {
 // The fixtures' rows fill their domain, so this circuit is generated.
 func TestRowsNeedNotFillTheDomain(t *testing.T) {
 	const rows = 100
-	l, zero := newLibrary(t, onCPU), make([]groth16.Scalar, 2)
+	l, zero := newLibrary(t, onCPU), make([]curve.Scalar, 2)
 	path, padded := generate(t, l, rows)
 	require.Less(t, uint(rows), padded.Rows)
-	junk := slices.Repeat([]groth16.Scalar{{7}}, int(padded.Rows))
+	junk := slices.Repeat([]curve.Scalar{{7}}, int(padded.Rows))
 	copy(junk, unsafe.Slice(padded.A, rows))
 	short := padded
 	short.A, short.B, short.Rows = &junk[0], &junk[0], rows

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/cuda/cudatest"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/bellman"
@@ -39,7 +40,7 @@ func TestProving(t *testing.T) {
 	})
 	t.Run("r and s may be zero, for each partition by itself", func(t *testing.T) {
 		c := newCall(t, 2)
-		c.r[1], c.s[1] = groth16.Scalar{}, groth16.Scalar{}
+		c.r[1], c.s[1] = curve.Scalar{}, curve.Scalar{}
 		require.NoError(t, c.prove(t, l, key))
 		require.Equal(t, read(t, bitsFile("expected_proof.bin")), c.proofs[0][:])
 		require.NotEqual(t, c.proofs[0], c.proofs[1])
@@ -48,12 +49,12 @@ func TestProving(t *testing.T) {
 		require.NoError(t, err)
 		public, err := circom.ReadPublic(bitsFile("public.json"), vk)
 		require.NoError(t, err)
-		point := func(g groth16.Group, at int) groth16.Point {
+		point := func(g curve.Group, at int) curve.Point {
 			p, err := bellman.Curve.PointFromBytes(g, c.proofs[1][at:][:bellman.Curve.PointSize(g)])
 			require.NoError(t, err)
 			return p
 		}
-		require.NoError(t, groth16.Verify(vk, public, groth16.Proof{A: point(groth16.G1, 0), B: point(groth16.G2, 96), C: point(groth16.G1, 288)}))
+		require.NoError(t, groth16.Verify(vk, public, groth16.Proof{A: point(curve.G1, 0), B: point(curve.G2, 96), C: point(curve.G1, 288)}))
 	})
 	t.Run("bits past a density's end mean nothing", func(t *testing.T) {
 		c := newCall(t, 2)
@@ -134,7 +135,7 @@ func TestBadArguments(t *testing.T) {
 		"assignment 1: a vector":      func(_ *call, a *Assignment) { a.B = nil },
 		"differ from the first one's": func(_ *call, a *Assignment) { moveBit(a.BInput) },
 		"of another circuit":          func(c *call, a *Assignment) { moveBit(a.BInput); moveBit(c.assignments[0].BInput) },
-		"not the constant 1":          func(_ *call, a *Assignment) { *a.Inputs = groth16.Scalar{1} },
+		"not the constant 1":          func(_ *call, a *Assignment) { *a.Inputs = curve.Scalar{1} },
 		"a variable is outside":       func(_ *call, a *Assignment) { *a.Aux = tooLarge },
 		"r or s is outside":           func(c *call, _ *Assignment) { c.s[1] = tooLarge },
 	} {
@@ -223,10 +224,10 @@ func TestKeys(t *testing.T) {
 }
 
 func BenchmarkToPlain(b *testing.B) {
-	src, dst := make([]groth16.Scalar, 1<<20), make([]groth16.Scalar, 1<<20)
+	src, dst := make([]curve.Scalar, 1<<20), make([]curve.Scalar, 1<<20)
 	for i := range src {
 		if src[i] = arith.BLS12381.Fr().Random(); i%100 != 0 {
-			src[i] = arith.BLS12381.Fr().ToMontgomery(groth16.Scalar{src[i][0] & 1})
+			src[i] = arith.BLS12381.Fr().ToMontgomery(curve.Scalar{src[i][0] & 1})
 		}
 	}
 	b.SetBytes(int64(len(src)) * arith.ScalarSize)

@@ -12,7 +12,7 @@ import (
 	"github.com/consensys/gnark/frontend/cs/r1cs"
 	"github.com/stretchr/testify/require"
 
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 )
 
 // Secret is a private value that no error, log or span may show.
@@ -52,14 +52,14 @@ func Root(x int64) *Square { return &Square{X: x, Y: x * x} }
 
 // Setup is a compiled circuit with its keys.
 type Setup struct {
-	Curve  groth16.Curve
+	Curve  curve.Curve
 	System constraint.ConstraintSystem
 	PK     gnark.ProvingKey
 	VK     gnark.VerifyingKey
 }
 
 // New compiles a circuit and makes its keys.
-func New(t testing.TB, c groth16.Curve, circuit frontend.Circuit) Setup {
+func New(t testing.TB, c curve.Curve, circuit frontend.Circuit) Setup {
 	t.Helper()
 	system, err := frontend.Compile(c.Modulus(), r1cs.NewBuilder, circuit)
 	require.NoError(t, err)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/consensys/gnark-crypto/ecc/bls12-381/fr"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/bellman"
 	"github.com/provegraph/provegraph/internal/arith"
@@ -16,17 +17,17 @@ import (
 // Ceremony holds the secrets of a development key in bellman's form, in Montgomery form.
 // Whoever has them, or their seed, can forge proofs.
 type Ceremony struct {
-	Domain                    groth16.Domain
-	Tau                       groth16.Scalar
-	alpha, beta, gamma, delta groth16.Scalar
+	Domain                    curve.Domain
+	Tau                       curve.Scalar
+	alpha, beta, gamma, delta curve.Scalar
 }
 
 // NewCeremony derives the secrets for a circuit of so many rows from a seed.
 func NewCeremony(rows int, seed string) Ceremony {
 	c := Ceremony{Domain: bellman.Domain(bits.Len(uint(rows - 1)))}
-	for i, secret := range []*groth16.Scalar{&c.Tau, &c.alpha, &c.beta, &c.gamma, &c.delta} {
+	for i, secret := range []*curve.Scalar{&c.Tau, &c.alpha, &c.beta, &c.gamma, &c.delta} {
 		digest := sha512.Sum512(fmt.Append(nil, i, " ", seed))
-		*secret = groth16.Scalar(*new(fr.Element).SetBytes(digest[:]))
+		*secret = curve.Scalar(*new(fr.Element).SetBytes(digest[:]))
 	}
 	return c
 }
@@ -48,48 +49,48 @@ func (c Ceremony) Key(p Polynomials) *groth16.ProvingKey {
 	const on = bellman.Curve
 	f, n := arith.BLS12381.Fr(), c.Domain.Size()
 	// combined gives (β u + α v + w) / divisor for the variables from start on, plain.
-	combined := func(divisor groth16.Scalar, start int) func([]groth16.Scalar, int) {
+	combined := func(divisor curve.Scalar, start int) func([]curve.Scalar, int) {
 		alpha, beta, over := fr.Element(c.alpha), fr.Element(c.beta), fr.Element(f.FromMontgomery(f.Inverse(divisor)))
-		return func(dst []groth16.Scalar, first int) {
+		return func(dst []curve.Scalar, first int) {
 			for i := range dst {
 				u, v, w := p.At(0, start+first+i), p.At(1, start+first+i), p.At(2, start+first+i)
 				w.Add(&w, u.Mul(&u, &beta)).Add(&w, v.Mul(&v, &alpha))
-				dst[i] = groth16.Scalar(*w.Mul(&w, &over))
+				dst[i] = curve.Scalar(*w.Mul(&w, &over))
 			}
 		}
 	}
 	lowest := f.FromMontgomery(f.Mul(f.Sub(f.Exp(c.Tau, uint64(n)), f.One()), f.Inverse(c.delta)))
-	h := groth16.NewLogSource(on, groth16.G1, n-1, func(dst []groth16.Scalar, first int) {
+	h := curve.NewLogSource(on, curve.G1, n-1, func(dst []curve.Scalar, first int) {
 		f.Powers(dst, f.Mul(lowest, f.Exp(c.Tau, uint64(first))), c.Tau)
 	})
 
-	point := func(g groth16.Group, log groth16.Scalar) groth16.Point {
+	point := func(g curve.Group, log curve.Scalar) curve.Point {
 		return on.Generator(g).Mul(f.FromMontgomery(log))
 	}
 	vk := &groth16.VerifyingKey{
-		Curve: on, Alpha1: point(groth16.G1, c.alpha),
-		Beta2: point(groth16.G2, c.beta), Gamma2: point(groth16.G2, c.gamma), Delta2: point(groth16.G2, c.delta),
-		IC: groth16.Points{Curve: on, Group: groth16.G1, Data: make([]byte, p.Inputs*on.PointSize(groth16.G1))},
+		Curve: on, Alpha1: point(curve.G1, c.alpha),
+		Beta2: point(curve.G2, c.beta), Gamma2: point(curve.G2, c.gamma), Delta2: point(curve.G2, c.delta),
+		IC: curve.Points{Curve: on, Group: curve.G1, Data: make([]byte, p.Inputs*on.PointSize(curve.G1))},
 	}
-	ic := make([]groth16.Scalar, p.Inputs)
+	ic := make([]curve.Scalar, p.Inputs)
 	combined(c.gamma, 0)(ic, 0)
 	arith.BLS12381.Group(1).MulGenerator(vk.IC.Data, ic)
 	return &groth16.ProvingKey{
 		Curve: on, Variables: p.Variables, Public: p.Inputs - 1, Form: groth16.Coefficients, Domain: c.Domain,
-		Alpha1: vk.Alpha1, Beta1: point(groth16.G1, c.beta), Delta1: point(groth16.G1, c.delta), Beta2: vk.Beta2, Delta2: vk.Delta2,
-		A: p.query(0, groth16.G1, p.InA), B1: p.query(1, groth16.G1, p.InB), B2: p.query(1, groth16.G2, p.InB),
-		L: groth16.Query{Points: groth16.NewLogSource(on, groth16.G1, p.Variables-p.Inputs, combined(c.delta, p.Inputs)), First: p.Inputs},
+		Alpha1: vk.Alpha1, Beta1: point(curve.G1, c.beta), Delta1: point(curve.G1, c.delta), Beta2: vk.Beta2, Delta2: vk.Delta2,
+		A: p.query(0, curve.G1, p.InA), B1: p.query(1, curve.G1, p.InB), B2: p.query(1, curve.G2, p.InB),
+		L: groth16.Query{Points: curve.NewLogSource(on, curve.G1, p.Variables-p.Inputs, combined(c.delta, p.Inputs)), First: p.Inputs},
 		H: h, VerifyingKey: vk,
 	}
 }
 
 // query returns the points of the variables that a matrix uses.
-func (p Polynomials) query(side int, g groth16.Group, mask []uint64) groth16.Query {
+func (p Polynomials) query(side int, g curve.Group, mask []uint64) groth16.Query {
 	before := make([]int, len(mask)+1)
 	for i, word := range mask {
 		before[i+1] = before[i] + bits.OnesCount64(word)
 	}
-	read := func(dst []groth16.Scalar, first int) {
+	read := func(dst []curve.Scalar, first int) {
 		word := sort.SearchInts(before, first+1) - 1
 		for point := before[word]; point < first+len(dst); word++ {
 			for left := mask[word]; left != 0 && point < first+len(dst); left, point = left&(left-1), point+1 {
@@ -100,5 +101,5 @@ func (p Polynomials) query(side int, g groth16.Group, mask []uint64) groth16.Que
 			}
 		}
 	}
-	return groth16.Query{Points: groth16.NewLogSource(bellman.Curve, g, before[len(mask)], read), Mask: mask}
+	return groth16.Query{Points: curve.NewLogSource(bellman.Curve, g, before[len(mask)], read), Mask: mask}
 }

@@ -3,7 +3,7 @@ package workload
 import (
 	"fmt"
 
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/arith"
 )
@@ -22,17 +22,17 @@ type Circuit struct {
 
 // NewCircuit returns a circuit with a domain of 2^logSize, in which about that
 // share of the wires is boolean.
-func NewCircuit(c groth16.Curve, logSize int, boolean float64) (*Circuit, error) {
+func NewCircuit(c curve.Curve, logSize int, boolean float64) (*Circuit, error) {
 	if logSize < 2 || logSize > 28 {
 		return nil, fmt.Errorf("the size must be from 2^2 to 2^28, not 2^%d", logSize)
 	}
 	if !(boolean >= 0 && boolean <= 1) {
 		return nil, fmt.Errorf("the share of boolean wires must be from 0 to 1, not %v", boolean)
 	}
-	n, one := 1<<logSize, circom.Coefficient(c, groth16.Scalar{1})
+	n, one := 1<<logSize, circom.Coefficient(c, curve.Scalar{1})
 	cs := &circom.ConstraintSystem{Curve: c, Variables: n, Public: 1}
 	circuit := &Circuit{System: cs, inputs: make([][2]uint32, n)}
-	row := func(m *groth16.Matrix, columns ...uint32) {
+	row := func(m *curve.Matrix, columns ...uint32) {
 		for _, column := range columns {
 			m.Columns, m.Values = append(m.Columns, column), append(m.Values, one)
 		}
@@ -61,7 +61,7 @@ func NewCircuit(c groth16.Curve, logSize int, boolean float64) (*Circuit, error)
 }
 
 // Witness writes the satisfying witness that a seed selects.
-func (c *Circuit) Witness(dst []groth16.Scalar, seed Stream) {
+func (c *Circuit) Witness(dst []curve.Scalar, seed Stream) {
 	fr := arith.ID(c.System.Curve).Fr()
 	dst[0], dst[1] = fr.One(), seed.Scalars(c.System.Curve)(1)
 	for v := 2; v < len(c.inputs); v++ {
@@ -71,7 +71,7 @@ func (c *Circuit) Witness(dst []groth16.Scalar, seed Stream) {
 		case seed.Word(v)&1 == 1:
 			dst[v] = dst[0]
 		default:
-			dst[v] = groth16.Scalar{}
+			dst[v] = curve.Scalar{}
 		}
 	}
 	fr.FromMontgomeryVector(dst, dst)

@@ -3,7 +3,7 @@
 package workload
 
 import (
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/arith"
 )
 
@@ -20,11 +20,11 @@ func (s Stream) Word(i int) uint64 {
 }
 
 // Scalars returns a function that gives uniform scalars of a curve.
-func (s Stream) Scalars(c groth16.Curve) func(i int) groth16.Scalar {
+func (s Stream) Scalars(c curve.Curve) func(i int) curve.Scalar {
 	modulus, spare := arith.ID(c).Fr().Modulus(), 256-c.ScalarBits()
-	return func(i int) groth16.Scalar {
+	return func(i int) curve.Scalar {
 		for own, j := Stream(s.Word(i)), 0; ; j += 4 {
-			x := groth16.Scalar{own.Word(j), own.Word(j + 1), own.Word(j + 2), own.Word(j+3) >> spare}
+			x := curve.Scalar{own.Word(j), own.Word(j + 1), own.Word(j + 2), own.Word(j+3) >> spare}
 			if x.Less(modulus) {
 				return x
 			}
@@ -33,7 +33,7 @@ func (s Stream) Scalars(c groth16.Curve) func(i int) groth16.Scalar {
 }
 
 // Fill sets dst[i] to at(first + i), on every processor.
-func Fill(dst []groth16.Scalar, first int, at func(i int) groth16.Scalar) {
+func Fill(dst []curve.Scalar, first int, at func(i int) curve.Scalar) {
 	arith.Parallel(len(dst), 4096, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
 			dst[i] = at(first + i)

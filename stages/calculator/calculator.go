@@ -14,6 +14,7 @@ import (
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/inputfile"
@@ -114,7 +115,7 @@ func readProgram(file io.Reader, size int64) ([]byte, error) {
 
 // Info describes a calculator.
 type Info struct {
-	Curve     groth16.Curve
+	Curve     curve.Curve
 	Variables int   // the witness's length, with the constant one
 	Inputs    int   // the values that an input gives
 	Memory    int64 // the limit of one calculation, in bytes

@@ -10,7 +10,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/units"
 	"github.com/provegraph/provegraph/stages/calculator/internal/machine"
 	"github.com/provegraph/provegraph/stages/calculator/internal/printer"
@@ -24,7 +24,7 @@ import (
 // An engine is a way to run a calculator.
 type engine interface {
 	SignalSize(name string) (int, error)
-	Run(ctx context.Context, input []signals.Signal, witness []groth16.Scalar, p *printer.Printer) error
+	Run(ctx context.Context, input []signals.Signal, witness []curve.Scalar, p *printer.Printer) error
 	Close() error
 }
 
@@ -125,7 +125,7 @@ func (c *Calculator) signalSize(name string) (int, error) {
 
 // run calculates a witness. If a traced calculation fails, the original runs the same
 // input, and either names the assertion or succeeds where the trace could not follow it.
-func (c *Calculator) run(ctx context.Context, input []signals.Signal, witness []groth16.Scalar) error {
+func (c *Calculator) run(ctx context.Context, input []signals.Signal, witness []curve.Scalar) error {
 	c.life.RLock()
 	defer c.life.RUnlock()
 	switch {

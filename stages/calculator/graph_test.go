@@ -76,9 +76,9 @@ func TestGraphs(t *testing.T) {
 		assert.Equal(t, c, graph.Info().Curve)
 		witness, err := parse(t, graph, text).Witness(t.Context())
 		require.NoError(t, err)
-		fr, small := arith.ID(c).Fr(), func(v uint64) groth16.Scalar { return groth16.Scalar{v} }
+		fr, small := arith.ID(c).Fr(), func(v uint64) curve.Scalar { return curve.Scalar{v} }
 		complement := c.Modulus().Lsh(small(1).Big(), uint(c.Modulus().BitLen()))
-		var want []groth16.Scalar
+		var want []curve.Scalar
 		for _, v := range []uint64{1, 36, 3, 257, 108, 12, 39, 33, 46656, 12, 0, 0, 1, 0, 1, 0, 1, 1, 1, 288, 4, 39, 0, 39} {
 			want = append(want, small(v))
 		}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/stages"
@@ -74,8 +75,8 @@ func (c *Calculator) openSymbols() io.ReadCloser {
 
 // Witness calculates the witness into new memory. It returns an [*AssertionError]
 // if the circuit rejects the input.
-func (in *Input) Witness(ctx context.Context) ([]groth16.Scalar, error) {
-	witness := make([]groth16.Scalar, in.calculator.shape.Variables)
+func (in *Input) Witness(ctx context.Context) ([]curve.Scalar, error) {
+	witness := make([]curve.Scalar, in.calculator.shape.Variables)
 	if err := in.calculate(ctx, witness); err != nil {
 		return nil, err
 	}
@@ -99,7 +100,7 @@ func (in *Input) Synthesize(ctx context.Context, key *groth16.ProvingKey, dst st
 	return in.calculate(ctx, dst.Witness)
 }
 
-func (in *Input) calculate(ctx context.Context, dst []groth16.Scalar) error {
+func (in *Input) calculate(ctx context.Context, dst []curve.Scalar) error {
 	err := in.calculator.run(ctx, in.signals, dst)
 	if failed, ok := errors.AsType[*machine.Assertion](err); ok {
 		return &AssertionError{Input: in.name, Template: failed.Template, Line: failed.Line, text: failed.Error()}

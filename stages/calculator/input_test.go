@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/fixture"
 	"github.com/provegraph/provegraph/stages/calculator"
@@ -21,7 +22,7 @@ import (
 
 func TestValuesAreReadExactly(t *testing.T) {
 	c := open(t, fixture.Linear.Path("circuit.wasm"), calculator.Options{})
-	r := groth16.BN254.Modulus()
+	r := curve.BN254.Modulus()
 	plus := func(n int64) string { return new(big.Int).Add(r, big.NewInt(n)).String() }
 	for text, want := range map[string]string{
 		`9007199254740993`: "9007199254740993", plus(-2): plus(-2), `"` + plus(5) + `"`: "5",
@@ -141,7 +142,7 @@ func TestMissingSignal(t *testing.T) {
 func FuzzInput(f *testing.F) {
 	c := open(f, samples.Path("buses.wasm"), calculator.Options{})
 	f.Add(read(f, samples.Path("buses.json")))
-	f.Add(fmt.Appendf(nil, `{"path": [true, -2, "0x3", 4e1, 5.0, %v], "corners": [[7, 8], [9, 1]], "scale": 1}`, groth16.BN254.Modulus()))
+	f.Add(fmt.Appendf(nil, `{"path": [true, -2, "0x3", 4e1, 5.0, %v], "corners": [[7, 8], [9, 1]], "scale": 1}`, curve.BN254.Modulus()))
 	for _, bad := range badInputs {
 		f.Add([]byte(strings.ReplaceAll(bad.text, "SECRET", secret)))
 	}
@@ -155,6 +156,6 @@ func FuzzInput(f *testing.F) {
 		require.NoError(t, err)
 		// The circuit runs only once its last input is set: area = x * y + weight.
 		area := new(big.Int).Mul(w[2].Big(), w[3].Big())
-		require.Zero(t, groth16.BN254.ScalarFromBig(area.Add(area, w[4].Big())).Big().Cmp(w[8].Big()))
+		require.Zero(t, curve.BN254.ScalarFromBig(area.Add(area, w[4].Big())).Big().Cmp(w[8].Big()))
 	})
 }

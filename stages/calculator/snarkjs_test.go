@@ -14,7 +14,6 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
 	"github.com/provegraph/provegraph/curve"
-	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/fixture"
 	"github.com/provegraph/provegraph/stages/calculator"
@@ -118,7 +117,7 @@ func compare(t *testing.T, wasm string, inputs []input) (n tally) {
 }
 
 // calculate also returns the attributes that the calculation gave its span.
-func calculate(t *testing.T, in *calculator.Input) ([]groth16.Scalar, map[string]string, error) {
+func calculate(t *testing.T, in *calculator.Input) ([]curve.Scalar, map[string]string, error) {
 	ctx, span := sdktrace.NewTracerProvider().Tracer("").Start(t.Context(), "")
 	defer span.End()
 	witness, err := in.Witness(ctx)

@@ -10,6 +10,7 @@ import (
 
 	"go.opentelemetry.io/otel/trace/noop"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
@@ -40,8 +41,8 @@ var shapes = []shape{{rows: 1, public: 0}, {rows: 21, public: 2}, {rows: 5, publ
 // A circuit is a key, and cases with the results of the built-in graph on the CPU.
 type circuit struct {
 	key      *groth16.ProvingKey
-	matrices []*groth16.Matrix // those that were taken out of the key
-	cases    []testCase        // the first has full-size values
+	matrices []*curve.Matrix // those that were taken out of the key
+	cases    []testCase      // the first has full-size values
 }
 
 type testCase struct {
@@ -51,14 +52,14 @@ type testCase struct {
 	want     stages.Result
 }
 
-func newCircuit(curve groth16.Curve, s shape) (*circuit, error) {
-	system := &circom.ConstraintSystem{Curve: curve, Variables: 1 + 3*s.rows, Public: s.public}
-	for i, m := range []*groth16.Matrix{&system.A, &system.B, &system.C} {
+func newCircuit(on curve.Curve, s shape) (*circuit, error) {
+	system := &circom.ConstraintSystem{Curve: on, Variables: 1 + 3*s.rows, Public: s.public}
+	for i, m := range []*curve.Matrix{&system.A, &system.B, &system.C} {
 		m.Offsets = []uint32{0}
 		for row := range s.rows {
 			m.Offsets = append(m.Offsets, uint32(row+1))
 			m.Columns = append(m.Columns, uint32(3*row+1+i))
-			m.Values = append(m.Values, circom.Coefficient(curve, groth16.Scalar{1}))
+			m.Values = append(m.Values, circom.Coefficient(on, curve.Scalar{1}))
 		}
 	}
 	key, err := circom.Setup(system)
@@ -68,18 +69,18 @@ func newCircuit(curve groth16.Curve, s shape) (*circuit, error) {
 
 	c, random := &circuit{key: key}, rand.New(rand.NewPCG(1, 2))
 	if s.given {
-		c.matrices, key.MatrixA, key.MatrixB = []*groth16.Matrix{key.MatrixA, key.MatrixB}, nil, nil
+		c.matrices, key.MatrixA, key.MatrixB = []*curve.Matrix{key.MatrixA, key.MatrixB}, nil, nil
 	}
 	full := func() *big.Int {
-		return groth16.Scalar{random.Uint64(), random.Uint64(), random.Uint64(), random.Uint64()}.Big()
+		return curve.Scalar{random.Uint64(), random.Uint64(), random.Uint64(), random.Uint64()}.Big()
 	}
 	add := func(name string, draw func() *big.Int) {
-		witness := []groth16.Scalar{{1}}
+		witness := []curve.Scalar{{1}}
 		for range s.rows {
 			x, y := draw(), draw()
-			witness = append(witness, curve.ScalarFromBig(x), curve.ScalarFromBig(y), curve.ScalarFromBig(new(big.Int).Mul(x, y)))
+			witness = append(witness, on.ScalarFromBig(x), on.ScalarFromBig(y), on.ScalarFromBig(new(big.Int).Mul(x, y)))
 		}
-		c.cases = append(c.cases, testCase{name: name, values: c.assign(witness), blinding: groth16.NewBlinding(curve)})
+		c.cases = append(c.cases, testCase{name: name, values: c.assign(witness), blinding: groth16.NewBlinding(on)})
 	}
 	add("full-size values", full)
 	add("zeros", func() *big.Int { return new(big.Int) })
@@ -113,10 +114,10 @@ func (c *circuit) wrongCase() testCase {
 }
 
 // assign adds a and b to a witness if the key cannot give them.
-func (c *circuit) assign(witness []groth16.Scalar) stages.Values {
-	var sides [2][]groth16.Scalar
+func (c *circuit) assign(witness []curve.Scalar) stages.Values {
+	var sides [2][]curve.Scalar
 	for i, m := range c.matrices {
-		sides[i] = make([]groth16.Scalar, m.Rows())
+		sides[i] = make([]curve.Scalar, m.Rows())
 		arith.ID(c.key.Curve).Fr().MatrixVector(sides[i], m.Offsets, m.Columns, m.Values, witness)
 	}
 	return stages.Values{Witness: witness, A: sides[0], B: sides[1]}

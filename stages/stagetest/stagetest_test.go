@@ -13,8 +13,8 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"go.uber.org/goleak"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu"
-	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
@@ -24,7 +24,7 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // A flaw may spoil the sum of an H-MSM that is otherwise right.
-type flaw func(ctx context.Context, p stages.Partition, sum *groth16.Point) error
+type flaw func(ctx context.Context, p stages.Partition, sum *curve.Point) error
 
 func suiteWith(f flaw) stagetest.Suite {
 	reference := stages.HMSM()
@@ -45,15 +45,15 @@ func suiteWith(f flaw) stagetest.Suite {
 	}
 }
 
-func flawless(context.Context, stages.Partition, *groth16.Point) error { return nil }
+func flawless(context.Context, stages.Partition, *curve.Point) error { return nil }
 
 func TestCheckPassesASoundStage(t *testing.T) {
 	require.NoError(t, suiteWith(flawless).Check(t.Context()))
 }
 
 func TestCheckFails(t *testing.T) {
-	negated := func(_ context.Context, p stages.Partition, sum *groth16.Point) error {
-		if p.Key.Groth16().Curve == groth16.BLS12381 && *sum != (groth16.Point{}) {
+	negated := func(_ context.Context, p stages.Partition, sum *curve.Point) error {
+		if p.Key.Groth16().Curve == curve.BLS12381 && *sum != (curve.Point{}) {
 			*sum = sum.Neg()
 		}
 		return nil
@@ -66,32 +66,32 @@ func TestCheckFails(t *testing.T) {
 	}{
 		"a sum that is wrong on one curve": {negated, "bls12-381, 1 constraint(s): results: valid witnesses failed"},
 		"a panic": {
-			func(context.Context, stages.Partition, *groth16.Point) error { panic("oh") },
+			func(context.Context, stages.Partition, *curve.Point) error { panic("oh") },
 			"results: valid witnesses failed: stage h-msm",
 		},
-		"a stage that a cancellation spoils": {func(ctx context.Context, _ stages.Partition, _ *groth16.Point) error {
+		"a stage that a cancellation spoils": {func(ctx context.Context, _ stages.Partition, _ *curve.Point) error {
 			if spoilt.Swap(ctx.Err() != nil) {
 				return errors.New("spoilt")
 			}
 			return nil
 		}, "after cancellation at h-msm"},
-		"memory that is not given back": {func(_ context.Context, p stages.Partition, _ *groth16.Point) error {
+		"memory that is not given back": {func(_ context.Context, p stages.Partition, _ *curve.Point) error {
 			_, err := p.Key.Backend().Pin(4096)
 			return err
 		}, "bytes of host-memory did not come back"},
-		"a write to the caller's witness": {func(_ context.Context, p stages.Partition, _ *groth16.Point) error {
+		"a write to the caller's witness": {func(_ context.Context, p stages.Partition, _ *curve.Point) error {
 			if v, ok := p.Source.(stages.Values); ok {
 				v.Witness[0][0] = 2
 			}
 			return nil
 		}, "the caller's witness was changed"},
-		"a witness value in a span": {func(ctx context.Context, p stages.Partition, _ *groth16.Point) error {
+		"a witness value in a span": {func(ctx context.Context, p stages.Partition, _ *curve.Point) error {
 			if v, ok := p.Source.(stages.Values); ok {
 				trace.SpanFromContext(ctx).SetAttributes(attribute.String("x", v.Witness[3].Big().String()))
 			}
 			return nil
 		}, "secrecy"},
-		"r in an error": {func(_ context.Context, p stages.Partition, _ *groth16.Point) error {
+		"r in an error": {func(_ context.Context, p stages.Partition, _ *curve.Point) error {
 			return fmt.Errorf("%x", p.Blinding.R.Big())
 		}, "secrecy"},
 	} {
@@ -104,7 +104,7 @@ func TestCheckFails(t *testing.T) {
 	}
 
 	t.Run("a wrong sum that no verify stage catches", func(t *testing.T) {
-		suite := suiteWith(func(_ context.Context, p stages.Partition, sum *groth16.Point) error {
+		suite := suiteWith(func(_ context.Context, p stages.Partition, sum *curve.Point) error {
 			*sum = p.Key.Groth16().Curve.Generator(gpu.H.Group())
 			return nil
 		})
@@ -114,7 +114,7 @@ func TestCheckFails(t *testing.T) {
 	t.Run("a stage that never returns", func(t *testing.T) {
 		release := make(chan struct{})
 		defer close(release)
-		suite := suiteWith(func(context.Context, stages.Partition, *groth16.Point) error {
+		suite := suiteWith(func(context.Context, stages.Partition, *curve.Point) error {
 			<-release
 			return nil
 		})

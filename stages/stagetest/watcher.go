@@ -10,7 +10,7 @@ import (
 
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 )
 
 // A watcher is a span processor that keeps the text of spans, and can act just
@@ -63,9 +63,9 @@ func (*watcher) ForceFlush(context.Context) error { return nil }
 
 // reveals reports whether text has one of the values, whole or as its lowest
 // limb, in decimal or hex. Small values could be there by chance, and are skipped.
-func reveals(text string, values ...groth16.Scalar) bool {
+func reveals(text string, values ...curve.Scalar) bool {
 	text = strings.ToLower(text)
-	return slices.ContainsFunc(values, func(v groth16.Scalar) bool {
+	return slices.ContainsFunc(values, func(v curve.Scalar) bool {
 		forms := []string{v.Big().String(), strconv.FormatUint(v[0], 10), strconv.FormatUint(v[0], 16)}
 		return v[0] >= 1<<48 && slices.ContainsFunc(forms, func(form string) bool { return strings.Contains(text, form) })
 	})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sourcegraph/conc/iter"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
@@ -18,7 +19,7 @@ import (
 
 // CircuitOptions select what [Circuit] measures.
 type CircuitOptions struct {
-	Curve groth16.Curve `json:"-"`
+	Curve curve.Curve `json:"-"`
 	// LogSize gives the circuit 2^LogSize rows and as many variables.
 	LogSize int `json:"log_size"`
 	// Boolean is the share of the wires that are 0 or 1. The others are uniform.
@@ -64,15 +65,15 @@ type contender struct {
 }
 
 // generate returns a circuit of 2^logSize rows, with its key and so many witnesses.
-func generate(c groth16.Curve, logSize int, boolean float64, count int) (*workload.Circuit, *groth16.ProvingKey, [][]groth16.Scalar, error) {
+func generate(c curve.Curve, logSize int, boolean float64, count int) (*workload.Circuit, *groth16.ProvingKey, [][]curve.Scalar, error) {
 	circuit, err := workload.NewCircuit(c, logSize, boolean)
 	if err != nil {
 		return nil, nil, nil, badOptions("%w", err)
 	}
 	const mostScalars = 1 << 25 // a GiB
-	witnesses := make([][]groth16.Scalar, max(2, min(count, mostScalars>>logSize)))
-	iter.ForEachIdx(witnesses, func(i int, witness *[]groth16.Scalar) {
-		*witness = make([]groth16.Scalar, circuit.System.Variables)
+	witnesses := make([][]curve.Scalar, max(2, min(count, mostScalars>>logSize)))
+	iter.ForEachIdx(witnesses, func(i int, witness *[]curve.Scalar) {
+		*witness = make([]curve.Scalar, circuit.System.Variables)
 		circuit.Witness(*witness, workload.Stream(100+i))
 	})
 	key, err := circom.Setup(circuit.System)
@@ -110,7 +111,7 @@ func Circuit(ctx context.Context, s Setting, o CircuitOptions) (_ *CircuitReport
 		return checked(result.Verified, err)
 	}}}
 	if o.Gnark {
-		both, done, err := gnarkContenders(ctx, s, circuit, [2][]groth16.Scalar(witnesses), o.Committed)
+		both, done, err := gnarkContenders(ctx, s, circuit, [2][]curve.Scalar(witnesses), o.Committed)
 		if err != nil {
 			return nil, fmt.Errorf("gnark: %w", err)
 		}

@@ -15,8 +15,8 @@ import (
 	"github.com/consensys/gnark/logger"
 	"github.com/rs/zerolog"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gnark"
-	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/workload"
 )
 
@@ -52,7 +52,7 @@ func (g *gnarkCircuit) Define(api frontend.API) error {
 	return nil
 }
 
-func assignGnark(circuit *workload.Circuit, values []groth16.Scalar) *gnarkCircuit {
+func assignGnark(circuit *workload.Circuit, values []curve.Scalar) *gnarkCircuit {
 	g := &gnarkCircuit{Seed: values[1].Big(), circuit: circuit}
 	for v := 2; v < len(values); v++ {
 		if _, _, ok := circuit.Gate(v); !ok {
@@ -65,7 +65,7 @@ func assignGnark(circuit *workload.Circuit, values []groth16.Scalar) *gnarkCircu
 // gnarkContenders sets the circuit up once, for gnark's own prover and for package
 // gnark's. done frees the latter's key.
 func gnarkContenders(
-	ctx context.Context, s Setting, circuit *workload.Circuit, values [2][]groth16.Scalar, committed float64,
+	ctx context.Context, s Setting, circuit *workload.Circuit, values [2][]curve.Scalar, committed float64,
 ) (both []contender, done func(), err error) {
 	logger.Disable()
 	field, blank := circuit.System.Curve.Modulus(), assignGnark(circuit, values[0])

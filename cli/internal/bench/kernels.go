@@ -11,7 +11,6 @@ import (
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device"
-	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/units"
 )
 
@@ -55,26 +54,26 @@ type KernelRow struct {
 }
 
 type kernelCase struct {
-	curve   groth16.Curve
-	group   groth16.Group // 0 for a transform
+	curve   curve.Curve
+	group   curve.Group // 0 for a transform
 	logSize int
 	skewed  bool // also with scalars that are not uniform
 }
 
 var kernelCases = []kernelCase{
-	{groth16.BN254, groth16.G1, 16, false},
-	{groth16.BN254, groth16.G1, 20, false},
-	{groth16.BN254, groth16.G1, 22, true},
-	{groth16.BN254, groth16.G1, 24, false},
-	{groth16.BN254, groth16.G2, 22, false},
-	{groth16.BLS12381, groth16.G1, 20, false},
-	{groth16.BLS12381, groth16.G1, 22, false},
-	{groth16.BLS12381, groth16.G1, 24, false},
-	{groth16.BLS12381, groth16.G1, 27, false},
-	{groth16.BLS12381, groth16.G2, 22, false},
-	{groth16.BN254, 0, 22, false},
-	{groth16.BLS12381, 0, 22, false},
-	{groth16.BLS12381, 0, 27, false},
+	{curve.BN254, curve.G1, 16, false},
+	{curve.BN254, curve.G1, 20, false},
+	{curve.BN254, curve.G1, 22, true},
+	{curve.BN254, curve.G1, 24, false},
+	{curve.BN254, curve.G2, 22, false},
+	{curve.BLS12381, curve.G1, 20, false},
+	{curve.BLS12381, curve.G1, 22, false},
+	{curve.BLS12381, curve.G1, 24, false},
+	{curve.BLS12381, curve.G1, 27, false},
+	{curve.BLS12381, curve.G2, 22, false},
+	{curve.BN254, 0, 22, false},
+	{curve.BLS12381, 0, 22, false},
+	{curve.BLS12381, 0, 27, false},
 }
 
 func (c kernelCase) String() string {
@@ -116,7 +115,7 @@ func Kernels(ctx context.Context, options KernelOptions) (_ *KernelReport, err e
 		}
 		done[c.String()] = true
 		// Both scalar fields have eight limbs, like BN254's base field.
-		run, ceiling := r.transforms, report.Ceilings[groth16.BN254.String()]
+		run, ceiling := r.transforms, report.Ceilings[curve.BN254.String()]
 		if c.group != 0 {
 			run, ceiling = r.msms, report.Ceilings[c.curve.String()]
 		}
@@ -132,7 +131,7 @@ func Kernels(ctx context.Context, options KernelOptions) (_ *KernelReport, err e
 // Text has a table of the rows.
 func (r *KernelReport) Text() string {
 	text := fmt.Sprintf("%s: %.1f G products/s of 254 bits, %.1f of 381. Every result checked.\n\nwork\tms\tof ceiling\tdigits\tpoints\n", r.Device,
-		r.Ceilings[groth16.BN254.String()]/1e9, r.Ceilings[groth16.BLS12381.String()]/1e9)
+		r.Ceilings[curve.BN254.String()]/1e9, r.Ceilings[curve.BLS12381.String()]/1e9)
 	for _, row := range r.Rows {
 		var share, digits, points string
 		if row.Share > 0 {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device"
-	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/workload"
 )
@@ -14,7 +14,7 @@ const logStream, scalarStream workload.Stream = 11, 12
 
 type distribution struct {
 	name string // empty for uniform
-	at   func(i int) groth16.Scalar
+	at   func(i int) curve.Scalar
 }
 
 func (c kernelCase) distributions() []distribution {
@@ -22,9 +22,9 @@ func (c kernelCase) distributions() []distribution {
 	all := []distribution{{"", uniform}}
 	if c.skewed {
 		all = append(all,
-			distribution{", bytes", func(i int) groth16.Scalar { return groth16.Scalar{scalarStream.Word(i) >> 56} }},
-			distribution{", 32-bit words", func(i int) groth16.Scalar { return groth16.Scalar{scalarStream.Word(i) >> 32} }},
-			distribution{", one value", func(int) groth16.Scalar { return uniform(0) }})
+			distribution{", bytes", func(i int) curve.Scalar { return curve.Scalar{scalarStream.Word(i) >> 56} }},
+			distribution{", 32-bit words", func(i int) curve.Scalar { return curve.Scalar{scalarStream.Word(i) >> 32} }},
+			distribution{", one value", func(int) curve.Scalar { return uniform(0) }})
 	}
 	return all
 }
@@ -33,7 +33,7 @@ func (c kernelCase) distributions() []distribution {
 // resident key would have in a third of the card.
 func (r *rig) msms(ctx context.Context, c kernelCase, ceiling float64) (rows []KernelRow, err error) {
 	n, logs := 1<<c.logSize, logStream.Scalars(c.curve)
-	source := groth16.NewLogSource(c.curve, c.group, n, func(dst []groth16.Scalar, first int) { workload.Fill(dst, first, logs) })
+	source := curve.NewLogSource(c.curve, c.group, n, func(dst []curve.Scalar, first int) { workload.Fill(dst, first, logs) })
 	for _, noCopies := range []bool{true, false} {
 		spec := device.Spec{
 			Curve: c.curve, NoCopies: noCopies,
@@ -92,19 +92,19 @@ func (r *rig) msm(ctx context.Context, slot *device.Slot, c kernelCase, plan dev
 
 // products counts an MSM as the textbook does: 10 for each digit and 28 for
 // each bucket, and in G2 three for each of those.
-func products(g groth16.Group, n int, plan device.MSMPlan) float64 {
+func products(g curve.Group, n int, plan device.MSMPlan) float64 {
 	count := 10*float64(n)*float64(plan.Digits) + 28*float64(plan.Buckets)
-	if g == groth16.G2 {
+	if g == curve.G2 {
 		return 3 * count
 	}
 	return count
 }
 
 // sumOfProducts returns the sum of x(i) y(i), all plain.
-func sumOfProducts(c groth16.Curve, n int, x, y func(int) groth16.Scalar) (sum groth16.Scalar) {
+func sumOfProducts(c curve.Curve, n int, x, y func(int) curve.Scalar) (sum curve.Scalar) {
 	fr := arith.ID(c).Fr()
-	var other []groth16.Scalar
-	_ = inPieces(n, func(piece []groth16.Scalar, first int) error {
+	var other []curve.Scalar
+	_ = inPieces(n, func(piece []curve.Scalar, first int) error {
 		other = append(other[:0], piece...)
 		workload.Fill(piece, first, x)
 		workload.Fill(other, first, y)

@@ -5,8 +5,8 @@ import (
 	"math/bits"
 	"time"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device"
-	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/workload"
 )
@@ -16,13 +16,13 @@ import (
 func (r *rig) transforms(ctx context.Context, c kernelCase, ceiling float64) ([]KernelRow, error) {
 	n, fr := 1<<c.logSize, arith.ID(c.curve).Fr()
 	root, _ := fr.RootOfUnity(5, c.logSize)
-	domain := groth16.Domain{LogSize: c.logSize, Root: fr.FromMontgomery(root), Shift: groth16.Scalar{5}}
-	spec := device.Spec{Curve: c.curve, Domains: []groth16.Domain{domain}, Vectors: []device.VectorSpec{{Name: scalarsName, Len: n}}}
+	domain := curve.Domain{LogSize: c.logSize, Root: fr.FromMontgomery(root), Shift: curve.Scalar{5}}
+	spec := device.Spec{Curve: c.curve, Domains: []curve.Domain{domain}, Vectors: []device.VectorSpec{{Name: scalarsName, Len: n}}}
 
 	var times [2][]time.Duration
 	if err := r.with(ctx, spec, func(slot *device.Slot, _ time.Duration) error {
 		coefficient := scalarStream.Scalars(c.curve)
-		data, err := fill(ctx, slot, func(i int) groth16.Scalar { return coefficient(int(bits.Reverse64(uint64(i)) >> (64 - c.logSize))) })
+		data, err := fill(ctx, slot, func(i int) curve.Scalar { return coefficient(int(bits.Reverse64(uint64(i)) >> (64 - c.logSize))) })
 		if err != nil {
 			return err
 		}
@@ -37,8 +37,8 @@ func (r *rig) transforms(ctx context.Context, c kernelCase, ceiling float64) ([]
 			}
 			times[i%2] = append(times[i%2], time.Since(start))
 		}
-		growth := fr.Exp(fr.ToMontgomery(groth16.Scalar{uint64(n)}), uint64(len(times[1])))
-		return checkValues(ctx, slot, fr, data, root, func(i int) groth16.Scalar { return fr.Mul(coefficient(i), growth) })
+		growth := fr.Exp(fr.ToMontgomery(curve.Scalar{uint64(n)}), uint64(len(times[1])))
+		return checkValues(ctx, slot, fr, data, root, func(i int) curve.Scalar { return fr.Mul(coefficient(i), growth) })
 	}); err != nil {
 		return nil, err
 	}
@@ -53,10 +53,10 @@ func (r *rig) transforms(ctx context.Context, c kernelCase, ceiling float64) ([]
 
 // checkValues returns errWrong unless values are those of a polynomial at the powers of root.
 // For a random z, sum(values[k] z^k) = (z^n - 1) sum(coefficient(i) / (z root^i - 1)).
-func checkValues(ctx context.Context, slot *device.Slot, fr arith.Field, values device.Vector, root groth16.Scalar, coefficient func(int) groth16.Scalar) error {
+func checkValues(ctx context.Context, slot *device.Slot, fr arith.Field, values device.Vector, root curve.Scalar, coefficient func(int) curve.Scalar) error {
 	z := fr.Random()
-	var got, want groth16.Scalar
-	if err := inPieces(values.Len, func(weights []groth16.Scalar, first int) error {
+	var got, want curve.Scalar
+	if err := inPieces(values.Len, func(weights []curve.Scalar, first int) error {
 		piece, err := slot.Read(ctx, values.Slice(first, first+len(weights)))
 		if err != nil {
 			return err
@@ -65,7 +65,7 @@ func checkValues(ctx context.Context, slot *device.Slot, fr arith.Field, values 
 		got = fr.Add(got, dot(fr, piece, weights))
 
 		fr.Powers(weights, fr.Mul(z, fr.Exp(root, uint64(first))), root)
-		workload.Fill(piece, 0, func(i int) groth16.Scalar { return fr.Sub(weights[i], fr.One()) })
+		workload.Fill(piece, 0, func(i int) curve.Scalar { return fr.Sub(weights[i], fr.One()) })
 		fr.InverseVector(weights, piece)
 		workload.Fill(piece, first, coefficient)
 		want = fr.Add(want, dot(fr, piece, weights))

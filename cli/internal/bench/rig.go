@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device"
-	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/workload"
 )
@@ -39,8 +39,8 @@ func (r *rig) with(ctx context.Context, spec device.Spec, work func(slot *device
 }
 
 // inPieces calls work on consecutive ranges of n scalars, with room for each.
-func inPieces(n int, work func(piece []groth16.Scalar, first int) error) error {
-	buffer := make([]groth16.Scalar, min(n, 1<<22))
+func inPieces(n int, work func(piece []curve.Scalar, first int) error) error {
+	buffer := make([]curve.Scalar, min(n, 1<<22))
 	for first := 0; first < n; first += len(buffer) {
 		if err := work(buffer[:min(len(buffer), n-first)], first); err != nil {
 			return err
@@ -50,19 +50,19 @@ func inPieces(n int, work func(piece []groth16.Scalar, first int) error) error {
 }
 
 // fill sets the spec's vector to at(i), and returns it.
-func fill(ctx context.Context, slot *device.Slot, at func(int) groth16.Scalar) (device.Vector, error) {
+func fill(ctx context.Context, slot *device.Slot, at func(int) curve.Scalar) (device.Vector, error) {
 	v, err := slot.Vector(scalarsName)
 	if err != nil {
 		return v, err
 	}
-	return v, inPieces(v.Len, func(piece []groth16.Scalar, first int) error {
+	return v, inPieces(v.Len, func(piece []curve.Scalar, first int) error {
 		workload.Fill(piece, first, at)
 		return slot.Write(ctx, v.Slice(first, first+len(piece)), piece)
 	})
 }
 
 // dot returns the sum of the Montgomery products of x and y. It overwrites x.
-func dot(fr arith.Field, x, y []groth16.Scalar) groth16.Scalar {
+func dot(fr arith.Field, x, y []curve.Scalar) curve.Scalar {
 	fr.MulVector(x, x, y)
 	for len(x) > 1 {
 		half := len(x) / 2
@@ -73,7 +73,7 @@ func dot(fr arith.Field, x, y []groth16.Scalar) groth16.Scalar {
 }
 
 // ceiling returns the median of the products a second in a curve's base field.
-func (r *rig) ceiling(ctx context.Context, c groth16.Curve) (float64, error) {
+func (r *rig) ceiling(ctx context.Context, c curve.Curve) (float64, error) {
 	rates := make([]float64, r.repeats)
 	err := r.with(ctx, device.Spec{Curve: c}, func(slot *device.Slot, _ time.Duration) (err error) {
 		for i := 0; i < len(rates) && err == nil; i++ {

@@ -16,7 +16,7 @@ import (
 	"go.opentelemetry.io/otel/trace/noop"
 
 	"github.com/provegraph/provegraph/cli/internal/keypoints"
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/units"
 	"github.com/provegraph/provegraph/pipelines"
@@ -28,7 +28,7 @@ import (
 
 // ServiceOptions select what [Service] measures.
 type ServiceOptions struct {
-	Curve groth16.Curve `json:"-"`
+	Curve curve.Curve `json:"-"`
 	// LogSize gives the circuit 2^LogSize rows and as many variables.
 	LogSize int `json:"log_size"`
 	// Jobs is how many are under way at once.
@@ -99,7 +99,7 @@ func (r *ServiceReport) measure(ctx context.Context, s Setting, dir string) erro
 		}
 		files[i], r.WitnessBytes = file.Bytes(), int64(file.Len())
 	}
-	keypoints.Wrap(key, func(g groth16.Group, source groth16.PointSource) groth16.PointSource {
+	keypoints.Wrap(key, func(g curve.Group, source curve.PointSource) curve.PointSource {
 		return s.Backend.Accelerate(key.Curve, g, source)
 	})
 	// It is synced now, so that the disk is not still writing it when it is timed.
@@ -150,7 +150,7 @@ func liveHeap() uint64 {
 }
 
 // throughLibrary is not traced, so that a trace has only the service's jobs.
-func (s Setting) throughLibrary(ctx context.Context, keyPath string, l load, witnesses [][]groth16.Scalar) (_ Throughput, err error) {
+func (s Setting) throughLibrary(ctx context.Context, keyPath string, l load, witnesses [][]curve.Scalar) (_ Throughput, err error) {
 	s.Tracer = noop.NewTracerProvider()
 	g, err := s.start(pipelines.WithLogger(slog.New(slog.DiscardHandler))) // which would warn of the generated key
 	if err != nil {

@@ -9,8 +9,8 @@ import (
 	"go.opentelemetry.io/otel/trace/noop"
 
 	"github.com/provegraph/provegraph/cli/internal/bench"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device"
-	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/pipelines"
 )
 
@@ -18,7 +18,7 @@ func TestService(t *testing.T) {
 	backend, err := device.Open(device.Options{Device: "cpu"})
 	require.NoError(t, err)
 	defer func() { assert.NoError(t, backend.Close()) }()
-	setting, options := bench.Setting{Backend: backend, Tracer: noop.NewTracerProvider()}, bench.ServiceOptions{Curve: groth16.BN254, LogSize: 3, Jobs: 2, Proofs: 10, Dir: t.TempDir()}
+	setting, options := bench.Setting{Backend: backend, Tracer: noop.NewTracerProvider()}, bench.ServiceOptions{Curve: curve.BN254, LogSize: 3, Jobs: 2, Proofs: 10, Dir: t.TempDir()}
 
 	report, err := bench.Service(t.Context(), setting, options)
 	require.NoError(t, err)

@@ -18,7 +18,7 @@ import (
 	"github.com/provegraph/provegraph/circom"
 	"github.com/provegraph/provegraph/cli/internal/bench"
 	"github.com/provegraph/provegraph/cli/internal/tune"
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 	files "github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/workload"
 	"github.com/provegraph/provegraph/pipelines"
@@ -34,7 +34,7 @@ type machine struct {
 }
 
 func newMachine(b *testing.B, logSize int) machine {
-	circuit, err := workload.NewCircuit(groth16.BN254, logSize, 0.5)
+	circuit, err := workload.NewCircuit(curve.BN254, logSize, 0.5)
 	require.NoError(b, err)
 	key, err := files.Setup(circuit.System)
 	require.NoError(b, err)
@@ -48,7 +48,7 @@ func newMachine(b *testing.B, logSize int) machine {
 	path := save("circuit.zkey", func(w *bytes.Buffer) error { return files.WriteKey(w, key) })
 	work := &bench.Tuning{NewKey: func() family.Key { return circom.Family{}.Key(path) }, Slice: 300 * time.Millisecond}
 	b.Cleanup(func() { require.NoError(b, work.Close()) })
-	witness := make([]groth16.Scalar, key.Variables)
+	witness := make([]curve.Scalar, key.Variables)
 	for seed := range workload.Stream(4) {
 		circuit.Witness(witness, seed)
 		path := save(fmt.Sprint(seed, ".wtns"), func(w *bytes.Buffer) error { return files.WriteWitness(w, key.Curve, witness) })

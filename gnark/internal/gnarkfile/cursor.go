@@ -5,14 +5,14 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 )
 
 // cursor walks a file without decoding it. After its first error it stays put
 // and gives zeros.
 type cursor struct {
 	rest  []byte
-	curve groth16.Curve
+	curve curve.Curve
 	err   error
 }
 
@@ -53,10 +53,10 @@ func (c *cursor) uint64(what string, order binary.ByteOrder) uint64 {
 
 // points skips encoded points. As for gnark's decoder, each one's top bits say
 // whether it is compressed.
-func (c *cursor) points(what string, g groth16.Group, count uint64) {
+func (c *cursor) points(what string, g curve.Group, count uint64) {
 	whole := c.curve.PointSize(g)
 	compressed := byte(0b1000_0000)
-	if c.curve == groth16.BN254 {
+	if c.curve == curve.BN254 {
 		compressed = 0b1100_0000
 	}
 	for ; count > 0 && c.holds(what, count, whole/2); count-- {
@@ -69,14 +69,14 @@ func (c *cursor) points(what string, g groth16.Group, count uint64) {
 }
 
 // list skips a counted list of encoded points, and returns the count.
-func (c *cursor) list(what string, g groth16.Group) uint64 {
+func (c *cursor) list(what string, g curve.Group) uint64 {
 	count := c.uint32(what)
 	c.points(what, g, count)
 	return count
 }
 
 // dumped is list for points as they lie in memory.
-func (c *cursor) dumped(what string, g groth16.Group) uint64 {
+func (c *cursor) dumped(what string, g curve.Group) uint64 {
 	count := c.uint64(what, binary.LittleEndian)
 	c.take(what, count, c.curve.PointSize(g))
 	return count

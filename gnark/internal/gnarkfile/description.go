@@ -12,8 +12,8 @@ import (
 	"github.com/consensys/gnark/constraint/solver"
 	"github.com/fxamacker/cbor/v2"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
-	"github.com/provegraph/provegraph/groth16"
 )
 
 // gnark gives each type of blueprint and of commitment list a CBOR tag. These are
@@ -49,7 +49,7 @@ func decodeCBOR[T any](data []byte) (value T, err error) {
 	return value, err
 }
 
-func (d description) curve() (groth16.Curve, error) {
+func (d description) curve() (curve.Curve, error) {
 	modulus, ok := new(big.Int).SetString(d.ScalarField, 16)
 	if !ok {
 		return 0, damaged(errors.New("its field's modulus is not a number"))

@@ -11,7 +11,6 @@ import (
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
-	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
@@ -58,7 +57,7 @@ func kindOf(data []byte) inputfile.Kind {
 }
 
 // curveOf returns the curve on which walk ends exactly with the data, or 0.
-func curveOf(data []byte, walk func(*cursor)) groth16.Curve {
+func curveOf(data []byte, walk func(*cursor)) curve.Curve {
 	for _, on := range curve.All() {
 		c := cursor{rest: data, curve: on}
 		walk(&c)

@@ -93,7 +93,7 @@ func TestFiles(t *testing.T) {
 }
 
 func TestDamage(t *testing.T) {
-	s, dir := gnarktest.New(t, groth16.BN254, new(gnarktest.Committed)), t.TempDir()
+	s, dir := gnarktest.New(t, curve.BN254, new(gnarktest.Committed)), t.TempDir()
 	t.Run("checks a key's count before allocating", func(t *testing.T) {
 		data := encode(t, s.PK.WriteTo)
 		copy(data[domainBytes+1+3*32:], "\xff\xff\xff\xff")

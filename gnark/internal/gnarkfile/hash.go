@@ -13,8 +13,8 @@ import (
 	"github.com/consensys/gnark/std/recursion"
 	"golang.org/x/crypto/sha3"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
-	"github.com/provegraph/provegraph/groth16"
 )
 
 // outerCurves are those of the circuits that may verify a proof.
@@ -29,7 +29,7 @@ func HashNames() []string {
 }
 
 // NewHash returns one of [HashNames].
-func NewHash(name string, c groth16.Curve) (hash.Hash, error) {
+func NewHash(name string, c curve.Curve) (hash.Hash, error) {
 	switch name {
 	case "default":
 		return gnarkview.NewHash(c, constraint.CommitmentDst), nil

@@ -10,8 +10,8 @@ import (
 	"github.com/consensys/gnark-crypto/ecc"
 	gnark "github.com/consensys/gnark/backend/groth16"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
-	"github.com/provegraph/provegraph/groth16"
 )
 
 const dumpMarker = "\xef\xbe\xad\xde\x00\x00\x00\x00"
@@ -77,24 +77,24 @@ func ReadProvingKey(path string) (gnark.ProvingKey, error) {
 func walkProvingKey(c *cursor, dump bool) (h uint64) {
 	var commitments uint64
 	list := c.list
-	c.points("alpha, beta and delta", groth16.G1, 3)
+	c.points("alpha, beta and delta", curve.G1, 3)
 	if dump {
-		c.points("beta and delta in G2", groth16.G2, 2)
+		c.points("beta and delta in G2", curve.G2, 2)
 		list, commitments = c.dumped, walkMasks(c)
 	}
-	list("the A points", groth16.G1)
-	list("the B points in G1", groth16.G1)
-	h = list("the H points", groth16.G1)
-	list("the L points", groth16.G1)
+	list("the A points", curve.G1)
+	list("the B points in G1", curve.G1)
+	h = list("the H points", curve.G1)
+	list("the L points", curve.G1)
 	if !dump {
-		c.points("beta and delta in G2", groth16.G2, 2)
+		c.points("beta and delta in G2", curve.G2, 2)
 	}
-	list("the B points in G2", groth16.G2)
+	list("the B points in G2", curve.G2)
 	if !dump {
 		commitments = walkMasks(c)
 	}
 	for left := 2 * commitments; left > 0 && c.err == nil; left-- {
-		list("a commitment's basis", groth16.G1)
+		list("a commitment's basis", curve.G1)
 	}
 	return h
 }

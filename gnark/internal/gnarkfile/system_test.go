@@ -19,6 +19,7 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/require"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/gnark/internal/solve"
 	"github.com/provegraph/provegraph/groth16"
@@ -39,7 +40,7 @@ func (c *everything) Define(api frontend.API) error {
 }
 
 func compile(tb testing.TB, circuit frontend.Circuit) constraint.ConstraintSystem {
-	cs, err := frontend.Compile(groth16.BN254.Modulus(), r1cs.NewBuilder, circuit)
+	cs, err := frontend.Compile(curve.BN254.Modulus(), r1cs.NewBuilder, circuit)
 	require.NoError(tb, err)
 	return cs
 }
@@ -154,7 +155,7 @@ func FuzzSystem(f *testing.F) {
 		require.NoError(f, err)
 		f.Add(data)
 	}
-	w, dir := gnarktest.Setup{Curve: groth16.BN254}.Witness(f, gnarktest.Root(3)), f.TempDir()
+	w, dir := gnarktest.Setup{Curve: curve.BN254}.Witness(f, gnarktest.Root(3)), f.TempDir()
 	f.Fuzz(func(t *testing.T, data []byte) {
 		cs, err := ReadSystem(save(t, dir, data))
 		if err != nil {
@@ -163,7 +164,7 @@ func FuzzSystem(f *testing.F) {
 		}
 		system, err := gnarkview.SystemOf(cs)
 		require.NoError(t, err)
-		if system.Curve != groth16.BN254 || system.HasGKR() {
+		if system.Curve != curve.BN254 || system.HasGKR() {
 			return
 		}
 		// Package gnark catches a hint's panic, so here every hint but the fast ones gives ones.
@@ -185,16 +186,16 @@ func FuzzSystem(f *testing.F) {
 		require.NoError(t, err)
 		config, err := solver.NewConfig(options...)
 		require.NoError(t, err)
-		inputs := slices.Repeat([]groth16.Scalar{{3}}, len(system.Public)+len(system.Secret)-1)
-		job := solve.Job{System: system, Config: config, Inputs: inputs, Wires: make([]groth16.Scalar, system.Shape().Wires)}
-		job.Commit = func([]groth16.Scalar) (groth16.Scalar, error) { return groth16.Scalar{1}, nil }
+		inputs := slices.Repeat([]curve.Scalar{{3}}, len(system.Public)+len(system.Secret)-1)
+		job := solve.Job{System: system, Config: config, Inputs: inputs, Wires: make([]curve.Scalar, system.Shape().Wires)}
+		job.Commit = func([]curve.Scalar) (curve.Scalar, error) { return curve.Scalar{1}, nil }
 		require.NotPanics(t, func() { _, _ = program.Run(t.Context(), job) })
 	})
 }
 
 // FuzzFiles holds that a file is read as its own kind only, and can be written again.
 func FuzzFiles(f *testing.F) {
-	s, dir := gnarktest.New(f, groth16.BN254, new(gnarktest.Square)), f.TempDir()
+	s, dir := gnarktest.New(f, curve.BN254, new(gnarktest.Square)), f.TempDir()
 	w := s.Witness(f, gnarktest.Root(3))
 	proof, err := gnark.Prove(s.System, s.PK, w)
 	require.NoError(f, err)

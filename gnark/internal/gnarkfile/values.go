@@ -8,8 +8,8 @@ import (
 	gnark "github.com/consensys/gnark/backend/groth16"
 	"github.com/consensys/gnark/backend/witness"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
-	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/binfile"
 )
@@ -32,17 +32,17 @@ func decodeCounts(data []byte) (Counts, error) {
 func ReadCounts(path string) (Counts, error) { return read(path, Witness, decodeCounts) }
 
 // ReadWitness reads a witness, full or public, that must have those counts.
-func ReadWitness(path string, c groth16.Curve, want Counts) (witness.Witness, error) {
+func ReadWitness(path string, c curve.Curve, want Counts) (witness.Witness, error) {
 	return read(path, Witness, func(data []byte) (witness.Witness, error) { return decodeWitness(data, c, want) })
 }
 
 // ParseWitness is [ReadWitness] for a witness in memory.
-func ParseWitness(data []byte, c groth16.Curve, want Counts) (witness.Witness, error) {
+func ParseWitness(data []byte, c curve.Curve, want Counts) (witness.Witness, error) {
 	w, err := parse(data, Witness, func(data []byte) (witness.Witness, error) { return decodeWitness(data, c, want) })
 	return w, binfile.Blame("", err)
 }
 
-func decodeWitness(data []byte, c groth16.Curve, want Counts) (witness.Witness, error) {
+func decodeWitness(data []byte, c curve.Curve, want Counts) (witness.Witness, error) {
 	switch got, err := decodeCounts(data); {
 	case err != nil:
 		return nil, err
@@ -83,9 +83,9 @@ func decodeProof(data []byte) (gnark.Proof, error) {
 
 func walkProof(c *cursor) {
 	const what = "the proof"
-	c.points(what, groth16.G1, 1)
-	c.points(what, groth16.G2, 1)
-	c.points(what, groth16.G1, 1)
-	c.list(what, groth16.G1)
-	c.points(what, groth16.G1, 1)
+	c.points(what, curve.G1, 1)
+	c.points(what, curve.G2, 1)
+	c.points(what, curve.G1, 1)
+	c.list(what, curve.G1)
+	c.points(what, curve.G1, 1)
 }

@@ -6,8 +6,8 @@ import (
 
 	gnark "github.com/consensys/gnark/backend/groth16"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
-	"github.com/provegraph/provegraph/groth16"
 )
 
 // ReadVerifyingKey reads what WriteTo or WriteRawTo wrote, and checks it.
@@ -28,13 +28,13 @@ func ReadVerifyingKey(path string) (gnark.VerifyingKey, error) {
 
 func walkVerifyingKey(c *cursor) {
 	const what = "the key"
-	c.points(what, groth16.G1, 2)
-	c.points(what, groth16.G2, 2)
-	c.points(what, groth16.G1, 1)
-	c.points(what, groth16.G2, 1)
-	c.list(what, groth16.G1)
+	c.points(what, curve.G1, 2)
+	c.points(what, curve.G2, 2)
+	c.points(what, curve.G1, 1)
+	c.points(what, curve.G2, 1)
+	c.list(what, curve.G1)
 	for lists := c.uint32(what); lists > 0 && c.err == nil; lists-- { // of the inputs that each commitment covers
 		c.take(what, c.uint32(what), 8)
 	}
-	c.points(what, groth16.G2, 2*c.uint32(what))
+	c.points(what, curve.G2, 2*c.uint32(what))
 }

@@ -31,16 +31,16 @@ type binding struct {
 }
 
 // bindings has a row for each supported curve.
-var bindings = map[groth16.Curve]binding{
-	groth16.BN254:    {ecc.BN254, bnhash.New, reflect.TypeFor[bnfr.Vector](), reflect.TypeFor[*bncs.UnsatisfiedConstraintError]()},
-	groth16.BLS12381: {ecc.BLS12_381, blshash.New, reflect.TypeFor[blsfr.Vector](), reflect.TypeFor[*blscs.UnsatisfiedConstraintError]()},
+var bindings = map[curve.Curve]binding{
+	curve.BN254:    {ecc.BN254, bnhash.New, reflect.TypeFor[bnfr.Vector](), reflect.TypeFor[*bncs.UnsatisfiedConstraintError]()},
+	curve.BLS12381: {ecc.BLS12_381, blshash.New, reflect.TypeFor[blsfr.Vector](), reflect.TypeFor[*blscs.UnsatisfiedConstraintError]()},
 }
 
 // ID returns gnark's name for a curve.
-func ID(c groth16.Curve) ecc.ID { return bindings[c].id }
+func ID(c curve.Curve) ecc.ID { return bindings[c].id }
 
 // CurveOf returns the curve that gnark names so, or 0 if it is not supported.
-func CurveOf(id ecc.ID) groth16.Curve {
+func CurveOf(id ecc.ID) curve.Curve {
 	for c, b := range bindings {
 		if b.id == id {
 			return c
@@ -53,19 +53,19 @@ func CurveOf(id ecc.ID) groth16.Curve {
 func Name(id ecc.ID) string { return strings.ReplaceAll(id.String(), "_", "-") }
 
 // NewHash returns gnark's default hash to the scalar field, for a domain tag.
-func NewHash(c groth16.Curve, tag string) hash.Hash { return bindings[c].newHash([]byte(tag)) }
+func NewHash(c curve.Curve, tag string) hash.Hash { return bindings[c].newHash([]byte(tag)) }
 
 // Proof returns gnark's proof, with its commitments and their proof of knowledge.
-func Proof(p groth16.Proof, commitments []groth16.Point, knowledge groth16.Point) gnark.Proof {
+func Proof(p groth16.Proof, commitments []curve.Point, knowledge curve.Point) gnark.Proof {
 	proof := gnark.NewProof(ID(p.A.Curve()))
 	o := object{p.A.Curve(), reflect.ValueOf(proof).Elem()}
-	for name, point := range map[string]groth16.Point{"Ar": p.A, "Bs": p.B, "Krs": p.C, "CommitmentPok": knowledge} {
+	for name, point := range map[string]curve.Point{"Ar": p.A, "Bs": p.B, "Krs": p.C, "CommitmentPok": knowledge} {
 		copy(memoryOf(o.FieldByName(name)), point.Bytes())
 	}
 	list := o.field("Commitments")
 	list.Set(reflect.MakeSlice(list.Type(), len(commitments), len(commitments)))
 	for i, point := range commitments {
-		copy(o.points(groth16.G1, "Commitments").Slice(i, i+1).Data, point.Bytes())
+		copy(o.points(curve.G1, "Commitments").Slice(i, i+1).Data, point.Bytes())
 	}
 	return proof
 }
@@ -76,7 +76,7 @@ func Commitments(proof gnark.Proof) int {
 }
 
 // Witness returns the curve of a witness, and its values in Montgomery form.
-func Witness(w witness.Witness) (groth16.Curve, []groth16.Scalar, error) {
+func Witness(w witness.Witness) (curve.Curve, []curve.Scalar, error) {
 	if w == nil {
 		return 0, nil, errors.New("the witness is nil")
 	}

@@ -9,6 +9,7 @@ import (
 	gnark "github.com/consensys/gnark/backend/groth16"
 	"github.com/consensys/gnark/constraint"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 )
@@ -16,7 +17,7 @@ import (
 // Key is a proving key. It shares the lists of gnark's key, and does not keep
 // the struct that holds them alive.
 type Key struct {
-	Curve groth16.Curve
+	Curve curve.Curve
 	Bases []Basis // one for each commitment
 
 	key                  groth16.ProvingKey // but for what the circuit says
@@ -26,12 +27,12 @@ type Key struct {
 
 // Basis holds the points that a commitment's private values multiply: Commit for
 // the commitment, and Knowledge for the proof that they are known.
-type Basis struct{ Commit, Knowledge groth16.Points }
+type Basis struct{ Commit, Knowledge curve.Points }
 
 // KeyOf returns the view of a key, and an address inside gnark's struct, which
 // is reachable for as long as that is.
 func KeyOf(pk gnark.ProvingKey) (k Key, anchor *uint64, err error) {
-	const g1, g2 = groth16.G1, groth16.G2
+	const g1, g2 = curve.G1, curve.G2
 	o, err := objectOf("proving key", pk, gnark.NewProvingKey)
 	if err != nil {
 		return k, nil, err
@@ -41,7 +42,7 @@ func KeyOf(pk gnark.ProvingKey) (k Key, anchor *uint64, err error) {
 	k = Key{Curve: o.curve, size: *anchor, infinityA: *fieldOf[[]bool](o, "InfinityA"), infinityB: *fieldOf[[]bool](o, "InfinityB")}
 	k.key = groth16.ProvingKey{
 		Curve: o.curve, Form: groth16.ReversedCoefficients,
-		Domain: groth16.Domain{
+		Domain: curve.Domain{
 			LogSize: bits.TrailingZeros64(k.size),
 			Root:    fr.FromMontgomery(domain.scalars("Generator")[0]), Shift: fr.FromMontgomery(domain.scalars("FrMultiplicativeGen")[0]),
 		},
@@ -59,7 +60,7 @@ func KeyOf(pk gnark.ProvingKey) (k Key, anchor *uint64, err error) {
 
 // Same reports whether both come from one set-up and share their memory.
 func (k Key) Same(other Key) bool {
-	memory := func(k Key) *byte { return unsafe.SliceData(k.key.A.Points.(groth16.Points).Data) }
+	memory := func(k Key) *byte { return unsafe.SliceData(k.key.A.Points.(curve.Points).Data) }
 	return k.key.Alpha1 == other.key.Alpha1 && k.key.Beta1 == other.key.Beta1 && k.key.Delta1 == other.key.Delta1 && memory(k) == memory(other)
 }
 
@@ -95,7 +96,7 @@ func (k Key) Groth16(s Shape) (*groth16.ProvingKey, error) {
 func adaptFullH(key *groth16.ProvingKey, s Shape) error {
 	n := key.H.Len()
 	if !s.AllInputs || len(s.Commitments) > 0 || s.Rows+s.Public+1 > n {
-		key.H = key.H.(groth16.Points).Slice(0, max(n-1, 0))
+		key.H = key.H.(curve.Points).Slice(0, max(n-1, 0))
 		return nil
 	}
 	const generator = 5 // snarkjs's, on both curves

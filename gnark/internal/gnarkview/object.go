@@ -7,14 +7,14 @@ import (
 
 	"github.com/consensys/gnark-crypto/ecc"
 
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/arith"
 )
 
 // An object is one of gnark's structs, or a part of one. They have a type for each curve, with the same
 // names for their fields. Generic code cannot select a field, so this does it by name.
 type object struct {
-	curve groth16.Curve
+	curve curve.Curve
 	reflect.Value
 }
 
@@ -48,12 +48,12 @@ func memoryOf(v reflect.Value) []byte {
 	return unsafe.Slice((*byte)(v.Addr().UnsafePointer()), v.Type().Size())
 }
 
-func (o object) scalars(name string) []groth16.Scalar {
+func (o object) scalars(name string) []curve.Scalar {
 	return arith.Scalars(memoryOf(o.FieldByName(name)))
 }
 
-func (o object) points(g groth16.Group, name string) groth16.Points {
-	return groth16.Points{Curve: o.curve, Group: g, Data: memoryOf(o.FieldByName(name))}
+func (o object) points(g curve.Group, name string) curve.Points {
+	return curve.Points{Curve: o.curve, Group: g, Data: memoryOf(o.FieldByName(name))}
 }
 
-func (o object) point(g groth16.Group, name string) groth16.Point { return o.points(g, name).At(0) }
+func (o object) point(g curve.Group, name string) curve.Point { return o.points(g, name).At(0) }

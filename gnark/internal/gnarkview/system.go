@@ -11,22 +11,22 @@ import (
 	"github.com/consensys/gnark/constraint"
 	"github.com/consensys/gnark/constraint/solver"
 
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 )
 
 // System is a rank-1 constraint system. It is safe for concurrent use.
 type System struct {
 	*constraint.System
-	Curve groth16.Curve
+	Curve curve.Curve
 	// Coefficients are in Montgomery form.
-	Coefficients []groth16.Scalar
+	Coefficients []curve.Scalar
 
 	whole object
 }
 
 // Solution has a value for each wire, and both sides of each constraint, all in
 // Montgomery form.
-type Solution struct{ W, A, B []groth16.Scalar }
+type Solution struct{ W, A, B []curve.Scalar }
 
 // SystemOf returns the view of a constraint system.
 func SystemOf(cs constraint.ConstraintSystem) (System, error) {
@@ -114,7 +114,7 @@ func UnsatisfiedConstraint(err error) (int, bool) {
 
 // Shape is all that the view of a key takes from its circuit.
 type Shape struct {
-	Curve       groth16.Curve
+	Curve       curve.Curve
 	Wires       int // with the constant one
 	Public      int // without it
 	Rows        int

@@ -6,6 +6,7 @@ import (
 
 	gnark "github.com/consensys/gnark/backend/groth16"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 )
 
@@ -24,8 +25,8 @@ func VerifyingKeyOf(vk gnark.VerifyingKey) (VerifyingKey, error) {
 	}
 	in1, in2 := o.field("G1"), o.field("G2")
 	key := groth16.VerifyingKey{
-		Curve: o.curve, Alpha1: in1.point(groth16.G1, "Alpha"), IC: in1.points(groth16.G1, "K"),
-		Beta2: in2.point(groth16.G2, "Beta"), Gamma2: in2.point(groth16.G2, "Gamma"), Delta2: in2.point(groth16.G2, "Delta"),
+		Curve: o.curve, Alpha1: in1.point(curve.G1, "Alpha"), IC: in1.points(curve.G1, "K"),
+		Beta2: in2.point(curve.G2, "Beta"), Gamma2: in2.point(curve.G2, "Gamma"), Delta2: in2.point(curve.G2, "Delta"),
 	}
 	hashed := *fieldOf[[][]int](o, "PublicAndCommitmentCommitted") // the inputs that each commitment covers
 	public := key.IC.Len() - 1 - len(hashed)

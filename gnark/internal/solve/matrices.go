@@ -53,7 +53,7 @@ func AddMatrices(key *groth16.ProvingKey, s gnarkview.System, onlyShort bool) {
 	if onlyShort && terms > longRow*len(rows) {
 		return
 	}
-	values := make([]groth16.Scalar, len(s.Coefficients))
+	values := make([]curve.Scalar, len(s.Coefficients))
 	arith.ID(s.Curve).Fr().ToMontgomeryVector(values, s.Coefficients)
 	whole := []**curve.Matrix{&key.MatrixA, &key.MatrixB, &key.MatrixC}
 	for side, tiled := range []**curve.TiledMatrix{&key.TiledA, &key.TiledB, &key.TiledC} {
@@ -62,7 +62,7 @@ func AddMatrices(key *groth16.ProvingKey, s gnarkview.System, onlyShort bool) {
 			*tiled = &curve.TiledMatrix{Values: values, Tiles: []curve.Tile{tile}}
 			continue
 		}
-		m := &curve.Matrix{Offsets: tile.Offsets, Columns: tile.Columns, Values: make([]groth16.Scalar, len(tile.Values))}
+		m := &curve.Matrix{Offsets: tile.Offsets, Columns: tile.Columns, Values: make([]curve.Scalar, len(tile.Values))}
 		for i, index := range tile.Values {
 			m.Values[i] = values[index]
 		}

@@ -10,7 +10,7 @@ import (
 	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/experimental"
 
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/hostmem"
 	"github.com/provegraph/provegraph/stages/calculator/internal/printer"
@@ -113,17 +113,17 @@ func (in *instance) sharedBytes() []byte {
 	return b
 }
 
-func (in *instance) sharedValue() groth16.Scalar {
-	var value [1]groth16.Scalar
+func (in *instance) sharedValue() curve.Scalar {
+	var value [1]curve.Scalar
 	copy(arith.Bytes(value[:]), in.sharedBytes())
 	return value[0]
 }
 
-func (in *instance) setSharedValue(value groth16.Scalar) {
-	copy(in.sharedBytes(), arith.Bytes([]groth16.Scalar{value}))
+func (in *instance) setSharedValue(value curve.Scalar) {
+	copy(in.sharedBytes(), arith.Bytes([]curve.Scalar{value}))
 }
 
-func (in *instance) copyWitness(ctx context.Context, dst []groth16.Scalar) error {
+func (in *instance) copyWitness(ctx context.Context, dst []curve.Scalar) error {
 	if in.err != nil {
 		return in.err
 	}

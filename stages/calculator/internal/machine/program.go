@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/stages/calculator/internal/printer"
 	"github.com/provegraph/provegraph/stages/calculator/internal/signals"
@@ -103,7 +103,7 @@ func (p *Program) SignalSize(name string) (int, error) {
 }
 
 // Run calculates the witness of a complete input, in an instance of its own.
-func (p *Program) Run(ctx context.Context, input []signals.Signal, dst []groth16.Scalar, to *printer.Printer) error {
+func (p *Program) Run(ctx context.Context, input []signals.Signal, dst []curve.Scalar, to *printer.Printer) error {
 	in, err := p.instantiate(ctx, to)
 	if err != nil {
 		return err

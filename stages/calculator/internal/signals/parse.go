@@ -11,7 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
@@ -22,7 +22,7 @@ const (
 
 // Circuit is what a calculator knows of its inputs.
 type Circuit struct {
-	Curve  groth16.Curve
+	Curve  curve.Curve
 	Inputs int // values in all
 	// Size returns how many values a signal has, or 0 if it is no input.
 	Size func(name string) (int, error)
@@ -34,7 +34,7 @@ type Circuit struct {
 // such as "path.points[1].x".
 type Signal struct {
 	Name   string
-	Values []groth16.Scalar
+	Values []curve.Scalar
 }
 
 // Parse reads JSON that inputfile.ReadJSON has passed, and so is valid and shallow.
@@ -140,7 +140,7 @@ type fieldReader struct {
 	name    string
 	indices []int // of the element being read
 
-	values       []groth16.Scalar // with the signal's size as its capacity
+	values       []curve.Scalar // with the signal's size as its capacity
 	found, buses int
 }
 
@@ -192,7 +192,7 @@ func (f *fieldReader) element() error {
 		if err != nil {
 			return err
 		}
-		f.values = make([]groth16.Scalar, 0, size)
+		f.values = make([]curve.Scalar, 0, size)
 	}
 	if f.found++; f.found > cap(f.values)+maxSurplus {
 		return fmt.Errorf("signal %q has over %s, and the circuit takes %d", f.name, values(f.found-1), cap(f.values))

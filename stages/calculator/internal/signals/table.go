@@ -9,12 +9,11 @@ import (
 	"slices"
 
 	"github.com/provegraph/provegraph/curve"
-	"github.com/provegraph/provegraph/groth16"
 )
 
 // A Shape describes a calculator's circuit.
 type Shape struct {
-	Curve     groth16.Curve
+	Curve     curve.Curve
 	Variables int // the witness's length
 	Inputs    int // the values that an input gives
 }
@@ -23,7 +22,7 @@ type Shape struct {
 var ErrField = errors.New("its field is that of neither bn254 nor bls12-381: compile the circuit with --prime bn128 or bls12381")
 
 // CurveOf returns the curve whose scalar field has that prime, or 0.
-func CurveOf(prime *big.Int) groth16.Curve {
+func CurveOf(prime *big.Int) curve.Curve {
 	for _, c := range curve.All() {
 		if prime.Cmp(c.Modulus()) == 0 {
 			return c
@@ -49,8 +48,8 @@ type Table map[uint64]Place
 func (t Table) SignalSize(name string) (int, error) { return t[Hash(name)].Size, nil }
 
 // Arrange returns the count values of a complete input, in the circuit's order.
-func (t Table) Arrange(input []Signal, count int) []groth16.Scalar {
-	values := make([]groth16.Scalar, count)
+func (t Table) Arrange(input []Signal, count int) []curve.Scalar {
+	values := make([]curve.Scalar, count)
 	for _, signal := range input {
 		copy(values[t[Hash(signal.Name)].Start:], signal.Values)
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 )
 
 // maxDigits is far above a field element, and keeps conversion quick.
@@ -26,25 +26,25 @@ var (
 )
 
 // parseValue returns a JSON value modulo r. Its errors follow a signal's name.
-func parseValue(c groth16.Curve, token jsontext.Token) (groth16.Scalar, error) {
+func parseValue(c curve.Curve, token jsontext.Token) (curve.Scalar, error) {
 	switch token.Kind() {
 	case 't':
-		return groth16.Scalar{1}, nil
+		return curve.Scalar{1}, nil
 	case 'f':
-		return groth16.Scalar{}, nil
+		return curve.Scalar{}, nil
 	case 'n':
-		return groth16.Scalar{}, errors.New("is null")
+		return curve.Scalar{}, errors.New("is null")
 	}
 	text := strings.TrimSpace(token.String()) // of a number, as it was written
 	if small, err := strconv.ParseUint(text, 10, 64); err == nil {
-		return groth16.Scalar{small}, nil
+		return curve.Scalar{small}, nil
 	}
 	if token.Kind() == '"' && alsoHexadecimal.MatchString(text) {
-		return groth16.Scalar{}, errors.New("is a string of digits with an e, which may be hexadecimal or an exponent: put 0x before it, or write all its decimal digits")
+		return curve.Scalar{}, errors.New("is a string of digits with an e, which may be hexadecimal or an exponent: put 0x before it, or write all its decimal digits")
 	}
 	v, err := parseInteger(text)
 	if err != nil {
-		return groth16.Scalar{}, err
+		return curve.Scalar{}, err
 	}
 	return c.ScalarFromBig(v), nil
 }

@@ -25,7 +25,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/stages/calculator/internal/lowered"
 	"github.com/provegraph/provegraph/stages/calculator/internal/number"
 	"github.com/provegraph/provegraph/stages/calculator/internal/printer"
@@ -148,7 +148,7 @@ func (c *Calculator) traceComponents(m *interpreter, found *findings, budget int
 }
 
 // Run calculates the witness of a complete input.
-func (c *Calculator) Run(ctx context.Context, input []signals.Signal, witness []groth16.Scalar, p *printer.Printer) error {
+func (c *Calculator) Run(ctx context.Context, input []signals.Signal, witness []curve.Scalar, p *printer.Printer) error {
 	var r *runner
 	c.mutex.Lock()
 	if n := len(c.idle); n > 0 {

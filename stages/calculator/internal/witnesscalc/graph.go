@@ -13,7 +13,6 @@ import (
 	"sync"
 
 	"github.com/provegraph/provegraph/curve"
-	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/stages/calculator/internal/number"
 	"github.com/provegraph/provegraph/stages/calculator/internal/printer"
@@ -164,7 +163,7 @@ func (d *decoder) operand(index uint64) program.Node {
 }
 
 // Run calculates the witness of a complete input.
-func (g *Graph) Run(ctx context.Context, input []signals.Signal, witness []groth16.Scalar, _ *printer.Printer) (err error) {
+func (g *Graph) Run(ctx context.Context, input []signals.Signal, witness []curve.Scalar, _ *printer.Printer) (err error) {
 	r, idle := g.runners.Get().(*program.Runner)
 	if !idle {
 		if r, err = program.NewRunner(g.program, number.NewField(g.Curve), nil); err != nil {
