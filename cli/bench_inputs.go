@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/provegraph/provegraph/circom"
 	"github.com/provegraph/provegraph/cli/internal/bench"
-	"github.com/provegraph/provegraph/pipelines/family"
+	"github.com/provegraph/provegraph/internal/family"
+	"github.com/provegraph/provegraph/internal/family/circom"
 )
 
 func (a *app) benchInputsCommand() *cobra.Command {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/provegraph/provegraph/filecoin"
 	"github.com/provegraph/provegraph/gnark/files"
-	"github.com/provegraph/provegraph/pipelines/family"
+	"github.com/provegraph/provegraph/internal/family"
 )
 
 // familyOf returns the family that a key's name shows, or else the usual one, with the paths of all of the key's files.

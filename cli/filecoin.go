@@ -11,9 +11,9 @@ import (
 	"github.com/provegraph/provegraph/filecoin"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/atomicfile"
+	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/internal/units"
-	"github.com/provegraph/provegraph/pipelines/family"
 )
 
 func (a *app) filecoinCommand() *cobra.Command {

@@ -16,8 +16,8 @@ import (
 	"github.com/provegraph/provegraph/filecoin"
 	"github.com/provegraph/provegraph/groth16/bellman"
 	"github.com/provegraph/provegraph/internal/atomicfile"
+	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/inputfile"
-	"github.com/provegraph/provegraph/pipelines/family"
 )
 
 func (a *app) filecoinSetupCommand() *cobra.Command {

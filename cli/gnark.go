@@ -11,7 +11,7 @@ import (
 
 	"github.com/provegraph/provegraph/gnark/files"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/pipelines/family"
+	"github.com/provegraph/provegraph/internal/family"
 )
 
 // silenceGnark keeps gnark's log, which goes to standard output, out of a command's.

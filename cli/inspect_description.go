@@ -8,8 +8,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/units"
-	"github.com/provegraph/provegraph/pipelines/family"
 )
 
 func writeDescription(w io.Writer, d *family.Description, format string) error {

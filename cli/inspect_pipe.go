@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines"
-	"github.com/provegraph/provegraph/pipelines/family"
 )
 
 // inspectAny is inspect for a pipe too. Telling the families apart takes several

@@ -12,11 +12,11 @@ import (
 	"github.com/provegraph/provegraph/filecoin"
 	"github.com/provegraph/provegraph/gnark/files"
 	"github.com/provegraph/provegraph/gpu/device"
-	"github.com/provegraph/provegraph/gpu/prepared"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/atomicfile"
 	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/internal/prepared"
 	"github.com/provegraph/provegraph/pipelines"
 )
 

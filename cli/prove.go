@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/provegraph/provegraph/circom"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/family/circom"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stages"
 )

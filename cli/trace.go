@@ -12,8 +12,8 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/provegraph/provegraph/gpu/device"
+	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/tracing"
-	"github.com/provegraph/provegraph/tracing/schema"
 )
 
 const sampleInterval = 50 * time.Millisecond

@@ -7,9 +7,9 @@ import (
 
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines"
-	"github.com/provegraph/provegraph/pipelines/family"
 	"github.com/provegraph/provegraph/stage"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/provegraph/provegraph/filecoin/internal/vanilla"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/bellman"
-	"github.com/provegraph/provegraph/pipelines/family"
+	"github.com/provegraph/provegraph/internal/family"
 )
 
 // A Request is a statement with its vanilla proof. It is safe for concurrent use.

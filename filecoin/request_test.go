@@ -22,8 +22,8 @@ import (
 	"github.com/provegraph/provegraph/filecoin/internal/vanilla"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/cuzkv1"
+	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/fixture"
-	"github.com/provegraph/provegraph/pipelines/family"
 )
 
 var kinds = []Kind{PoRep, Snap, Window, Winning}

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/provegraph/provegraph/curve"
-	"github.com/provegraph/provegraph/tracing/schema"
+	"github.com/provegraph/provegraph/internal/schema"
 
 	secp "github.com/consensys/gnark-crypto/ecc/secp256k1/ecdsa"
 	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"

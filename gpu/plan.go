@@ -7,9 +7,9 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/provegraph/provegraph/gpu/prepared"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/internal/prepared"
 )
 
 // A FastPath is a way to save work that some keys, devices and graphs allow.

@@ -9,8 +9,8 @@ import (
 	"log/slog"
 
 	"github.com/provegraph/provegraph/gpu/device"
-	"github.com/provegraph/provegraph/gpu/prepared"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/prepared"
 )
 
 // A key is prepared as it loads if its domain is within these bounds, and so many proofs are

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/provegraph/provegraph/graph/internal/dag"
+	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/stage"
-	"github.com/provegraph/provegraph/tracing/schema"
 )
 
 // maxMoments bounds the work of finding a peak. Beyond it all needs are summed.

@@ -10,8 +10,8 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/stage"
-	"github.com/provegraph/provegraph/tracing/schema"
 )
 
 // place is the room that an item takes in a queue. One that may be gathered takes a

@@ -3,8 +3,8 @@ package graph
 import (
 	"time"
 
+	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/stage"
-	"github.com/provegraph/provegraph/tracing/schema"
 )
 
 // A task is one item's visit to one unit, and the [stage.Item] that the unit's

@@ -14,9 +14,9 @@ import (
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/internal/workload"
 	"github.com/provegraph/provegraph/stages"
-	"github.com/provegraph/provegraph/tracing/schema"
 )
 
 // ErrDeviceFault means that a card, or a stage that runs on it, computed a wrong

@@ -12,9 +12,9 @@ import (
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
-	"github.com/provegraph/provegraph/tracing/schema"
 )
 
 // A Prover runs proofs through one graph. It is safe for concurrent use.

@@ -22,10 +22,10 @@ import (
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/atomicfile"
 	"github.com/provegraph/provegraph/internal/fixture"
+	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
-	"github.com/provegraph/provegraph/tracing/schema"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -13,7 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/provegraph/provegraph/pipelines/family"
+	"github.com/provegraph/provegraph/internal/family"
+	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/internal/engine"
 	"github.com/provegraph/provegraph/service/internal/front"
@@ -22,7 +23,6 @@ import (
 	"github.com/provegraph/provegraph/service/internal/telemetry"
 	"github.com/provegraph/provegraph/service/internal/wait"
 	"github.com/provegraph/provegraph/service/internal/worker"
-	"github.com/provegraph/provegraph/tracing/schema"
 )
 
 // prepare does what fails quickly.

@@ -11,7 +11,7 @@ import (
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/provegraph/provegraph/circom"
+	"github.com/provegraph/provegraph/internal/family/circom"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/service/internal/engine"
 	"github.com/provegraph/provegraph/service/internal/stdio"

@@ -8,8 +8,8 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/tracing/internal/otlp"
-	"github.com/provegraph/provegraph/tracing/schema"
 )
 
 // A CardSample is a reading of a card's sensors. A negative field is one that

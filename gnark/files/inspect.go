@@ -10,7 +10,7 @@ import (
 	"github.com/provegraph/provegraph/gnark/internal/solve"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/internal/binfile"
-	"github.com/provegraph/provegraph/pipelines/family"
+	"github.com/provegraph/provegraph/internal/family"
 )
 
 // Inspect knows gnark's files by their layout.

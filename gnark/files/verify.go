@@ -12,7 +12,7 @@ import (
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/binfile"
-	"github.com/provegraph/provegraph/pipelines/family"
+	"github.com/provegraph/provegraph/internal/family"
 )
 
 // Verify checks a proof with gnark's verifier. hashToField is one of

@@ -12,8 +12,8 @@ import (
 	"github.com/provegraph/provegraph/gpu/device/internal/arena"
 	"github.com/provegraph/provegraph/gpu/device/internal/card"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/internal/units"
-	"github.com/provegraph/provegraph/tracing/schema"
 )
 
 // contextBytes bounds what a context costs before anything is allocated.

@@ -10,7 +10,7 @@ import (
 	"github.com/provegraph/provegraph/gpu/device/internal/arena"
 	"github.com/provegraph/provegraph/gpu/device/internal/card"
 	"github.com/provegraph/provegraph/internal/arith"
-	"github.com/provegraph/provegraph/tracing/schema"
+	"github.com/provegraph/provegraph/internal/schema"
 )
 
 // cardImage is a Resident at its place on one card.

@@ -16,9 +16,9 @@ import (
 	"github.com/provegraph/provegraph/gpu/device/internal/arena"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/hostmem"
+	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
-	"github.com/provegraph/provegraph/tracing/schema"
 )
 
 func TestProofs(t *testing.T) {

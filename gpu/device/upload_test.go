@@ -16,9 +16,9 @@ import (
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stages"
-	"github.com/provegraph/provegraph/tracing/schema"
 )
 
 func TestSteadyState(t *testing.T) {

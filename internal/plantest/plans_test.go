@@ -23,8 +23,8 @@ import (
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/internal/fixture"
+	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/pipelines"
-	"github.com/provegraph/provegraph/tracing/schema"
 )
 
 var fastPaths = []gpu.FastPath{gpu.PreparedPoints, gpu.PackedWitness, gpu.SkippedB1, gpu.Batches}

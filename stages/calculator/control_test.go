@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/internal/fixture"
+	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/stages/calculator"
-	"github.com/provegraph/provegraph/tracing/schema"
 )
 
 const controlCircuit = `pragma circom 2.1.0;

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/internal/units"
 	"github.com/provegraph/provegraph/stages/calculator/internal/machine"
 	"github.com/provegraph/provegraph/stages/calculator/internal/printer"
@@ -18,7 +19,6 @@ import (
 	"github.com/provegraph/provegraph/stages/calculator/internal/tracer"
 	"github.com/provegraph/provegraph/stages/calculator/internal/wasm"
 	"github.com/provegraph/provegraph/stages/calculator/internal/witnesscalc"
-	"github.com/provegraph/provegraph/tracing/schema"
 )
 
 // An engine is a way to run a calculator.

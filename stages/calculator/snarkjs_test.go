@@ -16,8 +16,8 @@ import (
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/fixture"
+	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/stages/calculator"
-	"github.com/provegraph/provegraph/tracing/schema"
 )
 
 // input maps signals to numbers, or to lists of them.

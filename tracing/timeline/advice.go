@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/provegraph/provegraph/tracing/schema"
+	"github.com/provegraph/provegraph/internal/schema"
 )
 
 // advise returns a bottleneck whose explanation ends with a value to try, if there is a setting.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/provegraph/provegraph/tracing/schema"
+	"github.com/provegraph/provegraph/internal/schema"
 )
 
 // Analyze computes the report.

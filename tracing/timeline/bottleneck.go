@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/provegraph/provegraph/tracing/schema"
+	"github.com/provegraph/provegraph/internal/schema"
 )
 
 const (

@@ -15,8 +15,8 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.opentelemetry.io/otel/attribute"
 
+	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/tracing/internal/otlp"
-	"github.com/provegraph/provegraph/tracing/schema"
 )
 
 // builder collects spans, with times that count from 1970.

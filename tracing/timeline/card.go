@@ -8,8 +8,8 @@ import (
 
 	"go.opentelemetry.io/otel/attribute"
 
+	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/tracing/internal/otlp"
-	"github.com/provegraph/provegraph/tracing/schema"
 )
 
 // Causes of idleness that name no stage.

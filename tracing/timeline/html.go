@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/provegraph/provegraph/tracing/schema"
+	"github.com/provegraph/provegraph/internal/schema"
 )
 
 var (

@@ -15,8 +15,8 @@ import (
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16/bellman"
 	"github.com/provegraph/provegraph/internal/atomicfile"
+	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/pipelines"
-	"github.com/provegraph/provegraph/pipelines/family"
 	"github.com/provegraph/provegraph/stage"
 )
 

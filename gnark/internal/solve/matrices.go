@@ -7,9 +7,9 @@ import (
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
-	"github.com/provegraph/provegraph/gpu/prepared"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/prepared"
 )
 
 // BindingRows counts the rows v * 0 = 0 that snarkjs adds after the constraints, one

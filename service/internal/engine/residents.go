@@ -14,10 +14,10 @@ import (
 
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/pipelines/family"
+	"github.com/provegraph/provegraph/internal/family"
+	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/service/internal/keys"
 	"github.com/provegraph/provegraph/stage"
-	"github.com/provegraph/provegraph/tracing/schema"
 )
 
 // resident is a key from when it starts to load until it is freed.

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/inputfile"
-	"github.com/provegraph/provegraph/pipelines/family"
 )
 
 // nativePrefix starts the digest of a native calculator, and of no other.

@@ -11,9 +11,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/provegraph/provegraph/gpu/prepared"
+	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/inputfile"
-	"github.com/provegraph/provegraph/pipelines/family"
+	"github.com/provegraph/provegraph/internal/prepared"
 	"github.com/provegraph/provegraph/service/api"
 )
 

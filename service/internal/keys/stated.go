@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/provegraph/provegraph/pipelines/family"
+	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/service/api"
 )
 

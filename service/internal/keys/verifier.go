@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"sync"
 
-	"github.com/provegraph/provegraph/pipelines/family"
+	"github.com/provegraph/provegraph/internal/family"
 )
 
 // Verifier returns that of a catalog's key. It reads the verifying key once for each version of the files.

@@ -16,12 +16,12 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/provegraph/provegraph/circom"
 	"github.com/provegraph/provegraph/groth16"
 	circomfile "github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/family"
+	"github.com/provegraph/provegraph/internal/family/circom"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines"
-	"github.com/provegraph/provegraph/pipelines/family"
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/internal/engine"
 	"github.com/provegraph/provegraph/service/internal/keys"

@@ -11,8 +11,8 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/service/api"
-	"github.com/provegraph/provegraph/tracing/schema"
 )
 
 // A Recording holds the times of one partition's stages, waits and kernels.

@@ -9,7 +9,7 @@ import (
 	"github.com/provegraph/provegraph/gpu/device/internal/arena"
 	"github.com/provegraph/provegraph/gpu/device/internal/plan"
 	"github.com/provegraph/provegraph/internal/arith"
-	"github.com/provegraph/provegraph/tracing/schema"
+	"github.com/provegraph/provegraph/internal/schema"
 )
 
 // Load says which points to bring in, and where to.

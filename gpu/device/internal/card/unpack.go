@@ -8,7 +8,7 @@ import (
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/gpu/device/internal/arena"
 	"github.com/provegraph/provegraph/internal/arith"
-	"github.com/provegraph/provegraph/tracing/schema"
+	"github.com/provegraph/provegraph/internal/schema"
 )
 
 // Packed is a vector in the form of a [curve.Packing], in host memory.

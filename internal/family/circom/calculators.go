@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/inputfile"
-	"github.com/provegraph/provegraph/pipelines/family"
 	"github.com/provegraph/provegraph/stages/calculator"
 )
 
