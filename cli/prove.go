@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/blame"
 	"github.com/provegraph/provegraph/internal/family/circom"
-	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stages"
 )
 
@@ -41,8 +41,8 @@ func blameWitness(key []string, witness string, err error) error {
 		return err
 	}
 	blamed := fmt.Errorf("%s: %w of %s", witness, stages.ErrUnsatisfied, key[0])
-	if errors.Is(err, pipelines.ErrUnconfirmed) {
-		blamed = fmt.Errorf("%w, %w", blamed, pipelines.ErrUnconfirmed)
+	if errors.Is(err, blame.ErrUnconfirmed) {
+		blamed = fmt.Errorf("%w, %w", blamed, blame.ErrUnconfirmed)
 	}
 	return exitError{blamed, exitInvalid}
 }

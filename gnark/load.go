@@ -13,6 +13,7 @@ import (
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/layout"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -59,7 +60,7 @@ func (p *Prover) load(ctx context.Context, view gnarkview.Key, system gnarkview.
 
 // suits reports whether the key can prove a system, which need not be the one that it was loaded with if its solver gives a and b.
 func (k *loadedKey) suits(view gnarkview.Key, system gnarkview.System) bool {
-	return k.view.Same(view) && k.shape.Equal(system.Shape()) && (k.main.TakesSides() || k.program == programOf(system))
+	return k.view.Same(view) && k.shape.Equal(system.Shape()) && (layout.HasC(k.main.Groth16(), k.main.Plan().Takes(gpu.PackedWitness)) || k.program == programOf(system))
 }
 
 // loadBases loads the large bases, as far as they fit beside the key on the largest

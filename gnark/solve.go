@@ -22,6 +22,7 @@ import (
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/trait"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
 )
@@ -53,9 +54,9 @@ type solving struct {
 }
 
 var _ interface {
-	stages.SizedSynthesizer
-	stages.Verifying
-	stages.Masked
+	trait.Sized
+	trait.Verifying
+	trait.Masked
 } = (*solving)(nil)
 
 func newSolving(key *Key, w witness.Witness, options []backend.ProverOption) (*solving, error) {
@@ -113,7 +114,7 @@ func (s *solving) Rows() int {
 // Again implements [stages.Repeater]. Solving again also makes the commitments again.
 func (s *solving) Again() stages.Source { return s }
 
-// IsMasked implements [stages.Masked].
+// IsMasked implements [trait.Masked].
 func (s *solving) IsMasked() bool { return len(s.commitments) > 0 }
 
 // WorkingBytes counts the solver's own memory, and the commitments' MSMs. What hints allocate is unknown.

@@ -13,19 +13,20 @@ import (
 	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
-	"github.com/provegraph/provegraph/pipelines"
+	"github.com/provegraph/provegraph/internal/blame"
+	"github.com/provegraph/provegraph/internal/trait"
 	"github.com/provegraph/provegraph/stages"
 )
 
-// Verifier implements [stages.Verifying]. Only gnark's own verifier knows of commitments.
-func (s *solving) Verifier() stages.Verifier {
+// Verifier implements [trait.Verifying]. Only gnark's own verifier knows of commitments.
+func (s *solving) Verifier() trait.Verifier {
 	switch {
 	case s.vk == nil:
 		return nil
 	case len(s.commitments) > 0:
 		return s
 	}
-	return stages.KeyVerifier{Key: s.plainVK}
+	return trait.KeyVerifier{Key: s.plainVK}
 }
 
 // VerifyAll runs gnark's verifier on the one proof that the source stands for.
@@ -63,9 +64,9 @@ func (s *solving) check(r stages.Result) error {
 
 // blameKey rewords the error for a wrong proof, whose witness the solver has found good.
 func blameKey(err error) error {
-	if rejected, ok := errors.AsType[*stages.RejectedError](err); ok {
+	if rejected, ok := errors.AsType[*blame.Rejection](err); ok {
 		err = rejected.Err
-	} else if errors.Is(err, pipelines.ErrDamagedKey) {
+	} else if errors.Is(err, blame.ErrDamagedKey) {
 		return fmt.Errorf("%w: %w", groth16.ErrInvalidProof, err)
 	}
 	if errors.Is(err, groth16.ErrInvalidProof) {

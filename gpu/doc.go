@@ -9,5 +9,5 @@
 // when the device has finished, so the memory that they used can go back at once.
 //
 // A Slot is also a [device.Slot], for transforms and MSMs. There the point sets have the names that
-// [Query.String] gives, and the matrices those of their products, [AVector] and [BVector].
+// [Query.String] gives.
 package gpu

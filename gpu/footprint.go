@@ -3,6 +3,7 @@ package gpu
 import (
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/blame"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
@@ -37,5 +38,5 @@ func FootprintOf(key *groth16.ProvingKey) (Footprint, error) {
 		HostOnCPU: onCPU,
 		VRAM:      f.VRAM, HostOnCard: assignment,
 		LeastVRAM: f.LeastVRAM, HostStreamed: assignment + f.Streamed,
-	}, BlameInput(err)
+	}, blame.Input(err)
 }

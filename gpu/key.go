@@ -1,13 +1,9 @@
 package gpu
 
 import (
-	"errors"
-	"fmt"
-
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
 // Key is a proving key on a backend. It is safe for concurrent use.
@@ -15,7 +11,6 @@ type Key struct {
 	key       *groth16.ProvingKey
 	plan      Plan
 	resident  *device.Resident
-	waiting   waitingBits
 	unchecked *unchecked // nil for most keys
 }
 
@@ -40,19 +35,3 @@ func (k *Key) Points(q Query) (curve.Points, error) { return k.resident.Points(q
 // Close fails the partitions that wait for the key's memory, waits for those that have it, and frees
 // it. That is needed only to do so before the backend closes. It may be called again.
 func (k *Key) Close() error { return k.resident.Close() }
-
-// BlameInput turns the device's errors that the key or the witness has caused into a [*groth16.InputError].
-func BlameInput(err error) error {
-	_, blamed := errors.AsType[*groth16.InputError](err)
-	outside, isRange := errors.AsType[*device.RangeError](err)
-	switch {
-	case blamed:
-	case isRange:
-		return &groth16.InputError{Err: fmt.Errorf("value %d of the witness is not below the order of %v", outside.Index, outside.Curve)}
-	case errors.Is(err, inputfile.ErrChanged):
-		return &groth16.InputError{Err: fmt.Errorf("the key's file: %w", err)}
-	case errors.Is(err, device.ErrBadSpec):
-		return &groth16.InputError{Err: fmt.Errorf("the key: %w", err)}
-	}
-	return err
-}

@@ -9,6 +9,7 @@ import (
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/blame"
 )
 
 // LoadOptions say how a key will be used. The zero value takes every fast path that the key and the device allow.
@@ -62,7 +63,7 @@ func Load(ctx context.Context, backend *device.Backend, key *groth16.ProvingKey,
 		err = fmt.Errorf("with this key, %w", err)
 	}
 	if err != nil {
-		return nil, errors.Join(BlameInput(err), points.Close())
+		return nil, errors.Join(blame.Input(err), points.Close())
 	}
 	plan.BatchSize = min(plan.BatchSize, resident.StackSize())
 	if plan.BatchSize == 1 {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/layout"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -50,7 +51,7 @@ func (s *Slot) PlaceWitness(ctx context.Context, witness device.Vector) (device.
 	if err := s.key.CheckWitness(witness); err != nil {
 		return witness, err
 	}
-	witness, err := s.Place(ctx, WitnessVector, witness)
+	witness, err := s.Place(ctx, layout.Witness, witness)
 	if err != nil {
 		return witness, fmt.Errorf("the witness: %w", err)
 	}
@@ -68,25 +69,6 @@ func (k *Key) CheckWitness(witness device.Vector) error {
 	return &groth16.InputError{Err: fmt.Errorf("the witness has %d values, and the key has %d variables", witness.Len, k.key.Variables)}
 }
 
-// Sides returns the memory in which the quotient is computed. a has room for the quotient, which may be longer than
-// the domain. c is empty unless the key [Key.TakesSides]. In a packed plan, b lies in the slot's scratch area.
-func (s *Slot) Sides() (a, b, c device.Vector, err error) {
-	a, errA := s.Vector(AVector)
-	b, errB := s.Vector(BVector)
-	if s.key.TakesSides() {
-		c, err = s.Vector(cVector)
-	}
-	return a, b, c, cmp.Or(errA, errB, err)
-}
-
-// FreeSides gives the memory of b and c back, once the quotient is in a.
-func (s *Slot) FreeSides() error {
-	if s.key.TakesSides() {
-		return s.Free(BVector, cVector)
-	}
-	return s.Free(BVector)
-}
-
 // Evaluate multiplies the witness into the key's matrices. It returns the witness
 // with a and b, which are in the workspace's own vectors.
 func (s *Slot) Evaluate(ctx context.Context, witness device.Vector) (Vectors, error) {
@@ -94,13 +76,14 @@ func (s *Slot) Evaluate(ctx context.Context, witness device.Vector) (Vectors, er
 		return Vectors{}, &groth16.InputError{Err: err}
 	}
 	witness, errWitness := s.PlaceWitness(ctx, witness)
-	a, b, _, err := s.Sides()
-	if err := cmp.Or(errWitness, err); err != nil {
+	a, errA := s.Vector(layout.A)
+	b, errB := s.Vector(layout.B)
+	if err := cmp.Or(errWitness, errA, errB); err != nil {
 		return Vectors{}, err
 	}
 	a = a.Slice(0, b.Len)
 	return Vectors{witness, a, b}, s.Compute(ctx, "evaluate a and b", func(ops *device.Ops) {
-		ops.Product(a, AVector, witness)
-		ops.Product(b, BVector, witness)
+		ops.Product(a, layout.A, witness)
+		ops.Product(b, layout.B, witness)
 	})
 }

@@ -8,8 +8,6 @@ import "github.com/provegraph/provegraph/gpu/device"
 // The simplest that a stage can build is Split{Witness: w, Dense: true}, which leaves all the work to the tail.
 type Split struct {
 	Witness device.Vector
-	// OneCount and RestCount are how many values are one, and neither 0 nor 1.
-	OneCount, RestCount int
 	// Dense says that Ones holds infinities or is nil, and that a tail is the MSM over every variable.
 	Dense bool
 	// Ones holds, for A, B1, B2 and L, the sum of the points under the ones.

@@ -8,6 +8,8 @@ import (
 
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/blame"
+	"github.com/provegraph/provegraph/internal/layout"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -37,16 +39,16 @@ func (w *Workspace) Upload(ctx context.Context, item stage.Item, u Upload) (witn
 	}
 	options := device.UploadOptions{Direct: u.Direct}
 	if u.Witness != nil {
-		witness, err = view.Upload(ctx, WitnessVector, u.Witness, options)
+		witness, err = view.Upload(ctx, layout.Witness, u.Witness, options)
 	} else {
-		witness, err = view.UploadPacked(ctx, WitnessVector, u.Packed, options)
+		witness, err = view.UploadPacked(ctx, layout.Witness, u.Packed, options)
 	}
-	if err == nil && u.A != nil && w.key.TakesSides() {
-		_, errA := view.Upload(ctx, AVector, u.A, options)
-		_, errB := view.Upload(ctx, BVector, u.B, options)
+	if err == nil && u.A != nil && layout.HasC(w.key.key, w.key.plan.Takes(PackedWitness)) {
+		_, errA := view.Upload(ctx, layout.A, u.A, options)
+		_, errB := view.Upload(ctx, layout.B, u.B, options)
 		err = cmp.Or(errA, errB)
 	}
-	return witness, BlameInput(err)
+	return witness, blame.Input(err)
 }
 
 func (u Upload) check(key *groth16.ProvingKey) error {
@@ -63,13 +65,9 @@ func (u Upload) check(key *groth16.ProvingKey) error {
 	return key.CheckSides(0, 0)
 }
 
-// TakesSides reports whether the quotient is computed from a and b if they are given. With prepared points or a
-// packed witness it always comes from the witness.
-func (k *Key) TakesSides() bool { return hasC(k.key, k.plan.Takes(PackedWitness)) }
-
 // Uploaded returns what [Workspace.Upload] has copied in.
 func (w *Workspace) Uploaded() Vectors {
-	return Vectors{w.base.Uploaded(WitnessVector), w.base.Uploaded(AVector), w.base.Uploaded(BVector)}
+	return Vectors{w.base.Uploaded(layout.Witness), w.base.Uploaded(layout.A), w.base.Uploaded(layout.B)}
 }
 
 // Prepare is for a stage that computes a partition's values on the device, in place
@@ -83,11 +81,11 @@ func (w *Workspace) Prepare(ctx context.Context, item stage.Item) (Vectors, erro
 		return Vectors{}, err
 	}
 	if err := view.Load(ctx); err != nil {
-		return Vectors{}, BlameInput(err)
+		return Vectors{}, blame.Input(err)
 	}
-	witness, errWitness := view.Vector(WitnessVector)
-	a, errA := view.Vector(AVector)
-	b, errB := view.Vector(BVector)
+	witness, errWitness := view.Vector(layout.Witness)
+	a, errA := view.Vector(layout.A)
+	b, errB := view.Vector(layout.B)
 	if err := cmp.Or(errWitness, errA, errB); err != nil {
 		return Vectors{}, err
 	}

@@ -14,7 +14,9 @@ import (
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/blame"
 	"github.com/provegraph/provegraph/internal/schema"
+	"github.com/provegraph/provegraph/internal/trait"
 	"github.com/provegraph/provegraph/internal/workload"
 	"github.com/provegraph/provegraph/stages"
 )
@@ -22,14 +24,6 @@ import (
 // ErrDeviceFault means that a card, or a stage that runs on it, computed a wrong
 // result. The job may well succeed elsewhere.
 var ErrDeviceFault = errors.New("the card, or a stage on it, gives wrong results")
-
-// ErrDamagedKey is wrapped by the [*groth16.InputError] for a key whose points a
-// proof has shown to be wrong.
-var ErrDamagedKey = errors.New("the key is damaged: some of its points are not in their group")
-
-// ErrUnconfirmed goes with [stages.ErrUnsatisfied] if the proof came from a card
-// and its source is no [stages.Repeater]. Proving it again settles the matter.
-var ErrUnconfirmed = errors.New("unless the card had a passing fault: this witness cannot be read a second time")
 
 // job is what one call submits.
 type job struct {
@@ -44,12 +38,12 @@ func (j job) isRepeatable() bool {
 
 // rejection is a job's failure in the verify stage.
 type rejection struct {
-	*stages.RejectedError
+	*blame.Rejection
 	item int
 }
 
 func rejectionOf(err error) (rejection, bool) {
-	rejected, ok := errors.AsType[*stages.RejectedError](err)
+	rejected, ok := errors.AsType[*blame.Rejection](err)
 	failed, located := errors.AsType[*graph.StageError](err)
 	if !ok || !located {
 		return rejection{}, false
@@ -105,7 +99,7 @@ func (p *Prover) submit(ctx context.Context, key *gpu.Key, j job) ([]stages.Resu
 	case first.Damaged:
 		return nil, cmp.Or(checkPoints(ctx, key.Groth16()), fmt.Errorf("%w: a proof left its group, though the key's points are on the curve", ErrDeviceFault))
 	}
-	return nil, fmt.Errorf("%w, %w", err, ErrUnconfirmed)
+	return nil, fmt.Errorf("%w, %w", err, blame.ErrUnconfirmed)
 }
 
 // compare returns nil if the partition that was rejected second fails in the same
@@ -125,7 +119,7 @@ func (p *Prover) compare(ctx context.Context, j job, first, second rejection) er
 			return err
 		}
 	}
-	masked, ok := j.partitions[second.item].Source.(stages.Masked)
+	masked, ok := j.partitions[second.item].Source.(trait.Masked)
 	if first.Digest == second.Digest || ok && masked.IsMasked() && first.Damaged == second.Damaged {
 		return nil
 	}
@@ -141,7 +135,7 @@ func (p *Prover) compare(ctx context.Context, j job, first, second rejection) er
 // blameInput returns the error for a proof whose device is not in doubt.
 func blameInput(err error) error {
 	if r, ok := rejectionOf(err); ok && r.Damaged {
-		return &groth16.InputError{Err: ErrDamagedKey}
+		return &groth16.InputError{Err: blame.ErrDamagedKey}
 	}
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/blame"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/stages"
 )
@@ -69,7 +70,7 @@ func checkPoints(ctx context.Context, key *groth16.ProvingKey) error {
 					return err
 				}
 				if !group.OnCurve(points) {
-					return &groth16.InputError{Err: ErrDamagedKey}
+					return &groth16.InputError{Err: blame.ErrDamagedKey}
 				}
 			}
 			return nil

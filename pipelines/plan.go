@@ -22,16 +22,11 @@ const maxStages = 256
 // Topology checks the graph and describes it, without touching a device. A nil
 // registry means [stage.Default]. Its error is a [*ConfigError].
 func (c Config) Topology(registry *stage.Registry) (graph.Topology, error) {
-	return TopologyOf[stages.Partition, stages.Result](c, registry)
-}
-
-// TopologyOf is [Config.Topology] for the graph of a [Runner].
-func TopologyOf[In, Out any](c Config, registry *stage.Registry) (graph.Topology, error) {
 	c, err := c.complete()
 	if err != nil {
 		return graph.Topology{}, err
 	}
-	p, err := resolve[In, Out](c, registry)
+	p, err := resolve[stages.Partition, stages.Result](c, registry)
 	if err != nil {
 		return graph.Topology{}, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/internal/blame"
 	"github.com/provegraph/provegraph/internal/schema"
 )
 
@@ -56,7 +57,7 @@ func NewRunner[In, Out any](config Config, options ...Option) (*Runner[In, Out],
 		if r.backend, err = device.Open(settings); errors.Is(err, device.ErrBadOptions) {
 			return nil, locate("", "resources", err)
 		} else if err != nil {
-			return nil, gpu.BlameInput(err)
+			return nil, blame.Input(err)
 		}
 	}
 	r.tracer = o.tracer.Tracer(schema.Scope)

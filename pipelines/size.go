@@ -14,9 +14,8 @@ type Size int64
 
 // Binary units.
 const (
-	KiB Size = 1 << (10 * (iota + 1))
-	MiB
-	GiB
+	MiB Size = 1 << 20
+	GiB Size = 1 << 30
 )
 
 const prefixes = "kmgt"

@@ -72,7 +72,7 @@ func (w wiring) checkSole(n graph.NodeInfo) error {
 // checkQueries finds a sum that would reach assemble twice or never. What a
 // plug-in gives is not known, so that is left to the stages when they run.
 func (w wiring) checkQueries(assemble graph.NodeInfo) error {
-	finishedBy := map[gpu.Query]string{}
+	finishedBy := map[string]string{}
 	var tails []string
 	seen, plugIn := map[string]bool{}, false
 	for pending := slices.Clone(assemble.After[min(1, len(assemble.After)):]); len(pending) > 0; pending = pending[1:] {
@@ -87,7 +87,7 @@ func (w wiring) checkQueries(assemble graph.NodeInfo) error {
 		case options != nil && declared(n) == stages.RoleTail:
 			tails = append(tails, n.Name)
 			for _, name := range options.Queries {
-				q, _ := gpu.ParseQuery(name) // the stage was built with it
+				q := strings.ToLower(name)
 				if first, twice := finishedBy[q]; twice {
 					return errorAt("stages."+n.Name+".options.queries", "%v is also in stages.%s.options.queries, and only one stage may finish it", q, first)
 				}
@@ -99,7 +99,7 @@ func (w wiring) checkQueries(assemble graph.NodeInfo) error {
 	}
 	var missing []string
 	for _, q := range gpu.WitnessQueries() {
-		if finishedBy[q] == "" {
+		if finishedBy[q.String()] == "" {
 			missing = append(missing, q.String())
 		}
 	}

@@ -31,7 +31,7 @@ func assemble(_ context.Context, item stage.Item, h HSum, w WitnessSums) (Result
 	}
 	key := p.Key.Groth16()
 	all := gpu.Sums{gpu.H: h.H}
-	for _, q := range p.Key.InUse(gpu.WitnessQueries()) {
+	for _, q := range inUse(p.Key, gpu.WitnessQueries()) {
 		all[q] = w.Sums[q]
 	}
 	for _, q := range slices.Sorted(maps.Keys(all)) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
+	"github.com/provegraph/provegraph/internal/layout"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -29,7 +30,7 @@ func placeQuotient(ctx context.Context, slot *gpu.Slot, q Quotient) (terms devic
 	if key := slot.Key().Groth16(); q.H.Len != key.H.Len() {
 		return terms, false, fmt.Errorf("the quotient has %d scalars, and the key takes %d, as %v", q.H.Len, key.H.Len(), key.Form)
 	}
-	if terms.Scalars, err = slot.Place(ctx, gpu.AVector, q.H); err != nil {
+	if terms.Scalars, err = slot.Place(ctx, layout.A, q.H); err != nil {
 		return terms, false, fmt.Errorf("the quotient: %w", err)
 	}
 	return terms, true, nil

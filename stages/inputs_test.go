@@ -23,6 +23,7 @@ import (
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/fixture"
+	"github.com/provegraph/provegraph/internal/layout"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
@@ -183,7 +184,7 @@ func TestASlotWithoutItsLeaseGivesErrors(t *testing.T) {
 			item.Lease(stage.GPU).Release()
 			assert.Zero(t, slot.Scratch())
 			assert.Error(t, slot.Run(ctx, "late", func(*cuda.Stream) {}))
-			_, _, err = slot.Split(ctx, gpu.WitnessVector, in.Witness)
+			_, _, err = slot.Split(ctx, layout.Witness, in.Witness)
 			return in, err
 		}, stage.Fixed(stage.GPU, 1)), afterUpload)
 		assert.ErrorContains(t, err, "does not hold the GPU mutex")

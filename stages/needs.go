@@ -5,6 +5,7 @@ import (
 	"reflect"
 
 	"github.com/provegraph/provegraph/gpu/device"
+	"github.com/provegraph/provegraph/internal/trait"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -44,11 +45,11 @@ func pooledBytes(p Partition) int64 {
 
 // workingBytes is what the source uses only while it synthesizes.
 func workingBytes(p Partition) int64 {
-	if source, ok := p.Source.(SizedSynthesizer); ok && !p.packed() {
+	if source, ok := p.Source.(trait.Sized); ok && !p.packed() {
 		return max(source.WorkingBytes(), 0)
 	}
 	return 0
 }
 
 // synthesisBytes is all that synthesis takes.
-func synthesisBytes(p Partition) int64 { return pooledBytes(p) + workingBytes(p) + p.Key.BitsBytes() }
+func synthesisBytes(p Partition) int64 { return pooledBytes(p) + workingBytes(p) + bitsBytes(p.Key) }

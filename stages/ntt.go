@@ -9,6 +9,7 @@ import (
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/layout"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -27,8 +28,12 @@ func quotients(ctx context.Context, batch []member[quotientVectors, Quotient]) (
 	} else {
 		err = slot.ComputeAll(ctx, "transforms", len(batch), func(stacks *device.Stacks) { stackedQuotients(stacks, key, batch) })
 	}
+	spent := []string{layout.B}
+	if batch[0].work.z.Len > 0 {
+		spent = append(spent, layout.C)
+	}
 	for _, m := range batch {
-		m.Value, m.Err = Quotient{m.work.h.Slice(0, key.H.Len())}, m.slot.FreeSides()
+		m.Value, m.Err = Quotient{m.work.h.Slice(0, key.H.Len())}, m.slot.Free(spent...)
 	}
 	return err
 }
@@ -53,7 +58,13 @@ func stackedQuotients(stacks *device.Stacks, key *groth16.ProvingKey, batch []me
 
 // placeSides finds the partition's memory, and brings to the device a and b if they are given, or else the witness.
 func placeSides(ctx context.Context, slot *gpu.Slot, in Uploaded) (q quotientVectors, shares bool, err error) {
-	if q.h, q.y, q.z, err = slot.Sides(); err != nil {
+	var errA, errB error
+	q.h, errA = slot.Vector(layout.A)
+	q.y, errB = slot.Vector(layout.B)
+	if layout.HasC(slot.Key().Groth16(), slot.Key().Plan().Takes(gpu.PackedWitness)) {
+		q.z, err = slot.Vector(layout.C)
+	}
+	if err := cmp.Or(errA, errB, err); err != nil {
 		return q, false, err
 	}
 	q.x, q.second = q.h.Slice(0, q.y.Len), q.h.Slice(q.y.Len, q.h.Len)
@@ -61,16 +72,15 @@ func placeSides(ctx context.Context, slot *gpu.Slot, in Uploaded) (q quotientVec
 	if err := slot.Key().Groth16().CheckSides(in.A.Len, in.B.Len); err != nil {
 		return q, false, &groth16.InputError{Err: err}
 	}
-	if in.A.Len == 0 || !slot.Key().TakesSides() {
+	if in.A.Len == 0 || q.z.Len == 0 {
 		q.witness, err = slot.PlaceWitness(ctx, in.Witness)
 		return q, true, err
 	}
 	if startsAt(in.A, q.y) || startsAt(in.B, q.x) {
 		return q, false, errors.New("a is in the workspace's memory for b, or b in that for a")
 	}
-	var errA, errB error
-	q.a, errA = placeSide(ctx, slot, gpu.AVector, in.A)
-	q.b, errB = placeSide(ctx, slot, gpu.BVector, in.B)
+	q.a, errA = placeSide(ctx, slot, layout.A, in.A)
+	q.b, errB = placeSide(ctx, slot, layout.B, in.B)
 	return q, false, cmp.Or(errA, errB)
 }
 

@@ -2,10 +2,10 @@ package stages
 
 import (
 	"github.com/provegraph/provegraph/curve"
-	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/layout"
 )
 
 // quotientVectors are what a quotient is computed from and in. Each may stand for a stack of vectors.
@@ -33,8 +33,8 @@ func quotient(ops *device.Ops, key *groth16.ProvingKey, q quotientVectors) {
 	t := transforms{ops, q, key.Domain, fr, one, fr.Sub(curve.Scalar{}, one)}
 	if t.a.Len == 0 && key.Form != groth16.PreparedRows {
 		t.a, t.b = t.x, t.y
-		t.Product(t.a, gpu.AVector, t.witness)
-		t.Product(t.b, gpu.BVector, t.witness)
+		t.Product(t.a, layout.A, t.witness)
+		t.Product(t.b, layout.B, t.witness)
 	}
 	switch key.Form {
 	case groth16.CosetValues:
@@ -77,8 +77,8 @@ func (t transforms) coefficients() {
 	t.InverseNTT(t.domain, ab, t.x, device.Inverse{Scale: device.FromCoset, Times: t.y})
 	if nC.Len == 0 { // evaluating a∘b again is quick, and saves the third vector
 		nC = t.y
-		t.Product(nC, gpu.AVector, t.witness)
-		t.ProductWith(nC, gpu.BVector, t.witness, device.ProductOptions{Multiply: true})
+		t.Product(nC, layout.A, t.witness)
+		t.ProductWith(nC, layout.B, t.witness, device.ProductOptions{Multiply: true})
 		t.InverseNTT(t.domain, nC, nC, device.Inverse{Scale: device.Unscaled})
 	}
 	fr, n := t.fr, uint64(t.domain.Size())
@@ -98,14 +98,14 @@ func (t transforms) preparedRows() {
 		t.InverseNTT(t.domain, v, v, device.Inverse{Scale: device.Derivative})
 		t.NTT(t.domain, v)
 	}
-	t.ProductWith(a, gpu.AVector, t.witness, device.ProductOptions{WithoutConstant: true})
-	t.ProductWith(b, gpu.BVector, t.witness, device.ProductOptions{WithoutConstant: true})
+	t.ProductWith(a, layout.A, t.witness, device.ProductOptions{WithoutConstant: true})
+	t.ProductWith(b, layout.B, t.witness, device.ProductOptions{WithoutConstant: true})
 	if t.second.Len > 0 {
 		t.Combine(t.second, device.ToPlain, device.Term{Factor: t.minusOne, X: a, Y: b})
 	}
 	derive(a)
 	t.Combine(t.x, device.SameForm, device.Term{Factor: t.one, X: a, Y: b})
 	derive(b)
-	t.ProductWith(t.y, gpu.AVector, t.witness, device.ProductOptions{WithoutConstant: true, Multiply: true})
+	t.ProductWith(t.y, layout.A, t.witness, device.ProductOptions{WithoutConstant: true, Multiply: true})
 	t.Combine(t.x, device.ToPlain, device.Term{Factor: t.one, X: t.x}, device.Term{Factor: t.one, X: t.y})
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/trait"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -22,9 +23,9 @@ var factories = sync.OnceValue(func() []stage.Factory {
 	forms := []stage.Capability{groth16.CosetValues, groth16.Coefficients, groth16.ReversedCoefficients, groth16.PreparedRows}
 	return []stage.Factory{
 		plain("synthesize", "gets the witness from a file or the caller", Synthesize).
-			WithRole(stage.Source).WithCapabilities(gpu.PackedWitness, ReadsWitness),
+			WithRole(stage.Source).WithCapabilities(gpu.PackedWitness, trait.ReadsWitness),
 		stage.Define("synthesize/exec", "runs a program that turns an input into a .wtns", execDefaults(), SynthesizeExec).
-			WithRole(RoleCalculate).WithCapabilities(gpu.PackedWitness, ReadsInput),
+			WithRole(RoleCalculate).WithCapabilities(gpu.PackedWitness, trait.ReadsInput),
 		configured("pin", "page-locks the witness", Pin).WithRole(RolePin),
 		configured("prestage-upload", "picks a card and copies the partition to it", PrestageUpload).
 			WithRole(RoleUpload).WithCapabilities(gpu.PackedWitness),

@@ -17,15 +17,3 @@ const (
 	RoleAddSums  stage.Role = "add-sums"
 	RoleAssemble stage.Role = "assemble"
 )
-
-// Reading is the capability of a first stage to take a command's argument as the path of a file, which the
-// command then checks before it loads the key. Any other first stage gets the argument untouched, as a [WitnessFile].
-type Reading string
-
-// What the file holds.
-const (
-	ReadsWitness Reading = "reads a witness"
-	ReadsInput   Reading = "reads a calculator's input"
-)
-
-func (r Reading) String() string { return string(r) }

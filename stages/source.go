@@ -27,24 +27,6 @@ type Synthesizer interface {
 	Synthesize(ctx context.Context, key *groth16.ProvingKey, dst Values) error
 }
 
-// SizedSynthesizer is a [Synthesizer] that works in memory of its own, which the
-// graph admits against host memory together with the witness.
-type SizedSynthesizer interface {
-	Synthesizer
-	// WorkingBytes bounds what Synthesize uses beside dst, and frees before it
-	// returns. It must always give the same number.
-	WorkingBytes() int64
-}
-
-// PackedSynthesizer is a [Synthesizer] that can also write its witness in the form of
-// the key's Packing, which saves host memory and most of the upload.
-type PackedSynthesizer interface {
-	Synthesizer
-	// SynthesizePacked must write all of dst, and must not keep it. It gets no memory
-	// for a [SizedSynthesizer]'s work.
-	SynthesizePacked(ctx context.Context, key *groth16.ProvingKey, dst []curve.Scalar) error
-}
-
 // Repeater is a [Source] that can give the same values a second time. Only then
 // can a proof that fails on a card be made again, to tell a bad witness from a
 // passing fault of the card.
@@ -53,12 +35,6 @@ type Repeater interface {
 	// Again returns a source of the same values, or nil if they are gone, as a
 	// pipe's are.
 	Again() Source
-}
-
-// Masked is a [Repeater] whose witness may have random values, so that two of its proofs differ even with one blinding.
-type Masked interface {
-	Repeater
-	IsMasked() bool
 }
 
 // Values is an assignment in memory. As a [Source] it is only read, and must

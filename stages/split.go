@@ -9,6 +9,7 @@ import (
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/layout"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -36,47 +37,42 @@ func splits(ctx context.Context, batch []member[device.Vector, *gpu.Split]) erro
 			m.Value.Ones[q] = m.slot.Key().Groth16().Curve.Infinity(q.Group())
 		}
 		if len(batch) > 1 {
-			m.Err = countOnHost(m.slot.Key(), m.Value)
+			m.Err = checkOnHost(m.slot.Key(), m.Value)
 		}
 	})
 	if len(batch) > 1 {
 		return nil
 	}
-	return sortAndSum(ctx, batch[0].slot, batch[0].Value)
+	return sortAndSum(ctx, batch[0].item, batch[0].slot, batch[0].Value)
 }
 
-func countOnHost(key *gpu.Key, split *gpu.Split) error {
+func checkOnHost(key *gpu.Key, split *gpu.Split) error {
 	c, values := key.Groth16().Curve, split.Witness.Host
 	r := arith.ID(c).Fr().Modulus()
 	for i := range values {
-		switch v := &values[i]; {
-		case v[3] >= r[3] && !v.Less(r):
+		if v := &values[i]; v[3] >= r[3] && !v.Less(r) {
 			return &device.RangeError{Index: i, Curve: c}
-		case v[0]>>1|v[1]|v[2]|v[3] != 0:
-			split.RestCount++
-		default:
-			split.OneCount += int(v[0])
 		}
 	}
 	split.Rest = device.Terms{Scalars: split.Witness}
 	return nil
 }
 
-func sortAndSum(ctx context.Context, slot *gpu.Slot, split *gpu.Split) error {
+func sortAndSum(ctx context.Context, item stage.Item, slot *gpu.Slot, split *gpu.Split) error {
 	witness := split.Witness
-	ones, rest, err := slot.Split(ctx, gpu.WitnessVector, witness)
+	ones, rest, err := slot.Split(ctx, layout.Witness, witness)
 	if err != nil {
 		return err
 	}
-	split.OneCount, split.RestCount, split.Rest = ones.Count(), rest.Count(), rest
+	split.Rest = rest
 	if witness.Packed() {
-		if split.Bits, err = slot.SumBits(ctx); split.Bits != nil || err != nil {
+		if split.Bits, err = waiting.sum(ctx, item, slot); split.Bits != nil || err != nil {
 			return err
 		}
-	} else if split.RestCount >= witness.Len-witness.Len/16 { // splitting would save too little
+	} else if rest.Count() >= witness.Len-witness.Len/16 { // splitting would save too little
 		return nil
 	}
-	own, err := sums(ctx, slot, slot.Key().InUse(gpu.WitnessQueries()), ones)
+	own, err := sums(ctx, slot, inUse(slot.Key(), gpu.WitnessQueries()), ones)
 	switch {
 	case err != nil:
 	case witness.Packed():

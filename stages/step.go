@@ -4,9 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu"
-	"github.com/provegraph/provegraph/gpu/device"
+	"github.com/provegraph/provegraph/internal/blame"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -20,6 +19,7 @@ type step[In, Work, Out any] struct {
 
 // A member is one partition of a batch. The first member's slot computes for all of them.
 type member[Work, Out any] struct {
+	item stage.Item
 	slot *gpu.Slot
 	work Work
 	*stage.Result[Out]
@@ -52,7 +52,7 @@ func (s step[In, Work, Out]) RunAll(ctx context.Context, items []stage.Item, in 
 	var together []member[Work, Out]
 	for i, slot := range slots {
 		work, shares, err := s.place(ctx, slot, in[i])
-		switch m := (member[Work, Out]{slot, work, &results[i]}); {
+		switch m := (member[Work, Out]{items[i], slot, work, &results[i]}); {
 		case err != nil:
 			m.Err = err
 		case shares:
@@ -65,23 +65,9 @@ func (s step[In, Work, Out]) RunAll(ctx context.Context, items []stage.Item, in 
 		compute(together...)
 	}
 	for i := range results {
-		results[i].Err = gpu.BlameInput(results[i].Err)
+		results[i].Err = blame.Input(results[i].Err)
 	}
 	return results
-}
-
-// sums runs the MSMs of some queries for each member's terms. Several members must each have all of a vector's.
-func sums(ctx context.Context, slot *gpu.Slot, queries []gpu.Query, terms ...device.Terms) ([]gpu.Sums, error) {
-	return gpu.SumEach(queries, func(sets ...string) ([][]curve.Point, error) {
-		if len(sets) == 0 { // as in a tail stage that has only B1, which the key lacks
-			return make([][]curve.Point, len(terms)), nil
-		}
-		if len(terms) > 1 {
-			return slot.MSMAll(ctx, each(terms, func(t device.Terms) device.Vector { return t.Scalars }), sets...)
-		}
-		points, err := slot.MSM(ctx, terms[0], sets...) // which needs no stack, and yields the slot to urgent work
-		return [][]curve.Point{points}, err
-	})
 }
 
 // each returns f of every element.

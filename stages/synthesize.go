@@ -7,6 +7,7 @@ import (
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/trait"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -21,8 +22,8 @@ func synthesize(ctx context.Context, item stage.Item, p Partition) (a Assignment
 		if a.Packed, err = backend.NewVector(item, key.Packing.PackedLen()); err != nil {
 			return a, err
 		}
-		if err = p.Source.(PackedSynthesizer).SynthesizePacked(ctx, key, a.Packed.Values); err == nil {
-			p.Key.Announce(item, a.Packed.Values)
+		if err = p.Source.(trait.Packed).SynthesizePacked(ctx, key, a.Packed.Values); err == nil {
+			waiting.add(item, p.Key, a.Packed.Values)
 		}
 		return a, err
 	}

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
+	"github.com/provegraph/provegraph/internal/layout"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -23,10 +25,11 @@ func allQueries() TailOptions { return TailOptions{Queries: []string{"a", "b1", 
 func (o TailOptions) parse() ([]gpu.Query, error) {
 	var queries []gpu.Query
 	for _, name := range o.Queries {
-		q, err := gpu.ParseQuery(name)
-		if err != nil || q == gpu.H {
+		i := slices.Index(allQueries().Queries, strings.ToLower(name))
+		if i < 0 {
 			return nil, fmt.Errorf("queries: %q is not a, b1, b2 or l", name)
 		}
+		q := gpu.WitnessQueries()[i]
 		if slices.Contains(queries, q) {
 			return nil, fmt.Errorf("queries: %q is there twice", name)
 		}
@@ -90,7 +93,7 @@ func placeSplit(ctx context.Context, slot *gpu.Slot, split *gpu.Split) (r remain
 	if err != nil {
 		return r, false, err
 	}
-	r, err = remainderOf(split, witness, func() (_, _ device.Terms, _ error) { return slot.Split(ctx, gpu.WitnessVector, witness) })
+	r, err = remainderOf(split, witness, func() (_, _ device.Terms, _ error) { return slot.Split(ctx, layout.Witness, witness) })
 	return r, split.Dense && !witness.Packed(), err
 }
 
@@ -98,7 +101,7 @@ func tails(ctx context.Context, batch []member[remainder, WitnessSums], queries 
 	slot, key := batch[0].slot, batch[0].slot.Key()
 	parts := make([][]gpu.Sums, len(batch))
 	for part := range batch[0].work.terms {
-		all, err := sums(ctx, slot, key.InUse(queries), each(batch, func(m member[remainder, WitnessSums]) device.Terms { return m.work.terms[part] })...)
+		all, err := sums(ctx, slot, inUse(key, queries), each(batch, func(m member[remainder, WitnessSums]) device.Terms { return m.work.terms[part] })...)
 		if err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/blame"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -20,7 +21,7 @@ func TailMSMOnCPU(options TailOptions) (stage.Stage[*gpu.Split, WitnessSums], er
 	}
 	return stage.Func(func(ctx context.Context, item stage.Item, split *gpu.Split) (WitnessSums, error) {
 		sums, err := tailOnCPU(ctx, item, split, queries)
-		return sums, gpu.BlameInput(err)
+		return sums, blame.Input(err)
 	}, need(stage.HostMemory, func(p Partition) int64 {
 		key := p.Key.Groth16()
 		bytes := device.HostMSMBytes(key.Curve, key.Variables)
@@ -66,7 +67,7 @@ func tailOnCPU(ctx context.Context, item stage.Item, split *gpu.Split, queries [
 		return out, err
 	}
 
-	parts, err := gpu.SumEach(key.InUse(queries), func(sets ...string) (all [][]curve.Point, _ error) {
+	parts, err := sumEach(inUse(key, queries), func(sets ...string) (all [][]curve.Point, _ error) {
 		for _, terms := range r.terms {
 			points, err := key.Resident().MSMOnHost(ctx, terms, sets...)
 			if err != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/trait"
 )
 
 // Partition is one witness against one key: the unit that flows through a graph.
@@ -19,7 +20,7 @@ type Partition struct {
 
 // packed reports whether the partition's witness is synthesized in packed form.
 func (p Partition) packed() bool {
-	_, can := p.Source.(PackedSynthesizer)
+	_, can := p.Source.(trait.Packed)
 	return can && p.Key.Plan().Takes(gpu.PackedWitness)
 }
 

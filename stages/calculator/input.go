@@ -10,6 +10,7 @@ import (
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/internal/trait"
 	"github.com/provegraph/provegraph/stages"
 	"github.com/provegraph/provegraph/stages/calculator/internal/machine"
 	"github.com/provegraph/provegraph/stages/calculator/internal/signals"
@@ -25,7 +26,7 @@ type Input struct {
 	signals    []signals.Signal
 }
 
-var _ stages.SizedSynthesizer = (*Input)(nil)
+var _ trait.Sized = (*Input)(nil)
 
 // ReadInput reads an input.json, which may be a pipe, of up to 64 MiB. If that
 // does not give each of the circuit's inputs exactly once, the error is a
@@ -86,7 +87,7 @@ func (in *Input) Witness(ctx context.Context) ([]curve.Scalar, error) {
 // Rows implements [stages.Source].
 func (*Input) Rows() int { return 0 }
 
-// WorkingBytes implements [stages.SizedSynthesizer].
+// WorkingBytes implements [trait.Sized].
 func (in *Input) WorkingBytes() int64 { return in.calculator.memory }
 
 // Again implements [stages.Repeater].

@@ -14,6 +14,7 @@ import (
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/internal/trait"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
 	"github.com/provegraph/provegraph/stages/calculator"
@@ -85,12 +86,12 @@ func (k *key) readForWasm(ctx context.Context, in family.Input) (_ family.Witnes
 // receive it. A plug-in gets it untouched, since it may be a URL or anything else.
 func (k *key) readArgument(path string, first graph.NodeInfo) (family.Witness, error) {
 	switch {
-	case slices.Contains(first.Capabilities, stage.Capability(stages.ReadsInput)):
+	case slices.Contains(first.Capabilities, stage.Capability(trait.ReadsInput)):
 		if _, err := inputfile.Stat(path); err != nil {
 			return nil, &groth16.InputError{Path: path, Err: inputfile.Cause(err)}
 		}
 		return witness{key: k, source: stages.InputFile(path)}, nil
-	case !slices.Contains(first.Capabilities, stage.Capability(stages.ReadsWitness)):
+	case !slices.Contains(first.Capabilities, stage.Capability(trait.ReadsWitness)):
 		return witness{key: k, source: stages.WitnessFile(path)}, nil
 	}
 	reader, err := circom.OpenWitness(path)

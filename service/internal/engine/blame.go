@@ -11,9 +11,9 @@ import (
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/blame"
 	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/inputfile"
-	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/stages"
 )
@@ -29,8 +29,8 @@ func Explain(err error) (api.Reason, string) {
 	if e, ok := errors.AsType[*family.KeyError](err); ok {
 		return api.Reason_REASON_BAD_KEY, e.Error()
 	}
-	if errors.Is(err, pipelines.ErrDamagedKey) {
-		return api.Reason_REASON_BAD_KEY, pipelines.ErrDamagedKey.Error()
+	if errors.Is(err, blame.ErrDamagedKey) {
+		return api.Reason_REASON_BAD_KEY, blame.ErrDamagedKey.Error()
 	}
 	if e, ok := errors.AsType[*groth16.InputError](err); ok {
 		return api.Reason_REASON_BAD_INPUT, e.Err.Error() // the path is this machine's business

@@ -18,10 +18,10 @@ import (
 
 	"github.com/provegraph/provegraph/groth16"
 	circomfile "github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/blame"
 	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/family/circom"
 	"github.com/provegraph/provegraph/internal/inputfile"
-	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/internal/engine"
 	"github.com/provegraph/provegraph/service/internal/keys"
@@ -150,7 +150,7 @@ func (s *Server) prove(ctx context.Context, r request) (response, error) {
 		return e.Prove(stage.WithLabels(ctx, stage.Labels{Job: fmt.Sprint(r.id), Key: r.Key, Input: r.Path}), key, input, stage.Normal)
 	}
 	proof, err := attempt()
-	if errors.Is(err, pipelines.ErrUnconfirmed) || errors.Is(err, engine.ErrMadeRoom) {
+	if errors.Is(err, blame.ErrUnconfirmed) || errors.Is(err, engine.ErrMadeRoom) {
 		proof, err = attempt()
 	}
 	return response{Proof: proof.GetProofJson(), Public: proof.GetPublicJson()}, err

@@ -21,9 +21,9 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/provegraph/provegraph/gpu/device"
+	"github.com/provegraph/provegraph/internal/blame"
 	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/inputfile"
-	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/internal/engine"
 	"github.com/provegraph/provegraph/service/internal/keys"
@@ -126,7 +126,7 @@ func (w *Worker) try(ctx context.Context, task *running, key keys.Key) error {
 
 	attempt := &api.Attempt{Worker: w.ID}
 	proof, err := w.prove(ctx, task, key, record, attempt)
-	if errors.Is(err, pipelines.ErrUnconfirmed) { // the queue still has the input
+	if errors.Is(err, blame.ErrUnconfirmed) { // the queue still has the input
 		proof, err = w.prove(ctx, task, key, record, attempt)
 	}
 	lost := w.Engine.Backend().Err()

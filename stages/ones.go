@@ -1,4 +1,4 @@
-package gpu
+package stages
 
 import (
 	"context"
@@ -6,8 +6,9 @@ import (
 	"sync"
 
 	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/layout"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -16,38 +17,37 @@ import (
 // wait at its own stage, each of which holds a workspace, and a small card has room for only one. So
 // the first partition to be split also takes the bits of those that are still waiting for VRAM.
 
-func sharesOnes(key *groth16.ProvingKey, packed bool) bool {
-	return packed && key.Packing.PackedLen() < key.Variables/4
-}
-
-// waitingBits lists the bits of a key's witnesses from their synthesis to their split, oldest first.
+// waitingBits lists the bits of witnesses from their synthesis to their split, oldest first.
 type waitingBits struct {
 	mu   sync.Mutex
 	list []*bits
 }
 
+var waiting waitingBits
+
 // bits are guarded by the list's lock.
 type bits struct {
+	key    *gpu.Key
 	owner  stage.Lease // its item's host memory
 	values []curve.Scalar
 	taken  bool // by a pass, which reads values and then sets sums unless it fails
-	sums   Sums
+	sums   gpu.Sums
 }
 
-// BitsBytes returns the host memory that [Key.Announce] takes until the item's is released.
-func (k *Key) BitsBytes() int64 {
-	if !sharesOnes(k.key, k.plan.Takes(PackedWitness)) {
+// bitsBytes returns the host memory that [waitingBits.add] takes until the item's is released.
+func bitsBytes(key *gpu.Key) int64 {
+	if !layout.SharesOnes(key.Groth16(), key.Plan().Takes(gpu.PackedWitness)) {
 		return 0
 	}
-	return device.VectorBytes(k.key.Packing.BitScalars())
+	return device.VectorBytes(key.Groth16().Packing.BitScalars())
 }
 
-// Announce copies the bits of an item's packed witness for [Slot.SumBits], if the key gains by that.
-func (k *Key) Announce(item stage.Item, packed []curve.Scalar) {
-	if k.BitsBytes() == 0 {
+// add copies the bits of an item's packed witness, if the key gains by that.
+func (w *waitingBits) add(item stage.Item, key *gpu.Key, packed []curve.Scalar) {
+	if bitsBytes(key) == 0 {
 		return
 	}
-	w, own := &k.waiting, &bits{owner: item.Lease(stage.HostMemory), values: slices.Clone(packed[:k.key.Packing.BitScalars()])}
+	own := &bits{key: key, owner: item.Lease(stage.HostMemory), values: slices.Clone(packed[:key.Groth16().Packing.BitScalars()])}
 	w.mu.Lock()
 	w.list = append(w.list, own)
 	w.mu.Unlock()
@@ -75,12 +75,12 @@ func (w *waitingBits) remove(owner stage.Lease) *bits {
 }
 
 // take returns others to share a pass with, or none if there are too few for that to pay.
-func (w *waitingBits) take() (others []*bits) {
+func (w *waitingBits) take(key *gpu.Key) (others []*bits) {
 	const least = 2 // a pass costs as much as two witnesses' own sums
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, b := range w.list {
-		if !b.taken && b.sums == nil && 1+len(others) < device.MaxBitVectors {
+		if b.key == key && !b.taken && b.sums == nil && 1+len(others) < device.MaxBitVectors {
 			others = append(others, b)
 		}
 	}
@@ -94,7 +94,7 @@ func (w *waitingBits) take() (others []*bits) {
 }
 
 // settle ends a pass. sums is nil if that has failed.
-func (w *waitingBits) settle(members []*bits, sums []Sums) {
+func (w *waitingBits) settle(members []*bits, sums []gpu.Sums) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for i, b := range members {
@@ -106,25 +106,24 @@ func (w *waitingBits) settle(members []*bits, sums []Sums) {
 	}
 }
 
-// SumBits returns the sums of the points under the bits that the item has announced, from an earlier pass or from
+// sum returns the sums of the points under the bits that the item has added, from an earlier pass or from
 // one that it starts. It returns nil if the item must sum them by itself.
-func (s *Slot) SumBits(ctx context.Context) (Sums, error) {
-	w := &s.key.waiting
-	own := w.remove(s.item.Lease(stage.HostMemory))
+func (w *waitingBits) sum(ctx context.Context, item stage.Item, s *gpu.Slot) (gpu.Sums, error) {
+	own := w.remove(item.Lease(stage.HostMemory))
 	if own == nil {
 		return nil, nil
 	}
 	defer clear(own.values)
-	if own.sums != nil || s.item.Priority() == stage.Urgent {
+	if own.sums != nil || item.Priority() == stage.Urgent {
 		return own.sums, nil
 	}
-	members := append([]*bits{own}, w.take()...)
+	members := append([]*bits{own}, w.take(own.key)...)
 	if len(members) == 1 {
 		return nil, nil
 	}
-	var sums []Sums
+	var sums []gpu.Sums
 	defer func() { w.settle(members, sums) }()
-	memory, err := s.Vector(bitsVector)
+	memory, err := s.Vector(layout.Bits)
 	each := len(own.values)
 	for i := 0; i < len(members) && err == nil; i++ {
 		err = s.Write(ctx, memory.Slice(i*each, (i+1)*each), members[i].values)
@@ -132,7 +131,7 @@ func (s *Slot) SumBits(ctx context.Context) (Sums, error) {
 	if err != nil {
 		return nil, err
 	}
-	sums, err = SumEach(s.key.InUse(WitnessQueries()), func(sets ...string) ([][]curve.Point, error) {
+	sums, err = sumEach(inUse(own.key, gpu.WitnessQueries()), func(sets ...string) ([][]curve.Point, error) {
 		return s.SumUnderOnes(ctx, memory.Slice(0, len(members)*each), len(members), sets...)
 	})
 	if err != nil {
