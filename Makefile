@@ -106,7 +106,7 @@ demo: build
 lint:
 	$(GO) vet ./...
 	env GOLANGCI_LINT_CACHE=$(CURDIR)/.tools/lint-cache golangci-lint run ./...
-	env tsc --allowJs --checkJs --noEmit --target es2022 --lib es2022,dom,dom.iterable --strict tracing/timeline/page/*.js
+	env tsc --allowJs --checkJs --noEmit --target es2022 --lib es2022,dom,dom.iterable --strict internal/timeline/page/*.js
 	env tsc --allowJs --checkJs --noEmit --target es2022 --module es2022 --lib es2022,dom,dom.iterable --strict service/internal/front/page/*.js
 	cd clients/node && npm run --silent lint
 	cd clients/python && ruff check && ruff format --check && mypy src

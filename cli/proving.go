@@ -13,10 +13,10 @@ import (
 
 	"github.com/provegraph/provegraph/internal/atomicfile"
 	"github.com/provegraph/provegraph/internal/family"
+	"github.com/provegraph/provegraph/internal/timeline"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/tracing"
-	"github.com/provegraph/provegraph/tracing/timeline"
 )
 
 // proving is one run of a command that proves, with a key of any family.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/provegraph/provegraph/internal/atomicfile"
 	"github.com/provegraph/provegraph/internal/inputfile"
-	"github.com/provegraph/provegraph/tracing/timeline"
+	"github.com/provegraph/provegraph/internal/timeline"
 )
 
 func (a *app) timelineCommand() *cobra.Command {
@@ -53,14 +53,14 @@ func (a *app) timelineCommand() *cobra.Command {
 }
 
 func writeReports(w io.Writer, reports []*timeline.Report, asJSON bool) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
 	switch one := len(reports) == 1; {
 	case one && asJSON:
-		return reports[0].WriteJSON(w)
+		return encoder.Encode(reports[0])
 	case one:
 		return reports[0].WriteText(w)
 	case asJSON:
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
 		return encoder.Encode(map[string]*timeline.Report{"before": reports[0], "after": reports[1]})
 	}
 	return timeline.WriteComparison(w, reports[0], reports[1])

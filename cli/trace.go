@@ -12,6 +12,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/provegraph/provegraph/gpu/device"
+	"github.com/provegraph/provegraph/internal/otlp"
 	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/tracing"
 )
@@ -85,14 +86,14 @@ func sampleCards(ctx context.Context, session *tracing.Session, backend *device.
 		if err != nil {
 			continue
 		}
-		read := func() (tracing.CardSample, error) {
+		read := func() ([]attribute.KeyValue, error) {
 			s, err := monitor.Sample()
-			return tracing.CardSample{
-				Power: s.PowerWatts, Utilisation: s.Utilisation,
-				PCIeRx: float64(s.PCIeRx), PCIeTx: float64(s.PCIeTx), MemoryUsed: float64(s.MemoryUsed),
+			return []attribute.KeyValue{
+				schema.Power.Float64(s.PowerWatts), schema.Utilisation.Float64(s.Utilisation), schema.MemoryUsed.Float64(float64(s.MemoryUsed)),
+				schema.PCIeRx.Float64(float64(s.PCIeRx)), schema.PCIeTx.Float64(float64(s.PCIeTx)),
 			}, err
 		}
-		stops = append(stops, func() { _ = monitor.Close() }, tracing.SampleCard(ctx, session.Provider(), device.Name(), sampleInterval, read))
+		stops = append(stops, func() { _ = monitor.Close() }, otlp.SampleCard(ctx, session.Provider(), device.Name(), sampleInterval, read))
 	}
 	return func() {
 		for _, stop := range slices.Backward(stops) {

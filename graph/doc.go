@@ -37,7 +37,7 @@
 //
 // # Tracing
 //
-// Each job emits the spans that package tracing/schema describes. The time for
+// Each job emits the spans that docs/tracing.md describes. The time for
 // which a stage has yielded is a wait span of the job that overlaps the stage's
 // span.
 package graph

@@ -18,10 +18,10 @@ import (
 
 	"github.com/provegraph/provegraph/internal/fixture"
 	"github.com/provegraph/provegraph/internal/schema"
+	"github.com/provegraph/provegraph/internal/timeline"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stages"
 	"github.com/provegraph/provegraph/tracing"
-	"github.com/provegraph/provegraph/tracing/timeline"
 )
 
 // Only a failing test waits this long.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/provegraph/provegraph/internal/atomicfile"
 	"github.com/provegraph/provegraph/internal/inputfile"
-	"github.com/provegraph/provegraph/tracing/internal/otlp"
+	"github.com/provegraph/provegraph/internal/otlp"
 )
 
 // fileSink is a span processor that writes a line for each batch. When the

@@ -24,6 +24,8 @@ import (
 	collector "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	"google.golang.org/grpc"
 
+	"github.com/provegraph/provegraph/internal/otlp"
+	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/tracing"
 )
 
@@ -198,11 +200,11 @@ func TestSampleCard(t *testing.T) {
 			var err error
 			session, err = tracing.Start(t.Context(), options)
 			require.NoError(t, err)
-			stop := tracing.SampleCard(t.Context(), session.Provider(), "cuda:0", 10*time.Millisecond, func() (tracing.CardSample, error) {
+			stop := otlp.SampleCard(t.Context(), session.Provider(), "cuda:0", 10*time.Millisecond, func() ([]attribute.KeyValue, error) {
 				if reads++; reads == 3 {
-					return tracing.CardSample{}, errors.New("busy")
+					return nil, errors.New("busy")
 				}
-				return tracing.CardSample{Power: 300, PCIeRx: -1, PCIeTx: -1}, nil
+				return []attribute.KeyValue{schema.Power.Float64(300), schema.PCIeRx.Float64(-1), schema.Utilisation.Float64(0)}, nil
 			})
 			time.Sleep(2495 * time.Millisecond)
 			stop()
@@ -214,7 +216,7 @@ func TestSampleCard(t *testing.T) {
 		var events []int
 		for _, span := range session.TakeSpans() {
 			events = append(events, len(span.Events()))
-			assert.Len(t, span.Events()[0].Attributes, 3)
+			assert.Len(t, span.Events()[0].Attributes, 2)
 		}
 		assert.Equal(t, []int{99, 100, 50}, events)
 		assert.Empty(t, session.TakeSpans())

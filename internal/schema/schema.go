@@ -38,6 +38,7 @@ const (
 	KindCopy   = "copy"
 	KindBatch  = "batch"
 
+	KindSamples = "samples" // its events are readings of the card that its Device names
 	KindSetup   = "setup"   // work that jobs depend on, such as loading a key
 	KindRefusal = "refusal" // an input that was refused before it became a job
 )
@@ -112,6 +113,15 @@ const (
 	Content   = attribute.Key("provegraph.copy.content")   // ContentWitness, ContentKey or ContentResult
 	Pinned    = attribute.Key("provegraph.copy.pinned")
 	MutexHeld = attribute.Key("provegraph.mutex.held") // whether the item held the GPU mutex
+)
+
+// Attributes of a card's sample. Any may be missing.
+const (
+	Power       = attribute.Key("provegraph.card.power")       // watts
+	Utilisation = attribute.Key("provegraph.card.utilisation") // percent
+	PCIeRx      = attribute.Key("provegraph.card.pcie.rx")     // bytes a second, into the card
+	PCIeTx      = attribute.Key("provegraph.card.pcie.tx")     // bytes a second, out of it
+	MemoryUsed  = attribute.Key("provegraph.card.memory.used") // bytes
 )
 
 // The values of [Direction].

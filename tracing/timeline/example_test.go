@@ -39,7 +39,11 @@ func ExampleFromSpans() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	report := trace.Analyze() // its WriteText prints every table
-	fmt.Println(report.Stages[0].Name, report.Stages[0].Work.Count)
-	// Output: upper 3
+	var text strings.Builder
+	if err := trace.Analyze().WriteText(&text); err != nil {
+		log.Fatal(err)
+	}
+	jobs, _, _ := strings.Cut(text.String(), " in ") // the times follow
+	fmt.Println(jobs)
+	// Output: 1 job (3 items)
 }

@@ -12,8 +12,8 @@ import (
 
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/internal/family"
+	"github.com/provegraph/provegraph/internal/timeline"
 	"github.com/provegraph/provegraph/pipelines"
-	"github.com/provegraph/provegraph/tracing/timeline"
 )
 
 // Tuning times a user's inputs under one configuration after another, and verifies every proof.

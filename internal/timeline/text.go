@@ -1,7 +1,6 @@
 package timeline
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -20,13 +19,6 @@ func (r *Report) WriteText(w io.Writer) error {
 		t.write(&b, "  ")
 	}
 	return flush(w, &b)
-}
-
-// WriteJSON writes the report as indented JSON.
-func (r *Report) WriteJSON(w io.Writer) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(r)
 }
 
 // WriteStages writes a short table: each stage's median work and wait, and the

@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/internal/timeline"
 	"github.com/provegraph/provegraph/stage"
-	"github.com/provegraph/provegraph/tracing/timeline"
 )
 
 func TestBottleneck(t *testing.T) {

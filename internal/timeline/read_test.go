@@ -16,7 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/provegraph/provegraph/internal/schema"
-	"github.com/provegraph/provegraph/tracing/timeline"
+	"github.com/provegraph/provegraph/internal/timeline"
 )
 
 func TestRead(t *testing.T) {
@@ -130,7 +130,7 @@ func FuzzRead(f *testing.F) {
 		}
 		r := trace.Analyze()
 		require.NoError(t, r.WriteText(io.Discard))
-		require.NoError(t, r.WriteJSON(io.Discard))
+		require.NoError(t, json.NewEncoder(io.Discard).Encode(r))
 		require.NoError(t, timeline.WriteComparison(io.Discard, r, r))
 		require.NoError(t, trace.WriteHTML(io.Discard, "fuzz"))
 	})

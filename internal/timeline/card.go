@@ -9,7 +9,6 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/provegraph/provegraph/internal/schema"
-	"github.com/provegraph/provegraph/tracing/internal/otlp"
 )
 
 // Causes of idleness that name no stage.
@@ -25,11 +24,11 @@ var sensorKinds = []struct {
 	key        attribute.Key
 	name, unit string
 }{
-	{otlp.Power, "power", "W"},
-	{otlp.Utilisation, "utilisation", "%"},
-	{otlp.PCIeRx, "PCIe in", "B/s"},
-	{otlp.PCIeTx, "PCIe out", "B/s"},
-	{otlp.MemoryUsed, "memory used", unitBytes},
+	{schema.Power, "power", "W"},
+	{schema.Utilisation, "utilisation", "%"},
+	{schema.PCIeRx, "PCIe in", "B/s"},
+	{schema.PCIeTx, "PCIe out", "B/s"},
+	{schema.MemoryUsed, "memory used", unitBytes},
 }
 
 func (t *Trace) on(device, kind string) []*span {

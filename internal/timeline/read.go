@@ -10,7 +10,7 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
 	"github.com/provegraph/provegraph/internal/inputfile"
-	"github.com/provegraph/provegraph/tracing/internal/otlp"
+	"github.com/provegraph/provegraph/internal/otlp"
 )
 
 // FromSpans indexes spans that have ended, such as a tracing.Session records.

@@ -12,10 +12,11 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/internal/otlp"
 	"github.com/provegraph/provegraph/internal/schema"
+	"github.com/provegraph/provegraph/internal/timeline"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/tracing"
-	"github.com/provegraph/provegraph/tracing/timeline"
 )
 
 const ms = time.Millisecond
@@ -152,8 +153,8 @@ func twoJobs() rig {
 		},
 		pools: map[stage.Resource]int64{stage.HostMemory: 8, stage.GPU: 1},
 		submit: func(ctx context.Context, g *graph.Graph[int, int], provider trace.TracerProvider) {
-			defer tracing.SampleCard(ctx, provider, "cuda:0", 3*ms, func() (tracing.CardSample, error) {
-				return tracing.CardSample{Power: 300, Utilisation: 50, PCIeRx: -1, PCIeTx: -1, MemoryUsed: -1}, nil
+			defer otlp.SampleCard(ctx, provider, "cuda:0", 3*ms, func() ([]attribute.KeyValue, error) {
+				return []attribute.KeyValue{schema.Power.Float64(300), schema.Utilisation.Float64(50), schema.PCIeRx.Float64(-1)}, nil
 			})()
 			submitAll(ctx, g, 2)
 			time.Sleep(100 * ms)

@@ -12,8 +12,8 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/internal/timeline"
 	"github.com/provegraph/provegraph/stage"
-	"github.com/provegraph/provegraph/tracing/timeline"
 )
 
 func path(r *timeline.Report) (steps []string) {
@@ -94,7 +94,7 @@ wall time   230 ms
 	})
 	t.Run("survives JSON", func(t *testing.T) {
 		var b strings.Builder
-		require.NoError(t, r.WriteJSON(&b))
+		require.NoError(t, json.NewEncoder(&b).Encode(r))
 		var again timeline.Report
 		require.NoError(t, json.Unmarshal([]byte(b.String()), &again))
 		assert.Equal(t, r, &again)

@@ -21,8 +21,8 @@ import (
 
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/internal/fixture"
+	"github.com/provegraph/provegraph/internal/timeline"
 	"github.com/provegraph/provegraph/stage"
-	"github.com/provegraph/provegraph/tracing/timeline"
 )
 
 // seen is what testdata/drive.js found.

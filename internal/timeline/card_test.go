@@ -11,10 +11,10 @@ import (
 
 	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/internal/fixture"
+	"github.com/provegraph/provegraph/internal/timeline"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stages"
 	"github.com/provegraph/provegraph/tracing"
-	"github.com/provegraph/provegraph/tracing/timeline"
 )
 
 func TestPageOfProofsOnACard(t *testing.T) {

@@ -4,7 +4,7 @@
 // [FromSpans]. [Trace.Analyze] gives a [Report], which prints as text, marshals
 // as JSON and compares with another; [Trace.WriteHTML] draws the trace.
 //
-// Only spans that follow package tracing/schema count, so a collector's file
+// Only spans that follow package schema count, so a collector's file
 // that holds other services' spans too reads the same.
 package timeline
 

@@ -16,7 +16,6 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/provegraph/provegraph/internal/schema"
-	"github.com/provegraph/provegraph/tracing/internal/otlp"
 )
 
 // builder collects spans, with times that count from 1970.
@@ -56,7 +55,7 @@ func (b *builder) add(in ptrace.Span, process *string) {
 		s.item.job = s.parent
 	case schema.KindKernel, schema.KindCopy:
 		s.device = cmp.Or(s.device, "gpu")
-	case otlp.KindSamples:
+	case schema.KindSamples:
 		b.addSamples(s, in.Events())
 		return
 	default:
