@@ -7,7 +7,7 @@ import (
 
 	"github.com/provegraph/provegraph/cli/internal/bench"
 	"github.com/provegraph/provegraph/curve"
-	"github.com/provegraph/provegraph/service"
+	"github.com/provegraph/provegraph/internal/defaults"
 )
 
 func (a *app) benchServiceCommand() *cobra.Command {
@@ -28,7 +28,7 @@ memory changes.`,
 	flags.IntVar(&o.Jobs, "jobs", 12, "how many jobs to keep under way")
 	flags.DurationVar(&o.Time, "time", 0, "time each of the three for at least this `long` (default 3s, without --proofs)")
 	flags.IntVar(&o.Proofs, "proofs", 0, "time at least this many of each")
-	flags.DurationVar(&o.Daemon.KeepResults, "keep-results", service.DefaultKeepResults, "as for serve")
+	flags.DurationVar(&o.Daemon.KeepResults, "keep-results", defaults.KeepResults, "as for serve")
 	flags.StringVar(&o.Daemon.Listen, "listen", "127.0.0.1:0", "as for serve")
 	flags.IntVar(&o.Daemon.Slots, "slots", 0, "as for serve")
 	flags.StringVar(&o.Dir, "dir", "", "keep the key and the queue under this `directory` (default: the temporary one)")

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/provegraph/provegraph/groth16"
-	circomfile "github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/atomicfile"
+	circomfile "github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/family/circom"
 	"github.com/provegraph/provegraph/internal/inputfile"

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 

@@ -19,7 +19,7 @@ import (
 
 	"github.com/provegraph/provegraph/cli"
 	"github.com/provegraph/provegraph/curve"
-	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/fixture"
 )
 

@@ -8,10 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/provegraph/provegraph/filecoin"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/atomicfile"
 	"github.com/provegraph/provegraph/internal/family"
+	"github.com/provegraph/provegraph/internal/filecoin"
+	"github.com/provegraph/provegraph/internal/filecoin/sector"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/internal/units"
 )
@@ -39,15 +40,15 @@ func addParams(cmd *cobra.Command) func() string {
 }
 
 // addCircuit gives a command --kind and --sector.
-func addCircuit(cmd *cobra.Command) func() (filecoin.Circuit, error) {
+func addCircuit(cmd *cobra.Command) func() (sector.Circuit, error) {
 	kind := cmd.Flags().String("kind", "", "the `kind` of proof: porep, snap, window or winning")
 	size := addSector(cmd, "")
 	complete(cmd, "kind", "porep", "snap", "window", "winning")
-	return func() (filecoin.Circuit, error) {
+	return func() (sector.Circuit, error) {
 		if *kind == "" || *size == "" {
-			return filecoin.Circuit{}, badInput(errors.New("both --kind and --sector are needed"))
+			return sector.Circuit{}, badInput(errors.New("both --kind and --sector are needed"))
 		}
-		c, err := filecoin.ParseCircuit(filecoin.Kind(*kind), *size)
+		c, err := sector.Parse(*kind, *size)
 		return c, badInput(err)
 	}
 }
@@ -87,7 +88,7 @@ partition. The whole vanilla proof is checked before the key is opened.`,
 		if err := request.Check(cmd.Context()); err != nil {
 			return blameRequest(args[0], err)
 		}
-		path, err := request.Circuit().KeyPath(params(), ".params")
+		path, err := filecoin.KeyPath(request.Circuit(), params(), ".params")
 		if err != nil {
 			return err
 		}

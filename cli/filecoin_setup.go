@@ -13,10 +13,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/provegraph/provegraph/filecoin"
 	"github.com/provegraph/provegraph/groth16/bellman"
 	"github.com/provegraph/provegraph/internal/atomicfile"
 	"github.com/provegraph/provegraph/internal/family"
+	"github.com/provegraph/provegraph/internal/filecoin"
+	"github.com/provegraph/provegraph/internal/filecoin/sector"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
@@ -68,7 +69,7 @@ key does not land among the network's by accident.`,
 }
 
 // newKeyPaths returns the paths of a .params and a .vk that can be written.
-func (a *app) newKeyPaths(ctx context.Context, c filecoin.Circuit, dir string) ([]string, error) {
+func (a *app) newKeyPaths(ctx context.Context, c sector.Circuit, dir string) ([]string, error) {
 	if dir == "" {
 		return nil, errors.New("--params must name the directory to write the key into")
 	}
@@ -80,7 +81,7 @@ func (a *app) newKeyPaths(ctx context.Context, c filecoin.Circuit, dir string) (
 		own, _ := bellman.ReadVerifyingKey(f.Path) // nil if it is no key
 		return err == nil && warning != "" && reflect.DeepEqual(vk, own)
 	}}
-	params, _ := c.KeyPath(dir, ".params")
-	vk, _ := c.KeyPath(dir, ".vk")
+	params, _ := filecoin.KeyPath(c, dir, ".params")
+	vk, _ := filecoin.KeyPath(c, dir, ".vk")
 	return []string{params, vk}, a.checkOutputs(ctx, []output{{params, development}, {vk, development}})
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/consensys/gnark/logger"
 	"github.com/spf13/cobra"
 
-	"github.com/provegraph/provegraph/gnark/files"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/family"
+	"github.com/provegraph/provegraph/internal/gnark/files"
 )
 
 // silenceGnark keeps gnark's log, which goes to standard output, out of a command's.

@@ -8,13 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/provegraph/provegraph/filecoin"
-	"github.com/provegraph/provegraph/gnark/files"
 	"github.com/provegraph/provegraph/groth16"
-	circomfile "github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/atomicfile"
+	circomfile "github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/family/circom"
+	"github.com/provegraph/provegraph/internal/filecoin"
+	"github.com/provegraph/provegraph/internal/gnark/files"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stages/calculator"
@@ -71,7 +71,7 @@ func inspect(ctx context.Context, path string, config *pipelines.Config) (*famil
 	file.Config = config
 	var bellman family.Family = filecoin.Family{}
 	if c, ok := filecoinCircuitOf(path); ok {
-		bellman = c.Family()
+		bellman = filecoin.FamilyOf(c)
 	}
 	// The families whose files have no magic come last.
 	for _, f := range []family.Family{circom.Family{Calculator: calculator.Options{CacheDir: calculatorCache()}}, files.Family{}, bellman} {

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/provegraph/provegraph/filecoin"
-	"github.com/provegraph/provegraph/gnark/files"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/family"
+	"github.com/provegraph/provegraph/internal/filecoin"
+	"github.com/provegraph/provegraph/internal/gnark/files"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 

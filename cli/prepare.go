@@ -9,12 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/provegraph/provegraph/filecoin"
-	"github.com/provegraph/provegraph/gnark/files"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/atomicfile"
+	"github.com/provegraph/provegraph/internal/circom"
+	"github.com/provegraph/provegraph/internal/filecoin"
+	"github.com/provegraph/provegraph/internal/gnark/files"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/internal/prepared"
 	"github.com/provegraph/provegraph/pipelines"

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/defaults"
 	"github.com/provegraph/provegraph/internal/inputfile"
-	"github.com/provegraph/provegraph/service"
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/client"
 	"github.com/provegraph/provegraph/tracing"
@@ -25,7 +25,7 @@ type remoteFunc func(ctx context.Context, c *client.Client, args []string) error
 // for more flags.
 func addRemote(cmd *cobra.Command, run remoteFunc) *client.Options {
 	o, flags := new(client.Options), cmd.Flags()
-	server := flags.String("server", "http://"+service.DefaultListen, "call the service at this `URL`: http, https or unix:PATH")
+	server := flags.String("server", "http://"+defaults.Listen, "call the service at this `URL`: http, https or unix:PATH")
 	tokenFile := flags.String("token-file", "", "give the bearer token in this `file`")
 	flags.StringVar(&o.CA, "ca", "", "check the service's certificate against this PEM `file`")
 	flags.StringVar(&o.Cert, "tls-cert", "", "show the client certificate in this PEM `file`")

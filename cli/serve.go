@@ -14,6 +14,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/provegraph/provegraph/internal/defaults"
+	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/service"
 	"github.com/provegraph/provegraph/tracing"
 )
@@ -34,15 +36,15 @@ has a queue of its own, and with --nats it shares one.` + signalsHelp,
 	}
 	d, flags := a.addDaemon(cmd), cmd.Flags()
 	o := &d.options
-	flags.StringVar(&o.Listen, "listen", service.DefaultListen, "answer at this `address`: HOST:PORT or unix:PATH")
+	flags.StringVar(&o.Listen, "listen", defaults.Listen, "answer at this `address`: HOST:PORT or unix:PATH")
 	flags.StringVar(&o.Cuzk.Listen, "cuzk", "", "also answer Curio, as its proving daemon, at this `address`: HOST:PORT or unix:PATH")
 	flags.StringSliceVar(&d.cuzkClients, "cuzk-allow", nil, "let these `clients` call --cuzk, as addresses or networks such as 10.0.0.0/24; needed beyond loopback")
 	flags.StringVar(&o.Data, "data", "", "keep the queue in this `directory`")
 	flags.BoolVar(&o.NoWorker, "no-worker", false, "with --nats, leave the proving to others")
 	flags.IntVar(&o.NATS.Replicas, "nats-replicas", 0, "keep each job on this many servers (default 3 in a cluster)")
-	flags.IntVar(&o.MaxJobs, "max-jobs", service.DefaultMaxJobs, "refuse a job while this many are unfinished")
-	flags.DurationVar(&o.KeepResults, "keep-results", service.DefaultKeepResults, "forget a job this `long` after it ends")
-	flags.TextVar(&o.MinFree, "min-free", service.DefaultMinFree, "refuse an input that would leave less than this `size` on the disk")
+	flags.IntVar(&o.MaxJobs, "max-jobs", defaults.MaxJobs, "refuse a job while this many are unfinished")
+	flags.DurationVar(&o.KeepResults, "keep-results", defaults.KeepResults, "forget a job this `long` after it ends")
+	flags.TextVar(&o.MinFree, "min-free", pipelines.Size(defaults.MinFree), "refuse an input that would leave less than this `size` on the disk")
 	return cmd
 }
 
@@ -80,7 +82,7 @@ func (a *app) addDaemon(cmd *cobra.Command) *daemon {
 	flags.StringArrayVar(&o.Preload, "preload", nil, "load the key of this `name` at start, or with * all; may be repeated")
 	flags.StringArrayVar(&d.calculators, "calculator", nil, "give a key a native calculator, as `KEY=PROGRAM`, which may have arguments with <input> and <output>; may be repeated")
 	flags.IntVar(&o.Slots, "slots", 0, "take this many partitions at once, memory allowing (default 4 a card, 2 on the CPU)")
-	flags.DurationVar(&o.DeadAfter, "dead-after", service.DefaultDeadAfter, "restart the partitions of a worker that is silent for this `long`")
+	flags.DurationVar(&o.DeadAfter, "dead-after", defaults.DeadAfter, "restart the partitions of a worker that is silent for this `long`")
 	flags.DurationVar(&d.drain, "drain", 5*time.Minute, "on SIGTERM, wait this `long` before giving running partitions back")
 	flags.StringVar(&o.NATS.URL, "nats", "", "share the queue of the NATS servers at these `URLs`, separated by commas")
 	flags.StringVar(&o.NATS.Credentials, "nats-creds", "", "log in to NATS with this .creds `file`")
@@ -93,7 +95,7 @@ func (a *app) addDaemon(cmd *cobra.Command) *daemon {
 	flags.StringVar(&o.TLS.Key, "tls-key", "", "the PEM `file` of that certificate's key")
 	flags.StringVar(&o.TLS.ClientCA, "client-ca", "", "require client certificates from the authority in this PEM `file`")
 	flags.BoolVar(&o.BehindTLSProxy, "behind-tls-proxy", false, "listen beyond loopback without TLS, on a network that only a proxy with TLS can reach")
-	flags.Float64Var(&o.Rate, "rate", service.DefaultRate, "allow each address this many requests a second")
+	flags.Float64Var(&o.Rate, "rate", defaults.Rate, "allow each address this many requests a second")
 	flags.TextVar(&d.logLevel, "log-level", slog.LevelInfo, "log from this `level` up: info, warn or error")
 	flags.Var(&d.logFormat, "log-format", "log in this `format`: text, json")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/provegraph/provegraph/internal/family/circom"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/service"
 	"github.com/provegraph/provegraph/tracing"
@@ -42,9 +41,8 @@ The Node and Python clients start this command themselves.`,
 		}
 		defer func() { a.warn(session.Close()) }()
 		signal.Ignore(syscall.SIGPIPE) // so that it cleans up after a parent that has died
-		return service.ServeStdio(tracing.WithParent(ctx), service.StdioOptions{
-			Config: config, Circom: circom.Family{Calculator: flags.Options}, Logger: newLogger(a.stderr), TracerProvider: session.Provider(),
-		}, os.Stdin, a.stdout)
+		options := service.Options{Config: config, Logger: newLogger(a.stderr), TracerProvider: session.Provider()}
+		return service.ServeStdio(tracing.WithParent(ctx), options, flags.Options, os.Stdin, a.stdout)
 	}
 	return cmd
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/sourcegraph/conc/iter"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/circom"
 )
 
 // savedProof is the pair of files of one proof, and what is wrong with them.

@@ -9,10 +9,10 @@ import (
 	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
 
 	"github.com/provegraph/provegraph/curve"
-	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
-	"github.com/provegraph/provegraph/gnark/internal/solve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
+	"github.com/provegraph/provegraph/internal/gnark/solve"
 )
 
 // foldingTag separates the hash that folds the proofs of knowledge.

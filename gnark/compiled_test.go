@@ -23,9 +23,9 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/provegraph/provegraph/curve"
-	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
-	"github.com/provegraph/provegraph/gnark/internal/solve"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
+	"github.com/provegraph/provegraph/internal/gnark/solve"
 	"github.com/provegraph/provegraph/internal/gnarktest"
 )
 

@@ -19,11 +19,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/curve"
-	"github.com/provegraph/provegraph/gnark/internal/gnarkfile"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/fixture"
+	"github.com/provegraph/provegraph/internal/gnark/gnarkfile"
 	"github.com/provegraph/provegraph/internal/gnarktest"
 )
 

@@ -12,8 +12,8 @@ import (
 
 	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/curve"
-	"github.com/provegraph/provegraph/gnark/internal/solve"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/gnark/solve"
 	"github.com/provegraph/provegraph/internal/gnarktest"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stages"

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
-	"github.com/provegraph/provegraph/gnark/internal/solve"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
+	"github.com/provegraph/provegraph/internal/gnark/solve"
 	"github.com/provegraph/provegraph/internal/layout"
 	"github.com/provegraph/provegraph/stage"
 )

@@ -7,9 +7,9 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/provegraph/provegraph/curve"
-	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
 	"github.com/provegraph/provegraph/stage"
 )
 

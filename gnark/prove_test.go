@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/curve"
-	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
 	"github.com/provegraph/provegraph/internal/gnarktest"
 )
 

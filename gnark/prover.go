@@ -11,10 +11,10 @@ import (
 	"github.com/consensys/gnark/constraint"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stage"
 )

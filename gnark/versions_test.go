@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/curve"
-	"github.com/provegraph/provegraph/gnark/internal/gnarkfile"
-	"github.com/provegraph/provegraph/gnark/internal/gnarkview"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/gnark/gnarkfile"
+	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
 	"github.com/provegraph/provegraph/internal/gnarktest"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 

@@ -20,8 +20,9 @@ import (
 
 	"github.com/provegraph/provegraph/cli"
 	"github.com/provegraph/provegraph/cuda/cudatest"
-	"github.com/provegraph/provegraph/filecoin"
 	"github.com/provegraph/provegraph/internal/cuzkv1"
+	"github.com/provegraph/provegraph/internal/filecoin"
+	"github.com/provegraph/provegraph/internal/filecoin/sector"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/service"
 	"github.com/provegraph/provegraph/service/api"
@@ -32,13 +33,13 @@ import (
 type curio struct {
 	cuzkv1.ProvingEngineClient
 	t       *testing.T
-	circuit filecoin.Circuit
+	circuit sector.Circuit
 	params  string
 }
 
-func newCurio(t *testing.T, kind filecoin.Kind, size string) curio {
-	c := curio{t: t, circuit: must(filecoin.ParseCircuit(kind, size))(t), params: t.TempDir()}
-	require.Zero(t, cli.Run(t.Context(), []string{"filecoin", "setup", "--kind", string(kind), "--sector", size, "--params", c.params}, io.Discard, io.Discard))
+func newCurio(t *testing.T, kind sector.Kind, size string) curio {
+	c := curio{t: t, circuit: must(sector.Parse(kind.String(), size))(t), params: t.TempDir()}
+	require.Zero(t, cli.Run(t.Context(), []string{"filecoin", "setup", "--kind", kind.String(), "--sector", size, "--params", c.params}, io.Discard, io.Discard))
 	return c
 }
 
@@ -86,7 +87,7 @@ func (c curio) assertProves(result *cuzkv1.AwaitProofResponse, seed uint64) {
 }
 
 func TestCuzk(t *testing.T) {
-	window := newCurio(t, filecoin.Window, "2KiB")
+	window := newCurio(t, sector.Window, "2KiB")
 	const id = "wdpost-1000-0-[1 2 3 4 5 6 7 8]"
 
 	t.Run("proves, and joins a retry to its job", func(t *testing.T) {
@@ -245,8 +246,8 @@ func TestCuzkSettingsThatAreRefused(t *testing.T) {
 }
 
 func TestAWinningPoStsKeyIsLoadedFromTheStart(t *testing.T) {
-	winning := newCurio(t, filecoin.Winning, "2KiB")
-	write(t, winning.params, must(filecoin.ParseCircuit(filecoin.Winning, "8MiB"))(t).KeyName()+".params", []byte("an interrupted download"))
+	winning := newCurio(t, sector.Winning, "2KiB")
+	write(t, winning.params, must(sector.Parse(sector.Winning.String(), "8MiB"))(t).KeyName()+".params", []byte("an interrupted download"))
 	r := start(t, service.Options{Params: winning.params, Cuzk: service.Cuzk{Listen: "127.0.0.1:0"}})
 	assert.NotEmpty(t, r.key("winning-2KiB").Loaded)
 	assert.Regexp(t, "cannot load a WinningPoSt's key.*winning-8MiB", r.log.String())
@@ -260,7 +261,7 @@ func TestCuzkSpreadsPartitionsOverWorkers(t *testing.T) {
 	if !cudatest.OnCard() {
 		t.Skip("this test needs a card")
 	}
-	snap, nats := newCurio(t, filecoin.Snap, "8MiB"), startNATS(t, "")
+	snap, nats := newCurio(t, sector.Snap, "8MiB"), startNATS(t, "")
 	r := start(t, service.Options{NATS: nats, NoWorker: true, Cuzk: service.Cuzk{Listen: "127.0.0.1:0"}})
 	for range 2 {
 		config := pipelines.Config{Device: "cuda:0", Resources: pipelines.Resources{VRAM: 10 * pipelines.GiB}}

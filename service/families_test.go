@@ -18,7 +18,7 @@ import (
 	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16/bellman"
-	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/fixture"
 	"github.com/provegraph/provegraph/internal/gnarktest"
 	"github.com/provegraph/provegraph/pipelines"

@@ -17,8 +17,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/provegraph/provegraph/filecoin"
 	"github.com/provegraph/provegraph/internal/cuzkv1"
+	"github.com/provegraph/provegraph/internal/filecoin/sector"
 	"github.com/provegraph/provegraph/internal/fixture"
 	"github.com/provegraph/provegraph/service"
 	"github.com/provegraph/provegraph/service/api"
@@ -148,7 +148,7 @@ func TestAServiceOfAPlainUserTrustsThatUserAndRoot(t *testing.T) {
 }
 
 func TestCurioAsAnotherUser(t *testing.T) {
-	window, g, ctx := newCurio(t, filecoin.Window, "2KiB"), newGate(), t.Context()
+	window, g, ctx := newCurio(t, sector.Window, "2KiB"), newGate(), t.Context()
 	r := start(t, service.Options{Params: window.params, Config: g.config(), Token: token, Cuzk: service.Cuzk{Listen: "127.0.0.1:0"}})
 	owner, guest := window.of(t, r), window.at(t, asUser(t, 60001, r.service.CuzkAddress()))
 	must(owner.SubmitProof(ctx, owner.request("shared", 1)))(t)

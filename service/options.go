@@ -13,8 +13,9 @@ import (
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/provegraph/provegraph/filecoin"
 	"github.com/provegraph/provegraph/gpu/device"
+	"github.com/provegraph/provegraph/internal/defaults"
+	"github.com/provegraph/provegraph/internal/filecoin"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stages"
@@ -23,23 +24,13 @@ import (
 // ErrBadOptions is wrapped by the error for [Options] that make no sense.
 var ErrBadOptions = errors.New("bad service settings")
 
-// What the zero values of [Options] stand for.
-const (
-	DefaultListen      = "127.0.0.1:7416"
-	DefaultRate        = 1000
-	DefaultMaxJobs     = 10_000
-	DefaultKeepResults = 24 * time.Hour
-	DefaultMinFree     = pipelines.GiB
-	DefaultDeadAfter   = 15 * time.Second
-)
-
-// Options are the settings of a [Service].
+// Options are the settings of a [Service]. A zero value stands for the default of the serve command.
 type Options struct {
 	// Keys is the directory of the keys. A front end without a worker may have none,
 	// and then takes the workers' word for what a name stands for.
 	Keys string
 	// Params is the directory of Filecoin's keys, under their official names. The service
-	// calls them "porep-32GiB" and so on. With Cuzk and a worker it defaults to [filecoin.ParamsDirectory].
+	// calls them "porep-32GiB" and so on. With Cuzk and a worker it defaults to where Curio has them.
 	Params string
 	// Cuzk makes the front end answer Curio too.
 	Cuzk Cuzk
@@ -161,10 +152,10 @@ func (o Options) complete() (Options, error) {
 		}
 	}
 	if !o.NoFrontEnd {
-		o.Listen = cmp.Or(o.Listen, DefaultListen)
+		o.Listen = cmp.Or(o.Listen, defaults.Listen)
 	}
-	o.Rate, o.MaxJobs, o.MinFree = cmp.Or(o.Rate, DefaultRate), cmp.Or(o.MaxJobs, DefaultMaxJobs), cmp.Or(o.MinFree, DefaultMinFree)
-	o.KeepResults, o.DeadAfter = cmp.Or(o.KeepResults, DefaultKeepResults), cmp.Or(o.DeadAfter, DefaultDeadAfter)
+	o.Rate, o.MaxJobs, o.MinFree = cmp.Or(o.Rate, defaults.Rate), cmp.Or(o.MaxJobs, defaults.MaxJobs), cmp.Or(o.MinFree, defaults.MinFree)
+	o.KeepResults, o.DeadAfter = cmp.Or(o.KeepResults, defaults.KeepResults), cmp.Or(o.DeadAfter, defaults.DeadAfter)
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	if o.TracerProvider == nil {
 		o.TracerProvider = otel.GetTracerProvider()

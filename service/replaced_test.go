@@ -16,12 +16,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/cli"
-	"github.com/provegraph/provegraph/filecoin"
 	"github.com/provegraph/provegraph/internal/cuzkv1"
+	"github.com/provegraph/provegraph/internal/filecoin"
+	"github.com/provegraph/provegraph/internal/filecoin/sector"
 	"github.com/provegraph/provegraph/internal/fixture"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/service"
 	"github.com/provegraph/provegraph/service/client"
+	"github.com/provegraph/provegraph/stages/calculator"
 )
 
 // rewrite writes a file in place, with the date that npm gives every file.
@@ -36,8 +38,8 @@ func overStdio(t *testing.T) func(request map[string]any) map[string]any {
 	in, requests := io.Pipe()
 	responses, out := io.Pipe()
 	ended, decoder := make(chan error), json.NewDecoder(responses)
-	options := service.StdioOptions{Config: pipelines.Config{Device: "cpu"}, Logger: slog.New(slog.DiscardHandler)}
-	go func() { ended <- service.ServeStdio(t.Context(), options, in, out) }()
+	options := service.Options{Config: pipelines.Config{Device: "cpu"}, Logger: slog.New(slog.DiscardHandler)}
+	go func() { ended <- service.ServeStdio(t.Context(), options, calculator.Options{}, in, out) }()
 	t.Cleanup(func() { _, _ = requests.Close(), <-ended })
 	return func(request map[string]any) (response map[string]any) {
 		require.NoError(t, json.NewEncoder(requests).Encode(request))
@@ -98,8 +100,8 @@ func TestANewPreparedFileIsLoaded(t *testing.T) {
 
 func TestARepairedFilecoinKeyIsLoaded(t *testing.T) {
 	fixture.Slow(t)
-	winning := newCurio(t, filecoin.Winning, "2KiB")
-	path := must(winning.circuit.KeyPath(winning.params, ".params"))(t)
+	winning := newCurio(t, sector.Winning, "2KiB")
+	path := must(filecoin.KeyPath(winning.circuit, winning.params, ".params"))(t)
 	good := read(t, path)
 	damaged := bytes.Clone(good)
 	const head, point = 16 << 20, 96

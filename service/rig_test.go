@@ -24,7 +24,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/curve"
-	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/fixture"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/service"

@@ -14,6 +14,7 @@ import (
 	"github.com/provegraph/provegraph/internal/fixture"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/service"
+	"github.com/provegraph/provegraph/stages/calculator"
 )
 
 func TestStdioRefusesUnreadableRequests(t *testing.T) {
@@ -30,13 +31,13 @@ func TestStdioRefusesUnreadableRequests(t *testing.T) {
 		`null`:                                                                          "",
 	} {
 		var out strings.Builder
-		err := service.ServeStdio(t.Context(), service.StdioOptions{}, strings.NewReader(requests), &out)
+		err := service.ServeStdio(t.Context(), service.Options{}, calculator.Options{}, strings.NewReader(requests), &out)
 		if assert.ErrorAs(t, err, new(*groth16.InputError), requests) {
 			assert.NotContains(t, err.Error(), "s3cret")
 		}
 		assert.Equal(t, want, out.String(), requests)
 	}
-	assert.NoError(t, service.ServeStdio(t.Context(), service.StdioOptions{}, strings.NewReader(`{"id": 7, "method": "cancel"}`+"\n"), nil))
+	assert.NoError(t, service.ServeStdio(t.Context(), service.Options{}, calculator.Options{}, strings.NewReader(`{"id": 7, "method": "cancel"}`+"\n"), nil))
 }
 
 // stuckWriter passes on each response, and then holds its writer until it is released.
@@ -54,8 +55,8 @@ func (w stuckWriter) Write(p []byte) (int, error) {
 func TestStdioTakesAnIDAgainAfterItsResponse(t *testing.T) {
 	in, requests := io.Pipe()
 	out, ended := stuckWriter{make(chan string, 3), make(chan struct{})}, make(chan error)
-	options := service.StdioOptions{Config: pipelines.Config{Device: "cpu"}}
-	go func() { ended <- service.ServeStdio(t.Context(), options, in, out) }()
+	options := service.Options{Config: pipelines.Config{Device: "cpu"}}
+	go func() { ended <- service.ServeStdio(t.Context(), options, calculator.Options{}, in, out) }()
 	_, _ = fmt.Fprintln(requests, `{"id": 1, "method": "store"}`)
 	<-out.responses
 	_, _ = fmt.Fprintf(requests, `{"id": 1, "method": "prove", "key": %q, "path": %q}`, fixture.Chain.Key(), fixture.Chain.Witness())

@@ -5,8 +5,8 @@ import "C"
 import (
 	"context"
 
-	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/capi"
+	"github.com/provegraph/provegraph/internal/circom"
 )
 
 func proverStatus(message uintptr, capacity uint64, call func() error) C.int {

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/provegraph/provegraph/curve"
-	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/pipelines"
 
 	"github.com/provegraph/provegraph/gpu"

@@ -11,8 +11,8 @@ import (
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/workload"
 	"github.com/provegraph/provegraph/stages"
 )

@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	"github.com/provegraph/provegraph/curve"
-	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/circom"
 )
 
 // Circuit is a generated circuit that fills its domain, with as many variables

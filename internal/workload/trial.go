@@ -3,7 +3,7 @@ package workload
 import (
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/circom"
 )
 
 // Trial returns a new key of 2^logSize rows and a witness that satisfies it, for

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
-	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/fixture"
 	"github.com/provegraph/provegraph/stages/calculator"
 )

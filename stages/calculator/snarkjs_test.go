@@ -14,7 +14,7 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
 	"github.com/provegraph/provegraph/curve"
-	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/fixture"
 	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/stages/calculator"

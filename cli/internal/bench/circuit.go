@@ -11,7 +11,7 @@ import (
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/units"
 	"github.com/provegraph/provegraph/internal/workload"
 	"github.com/provegraph/provegraph/stages"

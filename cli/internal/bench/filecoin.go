@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/provegraph/provegraph/filecoin"
+	"github.com/provegraph/provegraph/internal/filecoin/sector"
 	"github.com/provegraph/provegraph/internal/units"
 	"github.com/provegraph/provegraph/stage"
 )
@@ -59,29 +59,29 @@ func Filecoin(ctx context.Context, s Setting, o FilecoinOptions) (_ *FilecoinRep
 	if o.Proofs < 1 {
 		return nil, badOptions("there must be at least one proof")
 	}
-	circuits := map[filecoin.Kind]filecoin.Circuit{}
+	circuits := map[sector.Kind]sector.Circuit{}
 	for _, kind := range o.Kinds {
-		c, err := filecoin.ParseCircuit(filecoin.Kind(kind), o.Sector)
+		c, err := sector.Parse(kind, o.Sector)
 		if err != nil {
 			return nil, badOptions("%w", err)
 		}
-		circuits[c.Kind()] = c
+		circuits[c.Kind] = c
 	}
 	defer debug.SetGCPercent(debug.SetGCPercent(25)) // else garbage may grow as large as a development key's table
 	b := &filecoinBench{Setting: s, report: FilecoinReport{Device: s.Backend.String(), FilecoinOptions: o}}
 
 	// The WinningPoSt's key comes first, as in the service, and stays beside the others.
-	if c, wanted := circuits[filecoin.Winning]; wanted {
+	if c, wanted := circuits[sector.Winning]; wanted {
 		if b.winning, err = b.load(ctx, c); err != nil {
 			return nil, err
 		}
 		defer func() { err = errors.Join(err, b.winning.close()) }()
 	}
-	for _, kind := range []filecoin.Kind{filecoin.PoRep, filecoin.Winning, filecoin.Snap, filecoin.Window} {
+	for _, kind := range []sector.Kind{sector.PoRep, sector.Winning, sector.Snap, sector.Window} {
 		c, wanted := circuits[kind]
-		switch _, withPoRep := circuits[filecoin.PoRep]; {
+		switch _, withPoRep := circuits[sector.PoRep]; {
 		case !wanted:
-		case kind != filecoin.Winning:
+		case kind != sector.Winning:
 			err = b.run(ctx, c)
 		case !withPoRep:
 			err = b.oneByOne(ctx, b.winning)
@@ -99,13 +99,13 @@ type filecoinBench struct {
 	report  FilecoinReport
 }
 
-func (b *filecoinBench) run(ctx context.Context, c filecoin.Circuit) (err error) {
+func (b *filecoinBench) run(ctx context.Context, c sector.Circuit) (err error) {
 	key, err := b.load(ctx, c)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, key.close()) }()
-	if c.Kind() == filecoin.Window {
+	if c.Kind == sector.Window {
 		return b.oneByOne(ctx, key)
 	}
 	requests, err := examples(c, 1, 1+b.report.Proofs)
@@ -121,7 +121,7 @@ func (b *filecoinBench) run(ctx context.Context, c filecoin.Circuit) (err error)
 		gaps = append(gaps, ends[i]-ends[i-1])
 	}
 	b.record(key, "steady state", gaps)
-	if c.Kind() == filecoin.PoRep && b.winning != nil {
+	if c.Kind == sector.PoRep && b.winning != nil {
 		return b.overtake(ctx, key, uint64(1+len(requests)))
 	}
 	return nil

@@ -11,11 +11,12 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/provegraph/provegraph/filecoin"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16/bellman"
 	"github.com/provegraph/provegraph/internal/atomicfile"
 	"github.com/provegraph/provegraph/internal/family"
+	"github.com/provegraph/provegraph/internal/filecoin"
+	"github.com/provegraph/provegraph/internal/filecoin/sector"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stage"
 )
@@ -29,18 +30,18 @@ type filecoinKey struct {
 	loadTime, first time.Duration
 }
 
-func (b *filecoinBench) openKey(c filecoin.Circuit) (*filecoin.Key, error) {
+func (b *filecoinBench) openKey(c sector.Circuit) (*filecoin.Key, error) {
 	if b.report.Params == "" {
 		return filecoin.DevelopmentKey(c, "bench"), nil
 	}
-	path, err := c.KeyPath(b.report.Params, ".params")
+	path, err := filecoin.KeyPath(c, b.report.Params, ".params")
 	if err != nil {
 		return nil, err
 	}
 	return filecoin.OpenKey(c, path)
 }
 
-func (b *filecoinBench) load(ctx context.Context, c filecoin.Circuit) (_ *filecoinKey, err error) {
+func (b *filecoinBench) load(ctx context.Context, c sector.Circuit) (_ *filecoinKey, err error) {
 	debug.FreeOSMemory()
 	start, key := time.Now(), new(filecoinKey)
 	if key.Key, err = b.openKey(c); err != nil {
@@ -82,7 +83,7 @@ type example struct {
 	wire []byte
 }
 
-func examples(c filecoin.Circuit, firstSeed uint64, n int) ([]example, error) {
+func examples(c sector.Circuit, firstSeed uint64, n int) ([]example, error) {
 	list := make([]example, n)
 	for i := range list {
 		seed := firstSeed + uint64(i)

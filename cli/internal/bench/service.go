@@ -17,7 +17,7 @@ import (
 
 	"github.com/provegraph/provegraph/cli/internal/keypoints"
 	"github.com/provegraph/provegraph/curve"
-	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/units"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/service"

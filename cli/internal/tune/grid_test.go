@@ -18,7 +18,7 @@ import (
 	"github.com/provegraph/provegraph/cli/internal/bench"
 	"github.com/provegraph/provegraph/cli/internal/tune"
 	"github.com/provegraph/provegraph/curve"
-	files "github.com/provegraph/provegraph/groth16/circom"
+	files "github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/family/circom"
 	"github.com/provegraph/provegraph/internal/workload"

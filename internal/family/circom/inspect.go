@@ -8,7 +8,7 @@ import (
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/stages/calculator"

@@ -1,5 +1,5 @@
 // Package circom is the key family of circom and snarkjs. A key is a .zkey, and an
-// input is a .wtns or a calculator's input.json. Package groth16/circom has the file
+// input is a .wtns or a calculator's input.json. Package internal/circom has the file
 // formats, and package stages/calculator runs a .wasm.
 package circom
 
@@ -12,7 +12,7 @@ import (
 	"sync"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/groth16/circom"
+	"github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/stages/calculator"

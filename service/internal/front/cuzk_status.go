@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/provegraph/provegraph/filecoin"
 	"github.com/provegraph/provegraph/internal/cuzkv1"
+	"github.com/provegraph/provegraph/internal/filecoin/sector"
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/internal/keys"
 	"github.com/provegraph/provegraph/service/internal/queue"
@@ -16,20 +16,20 @@ import (
 )
 
 // cuzkKinds has cuzk's word for each kind: in a circuit's id, and in a status.
-var cuzkKinds = map[filecoin.Kind]struct{ id, status string }{
-	filecoin.PoRep: {"porep", "porep-c2"}, filecoin.Snap: {"snap", "snap-update"},
-	filecoin.Window: {"wpost", "window-post"}, filecoin.Winning: {"winning", "winning-post"},
+var cuzkKinds = map[sector.Kind]struct{ id, status string }{
+	sector.PoRep: {"porep", "porep-c2"}, sector.Snap: {"snap", "snap-update"},
+	sector.Window: {"wpost", "window-post"}, sector.Winning: {"winning", "winning-post"},
 }
 
 // cuzkID returns a name such as "wpost-32g".
-func cuzkID(c filecoin.Circuit) string {
+func cuzkID(c sector.Circuit) string {
 	_, size, _ := strings.Cut(c.String(), "-")
-	return cuzkKinds[c.Kind()].id + "-" + strings.ToLower(strings.TrimSuffix(size, "iB"))
+	return cuzkKinds[c.Kind].id + "-" + strings.ToLower(strings.TrimSuffix(size, "iB"))
 }
 
 // keyOf takes cuzk's id of a circuit, or the service's name for its key.
 func (c *cuzk) keyOf(ctx context.Context, id string) (*api.Key, error) {
-	for _, circuit := range filecoin.Circuits() {
+	for _, circuit := range sector.Circuits() {
 		if id == cuzkID(circuit) || id == circuit.String() {
 			return c.front.key(ctx, circuit.String())
 		}
@@ -114,5 +114,5 @@ func (c *cuzk) GetStatus(ctx context.Context, _ *cuzkv1.GetStatusRequest) (*cuzk
 
 func statusKind(r *queue.Record) string {
 	circuit, _ := keys.CircuitOf(r.Job.Key)
-	return cuzkKinds[circuit.Kind()].status
+	return cuzkKinds[circuit.Kind].status
 }

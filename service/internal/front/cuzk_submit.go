@@ -13,8 +13,9 @@ import (
 	"connectrpc.com/connect"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/provegraph/provegraph/filecoin"
 	"github.com/provegraph/provegraph/internal/cuzkv1"
+	"github.com/provegraph/provegraph/internal/filecoin"
+	"github.com/provegraph/provegraph/internal/filecoin/sector"
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/internal/queue"
 )
@@ -27,9 +28,9 @@ var cuzkPriorities = map[cuzkv1.Priority]api.Priority{
 }
 
 // usualPriorities are for a request that gives none.
-var usualPriorities = map[filecoin.Kind]api.Priority{
-	filecoin.PoRep: api.Priority_PRIORITY_LOW, filecoin.Snap: api.Priority_PRIORITY_LOW,
-	filecoin.Window: api.Priority_PRIORITY_NORMAL, filecoin.Winning: api.Priority_PRIORITY_URGENT,
+var usualPriorities = map[sector.Kind]api.Priority{
+	sector.PoRep: api.Priority_PRIORITY_LOW, sector.Snap: api.Priority_PRIORITY_LOW,
+	sector.Window: api.Priority_PRIORITY_NORMAL, sector.Winning: api.Priority_PRIORITY_URGENT,
 }
 
 // submit stores a job with a task for each partition, unless the request id has one with the same
@@ -92,7 +93,7 @@ func (c *cuzk) jobOf(ctx context.Context, m *cuzkv1.SubmitProofRequest) (*api.Su
 	if err != nil {
 		return nil, nil, err
 	}
-	job, content := &api.SubmitRequest{Key: key.Name, Priority: cmp.Or(cuzkPriorities[m.Priority], usualPriorities[circuit.Kind()])}, sha256.New()
+	job, content := &api.SubmitRequest{Key: key.Name, Priority: cmp.Or(cuzkPriorities[m.Priority], usualPriorities[circuit.Kind])}, sha256.New()
 	content.Write([]byte(key.Digest))
 	for _, partition := range partitions {
 		job.Inputs = append(job.Inputs, &api.Input{Content: &api.Input_Data{Data: partition}})

@@ -1,10 +1,10 @@
 package keys
 
 import (
-	"github.com/provegraph/provegraph/filecoin"
-	"github.com/provegraph/provegraph/gnark/files"
 	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/family/circom"
+	"github.com/provegraph/provegraph/internal/filecoin"
+	"github.com/provegraph/provegraph/internal/gnark/files"
 	"github.com/provegraph/provegraph/service/api"
 )
 

@@ -8,7 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/provegraph/provegraph/filecoin"
+	"github.com/provegraph/provegraph/internal/filecoin"
+	"github.com/provegraph/provegraph/internal/filecoin/sector"
 	"github.com/provegraph/provegraph/service/api"
 )
 
@@ -18,22 +19,22 @@ import (
 const filecoinHead = pieceSize
 
 // CircuitOf returns the Filecoin circuit that has a name such as "porep-32GiB".
-func CircuitOf(name string) (filecoin.Circuit, bool) {
-	all := filecoin.Circuits()
-	if i := slices.IndexFunc(all, func(c filecoin.Circuit) bool { return c.String() == name }); i >= 0 {
+func CircuitOf(name string) (sector.Circuit, bool) {
+	all := sector.Circuits()
+	if i := slices.IndexFunc(all, func(c sector.Circuit) bool { return c.String() == name }); i >= 0 {
 		return all[i], true
 	}
-	return filecoin.Circuit{}, false
+	return sector.Circuit{}, false
 }
 
 // Kept reports whether the key is a WinningPoSt's, whose jobs cannot wait for it to load.
 func (k Key) Kept() bool {
 	circuit, ok := CircuitOf(k.Name)
-	return ok && k.id == api.Family_FAMILY_FILECOIN && circuit.Kind() == filecoin.Winning
+	return ok && k.id == api.Family_FAMILY_FILECOIN && circuit.Kind == sector.Winning
 }
 
-func (c *Catalog) findFilecoin(circuit filecoin.Circuit) (Key, error) {
-	key := Key{Name: circuit.String(), id: api.Family_FAMILY_FILECOIN, family: circuit.Family(), stem: filepath.Join(c.params, circuit.KeyName())}
+func (c *Catalog) findFilecoin(circuit sector.Circuit) (Key, error) {
+	key := Key{Name: circuit.String(), id: api.Family_FAMILY_FILECOIN, family: filecoin.FamilyOf(circuit), stem: filepath.Join(c.params, circuit.KeyName())}
 	params, err := identify(key.path(".params"))
 	if errors.Is(err, fs.ErrNotExist) {
 		return Key{}, fmt.Errorf("%w: %q needs the file %s.params", ErrNotFound, key.Name, circuit.KeyName())
@@ -48,8 +49,8 @@ func (c *Catalog) filecoinNames() (names []string) {
 	if c.params == "" {
 		return nil
 	}
-	for _, circuit := range filecoin.Circuits() {
-		if _, err := circuit.KeyPath(c.params, ".params"); err == nil {
+	for _, circuit := range sector.Circuits() {
+		if _, err := filecoin.KeyPath(circuit, c.params, ".params"); err == nil {
 			names = append(names, circuit.String())
 		}
 	}

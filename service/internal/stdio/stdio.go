@@ -17,8 +17,8 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/provegraph/provegraph/groth16"
-	circomfile "github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/blame"
+	circomfile "github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/family/circom"
 	"github.com/provegraph/provegraph/internal/inputfile"
