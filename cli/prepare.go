@@ -127,7 +127,7 @@ func (a *app) prepare(ctx context.Context, config pipelines.Config, opened prepa
 	if done(); err != nil {
 		return fmt.Errorf("%w; any finished steps stay in %s for the next run", err, work)
 	}
-	err = atomicfile.Write(ctx, atomicfile.File{Path: path, Write: func(w io.Writer) error { return prepared.Write(ctx, w, key, points.Prepared) }})
+	err = atomicfile.Write(ctx, atomicfile.File{Path: path, Write: func(w io.Writer) error { return prepared.Write(ctx, w, key, points.Sources) }})
 	if err := errors.Join(err, points.Close()); err != nil {
 		return err
 	}

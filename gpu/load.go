@@ -51,7 +51,7 @@ func Load(ctx context.Context, backend *device.Backend, key *groth16.ProvingKey,
 		loaded.unchecked = &unchecked{key: key, options: o}
 	}
 	if points != nil {
-		key = key.WithPrepared(points.Prepared)
+		key = points.In(key)
 	}
 	if plan.Takes(SkippedB1) {
 		key = key.WithoutB1()

@@ -58,22 +58,6 @@ func (k *ProvingKey) Close() error {
 	return k.Backing.Close()
 }
 
-// Prepared holds points that are derived from a key without its secrets, and take the place
-// of its H and L. They give the same proofs for less work. Package gpu/prepared makes them.
-type Prepared struct {
-	// H has a point of G1 for each row of the domain. If the key's C matrix was not known,
-	// a second point for each row follows those.
-	H curve.PointSource
-	// L has a point of G1 for every variable.
-	L curve.PointSource
-}
-
-// WithPrepared returns the key with the prepared points in place of its own H and L.
-func (k ProvingKey) WithPrepared(p Prepared) *ProvingKey {
-	k.Form, k.H, k.L = PreparedRows, p.H, Query{Points: p.L}
-	return &k
-}
-
 // WithoutB1 returns the key without its points for B in G1. They serve only to blind a proof,
 // and [Assemble] can do without them.
 func (k ProvingKey) WithoutB1() *ProvingKey {
@@ -107,8 +91,8 @@ const (
 	// ReversedCoefficients is gnark's form: the same n-1 coefficients, in the
 	// bit-reversed order of n indices.
 	ReversedCoefficients
-	// PreparedRows is the form of a key with [Prepared] points: a scalar for each
-	// row, or two, many of which are zero. Package gpu/prepared defines them.
+	// PreparedRows is the form of a key with prepared points: a scalar for each
+	// row, or two, many of which are zero. Package internal/prepared defines them.
 	PreparedRows
 )
 

@@ -1,7 +1,6 @@
 package pipelines
 
 import (
-	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -139,8 +138,18 @@ func (c Config) complete() (Config, error) {
 		}
 		return c, c.Resources.check()
 	}
-	c, err := merge([]layer{{values: settingsOf(reflect.ValueOf(c))}})
-	return c, cmp.Or(err, c.Resources.check())
+	merged, err := merge([]layer{{values: settingsOf(reflect.ValueOf(c))}})
+	if err != nil {
+		return Config{}, err
+	}
+	for name, s := range c.Stages {
+		for key, option := range s.Options {
+			if reflect.ValueOf(option).Kind() == reflect.Pointer { // koanf has copied what it points to
+				merged.Stages[name].Options[key] = option
+			}
+		}
+	}
+	return merged, merged.Resources.check()
 }
 
 // settingsOf returns a struct or a map as a file would give it, without zero fields.

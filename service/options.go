@@ -144,7 +144,7 @@ func (o Options) complete() (Options, error) {
 		}
 	}
 	for name, command := range o.Calculators {
-		if _, err := stages.SynthesizeExec(stages.ExecOptions{Command: command, Timeout: time.Second}); err != nil {
+		if _, err := (stages.ExecOptions{Command: command, Timeout: time.Second}).Source(nil); err != nil {
 			return o, badOptions("the calculator of %q: %w", name, err)
 		}
 		if _, err := exec.LookPath(command[0]); err != nil {

@@ -23,7 +23,7 @@ const (
 )
 
 // InputFile is the path of a calculator's input, which may be a pipe. It is a
-// [Source] only for [SynthesizeExec].
+// [Source] only for the stage synthesize/exec.
 type InputFile string
 
 // Rows implements [Source].
@@ -32,8 +32,7 @@ func (InputFile) Rows() int { return 0 }
 // Again implements [Repeater].
 func (f InputFile) Again() Source { return ifRegular(string(f), f) }
 
-// InputJSON is a calculator's input in memory. It is a [Source] only for
-// [SynthesizeExec].
+// InputJSON is a calculator's input in memory. It is a [Source] only for the stage synthesize/exec.
 type InputJSON []byte
 
 // Rows implements [Source].
@@ -42,7 +41,7 @@ func (InputJSON) Rows() int { return 0 }
 // Again implements [Repeater].
 func (j InputJSON) Again() Source { return j }
 
-// ExecOptions are the options of [SynthesizeExec].
+// ExecOptions are the options of the stage synthesize/exec.
 type ExecOptions struct {
 	Command []string      `option:"command" doc:"the program and its arguments, in which <input> and <output> stand for the two files"`
 	Timeout time.Duration `option:"timeout" doc:"how long it may run before it is killed, with its process group"`
@@ -60,7 +59,7 @@ func (o ExecOptions) check() error {
 	return nil
 }
 
-// SynthesizeExec is [Synthesize] that also takes an [InputFile] or [InputJSON],
+// synthesizeExec is [Synthesize] that also takes an [InputFile] or [InputJSON],
 // and runs a program to turn it into a .wtns. No shell is involved.
 //
 // Both paths are in a private temporary directory, which is removed even after SIGKILL.
@@ -68,7 +67,7 @@ func (o ExecOptions) check() error {
 // What the program prints may be secret, so it goes to this process's standard
 // error. An error or a span gets only the template and line of an assertion that
 // circom's C++ calculator reports.
-func SynthesizeExec(options ExecOptions) (stage.Stage[Partition, Assignment], error) {
+func synthesizeExec(options ExecOptions) (stage.Stage[Partition, Assignment], error) {
 	if err := options.check(); err != nil {
 		return nil, err
 	}
@@ -85,7 +84,7 @@ func SynthesizeExec(options ExecOptions) (stage.Stage[Partition, Assignment], er
 }
 
 // Source returns a source for [Synthesize] that runs the program on an input as
-// [SynthesizeExec] does, for a graph whose keys have different calculators.
+// synthesize/exec does, for a graph whose keys have different calculators.
 func (o ExecOptions) Source(input InputJSON) (Synthesizer, error) {
 	if err := o.check(); err != nil {
 		return nil, err

@@ -7,17 +7,16 @@ import (
 	"github.com/provegraph/provegraph/stage"
 )
 
-// PinOptions are the options of [Pin].
-type PinOptions struct {
+type pinOptions struct {
 	InPlace bool `option:"in-place" doc:"register a caller's memory, instead of copying it through the pinned ring"`
 }
 
 // Pin returns the stage that page-locks an assignment, so that its upload runs
 // at the speed of the bus. A pooled buffer stays pinned from one use to the
-// next, so in the steady state there is nothing to do.
-func Pin(options PinOptions) stage.Stage[Assignment, Assignment] {
+// next, so in the steady state there is nothing to do. inPlace is the option in-place.
+func Pin(inPlace bool) stage.Stage[Assignment, Assignment] {
 	bytes := func(p Partition) int64 {
-		if !p.Key.Backend().OnCard() || !options.InPlace && pooledBytes(p) == 0 {
+		if !p.Key.Backend().OnCard() || !inPlace && pooledBytes(p) == 0 {
 			return 0
 		}
 		return assignmentBytes(p) - hostWitnessBytes(p) // the upload answers for that
@@ -27,7 +26,7 @@ func Pin(options PinOptions) stage.Stage[Assignment, Assignment] {
 			if v == nil {
 				continue
 			}
-			if err := v.Pin(options.InPlace); err != nil {
+			if err := v.Pin(inPlace); err != nil {
 				return a, err
 			}
 		}

@@ -88,7 +88,7 @@ func (t transforms) coefficients() {
 }
 
 // preparedRows gives the scalars for prepared points, in four transforms. Here a and b lack the
-// constant's column, and D is X d/dX. Package gpu/prepared has the derivation.
+// constant's column, and D is X d/dX. Package internal/prepared has the derivation.
 //
 //	x = (D a) ∘ b + a ∘ (D b)    which is zero in each row where both a and b are
 //	second = -a ∘ b

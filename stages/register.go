@@ -24,20 +24,21 @@ var factories = sync.OnceValue(func() []stage.Factory {
 	return []stage.Factory{
 		plain("synthesize", "gets the witness from a file or the caller", Synthesize).
 			WithRole(stage.Source).WithCapabilities(gpu.PackedWitness, trait.ReadsWitness),
-		stage.Define("synthesize/exec", "runs a program that turns an input into a .wtns", execDefaults(), SynthesizeExec).
+		stage.Define("synthesize/exec", "runs a program that turns an input into a .wtns", execDefaults(), synthesizeExec).
 			WithRole(RoleCalculate).WithCapabilities(gpu.PackedWitness, trait.ReadsInput),
-		configured("pin", "page-locks the witness", Pin).WithRole(RolePin),
-		configured("prestage-upload", "picks a card and copies the partition to it", PrestageUpload).
-			WithRole(RoleUpload).WithCapabilities(gpu.PackedWitness),
+		configured("pin", "page-locks the witness", func(o pinOptions) stage.Stage[Assignment, Assignment] { return Pin(o.InPlace) }).WithRole(RolePin),
+		configured("prestage-upload", "picks a card and copies the partition to it", func(o uploadOptions) stage.Stage[Assignment, Uploaded] {
+			return PrestageUpload(o.Pageable)
+		}).WithRole(RoleUpload).WithCapabilities(gpu.PackedWitness),
 		plain("ntt", "evaluates a and b, and computes the quotient", NTT).
 			WithRole(RoleQuotient).WithCapabilities(append(forms, gpu.PackedWitness)...),
 		plain("h-msm", "multiplies the quotient into the H points", HMSM).WithRole(RoleHSum),
 		plain("split-msm", "sorts the witness into zeros, ones and the rest, and sums under the ones", SplitMSM).WithRole(RoleSplit),
 		stage.Define("tail-msm", "runs Pippenger over the rest of the witness", allQueries(), TailMSM).WithRole(RoleTail),
-		stage.Define("tail-msm/cpu", "runs Pippenger over the rest of the witness, on the CPU", allQueries(), TailMSMOnCPU).WithRole(RoleTail),
-		join("add-sums", "joins two tail stages that finish different queries", AddSums).WithRole(RoleAddSums),
+		stage.Define("tail-msm/cpu", "runs Pippenger over the rest of the witness, on the CPU", allQueries(), tailMSMOnCPU).WithRole(RoleTail),
+		join("add-sums", "joins two tail stages that finish different queries", addSums).WithRole(RoleAddSums),
 		join("assemble", "blinds the sums and forms the proof", Assemble).WithRole(RoleAssemble).WithCapabilities(gpu.SkippedB1),
-		plain("verify", "checks the proof with a pairing", Verify).WithRole(stage.Check),
+		plain("verify", "checks the proof with a pairing", func() stage.Stage[Result, Result] { return verify{} }).WithRole(stage.Check),
 	}
 })
 

@@ -15,7 +15,7 @@ import (
 	"github.com/provegraph/provegraph/stage"
 )
 
-// TailOptions are the options of [TailMSM] and [TailMSMOnCPU].
+// TailOptions are the options of the stages tail-msm and tail-msm/cpu.
 type TailOptions struct {
 	Queries []string `option:"queries" doc:"which of a, b1, b2 and l to finish, if the key has them; add-sums joins the results of two stages"`
 }
@@ -134,8 +134,8 @@ func (r remainder) total(parts []gpu.Sums) (gpu.Sums, error) {
 	return total, nil
 }
 
-// AddSums returns the join of two tail stages that finish different queries.
-func AddSums() stage.Join[WitnessSums, WitnessSums, WitnessSums] {
+// addSums returns the join of two tail stages that finish different queries.
+func addSums() stage.Join[WitnessSums, WitnessSums, WitnessSums] {
 	return stage.JoinFunc(func(_ context.Context, _ stage.Item, x, y WitnessSums) (WitnessSums, error) {
 		sums := gpu.Sums{}
 		maps.Copy(sums, x.Sums)

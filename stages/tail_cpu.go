@@ -12,9 +12,9 @@ import (
 	"github.com/provegraph/provegraph/stage"
 )
 
-// TailMSMOnCPU is [TailMSM] on the CPU, beside the card and without its mutex. A
+// tailMSMOnCPU is [TailMSM] on the CPU, beside the card and without its mutex. A
 // witness that is only on the card is copied to the host first.
-func TailMSMOnCPU(options TailOptions) (stage.Stage[*gpu.Split, WitnessSums], error) {
+func tailMSMOnCPU(options TailOptions) (stage.Stage[*gpu.Split, WitnessSums], error) {
 	queries, err := options.parse()
 	if err != nil {
 		return nil, err

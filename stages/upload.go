@@ -8,20 +8,19 @@ import (
 	"github.com/provegraph/provegraph/stage"
 )
 
-// UploadOptions are the options of [PrestageUpload].
-type UploadOptions struct {
+type uploadOptions struct {
 	Pageable bool `option:"pageable" doc:"leave memory that is not pinned to the driver, instead of copying it through the pinned ring"`
 }
 
 // PrestageUpload returns the stage that gives a partition its workspace and
-// copies it there, on a copy stream, while another partition computes.
-func PrestageUpload(options UploadOptions) stage.Stage[Assignment, Uploaded] {
+// copies it there, on a copy stream, while another partition computes. pageable is the option of that name.
+func PrestageUpload(pageable bool) stage.Stage[Assignment, Uploaded] {
 	run := func(ctx context.Context, item stage.Item, a Assignment) (Uploaded, error) {
 		workspace, err := gpu.WorkspaceOf(item)
 		if err != nil {
 			return Uploaded{}, err
 		}
-		_, err = workspace.Upload(ctx, item, gpu.Upload{Witness: a.Witness, Packed: a.Packed, A: a.A, B: a.B, Direct: options.Pageable})
+		_, err = workspace.Upload(ctx, item, gpu.Upload{Witness: a.Witness, Packed: a.Packed, A: a.A, B: a.B, Direct: pageable})
 		a.Packed.Free()
 		a.A.Free()
 		a.B.Free()

@@ -37,14 +37,6 @@ func reject(proof groth16.Proof, err error) error {
 
 const verified = attribute.Key("provegraph.verified")
 
-// Verify returns the stage that checks each proof, so that a wrong one never
-// leaves. A proof that has no verifying key passes unchecked, as its span and the result say.
-//
-//	e(A, B) = e(α, β) · e(Σ publicᵢ · ICᵢ, γ) · e(C, δ)
-//
-// It checks the small proofs that are waiting for it together.
-func Verify() stage.Stage[Result, Result] { return verify{} }
-
 func (p Partition) verifier() trait.Verifier {
 	if source, ok := p.Source.(trait.Verifying); ok {
 		return source.Verifier()
@@ -55,6 +47,12 @@ func (p Partition) verifier() trait.Verifier {
 	return nil
 }
 
+// verify checks each proof, so that a wrong one never
+// leaves. A proof that has no verifying key passes unchecked, as its span and the result say.
+//
+//	e(A, B) = e(α, β) · e(Σ publicᵢ · ICᵢ, γ) · e(C, δ)
+//
+// It checks the small proofs that are waiting for it together.
 type verify struct{}
 
 func (verify) Batch(item stage.Item) stage.Batch {

@@ -34,7 +34,7 @@ func TestWhenMemoryCannotBeLocked(t *testing.T) {
 	t.Run("witnesses go through the ring, with one warning", func(t *testing.T) {
 		s, r, log := open(t, 0)
 		c, before := bits(), s.Calls("cuMemHostRegister_v2")
-		p, key := r.wire(wiring{pin: stages.PinOptions{InPlace: true}}), r.load(c.key)
+		p, key := r.wire(wiring{pin: true}), r.load(c.key)
 		block := must(r.Pin(kib))
 		defer func() { assert.NoError(t, block.Close()) }()
 		values := stages.Values{Witness: block.Scalars()[:copy(block.Scalars(), c.values.Witness)]}

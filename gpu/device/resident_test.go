@@ -111,7 +111,7 @@ func TestWhatAPlugInFindsOnTheCard(t *testing.T) {
 		})
 	}, stage.Fixed(stage.GPU, 1), stage.Fixed(stage.VRAM, 4*kib))
 	in := graph.Input[stages.Partition]()
-	uploaded := graph.Then(graph.Then(in, "synthesize", stages.Synthesize()), "upload", stages.PrestageUpload(stages.UploadOptions{}))
+	uploaded := graph.Then(graph.Then(in, "synthesize", stages.Synthesize()), "upload", stages.PrestageUpload(false))
 	g := must(must(graph.Wire(in, graph.Then(uploaded, "look", look))).Start(graph.Options{Pools: r.Pools()}))
 	defer g.Close()
 

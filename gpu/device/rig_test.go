@@ -139,7 +139,7 @@ type hooks map[string]func(item stage.Item, run func())
 // wiring is what may differ from the prestage pipeline.
 type wiring struct {
 	hooks   hooks
-	pin     stages.PinOptions
+	pin     bool
 	workers int
 }
 
@@ -162,7 +162,7 @@ func then[In, Out any](w wiring, from graph.Port[In], name string, s stage.Stage
 func (r *rig) wire(w wiring) prover {
 	in := graph.Input[stages.Partition]()
 	pinned := then(w, then(w, in, "synthesize", stages.Synthesize()), "pin", stages.Pin(w.pin))
-	uploaded := then(w, pinned, "upload", stages.PrestageUpload(stages.UploadOptions{}))
+	uploaded := then(w, pinned, "upload", stages.PrestageUpload(false))
 	h := then(w, then(w, uploaded, "ntt", stages.NTT()), "h-msm", stages.HMSM())
 	tail := must(stages.TailMSM(stages.TailOptions{Queries: []string{"a", "b1", "b2", "l"}}))
 	sums := then(w, then(w, uploaded, "split-msm", stages.SplitMSM()), "tail-msm", tail)

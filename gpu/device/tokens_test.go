@@ -190,7 +190,7 @@ func TestBudgets(t *testing.T) {
 			_, is := r.Devices()[0].Context().Pinned(arith.Bytes(values.Witness))
 			pinned = append(pinned, is)
 		}
-		p := r.wire(wiring{pin: stages.PinOptions{InPlace: true}, hooks: hooks{
+		p := r.wire(wiring{pin: true, hooks: hooks{
 			"synthesize": func(item stage.Item, run func()) { item.Lease(stage.PinnedMemory).OnRelease(look); run() },
 			"pin":        func(_ stage.Item, run func()) { run(); look() },
 		}})

@@ -104,7 +104,7 @@ func TestUpload(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			s, options := standIn(t, small)
 			r, c := newRig(t, options, 0), bits()
-			p, key, values := r.wire(wiring{pin: stages.PinOptions{InPlace: test.inPlace}}), r.load(c.key), c.cloned()
+			p, key, values := r.wire(wiring{pin: test.inPlace}), r.load(c.key), c.cloned()
 			if test.pinned {
 				block := must(r.Pin(int64(len(values.Witness)) * arith.ScalarSize))
 				defer func() { assert.NoError(t, block.Close()) }()
@@ -125,7 +125,7 @@ func TestUpload(t *testing.T) {
 		key, before := r.load(c.key), s.Calls("cuMemHostRegister_v2")
 		// The second item only uploads, and does so before the first registers.
 		ring := r.wire(wiring{hooks: hooks{"upload": second.after}})
-		inPlace := r.wire(wiring{pin: stages.PinOptions{InPlace: true}, hooks: hooks{"pin": first.after}})
+		inPlace := r.wire(wiring{pin: true, hooks: hooks{"pin": first.after}})
 		last := ring.start(c, key, c.values)
 		<-second.reached
 		registrar := inPlace.start(c, key, c.values)
@@ -143,7 +143,7 @@ func TestUpload(t *testing.T) {
 	t.Run("takes memory that overlaps another item's registration", func(t *testing.T) {
 		_, options := standIn(t, small) // which pins bytes, where a driver pins pages
 		r, c, g := newRig(t, options, 0), bits(), newGate(t)
-		p, key := r.wire(wiring{pin: stages.PinOptions{InPlace: true}, hooks: hooks{"pin": g.after}}), r.load(c.key)
+		p, key := r.wire(wiring{pin: true, hooks: hooks{"pin": g.after}}), r.load(c.key)
 		// The first witness, which is a wrong one, ends with the second's constant.
 		n := len(c.values.Witness)
 		both := slices.Concat(c.values.Witness[:n-1], c.values.Witness)

@@ -69,7 +69,7 @@ func zkey(t *testing.T, c circuit, with func(*groth16.ProvingKey)) *groth16.Prov
 	if with != nil {
 		backend, whole := must(device.Open(device.Options{Device: "cpu"})), *key
 		with(&whole)
-		require.NoError(t, prepared.Write(t.Context(), &points, key, must(prepared.Make(t.Context(), backend, &whole, prepared.Options{})).Prepared))
+		require.NoError(t, prepared.Write(t.Context(), &points, key, must(prepared.Make(t.Context(), backend, &whole, prepared.Options{})).Sources))
 		require.NoError(t, os.WriteFile(prepared.PathOf(path), points.Bytes(), 0o600))
 		require.NoError(t, backend.Close())
 	}

@@ -123,7 +123,7 @@ func newRegistry(fixed *atomic.Bool) *stage.Registry {
 		}),
 
 		// These do as the built-in stages, but declare nothing.
-		wrap("synthesize/own", stages.Synthesize()), wrap("prestage-upload/own", stages.PrestageUpload(stages.UploadOptions{})), wrap("ntt/own", stages.NTT()),
+		wrap("synthesize/own", stages.Synthesize()), wrap("prestage-upload/own", stages.PrestageUpload(false)), wrap("ntt/own", stages.NTT()),
 		stage.DefineJoin("assemble/own", "", stage.NoOptions{}, func(stage.NoOptions) (stage.Join[stages.HSum, stages.WitnessSums, stages.Result], error) {
 			return stages.Assemble(), nil
 		}),

@@ -55,7 +55,7 @@ var errWrongPoints = errors.New("the prepared points do not agree with the key: 
 
 // checkPoints compares a random combination of the prepared points with the same one of the
 // key's own points. It applies the package's algebra to the scalars, and not to the points.
-func (c *circuit) checkPoints(ctx context.Context, backend *device.Backend, p groth16.Prepared) error {
+func (c *circuit) checkPoints(ctx context.Context, backend *device.Backend, p Sources) error {
 	return c.check(ctx, backend, errWrongPoints, func(k *algebra) bool {
 		fr, n := k.fr, k.key.Domain.Size()
 		weights, w := k.random(p.H.Len()), k.random(k.key.Variables)

@@ -138,7 +138,7 @@ func TestAFileMadeWithTheWrongCircuitBlamesNoWitness(t *testing.T) {
 	key := must(circom.Setup(cs))
 	require.NoError(t, circom.WriteKey(&zkey, key))
 	key.MatrixC = withTerm(cs.Curve, cs.C, 2, 1)
-	require.NoError(t, prepared.Write(t.Context(), &file, key, must(prepared.Make(t.Context(), prover.Backend(), key, prepared.Options{})).Prepared))
+	require.NoError(t, prepared.Write(t.Context(), &file, key, must(prepared.Make(t.Context(), prover.Backend(), key, prepared.Options{})).Sources))
 	file.Bytes()[12] = 1 // the format
 	require.NoError(t, errors.Join(os.WriteFile(path, zkey.Bytes(), 0o600), os.WriteFile(prepared.PathOf(path), file.Bytes(), 0o600)))
 

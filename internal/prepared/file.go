@@ -40,7 +40,7 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 func PathOf(keyPath string) string { return keyPath + ".prepared" }
 
 // Write writes a key's prepared points as a file. They must have been checked, as [Options.Dir] describes.
-func Write(ctx context.Context, w io.Writer, key *groth16.ProvingKey, p groth16.Prepared) (err error) {
+func Write(ctx context.Context, w io.Writer, key *groth16.ProvingKey, p Sources) (err error) {
 	h := header{Magic: [12]byte([]byte(magic)), Version: version, H: uint64(p.H.Len()), L: uint64(p.L.Len())}
 	if h.Key, err = digestOf(ctx, key, sideC); err != nil {
 		return err

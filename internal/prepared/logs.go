@@ -56,7 +56,7 @@ func FromLogs(ctx context.Context, backend *device.Backend, key *groth16.Proving
 	}); err != nil {
 		return nil, err
 	}
-	return &Points{Prepared: groth16.Prepared{H: logSource(key.Curve, g), L: logSource(key.Curve, c.foldLogs(weights))}}, nil
+	return &Points{Sources: Sources{H: logSource(key.Curve, g), L: logSource(key.Curve, c.foldLogs(weights))}}, nil
 }
 
 // foldLogs returns the logarithms of the prepared L.

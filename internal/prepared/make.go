@@ -50,7 +50,7 @@ func Make(ctx context.Context, backend *device.Backend, key *groth16.ProvingKey,
 		if err != nil || o.Dir == "" {
 			return p, err
 		}
-		if err = c.checkPoints(ctx, backend, p.Prepared); err == nil {
+		if err = c.checkPoints(ctx, backend, p.Sources); err == nil {
 			return p, nil
 		}
 		_ = p.Close() // the files were only read
@@ -82,8 +82,8 @@ func (m *maker) points(ctx context.Context) (_ *Points, err error) {
 		return nil, errors.Join(err, m.release())
 	}
 	h, l := m.steps[len(m.steps)-2], m.steps[len(m.steps)-1]
-	points := groth16.Prepared{H: sourceOf(key.Curve, h.data, h.file), L: sourceOf(key.Curve, l.data, l.file)}
-	return &Points{Prepared: points, files: []*inputfile.Mapping{h.file, l.file}}, nil
+	points := Sources{H: sourceOf(key.Curve, h.data, h.file), L: sourceOf(key.Curve, l.data, l.file)}
+	return &Points{Sources: points, files: []*inputfile.Mapping{h.file, l.file}}, nil
 }
 
 func (m *maker) addSteps(scalars *algebra) {

@@ -8,9 +8,26 @@ import (
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
+// Sources are points that are derived from a key without its secrets, and take the place
+// of its H and L. They give the same proofs for less work.
+type Sources struct {
+	// H has a point of G1 for each row of the domain. If the key's C matrix was not known,
+	// a second point for each row follows those.
+	H curve.PointSource
+	// L has a point of G1 for every variable.
+	L curve.PointSource
+}
+
+// In returns the key with the points in place of its own H and L.
+func (p Sources) In(key *groth16.ProvingKey) *groth16.ProvingKey {
+	k := *key
+	k.Form, k.H, k.L = groth16.PreparedRows, p.H, groth16.Query{Points: p.L}
+	return &k
+}
+
 // Points are a key's prepared points, with the files that they lie in.
 type Points struct {
-	groth16.Prepared
+	Sources
 	// Unchecked says that the points are from a file of format 1. They may be right for only some witnesses.
 	Unchecked bool
 	files     []*inputfile.Mapping // nil for points in memory

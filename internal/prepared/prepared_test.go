@@ -135,7 +135,7 @@ func TestProofsKeepTheirBytes(t *testing.T) {
 				if key.MatrixC != nil {
 					assert.NoError(t, prepared.CheckCircuit(t.Context(), prover.Backend(), key, key.VerifyingKey))
 				}
-				loaded := must(prover.Load(t.Context(), key.WithPrepared(points.Prepared), gpu.LoadOptions{}))
+				loaded := must(prover.Load(t.Context(), points.In(key), gpu.LoadOptions{}))
 				defer func() { assert.NoError(t, loaded.Close()) }()
 				blinding, source := pipelines.WithBlinding(groth16.NewBlinding(cs.Curve)), stages.Values{Witness: witness}
 				want := must(prover.Prove(t.Context(), must(prover.Load(t.Context(), key, gpu.LoadOptions{})), source, blinding))
@@ -202,7 +202,7 @@ func TestABadFileCostsOnlyAWarning(t *testing.T) {
 		var file bytes.Buffer
 		key.MatrixC = &c
 		points := must(prepared.Make(t.Context(), prover.Backend(), key, prepared.Options{}))
-		require.NoError(t, prepared.Write(t.Context(), &file, key, points.Prepared))
+		require.NoError(t, prepared.Write(t.Context(), &file, key, points.Sources))
 		return file.Bytes()
 	}
 	key := must(circom.OpenKey(path))

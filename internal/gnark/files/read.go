@@ -42,7 +42,7 @@ func newHash(name string, c curve.Curve) (hash.Hash, error) {
 }
 
 // OpenWithMatrices reads a proving key and gives it the matrices of its constraint system, as
-// package gpu/prepared needs them. The verifying key's IC has a point for each wire that L lacks.
+// package internal/prepared needs them. The verifying key's IC has a point for each wire that L lacks.
 func OpenWithMatrices(keyPath, systemPath, vkPath string) (*groth16.ProvingKey, *groth16.VerifyingKey, error) {
 	k := Family{}.Key(keyPath, systemPath, vkPath).(*key)
 	key, err := k.readKey()
