@@ -9,6 +9,7 @@ import (
 	"github.com/provegraph/provegraph/cli/internal/bench"
 	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/family/circom"
+	"github.com/provegraph/provegraph/internal/topology"
 )
 
 func (a *app) benchInputsCommand() *cobra.Command {
@@ -37,11 +38,11 @@ are used in turn, and no proof is written.`,
 		files, _ := listInputs(cmd.Context(), args[1:], inputExtension(family.Input{Calculator: family.Calculator{Path: *program + *native}})) // its error comes again
 		a.alsoRead = slices.Concat(a.alsoRead, args, files)
 		return a.measure(cmd.Context(), settings, *trace, *format, func(ctx context.Context, s bench.Setting) (report, error) {
-			topology, err := s.Config.Topology(nil)
+			checked, err := s.Config.Topology(nil)
 			if err != nil {
 				return nil, err
 			}
-			in := family.Input{FirstStage: topology.Nodes[0], Calculator: family.Calculator{Path: *program, Command: nativeCommand(*native)}}
+			in := family.Input{FirstStage: topology.Nodes(checked)[0], Calculator: family.Calculator{Path: *program, Command: nativeCommand(*native)}}
 			paths, err := listInputs(cmd.Context(), args[1:], inputExtension(in))
 			if err != nil {
 				return nil, badInput(err)

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/internal/erased"
 	"github.com/provegraph/provegraph/internal/version"
 	"github.com/provegraph/provegraph/stage"
 )
@@ -54,7 +55,7 @@ func (a *app) stagesCommand() *cobra.Command {
 		Use: "stages", Short: "List the stage implementations, with their types and options", Args: usageArgs,
 		RunE: func(*cobra.Command, []string) error {
 			var entries []string
-			for _, f := range stage.Default.Factories() {
+			for _, f := range (*erased.Registry)(stage.Default).Factories() {
 				entries = append(entries, describeStage(f))
 			}
 			_, err := io.WriteString(a.stdout, strings.Join(entries, "\n"))
@@ -63,13 +64,13 @@ func (a *app) stagesCommand() *cobra.Command {
 	}
 }
 
-func describeStage(f stage.Factory) string {
+func describeStage(f erased.Factory) string {
 	var inputs []string
-	for _, t := range f.Inputs() {
+	for _, t := range f.Inputs {
 		inputs = append(inputs, t.String())
 	}
-	text := fmt.Sprintf("%s: %s → %v\n  %s\n", f.Name(), strings.Join(inputs, ", "), f.Output(), f.Doc())
-	for _, o := range f.Options() {
+	text := fmt.Sprintf("%s: %s → %v\n  %s\n", f.Name, strings.Join(inputs, ", "), f.Output, f.Doc)
+	for _, o := range f.Options {
 		text += fmt.Sprintf("  - %s (%v, default %s): %s\n", o.Name, o.Type, cmp.Or(o.Default, `""`), o.Doc)
 	}
 	return text

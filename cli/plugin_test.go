@@ -49,7 +49,7 @@ var registerPlugIns = sync.OnceValue(func() error {
 				return stage.Func(func(ctx context.Context, item stage.Item, p stages.Partition) (stages.Assignment, error) {
 					p, _ = fetch(ctx, item, p)
 					return builtIn.Run(ctx, item, p)
-				}, stage.Erase(builtIn).Needs...), nil
+				}, builtIn.(stage.Needer).Needs()...), nil
 			})
 	}
 	return stage.Register(before, instead("synthesize/fetch"), instead("synthesize/declared").WithRole(stage.Source))

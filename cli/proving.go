@@ -14,6 +14,7 @@ import (
 	"github.com/provegraph/provegraph/internal/atomicfile"
 	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/timeline"
+	"github.com/provegraph/provegraph/internal/topology"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/tracing"
@@ -52,14 +53,14 @@ func (a *app) addProving(cmd *cobra.Command) (start func(f family.Family, keyFil
 		if err != nil {
 			return nil, nil, err
 		}
-		topology, err := config.Topology(nil)
+		checked, err := config.Topology(nil)
 		if err != nil {
 			return nil, nil, err
 		}
 		return stage.WithLabels(cmd.Context(), stage.Labels{Key: keyFiles[0]}), &proving{
 			app: a, command: cmd.CommandPath(), config: config, timings: *timings, trace: *trace, log: a.stderr,
 			key: f.Key(keyFiles...), keyFiles: keyFiles,
-			input: family.Input{FirstStage: topology.Nodes[0]}, blame: blameWitness,
+			input: family.Input{FirstStage: topology.Nodes(checked)[0]}, blame: blameWitness,
 		}, nil
 	}
 }

@@ -20,7 +20,7 @@ import (
 func (r rig) tighten(t *testing.T) {
 	r.proveAll(t, gnarktest.Root(9))
 	host := r.prover.Backend().Pools()[0]
-	require.NoError(t, host.Resize(host.Stats().Peak-1))
+	require.NoError(t, host.Grow(host.Stats().Peak-1-host.Stats().Size))
 	_, err := r.prover.Prove(t.Context(), r.key, r.Witness(t, gnarktest.Root(9)), WithVerifyingKey(r.VK))
 	require.ErrorIs(t, err, graph.ErrNeverFits)
 	require.NoError(t, host.Grow(1))

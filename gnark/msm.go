@@ -10,6 +10,7 @@ import (
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
+	"github.com/provegraph/provegraph/internal/topology"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -102,7 +103,7 @@ func sumRest(ctx context.Context, item stage.Item, p partialSums) ([]curve.Point
 // solverHoldsCard reports whether a partition may have VRAM or the mutex while it
 // is solved. A commitment that waited for either would then wait for ever.
 func solverHoldsCard(t graph.Topology) bool {
-	return slices.ContainsFunc(t.Nodes, func(n graph.NodeInfo) bool {
+	return slices.ContainsFunc(topology.Nodes(t), func(n topology.Node) bool {
 		first := len(n.After) == 0 || slices.Contains(n.After, graph.InputName)
 		return first && (n.Group != "" || slices.Contains(n.Takes, stage.VRAM) || slices.Contains(n.Takes, stage.GPU))
 	})

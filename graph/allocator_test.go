@@ -84,7 +84,7 @@ func (m *mutexes) TryAcquire(req graph.Request) (stage.Grant, error) {
 func TestAllocator(t *testing.T) {
 	bubble(t, "a waiter for one card holds up nobody on the other", func(t *testing.T) {
 		gate, in := newGate(), graph.Input[int]()
-		out := graph.Then(in, "a", step(gate.hold, stage.Fixed(stage.VRAM, 1), stage.Fixed(stage.GPU, 1)), graph.Workers(2), graph.Queue(2))
+		out := graph.Then(in, "a", step(gate.hold, stage.Fixed(stage.VRAM, 1), stage.Fixed(stage.GPU, 1)), graph.Workers(2), queue(2))
 		g := start(t, in, out, pools(
 			newPool(t, stage.VRAM, graph.PoolOptions{Allocator: &cards{free: [2]int64{10, 10}}}),
 			newPool(t, stage.GPU, graph.PoolOptions{Allocator: new(mutexes)})))
@@ -128,7 +128,7 @@ func TestAllocator(t *testing.T) {
 		assert.NotErrorIs(t, err, graph.ErrNeverFits)
 		gate.open()
 		assert.NoError(t, <-first)
-		assert.ErrorContains(t, pool.Resize(1), "its allocator decides")
+		assert.ErrorContains(t, pool.Grow(1), "its allocator decides")
 	})
 	bubble(t, "a panic in the allocator fails only the item", func(t *testing.T) {
 		g := wide(t, newPool(t, stage.VRAM, graph.PoolOptions{Allocator: &cards{free: [2]int64{1, 1}}}), step(nil, stage.Fixed(stage.VRAM, 1)))

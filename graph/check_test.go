@@ -35,7 +35,7 @@ func testRegistry(t *testing.T) *stage.Registry {
 		plain("pass"),
 		plain("host", asInput(stage.HostMemory)),
 		plain("card", asInput(stage.VRAM), asInput(stage.GPU)),
-		plain("licence", asInput(stage.Resource{Name: "licence", Unit: stage.Slots, Scope: stage.PerStage})),
+		plain("licence", asInput(stage.Resource{Name: "licence", Scope: stage.PerStage})),
 		plain("missized", stage.Sized(stage.VRAM, func(string) int64 { return 1 })),
 		stage.Define("text", "", stage.NoOptions{}, func(stage.NoOptions) (stage.Stage[int, string], error) {
 			return stage.Func(func(_ context.Context, _ stage.Item, n int) (string, error) { return strconv.Itoa(n), nil }), nil
@@ -141,7 +141,6 @@ func TestTopology(t *testing.T) {
 	plan, err := graph.Resolve[int, int](testRegistry(t), forked(`[g"x l r`))
 	require.NoError(t, err)
 	topology := plan.Topology()
-	assert.Equal(t, []stage.Resource{stage.HostMemory, stage.VRAM, stage.GPU}, topology.Resources)
 	assert.Equal(t, `STAGE  USE   AFTER  WORKERS  QUEUE  TAKES        GROUP  OUTPUT
 f      host  input  1        0      host-memory  -      int
 l      card  f      1        0      vram, gpu    g"x    int

@@ -31,7 +31,7 @@ type nodeNeed struct {
 }
 
 func compareResources(a, b stage.Resource) int {
-	return cmp.Or(cmp.Compare(a.Scope, b.Scope), cmp.Compare(a.Rank, b.Rank), cmp.Compare(a.Name, b.Name))
+	return cmp.Or(cmp.Compare(a.Scope, b.Scope), cmp.Compare(a.Name, b.Name))
 }
 
 func checkResource(r stage.Resource) error {
@@ -40,8 +40,6 @@ func checkResource(r stage.Resource) error {
 		return fmt.Errorf("a resource cannot be named %q", r.Name)
 	case r.Scope != stage.PerItem && r.Scope != stage.PerStage:
 		return fmt.Errorf("resource %s has the unknown scope %d", r.Name, r.Scope)
-	case r.Unit != stage.Bytes && r.Unit != stage.Slots:
-		return fmt.Errorf("resource %s has the unit %q, not bytes or slots", r.Name, r.Unit)
 	}
 	return nil
 }
@@ -49,15 +47,15 @@ func checkResource(r stage.Resource) error {
 // planClaims decides where each resource is taken.
 //
 // A PerItem resource is taken at one unit on the trunk, where the item has no
-// other branch running, and resources are taken in rank order along the trunk.
+// other branch running, and resources are taken in one order along the trunk.
 // Whoever holds one is therefore past everybody who waits for it, and waits
 // only for later resources and for room further down. That rules out deadlock,
 // also between graphs that share pools.
 func (l *layout) planClaims() error {
 	for _, n := range l.nodes {
-		for _, need := range n.Needs {
+		for _, need := range n.needs {
 			if err := l.addNeed(n, need); err != nil {
-				return &ValidationError{Node: n.name, Field: "use", Err: err}
+				return &ValidationError{Node: n.Name, Field: "use", Err: err}
 			}
 		}
 	}
@@ -79,7 +77,7 @@ func (l *layout) planClaims() error {
 		c.at.memory = append(c.at.memory, c)
 		if i > 0 && l.claims[i-1].at.index > c.at.index {
 			first := l.claims[i-1]
-			return nodeError(first.needs[0].node.name, "after",
+			return nodeError(first.needs[0].node.Name, "after",
 				"token order could deadlock: it would wait for %s while holding %s, taken at %s; let a stage no later than %s need %s",
 				first.resource.Name, c.resource.Name, c.at.name, c.at.name, first.resource.Name)
 		}
@@ -88,7 +86,7 @@ func (l *layout) planClaims() error {
 }
 
 func (l *layout) addNeed(n *node, need stage.Need) error {
-	r, input := need.Resource, l.nodes[0].Output
+	r, input := need.Resource, l.nodes[0].factory.Output
 	if err := checkResource(r); err != nil {
 		return err
 	}
@@ -105,7 +103,7 @@ func (l *layout) addNeed(n *node, need stage.Need) error {
 	var c *claim
 	for _, other := range l.claims {
 		if other.resource.Name == r.Name && other.resource != r {
-			return fmt.Errorf("it defines resource %s differently from %s", r.Name, other.needs[0].node.name)
+			return fmt.Errorf("it defines resource %s differently from %s", r.Name, other.needs[0].node.Name)
 		}
 		if other.resource == r && (r.Scope == stage.PerItem || other.at == n.unit) {
 			c = other
@@ -173,7 +171,7 @@ func (c *claim) peak(t *task) (int64, error) {
 			err = fmt.Errorf("the amount %d is out of range", amount)
 		}
 		if err != nil {
-			return 0, t.item.errorAt(n.node.name, fmt.Errorf("sizing its need of %s: %w", c.resource.Name, err))
+			return 0, t.item.errorAt(n.node.Name, fmt.Errorf("sizing its need of %s: %w", c.resource.Name, err))
 		}
 		amounts[i] = amount
 		total += amount

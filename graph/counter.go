@@ -23,12 +23,11 @@ func (c *counter) Check(req Request) error {
 	if req.Amount <= c.size-req.Headroom {
 		return nil
 	}
-	unit := c.pool.resource.Unit
 	reserved := ""
 	if req.Headroom > 0 {
-		reserved = fmt.Sprintf(", of which %s are reserved for urgent jobs", quantity(req.Headroom, unit))
+		reserved = fmt.Sprintf(", of which %s are reserved for urgent jobs", c.quantity(req.Headroom))
 	}
-	return fmt.Errorf("%w: it needs %s and the pool has %s%s", ErrNeverFits, quantity(req.Amount, unit), quantity(c.size, unit), reserved)
+	return fmt.Errorf("%w: it needs %s and the pool has %s%s", ErrNeverFits, c.quantity(req.Amount), c.quantity(c.size), reserved)
 }
 
 func (c *counter) TryAcquire(req Request) (stage.Grant, error) {
@@ -38,42 +37,31 @@ func (c *counter) TryAcquire(req Request) (stage.Grant, error) {
 	return counted{}, nil
 }
 
-// Resize sets the size of a counting pool. Tokens already granted stay so even
-// if they no longer fit, and waiters that can now never fit fail.
-func (p *Pool) Resize(size int64) error {
-	return p.resize(func(int64) int64 { return size })
-}
-
-// Grow is [Pool.Resize] by a difference, which is negative to take tokens out
-// of the pool for some use outside any graph.
+// Grow changes the size of a counting pool. delta is negative to take tokens out for some use outside any
+// graph. Tokens already granted stay so even if they no longer fit, and waiters that can now never fit fail.
 func (p *Pool) Grow(delta int64) error {
-	return p.resize(func(size int64) int64 { return size + delta })
-}
-
-func (p *Pool) resize(to func(int64) int64) error {
 	c, ok := p.allocator.(*counter)
 	if !ok {
 		return fmt.Errorf("pool %s: its allocator decides its size", p.resource.Name)
 	}
 	d := p.domain.lock()
 	defer d.unlock()
-	size := to(c.size)
-	if size < 0 {
-		return fmt.Errorf("pool %s: it has %s and cannot shrink by %s", p.resource.Name, quantity(c.size, p.resource.Unit), quantity(c.size-size, p.resource.Unit))
+	if c.size+delta < 0 {
+		return fmt.Errorf("pool %s: it has %s and cannot shrink by %s", p.resource.Name, c.quantity(c.size), c.quantity(-delta))
 	}
-	c.size = size
+	c.size += delta
 	p.failHopeless(d)
 	d.mark(&p.line)
 	return nil
 }
 
-func quantity(n int64, unit stage.Unit) string {
-	if unit == stage.Bytes {
+func (c *counter) quantity(n int64) string {
+	if c.pool.resource.Scope == stage.PerItem {
 		for i, name := range []string{"TiB", "GiB", "MiB", "KiB"} {
 			if scale := int64(1) << (40 - 10*i); n >= scale {
 				return fmt.Sprintf("%.2f %s", float64(n)/float64(scale), name)
 			}
 		}
 	}
-	return fmt.Sprintf("%d %s", n, unit)
+	return fmt.Sprintf("%d %s", n, c.pool.resource.Unit())
 }

@@ -28,7 +28,7 @@ func (l *layout) fuse(groups []Group) error {
 	byGroup := map[string]*unit{}
 	for _, n := range l.nodes {
 		if n.unit = byGroup[n.group]; n.unit == nil {
-			n.unit = &unit{index: len(l.units), name: n.name}
+			n.unit = &unit{index: len(l.units), name: n.Name}
 			l.units = append(l.units, n.unit)
 			if n.group != "" {
 				n.unit.name, byGroup[n.group] = n.group, n.unit
@@ -36,7 +36,7 @@ func (l *layout) fuse(groups []Group) error {
 		}
 		u := n.unit
 		u.nodes = append(u.nodes, n)
-		u.workers, u.capacity = max(u.workers, n.workers), max(u.capacity, n.queue)
+		u.workers, u.capacity = max(u.workers, n.Workers), max(u.capacity, n.Queue)
 		for _, from := range n.inputs {
 			if p := from.unit; p != u && !slices.Contains(u.preds, p) {
 				u.preds, p.succs = append(u.preds, p), append(p.succs, u)
@@ -111,7 +111,7 @@ func (l *layout) checkForks() error {
 				continue
 			}
 			if n.group != fork.group && (!n.unit.passes() || n.inputs[0] == fork) {
-				return groupError(fork.group, "nodes", "it has the fork at %s but not %s: add every stage up to the join, or leave %s out", fork.name, n.name, fork.name)
+				return groupError(fork.group, "nodes", "it has the fork at %s but not %s: add every stage up to the join, or leave %s out", fork.Name, n.Name, fork.Name)
 			}
 			open = slices.Delete(open, i, i+1)
 			for _, r := range n.readers {

@@ -18,12 +18,12 @@ import (
 // share of that, so that a queue holds as many batches as it would hold items.
 const place = 1 << 10
 
-func (n *node) gathers() bool { return n.Gathering != nil && len(n.unit.nodes) == 1 }
+func (n *node) gathers() bool { return n.gatherer != nil && len(n.unit.nodes) == 1 }
 
 // passes reports whether the unit is a stage on an edge.
 func (u *unit) passes() bool {
 	n := u.nodes[0]
-	return len(u.nodes) == 1 && n.Gathering == nil && len(n.Inputs) == 1 && n.Inputs[0] == n.Output
+	return len(u.nodes) == 1 && n.gatherer == nil && len(n.factory.Inputs) == 1 && n.factory.Inputs[0] == n.factory.Output
 }
 
 // measureBatches asks each stage that gathers about the item.
@@ -40,9 +40,9 @@ func (it *item) measureBatches() (err error) {
 			continue
 		}
 		if t.batch, err = askBatch(n, t); err != nil {
-			return it.errorAt(n.name, err)
+			return it.errorAt(n.Name, err)
 		}
-		if t.batch.Size = min(t.batch.Size, cmp.Or(n.batch, place), place); t.batch.Size > 1 {
+		if t.batch.Size = min(t.batch.Size, cmp.Or(n.Batch, place), place); t.batch.Size > 1 {
 			it.room = min(it.room, place/t.batch.Size)
 		}
 		largest = max(largest, t.batch.Size)
@@ -58,7 +58,7 @@ func (it *item) measureBatches() (err error) {
 
 func askBatch(n *node, t *task) (b stage.Batch, err error) {
 	defer catch(&err)
-	if b = n.Gathering.Batch(t); b.Key != nil && !reflect.ValueOf(b.Key).Comparable() {
+	if b = n.gatherer.Batch(t); b.Key != nil && !reflect.ValueOf(b.Key).Comparable() {
 		err = fmt.Errorf("the key of its batch is a %T, which cannot be compared", b.Key)
 	}
 	return b, err
@@ -102,7 +102,7 @@ func (t *task) setComing(d *domain, coming bool) {
 		return
 	}
 	s.coming[t.item.lane]--
-	t.deadline = d.clock().Add(s.nodes[0].batchWait)
+	t.deadline = d.clock().Add(s.nodes[0].BatchWait)
 	d.mark(s.line)
 }
 
@@ -155,7 +155,7 @@ func runBatch(members []*task) {
 
 func runAll(ctx context.Context, n *node, items []stage.Item, in []any) (results []stage.Result[any], err error) {
 	defer catch(&err)
-	if results = n.Gathering.RunAll(ctx, items, in); len(results) != len(items) {
+	if results = n.gatherer.RunAll(ctx, items, in); len(results) != len(items) {
 		err = fmt.Errorf("it gave %d results for a batch of %d", len(results), len(items))
 	}
 	return results, err
@@ -176,8 +176,8 @@ func startBatch(members []*task) (_ context.Context, end func()) {
 			}
 		}
 	}
-	ctx, shared := first.item.job.engine.tracer.Start(ctx, schema.KindBatch+" "+n.name,
-		trace.WithAttributes(schema.Kind.String(schema.KindBatch), schema.Stage.String(n.name), size))
+	ctx, shared := first.item.job.engine.tracer.Start(ctx, schema.KindBatch+" "+n.Name,
+		trace.WithAttributes(schema.Kind.String(schema.KindBatch), schema.Stage.String(n.Name), size))
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	var live atomic.Int64
 	live.Store(int64(len(members)))

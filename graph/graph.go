@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/sourcegraph/conc"
 	"go.opentelemetry.io/otel"
@@ -29,8 +28,6 @@ type Options struct {
 	Pools []*Pool
 	// MaxInFlight limits the items in the graph at once. Zero means no limit.
 	MaxInFlight int
-	// Ageing is [PoolOptions.Ageing] for the graph's own queues.
-	Ageing time.Duration
 	// TracerProvider receives the spans. The default is otel's global one.
 	TracerProvider trace.TracerProvider
 }
@@ -51,9 +48,9 @@ type engine struct {
 	workers     conc.WaitGroup
 
 	// Guarded by the domain's lock.
-	admission      line
-	jobs, inFlight int
-	closed         bool
+	admission line
+	inFlight  int
+	closed    bool
 }
 
 // A station is the running state of a unit, guarded by the domain's lock.
@@ -77,15 +74,11 @@ func (p *Plan[In, Out]) Start(options Options) (*Graph[In, Out], error) {
 	if options.MaxInFlight < 0 {
 		return nil, fmt.Errorf("the limit on items in flight is negative: %d", options.MaxInFlight)
 	}
-	ageing, err := ageingOrDefault(options.Ageing)
-	if err != nil {
-		return nil, err
-	}
 	if options.TracerProvider == nil {
 		options.TracerProvider = otel.GetTracerProvider()
 	}
 	e := &engine{layout: p.layout, tracer: options.TracerProvider.Tracer(schema.Scope), maxInFlight: options.MaxInFlight}
-	e.admission = line{ageing: ageing, kind: forAdmission}
+	e.admission = line{kind: forAdmission}
 	for _, c := range e.claims {
 		pool, err := poolFor(c, options.Pools)
 		if err != nil {
@@ -94,7 +87,7 @@ func (p *Plan[In, Out]) Start(options Options) (*Graph[In, Out], error) {
 		e.pools = append(e.pools, pool)
 	}
 	for _, u := range e.units {
-		q := &line{ageing: ageing, kind: forWorker}
+		q := &line{kind: forWorker}
 		if u.lock != nil {
 			q = &e.pools[u.lock.index].line
 		}
@@ -116,11 +109,11 @@ func poolFor(c *claim, pools []*Pool) (*Pool, error) {
 			return nil, fmt.Errorf("there are two pools of %s", c.resource.Name)
 		}
 		if found = p; p.resource != c.resource {
-			return nil, fmt.Errorf("stage %s and the pool define resource %s differently", c.needs[0].node.name, c.resource.Name)
+			return nil, fmt.Errorf("stage %s and the pool define resource %s differently", c.needs[0].node.Name, c.resource.Name)
 		}
 	}
 	if found == nil {
-		return nil, fmt.Errorf("stage %s needs %s, but there is no such pool", c.needs[0].node.name, c.resource.Name)
+		return nil, fmt.Errorf("stage %s needs %s, but there is no such pool", c.needs[0].node.Name, c.resource.Name)
 	}
 	return found, nil
 }
@@ -159,9 +152,7 @@ func (g *Graph[In, Out]) Submit(ctx context.Context, input In, options ...JobOpt
 func (g *Graph[In, Out]) SubmitAll(ctx context.Context, inputs []In, options ...JobOption) ([]Out, error) {
 	j := &job{engine: g.engine, items: make([]item, len(inputs))}
 	for _, set := range options {
-		if set != nil {
-			set(j)
-		}
+		set(j)
 	}
 	for i, input := range inputs {
 		j.items[i].init(j, i, input)

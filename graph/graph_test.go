@@ -42,9 +42,9 @@ func TestSubmit(t *testing.T) {
 		g := chain(t, graph.Options{MaxInFlight: 1}, step(first.note), step(last.hold))
 		done := submit(t.Context(), g, stage.Normal, 1, 2, 3)
 		assert.Equal(t, []int{1}, first.order())
-		assert.Equal(t, graph.Stats{Jobs: 1, Backlog: 2, InFlight: 1, Stages: []graph.StageStats{
-			{Name: "a", Workers: 1, Capacity: 1, Done: 1},
-			{Name: "b", Workers: 1, Capacity: 1, Busy: 1},
+		assert.Equal(t, graph.Stats{Backlog: 2, Stages: []graph.StageStats{
+			{Name: "a", Workers: 1, Done: 1},
+			{Name: "b", Workers: 1, Busy: 1},
 		}}, g.Stats())
 		last.open()
 		assert.NoError(t, <-done)
@@ -52,7 +52,7 @@ func TestSubmit(t *testing.T) {
 	bubble(t, "stops a stage whose next queue is full without tying up its worker", func(t *testing.T) {
 		first, last := newGate(), newGate()
 		in := graph.Input[int]()
-		g := start(t, in, graph.Then(graph.Then(in, "a", step(first.note)), "b", step(last.hold), graph.Queue(2)), graph.Options{})
+		g := start(t, in, graph.Then(graph.Then(in, "a", step(first.note)), "b", step(last.hold), queue(2)), graph.Options{})
 		submit(t.Context(), g, stage.Normal, 1, 2, 3, 4, 5, 6)
 		assert.Equal(t, []int{1, 2, 3, 4}, first.order())
 		assert.Zero(t, g.Stats().Stages[0].Busy)
@@ -109,11 +109,11 @@ func TestPriority(t *testing.T) {
 	})
 	bubble(t, "gives a passed-over class one turn", func(t *testing.T) {
 		gate := newGate()
-		g := chain(t, graph.Options{Ageing: time.Second}, step(gate.hold))
+		g := chain(t, graph.Options{}, step(gate.hold))
 		submit(t.Context(), g, stage.Low, 1, 2, 3)
 		submit(t.Context(), g, stage.Normal, 10, 11, 12)
 		gate.one()
-		time.Sleep(time.Second)
+		time.Sleep(30 * time.Second)
 		gate.open()
 		assert.Equal(t, []int{1, 10, 2, 11, 12, 3}, gate.order())
 	})

@@ -51,6 +51,8 @@ func counting(t testing.TB, r stage.Resource, size int64) *graph.Pool {
 	return newPool(t, r, graph.PoolOptions{Size: size})
 }
 
+func queue(n int) graph.NodeOption { return func(node *graph.Node) { node.Queue = n } }
+
 func pools(p ...*graph.Pool) graph.Options { return graph.Options{Pools: p} }
 
 func start(t testing.TB, in, out graph.Port[int], options graph.Options, groups ...graph.Group) *graph.Graph[int, int] {

@@ -144,7 +144,7 @@ func (j *job) enter() error {
 		for _, c := range e.claims {
 			if amount := it.amounts[c.index]; amount > 0 {
 				if err := e.pools[c.index].check(&it.tasks[c.at.index], amount); err != nil {
-					return it.errorAt(c.needs[0].node.name, err)
+					return it.errorAt(c.needs[0].node.Name, err)
 				}
 			}
 		}
@@ -157,7 +157,6 @@ func (j *job) enter() error {
 		close(j.done)
 		return nil
 	}
-	e.jobs++
 	for i := range j.items {
 		j.items[i].tasks[e.entry.index].wait(d, &e.admission, 0)
 	}
@@ -224,7 +223,6 @@ func (it *item) leave(d *domain) {
 		d.mark(&e.admission)
 	}
 	if j.remaining--; j.remaining == 0 {
-		e.jobs--
 		close(j.done)
 	}
 }

@@ -4,9 +4,9 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/provegraph/provegraph/graph/internal/dag"
+	"github.com/provegraph/provegraph/internal/erased"
 	"github.com/provegraph/provegraph/internal/suggest"
 	"github.com/provegraph/provegraph/stage"
 )
@@ -22,32 +22,31 @@ type layout struct {
 	claims []*claim
 }
 
-// A node is one stage, or the graph's input, which has no Run.
+// A node is one stage, or the graph's input, which has neither a stage nor a join.
 type node struct {
-	stage.Instance
-	name, use           string
-	role                stage.Role
-	inherited           bool
-	capabilities        []stage.Capability
-	after               []string
-	workers, queue      int
-	batch, smallWorkers int
-	batchWait           time.Duration
+	Node      // with its defaults filled in
+	factory   erased.Factory
+	role      string
+	inherited bool
+	stage     stage.Stage[any, any]
+	join      stage.Join[any, any, any]
+	gatherer  stage.Gatherer[any, any] // the stage, if it is one
+	needs     []stage.Need
 
 	index   int
-	inputs  []*node // in the order of Instance.Inputs
+	inputs  []*node // in the order of factory.Inputs
 	readers []*node
 	group   string
 	unit    *unit
 }
 
-// newLayout checks nodes and takes them over. output names the last node, or
+// newPlan builds and checks nodes, and takes them over. output names the last node, or
 // is empty if that is to be found.
-func newLayout(nodes []*node, groups []Group, output string, in, out reflect.Type) (*layout, error) {
+func newPlan[In, Out any](nodes []*node, groups []Group, output string) (*Plan[In, Out], error) {
 	if len(nodes) == 0 {
 		return nil, nodeError("", "", "it has no stages")
 	}
-	input := &node{name: InputName, workers: 1, Instance: stage.Instance{Output: in}}
+	input := &node{Node: Node{Name: InputName, Workers: 1}, factory: erased.Factory{Output: reflect.TypeFor[In]()}}
 	l := &layout{nodes: []*node{input}}
 	for _, n := range nodes {
 		if err := l.add(n); err != nil {
@@ -58,7 +57,7 @@ func newLayout(nodes []*node, groups []Group, output string, in, out reflect.Typ
 		l.link,
 		l.sort,
 		l.matchTypes,
-		func() error { return l.checkOutput(output, out) },
+		func() error { return l.checkOutput(output, reflect.TypeFor[Out]()) },
 		func() error { return l.fuse(groups) },
 		l.planClaims,
 	} {
@@ -66,31 +65,34 @@ func newLayout(nodes []*node, groups []Group, output string, in, out reflect.Typ
 			return nil, err
 		}
 	}
-	return l, nil
+	return &Plan[In, Out]{l}, nil
 }
 
 func (l *layout) add(n *node) error {
-	switch {
-	case n.name == "":
-		return nodeError("", "", "a stage has no name")
-	case n.name == InputName:
-		return nodeError(n.name, "", "the name is reserved for the graph's input")
-	case slices.Contains(names(l.nodes), n.name):
-		return nodeError(n.name, "", "two stages have this name")
-	case n.batch < 0 || n.batch > place:
-		return nodeError(n.name, "batch", "%d is not between 0 and %d", n.batch, place)
-	case n.batchWait < 0:
-		return nodeError(n.name, "batch-wait", "it is negative")
-	case n.Gathering == nil && (n.batch > 1 || n.batchWait > 0):
-		return nodeError(n.name, "batch", "this stage takes its items one at a time")
-	case n.Run == nil:
-		return nodeError(n.name, "use", "the stage is nil")
-	case n.workers < 0 || n.workers > maxSize:
-		return nodeError(n.name, "workers", "%d is not between 1 and %d", n.workers, maxSize)
-	case n.queue < 0 || n.queue > maxSize:
-		return nodeError(n.name, "queue", "%d is not between 0 and %d", n.queue, maxSize)
+	if err := n.build(); err != nil {
+		return &ValidationError{Node: n.Name, Field: "options", Err: err}
 	}
-	n.workers = max(n.workers, 1)
+	switch {
+	case n.Name == "":
+		return nodeError("", "", "a stage has no name")
+	case n.Name == InputName:
+		return nodeError(n.Name, "", "the name is reserved for the graph's input")
+	case slices.Contains(names(l.nodes), n.Name):
+		return nodeError(n.Name, "", "two stages have this name")
+	case n.Batch < 0 || n.Batch > place:
+		return nodeError(n.Name, "batch", "%d is not between 0 and %d", n.Batch, place)
+	case n.BatchWait < 0:
+		return nodeError(n.Name, "batch-wait", "it is negative")
+	case n.gatherer == nil && (n.Batch > 1 || n.BatchWait > 0):
+		return nodeError(n.Name, "batch", "this stage takes its items one at a time")
+	case n.stage == nil && n.join == nil:
+		return nodeError(n.Name, "use", "the stage is nil")
+	case n.Workers < 0 || n.Workers > maxSize:
+		return nodeError(n.Name, "workers", "%d is not between 1 and %d", n.Workers, maxSize)
+	case n.Queue < 0 || n.Queue > maxSize:
+		return nodeError(n.Name, "queue", "%d is not between 0 and %d", n.Queue, maxSize)
+	}
+	n.Workers = max(n.Workers, 1)
 	n.index = len(l.nodes)
 	l.nodes = append(l.nodes, n)
 	return nil
@@ -105,14 +107,14 @@ func (l *layout) find(name string) *node {
 
 func (l *layout) link() error {
 	for _, n := range l.nodes[1:] {
-		after := n.after
+		after := n.After
 		if len(after) == 0 {
 			after = []string{InputName}
 		}
 		for i, name := range after {
 			from := l.find(name)
 			if from == nil {
-				return nodeError(n.name, indexed("after", i), "unknown stage %q%s", name, suggest.Hint(name, names(l.nodes)))
+				return nodeError(n.Name, indexed("after", i), "unknown stage %q%s", name, suggest.Hint(name, names(l.nodes)))
 			}
 			n.inputs = append(n.inputs, from)
 			if !slices.Contains(from.readers, n) {
@@ -138,8 +140,8 @@ func (l *layout) sort() error {
 	if cycle != nil {
 		path := names(pick(l.nodes, cycle))
 		n := l.nodes[cycle[0]]
-		at := slices.Index(n.after, path[len(path)-2])
-		return nodeError(n.name, indexed("after", at), "cycle: %s", strings.Join(path, " → "))
+		at := slices.Index(n.After, path[len(path)-2])
+		return nodeError(n.Name, indexed("after", at), "cycle: %s", strings.Join(path, " → "))
 	}
 	l.nodes = pick(l.nodes, order)
 	for i, n := range l.nodes {
@@ -150,13 +152,13 @@ func (l *layout) sort() error {
 
 func (l *layout) matchTypes() error {
 	for _, n := range l.nodes[1:] {
-		if len(n.inputs) != len(n.Inputs) {
-			return nodeError(n.name, "after", "it takes %d input(s) %v but comes after %d stage(s)", len(n.Inputs), n.Inputs, len(n.after))
+		if len(n.inputs) != len(n.factory.Inputs) {
+			return nodeError(n.Name, "after", "it takes %d input(s) %v but comes after %d stage(s)", len(n.factory.Inputs), n.factory.Inputs, len(n.After))
 		}
 		// score counts the inputs that fit when they are rotated by shift.
 		score := func(shift int) (fit int) {
 			for i, from := range n.inputs {
-				if fits(from.Output, n.Inputs[(i+shift)%len(n.Inputs)]) {
+				if fits(from.factory.Output, n.factory.Inputs[(i+shift)%len(n.factory.Inputs)]) {
 					fit++
 				}
 			}
@@ -167,12 +169,12 @@ func (l *layout) matchTypes() error {
 			shift = 1
 		}
 		for i, from := range n.inputs {
-			if want := n.Inputs[(i+shift)%len(n.Inputs)]; !fits(from.Output, want) {
+			if want := n.factory.Inputs[(i+shift)%len(n.factory.Inputs)]; !fits(from.factory.Output, want) {
 				field := "after"
-				if len(n.after) > 0 {
+				if len(n.After) > 0 {
 					field = indexed(field, i)
 				}
-				return nodeError(n.name, field, "type mismatch: %s gives %v, but %s takes %v", from.name, from.Output, n.name, want)
+				return nodeError(n.Name, field, "type mismatch: %s gives %v, but %s takes %v", from.Name, from.factory.Output, n.Name, want)
 			}
 		}
 		if shift == 1 {
@@ -193,18 +195,18 @@ func (l *layout) checkOutput(name string, want reflect.Type) error {
 		// Of several ends, the latest of the right type is likeliest to be meant.
 		last = ends[len(ends)-1]
 		for _, n := range ends {
-			if fits(n.Output, want) {
+			if fits(n.factory.Output, want) {
 				last = n
 			}
 		}
 	}
 	for _, n := range ends {
 		if n != last {
-			return nodeError(n.name, "", "dangling: no stage comes after it, and the graph's output is %s", last.name)
+			return nodeError(n.Name, "", "dangling: no stage comes after it, and the graph's output is %s", last.Name)
 		}
 	}
-	if !fits(last.Output, want) {
-		return nodeError(last.name, "", "type mismatch: it is the last stage and gives %v, but the graph's output is %v", last.Output, want)
+	if !fits(last.factory.Output, want) {
+		return nodeError(last.Name, "", "type mismatch: it is the last stage and gives %v, but the graph's output is %v", last.factory.Output, want)
 	}
 	return nil
 }
@@ -212,7 +214,7 @@ func (l *layout) checkOutput(name string, want reflect.Type) error {
 func names(nodes []*node) []string {
 	out := make([]string, len(nodes))
 	for i, n := range nodes {
-		out[i] = n.name
+		out[i] = n.Name
 	}
 	return out
 }

@@ -109,7 +109,7 @@ func (l *lease) seal() (*holding, bool) {
 		l.mu.Unlock()
 		return nil, false
 	}
-	hooks, blame := l.hooks, l.owner.station.nodes[0].name
+	hooks, blame := l.hooks, l.owner.station.nodes[0].Name
 	l.released, l.hooks = true, nil
 	l.releasing.Add(1)
 	l.mu.Unlock()

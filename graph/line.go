@@ -2,7 +2,6 @@ package graph
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -12,17 +11,11 @@ import (
 )
 
 const (
-	lanes         = int(stage.Urgent-stage.Low) + 1
-	urgentLane    = lanes - 1
-	defaultAgeing = 30 * time.Second
+	lanes      = int(stage.Urgent-stage.Low) + 1
+	urgentLane = lanes - 1
+	// ageing is how long a priority goes unserved behind a higher one before it counts as one higher, until its next turn.
+	ageing = 30 * time.Second
 )
-
-func ageingOrDefault(ageing time.Duration) (time.Duration, error) {
-	if ageing < 0 {
-		return 0, fmt.Errorf("the ageing interval is negative: %v", ageing)
-	}
-	return cmp.Or(ageing, defaultAgeing), nil
-}
 
 type lineKind int
 
@@ -35,9 +28,8 @@ const (
 // A line is a queue of tasks with a lane for each priority. Every wait in a
 // graph is in one. It is guarded by the domain's lock.
 type line struct {
-	kind   lineKind
-	pool   *Pool
-	ageing time.Duration
+	kind lineKind
+	pool *Pool
 
 	lanes  [lanes][]*task // in the order of compareTasks
 	length int
@@ -100,7 +92,7 @@ func (q *line) order(d *domain, order []int) []int {
 	for i, lane := range order {
 		class[lane] = lane
 		if since := q.outranked[lane]; !since.IsZero() {
-			class[lane] += int(min(d.clock().Sub(since)/q.ageing, time.Duration(urgentLane-lane)))
+			class[lane] += int(min(d.clock().Sub(since)/ageing, time.Duration(urgentLane-lane)))
 		} else if i > 0 {
 			q.outranked[lane] = d.clock()
 		}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
-	"time"
 
 	"github.com/provegraph/provegraph/stage"
 )
@@ -19,9 +18,6 @@ type PoolOptions struct {
 	Allocator Allocator
 	// Reserve is how many tokens only urgent jobs may take.
 	Reserve int64
-	// Ageing is how long a priority class goes unserved behind a higher one before it
-	// counts as one class higher, until its next turn. Zero means 30 seconds.
-	Ageing time.Duration
 }
 
 // A Pool holds the tokens of one resource and the queue for them. It serves
@@ -51,10 +47,7 @@ func NewPool(resource stage.Resource, options PoolOptions) (*Pool, error) {
 	if p.allocator == nil {
 		p.allocator = &counter{pool: p, size: options.Size}
 	}
-	ageing, err := ageingOrDefault(options.Ageing)
 	switch size := p.allocator.Size(); {
-	case err != nil:
-		return nil, fmt.Errorf("pool %s: %w", resource.Name, err)
 	case options.Allocator != nil && options.Size != 0:
 		return nil, fmt.Errorf("pool %s: it has both a size and an allocator", resource.Name)
 	case size < 0:
@@ -62,7 +55,7 @@ func NewPool(resource stage.Resource, options PoolOptions) (*Pool, error) {
 	case p.reserve < 0 || p.reserve > size:
 		return nil, fmt.Errorf("pool %s: the reserve of %d is not between 0 and the size, %d", resource.Name, p.reserve, size)
 	}
-	p.line = line{kind: forMemory, pool: p, ageing: ageing}
+	p.line = line{kind: forMemory, pool: p}
 	if resource.Scope == stage.PerStage {
 		p.line.kind = forWorker
 	}

@@ -16,7 +16,7 @@ import (
 // wide starts one stage with workers to spare, so that only its pool limits it.
 func wide(t *testing.T, pool *graph.Pool, s stage.Stage[int, int]) *graph.Graph[int, int] {
 	in := graph.Input[int]()
-	return start(t, in, graph.Then(in, "a", s, graph.Workers(8), graph.Queue(8)), pools(pool))
+	return start(t, in, graph.Then(in, "a", s, graph.Workers(8), queue(8)), pools(pool))
 }
 
 func TestMemory(t *testing.T) {
@@ -94,7 +94,7 @@ func TestMemory(t *testing.T) {
 		large := submit(t.Context(), g, stage.Normal, 9)
 		require.NoError(t, memory.Grow(-2))
 		assert.ErrorIs(t, <-large, graph.ErrNeverFits)
-		require.NoError(t, memory.Resize(11))
+		require.NoError(t, memory.Grow(3))
 		synctest.Wait()
 		assert.Equal(t, []int{6, 5}, gate.order())
 		assert.ErrorContains(t, memory.Grow(-12), "cannot shrink")
@@ -168,10 +168,9 @@ func TestLock(t *testing.T) {
 
 func TestBadSettings(t *testing.T) {
 	for want, options := range map[string]graph.PoolOptions{
-		"size is negative":            {Size: -1},
-		"reserve of 2":                {Size: 1, Reserve: 2},
-		"ageing interval is negative": {Ageing: -1},
-		"both a size and an alloc":    {Size: 1, Allocator: new(cards)},
+		"size is negative":         {Size: -1},
+		"reserve of 2":             {Size: 1, Reserve: 2},
+		"both a size and an alloc": {Size: 1, Allocator: new(cards)},
 	} {
 		_, err := graph.NewPool(stage.VRAM, options)
 		assert.ErrorContains(t, err, want)
@@ -182,7 +181,7 @@ func TestBadSettings(t *testing.T) {
 	for want, options := range map[string]graph.Options{
 		"needs vram, but there is no such pool": {},
 		"two pools of vram":                     pools(counting(t, stage.VRAM, 1), counting(t, stage.VRAM, 1)),
-		"define resource vram differently":      pools(counting(t, stage.Resource{Name: "vram", Unit: stage.Slots}, 1)),
+		"define resource vram differently":      pools(counting(t, stage.Resource{Name: "vram", Scope: stage.PerStage}, 1)),
 		"in flight is negative":                 {MaxInFlight: -1},
 	} {
 		_, err := plan.Start(options)

@@ -17,6 +17,7 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
 	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/internal/topology"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -50,7 +51,7 @@ func randomPlan(t *testing.T, rng *rand.Rand, used []stage.Resource, f visit) (*
 					needs = append(needs, need)
 				}
 			}
-			sizes := []graph.NodeOption{graph.Workers(1 + rng.IntN(3)), graph.Queue(rng.IntN(3) / 2)}
+			sizes := []graph.NodeOption{graph.Workers(1 + rng.IntN(3)), queue(rng.IntN(3) / 2)}
 			a := source(growing && rng.IntN(3) == 0)
 			if growing && rng.IntN(4) > 0 {
 				ports = append(ports, graph.Then(ports[a], fmt.Sprint(id), stage.Func(func(ctx context.Context, item stage.Item, n int) (int, error) {
@@ -125,6 +126,7 @@ func (l *ledger) returnOne(k int, lease stage.Lease) {
 }
 
 func TestRandomGraphsNeitherHangNorLeakNorOverdraw(t *testing.T) {
+	const tick, never = 5 * time.Second, 1000 * time.Hour // so that priorities age
 	var succeeded, failed, yielded atomic.Int64
 	for seed := range uint64(120) {
 		bubble(t, fmt.Sprint("seed=", seed), func(t *testing.T) {
@@ -132,7 +134,7 @@ func TestRandomGraphsNeitherHangNorLeakNorOverdraw(t *testing.T) {
 			book := &ledger{t: t, held: make([]int64, len(resources)), seen: map[stage.Lease]int64{}}
 			var options graph.Options
 			for _, r := range resources {
-				o := graph.PoolOptions{Size: 4 + rng.Int64N(8), Reserve: rng.Int64N(3), Ageing: time.Duration(rng.IntN(20))}
+				o := graph.PoolOptions{Size: 4 + rng.Int64N(8), Reserve: rng.Int64N(3)}
 				if r == stage.GPU {
 					o.Size, o.Reserve = 1+rng.Int64N(2), 0
 				}
@@ -147,7 +149,7 @@ func TestRandomGraphsNeitherHangNorLeakNorOverdraw(t *testing.T) {
 				for k, r := range resources {
 					book.note(k, item.Lease(r))
 				}
-				time.Sleep(time.Duration(dice.IntN(4)))
+				time.Sleep(tick * time.Duration(dice.IntN(4)))
 				if gpu := item.Lease(stage.GPU); gpu.Contended() {
 					yielded.Add(1)
 					if err := gpu.Yield(ctx); err != nil {
@@ -173,7 +175,7 @@ func TestRandomGraphsNeitherHangNorLeakNorOverdraw(t *testing.T) {
 			var graphs []*graph.Graph[int, int]
 			for range 1 + rng.IntN(2) {
 				plan, eval := randomPlan(t, rng, resources, misbehave)
-				options.MaxInFlight, options.Ageing = rng.IntN(3)*rng.IntN(4), time.Duration(rng.IntN(20))
+				options.MaxInFlight = rng.IntN(3) * rng.IntN(4)
 				g, err := plan.Start(options)
 				require.NoError(t, err)
 				graphs = append(graphs, g)
@@ -183,9 +185,9 @@ func TestRandomGraphsNeitherHangNorLeakNorOverdraw(t *testing.T) {
 						inputs[i] = rng.IntN(1 << 20)
 						want = append(want, eval(inputs[i]))
 					}
-					delay, limit, priority := time.Duration(rng.IntN(30)), time.Hour, stage.Priority(rng.IntN(3)-1)
+					delay, limit, priority := tick*time.Duration(rng.IntN(30)), never, stage.Priority(rng.IntN(3)-1)
 					if rng.IntN(5) == 0 {
-						limit = time.Duration(rng.IntN(30))
+						limit = tick * time.Duration(rng.IntN(30))
 					}
 					jobs.Go(func() {
 						time.Sleep(delay)
@@ -193,7 +195,7 @@ func TestRandomGraphsNeitherHangNorLeakNorOverdraw(t *testing.T) {
 						defer cancel()
 						got, err := g.SubmitAll(ctx, inputs, graph.WithPriority(priority))
 						if errors.Is(err, context.DeadlineExceeded) {
-							assert.NotEqual(t, time.Hour, limit, "the job hung")
+							assert.NotEqual(t, never, limit, "the job hung")
 						} else if err != nil {
 							failed.Add(1)
 							assert.Regexp(t, "^stage .*(boom|type string|Goexit|never fit)", err.Error())
@@ -209,7 +211,7 @@ func TestRandomGraphsNeitherHangNorLeakNorOverdraw(t *testing.T) {
 			assert.Empty(t, book.seen, "hooks that never ran")
 			for _, g := range graphs {
 				stats := g.Stats()
-				assert.Zero(t, stats.Jobs+stats.Backlog+stats.InFlight)
+				assert.Zero(t, stats.Backlog)
 				for _, s := range stats.Stages {
 					assert.Zero(t, s.Busy+s.Waiting, s.Name)
 				}
@@ -238,7 +240,7 @@ func TestUrgentOvertakesWithEveryQueueFull(t *testing.T) {
 				}
 				return nil
 			})
-			nodes := plan.Topology().Nodes
+			nodes := topology.Nodes(plan.Topology())
 			last = nodes[len(nodes)-1].Name
 			var options graph.Options
 			for _, r := range resources[:3] {

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/internal/topology"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -25,7 +26,7 @@ func TestAStageWithoutARoleInheritsThatOfTheStageItReplaces(t *testing.T) {
 	} {
 		plan, err := graph.Resolve[int, int](registry, graph.Spec{Nodes: []graph.Node{{Name: node[0], Use: node[1]}}})
 		require.NoError(t, err)
-		info := plan.Topology().Nodes[0]
+		info := topology.Nodes(plan.Topology())[0]
 		assert.Equal(t, want, fmt.Sprintf("%s %v", info.Role, info.Inherited), node)
 	}
 }

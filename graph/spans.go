@@ -52,10 +52,10 @@ func (s jobSpan) End(options ...trace.SpanEndOption) {
 
 func (t *task) startStageSpan(n *node) (context.Context, trace.Span) {
 	j := t.item.job
-	return j.engine.tracer.Start(j.ctx, n.name, trace.WithAttributes(
+	return j.engine.tracer.Start(j.ctx, n.Name, trace.WithAttributes(
 		schema.Kind.String(schema.KindStage),
 		schema.Item.Int(t.item.index),
-		schema.Stage.String(n.name),
+		schema.Stage.String(n.Name),
 		schema.After.StringSlice(slices.DeleteFunc(names(n.inputs), func(name string) bool { return name == InputName })),
 		schema.Workers.Int(t.workers()),
 	))
@@ -106,7 +106,7 @@ func (h *holding) emitSpans() {
 	for _, held := range h.history {
 		if held.amount > 0 {
 			h.task.item.emit(schema.KindLease, r.Name, h.stage, held,
-				schema.Pool.String(r.Name), schema.PoolSize.Int64(h.size), schema.PoolUnit.String(string(r.Unit)))
+				schema.Pool.String(r.Name), schema.PoolSize.Int64(h.size), schema.PoolUnit.String(r.Unit()))
 		}
 	}
 }

@@ -1,10 +1,10 @@
 package graph
 
 import (
-	"reflect"
-	"slices"
+	"cmp"
 	"time"
 
+	"github.com/provegraph/provegraph/internal/erased"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -32,8 +32,9 @@ type Node struct {
 	// Queue is how many items of each priority may wait for the stage, beyond
 	// one for each worker that feeds it. Zero is like an unbuffered channel.
 	Queue int
-	// Options decodes the implementation's options. Nil keeps the defaults.
-	Options stage.Decoder
+	// Options fills in a pointer to the implementation's options struct, which already holds the
+	// defaults. It should refuse keys that match no field's `option` tag. Nil keeps the defaults.
+	Options func(options any) error
 
 	// Batch limits how many items a [stage.Gatherer] takes together. Zero leaves that to
 	// the stage, and 1 turns gathering off.
@@ -59,37 +60,29 @@ type Group struct {
 // Resolve builds the stages that spec names and checks their wiring. A nil
 // registry means [stage.Default]. Its error is a [*ValidationError].
 func Resolve[In, Out any](registry *stage.Registry, spec Spec) (*Plan[In, Out], error) {
-	if registry == nil {
-		registry = stage.Default
-	}
+	factories := (*erased.Registry)(cmp.Or(registry, stage.Default))
 	nodes := make([]*node, len(spec.Nodes))
 	for i, s := range spec.Nodes {
-		n := &node{
-			name: s.Name, use: s.Use, after: slices.Clone(s.After), workers: s.Workers, queue: s.Queue,
-			batch: s.Batch, batchWait: s.BatchWait, smallWorkers: s.SmallWorkers,
-		}
-		if n.use == "" {
-			n.use = n.name
-		}
-		factory, err := registry.Lookup(n.use)
+		s.Use = cmp.Or(s.Use, s.Name)
+		factory, err := factories.Lookup(s.Use)
 		if err != nil {
-			return nil, &ValidationError{Node: n.name, Field: "use", Err: err}
+			return nil, &ValidationError{Node: s.Name, Field: "use", Err: err}
 		}
-		if n.Instance, err = build(factory, s.Options); err != nil {
-			return nil, &ValidationError{Node: n.name, Field: "options", Err: err}
-		}
-		n.role, n.inherited = registry.RoleOf(n.name, factory)
-		n.capabilities = factory.Capabilities()
-		nodes[i] = n
+		nodes[i] = &node{Node: s, factory: factory}
+		nodes[i].role, nodes[i].inherited = factories.RoleOf(s.Name, factory)
 	}
-	l, err := newLayout(nodes, spec.Groups, "", reflect.TypeFor[In](), reflect.TypeFor[Out]())
-	if err != nil {
-		return nil, err
-	}
-	return &Plan[In, Out]{l}, nil
+	return newPlan[In, Out](nodes, spec.Groups, "")
 }
 
-func build(f stage.Factory, decode stage.Decoder) (_ stage.Instance, err error) {
+// build makes the node's stage.
+func (n *node) build() (err error) {
 	defer catch(&err)
-	return f.New(decode)
+	built, err := n.factory.New(n.Options)
+	n.stage, _ = built.(stage.Stage[any, any])
+	n.join, _ = built.(stage.Join[any, any, any])
+	n.gatherer, _ = built.(stage.Gatherer[any, any])
+	if needer, ok := built.(stage.Needer); ok {
+		n.needs = needer.Needs()
+	}
+	return err
 }

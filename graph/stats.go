@@ -8,11 +8,9 @@ import (
 
 // Stats is the state of a graph at one moment.
 type Stats struct {
-	Jobs     int // submitted and not finished
-	Backlog  int // items not yet let into the graph
-	InFlight int // items in the graph
-	Stages   []StageStats
-	Pools    []PoolStats
+	Backlog int // items not yet let into the graph
+	Stages  []StageStats
+	Pools   []PoolStats
 }
 
 // StageStats is the state of a node, or of a fused group as a whole.
@@ -20,9 +18,8 @@ type StageStats struct {
 	Name          string
 	Workers, Busy int
 	// Waiting counts the items that have their inputs and wait for tokens, room
-	// or a worker. Capacity bounds them for each priority, apart from those that
-	// have yielded.
-	Waiting, Capacity int
+	// or a worker.
+	Waiting int
 	// Done and Failed count the runs so far. A cancelled run has failed.
 	Done, Failed int64
 }
@@ -39,11 +36,11 @@ func (g *Graph[In, Out]) Stats() Stats {
 	e := g.engine
 	d := e.domain.lock()
 	defer d.unlock()
-	stats := Stats{Jobs: e.jobs, Backlog: e.admission.length, InFlight: e.inFlight}
+	stats := Stats{Backlog: e.admission.length}
 	for _, s := range e.stations[1:] {
 		stats.Stages = append(stats.Stages, StageStats{
 			Name: s.name, Workers: s.workers, Busy: s.busy,
-			Waiting: s.waiting, Capacity: s.capacity, Done: s.done, Failed: s.failed,
+			Waiting: s.waiting, Done: s.done, Failed: s.failed,
 		})
 	}
 	for _, p := range slices.Compact(slices.Clone(e.pools)) {

@@ -38,7 +38,6 @@ type task struct {
 	waits                 []interval    // the worker's own while the task is in no line
 }
 
-func (t *task) Index() int                         { return t.item.index }
 func (t *task) Priority() stage.Priority           { return t.item.job.priority }
 func (t *task) Input() any                         { return t.item.input }
 func (t *task) Lease(r stage.Resource) stage.Lease { return t.lease(r) }
@@ -60,9 +59,9 @@ func (t *task) lease(r stage.Resource) *lease {
 // name is the node that waits and leases are put down to.
 func (t *task) name() string {
 	if t.node != nil {
-		return t.node.name
+		return t.node.Name
 	}
-	return t.station.nodes[0].name
+	return t.station.nodes[0].Name
 }
 
 // wait puts the task in a line, to ask for want tokens of the line's pool.
@@ -89,7 +88,7 @@ func (t *task) admit(d *domain) {
 	t.item.job.engine.inFlight++
 	t.takeRoom()
 	for i := range t.item.tasks {
-		if next := &t.item.tasks[i]; next.station.nodes[0].batchWait > 0 {
+		if next := &t.item.tasks[i]; next.station.nodes[0].BatchWait > 0 {
 			next.setComing(d, true)
 		}
 	}
@@ -196,13 +195,13 @@ func (t *task) begin(d *domain) {
 // lacksWorker reports whether all the workers that could take the task are busy.
 func (t *task) lacksWorker() bool {
 	s := t.station
-	return s.busy >= max(s.workers, s.nodes[0].smallWorkers) || !t.item.isSmall() && s.busy-s.busySmall >= s.workers
+	return s.busy >= max(s.workers, s.nodes[0].SmallWorkers) || !t.item.isSmall() && s.busy-s.busySmall >= s.workers
 }
 
 // workers is how many items of the task's size its stage works on at once.
 func (t *task) workers() int {
 	if t.item.isSmall() {
-		return max(t.station.workers, t.station.nodes[0].smallWorkers)
+		return max(t.station.workers, t.station.nodes[0].SmallWorkers)
 	}
 	return t.station.workers
 }

@@ -3,72 +3,40 @@ package graph
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"text/tabwriter"
 
+	"github.com/provegraph/provegraph/internal/topology"
 	"github.com/provegraph/provegraph/stage"
 )
 
 // A Topology describes a checked graph.
-type Topology struct {
-	Input reflect.Type
-	// Nodes has every node after those that feed it. The last is the output.
-	Nodes []NodeInfo
-	// Resources are those for which the graph needs pools, in the order taken.
-	Resources []stage.Resource
-}
-
-// NodeInfo describes a node of a [Topology].
-type NodeInfo struct {
-	Name, Use, Group string
-	After            []string // in the order of the stage's inputs
-	Inputs           []reflect.Type
-	Output           reflect.Type
-	Workers, Queue   int
-	// Batch is the most items that the node may take together, or zero if it cannot gather any.
-	Batch int
-	// Needs lists the resources that the stage has declared.
-	Needs []stage.Resource
-	// Takes lists the resources that are taken just ahead of the node. Those
-	// that a fork of the input itself needs are listed at each of its branches.
-	Takes []stage.Resource
-	// Role is what the stage is for. Inherited says that its factory declares no
-	// role, and that this is the role of the stage that it replaces.
-	Role         stage.Role
-	Inherited    bool
-	Capabilities []stage.Capability
-}
+type Topology topology.Handle
 
 // Topology describes the plan.
 func (p *Plan[In, Out]) Topology() Topology {
 	l := p.layout
-	t := Topology{Input: l.nodes[0].Output}
+	var nodes []topology.Node
 	for _, n := range l.nodes[1:] {
-		info := NodeInfo{
-			Name: n.name, Use: n.use, Group: n.group, After: names(n.inputs),
-			Output: n.Output, Workers: n.unit.workers, Queue: n.queue, Role: n.role, Inherited: n.inherited,
-			Inputs: slices.Clone(n.Inputs), Capabilities: slices.Clone(n.capabilities),
+		info := topology.Node{
+			Name: n.Name, Use: n.Use, Group: n.group, After: names(n.inputs), Inputs: n.factory.Inputs, Output: n.factory.Output,
+			Workers: n.unit.workers, Queue: n.Queue, Role: stage.Role(n.role), Inherited: n.inherited, Capabilities: n.factory.Capabilities,
 		}
-		for _, need := range n.Needs {
+		for _, need := range n.needs {
 			info.Needs = append(info.Needs, need.Resource)
 		}
 		if n.gathers() {
-			info.Batch = cmp.Or(n.batch, place)
+			info.Batch = cmp.Or(n.Batch, place)
 		}
 		for _, c := range l.claims {
 			if first := c.at.nodes[0]; first == n || first.index == 0 && slices.Contains(n.inputs, first) {
 				info.Takes = append(info.Takes, c.resource)
 			}
 		}
-		t.Nodes = append(t.Nodes, info)
+		nodes = append(nodes, info)
 	}
-	for _, c := range l.claims {
-		t.Resources = append(t.Resources, c.resource)
-	}
-	t.Resources = slices.Compact(t.Resources)
-	return t
+	return Topology(topology.New(nodes))
 }
 
 // Text draws the topology as a table.
@@ -84,8 +52,8 @@ func (t Topology) Text() string {
 		_, _ = fmt.Fprintln(w, strings.Join(cells, "\t")) // a Builder cannot fail
 	}
 	row("STAGE", "USE", "AFTER", "WORKERS", "QUEUE", "TAKES", "GROUP", "OUTPUT")
-	for _, n := range t.Nodes {
-		row(n.Name, n.Use, strings.Join(n.After, ", "), fmt.Sprint(n.Workers), fmt.Sprint(n.Queue), n.takes(), n.Group, fmt.Sprint(n.Output))
+	for _, n := range topology.Nodes(t) {
+		row(n.Name, n.Use, strings.Join(n.After, ", "), fmt.Sprint(n.Workers), fmt.Sprint(n.Queue), takes(n), n.Group, fmt.Sprint(n.Output))
 	}
 	_ = w.Flush()
 	return b.String()
@@ -121,22 +89,22 @@ func (t Topology) draw(d dialect) string {
 	fmt.Fprintf(&b, d.node, 0, InputName)
 	ids := map[string]int{}
 	drawn := map[string]bool{}
-	for i, n := range t.Nodes {
+	for i, n := range topology.Nodes(t) {
 		ids[n.Name] = i + 1
 		if n.Group == "" {
-			fmt.Fprintf(&b, d.node, i+1, d.escape.Replace(n.label()))
+			fmt.Fprintf(&b, d.node, i+1, d.escape.Replace(labelOf(n)))
 		} else if !drawn[n.Group] {
 			drawn[n.Group] = true
 			fmt.Fprintf(&b, d.open, i+1, d.escape.Replace(n.Group))
-			for j, member := range t.Nodes {
+			for j, member := range topology.Nodes(t) {
 				if member.Group == n.Group {
-					fmt.Fprintf(&b, "  "+d.node, j+1, d.escape.Replace(member.label()))
+					fmt.Fprintf(&b, "  "+d.node, j+1, d.escape.Replace(labelOf(member)))
 				}
 			}
 			b.WriteString(d.shut)
 		}
 	}
-	for i, n := range t.Nodes {
+	for i, n := range topology.Nodes(t) {
 		for _, from := range n.After {
 			fmt.Fprintf(&b, d.edge, ids[from], i+1)
 		}
@@ -144,7 +112,7 @@ func (t Topology) draw(d dialect) string {
 	return b.String() + d.tail
 }
 
-func (n NodeInfo) label() string {
+func labelOf(n topology.Node) string {
 	label := n.Name
 	if n.Workers > 1 {
 		label += fmt.Sprintf(" ×%d", n.Workers)
@@ -153,12 +121,12 @@ func (n NodeInfo) label() string {
 		label += "\n" + n.Use
 	}
 	if len(n.Takes) > 0 {
-		label += "\ntakes " + n.takes()
+		label += "\ntakes " + takes(n)
 	}
 	return label
 }
 
-func (n NodeInfo) takes() string {
+func takes(n topology.Node) string {
 	var list []string
 	for _, r := range n.Takes {
 		list = append(list, r.Name)

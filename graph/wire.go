@@ -1,9 +1,9 @@
 package graph
 
 import (
-	"reflect"
 	"time"
 
+	"github.com/provegraph/provegraph/internal/erased"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -17,7 +17,7 @@ type Port[T any] struct {
 
 // wiring collects the nodes that descend from one input.
 type wiring struct {
-	nodes []*node
+	nodes []node
 	err   error
 }
 
@@ -26,22 +26,20 @@ type wiring struct {
 func Input[T any]() Port[T] { return Port[T]{wiring: new(wiring), name: InputName} }
 
 // A NodeOption sizes a node.
-type NodeOption func(*node)
+type NodeOption func(*Node)
 
 // Workers sets [Node.Workers].
-func Workers(n int) NodeOption { return func(nd *node) { nd.workers = n } }
-
-// Queue sets [Node.Queue].
-func Queue(n int) NodeOption { return func(nd *node) { nd.queue = n } }
+func Workers(n int) NodeOption { return func(nd *Node) { nd.Workers = n } }
 
 // Batch sets [Node.Batch] and [Node.BatchWait].
 func Batch(size int, wait time.Duration) NodeOption {
-	return func(nd *node) { nd.batch, nd.batchWait = size, wait }
+	return func(nd *Node) { nd.Batch, nd.BatchWait = size, wait }
 }
 
 // Then adds a stage that reads from a port, and returns its output.
 func Then[In, Out any](from Port[In], name string, s stage.Stage[In, Out], options ...NodeOption) Port[Out] {
-	from.wiring.add(&node{name: name, after: []string{from.name}, Instance: stage.Erase(s)}, options)
+	given := func(stage.NoOptions) (stage.Stage[In, Out], error) { return s, nil }
+	from.wiring.add(Node{Name: name, After: []string{from.name}}, stage.Define(name, "", stage.NoOptions{}, given), options)
 	return Port[Out]{wiring: from.wiring, name: name}
 }
 
@@ -51,20 +49,19 @@ func Join[A, B, Out any](a Port[A], b Port[B], name string, j stage.Join[A, B, O
 	if a.wiring != nil && a.wiring != b.wiring {
 		a.wiring.err = nodeError(name, "after[1]", "the port belongs to another graph")
 	}
-	a.wiring.add(&node{name: name, after: []string{a.name, b.name}, Instance: stage.EraseJoin(j)}, options)
+	given := func(stage.NoOptions) (stage.Join[A, B, Out], error) { return j, nil }
+	a.wiring.add(Node{Name: name, After: []string{a.name, b.name}}, stage.DefineJoin(name, "", stage.NoOptions{}, given), options)
 	return Port[Out]{wiring: a.wiring, name: name}
 }
 
-func (w *wiring) add(n *node, options []NodeOption) {
+func (w *wiring) add(n Node, f stage.Factory, options []NodeOption) {
 	if w == nil {
 		return
 	}
 	for _, set := range options {
-		if set != nil {
-			set(n)
-		}
+		set(&n)
 	}
-	w.nodes = append(w.nodes, n)
+	w.nodes = append(w.nodes, node{Node: n, factory: erased.Of(f)})
 }
 
 // Wire checks the stages between in, which came from [Input], and out. Its
@@ -80,11 +77,7 @@ func Wire[In, Out any](in Port[In], out Port[Out], groups ...Group) (*Plan[In, O
 	}
 	nodes := make([]*node, len(in.wiring.nodes))
 	for i, n := range in.wiring.nodes {
-		nodes[i] = new(*n)
+		nodes[i] = &n
 	}
-	l, err := newLayout(nodes, groups, out.name, reflect.TypeFor[In](), reflect.TypeFor[Out]())
-	if err != nil {
-		return nil, err
-	}
-	return &Plan[In, Out]{l}, nil
+	return newPlan[In, Out](nodes, groups, out.name)
 }

@@ -42,7 +42,7 @@ func (t *task) runStages() error {
 		if j.ctx.Err() != nil {
 			return contextError(j.ctx)
 		}
-		if n.Run == nil { // the input, which only forks
+		if n.index == 0 { // the input, which only forks
 			continue
 		}
 		t.node = n
@@ -62,12 +62,13 @@ func (t *task) runStage(n *node) (err error) {
 		defer func() { endSpan(span, t.failure(err)) }()
 	}
 	defer catch(&err)
-	var b any
-	if len(n.inputs) == 2 {
-		b = it.values[n.inputs[1].index].value
-	}
+	in, out := it.values[n.inputs[0].index].value, &it.values[n.index].value
 	err = errGoexit // unless Run returns or panics
-	it.values[n.index].value, err = n.Run(ctx, t, it.values[n.inputs[0].index].value, b)
+	if n.join != nil {
+		*out, err = n.join.Run(ctx, t, in, it.values[n.inputs[1].index].value)
+	} else {
+		*out, err = n.stage.Run(ctx, t, in)
+	}
 	return cmp.Or(err, t.lost)
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/fixture"
+	"github.com/provegraph/provegraph/internal/topology"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
@@ -60,10 +61,10 @@ func TestAStageOnAnEdge(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			topology, err := mustLoad(t, set(c.set...)).Topology(registry)
+			checked, err := mustLoad(t, set(c.set...)).Topology(registry)
 			require.NoError(t, err)
 			got := map[string]string{}
-			for _, n := range topology.Nodes {
+			for _, n := range topology.Nodes(checked) {
 				got[n.Name] = strings.Join(n.After, ",") + ";" + n.Group
 			}
 			assert.Subset(t, got, c.want)
@@ -102,9 +103,9 @@ func TestCapabilities(t *testing.T) {
 
 func TestWorkersThatAreSetStayAsSet(t *testing.T) {
 	for setting, want := range map[string]int{"stages.synthesize.queue=1": 4, "stages.synthesize.workers=1": 1} {
-		topology, err := mustLoad(t, set(setting)).Topology(nil)
+		checked, err := mustLoad(t, set(setting)).Topology(nil)
 		require.NoError(t, err)
-		assert.Equal(t, []string{graph.InputName}, topology.Nodes[0].After)
-		assert.Equal(t, want, topology.Nodes[0].Workers)
+		assert.Equal(t, []string{graph.InputName}, topology.Nodes(checked)[0].After)
+		assert.Equal(t, want, topology.Nodes(checked)[0].Workers)
 	}
 }

@@ -133,7 +133,7 @@ func TestBlame(t *testing.T) {
 	// withStage adds a stage that changes the H sum.
 	withStage := func(t *testing.T, spoil func(stage.Item, curve.Point) curve.Point) faulty {
 		registry := new(stage.Registry)
-		require.NoError(t, registry.Register(append(stage.Default.Factories(), stage.Define("spoil", "", stage.NoOptions{},
+		require.NoError(t, registry.Register(append(stages.Factories(), stage.Define("spoil", "", stage.NoOptions{},
 			func(stage.NoOptions) (stage.Stage[stages.HSum, stages.HSum], error) {
 				return stage.Func(func(_ context.Context, item stage.Item, h stages.HSum) (stages.HSum, error) {
 					return stages.HSum{H: spoil(item, h.H)}, nil

@@ -11,7 +11,9 @@ import (
 	"strings"
 
 	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/internal/erased"
 	"github.com/provegraph/provegraph/internal/suggest"
+	"github.com/provegraph/provegraph/internal/topology"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
 )
@@ -38,14 +40,14 @@ func resolve[In, Out any](c Config, registry *stage.Registry) (*graph.Plan[In, O
 	if len(c.Stages) > maxStages {
 		return nil, errorAt("stages", "there are %d, and the limit is %d", len(c.Stages), maxStages)
 	}
-	registry = cmp.Or(registry, stage.Default)
+	factories := (*erased.Registry)(cmp.Or(registry, stage.Default))
 	isProof := reflect.TypeFor[In]() == reflect.TypeFor[stages.Partition]()
 	var spec graph.Spec
 	var onEdges []string
 	tails := map[string]*stages.TailOptions{}
 	for _, name := range c.stageNames() {
 		s := c.Stages[name]
-		if err := c.checkName(name, registry); err != nil {
+		if err := c.checkName(name, factories); err != nil {
 			return nil, err
 		}
 		if s.Remove {
@@ -62,11 +64,11 @@ func resolve[In, Out any](c Config, registry *stage.Registry) (*graph.Plan[In, O
 				return decode(givenOptions(s), options, "option")
 			},
 		}
-		factory, _ := registry.Lookup(cmp.Or(s.Use, name)) // graph.Resolve reports an unknown one
-		if role, _ := registry.RoleOf(name, factory); isProof && s.Workers == 0 && slices.Contains(onHostCores, role) {
+		factory, _ := factories.Lookup(cmp.Or(s.Use, name)) // graph.Resolve reports an unknown one
+		if role, _ := factories.RoleOf(name, factory); isProof && s.Workers == 0 && slices.Contains(onHostCores, stage.Role(role)) {
 			node.Workers, node.SmallWorkers = stages.HostWorkers, runtime.GOMAXPROCS(0)
 		}
-		if slices.Equal(factory.Inputs(), []reflect.Type{factory.Output()}) {
+		if slices.Equal(factory.Inputs, []reflect.Type{factory.Output}) {
 			onEdges = append(onEdges, name)
 		}
 		spec.Nodes = append(spec.Nodes, node)
@@ -82,7 +84,7 @@ func resolve[In, Out any](c Config, registry *stage.Registry) (*graph.Plan[In, O
 	if err != nil {
 		return nil, c.graphError(err)
 	}
-	return p, wiring{p.Topology(), tails}.check()
+	return p, wiring{topology.Nodes(p.Topology()), tails}.check()
 }
 
 // onHostCores are the roles of the stages that compute on one core for each partition.
@@ -95,7 +97,7 @@ func givenOptions(s Stage) settings {
 }
 
 // checkName catches a misspelt stage, which would otherwise be taken for a new one.
-func (c Config) checkName(name string, registry *stage.Registry) error {
+func (c Config) checkName(name string, registry *erased.Registry) error {
 	s := c.Stages[name]
 	if s.Use != "" || s.Remove && len(s.After) > 0 {
 		return nil
@@ -118,7 +120,7 @@ func (c Config) checkName(name string, registry *stage.Registry) error {
 		return nil
 	}
 	for _, f := range registry.Factories() {
-		known = append(known, f.Name())
+		known = append(known, f.Name)
 	}
 	return errorAt("stages."+name, "unknown stage%s", cmp.Or(suggest.Hint(name, known), `: a new one names its implementation in "use"`))
 }

@@ -9,19 +9,19 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/internal/topology"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
 )
 
 // topologyOf returns the nodes of the configured graph by name.
-func topologyOf(t *testing.T, config pipelines.Config) map[string]graph.NodeInfo {
+func topologyOf(t *testing.T, config pipelines.Config) map[string]topology.Node {
 	t.Helper()
-	topology, err := config.Topology(nil)
+	checked, err := config.Topology(nil)
 	require.NoError(t, err)
-	nodes := map[string]graph.NodeInfo{}
-	for _, n := range topology.Nodes {
+	nodes := map[string]topology.Node{}
+	for _, n := range topology.Nodes(checked) {
 		nodes[n.Name] = n
 	}
 	return nodes
@@ -156,7 +156,7 @@ func TestTopologyNamesTheFault(t *testing.T) {
 	registry := new(stage.Registry)
 	require.NoError(t, registry.Register(append(stages.Factories(),
 		stage.Define("second-lock", "", stage.NoOptions{}, func(stage.NoOptions) (stage.Stage[stages.Quotient, stages.Quotient], error) {
-			return passThrough[stages.Quotient](stage.Fixed(stage.Resource{Name: "lock", Unit: stage.Slots, Scope: stage.PerStage}, 1))
+			return passThrough[stages.Quotient](stage.Fixed(stage.Resource{Name: "lock", Scope: stage.PerStage}, 1))
 		}),
 		stage.Define("early-vram", "", stage.NoOptions{}, func(stage.NoOptions) (stage.Stage[stages.Partition, stages.Partition], error) {
 			return passThrough[stages.Partition](stage.Fixed(stage.VRAM, 1))

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/provegraph/provegraph/gpu"
-	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/internal/topology"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
 )
@@ -14,12 +14,12 @@ import (
 // wiring is a well-typed graph, to be checked for what the built-in stages ask
 // of each other and types cannot say.
 type wiring struct {
-	graph.Topology
+	nodes []topology.Node
 	tails map[string]*stages.TailOptions // by node
 }
 
 func (w wiring) check() error {
-	for _, n := range w.Nodes {
+	for _, n := range w.nodes {
 		var err error
 		switch declared(n) {
 		case stages.RoleUpload, stages.RoleQuotient, stages.RoleSplit:
@@ -38,7 +38,7 @@ func (w wiring) check() error {
 
 // declared returns a stage's role, unless that is only inherited. A plug-in that
 // declares no role has not promised to treat memory as the built-in stage does.
-func declared(n graph.NodeInfo) stage.Role {
+func declared(n topology.Node) stage.Role {
 	if n.Inherited {
 		return ""
 	}
@@ -48,10 +48,10 @@ func declared(n graph.NodeInfo) stage.Role {
 // checkRuns finds a run of hold-gpu that would hold nothing.
 func (w wiring) checkRuns() error {
 	holds := map[string]bool{}
-	for _, n := range w.Nodes {
+	for _, n := range w.nodes {
 		holds[n.Group] = holds[n.Group] || slices.Contains(n.Takes, stage.GPU)
 	}
-	for _, n := range w.Nodes {
+	for _, n := range w.nodes {
 		if n.Group != "" && !holds[n.Group] {
 			return errorAt("hold-gpu."+n.Group, "none of its stages takes the GPU mutex, so it would not be held: add one that does")
 		}
@@ -60,8 +60,8 @@ func (w wiring) checkRuns() error {
 }
 
 // checkSole is for a stage that overwrites buffers of which a partition has one set. Of two, it blames one that sets use.
-func (w wiring) checkSole(n graph.NodeInfo) error {
-	for _, other := range w.Nodes {
+func (w wiring) checkSole(n topology.Node) error {
+	for _, other := range w.nodes {
 		if declared(other) == declared(n) && other.Name != n.Name && (other.Use != other.Name || n.Use == n.Name) {
 			return errorAt("stages."+other.Name+".use", "it would write the same buffers as the stage %s: read that stage's output instead", n.Name)
 		}
@@ -71,7 +71,7 @@ func (w wiring) checkSole(n graph.NodeInfo) error {
 
 // checkQueries finds a sum that would reach assemble twice or never. What a
 // plug-in gives is not known, so that is left to the stages when they run.
-func (w wiring) checkQueries(assemble graph.NodeInfo) error {
+func (w wiring) checkQueries(assemble topology.Node) error {
 	finishedBy := map[string]string{}
 	var tails []string
 	seen, plugIn := map[string]bool{}, false
@@ -114,9 +114,9 @@ var inItemMemory = []reflect.Type{assignmentType, uploadedType, quotientType, sp
 
 // checkReaders finds a stage that could read a partition's memory after
 // assemble has returned it.
-func (w wiring) checkReaders(assemble graph.NodeInfo) error {
+func (w wiring) checkReaders(assemble topology.Node) error {
 	before := map[string]bool{assemble.Name: true}
-	for _, n := range slices.Backward(w.Nodes) {
+	for _, n := range slices.Backward(w.nodes) {
 		for _, from := range n.After {
 			if before[n.Name] {
 				before[from] = true
@@ -128,10 +128,10 @@ func (w wiring) checkReaders(assemble graph.NodeInfo) error {
 	return nil
 }
 
-// node returns the zero NodeInfo for the graph's input.
-func (w wiring) node(name string) graph.NodeInfo {
-	if i := slices.IndexFunc(w.Nodes, func(n graph.NodeInfo) bool { return n.Name == name }); i >= 0 {
-		return w.Nodes[i]
+// node returns the zero node for the graph's input.
+func (w wiring) node(name string) topology.Node {
+	if i := slices.IndexFunc(w.nodes, func(n topology.Node) bool { return n.Name == name }); i >= 0 {
+		return w.nodes[i]
 	}
-	return graph.NodeInfo{}
+	return topology.Node{}
 }

@@ -2,29 +2,16 @@ package stage
 
 import (
 	"errors"
-	"fmt"
 	"reflect"
-	"slices"
-)
 
-// A Decoder fills in a pointer to an options struct, which already holds the
-// defaults. It should refuse keys that match no field's `option` tag.
-type Decoder func(options any) error
+	"github.com/provegraph/provegraph/internal/erased"
+)
 
 // NoOptions is the options struct of a stage that has none.
 type NoOptions struct{}
 
 // A Factory builds one implementation of a stage from its options.
-type Factory struct {
-	name, doc string
-	role      Role
-	can       []Capability
-	inputs    []reflect.Type
-	output    reflect.Type
-	options   []Option
-	build     func(Decoder) (Instance, error)
-	err       error // what is wrong with the definition
-}
+type Factory erased.Handle
 
 // Define describes a stage for a [Registry]. name is what a configuration
 // selects, such as "tail-msm/cpu", and doc is one line.
@@ -37,68 +24,48 @@ type Factory struct {
 // build checks the options and returns the stage. It is also called just to
 // validate a graph, so it must not open devices or start work.
 func Define[O, In, Out any](name, doc string, defaults O, build func(O) (Stage[In, Out], error)) Factory {
-	return define(name, doc, defaults, build, Erase[In, Out])
+	return define(name, doc, defaults, build, erase[In, Out], reflect.TypeFor[Out](), reflect.TypeFor[In]())
 }
 
 // DefineJoin is [Define] for a join.
 func DefineJoin[O, A, B, Out any](name, doc string, defaults O, build func(O) (Join[A, B, Out], error)) Factory {
-	return define(name, doc, defaults, build, EraseJoin[A, B, Out])
+	return define(name, doc, defaults, build, eraseJoin[A, B, Out], reflect.TypeFor[Out](), reflect.TypeFor[A](), reflect.TypeFor[B]())
 }
 
-func define[O, S any](name, doc string, defaults O, build func(O) (S, error), erase func(S) Instance) Factory {
-	var none S
-	types := erase(none)
-	f := Factory{name: name, doc: doc, inputs: types.Inputs, output: types.Output}
-	f.options, f.err = listOptions(reflect.ValueOf(&defaults).Elem())
-	if build == nil {
-		f.err = errors.New("it has no build function")
-	}
-	f.build = func(decode Decoder) (Instance, error) {
-		options := defaults
-		unshare(reflect.ValueOf(&options).Elem())
-		if decode != nil {
-			if err := decode(&options); err != nil {
-				return Instance{}, err
-			}
-		}
+func define[O, S any](name, doc string, defaults O, build func(O) (S, error), erase func(S) any, output reflect.Type, inputs ...reflect.Type) Factory {
+	f := erased.Define(name, doc, defaults, func(options O) (any, error) {
 		s, err := build(options)
 		if err != nil {
-			return Instance{}, err
+			return nil, err
 		}
 		return erase(s), nil
+	})
+	f.Inputs, f.Output = inputs, output
+	if build == nil {
+		f.Err = errors.New("it has no build function")
 	}
-	return f
+	return Factory(f.Handle())
 }
 
 // Name is the name that selects the implementation.
-func (f Factory) Name() string { return f.name }
+func (f Factory) Name() string { return erased.Of(f).Name }
 
-// Doc describes the implementation in a line.
-func (f Factory) Doc() string { return f.doc }
+// A Registry holds stage implementations by name. The zero value is empty and
+// ready, and is safe for concurrent use.
+type Registry erased.Registry
 
-// Inputs returns the input type, or both of a join.
-func (f Factory) Inputs() []reflect.Type { return slices.Clone(f.inputs) }
+// Default is the registry to which plug-ins add their stages.
+var Default = new(Registry)
 
-// Output returns the output type.
-func (f Factory) Output() reflect.Type { return f.output }
+// Register adds implementations to [Default].
+func Register(factories ...Factory) error { return Default.Register(factories...) }
 
-// Options lists the options in the order of the struct's fields.
-func (f Factory) Options() []Option { return slices.Clone(f.options) }
-
-// New builds the stage. A nil decode leaves the options at their defaults.
-func (f Factory) New(decode Decoder) (Instance, error) {
-	if err := f.check(); err != nil {
-		return Instance{}, err
+// Register adds all the implementations, or none if one is ill defined or its
+// name is taken.
+func (r *Registry) Register(factories ...Factory) error {
+	all := make([]erased.Factory, len(factories))
+	for i, f := range factories {
+		all[i] = erased.Of(f)
 	}
-	return f.build(decode)
-}
-
-func (f Factory) check() error {
-	if f.name == "" {
-		return errors.New("a stage implementation has no name")
-	}
-	if f.err != nil {
-		return fmt.Errorf("stage implementation %q: %w", f.name, f.err)
-	}
-	return nil
+	return (*erased.Registry)(r).Register(all...)
 }

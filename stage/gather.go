@@ -37,22 +37,3 @@ type Result[T any] struct {
 	Value T
 	Err   error
 }
-
-// Gathering is the part of an [Instance] that only a [Gatherer] has.
-type Gathering struct {
-	Batch  func(Item) Batch
-	RunAll func(ctx context.Context, items []Item, in []any) []Result[any]
-}
-
-func eraseGatherer[In, Out any](g Gatherer[In, Out]) *Gathering {
-	return &Gathering{g.Batch, func(ctx context.Context, items []Item, erased []any) (results []Result[any]) {
-		in := make([]In, len(erased))
-		for i, v := range erased {
-			in[i] = as[In](v)
-		}
-		for _, r := range g.RunAll(ctx, items, in) {
-			results = append(results, Result[any]{r.Value, r.Err})
-		}
-		return results
-	}}
-}

@@ -9,8 +9,6 @@ import (
 // it. Package graph implements it, and methods may be added: to test a stage,
 // run it in a graph of one node.
 type Item interface {
-	// Index is the item's position in its job.
-	Index() int
 	// Priority is the priority that the job was submitted with.
 	Priority() Priority
 	// Input is the submitted value. [InputOf] returns it typed.
@@ -53,18 +51,4 @@ func (p Priority) String() string {
 		return "urgent"
 	}
 	return fmt.Sprintf("priority(%d)", int(p))
-}
-
-// MarshalText returns the priority's name.
-func (p Priority) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
-
-// UnmarshalText reads "low", "normal" or "urgent".
-func (p *Priority) UnmarshalText(text []byte) error {
-	for q := Low; q <= Urgent; q++ {
-		if q.String() == string(text) {
-			*p = q
-			return nil
-		}
-	}
-	return fmt.Errorf("unknown priority %q: want low, normal or urgent", text)
 }

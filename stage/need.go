@@ -14,32 +14,29 @@ const (
 	PerStage
 )
 
-// Unit says what a token stands for.
-type Unit string
-
-// The units.
-const (
-	Bytes Unit = "bytes"
-	Slots Unit = "slots"
-)
-
 // A Resource is a kind of token. It is only a description, enough to check a
 // graph; a running graph draws the tokens from a pool made for it.
+//
+// An item takes [PerItem] resources in the order of their names, and [PerStage] ones after all of them.
 type Resource struct {
 	Name  string
-	Unit  Unit
 	Scope Scope
-	// Rank orders PerItem resources: an item takes a lower rank first, and
-	// equal ranks by name. PerStage resources come after all of them.
-	Rank int
+}
+
+// Unit says what a token stands for: "bytes" of a [PerItem] resource, and "slots" of a [PerStage] one.
+func (r Resource) Unit() string {
+	if r.Scope == PerStage {
+		return "slots"
+	}
+	return "bytes"
 }
 
 // The standard resources, in the order in which they are taken.
 var (
-	HostMemory   = Resource{Name: "host-memory", Unit: Bytes, Rank: 100}
-	PinnedMemory = Resource{Name: "pinned-memory", Unit: Bytes, Rank: 200}
-	VRAM         = Resource{Name: "vram", Unit: Bytes, Rank: 300}
-	GPU          = Resource{Name: "gpu", Unit: Slots, Scope: PerStage, Rank: 400}
+	HostMemory   = Resource{Name: "host-memory"}
+	PinnedMemory = Resource{Name: "pinned-memory"}
+	VRAM         = Resource{Name: "vram"}
+	GPU          = Resource{Name: "gpu", Scope: PerStage}
 )
 
 // A Need is a stage's claim on a resource.

@@ -1,6 +1,10 @@
 package stage
 
-import "slices"
+import (
+	"fmt"
+
+	"github.com/provegraph/provegraph/internal/erased"
+)
 
 // A Role says what a stage is for, so that a program can find it in a graph
 // whatever it is called. Packages may define roles of their own.
@@ -20,32 +24,16 @@ const (
 
 // WithRole returns the factory with its role declared.
 func (f Factory) WithRole(role Role) Factory {
-	f.role = role
-	return f
+	inside := erased.Of(f)
+	inside.Role = string(role)
+	return Factory(inside.Handle())
 }
 
-// Role returns the declared role, or "" if there is none.
-func (f Factory) Role() Role { return f.role }
-
-// A Capability is something beyond its types that a stage can give or take, such as another form of a
-// value. Whoever runs the graph defines them, as comparable values, and uses a form only if the stages
-// that it concerns have declared it. Unlike a role, a capability is never inherited.
-type Capability interface{ String() string }
-
-// WithCapabilities returns the factory with its capabilities declared.
-func (f Factory) WithCapabilities(capabilities ...Capability) Factory {
-	f.can = capabilities
-	return f
-}
-
-// Capabilities returns those that were declared.
-func (f Factory) Capabilities() []Capability { return slices.Clone(f.can) }
-
-// RoleOf returns the role of a node with that name and implementation, and whether it is inherited.
-func (r *Registry) RoleOf(name string, use Factory) (_ Role, inherited bool) {
-	if use.role != "" {
-		return use.role, false
-	}
-	replaced, _ := r.Lookup(name) // a new stage replaces none, and so has no role
-	return replaced.role, replaced.role != ""
+// WithCapabilities returns the factory with its capabilities declared: what the stage can give or take beyond
+// its types, such as another form of a value. Whoever runs the graph defines them, as comparable values, and uses
+// a form only if the stages that it concerns have declared it. Unlike a role, a capability is never inherited.
+func (f Factory) WithCapabilities(capabilities ...fmt.Stringer) Factory {
+	inside := erased.Of(f)
+	inside.Capabilities = capabilities
+	return Factory(inside.Handle())
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/provegraph/provegraph/internal/erased"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -36,29 +37,29 @@ func withOptions[O any](defaults O) stage.Factory {
 }
 
 func TestFactory(t *testing.T) {
-	f := adder("add")
-	apply := func(t *testing.T, decode stage.Decoder) any {
+	f := erased.Of(adder("add"))
+	apply := func(t *testing.T, decode func(any) error) any {
 		inst, err := f.New(decode)
 		require.NoError(t, err)
-		assert.Len(t, inst.Needs, 1)
-		out, err := inst.Run(t.Context(), nil, 100, nil)
+		assert.Len(t, inst.(stage.Needer).Needs(), 1)
+		out, err := inst.(stage.Stage[any, any]).Run(t.Context(), nil, 100)
 		require.NoError(t, err)
 		return out
 	}
 	t.Run("lists its types and options", func(t *testing.T) {
 		integer := reflect.TypeFor[int]()
-		assert.Equal(t, []reflect.Type{integer}, f.Inputs())
-		assert.Equal(t, integer, f.Output())
-		assert.Equal(t, []stage.Option{
+		assert.Equal(t, []reflect.Type{integer}, f.Inputs)
+		assert.Equal(t, integer, f.Output)
+		assert.Equal(t, []erased.Option{
 			{Name: "add", Type: integer, Default: "1", Doc: "what to add"},
 			{Name: "extra", Type: reflect.TypeFor[[]int](), Default: "[10]", Doc: "more to add"},
-		}, f.Options())
+		}, f.Options)
 	})
 	t.Run("writes a default list as a configuration would", func(t *testing.T) {
 		type lists struct {
 			Names []string `option:"names"`
 		}
-		assert.Equal(t, "[a, b]", withOptions(lists{[]string{"a", "b"}}).Options()[0].Default)
+		assert.Equal(t, "[a, b]", erased.Of(withOptions(lists{[]string{"a", "b"}})).Options[0].Default)
 	})
 	t.Run("decodes over the defaults without changing them", func(t *testing.T) {
 		assert.Equal(t, 121, apply(t, func(o any) error { o.(*options).Extra[0] = 20; return nil }))
@@ -74,7 +75,7 @@ func TestRegistry(t *testing.T) {
 	var r stage.Registry
 	require.NoError(t, r.Register(adder("plus"), adder("add")))
 	t.Run("offers the nearest name", func(t *testing.T) {
-		_, err := r.Lookup("pluss")
+		_, err := (*erased.Registry)(&r).Lookup("pluss")
 		assert.EqualError(t, err, `unknown stage implementation "pluss" (did you mean "plus"?)`)
 	})
 	for want, f := range map[string]stage.Factory{
@@ -86,9 +87,9 @@ func TestRegistry(t *testing.T) {
 	} {
 		t.Run("adds nothing if one is wrong: "+want, func(t *testing.T) {
 			assert.ErrorContains(t, r.Register(adder("good"), f), want)
-			all := r.Factories()
+			all := (*erased.Registry)(&r).Factories()
 			require.Len(t, all, 2)
-			assert.Equal(t, "add", all[0].Name())
+			assert.Equal(t, "add", all[0].Name)
 		})
 	}
 }
@@ -124,15 +125,4 @@ func TestShared(t *testing.T) {
 		lease.hook()
 		assert.Len(t, *freed, 1)
 	})
-}
-
-func TestPriorityText(t *testing.T) {
-	for _, want := range []stage.Priority{stage.Low, stage.Normal, stage.Urgent} {
-		text, err := want.MarshalText()
-		require.NoError(t, err)
-		var got stage.Priority
-		require.NoError(t, got.UnmarshalText(text))
-		assert.Equal(t, want, got)
-	}
-	assert.ErrorContains(t, new(stage.Priority).UnmarshalText([]byte("high")), "want low, normal or urgent")
 }

@@ -1,6 +1,7 @@
 package stages
 
 import (
+	"fmt"
 	"slices"
 	"sync"
 
@@ -20,7 +21,7 @@ func init() {
 func Factories() []stage.Factory { return slices.Clone(factories()) }
 
 var factories = sync.OnceValue(func() []stage.Factory {
-	forms := []stage.Capability{groth16.CosetValues, groth16.Coefficients, groth16.ReversedCoefficients, groth16.PreparedRows}
+	forms := []fmt.Stringer{groth16.CosetValues, groth16.Coefficients, groth16.ReversedCoefficients, groth16.PreparedRows}
 	return []stage.Factory{
 		plain("synthesize", "gets the witness from a file or the caller", Synthesize).
 			WithRole(stage.Source).WithCapabilities(gpu.PackedWitness, trait.ReadsWitness),

@@ -108,7 +108,7 @@ func TestBudgets(t *testing.T) {
 		for range 30 {
 			jobs = append(jobs, p.start(c, key, c.pooled(func(dst stages.Values) { buffers.Store(&dst.Witness[0], true) })))
 		}
-		await(t, func() bool { return p.Stats().Jobs == 30 && started.Load() == 3 })
+		await(t, func() bool { return p.Stats().Backlog+p.Stats().Stages[0].Waiting == 27 && started.Load() == 3 })
 		close(all)
 		for _, job := range jobs {
 			require.NoError(t, <-job)

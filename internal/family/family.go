@@ -17,7 +17,7 @@ import (
 	"io"
 
 	"github.com/provegraph/provegraph/gpu/device"
-	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/internal/topology"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stage"
 )
@@ -114,7 +114,7 @@ type Input struct {
 	// Path is used if Reader is nil. It is a command's argument, meant for the
 	// graph's FirstStage, and need not name a file if that stage is a plug-in.
 	Path       string
-	FirstStage graph.NodeInfo
+	FirstStage topology.Node
 
 	// Calculator, if it exists, turns the input into a witness.
 	Calculator Calculator

@@ -78,7 +78,7 @@ func (n node) Needs() (needs []stage.Need) {
 }
 
 func (n node) after(from graph.Port[int]) graph.Port[int] {
-	return graph.Then(from, n.name, stage.Stage[int, int](n), graph.Workers(n.workers), graph.Queue(n.queue))
+	return graph.Then(from, n.name, stage.Stage[int, int](n), graph.Workers(n.workers), func(spec *graph.Node) { spec.Queue = n.queue })
 }
 
 // rig describes a run: by default one job of 20 items, through a chain of nodes.

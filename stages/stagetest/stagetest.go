@@ -23,6 +23,7 @@ import (
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device"
+	"github.com/provegraph/provegraph/internal/topology"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
@@ -88,7 +89,7 @@ func fitMargin(config pipelines.Config) pipelines.Config {
 }
 
 func (s Suite) nodesUnderTest(registry *stage.Registry) ([]string, error) {
-	topology, err := s.Config.Topology(registry)
+	checked, err := s.Config.Topology(registry)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +99,7 @@ func (s Suite) nodesUnderTest(registry *stage.Registry) ([]string, error) {
 	var nodes []string
 	for _, f := range s.Stages {
 		before := len(nodes)
-		for _, n := range topology.Nodes {
+		for _, n := range topology.Nodes(checked) {
 			if n.Use == f.Name() {
 				nodes = append(nodes, n.Name)
 			}

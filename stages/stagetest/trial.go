@@ -135,7 +135,7 @@ func (t *trial) run(ctx context.Context, cases []testCase) (outcome, error) {
 
 	for i, pool := range t.prover.Stats().Pools {
 		if kept := before[i].Size - before[i].Used - (pool.Size - pool.Used); kept > 0 {
-			return got, fmt.Errorf("leases: %d %s of %s did not come back", kept, pool.Resource.Unit, pool.Resource.Name)
+			return got, fmt.Errorf("leases: %d %s of %s did not come back", kept, pool.Resource.Unit(), pool.Resource.Name)
 		}
 	}
 	text := fmt.Sprint(t.spans.takeText(), got.err)

@@ -10,6 +10,7 @@ import (
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/family"
+	"github.com/provegraph/provegraph/internal/topology"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stage"
 )
@@ -43,7 +44,7 @@ func checked(verified bool, err error) error {
 }
 
 func proveInput(ctx context.Context, g *family.Graphs, key family.Key, in family.Input) error {
-	in.FirstStage = g.Topology().Nodes[0]
+	in.FirstStage = topology.Nodes(g.Topology())[0]
 	witness, err := key.Read(ctx, in)
 	if err != nil {
 		return err

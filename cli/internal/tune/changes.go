@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/internal/topology"
 
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stage"
@@ -55,12 +55,12 @@ func withStage(c pipelines.Config, name string, edit func(*pipelines.Stage)) pip
 func (sp Space) changes(c pipelines.Config, advice string) []change {
 	// Several bad settings hide each other, so the first change undoes them all at once.
 	all := slices.Concat(sp.topologies(c, true), sp.slots(c), sp.topologies(c, false), sp.batches(c))
-	topology, err := c.Topology(nil)
+	checked, err := c.Topology(nil)
 	if err != nil {
 		return all
 	}
 	var advised, fewer []change
-	for _, n := range topology.Nodes {
+	for _, n := range topology.Nodes(checked) {
 		workers, queue := cmp.Or(c.Stages[n.Name].Workers, n.Workers), c.Stages[n.Name].Queue
 		setWorkers := func(count int) change {
 			return change{fmt.Sprintf("stages.%s.workers=%d", n.Name, count), withStage(c, n.Name, func(s *pipelines.Stage) { s.Workers = count })}
@@ -108,13 +108,13 @@ func (sp Space) topologies(c pipelines.Config, usual bool) (changes []change) {
 
 // slots gives the stages on the device a worker for each slot.
 func (sp Space) slots(c pipelines.Config) (changes []change) {
-	topology, _ := c.Topology(nil) // it has run
+	checked, _ := c.Topology(nil) // it has run
 	for slots := 1; slots <= mostSlots; slots *= 2 {
 		if usual := 2 - min(sp.Cards, 1); slots == c.Resources.GPUSlots || slots == usual && c.Resources.GPUSlots == 0 {
 			continue
 		}
 		next := c
-		for _, n := range topology.Nodes {
+		for _, n := range topology.Nodes(checked) {
 			if slices.Contains(n.Takes, stage.GPU) || slices.Contains(n.Takes, stage.VRAM) || n.Group != "" {
 				next = withStage(next, n.Name, func(s *pipelines.Stage) { s.Workers = max(s.Workers, slots*max(sp.Cards, 1)) })
 			}
@@ -126,10 +126,10 @@ func (sp Space) slots(c pipelines.Config) (changes []change) {
 }
 
 func (sp Space) batches(c pipelines.Config) (changes []change) {
-	topology, _ := c.Topology(nil) // it has run
+	checked, _ := c.Topology(nil) // it has run
 	for size := sp.BatchSize; size > 1 && size >= sp.BatchSize/4; size /= 2 {
 		changes = append(changes, change{fmt.Sprint("batch=", size, " in the stages that gather"), edited(c, func(name string, s *pipelines.Stage) {
-			if slices.ContainsFunc(topology.Nodes, func(n graph.NodeInfo) bool { return n.Name == name && n.Batch > 0 }) {
+			if slices.ContainsFunc(topology.Nodes(checked), func(n topology.Node) bool { return n.Name == name && n.Batch > 0 }) {
 				s.Batch = size % sp.BatchSize // zero leaves it to the stage
 			}
 		})})

@@ -9,13 +9,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/internal/topology"
 	"github.com/provegraph/provegraph/internal/trait"
-	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
 	"github.com/provegraph/provegraph/stages/calculator"
 )
@@ -84,14 +83,14 @@ func (k *key) readForWasm(ctx context.Context, in family.Input) (_ family.Witnes
 
 // readArgument checks what it can of a command's argument, given the stage that will
 // receive it. A plug-in gets it untouched, since it may be a URL or anything else.
-func (k *key) readArgument(path string, first graph.NodeInfo) (family.Witness, error) {
+func (k *key) readArgument(path string, first topology.Node) (family.Witness, error) {
 	switch {
-	case slices.Contains(first.Capabilities, stage.Capability(trait.ReadsInput)):
+	case slices.Contains(first.Capabilities, fmt.Stringer(trait.ReadsInput)):
 		if _, err := inputfile.Stat(path); err != nil {
 			return nil, &groth16.InputError{Path: path, Err: inputfile.Cause(err)}
 		}
 		return witness{key: k, source: stages.InputFile(path)}, nil
-	case !slices.Contains(first.Capabilities, stage.Capability(trait.ReadsWitness)):
+	case !slices.Contains(first.Capabilities, fmt.Stringer(trait.ReadsWitness)):
 		return witness{key: k, source: stages.WitnessFile(path)}, nil
 	}
 	reader, err := circom.OpenWitness(path)

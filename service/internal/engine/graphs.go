@@ -7,6 +7,7 @@ import (
 
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/internal/family"
+	"github.com/provegraph/provegraph/internal/topology"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/stage"
@@ -75,7 +76,7 @@ func (e *Engine) Describe() *api.Worker {
 	defer g.users.Done()
 	w := &api.Worker{Device: e.backend.String(), Generation: g.generation}
 	counts := g.Stages()
-	for _, n := range g.Topology().Nodes {
+	for _, n := range topology.Nodes(g.Topology()) {
 		s := &api.Stage{Name: n.Name, After: n.After, Group: n.Group, Workers: uint32(n.Workers)}
 		for _, c := range counts {
 			if c.Name == cmp.Or(n.Group, n.Name) {
@@ -88,7 +89,7 @@ func (e *Engine) Describe() *api.Worker {
 	for _, pool := range e.backend.Pools() {
 		// On the CPU there is no such memory, and the pool only counts partitions.
 		if p := pool.Stats(); e.backend.OnCard() || p.Resource != stage.VRAM {
-			w.Pools = append(w.Pools, &api.Pool{Name: p.Resource.Name, Unit: string(p.Resource.Unit), Size: p.Size, Used: p.Used, Waiters: uint32(p.Waiters)})
+			w.Pools = append(w.Pools, &api.Pool{Name: p.Resource.Name, Unit: p.Resource.Unit(), Size: p.Size, Used: p.Used, Waiters: uint32(p.Waiters)})
 		}
 	}
 	return w

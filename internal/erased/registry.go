@@ -1,6 +1,7 @@
-package stage
+package erased
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,18 +11,11 @@ import (
 	"github.com/provegraph/provegraph/internal/suggest"
 )
 
-// A Registry holds stage implementations by name. The zero value is empty and
-// ready, and is safe for concurrent use.
+// A Registry holds stage implementations by name. A *stage.Registry converts to a pointer to one.
 type Registry struct {
 	mu        sync.RWMutex
 	factories map[string]Factory
 }
-
-// Default is the registry to which plug-ins add their stages.
-var Default = new(Registry)
-
-// Register adds implementations to [Default].
-func Register(factories ...Factory) error { return Default.Register(factories...) }
 
 // Register adds all the implementations, or none if one is ill defined or its
 // name is taken.
@@ -31,13 +25,15 @@ func (r *Registry) Register(factories ...Factory) error {
 	all := make(map[string]Factory, len(r.factories)+len(factories))
 	maps.Copy(all, r.factories)
 	for _, f := range factories {
-		if err := f.check(); err != nil {
-			return err
+		switch _, taken := all[f.Name]; {
+		case f.Name == "":
+			return errors.New("a stage implementation has no name")
+		case f.Err != nil:
+			return fmt.Errorf("stage implementation %q: %w", f.Name, f.Err)
+		case taken:
+			return fmt.Errorf("stage implementation %q is registered twice", f.Name)
 		}
-		if _, taken := all[f.name]; taken {
-			return fmt.Errorf("stage implementation %q is registered twice", f.name)
-		}
-		all[f.name] = f
+		all[f.Name] = f
 	}
 	r.factories = all
 	return nil
@@ -59,5 +55,14 @@ func (r *Registry) Lookup(name string) (Factory, error) {
 func (r *Registry) Factories() []Factory {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	return slices.SortedFunc(maps.Values(r.factories), func(a, b Factory) int { return strings.Compare(a.name, b.name) })
+	return slices.SortedFunc(maps.Values(r.factories), func(a, b Factory) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// RoleOf returns the role of a node with that name and implementation, and whether it is inherited.
+func (r *Registry) RoleOf(name string, use Factory) (_ string, inherited bool) {
+	if use.Role != "" {
+		return use.Role, false
+	}
+	replaced, _ := r.Lookup(name) // a new stage replaces none, and so has no role
+	return replaced.Role, replaced.Role != ""
 }

@@ -1,4 +1,4 @@
-package stage
+package erased
 
 import (
 	"fmt"
