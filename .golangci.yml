@@ -22,7 +22,7 @@ linters:
     rules:
       # Tests and test kits may import upwards.
       - linters: [depguard]
-        path: _test\.go$|(^|/)(stages/stagetest|cuda/cudatest|gnarktest)/
+        path: _test\.go$|(^|/)(stages/stagetest|cuda/cudatest|standin|gnarktest)/
       - linters: [errcheck]
         path: example_test\.go$
         source: defer .*\.Close\(\)
@@ -34,7 +34,7 @@ linters:
       #   gpu/device, cuda, groth16, curve, graph, tracing, stage, internal
       #
       # Of internal, capi, family and plantest count as families, workload sits just above stages, and trait, blame, layout and
-      # prepared just above gpu/device, and binfile just above groth16.
+      # prepared just above gpu/device, libcuda and standin just above cuda, and binfile just above groth16.
       # Each of the first rules denies one row to the files of all the rows below it.
       rules:
         cmd-cli:
@@ -75,32 +75,32 @@ linters:
             - {pkg: github.com/provegraph/provegraph/gpu, desc: imports point downwards}
         cuda:
           list-mode: lax
-          files: ["${config-path}/{groth16,curve,graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,plantest,workload,trait,blame,layout,prepared}/**"]
+          files: ["${config-path}/{groth16,curve,graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,plantest,workload,trait,blame,layout,prepared,libcuda,standin}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/cuda, desc: imports point downwards}
         groth16:
           list-mode: lax
-          files: ["${config-path}/{curve,graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,plantest,workload,trait,blame,layout,prepared,binfile}/**"]
+          files: ["${config-path}/{curve,graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,plantest,workload,trait,blame,layout,prepared,libcuda,standin,binfile}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/groth16, desc: imports point downwards}
         curve:
           list-mode: lax
-          files: ["${config-path}/{graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,plantest,workload,trait,blame,layout,prepared,binfile}/**"]
+          files: ["${config-path}/{graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,plantest,workload,trait,blame,layout,prepared,libcuda,standin,binfile}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/curve, desc: imports point downwards}
         graph:
           list-mode: lax
-          files: ["${config-path}/{tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,plantest,workload,trait,blame,layout,prepared}/**"]
+          files: ["${config-path}/{tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,plantest,workload,trait,blame,layout,prepared,libcuda,standin}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/graph, desc: imports point downwards}
         tracing:
           list-mode: lax
-          files: ["${config-path}/{stage,internal}/**", "!${config-path}/internal/{capi,family,plantest,workload,trait,blame,layout,prepared}/**"]
+          files: ["${config-path}/{stage,internal}/**", "!${config-path}/internal/{capi,family,plantest,workload,trait,blame,layout,prepared,libcuda,standin}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/tracing, desc: imports point downwards}
         stage:
           list-mode: lax
-          files: ["${config-path}/internal/**", "!${config-path}/internal/{capi,family,plantest,workload,trait,blame,layout,prepared}/**"]
+          files: ["${config-path}/internal/**", "!${config-path}/internal/{capi,family,plantest,workload,trait,blame,layout,prepared,libcuda,standin}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/stage, desc: imports point downwards}
         circom-alone:

@@ -13,14 +13,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/cli"
-	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/fixture"
 	"github.com/provegraph/provegraph/internal/gnarktest"
+	"github.com/provegraph/provegraph/internal/standin"
 )
 
 func TestTheDevicesWarningReachesTheUser(t *testing.T) {
-	card := cudatest.New(t, cudatest.Config{Memory: 1 << 30})
+	card := standin.New(t, standin.Config{Memory: 1 << 30})
 	t.Setenv("PROVEGRAPH_DEVICE", "cuda")
 	t.Setenv("PROVEGRAPH_DRIVER", card.Path)
 	t.Chdir(t.TempDir())

@@ -6,17 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu"
-	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/hostmem"
+	"github.com/provegraph/provegraph/internal/libcuda"
 	"github.com/provegraph/provegraph/internal/units"
 	"github.com/provegraph/provegraph/internal/workload"
 	"github.com/provegraph/provegraph/pipelines"
@@ -52,6 +52,7 @@ device is cuda.`,
 
 // doctor prints each finding at once, so that a check which hangs can be told.
 type doctor struct {
+	driver *libcuda.Driver // once it has loaded
 	out    io.Writer
 	config pipelines.Config
 	trials []trial
@@ -107,8 +108,8 @@ func (d *doctor) checkDriver() (cards []string) {
 		d.line("note", "driver", "not tried, since the device is cpu")
 		return nil
 	}
-	driver, err := cuda.Load(d.config.Driver)
-	absent := errors.Is(err, cuda.ErrNoDriver) && d.config.Driver == "" || errors.Is(err, cuda.ErrNoCard)
+	driver, err := libcuda.Load(d.config.Driver)
+	absent := errors.Is(err, libcuda.ErrNoDriver) && d.config.Driver == "" || errors.Is(err, libcuda.ErrNoCard)
 	switch {
 	case absent && device == "auto":
 		d.line("note", "driver", fmt.Sprintf("%v; proofs will run on the CPU", err))
@@ -118,6 +119,7 @@ func (d *doctor) checkDriver() (cards []string) {
 		d.fail("driver", err, remedy(err))
 		return nil
 	}
+	d.driver = driver
 	d.line("ok", "driver", fmt.Sprintf("CUDA %s, cards: %d", driver.Version(), driver.Cards()))
 	if list, listed := strings.CutPrefix(device, "cuda:"); listed {
 		for number := range strings.SplitSeq(list, ",") {
@@ -145,7 +147,7 @@ func (d *doctor) checkDevice(ctx context.Context, device string) {
 	defer func() { _ = prover.Close() }()
 	backend := prover.Backend()
 	if backend.OnCard() {
-		d.checkCard(backend, device)
+		d.checkCard(backend.Devices()[0].Name())
 	} else {
 		d.line("ok", device, backend.String())
 	}
@@ -163,8 +165,14 @@ func (d *doctor) checkDevice(ctx context.Context, device string) {
 	}
 }
 
-func (d *doctor) checkCard(backend *device.Backend, device string) {
-	card := backend.Devices()[0].Context()
+func (d *doctor) checkCard(device string) {
+	ordinal, _ := strconv.Atoi(strings.TrimPrefix(device, "cuda:")) // the backend has named it
+	card, err := d.driver.Open(ordinal)
+	if err != nil {
+		d.fail(device, err, remedy(err))
+		return
+	}
+	defer func() { _ = card.Close() }()
 	free, total, err := card.Memory()
 	if err != nil {
 		d.fail(device, err, remedy(err))

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/internal/hostmem"
+	"github.com/provegraph/provegraph/internal/libcuda"
 	"github.com/provegraph/provegraph/internal/units"
 )
 
@@ -23,7 +23,7 @@ type lockTrial struct {
 	err  error
 }
 
-func tryLocking(card *cuda.Context, size int64) lockTrial {
+func tryLocking(card *libcuda.Context, size int64) lockTrial {
 	memory, err := hostmem.Map(size)
 	if err == nil {
 		if err = card.Register(memory); err == nil {
@@ -36,7 +36,7 @@ func tryLocking(card *cuda.Context, size int64) lockTrial {
 
 // checkLocking tries, because systems differ in whether the lock limit binds the
 // driver. The limit is the process's, so only one card tries the large amount.
-func (d *doctor) checkLocking(card *cuda.Context, device string) {
+func (d *doctor) checkLocking(card *libcuda.Context, device string) {
 	if small := tryLocking(card, smallLock); small.err != nil {
 		d.fail(device, fmt.Errorf("cannot page-lock %s: %w", units.Bytes(smallLock), small.err), remedyLockLimit)
 		return

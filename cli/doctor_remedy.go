@@ -5,9 +5,9 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/libcuda"
 )
 
 const (
@@ -31,13 +31,13 @@ var driverRemedies = map[int]string{
 
 // remedy returns what to do about an error, or "" if the error says so itself.
 func remedy(err error) string {
-	call, ofDriver := errors.AsType[*cuda.Error](err)
+	call, ofDriver := errors.AsType[*libcuda.Error](err)
 	switch {
-	case errors.Is(err, cuda.ErrNoDriver) && runtime.GOOS != "linux":
+	case errors.Is(err, libcuda.ErrNoDriver) && runtime.GOOS != "linux":
 		return ""
-	case errors.Is(err, cuda.ErrNoDriver):
+	case errors.Is(err, libcuda.ErrNoDriver):
 		return "to use a card, install NVIDIA's driver 525 or later (driver 580 is the one that is tested); start a container with --gpus; or set driver to the path of libcuda.so.1"
-	case errors.Is(err, cuda.ErrNoCard):
+	case errors.Is(err, libcuda.ErrNoCard):
 		return driverRemedies[100]
 	case ofDriver && strings.HasPrefix(call.Call, "cuMemHostRegister"):
 		return remedyLockLimit

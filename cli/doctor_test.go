@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/provegraph/provegraph/cuda/cudatest"
+	"github.com/provegraph/provegraph/internal/standin"
 )
 
 func TestDoctor(t *testing.T) {
@@ -19,8 +19,8 @@ func TestDoctor(t *testing.T) {
 		assert.Regexp(t, want, stdout)
 		assert.Regexp(t, cpuProves, stdout)
 	}
-	standIn := func(t *testing.T, cards int) *cudatest.StandIn {
-		s := cudatest.New(t, cudatest.Config{Cards: cards, Memory: 1 << 30})
+	standIn := func(t *testing.T, cards int) *standin.StandIn {
+		s := standin.New(t, standin.Config{Cards: cards, Memory: 1 << 30})
 		t.Setenv("PROVEGRAPH_DRIVER", s.Path)
 		return s
 	}
@@ -40,7 +40,7 @@ func TestDoctor(t *testing.T) {
 		check(t, 0, `note +driver +not tried`, "--device=cpu")
 	})
 	t.Run("names a card without room", func(t *testing.T) {
-		check(t, 3, `FAIL +cuda:0 .*64 MiB is free.*\n +to mend: .*stop the other programs`, "--set=driver="+cudatest.New(t, cudatest.Config{}).Path)
+		check(t, 3, `FAIL +cuda:0 .*64 MiB is free.*\n +to mend: .*stop the other programs`, "--set=driver="+standin.New(t, standin.Config{}).Path)
 	})
 	t.Run("names a driver that is not there", func(t *testing.T) {
 		check(t, 3, `FAIL +driver .*none.so.*\n +to mend: .*driver 580`, "--set=driver=./none.so")

@@ -19,10 +19,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/fixture"
 	"github.com/provegraph/provegraph/internal/gnarktest"
+	"github.com/provegraph/provegraph/internal/standin"
 )
 
 // TestTheManualsCommandsRun runs every page's commands in order, among the files
@@ -150,5 +150,5 @@ func gnarkFiles(t *testing.T) {
 }
 
 func twoCards(t *testing.T) {
-	writeFiles(t, map[string][]byte{"prover.yaml": []byte("driver: " + cudatest.New(t, cudatest.Config{Cards: 2, Memory: 1 << 30}).Path)})
+	writeFiles(t, map[string][]byte{"prover.yaml": []byte("driver: " + standin.New(t, standin.Config{Cards: 2, Memory: 1 << 30}).Path)})
 }

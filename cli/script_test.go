@@ -15,6 +15,7 @@ import (
 	"github.com/provegraph/provegraph/cli"
 	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/internal/fixture"
+	"github.com/provegraph/provegraph/internal/standin"
 )
 
 func TestMain(m *testing.M) {
@@ -47,7 +48,7 @@ func TestScripts(t *testing.T) { scripts(t, "testdata/cpu", "PROVEGRAPH_DEVICE=c
 func TestScriptsOnCard(t *testing.T) {
 	libraries := os.Getenv("LD_LIBRARY_PATH")
 	if !cudatest.OnCard() {
-		libraries = filepath.Dir(cudatest.New(t, cudatest.Config{}).Path)
+		libraries = filepath.Dir(standin.New(t, standin.Config{}).Path)
 	}
 	scripts(t, "testdata/card", "LD_LIBRARY_PATH="+libraries)
 }

@@ -12,6 +12,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/provegraph/provegraph/gpu/device"
+	"github.com/provegraph/provegraph/internal/libcuda"
 	"github.com/provegraph/provegraph/internal/otlp"
 	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/tracing"
@@ -82,7 +83,8 @@ func sampleCards(ctx context.Context, session *tracing.Session, backend *device.
 	}
 	var stops []func()
 	for _, device := range backend.Devices() {
-		monitor, err := device.Monitor()
+		busID, _ := device.Hardware()
+		monitor, err := libcuda.OpenMonitor(busID)
 		if err != nil {
 			continue
 		}

@@ -23,13 +23,13 @@ func TestImages(t *testing.T) {
 	t.Run("are one for each unit, and under 8 MB together", func(t *testing.T) {
 		total := 0
 		for _, unit := range kernels.Units {
-			image, err := images.ReadFile("images/" + unit.Name + ".fatbin")
+			image, err := Images.ReadFile("images/" + unit.Name + ".fatbin")
 			require.NoError(t, err)
 			assert.NotEmpty(t, image, unit.Name)
 			total += len(image)
 		}
 		assert.Less(t, total, 8_000_000)
-		embedded, err := images.ReadDir("images")
+		embedded, err := Images.ReadDir("images")
 		require.NoError(t, err)
 		assert.Len(t, embedded, len(kernels.Units))
 	})

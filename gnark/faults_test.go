@@ -10,17 +10,17 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/gnark/solve"
 	"github.com/provegraph/provegraph/internal/gnarktest"
+	"github.com/provegraph/provegraph/internal/standin"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stages"
 )
 
 func TestAWrongProofFromACardIsMadeAgain(t *testing.T) {
-	card := cudatest.New(t, cudatest.Config{})
+	card := standin.New(t, standin.Config{})
 	config := pipelines.Config{Device: "cuda", Driver: card.Path, Resources: pipelines.Resources{VRAMMargin: pipelines.MiB}}
 	for name, circuit := range map[string]frontend.Circuit{"commitments": new(gnarktest.Committed), "none": new(gnarktest.Square)} {
 		t.Run("after a flipped bit, with "+name, func(t *testing.T) {

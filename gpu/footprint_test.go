@@ -8,12 +8,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/fixture"
+	"github.com/provegraph/provegraph/internal/standin"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stages"
 )
@@ -48,7 +48,7 @@ func TestFootprint(t *testing.T) {
 	// A stand-in's context takes nothing, so its whole card is what remains beside one.
 	const context = 640 << 20
 	onCard := func(t *testing.T, vram, host int64) device.Stats {
-		stats, err := prove(t, device.Options{Device: "cuda", Driver: cudatest.New(t, cudatest.Config{Memory: vram - context}).Path, HostMemory: host})
+		stats, err := prove(t, device.Options{Device: "cuda", Driver: standin.New(t, standin.Config{Memory: vram - context}).Path, HostMemory: host})
 		require.NoError(t, err)
 		return stats
 	}

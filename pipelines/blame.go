@@ -158,7 +158,7 @@ func repeat(partitions []stages.Partition) ([]stages.Partition, bool) {
 // trial proves a circuit that is known to be good, and just large enough to
 // reach every multiprocessor.
 func (p *Prover) trial(ctx context.Context, c curve.Curve, options []graph.JobOption) error {
-	multiprocessors := p.runner.backend.Devices()[0].Context().Info().Multiprocessors
+	_, multiprocessors := p.runner.backend.Devices()[0].Hardware()
 	provingKey, witness, err := workload.Trial(c, 4+bits.Len(uint(multiprocessors)))
 	if err != nil {
 		return err

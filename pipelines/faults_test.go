@@ -11,12 +11,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/cuda"
-	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/fixture"
+	"github.com/provegraph/provegraph/internal/standin"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
@@ -31,7 +31,7 @@ const (
 
 // faulty is a prover on a stand-in, with a small circuit.
 type faulty struct {
-	*cudatest.StandIn
+	*standin.StandIn
 	*pipelines.Prover
 	t      *testing.T
 	key    *gpu.Key
@@ -39,7 +39,7 @@ type faulty struct {
 }
 
 func newFaulty(t *testing.T, cards int, config pipelines.Config, options ...pipelines.Option) faulty {
-	f := faulty{StandIn: cudatest.New(t, cudatest.Config{Cards: cards}), t: t}
+	f := faulty{StandIn: standin.New(t, standin.Config{Cards: cards}), t: t}
 	f.open(config, options...)
 	return f
 }
@@ -294,7 +294,6 @@ func TestDriverFault(t *testing.T) {
 		f.Lose("cuLaunchKernel", 1, unknown)
 		require.ErrorIs(t, f.try(f.source), cuda.ErrLost)
 		require.NoError(t, f.Backend().Err())
-		require.ErrorIs(t, f.Backend().Devices()[0].Err(), cuda.ErrLost)
 		require.NoError(t, f.try(f.source))
 		f.key, f.source = load(t, f.Prover, fixture.Chain) // which pins new buffers
 		require.NoError(t, f.try(f.source))

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/cuda"
-	"github.com/provegraph/provegraph/cuda/cudatest"
+	"github.com/provegraph/provegraph/internal/standin"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/service"
 	"github.com/provegraph/provegraph/service/client"
@@ -18,7 +18,7 @@ import (
 
 func TestLostCard(t *testing.T) {
 	const launchFailed = 719
-	card, keys, data := cudatest.New(t, cudatest.Config{}), keyDir(t), t.TempDir()
+	card, keys, data := standin.New(t, standin.Config{}), keyDir(t), t.TempDir()
 	onCard := pipelines.Config{Device: "cuda", Driver: card.Path, Resources: pipelines.Resources{VRAMMargin: pipelines.MiB}}
 	s, err := service.Start(t.Context(), defaults(t, service.Options{Keys: keys, Data: data, Config: onCard, Preload: []string{"*"}}))
 	require.NoError(t, err)

@@ -21,6 +21,7 @@ import (
 	"github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/fixture"
 	"github.com/provegraph/provegraph/internal/gnarktest"
+	"github.com/provegraph/provegraph/internal/standin"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/service"
 	"github.com/provegraph/provegraph/service/api"
@@ -182,7 +183,7 @@ func TestOnCard(t *testing.T) {
 }
 
 func TestTheDevicesWarningReachesTheLog(t *testing.T) {
-	card := cudatest.New(t, cudatest.Config{Memory: 1 << 30})
+	card := standin.New(t, standin.Config{Memory: 1 << 30})
 	r := start(t, service.Options{Config: pipelines.Config{Device: "cuda", Driver: card.Path}})
 	card.LimitLocking(1)
 	assertDoubles(t, r.prove(product, doubling(4)), 4)

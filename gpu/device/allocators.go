@@ -67,7 +67,7 @@ func (a vramAllocator) Check(req graph.Request) error {
 	for d, l := range r.layouts {
 		need := l.residentBytes + l.itemBytes() + a.extra(r, req) + req.Headroom
 		switch {
-		case d.Err() != nil:
+		case d.lost() != nil:
 		case need <= d.room:
 			return nil
 		case d.room > largest:

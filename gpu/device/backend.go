@@ -11,9 +11,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/internal/hostmem"
+	"github.com/provegraph/provegraph/internal/libcuda"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -68,8 +68,8 @@ func Open(options Options) (*Backend, error) {
 		if len(b.devices) == 0 && !choice.cpu {
 			return nil, fmt.Errorf("device %s: %w", options.Device, err)
 		}
-		if errors.Is(err, cuda.ErrNoDriver) {
-			err = cuda.ErrNoDriver // the loader's words add nothing
+		if errors.Is(err, libcuda.ErrNoDriver) {
+			err = libcuda.ErrNoDriver // the loader's words add nothing
 		}
 		if err != nil {
 			b.why = strings.ReplaceAll(err.Error(), "\n", "; ")
@@ -93,7 +93,7 @@ func Open(options Options) (*Backend, error) {
 
 // openCards opens what it can, and returns why it could not open the others.
 func (b *Backend) openCards(cards []int) error {
-	driver, err := cuda.Load(b.options.Driver)
+	driver, err := libcuda.Load(b.options.Driver)
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/provegraph/provegraph/gpu/device/internal/arena"
 	"github.com/provegraph/provegraph/gpu/device/internal/card"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/libcuda"
 	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/internal/units"
 )
@@ -25,20 +26,20 @@ type cardEngine struct {
 	crew *card.Crew
 
 	mu      sync.Mutex
-	plugins map[*Program]*cuda.Kernel // nil once closed
+	plugins map[*Program]cuda.Kernel // nil once closed
 	closers card.Closers
 }
 
-func openCard(driver *cuda.Driver, ordinal int, o Options) (*Device, error) {
+func openCard(driver *libcuda.Driver, ordinal int, o Options) (*Device, error) {
 	c, err := card.Open(driver, ordinal)
 	if err != nil {
 		return nil, err
 	}
 	slots := cmp.Or(o.Slots, 1)
-	e := &cardEngine{card: c, plugins: map[*Program]*cuda.Kernel{}}
+	e := &cardEngine{card: c, plugins: map[*Program]cuda.Kernel{}}
 	// Another program may take memory between the question and the allocation.
 	for range 3 {
-		if e.crew, err = newCrew(c, slots, o); !errors.Is(err, cuda.ErrOutOfMemory) {
+		if e.crew, err = newCrew(c, slots, o); !errors.Is(err, libcuda.ErrOutOfMemory) {
 			break
 		}
 	}
@@ -46,7 +47,7 @@ func openCard(driver *cuda.Driver, ordinal int, o Options) (*Device, error) {
 		return nil, errors.Join(err, c.Close())
 	}
 	e.closers = card.Closers{c.Close, e.crew.Close}
-	return newDevice(e, e.crew.Room.Size, slots), nil
+	return newDevice(e, c, e.crew.Room.Size, slots), nil
 }
 
 // newCrew shares the card's memory out among the slots' scratch areas, the
@@ -79,28 +80,22 @@ func newCrew(c *card.Card, slots int, o Options) (*card.Crew, error) {
 	return c.NewCrew(room, staging, scratch, slots)
 }
 
-func (e *cardEngine) name() string                    { return e.card.Name() }
-func (e *cardEngine) model() string                   { return e.card.Context.Info().Name }
-func (e *cardEngine) context() *cuda.Context          { return e.card.Context }
-func (e *cardEngine) monitor() (*cuda.Monitor, error) { return e.card.Context.Monitor() }
-func (e *cardEngine) lost() error                     { return e.card.Context.Err() }
-
-func (e *cardEngine) kernel(p *Program) (*cuda.Kernel, error) {
+func (e *cardEngine) kernel(p *Program) (cuda.Kernel, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.plugins == nil {
-		return nil, ErrClosed
+		return 0, ErrClosed
 	}
-	if kernel := e.plugins[p]; kernel != nil {
+	if kernel := e.plugins[p]; kernel != 0 {
 		return kernel, nil
 	}
 	module, err := e.card.Context.LoadModule(p.Image)
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
 	kernel, err := module.Kernel(p.Kernel)
 	if err != nil {
-		return nil, errors.Join(err, module.Close())
+		return 0, errors.Join(err, module.Close())
 	}
 	e.plugins[p], e.closers = kernel, append(e.closers, module.Close)
 	return kernel, nil
@@ -184,5 +179,7 @@ func (e *cardEngine) read(ctx context.Context, dst []curve.Scalar, src Vector, h
 }
 
 func (e *cardEngine) run(ctx context.Context, slot int, name string, enqueue func(*cuda.Stream)) error {
-	return e.crew.Lanes[slot].Run(ctx, name, enqueue)
+	return e.crew.Lanes[slot].Run(ctx, name, func(s *libcuda.Stream) {
+		enqueue(&cuda.Stream{Launch: s.Launch, CopyIn: s.CopyIn, CopyOut: s.CopyOut, Fill: s.Fill})
+	})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/provegraph/provegraph/gpu/device/internal/arena"
 	"github.com/provegraph/provegraph/gpu/device/internal/card"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/libcuda"
 	"github.com/provegraph/provegraph/internal/schema"
 )
 
@@ -63,12 +64,12 @@ func (l *layout) place(c *card.Carver, kernels *card.Kernels) *cardImage {
 }
 
 // product queues the multiplication of one matrix by a stack of count vectors. A tiled one takes only one.
-type product func(s *cuda.Stream, dst, x Vector, count int, options card.ProductOptions)
+type product func(s *libcuda.Stream, dst, x Vector, count int, options card.ProductOptions)
 
 func (im *cardImage) placeMatrix(l *layout, i int, put func([]byte) cuda.Ptr) product {
 	if l.tiled[i] != nil {
 		tiles := l.tiled[i].Place(put)
-		return func(s *cuda.Stream, dst, x Vector, _ int, options card.ProductOptions) {
+		return func(s *libcuda.Stream, dst, x Vector, _ int, options card.ProductOptions) {
 			im.kernels.TiledProduct(s, dst.Device, dst.Len, tiles, im.termsOf(x), options)
 		}
 	}
@@ -78,7 +79,7 @@ func (im *cardImage) placeMatrix(l *layout, i int, put func([]byte) cuda.Ptr) pr
 		Values: put(arith.Bytes(m.Values)), Rows: m.Rows(),
 		Long: put(card.WordBytes(l.longRows[i])), LongCount: len(l.longRows[i]),
 	}
-	return func(s *cuda.Stream, dst, x Vector, count int, options card.ProductOptions) {
+	return func(s *libcuda.Stream, dst, x Vector, count int, options card.ProductOptions) {
 		im.kernels.Product(s, dst.Device, dst.Len, placed, card.Stacked{Ptr: x.Device, Len: x.Len, Count: count}, options)
 	}
 }
@@ -177,7 +178,7 @@ func (im *cardImage) msmAll(ctx context.Context, t turn, vectors []cuda.Ptr, n i
 	lane := turn.Lane()
 	free := lane.Scratch.Size - arena.Align(int64(n*len(vectors))*arith.ScalarSize)
 	stack := lane.Scratch.Ptr.Add(free)
-	if err := lane.Run(ctx, "stack", func(s *cuda.Stream) { im.kernels.Stack(s, stack, n, vectors, true) }); err != nil {
+	if err := lane.Run(ctx, "stack", func(s *libcuda.Stream) { im.kernels.Stack(s, stack, n, vectors, true) }); err != nil {
 		return nil, err
 	}
 	return im.kernels.MSM(ctx, turn, card.Terms{Scalars: stack, Variables: n, Stacked: len(vectors), Scratch: free}, im.queries(sets)...)
@@ -208,5 +209,5 @@ func (im *cardImage) productRate(ctx context.Context, slot int) (float64, error)
 }
 
 func (im *cardImage) compute(ctx context.Context, slot int, name string, count int, queue func(operations)) error {
-	return im.crew.Lanes[slot].Run(ctx, name, func(s *cuda.Stream) { queue(cardOperations{im, s, count}) })
+	return im.crew.Lanes[slot].Run(ctx, name, func(s *libcuda.Stream) { queue(cardOperations{im, s, count}) })
 }

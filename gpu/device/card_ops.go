@@ -3,14 +3,14 @@ package device
 import (
 	"math/bits"
 
-	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/gpu/device/internal/card"
+	"github.com/provegraph/provegraph/internal/libcuda"
 )
 
 // cardOperations queue kernels on a stream. Each vector is the first of a stack of count.
 type cardOperations struct {
 	*cardImage
-	stream *cuda.Stream
+	stream *libcuda.Stream
 	count  int
 }
 

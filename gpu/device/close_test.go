@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
+	"github.com/provegraph/provegraph/internal/libcuda"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -109,7 +109,7 @@ func TestLoadKey(t *testing.T) {
 		key := newRig(t, options, 0).load(bits().logs)
 		s.Fail("cuLaunchKernel", 1, outOfMemory)
 		_, err := key.Points(gpu.H)
-		require.ErrorIs(t, err, cuda.ErrOutOfMemory)
+		require.ErrorIs(t, err, libcuda.ErrOutOfMemory)
 		assert.Equal(t, bits().key.H, must(key.Points(gpu.H)))
 	})
 }

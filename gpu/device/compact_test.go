@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device"
+	"github.com/provegraph/provegraph/internal/standin"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -102,7 +102,7 @@ func TestPackedUpload(t *testing.T) {
 		t.Run(fmt.Sprint(n), func(t *testing.T) { onEach(t, packedUpload(n)) })
 	}
 	t.Run("in more pieces than one", func(t *testing.T) {
-		_, options := standIn(t, cudatest.Config{Memory: 16 * mib})
+		_, options := standIn(t, standin.Config{Memory: 16 * mib})
 		withSlot(t, options, curve.BLS12381, packedUpload(75_003))
 	})
 }

@@ -3,7 +3,6 @@ package device
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"slices"
 
 	"github.com/provegraph/provegraph/cuda"
@@ -20,18 +19,13 @@ import (
 // every vector is host memory.
 type cpuEngine struct{}
 
-func newCPU(slots int) *Device { return newDevice(cpuEngine{}, 0, slots) }
+func newCPU(slots int) *Device { return newDevice(cpuEngine{}, nil, 0, slots) }
 
-func (cpuEngine) name() string                          { return "cpu" }
-func (cpuEngine) model() string                         { return fmt.Sprintf("%d threads", runtime.GOMAXPROCS(0)) }
-func (cpuEngine) context() *cuda.Context                { return nil }
-func (cpuEngine) monitor() (*cuda.Monitor, error)       { return nil, ErrNeedsCard }
-func (cpuEngine) kernel(*Program) (*cuda.Kernel, error) { return nil, ErrNeedsCard }
-func (cpuEngine) lost() error                           { return nil }
-func (cpuEngine) close() error                          { return nil }
-func (cpuEngine) address(arena.Extent) Buffer           { return Buffer{} }
-func (cpuEngine) scratch(int) Buffer                    { return Buffer{} }
-func (cpuEngine) holds(v Vector) bool                   { return v.Host != nil }
+func (cpuEngine) kernel(*Program) (cuda.Kernel, error) { return 0, ErrNeedsCard }
+func (cpuEngine) close() error                         { return nil }
+func (cpuEngine) address(arena.Extent) Buffer          { return Buffer{} }
+func (cpuEngine) scratch(int) Buffer                   { return Buffer{} }
+func (cpuEngine) holds(v Vector) bool                  { return v.Host != nil }
 
 func (cpuEngine) run(context.Context, int, string, func(*cuda.Stream)) error   { return ErrNeedsCard }
 func (cpuEngine) read(context.Context, []curve.Scalar, Vector, transfer) error { return ErrNeedsCard }

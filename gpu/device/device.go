@@ -3,16 +3,19 @@ package device
 import (
 	"errors"
 	"fmt"
+	"runtime"
 
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/gpu/device/internal/arena"
+	"github.com/provegraph/provegraph/gpu/device/internal/card"
 )
 
 // Device is one card, or the CPU.
 type Device struct {
 	index  int
 	engine engine
-	room   int64 // the arena's size, which residents and items share
+	card   *card.Card // nil for the CPU
+	room   int64      // the arena's size, which residents and items share
 	slots  int
 
 	// Guarded by the backend's lock.
@@ -22,8 +25,8 @@ type Device struct {
 	work     int64 // the total cost of the items that have a workspace here
 }
 
-func newDevice(e engine, room int64, slots int) *Device {
-	d := &Device{engine: e, room: room, slots: slots, arena: arena.New(room), replicas: map[*Resident]*replica{}}
+func newDevice(e engine, c *card.Card, room int64, slots int) *Device {
+	d := &Device{engine: e, card: c, room: room, slots: slots, arena: arena.New(room), replicas: map[*Resident]*replica{}}
 	for slot := range slots {
 		d.idle = append(d.idle, slot)
 	}
@@ -31,19 +34,32 @@ func newDevice(e engine, room int64, slots int) *Device {
 }
 
 // Name returns "cpu", or a card's name as in "cuda:0".
-func (d *Device) Name() string { return d.engine.name() }
+func (d *Device) Name() string {
+	if d.card == nil {
+		return "cpu"
+	}
+	return d.card.Name()
+}
 
 // String adds the card's model, or the number of processors, to the name.
-func (d *Device) String() string { return fmt.Sprintf("%s (%s)", d.Name(), d.engine.model()) }
+func (d *Device) String() string {
+	if d.card == nil {
+		return fmt.Sprintf("cpu (%d threads)", runtime.GOMAXPROCS(0))
+	}
+	return fmt.Sprintf("%s (%s)", d.Name(), d.card.Context.Info().Name)
+}
 
 // Room returns the VRAM that residents and items share on the card, or 0 for the CPU.
 func (d *Device) Room() int64 { return d.room }
 
-// Context returns the card's context, or nil for the CPU.
-func (d *Device) Context() *cuda.Context { return d.engine.context() }
-
-// Monitor opens the card's sensors. Close the result before the backend.
-func (d *Device) Monitor() (*cuda.Monitor, error) { return d.engine.monitor() }
+// Hardware returns the card's PCI address, and how many multiprocessors it has. The CPU has neither.
+func (d *Device) Hardware() (busID string, multiprocessors int) {
+	if d.card == nil {
+		return "", 0
+	}
+	info := d.card.Context.Info()
+	return info.BusID, info.Multiprocessors
+}
 
 // ErrNeedsCard is returned for work that only a card can do.
 var ErrNeedsCard = errors.New("this needs a card, and the device is the CPU")
@@ -56,4 +72,4 @@ type Program struct {
 
 // Kernel returns the program's kernel on this card. It is loaded the first
 // time, and unloaded with the backend.
-func (d *Device) Kernel(p *Program) (*cuda.Kernel, error) { return d.engine.kernel(p) }
+func (d *Device) Kernel(p *Program) (cuda.Kernel, error) { return d.engine.kernel(p) }

@@ -11,13 +11,7 @@ import (
 // engine is the interface behind which a card and the CPU differ. The rest of
 // the package checks arguments and keeps the accounts.
 type engine interface {
-	name() string
-	model() string
-	context() *cuda.Context
-	monitor() (*cuda.Monitor, error)
-	kernel(p *Program) (*cuda.Kernel, error)
-	// lost returns the fault after which the engine takes no more work, or nil.
-	lost() error
+	kernel(p *Program) (cuda.Kernel, error)
 	close() error
 
 	// layOut decides what of r goes into room bytes of the arena. Precomputed

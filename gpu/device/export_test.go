@@ -1,6 +1,9 @@
 package device
 
-import "github.com/provegraph/provegraph/gpu/device/internal/arena"
+import (
+	"github.com/provegraph/provegraph/gpu/device/internal/arena"
+	"github.com/provegraph/provegraph/internal/libcuda"
+)
 
 // SetRoom shrinks the arenas of a backend that has nothing loaded yet.
 func (b *Backend) SetRoom(room int64) {
@@ -58,3 +61,9 @@ func (r *Resident) Closing() bool {
 	defer r.backend.mu.Unlock()
 	return r.closed
 }
+
+// Context returns the card's context.
+func (d *Device) Context() *libcuda.Context { return d.card.Context }
+
+// Err returns why the device takes no more work, or nil.
+func (d *Device) Err() error { return d.lost() }

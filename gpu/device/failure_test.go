@@ -8,10 +8,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/provegraph/provegraph/cuda"
-	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
+	"github.com/provegraph/provegraph/internal/libcuda"
+	"github.com/provegraph/provegraph/internal/standin"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -19,14 +19,14 @@ const outOfMemory, launchRefused = 2, 701 // CUresults
 
 // failEach runs try with its first driver call failing, then its second, and so
 // on until it makes no more. After each run it calls check.
-func failEach(t *testing.T, s *cudatest.StandIn, try func() error, check func()) {
+func failEach(t *testing.T, s *standin.StandIn, try func() error, check func()) {
 	failures := 0
 	for nth, fired := 1, true; fired && !t.Failed(); nth++ {
 		code := []int{outOfMemory, launchRefused}[nth%2]
 		s.Fail("", nth, code)
 		err := try()
 		if fired = !s.Disarm(); err != nil {
-			var cause *cuda.Error
+			var cause *libcuda.Error
 			require.ErrorAs(t, err, &cause, "call %d", nth)
 			require.Equal(t, code, cause.Code)
 			failures++

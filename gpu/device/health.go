@@ -5,10 +5,13 @@ import (
 	"fmt"
 )
 
-// Err returns why the device takes no more work, or nil. The error wraps
+// lost returns why the device takes no more work, or nil. The error wraps
 // [cuda.ErrLost].
-func (d *Device) Err() error {
-	if err := d.engine.lost(); err != nil {
+func (d *Device) lost() error {
+	if d.card == nil {
+		return nil
+	}
+	if err := d.card.Context.Err(); err != nil {
 		return fmt.Errorf("%s is lost until the process restarts: %w", d.Name(), err)
 	}
 	return nil
@@ -19,10 +22,10 @@ func (d *Device) Err() error {
 func (b *Backend) Err() error {
 	var errs []error
 	for _, d := range b.devices {
-		if d.Err() == nil {
+		if d.lost() == nil {
 			return nil
 		}
-		errs = append(errs, d.Err())
+		errs = append(errs, d.lost())
 	}
 	return errors.Join(errs...)
 }
@@ -39,10 +42,10 @@ func (r *Resident) lost() error {
 		if r.layouts[d] == nil {
 			continue
 		}
-		if d.Err() == nil {
+		if d.lost() == nil {
 			return nil
 		}
-		errs = append(errs, d.Err())
+		errs = append(errs, d.lost())
 	}
 	return fmt.Errorf("%w: %w", ErrNoWorkingCard, errors.Join(errs...))
 }
@@ -50,7 +53,7 @@ func (r *Resident) lost() error {
 // working returns a device that is not lost, or the first if all are.
 func (b *Backend) working() *Device {
 	for _, d := range b.devices {
-		if d.Err() == nil {
+		if d.lost() == nil {
 			return d
 		}
 	}
@@ -60,10 +63,10 @@ func (b *Backend) working() *Device {
 // anyCard is a [hostmem.Pinner]. Memory that one card pins is pinned for all.
 type anyCard struct{ *Backend }
 
-func (a anyCard) Register(memory []byte) error   { return a.working().Context().Register(memory) }
-func (a anyCard) Unregister(memory []byte) error { return a.working().Context().Unregister(memory) }
+func (a anyCard) Register(memory []byte) error   { return a.working().card.Context.Register(memory) }
+func (a anyCard) Unregister(memory []byte) error { return a.working().card.Context.Unregister(memory) }
 
 func (a anyCard) Pinned(memory []byte) bool {
-	_, pinned := a.working().Context().Pinned(memory)
+	_, pinned := a.working().card.Context.Pinned(memory)
 	return pinned
 }

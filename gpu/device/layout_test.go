@@ -9,19 +9,19 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/cuda"
-	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/internal/hostmem"
 	"github.com/provegraph/provegraph/internal/schema"
+	"github.com/provegraph/provegraph/internal/standin"
 	"github.com/provegraph/provegraph/stage"
 )
 
 func TestEachCardHasItsOwnLayout(t *testing.T) {
 	t.Parallel()
 	open := func(t *testing.T, host int64, rooms ...int64) *rig {
-		_, options := standIn(t, cudatest.Config{Cards: len(rooms), Memory: small.Memory})
+		_, options := standIn(t, standin.Config{Cards: len(rooms), Memory: small.Memory})
 		options.HostMemory = host
 		r := newRig(t, options, 0)
 		for i, d := range r.Devices() {
@@ -73,7 +73,7 @@ func TestEachCardHasItsOwnLayout(t *testing.T) {
 	})
 
 	t.Run("losing the only card with room is not mistaken for a job that is too large", func(t *testing.T) {
-		s := cudatest.New(t, cudatest.Config{Cards: 2, Memory: small.Memory})
+		s := standin.New(t, standin.Config{Cards: 2, Memory: small.Memory})
 		b := must(device.Open(device.Options{Device: "cuda", Driver: s.Path, VRAMMargin: mib}))
 		defer func() { assert.ErrorIs(t, b.Close(), cuda.ErrLost) }()
 		b.Devices()[0].SetRoom(kib)

@@ -126,7 +126,7 @@ func (r *Resident) layOut() error {
 	if err := r.lost(); err != nil {
 		return err
 	}
-	r.dropLayouts(func(d *Device, _ *layout) bool { return d.Err() != nil })
+	r.dropLayouts(func(d *Device, _ *layout) bool { return d.lost() != nil })
 	// Vectors in host memory are slow, and must be page-locked, which may be refused.
 	r.dropLayouts(func(_ *Device, l *layout) bool { return l.pinnedBytes > 0 })
 	r.summarize()

@@ -12,17 +12,17 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/internal/schema"
+	"github.com/provegraph/provegraph/internal/standin"
 	"github.com/provegraph/provegraph/stages"
 )
 
 func TestWhenMemoryCannotBeLocked(t *testing.T) {
 	t.Parallel()
 	// open returns a backend whose driver locks nothing beyond the rings.
-	open := func(t *testing.T, room int64) (*cudatest.StandIn, *rig, *bytes.Buffer) {
+	open := func(t *testing.T, room int64) (*standin.StandIn, *rig, *bytes.Buffer) {
 		s, options := standIn(t, small)
 		log := new(bytes.Buffer)
 		options.Logger = slog.New(slog.NewTextHandler(log, nil))

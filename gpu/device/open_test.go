@@ -9,20 +9,20 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/provegraph/provegraph/cuda"
-	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/gpu/device/internal/arena"
+	"github.com/provegraph/provegraph/internal/libcuda"
+	"github.com/provegraph/provegraph/internal/standin"
 	"github.com/provegraph/provegraph/stage"
 )
 
 func TestOpen(t *testing.T) {
 	t.Parallel()
-	two := cudatest.Config{Cards: 2, Memory: small.Memory}
+	two := standin.Config{Cards: 2, Memory: small.Memory}
 	// occupy is another program, which takes memory on a card.
-	occupy := func(t *testing.T, s *cudatest.StandIn, card int, size int64) {
-		other := must(must(cuda.Load(s.Path)).Open(card))
+	occupy := func(t *testing.T, s *standin.StandIn, card int, size int64) {
+		other := must(must(libcuda.Load(s.Path)).Open(card))
 		memory := must(other.Alloc(size))
 		t.Cleanup(func() { assert.NoError(t, errors.Join(other.Free(memory), other.Close())) })
 	}
@@ -39,7 +39,7 @@ func TestOpen(t *testing.T) {
 	})
 
 	t.Run("a list takes those cards", func(t *testing.T) {
-		_, options := standIn(t, cudatest.Config{Cards: 3, Memory: small.Memory})
+		_, options := standIn(t, standin.Config{Cards: 3, Memory: small.Memory})
 		options.Device = "cuda:0, 2,0"
 		assert.Equal(t, "cuda:0 (host stand-in), cuda:2 (host stand-in)", newRig(t, options, 0).String())
 		options.Device = "cuda:1,5"
@@ -47,7 +47,7 @@ func TestOpen(t *testing.T) {
 	})
 
 	t.Run("takes a Turing card under a CUDA 12 driver", func(t *testing.T) {
-		_, options := standIn(t, cudatest.Config{Memory: small.Memory, Version: 12000, Capability: 75})
+		_, options := standIn(t, standin.Config{Memory: small.Memory, Version: 12000, Capability: 75})
 		r := newRig(t, options, 0)
 		r.wire(wiring{}).prove(bits(), r.load(bits().key))
 	})
@@ -61,18 +61,18 @@ func TestOpen(t *testing.T) {
 	})
 
 	for name, test := range map[string]struct {
-		config cudatest.Config
+		config standin.Config
 		why    string
 	}{
-		"there is no card":   {cudatest.Config{Cards: -1}, "CUDA_ERROR_NO_DEVICE"},
-		"the card is full":   {cudatest.Config{Memory: 2 * mib}, "card 0 is unusable"},
-		"the driver is old":  {cudatest.Config{Version: 11080}, "supports CUDA 11.8, and the kernels need 12.0; install version 525"},
-		"the card is old":    {cudatest.Config{Capability: 70}, "compute capability 7.0, and the kernels need 7.5"},
-		"there is no driver": {why: cuda.ErrNoDriver.Error()},
+		"there is no card":   {standin.Config{Cards: -1}, "CUDA_ERROR_NO_DEVICE"},
+		"the card is full":   {standin.Config{Memory: 2 * mib}, "card 0 is unusable"},
+		"the driver is old":  {standin.Config{Version: 11080}, "supports CUDA 11.8, and the kernels need 12.0; install version 525"},
+		"the card is old":    {standin.Config{Capability: 70}, "compute capability 7.0, and the kernels need 7.5"},
+		"there is no driver": {why: libcuda.ErrNoDriver.Error()},
 	} {
 		t.Run("auto explains itself and cuda fails if "+name, func(t *testing.T) {
 			_, options := standIn(t, test.config)
-			if test.why == cuda.ErrNoDriver.Error() {
+			if test.why == libcuda.ErrNoDriver.Error() {
 				options.Driver += ".missing"
 			}
 			_, err := device.Open(options)
@@ -85,7 +85,7 @@ func TestOpen(t *testing.T) {
 	}
 
 	t.Run("auto keeps one small proof on the CPU, and cuda sizes a card for it", func(t *testing.T) {
-		s, options := standIn(t, cudatest.Config{Cards: 2})
+		s, options := standIn(t, standin.Config{Cards: 2})
 		options = gpu.ForOneProof(bits().key, options)
 		options.Device = "auto"
 		assert.Contains(t, newRig(t, options, 0).Why(), "one small proof")
@@ -98,7 +98,7 @@ func TestOpen(t *testing.T) {
 	})
 
 	t.Run("makes a smaller arena beside another program", func(t *testing.T) {
-		s, options := standIn(t, cudatest.Config{Memory: 64 * mib})
+		s, options := standIn(t, standin.Config{Memory: 64 * mib})
 		occupy(t, s, 0, 57*mib)
 		s.Fail("cuMemAlloc_v2", 1, outOfMemory) // it takes more between the question and the allocation
 		r := newRig(t, options, 0)
@@ -107,7 +107,7 @@ func TestOpen(t *testing.T) {
 	})
 
 	t.Run("keeps to the VRAM that it is given", func(t *testing.T) {
-		_, options := standIn(t, cudatest.Config{Memory: 64 * mib})
+		_, options := standIn(t, standin.Config{Memory: 64 * mib})
 		options.VRAM = 10 * mib
 		free, total, err := newRig(t, options, 0).Devices()[0].Context().Memory()
 		require.NoError(t, err)

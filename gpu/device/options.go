@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/provegraph/provegraph/cuda"
+	"github.com/provegraph/provegraph/internal/libcuda"
 )
 
 // ErrBadOptions is wrapped by the error for [Options] that make no sense.
@@ -72,7 +72,7 @@ func (o Options) ExpectsCard() bool {
 	if !c.cuda || !c.cpu {
 		return c.cuda
 	}
-	driver, err := cuda.Load(o.Driver)
+	driver, err := libcuda.Load(o.Driver)
 	return err == nil && driver.Cards() > 0
 }
 

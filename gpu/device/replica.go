@@ -62,7 +62,7 @@ type placement struct {
 // for when its place splits the free space. fit changes nothing.
 func (d *Device) fit(r *Resident, buffers []int64, headroom int64) (placement, bool) {
 	own, l := d.replicas[r], r.layouts[d]
-	if l == nil || d.Err() != nil || own != nil && own.condemned {
+	if l == nil || d.lost() != nil || own != nil && own.condemned {
 		return placement{}, false
 	}
 	// Kept data gives way only to a job that has the card to itself and still does not fit.

@@ -12,12 +12,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/cuda"
-	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/internal/schema"
+	"github.com/provegraph/provegraph/internal/standin"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
 )
@@ -123,7 +123,7 @@ func TestWhatAPlugInFindsOnTheCard(t *testing.T) {
 
 func TestSeveralCards(t *testing.T) {
 	t.Parallel()
-	two := cudatest.Config{Cards: 2, Memory: small.Memory}
+	two := standin.Config{Cards: 2, Memory: small.Memory}
 	t.Run("a partition goes to the card that is free soonest", func(t *testing.T) {
 		_, options := standIn(t, two)
 		r, c, g := newRig(t, options, 0), bits(), newGate(t)
@@ -150,7 +150,7 @@ func TestSeveralCards(t *testing.T) {
 	})
 
 	t.Run("nothing waits for room that only a lost card has", func(t *testing.T) {
-		s := cudatest.New(t, two)
+		s := standin.New(t, two)
 		b := must(device.Open(device.Options{Device: "cuda", Driver: s.Path, VRAMMargin: mib}))
 		defer func() { assert.ErrorIs(t, b.Close(), cuda.ErrLost) }()
 		b.Devices()[1].SetRoom(64 * kib)

@@ -16,11 +16,11 @@ import (
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 	"go.uber.org/goleak"
 
-	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/standin"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stage"
 	"github.com/provegraph/provegraph/stages"
@@ -34,16 +34,16 @@ const (
 )
 
 // small is the memory of a stand-in's card.
-var small = cudatest.Config{Memory: 8 * mib}
+var small = standin.Config{Memory: 8 * mib}
 
 // anyCard returns the options of a real card, or else of a stand-in.
 func anyCard(t *testing.T) device.Options {
-	return device.Options{Device: "cuda:0", Driver: cudatest.Driver(t, small), VRAM: 1024 * mib, VRAMMargin: mib}
+	return device.Options{Device: "cuda:0", Driver: standin.Driver(t, small), VRAM: 1024 * mib, VRAMMargin: mib}
 }
 
 // standIn returns a stand-in, which must have nothing left when the test ends.
-func standIn(t *testing.T, config cudatest.Config) (*cudatest.StandIn, device.Options) {
-	s := cudatest.New(t, config)
+func standIn(t *testing.T, config standin.Config) (*standin.StandIn, device.Options) {
+	s := standin.New(t, config)
 	t.Cleanup(func() { assert.Zero(t, s.Live(), "driver objects left") })
 	return s, device.Options{Device: "cuda", Driver: s.Path, VRAMMargin: mib}
 }

@@ -6,7 +6,7 @@ import (
 	"sync"
 )
 
-// Pinner page-locks memory. A *cuda.Context is one.
+// Pinner page-locks memory. A *libcuda.Context is one.
 type Pinner interface {
 	Register(memory []byte) error
 	Unregister(memory []byte) error

@@ -20,9 +20,9 @@ import (
 
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
-	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device"
+	"github.com/provegraph/provegraph/internal/libcuda"
 	"github.com/provegraph/provegraph/internal/topology"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stage"
@@ -78,7 +78,7 @@ func fitMargin(config pipelines.Config) pipelines.Config {
 	if config.Device == "cpu" || config.Resources.VRAMMargin != 0 {
 		return config
 	}
-	driver, err := cuda.Load(config.Driver)
+	driver, err := libcuda.Load(config.Driver)
 	if err != nil {
 		return config
 	}

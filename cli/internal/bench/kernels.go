@@ -100,7 +100,7 @@ func Kernels(ctx context.Context, options KernelOptions) (_ *KernelReport, err e
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, r.backend.Close()) }()
-	report := &KernelReport{Device: r.backend.Devices()[0].Context().Info().Name, Ceilings: map[string]float64{}}
+	report := &KernelReport{Device: r.backend.String(), Ceilings: map[string]float64{}}
 	for _, c := range curve.All() {
 		if report.Ceilings[c.String()], err = r.ceiling(ctx, c); err != nil {
 			return nil, fmt.Errorf("the ceiling of %v: %w", c, err)

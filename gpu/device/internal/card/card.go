@@ -11,15 +11,16 @@ import (
 
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/internal/libcuda"
 )
 
 // Card is a context with the kernels that have been loaded into it.
 type Card struct {
-	Context *cuda.Context
+	Context *libcuda.Context
 	Closers // unload the kernels and drop the context
 
 	mu      sync.Mutex
-	modules map[string]*cuda.Module
+	modules map[string]*libcuda.Module
 	curves  map[curve.Curve]*Kernels
 }
 
@@ -27,13 +28,13 @@ type Card struct {
 type Kernels struct {
 	curve curve.Curve
 
-	scanBins, fillBins, countBuckets, scanBuckets, fillBuckets *cuda.Kernel
-	split, list, fetch                                         *cuda.Kernel
-	digits, shortRows, longRows, nttInverse, nttForward        *cuda.Kernel
-	shortTileRows, longTileRows, unpack                        *cuda.Kernel
-	combine, reverse, stack, products                          *cuda.Kernel
-	splitPacked, bitDigits                                     *cuda.Kernel
-	scale, sumSegments, butterflies                            *cuda.Kernel // in G1
+	scanBins, fillBins, countBuckets, scanBuckets, fillBuckets cuda.Kernel
+	split, list, fetch                                         cuda.Kernel
+	digits, shortRows, longRows, nttInverse, nttForward        cuda.Kernel
+	shortTileRows, longTileRows, unpack                        cuda.Kernel
+	combine, reverse, stack, products                          cuda.Kernel
+	splitPacked, bitDigits                                     cuda.Kernel
+	scale, sumSegments, butterflies                            cuda.Kernel // in G1
 	groups                                                     [2]groupKernels
 
 	bytesPerProduct atomic.Int64 // that the card's memory can move; zero until it is measured
@@ -41,8 +42,8 @@ type Kernels struct {
 }
 
 type groupKernels struct {
-	accumulate, merge, fold, collect, fromLogs, shift, normalize *cuda.Kernel
-	planSteps, accumulateAffine, mergeFew, flatten               *cuda.Kernel
+	accumulate, merge, fold, collect, fromLogs, shift, normalize cuda.Kernel
+	planSteps, accumulateAffine, mergeFew, flatten               cuda.Kernel
 	// wave is how many blocks of accumulate run at once, and affineWave of accumulate_affine.
 	wave, affineWave int
 }
@@ -59,13 +60,13 @@ const (
 )
 
 // Open starts a card, and checks that the kernels load on it.
-func Open(driver *cuda.Driver, ordinal int) (*Card, error) {
+func Open(driver *libcuda.Driver, ordinal int) (*Card, error) {
 	context, err := driver.Open(ordinal)
 	if err != nil {
 		return nil, err
 	}
-	c := &Card{Context: context, Closers: Closers{context.Close}, modules: map[string]*cuda.Module{}, curves: map[curve.Curve]*Kernels{}}
-	if err := c.find("index", map[string]**cuda.Kernel{"list": new(*cuda.Kernel)}); err != nil {
+	c := &Card{Context: context, Closers: Closers{context.Close}, modules: map[string]*libcuda.Module{}, curves: map[curve.Curve]*Kernels{}}
+	if err := c.find("index", map[string]*cuda.Kernel{"list": new(cuda.Kernel)}); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil
@@ -83,17 +84,17 @@ func (c *Card) Kernels(on curve.Curve) (*Kernels, error) {
 	}
 	k, prefix := &Kernels{curve: on}, strings.ReplaceAll(on.String(), "-", "")
 	err := errors.Join(
-		c.find("index", map[string]**cuda.Kernel{
+		c.find("index", map[string]*cuda.Kernel{
 			"scan_bins": &k.scanBins, "fill_bins": &k.fillBins, "count_buckets": &k.countBuckets,
 			"scan_buckets": &k.scanBuckets, "fill_buckets": &k.fillBuckets,
 			"split": &k.split, "list": &k.list, "fetch": &k.fetch, "split_packed": &k.splitPacked,
 		}),
-		c.find(prefix+"_fr", map[string]**cuda.Kernel{
+		c.find(prefix+"_fr", map[string]*cuda.Kernel{
 			"digits": &k.digits, "bit_digits": &k.bitDigits, "short_rows": &k.shortRows, "long_rows": &k.longRows,
 			"ntt_inverse": &k.nttInverse, "ntt_forward": &k.nttForward, "reverse": &k.reverse, "products": &k.products,
 			"combine": &k.combine, "stack": &k.stack, "short_tile_rows": &k.shortTileRows, "long_tile_rows": &k.longTileRows, "unpack": &k.unpack,
 		}),
-		c.find(prefix+"_g1", map[string]**cuda.Kernel{"scale": &k.scale, "sum_segments": &k.sumSegments, "butterflies": &k.butterflies}),
+		c.find(prefix+"_g1", map[string]*cuda.Kernel{"scale": &k.scale, "sum_segments": &k.sumSegments, "butterflies": &k.butterflies}),
 		c.findGroup(prefix+"_g1", &k.groups[0]), c.findGroup(prefix+"_g2", &k.groups[1]))
 	if err != nil {
 		return nil, err
@@ -105,21 +106,21 @@ func (c *Card) Kernels(on curve.Curve) (*Kernels, error) {
 func (k *Kernels) group(g curve.Group) *groupKernels { return &k.groups[g-curve.G1] }
 
 func (c *Card) findGroup(unit string, g *groupKernels) error {
-	err := c.find(unit, map[string]**cuda.Kernel{
+	err := c.find(unit, map[string]*cuda.Kernel{
 		"accumulate": &g.accumulate, "merge": &g.merge, "fold": &g.fold, "collect": &g.collect,
 		"from_logs": &g.fromLogs, "shift": &g.shift, "normalize": &g.normalize,
 		"plan_steps": &g.planSteps, "accumulate_affine": &g.accumulateAffine, "merge_few": &g.mergeFew, "flatten": &g.flatten,
 	})
 	if err == nil {
-		g.affineWave, err = g.accumulateAffine.ResidentBlocks(groupThreads)
+		g.affineWave, err = c.Context.ResidentBlocks(g.accumulateAffine, groupThreads)
 	}
 	if err == nil {
-		g.wave, err = g.accumulate.ResidentBlocks(groupThreads)
+		g.wave, err = c.Context.ResidentBlocks(g.accumulate, groupThreads)
 	}
 	return err
 }
 
-func (c *Card) find(unit string, kernels map[string]**cuda.Kernel) (err error) {
+func (c *Card) find(unit string, kernels map[string]*cuda.Kernel) (err error) {
 	module := c.modules[unit]
 	if module == nil {
 		if module, err = c.Context.LoadBuiltin(unit); err != nil {

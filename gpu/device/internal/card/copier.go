@@ -9,6 +9,7 @@ import (
 
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/libcuda"
 	"github.com/provegraph/provegraph/internal/schema"
 )
 
@@ -26,7 +27,7 @@ const (
 type Copier struct {
 	mu sync.Mutex
 	queue
-	stream  *cuda.Stream
+	stream  *libcuda.Stream
 	staging Region // where a key's points are converted
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/libcuda"
 )
 
 const (
@@ -96,7 +97,7 @@ func (t Transforms) grid() cuda.Grid {
 
 // Inverse sets dst to the scaled coefficients, in bit-reversed order, of the
 // values src, or of src * by if by is not null.
-func (t Transforms) Inverse(s *cuda.Stream, dst, src, by cuda.Ptr, scale Scale) {
+func (t Transforms) Inverse(s *libcuda.Stream, dst, src, by cuda.Ptr, scale Scale) {
 	for _, p := range t.passes {
 		var factors uint64
 		if scale != Unscaled && p.below == 0 {
@@ -109,7 +110,7 @@ func (t Transforms) Inverse(s *cuda.Stream, dst, src, by cuda.Ptr, scale Scale) 
 }
 
 // Forward turns coefficients in bit-reversed order into values, in place.
-func (t Transforms) Forward(s *cuda.Stream, data cuda.Ptr) {
+func (t Transforms) Forward(s *libcuda.Stream, data cuda.Ptr) {
 	for _, p := range slices.Backward(t.passes) {
 		s.Launch(t.Kernels.nttForward, t.grid(), u(data),
 			t.table(t.roots), t.table(t.powers), u(t.passes[0].stages), u(t.logSize), u(p.below), u(p.stages))

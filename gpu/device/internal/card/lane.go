@@ -6,6 +6,7 @@ import (
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device/internal/plan"
+	"github.com/provegraph/provegraph/internal/libcuda"
 	"github.com/provegraph/provegraph/internal/schema"
 )
 
@@ -33,7 +34,7 @@ type Lane struct {
 	copier  *Copier // brings streamed points that are not pinned
 
 	// main does the arithmetic, while ahead fetches and sorts the next batch.
-	main, ahead *cuda.Stream
+	main, ahead *libcuda.Stream
 	results     int // bytes of pinned memory that queued downloads will fill
 }
 
@@ -48,7 +49,7 @@ func (c *Card) NewLane(scratch Region, copier *Copier) (*Lane, error) {
 }
 
 // Run calls enqueue, waits for what it queued, and traces that as a kernel.
-func (l *Lane) Run(ctx context.Context, name string, enqueue func(*cuda.Stream)) (err error) {
+func (l *Lane) Run(ctx context.Context, name string, enqueue func(*libcuda.Stream)) (err error) {
 	defer l.finish(&err)
 	l.kernel(ctx, l.main, name, func() { enqueue(l.main) })
 	return nil

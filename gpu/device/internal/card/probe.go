@@ -11,6 +11,7 @@ import (
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device/internal/plan"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/libcuda"
 )
 
 // ProductRate times one run of a kernel that only multiplies in the base field,
@@ -31,7 +32,7 @@ func (k *Kernels) ProductRate(ctx context.Context, l *Lane) (float64, error) {
 	var took time.Duration
 	for range 2 { // the first run wakes the card up
 		start := time.Now()
-		if err := l.Run(ctx, "products", func(s *cuda.Stream) { s.Launch(k.products, grid, u(out), u(in), u(rounds)) }); err != nil {
+		if err := l.Run(ctx, "products", func(s *libcuda.Stream) { s.Launch(k.products, grid, u(out), u(in), u(rounds)) }); err != nil {
 			return 0, err
 		}
 		took = time.Since(start)

@@ -8,8 +8,8 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/internal/hostmem"
+	"github.com/provegraph/provegraph/internal/libcuda"
 	"github.com/provegraph/provegraph/internal/schema"
 )
 
@@ -18,15 +18,15 @@ import (
 // a time.
 type queue struct {
 	card    *Card
-	streams []*cuda.Stream
-	fences  []*cuda.Event
+	streams []*libcuda.Stream
+	fences  []*libcuda.Event
 	pinned  []byte
 	Closers
 
 	// The spans that are queued. clock[0] was recorded at `start`, on an idle
 	// stream, and ties the card's times to the host's.
 	start time.Time
-	clock []*cuda.Event
+	clock []*libcuda.Event
 	ticks int
 	spans []timedSpan
 }
@@ -35,7 +35,7 @@ type timedSpan struct {
 	parent     context.Context
 	name       string
 	attributes []attribute.KeyValue
-	from, to   *cuda.Event
+	from, to   *libcuda.Event
 }
 
 // open makes one stream for each entry of eager.
@@ -73,7 +73,7 @@ func (q *queue) open(c *Card, eager []bool, fences int, pinned int64) (err error
 }
 
 // tick records a timed event, or returns nil: a trace is not worth a failure.
-func (q *queue) tick(s *cuda.Stream) *cuda.Event {
+func (q *queue) tick(s *libcuda.Stream) *libcuda.Event {
 	const ample = 128 // for most proofs, so that only the first creates any
 	for len(q.clock) < max(q.ticks+1, ample) {
 		e, err := q.card.Context.NewEvent(true)
@@ -89,7 +89,7 @@ func (q *queue) tick(s *cuda.Stream) *cuda.Event {
 }
 
 // timed runs enqueue, and notes what it queues on s as a child of ctx's span.
-func (q *queue) timed(ctx context.Context, s *cuda.Stream, name string, enqueue func(), attributes ...attribute.KeyValue) {
+func (q *queue) timed(ctx context.Context, s *libcuda.Stream, name string, enqueue func(), attributes ...attribute.KeyValue) {
 	if !trace.SpanFromContext(ctx).IsRecording() {
 		enqueue()
 		return
@@ -104,7 +104,7 @@ func (q *queue) timed(ctx context.Context, s *cuda.Stream, name string, enqueue 
 	}
 }
 
-func (q *queue) kernel(ctx context.Context, s *cuda.Stream, name string, enqueue func()) {
+func (q *queue) kernel(ctx context.Context, s *libcuda.Stream, name string, enqueue func()) {
 	q.timed(ctx, s, name, enqueue, schema.Kind.String(schema.KindKernel))
 }
 
@@ -114,7 +114,7 @@ type Transfer struct {
 	MutexHeld bool
 }
 
-func (q *queue) copying(ctx context.Context, s *cuda.Stream, t Transfer, direction string, bytes int, pinned bool, enqueue func()) {
+func (q *queue) copying(ctx context.Context, s *libcuda.Stream, t Transfer, direction string, bytes int, pinned bool, enqueue func()) {
 	name := "upload "
 	if direction == schema.ToHost {
 		name = "download "

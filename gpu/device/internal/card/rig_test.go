@@ -10,10 +10,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/cuda"
-	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/hostmem"
+	"github.com/provegraph/provegraph/internal/libcuda"
+	"github.com/provegraph/provegraph/internal/standin"
 )
 
 type scalar = curve.Scalar
@@ -31,7 +32,7 @@ type rig struct {
 }
 
 func newRig(t *testing.T, c curve.Curve, scratch int64, eager bool) *rig {
-	driver, err := cuda.Load(cudatest.Driver(t, cudatest.Config{Memory: 1 << 30, Eager: eager}))
+	driver, err := libcuda.Load(standin.Driver(t, standin.Config{Memory: 1 << 30, Eager: eager}))
 	require.NoError(t, err)
 	r := &rig{T: t, curve: c, fr: arith.ID(c).Fr(), random: rand.New(rand.NewPCG(uint64(c), 7))}
 	r.card, err = Open(driver, 0)

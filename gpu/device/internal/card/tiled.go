@@ -6,6 +6,7 @@ import (
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/libcuda"
 )
 
 // longestShortTileRow leaves every row of a Poseidon hash to one thread.
@@ -59,7 +60,7 @@ func (t *Tiled) Place(put func([]byte) cuda.Ptr) (tiles []Tile) {
 }
 
 // TiledProduct is [Kernels.Product] for a matrix of tiles, and one vector, which may be packed.
-func (k *Kernels) TiledProduct(s *cuda.Stream, out cuda.Ptr, n int, tiles []Tile, x Terms, options ProductOptions) {
+func (k *Kernels) TiledProduct(s *libcuda.Stream, out cuda.Ptr, n int, tiles []Tile, x Terms, options ProductOptions) {
 	for _, t := range tiles {
 		rows, shared := t.rows*t.placements, slices.Concat([]uint64{u(out)}, t.arguments, []uint64{u(x.Scalars), uint64(options), u(x.Bits), u(x.Wide)})
 		s.Launch(k.shortTileRows, cuda.Cover(rows, matrixThreads), slices.Concat(shared, []uint64{u(rows), longestShortTileRow})...)

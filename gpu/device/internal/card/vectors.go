@@ -6,6 +6,7 @@ import (
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/libcuda"
 )
 
 // longestShortRow is the most terms that one thread sums.
@@ -53,7 +54,7 @@ func each(count int, row cuda.Grid) cuda.Grid {
 }
 
 // Product queues out = m x for each vector of x. A result has n elements, and those past m's rows are zero.
-func (k *Kernels) Product(s *cuda.Stream, out cuda.Ptr, n int, m Matrix, x Stacked, options ProductOptions) {
+func (k *Kernels) Product(s *libcuda.Stream, out cuda.Ptr, n int, m Matrix, x Stacked, options ProductOptions) {
 	s.Launch(k.shortRows, each(x.Count, cuda.Cover(n, matrixThreads)),
 		u(out), u(m.Offsets), u(m.Columns), u(m.Values), u(x.Ptr), uint64(options), u(m.Rows), u(n), longestShortRow, u(x.Len))
 	s.Launch(k.longRows, each(x.Count, cuda.Grid{Blocks: m.LongCount, Threads: matrixThreads}),
@@ -61,7 +62,7 @@ func (k *Kernels) Product(s *cuda.Stream, out cuda.Ptr, n int, m Matrix, x Stack
 }
 
 // Stack queues the copying of vectors of n elements into a stack, or else out of it.
-func (k *Kernels) Stack(s *cuda.Stream, stack cuda.Ptr, n int, vectors []cuda.Ptr, inwards bool) {
+func (k *Kernels) Stack(s *libcuda.Stream, stack cuda.Ptr, n int, vectors []cuda.Ptr, inwards bool) {
 	const most = 12 // as in stack.cuh
 	for some := range slices.Chunk(vectors, most) {
 		arguments := [3 + most]uint64{u(stack), u(n), flag(inwards)}
@@ -80,12 +81,12 @@ type Term struct {
 }
 
 // Combine queues out = a + b for n elements. b is left out if its X is null.
-func (k *Kernels) Combine(s *cuda.Stream, out cuda.Ptr, n int, a, b Term) {
+func (k *Kernels) Combine(s *libcuda.Stream, out cuda.Ptr, n int, a, b Term) {
 	s.Launch(k.combine, cuda.Cover(n, vectorThreads),
 		slices.Concat([]uint64{u(out), u(a.X), u(a.Y), u(b.X), u(b.Y), u(n)}, a.Factor[:], b.Factor[:])...)
 }
 
 // Reverse queues the swap between natural and bit-reversed order, for a stack of count vectors.
-func (k *Kernels) Reverse(s *cuda.Stream, data cuda.Ptr, logSize, count int) {
+func (k *Kernels) Reverse(s *libcuda.Stream, data cuda.Ptr, logSize, count int) {
 	s.Launch(k.reverse, each(count, cuda.Cover(1<<logSize, vectorThreads)), u(data), u(logSize))
 }

@@ -13,9 +13,10 @@ import (
 	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/libcuda"
 )
 
-func (r *rig) run(enqueue func(*cuda.Stream)) {
+func (r *rig) run(enqueue func(*libcuda.Stream)) {
 	require.NoError(r, r.lane.Run(r.Context(), "test", enqueue))
 }
 
@@ -54,14 +55,14 @@ func (r *rig) checkTransforms(logSize int, passes []pass) {
 		case Unscaled:
 			r.fr.ScaleVector(want, want, r.fr.ToMontgomery(scalar{1 << logSize}))
 		}
-		r.run(func(s *cuda.Stream) { t.Inverse(s, dst, src, times, scale) })
+		r.run(func(s *libcuda.Stream) { t.Inverse(s, dst, src, times, scale) })
 		r.requireHolds(want, dst)
 		reference.Evaluate(want)
-		r.run(func(s *cuda.Stream) { t.Forward(s, dst) })
+		r.run(func(s *libcuda.Stream) { t.Forward(s, dst) })
 		r.requireHolds(want, dst)
 	}
 	arith.BitReverse(a)
-	r.run(func(s *cuda.Stream) { r.kernels.Reverse(s, src, logSize, 1) })
+	r.run(func(s *libcuda.Stream) { r.kernels.Reverse(s, src, logSize, 1) })
 	r.requireHolds(a, src)
 }
 
@@ -89,9 +90,9 @@ func TestCombineMatchesTheCPU(t *testing.T) {
 		x, y, z, j, k := vector(n, r.extreme), vector(n, r.extreme), vector(n, r.uniform), r.uniform(0), r.minus(scalar{1})
 		px, py, pz := r.upload(arith.Bytes(x)), r.upload(arith.Bytes(y)), r.upload(arith.Bytes(z))
 		out := r.alloc(n * arith.ScalarSize)
-		r.run(func(s *cuda.Stream) { r.kernels.Combine(s, out, n, Term{j, px, 0}, Term{}) })
+		r.run(func(s *libcuda.Stream) { r.kernels.Combine(s, out, n, Term{j, px, 0}, Term{}) })
 		r.requireHolds(vector(n, func(i int) scalar { return r.fr.Mul(j, x[i]) }), out)
-		r.run(func(s *cuda.Stream) { r.kernels.Combine(s, px, n, Term{j, px, py}, Term{k, pz, px}) })
+		r.run(func(s *libcuda.Stream) { r.kernels.Combine(s, px, n, Term{j, px, py}, Term{k, pz, px}) })
 		r.requireHolds(vector(n, func(i int) scalar { return r.fr.Mul(x[i], r.fr.Add(r.fr.Mul(j, y[i]), r.fr.Mul(k, z[i]))) }), px)
 	}
 }
@@ -115,7 +116,7 @@ func TestProductMatchesTheCPU(t *testing.T) {
 				m.Rows(), r.upload(WordBytes(long)), len(long),
 			}
 			x, out, want := r.upload(arith.Bytes(witness)), r.alloc(n*arith.ScalarSize), make([]scalar, n)
-			r.run(func(s *cuda.Stream) { r.kernels.Product(s, out, n, placed, Stacked{Ptr: x, Count: 1}, 0) })
+			r.run(func(s *libcuda.Stream) { r.kernels.Product(s, out, n, placed, Stacked{Ptr: x, Count: 1}, 0) })
 			r.fr.MatrixVector(want, m.Offsets, m.Columns, m.Values, witness)
 			r.requireHolds(want, out)
 		}

@@ -1,12 +1,15 @@
-package cuda
+package libcuda
 
 import (
 	"bytes"
 	"errors"
 	"fmt"
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/provegraph/provegraph/cuda"
 )
 
 // Context is the primary context of one card.
@@ -16,6 +19,8 @@ type Context struct {
 	handle uintptr
 	info   Info
 	lost   atomic.Pointer[error]
+
+	kernelNames sync.Map // for errors
 }
 
 // Info describes a card.
@@ -83,13 +88,13 @@ func (c *Context) call(e entry, args ...uintptr) error {
 	if err == nil {
 		err = c.driver.call(e, args...)
 	}
-	if err != nil && errors.Is(err, ErrLost) {
+	if err != nil && errors.Is(err, cuda.ErrLost) {
 		c.lost.CompareAndSwap(nil, new(err))
 	}
 	return err
 }
 
-// Err returns the first failure that wrapped [ErrLost], or nil. It does not call
+// Err returns the first failure that wrapped [cuda.ErrLost], or nil. It does not call
 // the driver.
 func (c *Context) Err() error {
 	if err := c.lost.Load(); err != nil {

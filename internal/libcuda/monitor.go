@@ -1,4 +1,4 @@
-package cuda
+package libcuda
 
 import (
 	"errors"
@@ -23,8 +23,8 @@ type Monitor struct {
 	power, utilisation, pcie, memory, finish entry
 }
 
-// Monitor loads the management library, which comes with the driver.
-func (c *Context) Monitor() (*Monitor, error) {
+// OpenMonitor loads the management library, which comes with the driver, for the card at a PCI address.
+func OpenMonitor(busID string) (*Monitor, error) {
 	find, err := openLibrary("libnvidia-ml.so.1")
 	if err != nil {
 		return nil, err
@@ -44,7 +44,7 @@ func (c *Context) Monitor() (*Monitor, error) {
 	if err := manage(start); err != nil {
 		return nil, err
 	}
-	id := append([]byte(c.info.BusID), 0)
+	id := append([]byte(busID), 0)
 	if err := manage(byBusID, uintptr(unsafe.Pointer(&id[0])), uintptr(unsafe.Pointer(&m.device))); err != nil {
 		return nil, errors.Join(err, m.Close())
 	}

@@ -1,9 +1,11 @@
-package cuda
+package libcuda
 
 import (
 	"errors"
 	"fmt"
 	"unsafe"
+
+	"github.com/provegraph/provegraph/cuda"
 )
 
 // maxArguments bounds a kernel's parameters.
@@ -20,13 +22,6 @@ type Stream struct {
 	arguments [maxArguments]uint64
 	pointers  [maxArguments + 1]*uint64
 }
-
-// Grid is the shape of a launch: Blocks by Rows blocks (blockIdx.x and .y) of
-// Threads threads. Zero Rows means one.
-type Grid struct{ Blocks, Rows, Threads int }
-
-// Cover returns the smallest grid with at least n threads.
-func Cover(n, threads int) Grid { return Grid{Blocks: (n + threads - 1) / threads, Threads: threads} }
 
 // NewStream makes a stream. The blocks of an eager stream's kernels go ahead
 // of those of other streams.
@@ -59,45 +54,42 @@ func (s *Stream) queue(e entry, args ...uintptr) {
 	}
 }
 
-// Launch runs a kernel whose parameters are pointers and integers of up to 64
-// bits, at most 16. An empty grid launches nothing.
-func (s *Stream) Launch(k *Kernel, grid Grid, arguments ...uint64) {
+// Launch is [cuda.Stream.Launch].
+func (s *Stream) Launch(k cuda.Kernel, grid cuda.Grid, arguments ...uint64) {
 	if s.err != nil || grid.Blocks == 0 {
 		return
 	}
 	if len(arguments) > maxArguments {
-		s.err = fmt.Errorf("kernel %s: %d arguments, and at most %d can be passed", k.name, len(arguments), maxArguments)
+		s.err = fmt.Errorf("kernel %s: %d arguments, and at most %d can be passed", s.context.nameOf(k), len(arguments), maxArguments)
 		return
 	}
 	for i, a := range arguments {
 		s.arguments[i], s.pointers[i] = a, &s.arguments[i]
 	}
 	s.pointers[len(arguments)] = nil
-	s.queue(s.context.driver.launch, k.handle, uintptr(grid.Blocks), uintptr(max(grid.Rows, 1)), 1,
+	s.queue(s.context.driver.launch, uintptr(k), uintptr(grid.Blocks), uintptr(max(grid.Rows, 1)), 1,
 		uintptr(grid.Threads), 1, 1, 0, s.handle, uintptr(unsafe.Pointer(&s.pointers)), 0)
 	if s.err != nil {
-		s.err = fmt.Errorf("kernel %s: %w", k.name, s.err)
+		s.err = fmt.Errorf("kernel %s: %w", s.context.nameOf(k), s.err)
 	}
 }
 
-// CopyIn copies host memory to the card. Pinned memory is read when the stream
-// gets there; other memory is read, far more slowly, before CopyIn returns.
-func (s *Stream) CopyIn(dst Ptr, src []byte) {
+// CopyIn is [cuda.Stream.CopyIn].
+func (s *Stream) CopyIn(dst cuda.Ptr, src []byte) {
 	if len(src) > 0 {
 		s.queue(s.context.driver.copyIn, uintptr(dst), uintptr(unsafe.Pointer(&src[0])), uintptr(len(src)), s.handle)
 	}
 }
 
-// CopyOut copies from the card to host memory. Unless that is pinned, it
-// blocks until the copy is done.
-func (s *Stream) CopyOut(dst []byte, src Ptr) {
+// CopyOut is [cuda.Stream.CopyOut].
+func (s *Stream) CopyOut(dst []byte, src cuda.Ptr) {
 	if len(dst) > 0 {
 		s.queue(s.context.driver.copyOut, uintptr(unsafe.Pointer(&dst[0])), uintptr(src), uintptr(len(dst)), s.handle)
 	}
 }
 
 // Fill sets a number of 32-bit words to value.
-func (s *Stream) Fill(dst Ptr, value uint32, words int64) {
+func (s *Stream) Fill(dst cuda.Ptr, value uint32, words int64) {
 	if words > 0 {
 		s.queue(s.context.driver.memset, uintptr(dst), uintptr(value), uintptr(words), s.handle)
 	}

@@ -1,6 +1,6 @@
 //go:build linux
 
-package cuda_test
+package libcuda_test
 
 import (
 	"os"
@@ -12,8 +12,9 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/provegraph/provegraph/cuda"
-	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/internal/hostmem"
+	"github.com/provegraph/provegraph/internal/libcuda"
+	"github.com/provegraph/provegraph/internal/standin"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -22,15 +23,15 @@ const invalidValue, outOfMemory = 1, 2 // CUresults
 
 // rig is a context with a stream, a page on the card and a pinned page.
 type rig struct {
-	*cuda.Context
+	*libcuda.Context
 	t      *testing.T
-	stream *cuda.Stream
+	stream *libcuda.Stream
 	memory cuda.Ptr
 	pinned []byte
 }
 
 func newRig(t *testing.T, path string) *rig {
-	driver, err := cuda.Load(path)
+	driver, err := libcuda.Load(path)
 	require.NoError(t, err)
 	r := &rig{t: t}
 	r.Context, err = driver.Open(0)
@@ -50,40 +51,40 @@ func (r *rig) keep(closer func() error, err error) {
 	r.t.Cleanup(func() { assert.NoError(r.t, closer()) })
 }
 
-func (r *rig) newStream() *cuda.Stream {
+func (r *rig) newStream() *libcuda.Stream {
 	s, err := r.NewStream(false)
 	r.keep(s.Close, err)
 	return s
 }
 
-func (r *rig) newEvent(timed bool) *cuda.Event {
+func (r *rig) newEvent(timed bool) *libcuda.Event {
 	e, err := r.NewEvent(timed)
 	r.keep(e.Close, err)
 	return e
 }
 
-func standIn(t *testing.T) (*cudatest.StandIn, *rig) {
-	s := cudatest.New(t, cudatest.Config{})
+func standIn(t *testing.T) (*standin.StandIn, *rig) {
+	s := standin.New(t, standin.Config{})
 	t.Cleanup(func() { assert.Zero(t, s.Live()) })
 	return s, newRig(t, s.Path)
 }
 
 func TestDriver(t *testing.T) {
 	t.Run("tells a missing library from a missing card", func(t *testing.T) {
-		_, err := cuda.Load(filepath.Join(t.TempDir(), "libcuda.so.1"))
-		assert.ErrorIs(t, err, cuda.ErrNoDriver)
-		_, err = cuda.Load(cudatest.New(t, cudatest.Config{Cards: -1}).Path)
-		assert.ErrorIs(t, err, cuda.ErrNoCard)
+		_, err := libcuda.Load(filepath.Join(t.TempDir(), "libcuda.so.1"))
+		assert.ErrorIs(t, err, libcuda.ErrNoDriver)
+		_, err = libcuda.Load(standin.New(t, standin.Config{Cards: -1}).Path)
+		assert.ErrorIs(t, err, libcuda.ErrNoCard)
 	})
 
 	t.Run("names the call that failed", func(t *testing.T) {
-		_, err := newRig(t, cudatest.Driver(t, cudatest.Config{})).Alloc(1 << 42)
-		assert.ErrorIs(t, err, cuda.ErrOutOfMemory)
+		_, err := newRig(t, standin.Driver(t, standin.Config{})).Alloc(1 << 42)
+		assert.ErrorIs(t, err, libcuda.ErrOutOfMemory)
 		assert.ErrorContains(t, err, "cuMemAlloc_v2: CUDA_ERROR_OUT_OF_MEMORY (2)")
 	})
 
 	t.Run("knows memory that is pinned from end to end", func(t *testing.T) {
-		r := newRig(t, cudatest.Driver(t, cudatest.Config{}))
+		r := newRig(t, standin.Driver(t, standin.Config{}))
 		start, pinned := r.Pinned(r.pinned)
 		assert.True(t, pinned)
 		inner, _ := r.Pinned(r.pinned[16:32])
@@ -104,7 +105,7 @@ func TestStream(t *testing.T) {
 		s.Fail("cuMemsetD32Async", 1, outOfMemory)
 		r.stream.Fill(r.memory, 8, 1)
 		r.stream.CopyOut(r.pinned[4:8], r.memory)
-		assert.ErrorIs(t, r.stream.Sync(), cuda.ErrOutOfMemory)
+		assert.ErrorIs(t, r.stream.Sync(), libcuda.ErrOutOfMemory)
 		assert.Equal(t, []byte{7, 0, 0, 0, 0, 0, 0, 0}, r.pinned[:8])
 		assert.NoError(t, r.stream.Sync())
 	})
@@ -124,8 +125,8 @@ func TestStream(t *testing.T) {
 		s.Fail("cuMemsetD32Async", 1, outOfMemory)
 		other.Fill(r.memory, 7, 1)
 		r.stream.WaitFor(other)
-		assert.ErrorIs(t, r.stream.Sync(), cuda.ErrOutOfMemory)
-		assert.ErrorIs(t, other.Sync(), cuda.ErrOutOfMemory)
+		assert.ErrorIs(t, r.stream.Sync(), libcuda.ErrOutOfMemory)
+		assert.ErrorIs(t, other.Sync(), libcuda.ErrOutOfMemory)
 	})
 
 	t.Run("names a kernel that cannot be found or launched, and skips an empty grid", func(t *testing.T) {
@@ -146,7 +147,7 @@ func TestStream(t *testing.T) {
 
 func TestEvent(t *testing.T) {
 	t.Run("orders two streams and the host", func(t *testing.T) {
-		r := newRig(t, cudatest.Driver(t, cudatest.Config{}))
+		r := newRig(t, standin.Driver(t, standin.Config{}))
 		producer, filled, copied := r.newStream(), r.newEvent(false), r.newEvent(false)
 		producer.CopyIn(r.memory, []byte{1, 2, 3, 4})
 		producer.Record(filled)
@@ -158,7 +159,7 @@ func TestEvent(t *testing.T) {
 	})
 
 	t.Run("has a time only if it is timed", func(t *testing.T) {
-		r := newRig(t, cudatest.Driver(t, cudatest.Config{}))
+		r := newRig(t, standin.Driver(t, standin.Config{}))
 		start, end, untimed := r.newEvent(true), r.newEvent(true), r.newEvent(false)
 		r.stream.Record(start)
 		r.stream.Fill(r.memory, 0, 64)

@@ -1,18 +1,17 @@
-package cuda
+package libcuda
 
 import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/provegraph/provegraph/cuda"
 )
 
 // Failures that callers tell apart with [errors.Is].
 var (
 	ErrNoCard      = errors.New("the NVIDIA driver finds no card")
 	ErrOutOfMemory = errors.New("out of memory")
-	// ErrLost is a failure after which the card's context refuses all work. Only
-	// a new process can use the card again.
-	ErrLost = errors.New("the card is lost to this process")
 )
 
 const (
@@ -43,8 +42,8 @@ type Error struct {
 
 func (e *Error) Error() string { return fmt.Sprintf("%s: %s (%d)", e.Call, e.Name, e.Code) }
 
-// Is matches [ErrNoCard], [ErrOutOfMemory] and [ErrLost].
+// Is matches [ErrNoCard], [ErrOutOfMemory] and [cuda.ErrLost].
 func (e *Error) Is(target error) bool {
 	return target == ErrNoCard && e.Code == codeNoDevice || target == ErrOutOfMemory && e.Code == codeOutOfMemory ||
-		target == ErrLost && slices.Contains(lostCodes, e.Code)
+		target == cuda.ErrLost && slices.Contains(lostCodes, e.Code)
 }

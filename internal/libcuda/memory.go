@@ -1,15 +1,11 @@
-package cuda
+package libcuda
 
 import (
 	"fmt"
 	"unsafe"
+
+	"github.com/provegraph/provegraph/cuda"
 )
-
-// Ptr is an address that kernels can use. Zero is null.
-type Ptr uint64
-
-// Add returns the address n bytes on.
-func (p Ptr) Add(n int64) Ptr { return p + Ptr(n) }
 
 // Memory returns the card's free and total memory in bytes.
 func (c *Context) Memory() (free, total int64, err error) {
@@ -19,8 +15,8 @@ func (c *Context) Memory() (free, total int64, err error) {
 
 // Alloc takes memory on the card. Like Free, Register and Unregister, it can
 // stall every stream, so keep it out of the steady state.
-func (c *Context) Alloc(size int64) (Ptr, error) {
-	var p Ptr
+func (c *Context) Alloc(size int64) (cuda.Ptr, error) {
+	var p cuda.Ptr
 	if err := c.call(c.driver.alloc, uintptr(unsafe.Pointer(&p)), uintptr(size)); err != nil {
 		return 0, fmt.Errorf("allocating %d bytes on card %d: %w", size, c.info.Ordinal, err)
 	}
@@ -28,7 +24,7 @@ func (c *Context) Alloc(size int64) (Ptr, error) {
 }
 
 // Free returns what Alloc took.
-func (c *Context) Free(p Ptr) error { return c.call(c.driver.free, uintptr(p)) }
+func (c *Context) Free(p cuda.Ptr) error { return c.call(c.driver.free, uintptr(p)) }
 
 // Register page-locks host memory, and makes it addressable, for every card.
 // It is several times faster on pages that have been written.
@@ -47,7 +43,7 @@ func (c *Context) Unregister(memory []byte) error {
 
 // Pinned returns the address at which kernels see host memory, and whether it
 // is page-locked, by this package or by anyone else in the process.
-func (c *Context) Pinned(memory []byte) (Ptr, bool) {
+func (c *Context) Pinned(memory []byte) (cuda.Ptr, bool) {
 	if len(memory) == 0 {
 		return 0, false
 	}
@@ -58,13 +54,13 @@ func (c *Context) Pinned(memory []byte) (Ptr, bool) {
 	return first, true
 }
 
-func (c *Context) deviceAddress(host *byte) Ptr {
+func (c *Context) deviceAddress(host *byte) cuda.Ptr {
 	const memoryType, devicePointer, hostMemory = 2, 3, 1
 	var q struct {
 		attributes [2]int32
 		results    [2]unsafe.Pointer
 		kind       uint32
-		address    Ptr
+		address    cuda.Ptr
 	}
 	q.attributes = [2]int32{memoryType, devicePointer}
 	q.results = [2]unsafe.Pointer{unsafe.Pointer(&q.kind), unsafe.Pointer(&q.address)}
