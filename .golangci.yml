@@ -35,6 +35,7 @@ linters:
       #
       # Of internal, capi, family and plantest count as families, workload sits just above stages, and trait, blame, layout and
       # prepared just above gpu/device, libcuda and standin just above cuda, and binfile just above groth16.
+      # topology sits just above stage.
       # Each of the first rules denies one row to the files of all the rows below it.
       rules:
         cmd-cli:
@@ -100,7 +101,7 @@ linters:
             - {pkg: github.com/provegraph/provegraph/tracing, desc: imports point downwards}
         stage:
           list-mode: lax
-          files: ["${config-path}/internal/**", "!${config-path}/internal/{capi,family,plantest,workload,trait,blame,layout,prepared,libcuda,standin}/**"]
+          files: ["${config-path}/internal/**", "!${config-path}/internal/{topology,capi,family,plantest,workload,trait,blame,layout,prepared,libcuda,standin}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/stage, desc: imports point downwards}
         circom-alone:

@@ -2,7 +2,6 @@ package graph
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -68,9 +67,6 @@ type station struct {
 // Start returns a graph that runs the plan. Graphs started from one plan share
 // its stage values.
 func (p *Plan[In, Out]) Start(options Options) (*Graph[In, Out], error) {
-	if p == nil || p.layout == nil {
-		return nil, errors.New("the plan does not come from Wire or Resolve")
-	}
 	if options.MaxInFlight < 0 {
 		return nil, fmt.Errorf("the limit on items in flight is negative: %d", options.MaxInFlight)
 	}

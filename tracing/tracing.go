@@ -12,7 +12,7 @@
 //	...
 //	out, err := g.Submit(tracing.WithParent(ctx), in)
 //
-// Package timeline analyses the file, or what the session recorded.
+// `provegraph timeline` analyses the file, and package timeline what the session recorded.
 package tracing
 
 import (

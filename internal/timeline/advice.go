@@ -49,7 +49,8 @@ func (t *Trace) stageBottleneck(r *Report, l limits, slow *stageSpans, s float64
 			blocked := l.room[feeder].intersect(l.workers[consumer.name])
 			if lost := share(min(starved.length(), blocked.length()), t.wall); lost >= significant {
 				// The queue would have to hold what the feeder makes in the longest of those stops.
-				longest, each := lengths(blocked).Max, max(lengths(feederRuns(t, feeder)).Median, time.Microsecond)
+				runs := filter(t.kinds[schema.KindStage], func(s *span) bool { return s.stage == feeder })
+				longest, each := lengths(blocked).Max, max(lengths(runs).Median, time.Microsecond)
 				stopped := share(blocked.length(), t.wall)
 				return advise(consumer.name, stopped, "stages."+consumer.name+".queue", fmt.Sprint(min(max(int64(longest/each), 8), 64)),
 					"%s was stopped by a full queue for %s of the time, and yet %s had nothing to do for %s.",
@@ -62,10 +63,6 @@ func (t *Trace) stageBottleneck(r *Report, l limits, slow *stageSpans, s float64
 		return advise(slow.name, s, "", "", "%s %s", waited, r.coresAreTheLimit())
 	}
 	return advise(slow.name, s, "stages."+slow.name+".workers", r.more(slow.workers), "%s", waited)
-}
-
-func feederRuns(t *Trace, name string) []*span {
-	return filter(t.kinds[schema.KindStage], func(s *span) bool { return s.stage == name })
 }
 
 func (t *Trace) poolBottleneck(r *Report, name string, s float64) Bottleneck {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -69,8 +68,7 @@ func WriteComparison(w io.Writer, before, after *Report) error {
 	for _, added := range later {
 		t.add(added.name, absent, added.text)
 	}
-	var b strings.Builder
-	t.write(&b, "")
-	fmt.Fprintf(&b, "\nBefore: %s %s\nAfter:  %s %s\n", before.headline(), before.Bottleneck.Explanation, after.headline(), after.Bottleneck.Explanation)
-	return flush(w, &b)
+	_, err := fmt.Fprintf(w, "%s\nBefore: %s %s\nAfter:  %s %s\n", t.text(""),
+		before.headline(), before.Bottleneck.Explanation, after.headline(), after.Bottleneck.Explanation)
+	return err
 }

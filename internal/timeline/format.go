@@ -2,7 +2,6 @@ package timeline
 
 import (
 	"fmt"
-	"io"
 	"math"
 	"strconv"
 	"strings"
@@ -20,9 +19,10 @@ type table struct {
 
 func (t *table) add(cells ...string) { t.Rows = append(t.Rows, cells) }
 
-// write aligns words to the left and numbers to the right, which text/tabwriter
+// text aligns words to the left and numbers to the right, which text/tabwriter
 // cannot mix.
-func (t *table) write(b *strings.Builder, indent string) {
+func (t *table) text(indent string) string {
+	var b strings.Builder
 	rows := append([][]string{t.Head}, t.Rows...)
 	widths := make([]int, len(t.Head))
 	for _, row := range rows {
@@ -39,11 +39,7 @@ func (t *table) write(b *strings.Builder, indent string) {
 		}
 		b.WriteString(indent + strings.TrimRight(strings.Join(cells, "  "), " ") + "\n")
 	}
-}
-
-func flush(w io.Writer, b *strings.Builder) error {
-	_, err := io.WriteString(w, b.String())
-	return err
+	return b.String()
 }
 
 // scaled prints v to three figures, in the largest unit that keeps it above 1.

@@ -12,13 +12,12 @@ const maxListed = 12
 
 // WriteText writes the whole report as tables.
 func (r *Report) WriteText(w io.Writer) error {
-	var b strings.Builder
-	fmt.Fprintf(&b, "%s\n%s\n", r.headline(), r.Bottleneck.Explanation)
+	text := fmt.Sprintf("%s\n%s\n", r.headline(), r.Bottleneck.Explanation)
 	for _, t := range r.tables() {
-		fmt.Fprintf(&b, "\n%s\n", t.Title)
-		t.write(&b, "  ")
+		text += fmt.Sprintf("\n%s\n%s", t.Title, t.text("  "))
 	}
-	return flush(w, &b)
+	_, err := io.WriteString(w, text)
+	return err
 }
 
 // WriteStages writes a short table: each stage's median work and wait, and the
@@ -29,9 +28,8 @@ func (r *Report) WriteStages(w io.Writer) error {
 		t.add(s.Name, duration(s.Work.Median), duration(s.Wait.Median))
 	}
 	t.add("wall time", duration(r.Wall))
-	var b strings.Builder
-	t.write(&b, "")
-	return flush(w, &b)
+	_, err := io.WriteString(w, t.text(""))
+	return err
 }
 
 func (r *Report) headline() string {
