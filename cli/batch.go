@@ -65,8 +65,8 @@ func (b batch) run(ctx context.Context, inputs []string, out string) error {
 	if err != nil {
 		return badInput(err)
 	}
-	if b.trace != "" {
-		if err := b.prepareTrace(ctx, out, jobs); err != nil {
+	if b.trace != "" { // which may go into the output directory
+		if err := cmp.Or(prepareDirectory(out), b.checkOutputs(ctx, []output{{b.trace, traceKind}}, inputsOf(jobs)...)); err != nil {
 			return err
 		}
 	}
@@ -112,14 +112,6 @@ func prepareDirectory(out string) error {
 		return err
 	}
 	return badInput(atomicfile.CheckDirectory(out))
-}
-
-// prepareTrace creates the output directory first, since the trace may go there.
-func (b batch) prepareTrace(ctx context.Context, out string, jobs []job) error {
-	if err := prepareDirectory(out); err != nil {
-		return err
-	}
-	return b.checkResults(ctx, []output{{b.trace, traceKind}}, inputsOf(jobs)...)
 }
 
 func (b batch) proveAll(ctx context.Context, g *family.Graphs, jobs []job, atOnce int) (failed int, _ error) {
@@ -186,7 +178,7 @@ func (b batch) proveOne(ctx context.Context, g *family.Graphs, j job) (verified 
 	if err := makeDirectory(filepath.Dir(j.proof)); err != nil {
 		return false, err
 	}
-	if err := b.checkResults(ctx, j.outputs(), j.input); err != nil {
+	if err := b.checkOutputs(ctx, j.outputs(), j.input); err != nil {
 		return false, err
 	}
 	return proof.Verified, b.write(ctx, j, proof)

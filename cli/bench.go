@@ -59,11 +59,8 @@ func (a *app) measure(ctx context.Context, settings *settings, trace, format str
 	if _, err := config.Topology(nil); err != nil {
 		return err
 	}
-	if err := a.checkTrace(ctx, trace); err != nil {
-		return err
-	}
 	ctx = tracing.WithParent(ctx)
-	session, err := a.startTracing(ctx, trace, false)
+	session, err := a.startTracing(ctx, tracing.Options{File: trace, Warn: a.warn})
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"regexp"
@@ -8,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/provegraph/provegraph/cli/internal/bench"
+	"github.com/provegraph/provegraph/pipelines"
 )
 
 func (a *app) benchKernelsCommand() *cobra.Command {
@@ -17,15 +19,11 @@ func (a *app) benchKernelsCommand() *cobra.Command {
 		Args:  usageArgs,
 	}
 	var o bench.KernelOptions
-	settings, format, flags := addSettings(cmd), addFormat(cmd, "text", "json"), cmd.Flags()
+	format, flags := addFormat(cmd, "text", "json"), cmd.Flags()
 	only := flags.String("only", "", "time only the rows whose name matches a `regexp`, such as 'bn254 G1'")
 	flags.IntVar(&o.LogSize, "log-size", 0, "give every row 2^`n` terms, in place of its own size")
 	flags.IntVar(&o.Repeats, "repeats", 5, "how many runs to take the median of")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		config, err := settings.load()
-		if err != nil {
-			return err
-		}
+	return withSettings(cmd, func(ctx context.Context, config pipelines.Config, _ []string) (err error) {
 		if config.Device == "cpu" {
 			return badInput(errors.New("the kernels run on a card, not on device cpu"))
 		}
@@ -33,8 +31,7 @@ func (a *app) benchKernelsCommand() *cobra.Command {
 			return badInput(fmt.Errorf("--only: %w", err))
 		}
 		o.Device = config.BackendOptions()
-		result, err := bench.Kernels(cmd.Context(), o)
+		result, err := bench.Kernels(ctx, o)
 		return a.printReport(result, err, *format)
-	}
-	return cmd
+	})
 }

@@ -15,13 +15,7 @@ func (a *app) calldataCommand() *cobra.Command {
 		Short: "Print a proof as the arguments of a Solidity verifier",
 		Args:  usageArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			text, err := inputfile.Await(cmd.Context(), func() (string, error) {
-				public, proof, err := circom.ReadStatement(args[0], args[1])
-				if err != nil {
-					return "", err
-				}
-				return circom.Calldata(public, proof), nil
-			})
+			text, err := inputfile.Await(cmd.Context(), func() (string, error) { return circom.Calldata(args[0], args[1]) })
 			if err != nil {
 				return err
 			}

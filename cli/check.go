@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -14,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/provegraph/provegraph/curve"
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
@@ -66,18 +67,19 @@ func (c *check) run(report *strings.Builder, circuitPath, witnessPath string) (e
 		return nil
 	}
 	listed := failed[:min(uint(len(failed)), cmp.Or(c.limit, uint(total)))]
-	names := map[uint32]string{}
+	wanted := map[uint32]bool{}
 	for _, row := range listed {
 		for _, wire := range c.wires(row) {
-			names[wire] = ""
+			wanted[wire] = true
 		}
 	}
 	path := cmp.Or(c.symbols, strings.TrimSuffix(circuitPath, filepath.Ext(circuitPath))+".sym")
-	if err := readNames(path, names); err != nil && (c.symbols != "" || !errors.Is(err, fs.ErrNotExist)) {
-		return &groth16.InputError{Path: path, Err: err}
+	named, err := binfile.Stream(path, func(r io.Reader, _ int64) (map[uint32]string, error) { return readNames(r, wanted) })
+	if err != nil && (c.symbols != "" || !errors.Is(err, fs.ErrNotExist)) {
+		return err
 	}
 	for _, row := range listed {
-		fmt.Fprintf(report, "constraint %d fails: %s\n", row, c.describe(row, names))
+		fmt.Fprintf(report, "constraint %d fails: %s\n", row, c.describe(row, named))
 	}
 	if more := len(failed) - len(listed); more > 0 {
 		fmt.Fprintf(report, "and %d more, which --limit 0 lists\n", more)
@@ -106,13 +108,9 @@ func (c *check) describe(row int, names map[uint32]string) string {
 	return cmp.Or(strings.Join(signals, ", "), "it has only constants")
 }
 
-// readNames gives each wire in the map the first name that a .sym file has for it.
-func readNames(path string, names map[uint32]string) error {
-	file, _, err := inputfile.Open(path)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Close() }()
+// readNames returns the first name that a .sym file has for each of some wires.
+func readNames(file io.Reader, wanted map[uint32]bool) (map[uint32]string, error) {
+	names := map[uint32]string{}
 	lines := bufio.NewScanner(inputfile.Text(file))
 	for number := 1; lines.Scan(); number++ {
 		fields := strings.SplitN(strings.TrimSpace(lines.Text()), ",", 4)
@@ -120,12 +118,12 @@ func readNames(path string, names map[uint32]string) error {
 			continue
 		}
 		if len(fields) < 4 {
-			return fmt.Errorf("it is not a .sym file: line %d does not have a label, a wire, a component and a name", number)
+			return nil, fmt.Errorf("it is not a .sym file: line %d does not have a label, a wire, a component and a name", number)
 		}
 		wire, err := strconv.ParseUint(fields[1], 10, 32) // a signal that was optimised away has -1
-		if name, wanted := names[uint32(wire)]; err == nil && wanted && name == "" {
+		if err == nil && wanted[uint32(wire)] && names[uint32(wire)] == "" {
 			names[uint32(wire)] = fields[3]
 		}
 	}
-	return lines.Err()
+	return names, lines.Err()
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"runtime"
@@ -12,17 +13,14 @@ import (
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/internal/erased"
 	"github.com/provegraph/provegraph/internal/version"
+	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stage"
 )
 
 func (a *app) graphCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "graph", Short: "Check the configured graph and draw it", Args: usageArgs}
-	settings, format := addSettings(cmd), addFormat(cmd, "text", "mermaid", "dot")
-	cmd.RunE = func(*cobra.Command, []string) error {
-		config, err := settings.load()
-		if err != nil {
-			return err
-		}
+	format := addFormat(cmd, "text", "mermaid", "dot")
+	return withSettings(cmd, func(_ context.Context, config pipelines.Config, _ []string) error {
 		topology, err := config.Topology(nil)
 		if err != nil {
 			return err
@@ -30,24 +28,17 @@ func (a *app) graphCommand() *cobra.Command {
 		draw := map[string]func(graph.Topology) string{"text": graph.Topology.Text, "mermaid": graph.Topology.Mermaid, "dot": graph.Topology.Dot}
 		_, err = io.WriteString(a.stdout, draw[*format](topology))
 		return err
-	}
-	return cmd
+	})
 }
 
 func (a *app) configCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "config", Short: "Check the settings and print them in full, as a file for --config", Args: usageArgs}
-	settings := addSettings(cmd)
-	cmd.RunE = func(*cobra.Command, []string) error {
-		config, err := settings.load()
-		if err != nil {
-			return err
-		}
+	return withSettings(cmd, func(_ context.Context, config pipelines.Config, _ []string) error {
 		if _, err := config.Topology(nil); err != nil {
 			return err
 		}
 		return config.WriteYAML(a.stdout)
-	}
-	return cmd
+	})
 }
 
 func (a *app) stagesCommand() *cobra.Command {

@@ -36,18 +36,12 @@ The exit code is 3 if a check fails. Having no card is a failure only if the
 device is cuda.`,
 		Args: usageArgs,
 	}
-	settings := addSettings(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		config, err := settings.load()
-		if err != nil {
-			return err
-		}
+	return withSettings(cmd, func(ctx context.Context, config pipelines.Config, _ []string) error {
 		if _, err := config.Topology(nil); err != nil {
 			return err
 		}
-		return (&doctor{out: a.stdout, config: config}).run(cmd.Context())
-	}
-	return cmd
+		return (&doctor{out: a.stdout, config: config}).run(ctx)
+	})
 }
 
 // doctor prints each finding at once, so that a check which hangs can be told.

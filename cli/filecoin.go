@@ -10,11 +10,11 @@ import (
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/atomicfile"
+	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/filecoin"
 	"github.com/provegraph/provegraph/internal/filecoin/sector"
 	"github.com/provegraph/provegraph/internal/inputfile"
-	"github.com/provegraph/provegraph/internal/units"
 )
 
 func (a *app) filecoinCommand() *cobra.Command {
@@ -133,8 +133,8 @@ func (a *app) filecoinVerifyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := checkSound(params(), vk); err != nil {
-				return err
+			if err := vk.CheckSound(); err != nil {
+				return binfile.Blame(params(), err)
 			}
 			a.warnOfKey(warning)
 			err = request.Verify(cmd.Context(), vk, proof)
@@ -163,32 +163,10 @@ func (a *app) filecoinCheckCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		c := request.Circuit()
 		counts, err := request.CheckConstraints(cmd.Context())
-		return a.printReport(checked{c.String(), c.Partitions(), counts}, blameRequest(args[0], err), *format)
+		return a.printReport(counts, blameRequest(args[0], err), *format)
 	}
 	return cmd
-}
-
-// checked is the report of filecoin check.
-type checked struct {
-	Circuit    string `json:"circuit"`
-	Partitions int    `json:"partitions"`
-	filecoin.Counts
-}
-
-func (c checked) Text() string {
-	return fmt.Sprintf(`OK: every constraint holds
-
-circuit      %s
-partitions   %d
-
-Each partition has:
-constraints  %d
-inputs       %d, with the constant one
-private      %d variables
-witness      %s
-`, c.Circuit, c.Partitions, c.Constraints, c.Inputs, c.Private, units.Bytes(c.WitnessBytes))
 }
 
 func (a *app) filecoinExampleCommand() *cobra.Command {

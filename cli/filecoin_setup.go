@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -19,6 +17,7 @@ import (
 	"github.com/provegraph/provegraph/internal/filecoin"
 	"github.com/provegraph/provegraph/internal/filecoin/sector"
 	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/pipelines"
 )
 
 func (a *app) filecoinSetupCommand() *cobra.Command {
@@ -32,16 +31,15 @@ It replaces only a development key. --params has no default here, so that such a
 key does not land among the network's by accident.`,
 		Args: usageArgs,
 	}
-	circuit, settings := addCircuit(cmd), addSettings(cmd)
+	circuit := addCircuit(cmd)
 	dir := cmd.Flags().String("params", "", "write the key into this `directory`, which is made if need be")
 	addForce(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		c, errCircuit := circuit()
-		config, errConfig := settings.load()
-		if err := cmp.Or(errCircuit, errConfig); err != nil {
+	return withSettings(cmd, func(ctx context.Context, config pipelines.Config, _ []string) error {
+		c, err := circuit()
+		if err != nil {
 			return err
 		}
-		paths, err := a.newKeyPaths(cmd.Context(), c, *dir)
+		paths, err := a.newKeyPaths(ctx, c, *dir)
 		if err != nil {
 			return badInput(err)
 		}
@@ -51,11 +49,11 @@ key does not land among the network's by accident.`,
 			_, err := os.Lstat(path)
 			isNew[path] = err != nil
 		}
-		key, err := inputfile.Await(cmd.Context(), func() (*filecoin.Key, error) { return filecoin.DevelopmentKey(c, rand.Text()), nil })
+		key, err := inputfile.Await(ctx, func() (*filecoin.Key, error) { return filecoin.DevelopmentKey(c, rand.Text()), nil })
 		if err != nil {
 			return err
 		}
-		err = a.writeKey(cmd.Context(), config, key.Groth16(),
+		err = a.writeKey(ctx, config, key.Groth16(),
 			atomicfile.File{Path: paths[0], New: isNew[paths[0]], Write: func(w io.Writer) error { return bellman.WriteParams(w, key.Groth16()) }},
 			atomicfile.File{Path: paths[1], New: isNew[paths[1]], Write: func(w io.Writer) error { return bellman.WriteVerifyingKey(w, key.Groth16()) }})
 		if errors.Is(err, fs.ErrExist) {
@@ -64,8 +62,7 @@ key does not land among the network's by accident.`,
 			a.warnOfKey(key.Warning())
 		}
 		return err
-	}
-	return cmd
+	})
 }
 
 // newKeyPaths returns the paths of a .params and a .vk that can be written.
@@ -73,8 +70,8 @@ func (a *app) newKeyPaths(ctx context.Context, c sector.Circuit, dir string) ([]
 	if dir == "" {
 		return nil, errors.New("--params must name the directory to write the key into")
 	}
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return nil, fmt.Errorf("cannot make the directory %s: %w", dir, inputfile.Cause(err))
+	if err := makeDirectory(dir); err != nil {
+		return nil, err
 	}
 	development := fileKind{"a development key", func(_ context.Context, f family.File) bool {
 		vk, warning, err := filecoin.ReadVerifyingKey(c, dir)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"slices"
@@ -32,6 +33,19 @@ func addSettings(cmd *cobra.Command) *settings {
 	complete(cmd, "pipeline", pipelines.Builtins()...)
 	complete(cmd, "device", "auto", "cpu", "cuda")
 	return s
+}
+
+// withSettings gives a command the flags of [addSettings], and has it call run with their configuration.
+func withSettings(cmd *cobra.Command, run func(ctx context.Context, config pipelines.Config, args []string) error) *cobra.Command {
+	settings := addSettings(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		config, err := settings.load()
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), config, args)
+	}
+	return cmd
 }
 
 // load layers the file, the environment and the flags.

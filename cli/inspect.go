@@ -10,6 +10,7 @@ import (
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/atomicfile"
+	"github.com/provegraph/provegraph/internal/binfile"
 	circomfile "github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/family/circom"
@@ -31,15 +32,11 @@ the settings, with the reason for each fast path that is off. That takes no card
 --device cuda gives a card's plan on any machine. It prints no signal's value.`,
 		Args: usageArgs,
 	}
-	settings, format := addSettings(cmd), addFormat(cmd, "text", "json")
+	format := addFormat(cmd, "text", "json")
 	export := addOutput(cmd, "export-vk", "", "write a key's verification key to this `file`, as snarkjs's JSON, and print nothing")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	return withSettings(cmd, func(ctx context.Context, config pipelines.Config, args []string) error {
 		silenceGnark()
-		ctx, path := cmd.Context(), args[0]
-		config, err := settings.load()
-		if err != nil {
-			return err
-		}
+		path := args[0]
 		planned := &config
 		if *export != "" {
 			planned = nil
@@ -59,14 +56,13 @@ the settings, with the reason for each fast path that is off. That takes no card
 		}
 		a.warnOfKey(d.Warning)
 		return atomicfile.Write(ctx, fileOf(*export, d.VerifyingKey))
-	}
-	return cmd
+	})
 }
 
 func inspect(ctx context.Context, path string, config *pipelines.Config) (*family.Description, error) {
 	file, err := peek(path)
 	if err != nil {
-		return nil, &groth16.InputError{Path: path, Err: err}
+		return nil, err
 	}
 	file.Config = config
 	var bellman family.Family = filecoin.Family{}
@@ -87,7 +83,7 @@ func inspect(ctx context.Context, path string, config *pipelines.Config) (*famil
 }
 
 func peek(path string) (family.File, error) {
-	return inputfile.Read(path, func(r io.Reader, size int64) (family.File, error) {
+	return binfile.Stream(path, func(r io.Reader, size int64) (family.File, error) {
 		if size < 0 {
 			return family.File{}, errors.New("it is a device, not a file or a pipe")
 		}

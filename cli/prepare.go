@@ -34,27 +34,21 @@ or one of Filecoin's .params under its official name. The circuit and the result
 checked against the key. A run that is interrupted goes on where it stopped.`,
 		Args: cobra.RangeArgs(1, 3),
 	}
-	settings := addSettings(cmd)
 	addForce(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		config, err := settings.load()
-		if err != nil {
-			return err
-		}
+	return withSettings(cmd, func(ctx context.Context, config pipelines.Config, args []string) error {
 		if inputfile.IsStream(args[0]) {
 			return badInput(errors.New("the key must be a file, since the result is written beside it"))
 		}
-		if err := a.checkOutputs(cmd.Context(), []output{{prepared.PathOf(args[0]), preparedKind}}, args...); err != nil {
+		if err := a.checkOutputs(ctx, []output{{prepared.PathOf(args[0]), preparedKind}}, args...); err != nil {
 			return err
 		}
-		key, err := inputfile.AwaitOpen(cmd.Context(), func() (preparable, error) { return openWithCircuit(args) })
+		key, err := inputfile.AwaitOpen(ctx, func() (preparable, error) { return openWithCircuit(args) })
 		if err != nil {
 			return err
 		}
 		defer func() { _ = key.Close() }()
-		return a.prepare(cmd.Context(), config, key, prepared.PathOf(args[0]))
-	}
-	return cmd
+		return a.prepare(ctx, config, key, prepared.PathOf(args[0]))
+	})
 }
 
 // preparable is a key with all the matrices that the arguments of prepare give.

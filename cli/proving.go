@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
@@ -57,6 +56,7 @@ func (a *app) addProving(cmd *cobra.Command) (start func(f family.Family, keyFil
 		if err != nil {
 			return nil, nil, err
 		}
+		a.alsoRead = append(a.alsoRead, keyFiles...)
 		return stage.WithLabels(cmd.Context(), stage.Labels{Key: keyFiles[0]}), &proving{
 			app: a, command: cmd.CommandPath(), config: config, timings: *timings, trace: *trace, log: a.stderr,
 			key: f.Key(keyFiles...), keyFiles: keyFiles,
@@ -72,7 +72,7 @@ func (p *proving) run(ctx context.Context, j job) error {
 	if p.trace != "" {
 		outputs = append(outputs, output{p.trace, traceKind})
 	}
-	if err := p.checkResults(ctx, outputs, j.input); err != nil {
+	if err := p.checkOutputs(ctx, outputs, j.input); err != nil {
 		return err
 	}
 	return p.traced(ctx, func(ctx context.Context) error { return p.proveAlone(ctx, j) })
@@ -101,11 +101,6 @@ func (p *proving) proveAlone(ctx context.Context, j job) error {
 		}
 		return p.write(ctx, j, proof)
 	})
-}
-
-// checkResults is [app.checkOutputs] with the key's files among the inputs.
-func (p *proving) checkResults(ctx context.Context, outputs []output, inputs ...string) error {
-	return p.checkOutputs(ctx, outputs, slices.Concat(p.keyFiles, inputs)...)
 }
 
 func (p *proving) read(ctx context.Context, j job) (family.Witness, error) {

@@ -152,14 +152,11 @@ func (d *daemon) run(ctx context.Context) error {
 	if err := d.complete(); err != nil {
 		return err
 	}
-	if err := d.checkTrace(ctx, *d.trace); err != nil {
-		return err
-	}
 	log := d.options.Logger
 	slog.SetDefault(log)
-	session, err := tracing.Start(ctx, tracing.Options{File: *d.trace, Warn: func(err error) { log.Warn(err.Error()) }})
+	session, err := d.startTracing(ctx, tracing.Options{File: *d.trace, Warn: func(err error) { log.Warn(err.Error()) }})
 	if err != nil {
-		return badInput(err)
+		return err
 	}
 	defer func() { d.warn(session.Close()) }()
 	d.options.TracerProvider = session.Provider()

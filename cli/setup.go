@@ -35,24 +35,18 @@ This one process draws all of the key's secrets, and whoever knows them can
 forge proofs. A key for production comes from a ceremony with many parties.`,
 		Args: usageArgs,
 	}
-	settings := addSettings(cmd)
 	addForce(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		config, err := settings.load()
-		if err != nil {
-			return err
-		}
-		if at := slices.IndexFunc(args, func(path string) bool { return isCeremony(cmd.Context(), path) }); at >= 0 {
+	return withSettings(cmd, func(ctx context.Context, config pipelines.Config, args []string) error {
+		if at := slices.IndexFunc(args, func(path string) bool { return isCeremony(ctx, path) }); at >= 0 {
 			return badInput(fmt.Errorf("%s is %s, and setup takes none, since it makes a key for development only: "+
 				"for a ceremony, use `snarkjs groth16 setup`", args[at], inputfile.Ceremony))
 		}
 		outputs := []output{{args[1], developmentKeyKind}, {args[2], sameKey("the verification key of the .zkey that is replaced", verifyingKeyOf(args[1]))}}
-		if err := a.checkOutputs(cmd.Context(), outputs, args[0]); err != nil {
+		if err := a.checkOutputs(ctx, outputs, args[0]); err != nil {
 			return err
 		}
-		return a.setup(cmd.Context(), config, args[0], args[1], args[2])
-	}
-	return cmd
+		return a.setup(ctx, config, args[0], args[1], args[2])
+	})
 }
 
 func isCeremony(ctx context.Context, path string) bool {

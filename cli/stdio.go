@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"os"
 	"os/signal"
@@ -9,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/service"
 	"github.com/provegraph/provegraph/tracing"
 )
@@ -22,20 +24,12 @@ Keys stay loaded between requests, and no input or witness is written to disk.
 The Node and Python clients start this command themselves.`,
 		Args: usageArgs,
 	}
-	settings, trace, flags := addSettings(cmd), addTrace(cmd), a.addCalculator(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		ctx := cmd.Context()
-		config, err := settings.load()
-		if err != nil {
-			return err
-		}
+	trace, flags := addTrace(cmd), a.addCalculator(cmd)
+	return withSettings(cmd, func(ctx context.Context, config pipelines.Config, _ []string) error {
 		if *trace == inputfile.Standard {
 			return badInput(errors.New("standard output carries the responses, so --trace needs a file"))
 		}
-		if err := a.checkTrace(ctx, *trace); err != nil {
-			return err
-		}
-		session, err := a.startTracing(ctx, *trace, false)
+		session, err := a.startTracing(ctx, tracing.Options{File: *trace, Warn: a.warn})
 		if err != nil {
 			return err
 		}
@@ -43,6 +37,5 @@ The Node and Python clients start this command themselves.`,
 		signal.Ignore(syscall.SIGPIPE) // so that it cleans up after a parent that has died
 		options := service.Options{Config: config, Logger: newLogger(a.stderr), TracerProvider: session.Provider()}
 		return service.ServeStdio(tracing.WithParent(ctx), options, flags.Options, os.Stdin, a.stdout)
-	}
-	return cmd
+	})
 }

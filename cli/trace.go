@@ -25,25 +25,21 @@ func addTrace(cmd *cobra.Command) *string {
 	return addOutput(cmd, "trace", "", "write spans to a `file` of OTLP JSON lines, for the timeline command")
 }
 
-// checkTrace checks the file of --trace, if one is given.
-func (a *app) checkTrace(ctx context.Context, path string) error {
-	if path == "" {
-		return nil
+// startTracing checks a trace's file, which may be empty, and starts a session for it and for
+// the collector that the environment names. Submit work under [tracing.WithParent].
+func (a *app) startTracing(ctx context.Context, o tracing.Options) (*tracing.Session, error) {
+	if o.File != "" {
+		if err := a.checkOutputs(ctx, []output{{o.File, traceKind}}); err != nil {
+			return nil, err
+		}
 	}
-	return a.checkOutputs(ctx, []output{{path, traceKind}})
-}
-
-// startTracing starts a session for the file, which may be empty, and for the
-// collector that the environment names. With record, it also keeps the spans.
-// Submit work under [tracing.WithParent].
-func (a *app) startTracing(ctx context.Context, file string, record bool) (*tracing.Session, error) {
-	session, err := tracing.Start(ctx, tracing.Options{File: file, Record: record, Warn: a.warn})
+	session, err := tracing.Start(ctx, o)
 	return session, badInput(err)
 }
 
 // traced starts tracing, and runs work under one span that is named after the command.
 func (p *proving) traced(ctx context.Context, work func(context.Context) error) (err error) {
-	if p.session, err = p.startTracing(ctx, p.trace, p.timings); err != nil {
+	if p.session, err = p.startTracing(ctx, tracing.Options{File: p.trace, Record: p.timings, Warn: p.warn}); err != nil {
 		return err
 	}
 	defer func() { p.warn(p.session.Close()) }() // a trace is not worth a good proof

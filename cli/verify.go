@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
@@ -34,8 +35,8 @@ the file that has "public" or "publicSignals" where the proof's name has "proof"
 			if err != nil {
 				return err
 			}
-			if err := checkSound(args[0], vk); err != nil {
-				return err
+			if err := vk.CheckSound(); err != nil { // once, and before any other work
+				return binfile.Blame(args[0], err)
 			}
 			a.warnOfKey(vk.Warning())
 			if info, err := inputfile.Stat(public); err == nil && info.IsDir() && len(args) == 2 {
@@ -53,14 +54,6 @@ the file that has "public" or "publicSignals" where the proof's name has "proof"
 			})
 		},
 	}
-}
-
-// checkSound refuses a forgeable key once, by its name, and before any other work.
-func checkSound(path string, vk *groth16.VerifyingKey) error {
-	if err := vk.CheckSound(); err != nil {
-		return &groth16.InputError{Path: path, Err: err}
-	}
-	return nil
 }
 
 // verify runs a check, which may wait for a pipe, and reports its success.

@@ -14,8 +14,6 @@ func ExampleOpenParams() {
 	}
 	defer params.Close()
 	fmt.Printf("%+v\n", params.Counts())
-	fmt.Println(params.VerifyingKey().Curve)
 	// Output:
 	// {Inputs:2 Aux:902 Domain:1024 A:902 B:900}
-	// bls12-381
 }

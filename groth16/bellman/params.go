@@ -145,9 +145,6 @@ func Domain(logSize int) curve.Domain {
 	return curve.Domain{LogSize: logSize, Root: fr.FromMontgomery(root), Shift: curve.Scalar{generator}}
 }
 
-// VerifyingKey returns the key that the file starts with.
-func (p *Params) VerifyingKey() *groth16.VerifyingKey { return p.key.VerifyingKey }
-
 // Counts are the sizes of a .params.
 type Counts struct {
 	Inputs, Aux int // variables; the inputs include the constant one

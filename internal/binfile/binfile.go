@@ -3,6 +3,7 @@ package binfile
 
 import (
 	"bytes"
+	"io"
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
@@ -60,4 +61,10 @@ func EachBatch(source curve.PointSource, size, batch int, use func(points []byte
 		}
 	}
 	return err
+}
+
+// Stream is [inputfile.Read], with any error blamed on the file.
+func Stream[T any](path string, read func(r io.Reader, size int64) (T, error)) (T, error) {
+	value, err := inputfile.Read(path, read)
+	return value, Blame(path, err)
 }

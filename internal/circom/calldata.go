@@ -10,19 +10,6 @@ import (
 	"github.com/provegraph/provegraph/groth16"
 )
 
-// ReadStatement reads a public.json and its proof.json without a key. The curve
-// is the one that the proof is on. Errors are those of [ReadPublic] and [ReadProof].
-func ReadStatement(publicPath, proofPath string) ([]curve.Scalar, groth16.Proof, error) {
-	proof, err := readJSON(jsonFile(proofPath), proofKind, parseProofOnItsCurve)
-	if err != nil {
-		return nil, proof, err
-	}
-	public, err := readJSON(jsonFile(publicPath), publicKind, func(text []byte) ([]curve.Scalar, error) {
-		return parsePublic(text, proof.A.Curve(), countElements(signalsIn(text)))
-	})
-	return public, proof, err
-}
-
 func parseProofOnItsCurve(text []byte) (groth16.Proof, error) {
 	_, named, err := parseObject(text, proofKind, "pi_a")
 	switch {
@@ -41,9 +28,16 @@ func parseProofOnItsCurve(text []byte) (groth16.Proof, error) {
 	return proof, err
 }
 
-// Calldata returns the arguments of a Solidity verifier's verifyProof, as
-// `snarkjs zkey export soliditycalldata` prints them.
-func Calldata(public []curve.Scalar, proof groth16.Proof) string {
+// Calldata returns the arguments of a Solidity verifier's verifyProof, as `snarkjs zkey export soliditycalldata`
+// prints them. The curve is the one that the proof is on. Errors are those of [ReadPublic] and [ReadProof].
+func Calldata(publicPath, proofPath string) (string, error) {
+	proof, err := readJSON(jsonFile(proofPath), proofKind, parseProofOnItsCurve)
+	if err != nil {
+		return "", err
+	}
+	public, err := readJSON(jsonFile(publicPath), publicKind, func(text []byte) ([]curve.Scalar, error) {
+		return parsePublic(text, proof.A.Curve(), countElements(signalsIn(text)))
+	})
 	word := func(v *big.Int) string { return fmt.Sprintf(`"0x%064x"`, v) }
 	coordinates := func(p curve.Point) (words []string) {
 		for _, v := range groupOf(p.Curve(), curve.G1).Coordinates(p.Bytes()) {
@@ -57,5 +51,5 @@ func Calldata(public []curve.Scalar, proof groth16.Proof) string {
 	}
 	// The pairing precompile takes the imaginary part of a coordinate first.
 	a, b, c := coordinates(proof.A), coordinates(proof.B), coordinates(proof.C)
-	return fmt.Sprintf("[%s, %s],[[%s, %s],[%s, %s]],[%s, %s],[%s]", a[0], a[1], b[1], b[0], b[3], b[2], c[0], c[1], strings.Join(signals, ","))
+	return fmt.Sprintf("[%s, %s],[[%s, %s],[%s, %s]],[%s, %s],[%s]", a[0], a[1], b[1], b[0], b[3], b[2], c[0], c[1], strings.Join(signals, ",")), err
 }

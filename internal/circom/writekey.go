@@ -15,10 +15,10 @@ import (
 // points from their sources a batch at a time. The file records no contribution, so
 // `snarkjs zkey verify` does not accept it.
 //
-// The key must have matrices, a verifying key, a point for every variable, and circom's domain and form.
+// The key must come from [Setup] or [OpenKey].
 func WriteKey(w io.Writer, key *groth16.ProvingKey) error {
-	if err := checkWritable(key); err != nil {
-		return err
+	if uint64(max(len(key.MatrixA.Columns)+len(key.MatrixB.Columns), key.Domain.Size())) > math.MaxUint32 {
+		return errors.New("the circuit is too large for a zkey's 32-bit counts")
 	}
 	c, vk := key.Curve, key.VerifyingKey
 	header := appendPrime(appendPrime(nil, groupOf(c, curve.G1).BaseModulus()), c.Modulus())
@@ -38,26 +38,6 @@ func WriteKey(w io.Writer, key *groth16.ProvingKey) error {
 		pointSection(zkeyH, key.H, g1),
 		bytesSection(zkeyContributions, noContributions()),
 	)
-}
-
-func checkWritable(key *groth16.ProvingKey) error {
-	if err := key.Validate(); err != nil {
-		return err
-	}
-	domain, err := newDomain(key.Curve, key.Domain.LogSize)
-	switch {
-	case err != nil:
-		return err
-	case key.Form != groth16.CosetValues || key.Domain != domain:
-		return errors.New("a zkey needs circom's domain and form of the quotient")
-	case min(key.A.Points.Len(), key.B1.Points.Len(), key.B2.Points.Len(), key.Public+1+key.L.Points.Len()) != key.Variables:
-		return errors.New("a zkey needs a point for every variable")
-	case key.MatrixA == nil || key.VerifyingKey == nil:
-		return errors.New("a zkey needs the matrices and the verifying key")
-	case uint64(len(key.MatrixA.Columns)+len(key.MatrixB.Columns)) > math.MaxUint32 || uint64(domain.Size()) > math.MaxUint32:
-		return errors.New("the circuit is too large for a zkey's 32-bit counts")
-	}
-	return nil
 }
 
 func pointSection(id uint32, source curve.PointSource, pointSize int) section {

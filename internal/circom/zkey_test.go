@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/fixture"
 )
@@ -107,16 +106,5 @@ func TestOpenKey(t *testing.T) {
 		requireBadInput(t, err, dir, "directory")
 		_, err = OpenKey(filepath.Join(dir, "none"))
 		assert.ErrorIs(t, err, os.ErrNotExist)
-	})
-}
-
-func TestWriteKey(t *testing.T) {
-	t.Run("refuses a key that leaves a variable out", func(t *testing.T) {
-		assert.ErrorContains(t, WriteKey(nil, openKey(t, fixture.Multiplier.Key()).WithoutB1()), "a point for every variable")
-	})
-	t.Run("refuses a key of another family", func(t *testing.T) {
-		key := openKey(t, fixture.Multiplier.Key())
-		key.Domain.Shift = curve.Scalar{7}
-		assert.ErrorContains(t, WriteKey(nil, key), "circom's domain")
 	})
 }

@@ -6,7 +6,7 @@ import (
 	"errors"
 
 	"github.com/provegraph/provegraph/gpu/device"
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/filecoin/sector"
 	"github.com/provegraph/provegraph/internal/inputfile"
@@ -82,10 +82,7 @@ func (k *circuitKey) Read(ctx context.Context, in family.Input) (family.Witness,
 			return ReadRequest(in.Path)
 		}
 		r, err := readRequest(in.Reader, in.Size)
-		if err != nil {
-			return nil, &groth16.InputError{Err: err}
-		}
-		return r, nil
+		return r, binfile.Blame("", err)
 	})
 	if err != nil {
 		return nil, err

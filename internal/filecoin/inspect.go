@@ -1,11 +1,11 @@
 package filecoin
 
 import (
+	"cmp"
 	"context"
-	"os"
 
-	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/bellman"
+	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
@@ -43,13 +43,10 @@ func (Family) Inspect(ctx context.Context, file family.File) (*family.Descriptio
 }
 
 func inspectProof(file family.File) (*family.Description, error) {
-	data, err := os.ReadFile(file.Path)
-	if err != nil {
-		return nil, &groth16.InputError{Path: file.Path, Err: inputfile.Cause(err)}
-	}
-	proofs, err := bellman.ParseProofs(data)
-	if err != nil {
-		return nil, &groth16.InputError{Path: file.Path, Err: err}
+	data, err := inputfile.ReadAll(file.Path)
+	proofs, damage := bellman.ParseProofs(data)
+	if err := cmp.Or(err, damage); err != nil {
+		return nil, binfile.Blame(file.Path, err)
 	}
 	return family.Describe("bellman proof", bellman.Curve).Count("partitions", len(proofs)), nil
 }

@@ -5,12 +5,11 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"os"
+	"io"
 
-	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/bellman"
+	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/family"
-	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
 // Family is the [family.Family] of any bellman circuit. A key is a .params and a .density,
@@ -37,31 +36,23 @@ func (k *key) Open(context.Context) (err error) {
 	if k.params, err = bellman.OpenParams(k.paramsPath); err != nil {
 		return err
 	}
-	density, err := readDensity(k.densityPath, k.params.Counts())
+	density, err := binfile.Stream(k.densityPath, k.readDensity)
 	if err != nil {
-		return &groth16.InputError{Path: k.densityPath, Err: inputfile.Cause(err)}
+		return err
 	}
 	key, err := k.params.Key(density)
 	return k.Opened(k.paramsPath, key, err)
 }
 
 // readDensity reads the words of A's aux variables, B's inputs and B's aux variables.
-func readDensity(path string, c bellman.Counts) (bellman.Density, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return bellman.Density{}, err
-	}
-	defer func() { _ = file.Close() }()
-	info, err := file.Stat()
-	if err != nil {
-		return bellman.Density{}, err
-	}
+func (k *key) readDensity(file io.Reader, size int64) (bellman.Density, error) {
+	c := k.params.Counts()
 	aux, inputs := (c.Aux+63)/64, (c.Inputs+63)/64
 	words := make([]uint64, aux+inputs+aux)
-	if info.Size() != 8*int64(len(words)) {
-		return bellman.Density{}, fmt.Errorf("it has %d bytes, and the key's %d inputs and %d aux variables need %d", info.Size(), c.Inputs, c.Aux, 8*len(words))
+	if size != 8*int64(len(words)) {
+		return bellman.Density{}, fmt.Errorf("it has %d bytes, and the key's %d inputs and %d aux variables need %d", size, c.Inputs, c.Aux, 8*len(words))
 	}
-	err = binary.Read(file, binary.LittleEndian, words)
+	err := binary.Read(file, binary.LittleEndian, words)
 	return bellman.Density{AAux: words[:aux], BInput: words[aux : aux+inputs], BAux: words[aux+inputs:]}, err
 }
 

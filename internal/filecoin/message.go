@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/cuzkv1"
 	"github.com/provegraph/provegraph/internal/filecoin/sector"
 	"github.com/provegraph/provegraph/internal/filecoin/vanilla"
@@ -24,10 +25,7 @@ func DecodeRequest(wire []byte) (*Request, error) {
 		return nil, &groth16.InputError{Err: errors.New("it is not a SubmitProofRequest")}
 	}
 	r, err := fromMessage(message)
-	if err != nil {
-		return nil, &groth16.InputError{Err: err}
-	}
-	return r, nil
+	return r, binfile.Blame("", err)
 }
 
 func fromMessage(m *cuzkv1.SubmitProofRequest) (*Request, error) {

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
 	"io/fs"
 	"os"
@@ -15,18 +16,18 @@ import (
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/bellman"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/filecoin/circuit"
 	"github.com/provegraph/provegraph/internal/filecoin/sector"
-	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/internal/workload"
 )
 
 // A Key is a circuit's proving key together with the circuit's templates.
 type Key struct {
-	system   *circuit.System
-	proving  *groth16.ProvingKey
-	params   *bellman.Params // nil for a key that was made in memory
-	official bool
+	system  *circuit.System
+	proving *groth16.ProvingKey
+	params  *bellman.Params // nil for a key that was made in memory
+	warning string
 }
 
 // ParamsDirectory returns where Lotus and Curio keep the keys on this machine.
@@ -80,13 +81,9 @@ func DevelopmentKey(c sector.Circuit, seed string) *Key {
 
 func newKey(s *circuit.System, proving *groth16.ProvingKey) *Key {
 	proving.TiledA, proving.TiledB, proving.TiledC, proving.Packing = s.A, s.B, s.C, s.Packing
-	digest, _ := blake2b.New512(nil) // fails only for a long key
-	err := bellman.WriteVerifyingKey(digest, proving)
-	return &Key{system: s, proving: proving, official: err == nil && isOfficial(s.Circuit, digest.Sum(nil))}
-}
-
-func isOfficial(c sector.Circuit, digest []byte) bool {
-	return hex.EncodeToString(digest[:16]) == c.OfficialDigest()
+	digest, _ := blake2b.New512(nil)               // fails only for a long key
+	_ = bellman.WriteVerifyingKey(digest, proving) // a key that cannot be written gets the warning
+	return &Key{system: s, proving: proving, warning: warning(s.Circuit, digest)}
 }
 
 // Circuit returns the circuit that the key proves.
@@ -97,10 +94,10 @@ func (k *Key) Groth16() *groth16.ProvingKey { return k.proving }
 
 // Warning is empty if the key's verifying key has the digest that Filecoin publishes.
 // Otherwise it says that the key is for development, and whoever uses the key must show it.
-func (k *Key) Warning() string { return warning(k.Circuit(), k.official) }
+func (k *Key) Warning() string { return k.warning }
 
-func warning(c sector.Circuit, official bool) string {
-	if official {
+func warning(c sector.Circuit, digest hash.Hash) string {
+	if hex.EncodeToString(digest.Sum(nil)[:16]) == c.OfficialDigest() {
 		return ""
 	}
 	return fmt.Sprintf("DEVELOPMENT KEY: this is not the Filecoin network's key for %v, so the network will reject its proofs, and whoever made it can forge them", c)
@@ -127,12 +124,7 @@ func ReadVerifyingKey(c sector.Circuit, dir string) (_ *groth16.VerifyingKey, _ 
 	if err != nil {
 		return nil, "", err
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, "", &groth16.InputError{Path: path, Err: inputfile.Cause(err)}
-	}
-	defer func() { _ = file.Close() }()
 	digest, _ := blake2b.New512(nil)
-	_, err = io.CopyN(digest, file, bellman.VerifyingKeySize(vk))
-	return vk, warning(c, isOfficial(c, digest.Sum(nil))), err
+	_, err = binfile.Stream(path, func(r io.Reader, _ int64) (int64, error) { return io.CopyN(digest, r, bellman.VerifyingKeySize(vk)) })
+	return vk, warning(c, digest), err
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"google.golang.org/protobuf/encoding/protojson"
 
-	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/cuzkv1"
 	"github.com/provegraph/provegraph/internal/filecoin/vanilla"
 	"github.com/provegraph/provegraph/internal/inputfile"
@@ -28,18 +28,7 @@ const maxRequest = 1 << 30
 //   - cuzk's SubmitProofRequest, for any kind of proof.
 //
 // Its error is a [*groth16.InputError], which quotes nothing of the vanilla proof.
-func ReadRequest(path string) (*Request, error) {
-	file, size, err := inputfile.Open(path)
-	if err != nil {
-		return nil, &groth16.InputError{Path: path, Err: inputfile.Cause(err)}
-	}
-	defer func() { _ = file.Close() }()
-	r, err := readRequest(file, size)
-	if err != nil {
-		return nil, &groth16.InputError{Path: path, Err: err}
-	}
-	return r, nil
-}
+func ReadRequest(path string) (*Request, error) { return binfile.Stream(path, readRequest) }
 
 // readRequest also takes one of the results of [Request.Split].
 func readRequest(from io.Reader, size int64) (*Request, error) {

@@ -15,6 +15,7 @@ import (
 	"github.com/provegraph/provegraph/internal/filecoin/example"
 	"github.com/provegraph/provegraph/internal/filecoin/sector"
 	"github.com/provegraph/provegraph/internal/filecoin/vanilla"
+	"github.com/provegraph/provegraph/internal/units"
 )
 
 // A Request is a statement with its vanilla proof. It is safe for concurrent use.
@@ -76,14 +77,30 @@ func blameVanilla(err error) error {
 	return err
 }
 
-// Counts are the sizes of one partition's circuit.
+// Counts describe a circuit, with the sizes of one partition.
 type Counts struct {
-	Constraints int `json:"constraints"`
+	Circuit     string `json:"circuit"`
+	Partitions  int    `json:"partitions"`
+	Constraints int    `json:"constraints"`
 	// Inputs counts the public inputs and the constant one.
 	Inputs  int `json:"inputs"`
 	Private int `json:"private_variables"`
 	// WitnessBytes is the size of a packed witness.
 	WitnessBytes int64 `json:"witness_bytes"`
+}
+
+// Text is the report of a request whose constraints hold.
+func (c Counts) Text() string {
+	return fmt.Sprintf(`OK: every constraint holds
+circuit      %s
+partitions   %d
+
+Each partition has:
+constraints  %d
+inputs       %d, with the constant one
+private      %d variables
+witness      %s
+`, c.Circuit, c.Partitions, c.Constraints, c.Inputs, c.Private, units.Bytes(c.WitnessBytes))
 }
 
 // CheckConstraints synthesizes each partition and evaluates every constraint, without a key.
@@ -102,7 +119,7 @@ func (r *Request) CheckConstraints(ctx context.Context) (Counts, error) {
 			return Counts{}, fmt.Errorf("partition %d: %w", k, err)
 		}
 	}
-	return Counts{s.Constraints(), s.Inputs, s.Variables - s.Inputs, int64(len(witness)) * fr.Bytes}, nil
+	return Counts{s.String(), s.Partitions(), s.Constraints(), s.Inputs, s.Variables - s.Inputs, int64(len(witness)) * fr.Bytes}, nil
 }
 
 // Verify checks a proof against the request's statement. The vanilla proof plays no part.
