@@ -33,8 +33,8 @@ linters:
       #   cmd, cli, service, the families (circom, gnark, filecoin), pipelines, stages, gpu,
       #   gpu/device, cuda, groth16, curve, graph, tracing, stage, internal
       #
-      # Of internal, capi, family and plantest count as families, workload sits just above stages, and trait, blame, layout and
-      # prepared just above gpu/device, libcuda and standin just above cuda, and binfile just above groth16.
+      # Of internal, capi, family, filecoin, gnark and plantest count as families, workload sits just above stages, and trait, blame, layout and
+      # prepared just above gpu/device, libcuda and standin just above cuda, and binfile and circom just above groth16.
       # topology sits just above stage.
       # Each of the first rules denies one row to the files of all the rows below it.
       rules:
@@ -51,57 +51,59 @@ linters:
             - {pkg: github.com/provegraph/provegraph/service, desc: imports point downwards}
         families:
           list-mode: lax
-          files: ["${config-path}/{pipelines,stages,gpu,cuda,groth16,curve,graph,tracing,stage,internal}/**", "!${config-path}/internal/{family/circom,plantest}/**"]
+          files: ["${config-path}/{pipelines,stages,gpu,cuda,groth16,curve,graph,tracing,stage,internal}/**", "!${config-path}/internal/{family/circom,filecoin,gnark,plantest}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/internal/family/circom, desc: imports point downwards}
             - {pkg: github.com/provegraph/provegraph/gnark, desc: imports point downwards}
+            - {pkg: github.com/provegraph/provegraph/internal/gnark, desc: imports point downwards}
             - {pkg: github.com/provegraph/provegraph/filecoin, desc: imports point downwards}
+            - {pkg: github.com/provegraph/provegraph/internal/filecoin, desc: imports point downwards}
             - {pkg: github.com/provegraph/provegraph/internal/capi, desc: imports point downwards}
             - {pkg: github.com/consensys/gnark/, desc: only those who import package gnark link gnark}
         pipelines:
           list-mode: lax
-          files: ["${config-path}/{stages,gpu,cuda,groth16,curve,graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,plantest}/**"]
+          files: ["${config-path}/{stages,gpu,cuda,groth16,curve,graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,filecoin,gnark,plantest}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/pipelines, desc: imports point downwards}
         stages:
           list-mode: lax
-          files: ["${config-path}/{gpu,cuda,groth16,curve,graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,plantest,workload,trait,blame,layout,prepared}/**"]
+          files: ["${config-path}/{gpu,cuda,groth16,curve,graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,filecoin,gnark,plantest,workload,trait,blame,layout,prepared}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/stages, desc: imports point downwards}
             - {pkg: github.com/provegraph/provegraph/internal/workload, desc: imports point downwards}
         gpu:
           list-mode: lax
-          files: ["${config-path}/{cuda,groth16,curve,graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,plantest,workload,trait,blame,layout,prepared}/**"]
+          files: ["${config-path}/{cuda,groth16,curve,graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,filecoin,gnark,plantest,workload,trait,blame,layout,prepared}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/gpu, desc: imports point downwards}
         cuda:
           list-mode: lax
-          files: ["${config-path}/{groth16,curve,graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,plantest,workload,trait,blame,layout,prepared,libcuda,standin}/**"]
+          files: ["${config-path}/{groth16,curve,graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,filecoin,gnark,plantest,workload,trait,blame,layout,prepared,libcuda,standin}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/cuda, desc: imports point downwards}
         groth16:
           list-mode: lax
-          files: ["${config-path}/{curve,graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,plantest,workload,trait,blame,layout,prepared,libcuda,standin,binfile}/**"]
+          files: ["${config-path}/{curve,graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,filecoin,gnark,plantest,workload,trait,blame,layout,prepared,libcuda,standin,binfile,circom}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/groth16, desc: imports point downwards}
         curve:
           list-mode: lax
-          files: ["${config-path}/{graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,plantest,workload,trait,blame,layout,prepared,libcuda,standin,binfile}/**"]
+          files: ["${config-path}/{graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,filecoin,gnark,plantest,workload,trait,blame,layout,prepared,libcuda,standin,binfile,circom}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/curve, desc: imports point downwards}
         graph:
           list-mode: lax
-          files: ["${config-path}/{tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,plantest,workload,trait,blame,layout,prepared,libcuda,standin}/**"]
+          files: ["${config-path}/{tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,filecoin,gnark,plantest,workload,trait,blame,layout,prepared,libcuda,standin}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/graph, desc: imports point downwards}
         tracing:
           list-mode: lax
-          files: ["${config-path}/{stage,internal}/**", "!${config-path}/internal/{capi,family,plantest,workload,trait,blame,layout,prepared,libcuda,standin}/**"]
+          files: ["${config-path}/{stage,internal}/**", "!${config-path}/internal/{capi,family,filecoin,gnark,plantest,workload,trait,blame,layout,prepared,libcuda,standin}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/tracing, desc: imports point downwards}
         stage:
           list-mode: lax
-          files: ["${config-path}/internal/**", "!${config-path}/internal/{topology,capi,family,plantest,workload,trait,blame,layout,prepared,libcuda,standin}/**"]
+          files: ["${config-path}/internal/**", "!${config-path}/internal/{topology,capi,family,filecoin,gnark,plantest,workload,trait,blame,layout,prepared,libcuda,standin}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/stage, desc: imports point downwards}
         circom-alone:
@@ -109,19 +111,23 @@ linters:
           files: ["${config-path}/internal/family/circom/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/gnark, desc: no family imports another}
+            - {pkg: github.com/provegraph/provegraph/internal/gnark, desc: no family imports another}
             - {pkg: github.com/provegraph/provegraph/filecoin, desc: no family imports another}
+            - {pkg: github.com/provegraph/provegraph/internal/filecoin, desc: no family imports another}
         gnark-alone:
           list-mode: lax
-          files: ["${config-path}/gnark/**"]
+          files: ["${config-path}/{gnark,internal/gnark}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/internal/family/circom, desc: no family imports another}
             - {pkg: github.com/provegraph/provegraph/filecoin, desc: no family imports another}
+            - {pkg: github.com/provegraph/provegraph/internal/filecoin, desc: no family imports another}
         filecoin-alone:
           list-mode: lax
-          files: ["${config-path}/filecoin/**"]
+          files: ["${config-path}/{filecoin,internal/filecoin}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/internal/family/circom, desc: no family imports another}
             - {pkg: github.com/provegraph/provegraph/gnark, desc: no family imports another}
+            - {pkg: github.com/provegraph/provegraph/internal/gnark, desc: no family imports another}
         device:
           list-mode: lax
           files: ["${config-path}/{gpu/device,cuda}/**"]

@@ -188,7 +188,7 @@ as much work to prove as a real one. A WindowPoSt gets a full partition.`,
 		if err != nil {
 			return err
 		}
-		return atomicfile.Write(cmd.Context(), fileOf(args[0], append(text, '\n')))
+		return atomicfile.Write(cmd.Context(), atomicfile.Bytes(args[0], append(text, '\n')))
 	}
 	return cmd
 }

@@ -55,7 +55,7 @@ the settings, with the reason for each fast path that is off. That takes no card
 			return err
 		}
 		a.warnOfKey(d.Warning)
-		return atomicfile.Write(ctx, fileOf(*export, d.VerifyingKey))
+		return atomicfile.Write(ctx, atomicfile.Bytes(*export, d.VerifyingKey))
 	})
 }
 

@@ -30,13 +30,12 @@ import (
 func TestTheManualsCommandsRun(t *testing.T) {
 	collector := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	defer collector.Close()
-	here := strings.NewReplacer("--log-size 20", "--log-size 6", "--time 3m", "--time 1s", "--scale 1/8", "--scale 1/262144 --partitions 1 --proofs 2",
-		"http://localhost:4318", collector.URL)
+	here := strings.NewReplacer("--log-size 20", "--log-size 6", "--time 3m", "--time 1s", "http://localhost:4318", collector.URL)
 	block, command := regexp.MustCompile("(?s)```sh\n(.*?)```"), regexp.MustCompile(`(?m)^(?:(\w+)=(\S+) )?(?:bin/)?provegraph ([^#\n]*)`)
 
 	for page, prepare := range map[string]func(*testing.T){
 		"README.md": circomFiles, "docs/circom.md": circomFiles, "docs/tracing.md": traceFiles, "docs/tutorial.md": tutorialFiles, "docs/faster.md": circomFiles,
-		"docs/gnark.md": gnarkFiles, "docs/supraseal.md": func(*testing.T) {}, "docs/filecoin.md": func(*testing.T) {}, "docs/install.md": twoCards,
+		"docs/gnark.md": gnarkFiles, "docs/filecoin.md": func(*testing.T) {}, "docs/install.md": twoCards,
 	} {
 		t.Run(page, func(t *testing.T) {
 			text := strings.Join(block.FindAllString(string(read(t, filepath.Join(fixture.Root(), page))), -1), "\n")

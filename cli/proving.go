@@ -158,19 +158,12 @@ func (j job) outputs() []output {
 
 func (p *proving) write(ctx context.Context, j job, proof family.Proof) error {
 	if j.proofOnly {
-		return atomicfile.Write(ctx, fileOf(j.proof, proof.Proof.Data))
+		return atomicfile.Write(ctx, atomicfile.Bytes(j.proof, proof.Proof.Data))
 	}
 	if err := p.checkKind(ctx, output{j.public, publicLike(proof.Public.Data)}); err != nil {
 		return err
 	}
-	return atomicfile.Write(ctx, fileOf(j.proof, proof.Proof.Data), fileOf(j.public, proof.Public.Data))
-}
-
-func fileOf(path string, data []byte) atomicfile.File {
-	return atomicfile.File{Path: path, Write: func(w io.Writer) error {
-		_, err := w.Write(data)
-		return err
-	}}
+	return atomicfile.Write(ctx, atomicfile.Bytes(j.proof, proof.Proof.Data), atomicfile.Bytes(j.public, proof.Public.Data))
 }
 
 // writeTimings writes to standard error, since the proof may go to standard output.

@@ -88,7 +88,7 @@ the key's family. For a job of several partitions, name two files for each.`,
 		for _, p := range job.Proofs {
 			// Each has either its text or its bytes.
 			for _, content := range [][]byte{append([]byte(p.ProofJson), p.Proof...), append([]byte(p.PublicJson), p.PublicWitness...)} {
-				files = append(files, fileOf(paths[len(files)], content))
+				files = append(files, atomicfile.Bytes(paths[len(files)], content))
 			}
 			if err := a.checkKind(ctx, output{paths[len(files)-1], publicLike([]byte(p.PublicJson))}); err != nil {
 				return err

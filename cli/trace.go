@@ -39,8 +39,8 @@ func (a *app) startTracing(ctx context.Context, o tracing.Options) (*tracing.Ses
 
 // traced starts tracing, and runs work under one span that is named after the command.
 func (p *proving) traced(ctx context.Context, work func(context.Context) error) (err error) {
-	if p.session, err = p.startTracing(ctx, tracing.Options{File: p.trace, Record: p.timings, Warn: p.warn}); err != nil {
-		return err
+	if p.session, err = tracing.Start(ctx, tracing.Options{File: p.trace, Record: p.timings, Warn: p.warn}); err != nil {
+		return badInput(err)
 	}
 	defer func() { p.warn(p.session.Close()) }() // a trace is not worth a good proof
 	return p.inSpan(tracing.WithParent(ctx), p.command, work)

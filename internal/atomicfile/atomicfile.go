@@ -31,6 +31,14 @@ type File struct {
 	Secret bool
 }
 
+// Bytes returns a file with those contents.
+func Bytes(path string, data []byte) File {
+	return File{Path: path, Write: func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	}}
+}
+
 const ownerOnly = 0o600
 
 // refuseExisting returns an error that wraps [fs.ErrExist] if a new file's name is taken.

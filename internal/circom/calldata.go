@@ -3,35 +3,15 @@ package circom
 import (
 	"fmt"
 	"math/big"
-	"slices"
 	"strings"
 
 	"github.com/provegraph/provegraph/curve"
-	"github.com/provegraph/provegraph/groth16"
 )
-
-func parseProofOnItsCurve(text []byte) (groth16.Proof, error) {
-	_, named, err := parseObject(text, proofKind, "pi_a")
-	switch {
-	case err != nil:
-		return groth16.Proof{}, err
-	case named != 0:
-		return parseProof(text, named)
-	}
-	// Backwards, so that a proof that is on no curve gets the error of circom's default.
-	var proof groth16.Proof
-	for _, c := range slices.Backward(curve.All()) {
-		if proof, err = parseProof(text, c); err == nil {
-			break
-		}
-	}
-	return proof, err
-}
 
 // Calldata returns the arguments of a Solidity verifier's verifyProof, as `snarkjs zkey export soliditycalldata`
 // prints them. The curve is the one that the proof is on. Errors are those of [ReadPublic] and [ReadProof].
 func Calldata(publicPath, proofPath string) (string, error) {
-	proof, err := readJSON(jsonFile(proofPath), proofKind, parseProofOnItsCurve)
+	proof, err := ReadProof(proofPath, 0)
 	if err != nil {
 		return "", err
 	}

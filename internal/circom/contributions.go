@@ -2,6 +2,7 @@ package circom
 
 import (
 	"errors"
+	"fmt"
 
 	"golang.org/x/crypto/blake2b"
 
@@ -9,18 +10,10 @@ import (
 	"github.com/provegraph/provegraph/internal/binfile"
 )
 
-// A Contribution is one party's step in the second phase of a key's ceremony.
-type Contribution struct {
-	Name string // may be empty
-	// Hash is what snarkjs showed to the contributor.
-	Hash [blake2b.Size]byte
-	// Beacon says that the step's secret came from a public value.
-	Beacon bool
-}
-
-// ReadContributions returns the contributions that a .zkey on curve c lists, oldest first. It does not
-// check them: that takes the circuit and the powers of tau, and `snarkjs zkey verify` does it.
-func ReadContributions(path string, c curve.Curve) ([]Contribution, error) {
+// ReadContributions describes the contributions that a .zkey on curve c lists, oldest first, each with the hash that
+// snarkjs showed to its contributor. It does not check them: that takes the circuit and the powers of tau,
+// and `snarkjs zkey verify` does it.
+func ReadContributions(path string, c curve.Curve) ([]string, error) {
 	if stem := chunkedStem(path); stem != "" {
 		body, err := readChunk(stem, zkeyContributions)
 		if err != nil {
@@ -29,7 +22,7 @@ func ReadContributions(path string, c curve.Curve) ([]Contribution, error) {
 		list, err := parseContributions(body, c)
 		return list, binfile.Blame(path, err)
 	}
-	return binfile.Read(path, zkeyFormat.magic, func(data []byte) ([]Contribution, error) {
+	return binfile.Read(path, zkeyFormat.magic, func(data []byte) ([]string, error) {
 		bodies, err := zkeyFormat.split(data)
 		if err != nil {
 			return nil, err
@@ -40,7 +33,7 @@ func ReadContributions(path string, c curve.Curve) ([]Contribution, error) {
 
 const circuitHashSize = 64
 
-func parseContributions(body []byte, c curve.Curve) (list []Contribution, _ error) {
+func parseContributions(body []byte, c curve.Curve) (list []string, _ error) {
 	const transcriptSize, beaconType, nameParameter = 64, 1, 1
 	s := &cursor{rest: body}
 	s.bytes(circuitHashSize)
@@ -54,12 +47,15 @@ func parseContributions(body []byte, c curve.Curve) (list []Contribution, _ erro
 		for _, p := range points {
 			hashed = append(hashed, groupOf(c, p.Group()).Marshal(p.Bytes())...)
 		}
-		next := Contribution{Hash: blake2b.Sum512(append(hashed, transcript...)), Beacon: kind == beaconType}
-		// The parameters are sorted, so a name comes first, after its length.
+		var name []byte // the parameters are sorted, so it comes first, after its length
 		if len(parameters) >= 2 && parameters[0] == nameParameter {
-			next.Name = string(parameters[2:min(2+int(parameters[1]), len(parameters))])
+			name = parameters[2:min(2+int(parameters[1]), len(parameters))]
 		}
-		list = append(list, next)
+		text := fmt.Sprintf("%q, hash %x", name, blake2b.Sum512(append(hashed, transcript...)))
+		if kind == beaconType {
+			text += ", from a beacon"
+		}
+		list = append(list, text)
 	}
 	return list, nil
 }

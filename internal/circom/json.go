@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"slices"
 	"sync/atomic"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -64,8 +65,8 @@ func parseObject(text []byte, kind inputfile.Kind, telltale string) (object, cur
 	return o, c, err
 }
 
-// ReadProof reads a proof.json for a key on curve c. The file need not name its
-// curve, as rapidsnark's do not. A point outside its group gives
+// ReadProof reads a proof.json for a key on curve c, or if that is 0 on whichever it is on. The file
+// need not name its curve, as rapidsnark's do not. A point outside its group gives
 // [groth16.ErrInvalidProof].
 func ReadProof(path string, c curve.Curve) (groth16.Proof, error) {
 	return readProof(jsonFile(path), c)
@@ -79,6 +80,9 @@ func parseProof(text []byte, c curve.Curve) (groth16.Proof, error) {
 	o, named, err := parseObject(text, proofKind, "pi_a")
 	if err != nil {
 		return groth16.Proof{}, err
+	}
+	if c = cmp.Or(c, named); c == 0 {
+		return parseOnAnyCurve(text)
 	}
 	if named != 0 && named != c {
 		return groth16.Proof{}, fmt.Errorf("the proof is for %v but the key is for %v", named, c)
@@ -94,6 +98,16 @@ func parseProof(text []byte, c curve.Curve) (groth16.Proof, error) {
 		return p
 	}
 	proof := groth16.Proof{A: point("pi_a", curve.G1), B: point("pi_b", curve.G2), C: point("pi_c", curve.G1)}
+	return proof, err
+}
+
+// parseOnAnyCurve goes backwards, so that a proof that is on no curve gets the error of circom's default.
+func parseOnAnyCurve(text []byte) (proof groth16.Proof, err error) {
+	for _, c := range slices.Backward(curve.All()) {
+		if proof, err = parseProof(text, c); err == nil {
+			break
+		}
+	}
 	return proof, err
 }
 

@@ -63,8 +63,7 @@ func (c digestCase) request(t *testing.T) *Request {
 	if c.Synthetic() { // its public inputs need no valid vanilla proof
 		made = c.Current()
 	}
-	p, err := example.New(made, 1)
-	require.NoError(t, err)
+	p := example.New(made, 1)
 	p.Registered = c.Registered
 	return newRequest(p, example.Miner, 1)
 }

@@ -34,8 +34,7 @@ func newRequest(p *vanilla.Proof, miner, number uint64) *Request {
 // Example returns a valid request for a sector that was never sealed. It is as much work to
 // prove as a real one. Each seed gives another, and the same one every time.
 func Example(c sector.Circuit, seed uint64) *Request {
-	p, _ := example.New(c.Current(), seed) // fails only for a synthetic PoRep
-	return newRequest(p, example.Miner, seed)
+	return newRequest(example.New(c.Current(), seed), example.Miner, seed)
 }
 
 // Circuit returns the circuit that proves the request.

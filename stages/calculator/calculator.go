@@ -9,6 +9,7 @@ import (
 	"io"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"go.opentelemetry.io/otel/codes"
@@ -59,7 +60,8 @@ type Calculator struct {
 	memory  int64
 	log     printer.Log
 
-	life       life
+	life       sync.RWMutex // keeps it open while it is used
+	closed     bool
 	engine     engine
 	engineName string
 	original   *original // if the engine is a trace

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 
 	"go.opentelemetry.io/otel/trace"
 	"golang.org/x/sync/semaphore"
@@ -108,16 +107,10 @@ func (o *original) compiled(ctx context.Context) (_ *machine.Program, err error)
 
 var errClosed = errors.New("the calculator is closed")
 
-// life keeps a calculator open while it is used.
-type life struct {
-	sync.RWMutex
-	closed bool
-}
-
 func (c *Calculator) signalSize(name string) (int, error) {
 	c.life.RLock()
 	defer c.life.RUnlock()
-	if c.life.closed {
+	if c.closed {
 		return 0, errClosed
 	}
 	return c.engine.SignalSize(name)
@@ -129,7 +122,7 @@ func (c *Calculator) run(ctx context.Context, input []signals.Signal, witness []
 	c.life.RLock()
 	defer c.life.RUnlock()
 	switch {
-	case c.life.closed:
+	case c.closed:
 		return errClosed
 	case len(witness) != c.shape.Variables:
 		return fmt.Errorf("cannot calculate %d witness values into room for %d", c.shape.Variables, len(witness))
@@ -160,10 +153,10 @@ func (c *Calculator) run(ctx context.Context, input []signals.Signal, witness []
 func (c *Calculator) Close() (err error) {
 	c.life.Lock()
 	defer c.life.Unlock()
-	if c.life.closed {
+	if c.closed {
 		return nil
 	}
-	if c.life.closed = true; c.original != nil && c.original.program != nil {
+	if c.closed = true; c.original != nil && c.original.program != nil {
 		err = c.original.program.Close()
 	}
 	return errors.Join(err, c.engine.Close())

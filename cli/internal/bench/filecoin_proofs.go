@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"runtime/debug"
@@ -129,8 +128,7 @@ func (b *filecoinBench) keep(ctx context.Context, name string, data []byte, repl
 	if b.report.Out == "" {
 		return nil
 	}
-	return atomicfile.Write(ctx, atomicfile.File{Path: filepath.Join(b.report.Out, name), New: !replace, Write: func(w io.Writer) error {
-		_, err := w.Write(data)
-		return err
-	}})
+	file := atomicfile.Bytes(filepath.Join(b.report.Out, name), data)
+	file.New = !replace
+	return atomicfile.Write(ctx, file)
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/provegraph/provegraph/cli/internal/keypoints"
 	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/internal/atomicfile"
 	"github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/units"
 	"github.com/provegraph/provegraph/pipelines"
@@ -114,10 +115,7 @@ func (r *ServiceReport) measure(ctx context.Context, s Setting, dir string) erro
 	}
 	r.Disk, err = l.run(ctx, func(_ context.Context, i int) error {
 		path := filepath.Join(dir, fmt.Sprint("witness-", i))
-		return cmp.Or(writeSynced(path, func(w io.Writer) error {
-			_, err := w.Write(files[i%2])
-			return err
-		}), os.Remove(path))
+		return cmp.Or(writeSynced(path, atomicfile.Bytes(path, files[i%2]).Write), os.Remove(path))
 	})
 	if err != nil {
 		return err

@@ -3,10 +3,8 @@ package circom
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 
-	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/family"
@@ -63,11 +61,7 @@ func inspectKey(ctx context.Context, file family.File) (*family.Description, err
 		d.Notes = append(d.Notes, family.Note{Label: "contributions", Text: "unknown, because " + err.Error()}) // the key proves without them
 		return d, nil
 	}
-	for i, c := range contributions {
-		text := fmt.Sprintf("%q, hash %x", c.Name, c.Hash)
-		if c.Beacon {
-			text += ", from a beacon"
-		}
+	for i, text := range contributions {
 		d.Notes = append(d.Notes, family.Note{Label: fmt.Sprint("contribution ", i+1), Text: text})
 	}
 	return d.Count("contributions", len(contributions)), nil
@@ -106,19 +100,9 @@ func inspectObject(file family.File) (*family.Description, error) {
 	return family.Describe("JSON object, such as a circuit's input", 0).Count("fields", len(fields)), nil
 }
 
-// inspectProof tries each curve, since a proof need not name its own.
-func inspectProof(path string) (_ *family.Description, cause error) {
-	for _, c := range curve.All() {
-		_, err := circom.ReadProof(path, c)
-		if err == nil {
-			return family.Describe("snarkjs proof", c), nil
-		}
-		// A point outside its group is found only on the curve that the file names.
-		if cause == nil || errors.Is(err, groth16.ErrInvalidProof) {
-			cause = err
-		}
-	}
-	return nil, cause
+func inspectProof(path string) (*family.Description, error) {
+	proof, err := circom.ReadProof(path, 0)
+	return family.Describe("snarkjs proof", proof.A.Curve()), err
 }
 
 // onlyCounted takes the place of a JSON value, which may be secret.
@@ -127,12 +111,7 @@ type onlyCounted struct{}
 func (*onlyCounted) UnmarshalJSON([]byte) error { return nil }
 
 func decodeJSON[T []onlyCounted | map[string]*onlyCounted](file family.File) (value T, err error) {
-	f, size, err := inputfile.Open(file.Path)
-	if err != nil {
-		return value, &groth16.InputError{Path: file.Path, Err: err}
-	}
-	defer func() { _ = f.Close() }()
-	text, err := inputfile.ReadJSON(f, size, "JSON")
+	text, err := inputfile.ReadJSONFile(file.Path, "JSON")
 	if err != nil {
 		return value, &groth16.InputError{Path: file.Path, Err: err}
 	}

@@ -5,7 +5,6 @@ package example
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"math/bits"
 	"math/rand/v2"
@@ -23,19 +22,18 @@ const Miner = 1000
 
 // New returns a vanilla proof that depends only on its arguments. A PoRep is for the
 // sector whose number is the seed, and a WindowPoSt has a full partition of distinct sectors.
-func New(registered sector.Registered, seed uint64) (*vanilla.Proof, error) {
+// A PoRep must not be synthetic, since then its challenges depend on the whole replica.
+func New(registered sector.Registered, seed uint64) *vanilla.Proof {
 	p, r := &vanilla.Proof{Registered: registered}, newSource(seed, 0)
-	switch {
-	case registered.Synthetic():
-		return nil, errors.New("a synthetic PoRep's challenges depend on the whole replica, so its sector must really be sealed")
-	case p.Kind == sector.PoRep:
-		p.Seal = r.seal(registered, seed)
-	case p.Kind == sector.Snap:
-		p.Update = r.update(registered.Circuit)
+	switch p.Kind {
+	case sector.PoRep:
+		p.Seal = r.seal(p.Registered, seed)
+	case sector.Snap:
+		p.Update = r.update(p.Circuit)
 	default:
-		p.PoSt = r.post(registered, seed)
+		p.PoSt = r.post(p.Registered, seed)
 	}
-	return p, nil
+	return p
 }
 
 // source is a repeatable stream of random values.
