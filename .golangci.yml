@@ -36,6 +36,7 @@ linters:
       # Of internal, capi, family, filecoin, gnark and plantest count as families, workload sits just above stages, and trait, blame, layout and
       # prepared just above gpu/device, libcuda and standin just above cuda, and binfile and circom just above groth16.
       # topology sits just above stage.
+      # validate and logsource sit just above curve.
       # Each of the first rules denies one row to the files of all the rows below it.
       rules:
         cmd-cli:
@@ -88,7 +89,7 @@ linters:
             - {pkg: github.com/provegraph/provegraph/groth16, desc: imports point downwards}
         curve:
           list-mode: lax
-          files: ["${config-path}/{graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,filecoin,gnark,plantest,workload,trait,blame,layout,prepared,libcuda,standin,binfile,circom}/**"]
+          files: ["${config-path}/{graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,filecoin,gnark,plantest,workload,trait,blame,layout,prepared,libcuda,standin,validate,logsource,binfile,circom}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/curve, desc: imports point downwards}
         graph:

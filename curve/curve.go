@@ -65,9 +65,6 @@ func (c Curve) String() string {
 // Modulus returns r, the order of both groups and of the scalar field.
 func (c Curve) Modulus() *big.Int { return c.fr().Modulus().Big() }
 
-// ScalarBits returns the length of r in bits.
-func (c Curve) ScalarBits() int { return c.Modulus().BitLen() }
-
 // PointSize returns the size in bytes of a point of g.
 func (c Curve) PointSize(g Group) int { return c.group(g).PointSize() }
 

@@ -1,11 +1,5 @@
 package curve
 
-import (
-	"errors"
-	"fmt"
-	"slices"
-)
-
 // TiledMatrix is a sparse matrix that is made of a few small ones, each placed many
 // times. A circuit that repeats one gadget has such matrices, and they can take a
 // small fraction of the memory of a [Matrix].
@@ -52,42 +46,4 @@ func (m *TiledMatrix) Rows() (rows int) {
 		rows += m.Tiles[i].Rows() * len(m.Tiles[i].Placements)
 	}
 	return rows
-}
-
-// Validate checks that the matrix is well formed, with values in the scalar field of
-// c and so many columns.
-func (m *TiledMatrix) Validate(c Curve, columns int) error {
-	r := c.fr().Modulus()
-	if slices.ContainsFunc(m.Values, func(v Scalar) bool { return !v.Less(r) }) {
-		return errors.New("a coefficient is outside the scalar field")
-	}
-	for i := range m.Tiles {
-		if err := m.Tiles[i].validate(len(m.Values), columns); err != nil {
-			return fmt.Errorf("tile %d: %w", i, err)
-		}
-	}
-	return nil
-}
-
-func (t *Tile) validate(values, columns int) error {
-	if len(t.Offsets) == 0 || t.Offsets[0] != 0 || !slices.IsSorted(t.Offsets) {
-		return errors.New("its offsets do not rise from 0")
-	}
-	n := int(t.Offsets[t.Rows()])
-	if n != len(t.Columns) || n != len(t.Values) {
-		return fmt.Errorf("its offsets count %d entries but it has %d columns and %d values", n, len(t.Columns), len(t.Values))
-	}
-	var last uint32
-	if n > 0 {
-		if last = slices.Max(t.Columns); int(slices.Max(t.Values)) >= values {
-			return errors.New("an entry has no coefficient")
-		}
-	}
-	for i, p := range t.Placements {
-		outside := slices.ContainsFunc(p.Ports, func(port uint32) bool { return int(port) >= columns })
-		if len(p.Ports) != len(t.Placements[0].Ports) || outside || p.First < 0 || n > 0 && p.Column(last) >= columns {
-			return fmt.Errorf("placement %d does not fit the matrix's %d columns", i, columns)
-		}
-	}
-	return nil
 }

@@ -28,15 +28,15 @@ func FootprintOf(key *groth16.ProvingKey) (Footprint, error) {
 	if !key.HasMatrices() {
 		assignment += 2 * device.VectorBytes(key.Domain.Size())
 	}
-	f, err := specOf(key, false).Footprint()
-	onCPU := assignment + f.HostOnCPU
+	host, vram, leastVRAM, streamed, err := specOf(key, false).Footprint()
+	onCPU := assignment + host
 	if err == nil && whyNotPacked(key, true) == "" {
 		assignment = device.VectorBytes(key.Packing.PackedLen())
-		f, err = specOf(key, true).Footprint()
+		_, vram, leastVRAM, streamed, err = specOf(key, true).Footprint()
 	}
 	return Footprint{
 		HostOnCPU: onCPU,
-		VRAM:      f.VRAM, HostOnCard: assignment,
-		LeastVRAM: f.LeastVRAM, HostStreamed: assignment + f.Streamed,
+		VRAM:      vram, HostOnCard: assignment,
+		LeastVRAM: leastVRAM, HostStreamed: assignment + streamed,
 	}, blame.Input(err)
 }

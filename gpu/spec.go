@@ -8,6 +8,7 @@ import (
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/layout"
+	"github.com/provegraph/provegraph/internal/libcuda"
 )
 
 // specOf describes a key to the device.
@@ -28,7 +29,7 @@ func specOf(key *groth16.ProvingKey, packed bool) device.Spec {
 			{Name: layout.B, Matrix: key.MatrixB, Tiled: key.TiledB, Vector: layout.Witness},
 		}
 	}
-	spec.Backing, _ = key.Backing.(device.MappedFile)
+	spec.Backing = key.Backing
 	return spec
 }
 
@@ -42,6 +43,6 @@ func ForOneProof(key *groth16.ProvingKey, o device.Options) device.Options {
 	o.Brief = time.Duration(n)*perRow/time.Duration(runtime.GOMAXPROCS(0)) < cardStart
 
 	o.OneShot = new(specOf(key, false))
-	o.OneShot.Vectors = append(o.OneShot.Vectors, device.VectorSpec{Name: "room for prepared points", Len: min(4*n, device.MaxLen)})
+	o.OneShot.Vectors = append(o.OneShot.Vectors, device.VectorSpec{Name: "room for prepared points", Len: min(4*n, libcuda.MaxLen)})
 	return o
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/arith"
 )
 
 // The points are small multiples of the generators, so each formula can be worked out on their logarithms.
@@ -50,7 +51,7 @@ func TestBlindingValuesAreFreshAndFullSize(t *testing.T) {
 			}
 		}
 		for _, all := range ones {
-			assert.Equal(t, c.ScalarBits(), new(big.Int).Add(all.Big(), big.NewInt(1)).BitLen()-1, "every bit is sometimes set")
+			assert.Equal(t, arith.ID(c).ScalarBits(), new(big.Int).Add(all.Big(), big.NewInt(1)).BitLen()-1, "every bit is sometimes set")
 		}
 	}
 }

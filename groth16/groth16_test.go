@@ -14,6 +14,7 @@ import (
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/fixture"
+	"github.com/provegraph/provegraph/internal/logsource"
 )
 
 var curves = []curve.Curve{curve.BN254, curve.BLS12381}
@@ -33,7 +34,7 @@ func TestCurve(t *testing.T) {
 	})
 	t.Run("knows its sizes", func(t *testing.T) {
 		sizes := func(c curve.Curve) []int {
-			return []int{c.ScalarBits(), c.PointSize(curve.G1), c.PointSize(curve.G2)}
+			return []int{arith.ID(c).ScalarBits(), c.PointSize(curve.G1), c.PointSize(curve.G2)}
 		}
 		assert.Equal(t, []int{254, 64, 128}, sizes(curve.BN254))
 		assert.Equal(t, []int{255, 96, 192}, sizes(curve.BLS12381))
@@ -61,7 +62,7 @@ func TestPoints(t *testing.T) {
 				}
 			})
 			t.Run(fmt.Sprintf("a source of %v of %v expands its logs, within its bounds", group, c), func(t *testing.T) {
-				source := curve.NewLogSource(c, group, 10, func(dst []curve.Scalar, first int) {
+				source := logsource.New(c, group, 10, func(dst []curve.Scalar, first int) {
 					for i := range dst {
 						dst[i] = curve.Scalar{uint64(first + i)}
 					}

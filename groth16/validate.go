@@ -8,6 +8,7 @@ import (
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/validate"
 )
 
 // Validate checks that the key's counts, masks, matrices, domain and single
@@ -23,7 +24,7 @@ func (k *ProvingKey) Validate() error {
 	if k.Public < 0 || k.Public >= k.Variables || uint64(k.Variables) > math.MaxUint32 {
 		return fmt.Errorf("a key cannot have %d variables of which %d are public", k.Variables, k.Public)
 	}
-	if err := k.Domain.Validate(k.Curve); err != nil {
+	if err := validate.Domain(k.Curve, k.Domain); err != nil {
 		return err
 	}
 	return cmp.Or(k.validateQueries(), k.validateMatrices(), k.validateSinglePoints())
@@ -51,7 +52,7 @@ func (k *ProvingKey) validateQueries() error {
 		group  curve.Group
 		lowest int
 	}{{"A", k.A, curve.G1, 0}, {"B1", k.B1, curve.G1, 0}, {"B2", k.B2, curve.G2, 0}, {"L", k.L, curve.G1, firstOfL}} {
-		err := k.Curve.ValidateSource(q.group, q.query.Points)
+		err := validate.Source(k.Curve, q.group, q.query.Points)
 		if err == nil {
 			err = arith.CheckSelection(q.query.Points.Len(), q.query.First, q.query.Mask, q.lowest, k.Variables)
 		}
@@ -59,7 +60,7 @@ func (k *ProvingKey) validateQueries() error {
 			return fmt.Errorf("query %s: %w", q.name, err)
 		}
 	}
-	if err := k.Curve.ValidateSource(curve.G1, k.H); err != nil {
+	if err := validate.Source(k.Curve, curve.G1, k.H); err != nil {
 		return fmt.Errorf("query H: %w", err)
 	}
 	want := k.Domain.Size()
@@ -84,11 +85,6 @@ func (k *ProvingKey) validateQueries() error {
 }
 
 func (k *ProvingKey) validateMatrices() error {
-	type matrix interface {
-		Rows() int
-		Validate(c curve.Curve, columns int) error
-	}
-	var sides []matrix
 	switch {
 	case (k.MatrixA == nil) != (k.MatrixB == nil) || (k.TiledA == nil) != (k.TiledB == nil):
 		return errors.New("the key has only one of its two matrices")
@@ -96,21 +92,23 @@ func (k *ProvingKey) validateMatrices() error {
 		return errors.New("the key has its matrices both whole and in tiles")
 	case k.Packing != nil && !k.Packing.Fits(k.Curve, k.Variables):
 		return errors.New("the key's packing is for another curve or number of variables")
-	case k.MatrixA != nil:
-		sides = []matrix{k.MatrixA, k.MatrixB}
-	case k.TiledA != nil:
-		sides = []matrix{k.TiledA, k.TiledB}
+	case !k.HasMatrices():
+		return nil
 	}
-	if k.MatrixC != nil && sides != nil {
-		sides = append(sides, k.MatrixC)
-	} else if k.TiledC != nil && sides != nil {
-		sides = append(sides, k.TiledC)
-	}
-	for i, m := range sides {
-		if m.Rows() > k.Domain.Size() {
-			return fmt.Errorf("matrix %c has %d rows but the domain only %d", 'A'+i, m.Rows(), k.Domain.Size())
+	tiled := []*curve.TiledMatrix{k.TiledA, k.TiledB, k.TiledC}
+	for i, whole := range []*curve.Matrix{k.MatrixA, k.MatrixB, k.MatrixC} {
+		var rows int
+		var err error
+		switch {
+		case whole != nil:
+			rows, err = whole.Rows(), validate.Matrix(k.Curve, whole, k.Variables)
+		case tiled[i] != nil:
+			rows, err = tiled[i].Rows(), validate.Tiled(k.Curve, tiled[i], k.Variables)
 		}
-		if err := m.Validate(k.Curve, k.Variables); err != nil {
+		if rows > k.Domain.Size() {
+			return fmt.Errorf("matrix %c has %d rows but the domain only %d", 'A'+i, rows, k.Domain.Size())
+		}
+		if err != nil {
 			return fmt.Errorf("matrix %c: %w", 'A'+i, err)
 		}
 	}
@@ -144,7 +142,7 @@ func (vk *VerifyingKey) Validate() error {
 	if err != nil {
 		return err
 	}
-	if err := vk.Curve.ValidateSource(curve.G1, vk.IC); err != nil {
+	if err := validate.Source(vk.Curve, curve.G1, vk.IC); err != nil {
 		return fmt.Errorf("IC: %w", err)
 	}
 	if vk.IC.Len() == 0 {

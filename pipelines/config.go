@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/provegraph/provegraph/gpu/device"
+	"github.com/provegraph/provegraph/internal/libcuda"
 )
 
 // Config says which graph runs on which device.
@@ -105,8 +106,8 @@ func (r Resources) check() error {
 	if r.VRAM > 0 && r.VRAMMargin >= r.VRAM {
 		return errorAt("resources.vram-margin", "%v leaves nothing of the %v in resources.vram", r.VRAMMargin, r.VRAM)
 	}
-	if r.VRAM > 0 && r.VRAMMargin == 0 && r.VRAM <= device.DefaultVRAMMargin {
-		return errorAt("resources.vram", "%v leaves nothing beside the %v of resources.vram-margin", r.VRAM, Size(device.DefaultVRAMMargin))
+	if r.VRAM > 0 && r.VRAMMargin == 0 && r.VRAM <= libcuda.DefaultMargin {
+		return errorAt("resources.vram", "%v leaves nothing beside the %v of resources.vram-margin", r.VRAM, Size(libcuda.DefaultMargin))
 	}
 	for _, pool := range []Size{r.HostMemory, r.PinnedMemory, r.VRAM} {
 		if pool > 0 && r.UrgentReserve >= pool {

@@ -4,6 +4,7 @@ package pipelines_test
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"testing"
 
@@ -103,20 +104,22 @@ func TestFlippedBit(t *testing.T) {
 
 	t.Run("in the key on the card is mended", func(t *testing.T) {
 		t.Parallel()
-		f, copies := newFaulty(t, 1, pipelines.Config{}), 0
+		f, copies := newFaulty(t, 1, pipelines.Config{}), []int(nil)
 		for nth := 1; ; nth++ {
 			f.key.Resident().Unload()
 			f.Flip(nth, 0)
+			start := f.Calls("cuMemcpyHtoDAsync_v2")
 			require.NoError(t, f.try(f.source), "copy %d", nth)
+			copies = append(copies, f.Calls("cuMemcpyHtoDAsync_v2")-start)
 			if f.Disarm() {
 				break
 			}
 			before := f.Calls("cuMemcpyHtoDAsync_v2")
 			require.NoError(t, f.try(f.source))
 			require.Equal(t, before+1, f.Calls("cuMemcpyHtoDAsync_v2"), "the next proof uploads only its witness")
-			copies++
 		}
-		assert.Greater(t, f.key.Resident().Loads(), copies+3, "damaged points are loaded again")
+		clean := copies[len(copies)-1] // those of one load and one proof
+		assert.Greater(t, len(slices.DeleteFunc(copies, func(n int) bool { return n < 2*clean })), 1, "damaged points are loaded again")
 	})
 
 	t.Run("leaves the blame open if the witness cannot be read again", func(t *testing.T) {
@@ -153,11 +156,19 @@ func TestBlame(t *testing.T) {
 	t.Run("falls on a bad witness, and the key stays", func(t *testing.T) {
 		t.Parallel()
 		f := newFaulty(t, 1, pipelines.Config{})
-		err := f.try(unsatisfying(t, f.key, fixture.Multiplier))
-		require.ErrorIs(t, err, stages.ErrUnsatisfied)
-		require.NotContains(t, err.Error(), "fault")
-		require.NoError(t, f.try(f.source))
-		require.Equal(t, 1, f.key.Resident().Loads())
+		uploads := func(work func()) int {
+			before := f.Calls("cuMemcpyHtoDAsync_v2")
+			work()
+			return f.Calls("cuMemcpyHtoDAsync_v2") - before
+		}
+		good := func() { require.NoError(t, f.try(f.source)) }
+		refreshed := uploads(func() { f.key.Resident().Refresh(); good() })
+		require.LessOrEqual(t, uploads(func() {
+			err := f.try(unsatisfying(t, f.key, fixture.Multiplier))
+			require.ErrorIs(t, err, stages.ErrUnsatisfied)
+			require.NotContains(t, err.Error(), "fault")
+			good()
+		}), refreshed+2, "three witnesses and the tables, but no points")
 	})
 
 	for name, c := range map[string]struct {

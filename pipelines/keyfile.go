@@ -6,12 +6,12 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/blame"
 	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/internal/logsource"
 	"github.com/provegraph/provegraph/stages"
 )
 
@@ -59,7 +59,7 @@ func checkPoints(ctx context.Context, key *groth16.ProvingKey) error {
 	const piece = 1 << 14
 	for _, q := range append(gpu.WitnessQueries(), gpu.H) {
 		source, group := q.Of(key).Points, arith.ID(key.Curve).Group(int(q.Group()))
-		if _, computed := source.(curve.LogSource); computed {
+		if _, computed := source.(logsource.Source); computed {
 			continue
 		}
 		if err := arith.TryParallel(source.Len(), piece, func(lo, hi int) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/internal/layout"
+	"github.com/provegraph/provegraph/internal/libcuda"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -80,7 +81,7 @@ func (w *waitingBits) take(key *gpu.Key) (others []*bits) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, b := range w.list {
-		if b.key == key && !b.taken && b.sums == nil && 1+len(others) < device.MaxBitVectors {
+		if b.key == key && !b.taken && b.sums == nil && 1+len(others) < libcuda.MaxBitVectors {
 			others = append(others, b)
 		}
 	}

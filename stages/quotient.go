@@ -78,7 +78,7 @@ func (t transforms) coefficients() {
 	if nC.Len == 0 { // evaluating a∘b again is quick, and saves the third vector
 		nC = t.y
 		t.Product(nC, layout.A, t.witness)
-		t.ProductWith(nC, layout.B, t.witness, device.ProductOptions{Multiply: true})
+		t.Product(nC, layout.B, t.witness, device.Multiply)
 		t.InverseNTT(t.domain, nC, nC, device.Inverse{Scale: device.Unscaled})
 	}
 	fr, n := t.fr, uint64(t.domain.Size())
@@ -98,14 +98,14 @@ func (t transforms) preparedRows() {
 		t.InverseNTT(t.domain, v, v, device.Inverse{Scale: device.Derivative})
 		t.NTT(t.domain, v)
 	}
-	t.ProductWith(a, layout.A, t.witness, device.ProductOptions{WithoutConstant: true})
-	t.ProductWith(b, layout.B, t.witness, device.ProductOptions{WithoutConstant: true})
+	t.Product(a, layout.A, t.witness, device.WithoutConstant)
+	t.Product(b, layout.B, t.witness, device.WithoutConstant)
 	if t.second.Len > 0 {
 		t.Combine(t.second, device.ToPlain, device.Term{Factor: t.minusOne, X: a, Y: b})
 	}
 	derive(a)
 	t.Combine(t.x, device.SameForm, device.Term{Factor: t.one, X: a, Y: b})
 	derive(b)
-	t.ProductWith(t.y, layout.A, t.witness, device.ProductOptions{WithoutConstant: true, Multiply: true})
+	t.Product(t.y, layout.A, t.witness, device.WithoutConstant, device.Multiply)
 	t.Combine(t.x, device.ToPlain, device.Term{Factor: t.one, X: t.x}, device.Term{Factor: t.one, X: t.y})
 }

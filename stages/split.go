@@ -2,6 +2,7 @@ package stages
 
 import (
 	"context"
+	"fmt"
 	"maps"
 
 	"github.com/sourcegraph/conc/iter"
@@ -51,7 +52,7 @@ func checkOnHost(key *gpu.Key, split *gpu.Split) error {
 	r := arith.ID(c).Fr().Modulus()
 	for i := range values {
 		if v := &values[i]; v[3] >= r[3] && !v.Less(r) {
-			return &device.RangeError{Index: i, Curve: c}
+			return fmt.Errorf("value %d of the witness is %w of %v", i, device.ErrRange, c)
 		}
 	}
 	split.Rest = device.Terms{Scalars: split.Witness}

@@ -61,7 +61,7 @@ func newCrew(c *card.Card, slots int, o Options) (*card.Crew, error) {
 	if o.VRAM > 0 {
 		size = min(size, o.VRAM-min(total-free, contextBytes))
 	}
-	margin := cmp.Or(o.VRAMMargin, DefaultVRAMMargin)
+	margin := cmp.Or(o.VRAMMargin, libcuda.DefaultMargin)
 	size -= margin
 
 	staging, scratch := card.Share(size, slots)

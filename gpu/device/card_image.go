@@ -133,11 +133,6 @@ func (im *cardImage) refresh(ctx context.Context) error {
 	return nil
 }
 
-func (im *cardImage) points(set int) ResidentPoints {
-	q := im.sets[set]
-	return ResidentPoints{q.Resident, q.Points(q.From, q.Cut), q.Copies * im.curve.PointSize(q.Group)}
-}
-
 func (im *cardImage) unpack(ctx context.Context, dst Vector, vector int, src []byte, how transfer) error {
 	v := im.packed[vector]
 	split := len(src) - v.Mask.Before(v.Len)*arith.ScalarSize
@@ -193,19 +188,6 @@ type cardTurn struct {
 func (t cardTurn) Lane() *card.Lane {
 	slot, _ := t.slot() // an MSM asks only while it holds the mutex
 	return t.crew.Lanes[slot]
-}
-
-func (im *cardImage) planMSM(slot, set int) (MSMPlan, error) {
-	q := &im.sets[set]
-	w, err := im.kernels.Windows(card.Terms{Variables: q.To}, q, im.crew.Lanes[slot].Scratch.Size)
-	if err != nil || w.Sets == 0 {
-		return MSMPlan{}, err
-	}
-	return MSMPlan{Digits: w.Digits(), WindowBits: w.Widest(), Buckets: w.Buckets(), Copies: w.Copies}, nil
-}
-
-func (im *cardImage) productRate(ctx context.Context, slot int) (float64, error) {
-	return im.kernels.ProductRate(ctx, im.crew.Lanes[slot])
 }
 
 func (im *cardImage) compute(ctx context.Context, slot int, name string, count int, queue func(operations)) error {

@@ -15,14 +15,7 @@ type cardOperations struct {
 }
 
 func (o cardOperations) product(dst Vector, matrix int, x Vector, options ProductOptions) {
-	var bits card.ProductOptions
-	if options.WithoutConstant {
-		bits |= card.WithoutConstant
-	}
-	if options.Multiply {
-		bits |= card.Multiply
-	}
-	o.products[matrix](o.stream, dst, x, o.count, bits)
+	o.products[matrix](o.stream, dst, x, o.count, card.ProductOptions(options))
 }
 
 func (o cardOperations) over(domain int) card.Transforms {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/libcuda"
 	"github.com/provegraph/provegraph/stage"
 )
@@ -76,7 +77,7 @@ func TestClose(t *testing.T) {
 		block := must(r.Pin(kib))
 		require.NoError(t, r.Close())
 		assert.Zero(t, s.Live())
-		clear(block.Bytes())
+		clear(arith.Bytes(block.Scalars()))
 		assert.NoError(t, block.Close())
 
 		_, err := r.LoadKey(t.Context(), bits().key, nil)

@@ -88,10 +88,10 @@ func TestMalformedTilesAreRefused(t *testing.T) {
 			Placements: []curve.Placement{{Ports: []uint32{0}, First: 3}, {Ports: []uint32{3}}},
 		}}}
 		spec := device.Spec{Curve: curve.BN254, Matrices: []device.Matrix{{Name: "m", Tiled: m, Vector: "x"}}, Vectors: vectors(4, "x")}
-		_, err := spec.Footprint()
+		_, _, _, _, err := spec.Footprint()
 		require.NoError(t, err)
 		spoil(m)
-		_, err = spec.Footprint()
+		_, _, _, _, err = spec.Footprint()
 		assert.ErrorContains(t, err, cause)
 	}
 }

@@ -220,7 +220,8 @@ func TestMSM(t *testing.T) {
 			tooLarge := slices.Clone(values)
 			tooLarge[11] = curve.Scalar{3: 1 << 63}
 			_, _, err = b.Split(ctx, "x", b.fill("x", tooLarge))
-			assert.Equal(b.t, &device.RangeError{Index: 11, Curve: f.Curve}, err)
+			assert.ErrorIs(b.t, err, device.ErrRange)
+			assert.ErrorContains(b.t, err, "value 11 ")
 		}
 	})
 }

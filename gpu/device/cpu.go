@@ -82,10 +82,7 @@ type cpuImage struct {
 	domains  []*arith.Domain
 }
 
-func (*cpuImage) refresh(context.Context) error                     { return nil }
-func (*cpuImage) points(int) ResidentPoints                         { return ResidentPoints{} }
-func (*cpuImage) planMSM(int, int) (MSMPlan, error)                 { return MSMPlan{}, ErrNeedsCard }
-func (*cpuImage) productRate(context.Context, int) (float64, error) { return 0, ErrNeedsCard }
+func (*cpuImage) refresh(context.Context) error { return nil }
 
 func (*cpuImage) unpack(context.Context, Vector, int, []byte, transfer) error { return ErrNeedsCard }
 
@@ -104,11 +101,11 @@ func (im *cpuImage) compute(_ context.Context, _ int, _ string, _ int, queue fun
 }
 
 func (im *cpuImage) product(dst Vector, matrix int, x Vector, options ProductOptions) {
-	if options.WithoutConstant { // other stages may be reading x
+	if options&WithoutConstant != 0 { // other stages may be reading x
 		x = VectorOf(append([]curve.Scalar{{}}, x.Host[1:]...))
 		defer clear(x.Host)
 	}
-	if options.Multiply {
+	if options&Multiply != 0 {
 		factors := slices.Clone(dst.Host)
 		defer clear(factors)
 		defer im.fr.MulVector(dst.Host, dst.Host, factors)

@@ -48,7 +48,6 @@ type transfer struct {
 type image interface {
 	// refresh uploads everything but the points again.
 	refresh(ctx context.Context) error
-	points(set int) ResidentPoints
 	// unpack expands src, which has the packing of a vector of the spec, into dst, which is not in host memory.
 	unpack(ctx context.Context, dst Vector, vector int, src []byte, how transfer) error
 	// compute takes each vector for the first of a stack of count. On the CPU, count is 1.
@@ -56,8 +55,6 @@ type image interface {
 	// split also returns a range of v, perhaps empty, outside which every value is below r.
 	split(ctx context.Context, slot int, v Vector, memory Buffer) (ones, rest Terms, suspect [2]int, err error)
 	msm(ctx context.Context, t turn, terms Terms, sets []int) ([]curve.Point, error)
-	planMSM(slot, set int) (MSMPlan, error)
-	productRate(ctx context.Context, slot int) (float64, error)
 }
 
 // operations are the methods of [Ops], with matrices and domains by index. An

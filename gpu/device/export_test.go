@@ -67,3 +67,9 @@ func (d *Device) Context() *libcuda.Context { return d.card.Context }
 
 // Err returns why the device takes no more work, or nil.
 func (d *Device) Err() error { return d.lost() }
+
+// Loads returns how often the data has been put on a card.
+func (r *Resident) Loads() int { return int(r.loads.Load()) }
+
+// Resident returns the data that the item computes with.
+func (w *Workspace) Resident() *Resident { return w.grant.resident }

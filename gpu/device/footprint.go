@@ -7,42 +7,31 @@ import (
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device/internal/arena"
 	"github.com/provegraph/provegraph/gpu/device/internal/card"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/hostmem"
+	"github.com/provegraph/provegraph/internal/libcuda"
 )
 
-// Footprint is what one job at a time needs, in bytes, with the other [Options] at
-// their defaults. It leaves out the host memory of the vectors that are uploaded.
-type Footprint struct {
-	// HostOnCPU is the host memory without a card.
-	HostOnCPU int64
-	// VRAM keeps all of the data on a card.
-	VRAM int64
-	// LeastVRAM is enough if the points are streamed, which takes Streamed of host memory.
-	LeastVRAM, Streamed int64
-}
-
-// Footprint works out what the spec needs, without a device.
-func (s Spec) Footprint() (Footprint, error) {
+// Footprint works out what one job at a time needs, in bytes, with the other [Options] at their defaults:
+// the host memory without a card, the VRAM that keeps all of the data on a card, and the VRAM that is enough
+// with so much host memory of streamed points. It leaves out the vectors that are uploaded, and needs no device.
+func (s Spec) Footprint() (hostOnCPU, vram, leastVRAM, streamed int64, err error) {
 	const unlimited = 1 << 50
-	if err := s.validateWhole(); err != nil {
-		return Footprint{}, err
+	var d *description
+	var l *layout
+	if err = s.validateWhole(); err == nil {
+		d, err = describe(&s)
 	}
-	d, err := describe(&s)
-	if err != nil {
-		return Footprint{}, err
+	if err == nil {
+		l, err = d.layOut(unlimited, unlimited, 0)
 	}
-	l, err := d.layOut(unlimited, unlimited, 0)
 	if err != nil {
-		return Footprint{}, err
+		return 0, 0, 0, 0, err
 	}
 	item, hostPoints := s.hostBytes()
 	whole, points, temporary := l.residentBytes+l.itemBytes(), d.allPointBytes(), s.vectorBytes(Temporary)
-	return Footprint{
-		HostOnCPU: item + hostPoints,
-		VRAM:      vramFor(whole+(whole+temporary)/31+arena.Alignment, temporary), // a layout leaves 1/32 spare
-		LeastVRAM: vramFor(whole-points-s.vectorBytes(ReadOnly), temporary),
-		Streamed:  hostmem.Round(points),
-	}, nil
+	vram = vramFor(whole+(whole+temporary)/31+arena.Alignment, temporary) // a layout leaves 1/32 spare
+	return item + hostPoints, vram, vramFor(whole-points-s.vectorBytes(ReadOnly), temporary), hostmem.Round(points), nil
 }
 
 // vramFor returns a limit that leaves an arena of that room, and a place for
@@ -58,7 +47,7 @@ func vramFor(room, temporary int64) int64 {
 		}
 		return left >= room
 	})
-	return int64(steps)*step + DefaultVRAMMargin + contextBytes
+	return int64(steps)*step + libcuda.DefaultMargin + contextBytes
 }
 
 // vectorBytes returns the size in an arena of the vectors with that use.
@@ -92,7 +81,7 @@ func (s *Spec) hostBytes() (item, points int64) {
 
 // ampleScratch returns a scratch area in which one job runs at full speed.
 func (s *Spec) ampleScratch() int64 {
-	msm := card.ScratchFor(s.longest(), s.Curve.ScalarBits(), s.Curve.PointSize(curve.G2))
+	msm := card.ScratchFor(s.longest(), arith.ID(s.Curve).ScalarBits(), s.Curve.PointSize(curve.G2))
 	return arena.Align(max(msm, s.vectorBytes(Temporary), card.MinScratch))
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/provegraph/provegraph/gpu/device/internal/plan"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/libcuda"
 	"github.com/provegraph/provegraph/internal/units"
 )
 
@@ -150,7 +151,7 @@ func (l *layout) copySets(v VectorSpec, budget int64) int64 {
 	if each == 0 || budget < each {
 		return 0
 	}
-	copies := plan.Copies(most, l.spec.Curve.ScalarBits(), min(int(budget/each)+1, MaxLen/v.Len))
+	copies := plan.Copies(most, arith.ID(l.spec.Curve).ScalarBits(), min(int(budget/each)+1, libcuda.MaxLen/v.Len))
 	for _, set := range sets {
 		set.Copies = copies
 	}

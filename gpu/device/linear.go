@@ -3,6 +3,7 @@ package device
 import (
 	"context"
 	"errors"
+	"math"
 	"math/bits"
 	"slices"
 
@@ -11,69 +12,65 @@ import (
 	"github.com/provegraph/provegraph/internal/arith"
 )
 
-// Linear applies linear maps to points of G1 that are in host memory, on a card if the backend
-// has one. It takes no tokens, and is safe for concurrent use. Its scalars are plain.
-type Linear struct {
-	// Max is the most points or sums that one call takes. It is a power of two.
-	Max int
+// The linear maps apply to points of G1 that are in host memory, on a card if the backend has one.
+// They take no tokens, and are safe for concurrent use. Their scalars are plain.
 
-	backend *Backend
-	size    int // of a point
-	group   arith.Group
-	copier  *card.Copier // nil on the CPU
-	kernels *card.Kernels
+// MaxMapped returns the most points or sums that one call of [Backend.TransformPoints] or
+// [Backend.SumProducts] takes. It is a power of two.
+func (b *Backend) MaxMapped(c curve.Curve) int {
+	most := 1 << 14
+	if b.onCard {
+		most = math.MaxInt
+		for _, d := range b.devices {
+			most = min(most, d.engine.(*cardEngine).crew.Copier.MaxLinear(c))
+		}
+	}
+	return most
 }
 
-// Linear returns the maps for a curve.
-func (b *Backend) Linear(c curve.Curve) (_ Linear, err error) {
-	if err := b.enter(); err != nil {
-		return Linear{}, err
-	}
-	defer b.leave()
-	l := Linear{Max: 1 << 14, backend: b, size: c.PointSize(curve.G1), group: arith.ID(c).Group(int(curve.G1))}
-	if e, onCard := b.working().engine.(*cardEngine); onCard {
-		l.Max, l.copier = e.crew.Copier.MaxLinear(c), e.crew.Copier
-		l.kernels, err = e.card.Kernels(c)
-	}
-	return l, err
-}
-
-func (l Linear) call(ctx context.Context, valid bool, onCPU func(), onCard func() error) error {
+func (b *Backend) mapPoints(ctx context.Context, c curve.Curve, valid bool, onCPU func(arith.Group), onCard func(*card.Copier, *card.Kernels) error) error {
 	if !valid {
 		return errors.New("the numbers of points, scalars and results do not go together")
 	}
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
-	if err := l.backend.enter(); err != nil {
+	if err := b.enter(); err != nil {
 		return err
 	}
-	defer l.backend.leave()
-	if l.copier != nil {
-		return onCard()
+	defer b.leave()
+	e, isCard := b.working().engine.(*cardEngine)
+	if !isCard {
+		onCPU(arith.ID(c).Group(int(curve.G1)))
+		return nil
 	}
-	onCPU()
-	return nil
+	kernels, err := e.card.Kernels(c)
+	if err != nil {
+		return err
+	}
+	return onCard(e.crew.Copier, kernels)
 }
 
-// Transform multiplies each point by its scalar, and then replaces each block of 2*len(roots)
+// TransformPoints multiplies each point by its scalar, and then replaces each block of 2*len(roots)
 // points by its transform, in bit-reversed order. roots has the first half of the powers of
 // that transform's root. With no roots, it only multiplies.
-func (l Linear) Transform(ctx context.Context, points []byte, scalars, roots []curve.Scalar) error {
+func (b *Backend) TransformPoints(ctx context.Context, c curve.Curve, points []byte, scalars, roots []curve.Scalar) error {
 	n, block := len(scalars), max(2*len(roots), 1)
-	valid := n <= l.Max && len(points) == n*l.size && bits.OnesCount(uint(block)) == 1 && n%block == 0
-	return l.call(ctx, valid,
-		func() { l.group.Transform(points, scalars, roots) },
-		func() error { return l.copier.Transform(ctx, l.kernels, points, scalars, roots) })
+	valid := n <= b.MaxMapped(c) && len(points) == n*c.PointSize(curve.G1) && bits.OnesCount(uint(block)) == 1 && n%block == 0
+	return b.mapPoints(ctx, c, valid,
+		func(g arith.Group) { g.Transform(points, scalars, roots) },
+		func(on *card.Copier, k *card.Kernels) error { return on.Transform(ctx, k, points, scalars, roots) })
 }
 
 // SumProducts sets point i of dst to the sum of scalars[j] * points[j], for j from ends[i-1]
 // up to ends[i]. One thread adds up each sum, so keep them short.
-func (l Linear) SumProducts(ctx context.Context, dst, points []byte, scalars []curve.Scalar, ends []uint32) error {
-	n := len(scalars)
-	valid := max(n, len(ends)) <= l.Max && len(points) == n*l.size && len(dst) == len(ends)*l.size &&
+func (b *Backend) SumProducts(ctx context.Context, c curve.Curve, dst, points []byte, scalars []curve.Scalar, ends []uint32) error {
+	n, size := len(scalars), c.PointSize(curve.G1)
+	valid := max(n, len(ends)) <= b.MaxMapped(c) && len(points) == n*size && len(dst) == len(ends)*size &&
 		slices.IsSorted(ends) && len(ends) > 0 && int(ends[len(ends)-1]) == n
-	return l.call(ctx, valid,
-		func() { l.group.SumProducts(dst, points, scalars, ends) },
-		func() error { return l.copier.SumProducts(ctx, l.kernels, dst, points, scalars, ends) })
+	return b.mapPoints(ctx, c, valid,
+		func(g arith.Group) { g.SumProducts(dst, points, scalars, ends) },
+		func(on *card.Copier, k *card.Kernels) error {
+			return on.SumProducts(ctx, k, dst, points, scalars, ends)
+		})
 }

@@ -1,6 +1,7 @@
 package device
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -98,7 +99,7 @@ func (r *Resident) msmOnHost(ctx context.Context, terms Terms, sets []int) ([]cu
 		if err != nil {
 			return nil, err
 		}
-		q := cpu.Query{Points: points, First: r.spec.Points[i].First, Mask: r.spec.Points[i].Mask, Mapped: r.spec.Backing != nil}
+		q := cpu.Query{Points: points, First: r.spec.Points[i].First, Mask: r.spec.Points[i].Mask, Mapped: r.spec.file() != nil}
 		if terms.class == onesOnly {
 			sums[n], err = q.Sum(ctx, chosen)
 		} else {
@@ -111,26 +112,18 @@ func (r *Resident) msmOnHost(ctx context.Context, terms Terms, sets []int) ([]cu
 	return sums, nil
 }
 
-// MSMPlan is how a card cuts up an MSM.
-type MSMPlan struct {
-	// Each scalar has so many Digits, of up to WindowBits bits.
-	Digits, WindowBits int
-	// Buckets counts the buckets of all windows.
-	Buckets int
-	// Copies is how many multiples of each point the card holds, itself included.
-	Copies int
-}
-
-// PlanMSM returns the plan for an MSM over all of a set, for benchmarks. On the
-// CPU the error is [ErrNeedsCard].
-func (s *Slot) PlanMSM(ctx context.Context, set string) (MSMPlan, error) {
-	i, err := lookUp("point set", s.spec().Points, set)
-	if err != nil {
-		return MSMPlan{}, err
+// PlanMSM says how a card cuts up an MSM over all of a set: each scalar has so many digits of up to
+// windowBits bits, all the windows together have so many buckets, and the card holds so many multiples
+// of each point. On the CPU the error is [ErrNeedsCard].
+func (s *Slot) PlanMSM(ctx context.Context, set string) (digits, windowBits, buckets, copies int, _ error) {
+	i, errSet := lookUp("point set", s.spec().Points, set)
+	im, err := s.onCard(ctx)
+	if err := cmp.Or(errSet, err); err != nil {
+		return 0, 0, 0, 0, err
 	}
-	im, slot, err := s.ready(ctx)
-	if err != nil {
-		return MSMPlan{}, err
+	w, err := im.kernels.Windows(&im.sets[i], s.Scratch().Size)
+	if err != nil || w.Sets == 0 {
+		return 0, 0, 0, 0, err
 	}
-	return im.planMSM(slot, i)
+	return w.Digits(), w.Widest(), w.Buckets(), w.Copies, nil
 }

@@ -26,22 +26,26 @@ type Ops struct {
 	do   operations
 	err  error
 	// stacked has the vector length of each stack, by address. It is nil outside [Slot.ComputeAll].
-	stacked *map[cuda.Ptr]int // a pointer, so that Ops can be compared
+	stacked map[cuda.Ptr]int
 }
 
 // Compute runs the operations that queue asks for, and waits for them. On a card
 // they appear in the trace as one span with that name.
 func (s *Slot) Compute(ctx context.Context, name string, queue func(*Ops)) error {
-	im, slot, err := s.ready(ctx)
+	ops := &Ops{slot: s}
+	return ops.run(ctx, name, 1, func() { queue(ops) })
+}
+
+func (o *Ops) run(ctx context.Context, name string, count int, queue func()) error {
+	im, slot, err := o.slot.ready(ctx)
 	if err != nil {
 		return err
 	}
-	ops := &Ops{slot: s}
-	err = im.compute(ctx, slot, name, 1, func(do operations) {
-		ops.do = do
-		queue(ops)
+	err = im.compute(ctx, slot, name, count, func(do operations) {
+		o.do = do
+		queue()
 	})
-	return cmp.Or(ops.err, err)
+	return cmp.Or(o.err, err)
 }
 
 // refuse keeps the first error, and reports whether there has been one.
@@ -57,7 +61,7 @@ func (o *Ops) take(n int, vectors ...*Vector) bool {
 		if *v = held; err == nil && v.Len != n {
 			err = fmt.Errorf("a vector has %d elements, and the operation needs %d", v.Len, n)
 		}
-		if err == nil && o.stacked != nil && (*o.stacked)[v.Device] != n {
+		if err == nil && o.stacked != nil && o.stacked[v.Device] != n {
 			err = errors.New("an operation on a batch takes only whole stacks")
 		}
 		o.refuse(err)
@@ -82,22 +86,19 @@ func (o *Ops) domain(d curve.Domain) (int, bool) {
 	return i, o.err == nil
 }
 
+// ProductOptions is a set of options for [Ops.Product].
+type ProductOptions int
+
+const (
+	// WithoutConstant takes the first element of x as zero.
+	WithoutConstant = ProductOptions(card.WithoutConstant)
+	// Multiply multiplies dst elementwise by the product, in place of overwriting it.
+	Multiply = ProductOptions(card.Multiply)
+)
+
 // Product sets dst to the named matrix times x, and zeroes dst past the matrix's
 // last row. x is plain, and dst comes out in Montgomery form. dst must not be x.
-func (o *Ops) Product(dst Vector, matrix string, x Vector) {
-	o.ProductWith(dst, matrix, x, ProductOptions{})
-}
-
-// ProductOptions are the options of [Ops.ProductWith].
-type ProductOptions struct {
-	// WithoutConstant takes the first element of x as zero.
-	WithoutConstant bool
-	// Multiply multiplies dst elementwise by the product, in place of overwriting it.
-	Multiply bool
-}
-
-// ProductWith is [Ops.Product] with options.
-func (o *Ops) ProductWith(dst Vector, matrix string, x Vector, options ProductOptions) {
+func (o *Ops) Product(dst Vector, matrix string, x Vector, options ...ProductOptions) {
 	spec := o.slot.spec()
 	i, err := lookUp("matrix", spec.Matrices, matrix)
 	if o.refuse(err) {
@@ -113,7 +114,11 @@ func (o *Ops) ProductWith(dst Vector, matrix string, x Vector, options ProductOp
 		o.refuse(errors.New("a sparse product cannot overwrite its input"))
 		return
 	}
-	o.do.product(dst, i, x, options)
+	var all ProductOptions
+	for _, option := range options {
+		all |= option
+	}
+	o.do.product(dst, i, x, all)
 }
 
 // NTT turns the coefficients of a polynomial into its values on the domain, in place.

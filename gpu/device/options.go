@@ -50,9 +50,6 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-// DefaultVRAMMargin is what an Options.VRAMMargin of zero stands for.
-const DefaultVRAMMargin = 512 << 20
-
 // choice is a parsed Options.Device.
 type choice struct {
 	cpu, cuda bool  // which may be taken

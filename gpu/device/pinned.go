@@ -94,10 +94,7 @@ func awaitRoom(ctx context.Context, pool *graph.Pool) error {
 	return nil
 }
 
-// Bytes returns the memory, whose first contents are arbitrary.
-func (p *Pinned) Bytes() []byte { return p.bytes }
-
-// Scalars returns the memory as scalars.
+// Scalars returns the memory as scalars, whose first values are arbitrary.
 func (p *Pinned) Scalars() []curve.Scalar { return arith.Scalars(p.bytes) }
 
 // Close frees the memory. No job may be reading it.

@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/logsource"
 )
 
 // hostPoints is a copy in host memory of a point set whose source is not in memory.
@@ -66,33 +68,31 @@ func (r *Resident) dropPoints() (err error) {
 }
 
 // Accelerate returns a source of the same points that a card computes, if
-// source is a [curve.LogSource] and there is a card.
+// source is of a development key, which knows their logarithms, and there is a card.
 func (b *Backend) Accelerate(c curve.Curve, g curve.Group, source curve.PointSource) curve.PointSource {
-	logs, ok := source.(curve.LogSource)
+	logs, ok := source.(logsource.Source)
 	if !ok || !b.OnCard() {
 		return source
 	}
 	return expanded{logs, b, c, g}
 }
 
-// expanded is still a LogSource, so that a copier that loads it does not call
+// expanded is still a [logsource.Source], so that a copier that loads it does not call
 // ReadPoints, which would wait for that copier.
 type expanded struct {
-	curve.LogSource
+	logsource.Source
 	backend *Backend
 	curve   curve.Curve
 	group   curve.Group
 }
 
 func (e expanded) ReadPoints(dst []byte, first int) error {
-	size := e.curve.PointSize(e.group)
-	count := len(dst) / size
-	if len(dst)%size != 0 || first < 0 || first > e.Len()-count {
-		return fmt.Errorf("cannot read %d bytes from index %d of %d points of %d bytes", len(dst), first, e.Len(), size)
+	if err := arith.CheckRead(len(dst), e.curve.PointSize(e.group), first, e.Len()); err != nil {
+		return err
 	}
 	if err := e.backend.enter(); err != nil {
 		return err
 	}
 	defer e.backend.leave()
-	return e.backend.working().engine.readPoints(context.Background(), e.curve, e.group, e.LogSource, dst, first, nil)
+	return e.backend.working().engine.readPoints(context.Background(), e.curve, e.group, e.Source, dst, first, nil)
 }

@@ -29,7 +29,7 @@ type Resident struct {
 
 	hostPoints []hostPoints
 
-	loads   atomic.Int64
+	loads   atomic.Int64 // how often the data has been put on a card
 	loading sync.WaitGroup
 	close   func() error
 
@@ -67,10 +67,6 @@ func (r *Resident) StatsOn(d *Device) (Stats, bool) {
 	}
 	return Stats{}, false
 }
-
-// Loads returns how often the data has been put on a card. More than once for
-// each card means that it was evicted in between.
-func (r *Resident) Loads() int { return int(r.loads.Load()) }
 
 // VRAMBytes returns the VRAM tokens of one item's [Workspace]. On the CPU it is a
 // single token, which stands for no memory.

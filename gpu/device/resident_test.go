@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/cuda"
-	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
@@ -99,15 +98,14 @@ func TestResidency(t *testing.T) {
 func TestWhatAPlugInFindsOnTheCard(t *testing.T) {
 	t.Parallel()
 	r, c := newRig(t, anyCard(t), 0), mixed()
-	key, size := r.load(c.key), c.key.Curve.PointSize(curve.G1)
+	key := r.load(c.key)
 	look := stage.Func(func(ctx context.Context, item stage.Item, _ stages.Uploaded) ([]byte, error) {
 		slot := must(gpu.SlotOf(item))
-		h, extra, last := must(slot.Points("h")), slot.Extra(), make([]byte, size)
-		assert.Equal(t, c.key.H.Len(), h.Count)
+		extra, last := slot.Extra(), make([]byte, 4)
 		assert.EqualValues(t, 4*kib, extra.Size)
 		return last, slot.Run(ctx, "look", func(s *cuda.Stream) {
-			s.Fill(extra.Ptr, 0, extra.Size/4)
-			s.CopyOut(last, h.Ptr.Add(int64((h.Count-1)*h.Stride)))
+			s.Fill(extra.Ptr, 7, extra.Size/4)
+			s.CopyOut(last, extra.Ptr.Add(extra.Size-4))
 		})
 	}, stage.Fixed(stage.GPU, 1), stage.Fixed(stage.VRAM, 4*kib))
 	in := graph.Input[stages.Partition]()
@@ -117,7 +115,7 @@ func TestWhatAPlugInFindsOnTheCard(t *testing.T) {
 
 	last, err := g.Submit(t.Context(), stages.Partition{Key: key, Source: c.values})
 	require.NoError(t, err)
-	assert.Equal(t, must(key.Points(gpu.H)).At(c.key.H.Len()-1).Bytes(), last)
+	assert.Equal(t, []byte{7, 0, 0, 0}, last)
 	r.wire(wiring{}).prove(c, key) // the extra buffer lay clear of the key
 }
 

@@ -18,7 +18,7 @@ func (s *Spec) forCard(set PointSet) (PointSet, error) {
 	if !ok {
 		return set, nil
 	}
-	all := selection{points: points, file: s.Backing}
+	all := selection{points: points, file: s.file()}
 	set.Source = all
 	if !set.Sparse || set.Mask != nil {
 		return set, nil
@@ -42,7 +42,7 @@ func (s *Spec) forCard(set PointSet) (PointSet, error) {
 // selection is some of a list of points in memory.
 type selection struct {
 	points  curve.Points
-	file    MappedFile // nil if they are not in one
+	file    mappedFile // nil if they are not in one
 	indices []uint32   // rising; nil for all
 }
 

@@ -54,6 +54,15 @@ func (s *Slot) ready(ctx context.Context) (image, int, error) {
 	return im, slot, err
 }
 
+// onCard returns the loaded data, for work that only a card can do.
+func (s *Slot) onCard(ctx context.Context) (*cardImage, error) {
+	loaded, _, err := s.ready(ctx)
+	if im, ok := loaded.(*cardImage); ok || err != nil {
+		return im, err
+	}
+	return nil, ErrNeedsCard
+}
+
 // Scratch returns memory that the stage may use until it returns or yields its
 // lease. MSMs and temporary vectors overwrite it. The CPU has none.
 func (s *Slot) Scratch() Buffer {
@@ -87,15 +96,4 @@ func (s *Slot) Run(ctx context.Context, name string, enqueue func(*cuda.Stream))
 		return err
 	}
 	return s.engine().run(ctx, slot, name, enqueue)
-}
-
-// ProductRate measures how many Montgomery products a second the card computes in
-// the curve's base field, with a kernel that does nothing else. That bounds the
-// speed of every MSM. It takes a few milliseconds, and checks its result.
-func (s *Slot) ProductRate(ctx context.Context) (float64, error) {
-	im, slot, err := s.ready(ctx)
-	if err != nil {
-		return 0, err
-	}
-	return im.productRate(ctx, slot)
 }

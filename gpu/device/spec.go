@@ -2,10 +2,10 @@ package device
 
 import (
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/provegraph/provegraph/curve"
-	"github.com/provegraph/provegraph/gpu/device/internal/card"
 	"github.com/provegraph/provegraph/internal/arith"
 )
 
@@ -27,8 +27,9 @@ type Spec struct {
 	// Keep is for small data whose jobs cannot wait for a load. Other data then leaves
 	// room for it and for one of its jobs, unless that data would not fit at all.
 	Keep bool
-	// Backing is the mapped file that the points lie in, if they do.
-	Backing MappedFile
+	// Backing is the mapped file that the points lie in, if they do, as the readers of keys give it.
+	// Its pages leave the process's resident set once their points are on a card. It is not closed.
+	Backing io.Closer
 }
 
 // PointSet is a list of points, each of which is multiplied by one element of a vector.
@@ -115,15 +116,12 @@ const (
 	Temporary
 )
 
-// MappedFile is a file in memory that can drop pages from the process's resident
-// set without losing their contents. Points are dropped once they are on a card.
-type MappedFile interface {
+// mappedFile is a file in memory that can drop pages from the process's resident
+// set without losing their contents.
+type mappedFile interface {
 	Forget(part []byte)
 	ForgetAll()
 }
-
-// MaxLen is the most elements that a vector or a domain may have.
-const MaxLen = card.MaxVariables
 
 // lookUp returns the index of the entry with that name.
 func lookUp[T interface{ name() string }](kind string, list []T, name string) (int, error) {
@@ -164,8 +162,13 @@ func (s *Spec) longest() (n int) {
 	return n
 }
 
+func (s *Spec) file() mappedFile {
+	file, _ := s.Backing.(mappedFile)
+	return file
+}
+
 func (s *Spec) forgetPages() {
-	if s.Backing != nil {
-		s.Backing.ForgetAll()
+	if file := s.file(); file != nil {
+		file.ForgetAll()
 	}
 }

@@ -2,6 +2,7 @@ package device
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 
@@ -45,20 +46,12 @@ func (t Terms) Of(v Vector) bool {
 	return t.Scalars.same(v) && (t.intact == nil || t.intact.Load())
 }
 
-// RangeError means that a vector has an element of r or more, which the arithmetic
-// would take for another number.
-type RangeError struct {
-	Index int
-	Curve curve.Curve
-}
-
-func (e *RangeError) Error() string {
-	return fmt.Sprintf("element %d is not below the order of %v", e.Index, e.Curve)
-}
+// ErrRange is wrapped by the error for a scalar of r or more, which the arithmetic would take for another number.
+var ErrRange = errors.New("not below the order")
 
 // Split sorts plain scalars into the ones, and the rest that are not zero. An MSM
 // over the ones only adds points, and both MSMs skip the zeros. A scalar of r or
-// more gives a [*RangeError].
+// more gives [ErrRange].
 //
 // The results are kept in the room of the named vector, whose spec must have Split
 // set. They last until that room is used for another split. Of a packed vector, all the wide
@@ -82,7 +75,7 @@ func (s *Slot) Split(ctx context.Context, name string, v Vector) (ones, rest Ter
 	ones, rest, suspect, err := im.split(ctx, slot, v, s.buffer(s.grant.layout.splitBuffer(i)))
 	ones.intact, rest.intact = intact, intact
 	if err == nil {
-		err = s.checkRange(ctx, v, suspect[0], suspect[1])
+		err = s.checkRange(ctx, name, v, suspect[0], suspect[1])
 	}
 	return ones, rest, err
 }
@@ -101,7 +94,7 @@ func (w *Workspace) takeSplitRoom(vector int) *atomic.Bool {
 }
 
 // checkRange reads a range of v, in pieces in case it must come from the card.
-func (s *Slot) checkRange(ctx context.Context, v Vector, from, to int) error {
+func (s *Slot) checkRange(ctx context.Context, name string, v Vector, from, to int) error {
 	const piece = 1 << 22
 	c := s.spec().Curve
 	r := arith.ID(c).Fr().Modulus()
@@ -113,7 +106,7 @@ func (s *Slot) checkRange(ctx context.Context, v Vector, from, to int) error {
 		if err := arith.TryParallel(len(values), 1<<16, func(lo, hi int) error {
 			for i := lo; i < hi; i++ {
 				if value := &values[i]; value[3] >= r[3] && !value.Less(r) {
-					return &RangeError{from + i, c}
+					return fmt.Errorf("value %d of the %s is %w of %v", from+i, name, ErrRange, c)
 				}
 			}
 			return nil

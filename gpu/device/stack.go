@@ -50,14 +50,13 @@ func (s *Slot) Lend(item stage.Item) (*Slot, error) {
 	return &Slot{w, s.turn}, nil
 }
 
-func (s *Slot) checkStack(count int) error {
-	if s.Scratch().Size == 0 {
-		return ErrNeedsCard
+// forStack returns the loaded data, if the card takes a stack of count vectors.
+func (s *Slot) forStack(ctx context.Context, count int) (*cardImage, error) {
+	im, err := s.onCard(ctx)
+	if most := s.grant.resident.StackSize(); err == nil && (count < 1 || count > most) {
+		err = fmt.Errorf("a stack takes from 1 to %d vectors, not %d", most, count)
 	}
-	if most := s.Resident().StackSize(); count < 1 || count > most {
-		return fmt.Errorf("a stack takes from 1 to %d vectors, not %d", most, count)
-	}
-	return nil
+	return im, err
 }
 
 // Stacks is [Ops] for [Slot.ComputeAll]. Each Vector that an operation takes must come
@@ -70,19 +69,11 @@ type Stacks struct {
 // ComputeAll is [Slot.Compute] for the vectors of count items at once. It overwrites
 // the scratch area. On the CPU the error is [ErrNeedsCard].
 func (s *Slot) ComputeAll(ctx context.Context, name string, count int, queue func(*Stacks)) error {
-	if err := s.checkStack(count); err != nil {
+	if _, err := s.forStack(ctx, count); err != nil {
 		return err
 	}
-	im, slot, err := s.ready(ctx)
-	if err != nil {
-		return err
-	}
-	stacks := &Stacks{Ops: Ops{slot: s, stacked: &map[cuda.Ptr]int{}}}
-	err = im.compute(ctx, slot, name, count, func(do operations) {
-		stacks.do = do
-		queue(stacks)
-	})
-	return cmp.Or(stacks.err, err)
+	stacks := &Stacks{Ops: Ops{slot: s, stacked: map[cuda.Ptr]int{}}}
+	return stacks.run(ctx, name, count, func() { queue(stacks) })
 }
 
 // New returns a stack of vectors of n elements, with undefined contents.
@@ -92,7 +83,7 @@ func (s *Stacks) New(n int) Vector {
 	if s.used += arena.Align(int64(n) * int64(s.onCard().count) * arith.ScalarSize); n < 1 || s.used > scratch.Size {
 		s.refuse(fmt.Errorf("the scratch area has no room for a stack of vectors of %d elements", n))
 	}
-	(*s.stacked)[v.Device] = n
+	s.stacked[v.Device] = n
 	return v
 }
 
@@ -148,17 +139,17 @@ func (s *Slot) inScratch(v Vector) bool {
 // MSMAll is [Slot.MSM] for the plain scalars of several items, which have one length and
 // are below r. It returns the sums of each item, and does not yield the slot meanwhile.
 func (s *Slot) MSMAll(ctx context.Context, scalars []Vector, sets ...string) ([][]curve.Point, error) {
-	if err := s.checkStack(len(scalars)); err != nil {
+	im, err := s.forStack(ctx, len(scalars))
+	if err != nil {
 		return nil, err
 	}
 	n := scalars[0].Len
 	addresses, errVectors := s.addresses(scalars, n)
 	indices, errSets := s.spec().setsFor(Terms{Scalars: scalars[0]}, sets)
-	im, _, err := s.ready(ctx)
-	if err := cmp.Or(errVectors, errSets, err); err != nil {
+	if err := cmp.Or(errVectors, errSets); err != nil {
 		return nil, err
 	}
-	all, err := im.(*cardImage).msmAll(ctx, s.turn, addresses, n, indices)
+	all, err := im.msmAll(ctx, s.turn, addresses, n, indices)
 	if err != nil {
 		return nil, err
 	}

@@ -55,7 +55,7 @@ func (r *Resident) fillStreamed(ctx context.Context, report func(bytes int64)) e
 	if err != nil {
 		return err
 	}
-	rest := r.streamed.memory.Bytes()
+	rest := r.streamed.memory.bytes
 	for i, set := range r.spec.Points {
 		size, end := d.pointSize(i), rest[:r.streamedBytes(i)]
 		r.streamed.sets[i], rest = end, rest[len(end):]

@@ -6,6 +6,8 @@ import (
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/libcuda"
+	"github.com/provegraph/provegraph/internal/validate"
 )
 
 // ErrBadSpec is wrapped by the error for a [Spec] that is not consistent.
@@ -17,10 +19,10 @@ func (s *Spec) validate() error {
 		return fmt.Errorf("%w: it has no curve", ErrBadSpec)
 	}
 	for _, d := range s.Domains {
-		if err := d.Validate(s.Curve); err != nil {
+		if err := validate.Domain(s.Curve, d); err != nil {
 			return fmt.Errorf("%w: %w", ErrBadSpec, err)
 		}
-		if d.Size() > MaxLen {
+		if d.Size() > libcuda.MaxLen {
 			return fmt.Errorf("%w: a domain has 2^%d points, and the limit is 2^30", ErrBadSpec, d.LogSize)
 		}
 	}
@@ -52,18 +54,18 @@ func (s *Spec) validateWhole() error {
 	}
 	return validateEach("matrix", s.Matrices, func(m Matrix) error {
 		if m.Tiled != nil {
-			return m.Tiled.Validate(s.Curve, s.vector(m.Vector).Len)
+			return validate.Tiled(s.Curve, m.Tiled, s.vector(m.Vector).Len)
 		}
-		return m.Matrix.Validate(s.Curve, s.vector(m.Vector).Len)
+		return validate.Matrix(s.Curve, m.Matrix, s.vector(m.Vector).Len)
 	})
 }
 
-func validateEach[T interface{ name() string }](kind string, list []T, validate func(T) error) error {
+func validateEach[T interface{ name() string }](kind string, list []T, check func(T) error) error {
 	for i, entry := range list {
 		if first, _ := lookUp(kind, list, entry.name()); first != i {
 			return fmt.Errorf("%w: there is more than one %s named %q", ErrBadSpec, kind, entry.name())
 		}
-		if err := validate(entry); err != nil {
+		if err := check(entry); err != nil {
 			return fmt.Errorf("%w: %s %q: %w", ErrBadSpec, kind, entry.name(), err)
 		}
 	}
@@ -72,7 +74,7 @@ func validateEach[T interface{ name() string }](kind string, list []T, validate 
 
 func (s *Spec) validateVector(v VectorSpec) error {
 	switch {
-	case v.Len < 1 || v.Len > MaxLen:
+	case v.Len < 1 || v.Len > libcuda.MaxLen:
 		return fmt.Errorf("it has %d elements, and must have from 1 to 2^30", v.Len)
 	case v.Use > Temporary:
 		return fmt.Errorf("its use, %d, is unknown", v.Use)
@@ -88,7 +90,7 @@ func (s *Spec) validateSet(set PointSet) error {
 	if set.Group != curve.G1 && set.Group != curve.G2 {
 		return errors.New("its group is neither G1 nor G2")
 	}
-	if err := s.Curve.ValidateSource(set.Group, set.Source); err != nil {
+	if err := validate.Source(s.Curve, set.Group, set.Source); err != nil {
 		return err
 	}
 	i, err := lookUp("vector", s.Vectors, set.Vector)

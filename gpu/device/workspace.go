@@ -8,7 +8,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device/internal/arena"
 	"github.com/provegraph/provegraph/internal/arith"
@@ -58,9 +57,6 @@ func WorkspaceOf(item stage.Item) (*Workspace, error) {
 	return &Workspace{g, item}, nil
 }
 
-// Resident returns the data that the item computes with.
-func (w *Workspace) Resident() *Resident { return w.grant.resident }
-
 // Device returns the device that the item was given.
 func (w *Workspace) Device() *Device { return w.grant.device }
 
@@ -98,25 +94,6 @@ func (w *Workspace) image(ctx context.Context) (image, error) {
 	}
 	w.grant.loaded.Store(&im)
 	return im, nil
-}
-
-// ResidentPoints is the part of a point set that is on the card.
-type ResidentPoints struct {
-	// Ptr is null if there is none.
-	Ptr cuda.Ptr
-	// Count points, the set's first, lie Stride bytes apart.
-	Count, Stride int
-}
-
-// Points returns the part of a set that is on the item's card, after [Workspace.Load]
-// or an upload. A sparse set may lack its points at infinity. [Resident.Points] has
-// all of them.
-func (w *Workspace) Points(set string) (ResidentPoints, error) {
-	i, err := lookUp("point set", w.spec().Points, set)
-	if im := w.grant.loaded.Load(); err == nil && im != nil {
-		return (*im).points(i), nil
-	}
-	return ResidentPoints{}, err
 }
 
 // Vector returns the memory of one of the spec's vectors, for a stage to fill or

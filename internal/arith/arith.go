@@ -54,6 +54,9 @@ func (id ID) suite() *suite {
 // Fr returns the scalar field.
 func (id ID) Fr() Field { return id.suite().fr }
 
+// ScalarBits returns the length of r in bits.
+func (id ID) ScalarBits() int { return id.Fr().Modulus().Big().BitLen() }
+
 // Group returns G1 for 1 and G2 for 2. A curve.Group converts to n.
 func (id ID) Group(n int) Group {
 	switch n {

@@ -33,3 +33,14 @@ func CheckSelection(n, first int, mask []uint64, lowest, end int) error {
 	}
 	return nil
 }
+
+// CheckRead checks that so many bytes hold whole points, which a list of total points has from index first on.
+func CheckRead(bytes, pointSize, first, total int) error {
+	if bytes%pointSize != 0 {
+		return fmt.Errorf("a buffer of %d bytes holds no whole number of %d-byte points", bytes, pointSize)
+	}
+	if n := bytes / pointSize; first < 0 || first > total-n {
+		return fmt.Errorf("cannot read %d points from index %d of %d", n, first, total)
+	}
+	return nil
+}

@@ -35,11 +35,10 @@ func (e *Rejection) Unwrap() error { return e.Err }
 // Input turns the device's errors that the key or the witness has caused into a [*groth16.InputError].
 func Input(err error) error {
 	_, blamed := errors.AsType[*groth16.InputError](err)
-	outside, isRange := errors.AsType[*device.RangeError](err)
 	switch {
 	case blamed:
-	case isRange:
-		return &groth16.InputError{Err: fmt.Errorf("value %d of the witness is not below the order of %v", outside.Index, outside.Curve)}
+	case errors.Is(err, device.ErrRange):
+		return &groth16.InputError{Err: err}
 	case errors.Is(err, inputfile.ErrChanged):
 		return &groth16.InputError{Err: fmt.Errorf("the key's file: %w", err)}
 	case errors.Is(err, device.ErrBadSpec):

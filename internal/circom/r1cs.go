@@ -11,6 +11,7 @@ import (
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/internal/validate"
 )
 
 // ConstraintSystem is a circuit: a witness w satisfies it if (A·w) * (B·w) = C·w
@@ -41,7 +42,7 @@ func (cs *ConstraintSystem) validate() error {
 		return fmt.Errorf("a circuit cannot have %d public signals among %d variables", cs.Public, cs.Variables)
 	}
 	for i, m := range cs.matrices() {
-		if err := m.Validate(cs.Curve, cs.Variables); err != nil {
+		if err := validate.Matrix(cs.Curve, m, cs.Variables); err != nil {
 			return fmt.Errorf("matrix %c: %w", 'A'+i, err)
 		}
 		if m.Rows() != cs.A.Rows() {

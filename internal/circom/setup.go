@@ -7,6 +7,7 @@ import (
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/logsource"
 )
 
 // Setup makes a key for cs from secrets that it draws from crypto/rand. One
@@ -14,7 +15,7 @@ import (
 // only. The readers of this package recognise it, and its verifying key, as such.
 //
 // The key has circom's form, and a point for every variable as a zkey does. Its
-// queries are [curve.LogSource]s, so Setup does only field arithmetic, on
+// queries are [logsource.Source]s, so Setup does only field arithmetic, on
 // every processor. The key shares the entries of cs.B, and cs is not changed.
 //
 // Like snarkjs, Setup adds a row for the constant and for each public signal,
@@ -63,8 +64,8 @@ func Setup(cs *ConstraintSystem) (*groth16.ProvingKey, error) {
 	point := func(g curve.Group, log curve.Scalar) curve.Point {
 		return c.Generator(g).Mul(fr.FromMontgomery(log))
 	}
-	source := func(g curve.Group, logs []curve.Scalar) curve.LogSource {
-		return curve.NewLogSource(c, g, len(logs), func(dst []curve.Scalar, first int) { copy(dst, logs[first:]) })
+	source := func(g curve.Group, logs []curve.Scalar) logsource.Source {
+		return logsource.New(c, g, len(logs), func(dst []curve.Scalar, first int) { copy(dst, logs[first:]) })
 	}
 	vk := &groth16.VerifyingKey{
 		Curve: c, Development: true, Alpha1: point(curve.G1, alpha),

@@ -4,6 +4,7 @@ package layout
 import (
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/libcuda"
 )
 
 // The names of a partition's vectors. A key's matrices have the names of their products.
@@ -28,7 +29,7 @@ func Vectors(key *groth16.ProvingKey, packed bool) []device.VectorSpec {
 		vectors = append(vectors, device.VectorSpec{Name: C, Len: n, Use: device.Temporary})
 	}
 	if SharesOnes(key, packed) {
-		vectors = append(vectors, device.VectorSpec{Name: Bits, Len: device.MaxBitVectors * key.Packing.BitScalars()})
+		vectors = append(vectors, device.VectorSpec{Name: Bits, Len: libcuda.MaxBitVectors * key.Packing.BitScalars()})
 	}
 	return vectors
 }

@@ -10,13 +10,14 @@ import (
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/logsource"
 )
 
 // HasLogs reports whether [FromLogs] takes the key: a development key with a C matrix, whose
 // H points are for the quotient's coefficients in their natural order.
 func HasLogs(key *groth16.ProvingKey) bool {
-	_, ofH := key.H.(curve.LogSource)
-	_, ofL := key.L.Points.(curve.LogSource)
+	_, ofH := key.H.(logsource.Source)
+	_, ofL := key.L.Points.(logsource.Source)
 	return ofH && ofL && key.Form == groth16.Coefficients && (key.MatrixC != nil || key.TiledC != nil)
 }
 
@@ -88,9 +89,9 @@ func (c *circuit) foldLogs(weights [3][]curve.Scalar) []curve.Scalar {
 }
 
 func readLogs(dst []curve.Scalar, source curve.PointSource) {
-	arith.Parallel(len(dst), 1<<12, func(lo, hi int) { source.(curve.LogSource).ReadLogs(dst[lo:hi], lo) })
+	arith.Parallel(len(dst), 1<<12, func(lo, hi int) { source.(logsource.Source).ReadLogs(dst[lo:hi], lo) })
 }
 
 func logSource(c curve.Curve, logs []curve.Scalar) curve.PointSource {
-	return curve.NewLogSource(c, curve.G1, len(logs), func(dst []curve.Scalar, first int) { copy(dst, logs[first:]) })
+	return logsource.New(c, curve.G1, len(logs), func(dst []curve.Scalar, first int) { copy(dst, logs[first:]) })
 }

@@ -28,7 +28,7 @@ type maker struct {
 	*circuit
 	Options
 	backend *device.Backend
-	linear  device.Linear
+	mapped  int // the most points that the backend maps at once
 	n, size int // the number of rows, and the size of a point
 
 	steps   []*step // whose last two are the prepared H and L
@@ -65,9 +65,7 @@ func Make(ctx context.Context, backend *device.Backend, key *groth16.ProvingKey,
 
 func (m *maker) points(ctx context.Context) (_ *Points, err error) {
 	key := m.key
-	if m.linear, err = m.backend.Linear(key.Curve); err != nil {
-		return nil, err
-	}
+	m.mapped = m.backend.MaxMapped(key.Curve)
 	if m.Dir != "" {
 		digest, err := digestOf(ctx, key, len(m.sides))
 		if err != nil {

@@ -65,7 +65,7 @@ const passBits = 9
 func (m *maker) pass(in *step, root curve.Scalar, factor func(int) curve.Scalar, done, width int) *step {
 	fr, block, blocks := m.fr, 1<<width, m.n>>width
 	return m.add(&step{count: m.n, inputs: []*step{in}, write: func(ctx context.Context, out io.Writer) error {
-		roots, chunk := make([]curve.Scalar, block/2), min(m.linear.Max, m.n)
+		roots, chunk := make([]curve.Scalar, block/2), min(m.mapped, m.n)
 		fr.Powers(roots, curve.Scalar{1}, fr.Exp(root, uint64(blocks)))
 		points, scalars := make([]byte, chunk*m.size), make([]curve.Scalar, chunk)
 		for first := 0; first < blocks; first += chunk / block {
@@ -81,7 +81,7 @@ func (m *maker) pass(in *step, root curve.Scalar, factor func(int) curve.Scalar,
 					}
 				}
 			})
-			if err := m.linear.Transform(ctx, points, scalars, roots); err != nil {
+			if err := m.backend.TransformPoints(ctx, m.key.Curve, points, scalars, roots); err != nil {
 				return err
 			}
 			if _, err := out.Write(points); err != nil {
@@ -139,7 +139,7 @@ func (s *summer) end() { s.cut(true) }
 
 func (s *summer) cut(finishes bool) {
 	s.ends, s.finishes, s.open = append(s.ends, uint32(len(s.scalars))), append(s.finishes, finishes), 0
-	if max(len(s.scalars), len(s.ends)) > s.linear.Max-longestSegment {
+	if max(len(s.scalars), len(s.ends)) > s.mapped-longestSegment {
 		s.flush()
 	}
 }
@@ -147,7 +147,7 @@ func (s *summer) cut(finishes bool) {
 func (s *summer) flush() {
 	group, sums := arith.ID(s.key.Curve).Group(int(curve.G1)), make([]byte, len(s.ends)*s.size)
 	if s.err == nil && len(s.ends) > 0 {
-		s.err = s.linear.SumProducts(s.ctx, sums, s.points, s.scalars, s.ends)
+		s.err = s.backend.SumProducts(s.ctx, s.key.Curve, sums, s.points, s.scalars, s.ends)
 	}
 	for i := 0; i < len(s.ends) && s.err == nil; i++ {
 		sum := sums[i*s.size:][:s.size]

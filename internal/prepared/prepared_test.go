@@ -25,6 +25,7 @@ import (
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/circom"
+	"github.com/provegraph/provegraph/internal/logsource"
 	"github.com/provegraph/provegraph/internal/prepared"
 	"github.com/provegraph/provegraph/internal/workload"
 	"github.com/provegraph/provegraph/pipelines"
@@ -154,7 +155,7 @@ func TestLogarithmsGiveTheSamePoints(t *testing.T) {
 	cs, _ := circuit(c, 1<<logSize-8)
 	key := must(circom.Setup(cs))
 	key.Form, key.MatrixC = groth16.Coefficients, &cs.C
-	key.H = curve.NewLogSource(c, curve.G1, key.H.Len()-1, key.H.(curve.LogSource).ReadLogs)
+	key.H = logsource.New(c, curve.G1, key.H.Len()-1, key.H.(logsource.Source).ReadLogs)
 	assert.True(t, prepared.Pays(key))
 
 	backend, start := open(t, cudatest.OnCard()).Backend(), time.Now()

@@ -12,6 +12,7 @@ import (
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/groth16/bellman"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/logsource"
 )
 
 // Ceremony holds the secrets of a development key in bellman's form, in Montgomery form.
@@ -60,7 +61,7 @@ func (c Ceremony) Key(p Polynomials) *groth16.ProvingKey {
 		}
 	}
 	lowest := f.FromMontgomery(f.Mul(f.Sub(f.Exp(c.Tau, uint64(n)), f.One()), f.Inverse(c.delta)))
-	h := curve.NewLogSource(on, curve.G1, n-1, func(dst []curve.Scalar, first int) {
+	h := logsource.New(on, curve.G1, n-1, func(dst []curve.Scalar, first int) {
 		f.Powers(dst, f.Mul(lowest, f.Exp(c.Tau, uint64(first))), c.Tau)
 	})
 
@@ -79,7 +80,7 @@ func (c Ceremony) Key(p Polynomials) *groth16.ProvingKey {
 		Curve: on, Variables: p.Variables, Public: p.Inputs - 1, Form: groth16.Coefficients, Domain: c.Domain,
 		Alpha1: vk.Alpha1, Beta1: point(curve.G1, c.beta), Delta1: point(curve.G1, c.delta), Beta2: vk.Beta2, Delta2: vk.Delta2,
 		A: p.query(0, curve.G1, p.InA), B1: p.query(1, curve.G1, p.InB), B2: p.query(1, curve.G2, p.InB),
-		L: groth16.Query{Points: curve.NewLogSource(on, curve.G1, p.Variables-p.Inputs, combined(c.delta, p.Inputs)), First: p.Inputs},
+		L: groth16.Query{Points: logsource.New(on, curve.G1, p.Variables-p.Inputs, combined(c.delta, p.Inputs)), First: p.Inputs},
 		H: h, VerifyingKey: vk,
 	}
 }
@@ -101,5 +102,5 @@ func (p Polynomials) query(side int, g curve.Group, mask []uint64) groth16.Query
 			}
 		}
 	}
-	return groth16.Query{Points: curve.NewLogSource(bellman.Curve, g, before[len(mask)], read), Mask: mask}
+	return groth16.Query{Points: logsource.New(bellman.Curve, g, before[len(mask)], read), Mask: mask}
 }

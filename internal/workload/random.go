@@ -21,7 +21,7 @@ func (s Stream) Word(i int) uint64 {
 
 // Scalars returns a function that gives uniform scalars of a curve.
 func (s Stream) Scalars(c curve.Curve) func(i int) curve.Scalar {
-	modulus, spare := arith.ID(c).Fr().Modulus(), 256-c.ScalarBits()
+	modulus, spare := arith.ID(c).Fr().Modulus(), 256-arith.ID(c).ScalarBits()
 	return func(i int) curve.Scalar {
 		for own, j := Stream(s.Word(i)), 0; ; j += 4 {
 			x := curve.Scalar{own.Word(j), own.Word(j + 1), own.Word(j + 2), own.Word(j+3) >> spare}

@@ -21,7 +21,6 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
 	"github.com/provegraph/provegraph/curve"
-	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/internal/libcuda"
 	"github.com/provegraph/provegraph/internal/topology"
 	"github.com/provegraph/provegraph/pipelines"
@@ -82,7 +81,7 @@ func fitMargin(config pipelines.Config) pipelines.Config {
 	if err != nil {
 		return config
 	}
-	if _, total, err := driver.Memory(0); err == nil && total/4 < device.DefaultVRAMMargin {
+	if _, total, err := driver.Memory(0); err == nil && total/4 < libcuda.DefaultMargin {
 		config.Resources.VRAMMargin = pipelines.Size(total / 4)
 	}
 	return config

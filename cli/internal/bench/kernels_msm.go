@@ -7,6 +7,7 @@ import (
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/logsource"
 	"github.com/provegraph/provegraph/internal/workload"
 )
 
@@ -29,20 +30,24 @@ func (c kernelCase) distributions() []distribution {
 	return all
 }
 
+// msmPlan is what [device.Slot.PlanMSM] returns.
+type msmPlan struct{ digits, windowBits, buckets, copies int }
+
 // msms times an MSM over plain points, and over the shifted copies that a
 // resident key would have in a third of the card.
 func (r *rig) msms(ctx context.Context, c kernelCase, ceiling float64) (rows []KernelRow, err error) {
 	n, logs := 1<<c.logSize, logStream.Scalars(c.curve)
-	source := curve.NewLogSource(c.curve, c.group, n, func(dst []curve.Scalar, first int) { workload.Fill(dst, first, logs) })
+	source := logsource.New(c.curve, c.group, n, func(dst []curve.Scalar, first int) { workload.Fill(dst, first, logs) })
 	for _, noCopies := range []bool{true, false} {
 		spec := device.Spec{
 			Curve: c.curve, NoCopies: noCopies,
 			Points:  []device.PointSet{{Name: pointsName, Group: c.group, Source: source, Vector: scalarsName}},
 			Vectors: []device.VectorSpec{{Name: scalarsName, Len: n}},
 		}
-		if err := r.with(ctx, spec, func(slot *device.Slot, loadTime time.Duration) error {
-			plan, err := slot.PlanMSM(ctx, pointsName)
-			if err != nil || !noCopies && plan.Copies == 1 {
+		if err := r.with(ctx, spec, func(slot *device.Slot, loadTime time.Duration) (err error) {
+			var plan msmPlan
+			plan.digits, plan.windowBits, plan.buckets, plan.copies, err = slot.PlanMSM(ctx, pointsName)
+			if err != nil || !noCopies && plan.copies == 1 {
 				return err
 			}
 			more, err := r.msm(ctx, slot, c, plan, ceiling, loadTime)
@@ -56,9 +61,9 @@ func (r *rig) msms(ctx context.Context, c kernelCase, ceiling float64) (rows []K
 }
 
 // msm returns a row for each of the case's distributions.
-func (r *rig) msm(ctx context.Context, slot *device.Slot, c kernelCase, plan device.MSMPlan, ceiling float64, loadTime time.Duration) ([]KernelRow, error) {
+func (r *rig) msm(ctx context.Context, slot *device.Slot, c kernelCase, plan msmPlan, ceiling float64, loadTime time.Duration) ([]KernelRow, error) {
 	n, name := 1<<c.logSize, c.String()
-	if plan.Copies > 1 {
+	if plan.copies > 1 {
 		name += ", precomputed"
 	}
 	var rows []KernelRow
@@ -68,8 +73,8 @@ func (r *rig) msm(ctx context.Context, slot *device.Slot, c kernelCase, plan dev
 			return nil, err
 		}
 		row := KernelRow{
-			Name: name + d.name, Digits: plan.Digits, Window: plan.WindowBits, Copies: plan.Copies,
-			KeyBytes: int64(n*plan.Copies) * int64(c.curve.PointSize(c.group)), KeyTime: loadTime,
+			Name: name + d.name, Digits: plan.digits, Window: plan.windowBits, Copies: plan.copies,
+			KeyBytes: int64(n*plan.copies) * int64(c.curve.PointSize(c.group)), KeyTime: loadTime,
 		}
 		want := c.curve.Generator(c.group).Mul(sumOfProducts(c.curve, n, logStream.Scalars(c.curve), d.at))
 		row.Time, err = measure(ctx, r.repeats, func(ctx context.Context, _ int) error {
@@ -92,8 +97,8 @@ func (r *rig) msm(ctx context.Context, slot *device.Slot, c kernelCase, plan dev
 
 // products counts an MSM as the textbook does: 10 for each digit and 28 for
 // each bucket, and in G2 three for each of those.
-func products(g curve.Group, n int, plan device.MSMPlan) float64 {
-	count := 10*float64(n)*float64(plan.Digits) + 28*float64(plan.Buckets)
+func products(g curve.Group, n int, plan msmPlan) float64 {
+	count := 10*float64(n)*float64(plan.digits) + 28*float64(plan.buckets)
 	if g == curve.G2 {
 		return 3 * count
 	}

@@ -71,15 +71,3 @@ func dot(fr arith.Field, x, y []curve.Scalar) curve.Scalar {
 	}
 	return x[0]
 }
-
-// ceiling returns the median of the products a second in a curve's base field.
-func (r *rig) ceiling(ctx context.Context, c curve.Curve) (float64, error) {
-	rates := make([]float64, r.repeats)
-	err := r.with(ctx, device.Spec{Curve: c}, func(slot *device.Slot, _ time.Duration) (err error) {
-		for i := 0; i < len(rates) && err == nil; i++ {
-			rates[i], err = slot.ProductRate(ctx)
-		}
-		return err
-	})
-	return median(rates), err
-}

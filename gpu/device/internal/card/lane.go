@@ -6,25 +6,22 @@ import (
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device/internal/plan"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/libcuda"
 	"github.com/provegraph/provegraph/internal/schema"
 )
 
-// resultBytes holds the split's counts for MaxVariables, or many MSMs' sums.
+// resultBytes holds the split's counts for libcuda.MaxLen, or many MSMs' sums.
 const resultBytes = 4 << 20
 
 // MaxStacked returns how many vectors' MSMs over all the queries a lane has room for the results of.
 func MaxStacked(c curve.Curve, queries []Query) int {
 	each := 1
 	for _, q := range queries {
-		each += plan.Spacing(c.ScalarBits(), max(q.Copies, 1)) * 2 * c.PointSize(q.Group)
+		each += plan.Spacing(arith.ID(c).ScalarBits(), max(q.Copies, 1)) * 2 * c.PointSize(q.Group)
 	}
 	return resultBytes / each
 }
-
-// MaxVariables bounds a witness and a domain, so that a point's index and its
-// sign share 32 bits.
-const MaxVariables = 1 << 30
 
 // Lane is what one slot of the GPU mutex owns: a scratch area and streams.
 // Every method waits for its work, so nothing is queued between calls.

@@ -6,6 +6,8 @@ import (
 
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/gpu/device/internal/plan"
+	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/libcuda"
 )
 
 const (
@@ -156,7 +158,7 @@ func (k *Kernels) plan(t Terms, q *Query, scratch int64) (shape, []batch, error)
 		widened.From, widened.Cut, widened.To = 0, t.Variables, t.Variables
 		q = &widened
 	}
-	whole, terms := q.batches(t, MaxVariables), 0
+	whole, terms := q.batches(t, libcuda.MaxLen), 0
 	for _, b := range whole {
 		terms += b.bound
 	}
@@ -175,7 +177,7 @@ func (k *Kernels) plan(t Terms, q *Query, scratch int64) (shape, []batch, error)
 		case t.BitVectors > 0:
 			s.windows = plan.Windows{Copies: 1, Spacing: t.BitVectors + 1, Sets: 1}
 		case s.sorted:
-			s.windows, _ = plan.ChooseStacked(s.vectors, expected, q.Copies, plan.Spacing(k.curve.ScalarBits(), q.Copies), func(w plan.Windows) int {
+			s.windows, _ = plan.ChooseStacked(s.vectors, expected, q.Copies, plan.Spacing(arith.ID(k.curve).ScalarBits(), q.Copies), func(w plan.Windows) int {
 				s.windows = w
 				return s.fit(terms, len(whole), scratch).size
 			})
@@ -210,4 +212,10 @@ func ScratchFor(terms, scalarBits, pointSize int) int64 {
 	var c Carver
 	shape{windows: w, vectors: 1, size: min(terms, maxBatch), sides: 2, sorted: true, listed: true, point: pointSize, wave: wave}.carve(&c)
 	return c.Used
+}
+
+// Windows returns the windows of an MSM over all of a query.
+func (k *Kernels) Windows(q *Query, scratch int64) (plan.Windows, error) {
+	s, _, err := k.plan(Terms{Variables: q.To}, q, scratch)
+	return s.windows, err
 }

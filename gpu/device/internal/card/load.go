@@ -9,6 +9,7 @@ import (
 	"github.com/provegraph/provegraph/gpu/device/internal/arena"
 	"github.com/provegraph/provegraph/gpu/device/internal/plan"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/logsource"
 	"github.com/provegraph/provegraph/internal/schema"
 )
 
@@ -36,7 +37,7 @@ const pointsPerCore = 4096
 // and computes the copies.
 func (c *Copier) Load(ctx context.Context, k *Kernels, l Load) error {
 	size, copies := k.curve.PointSize(l.Group), max(l.Copies, 1)
-	logs, fromLogs := l.Source.(curve.LogSource)
+	logs, fromLogs := l.Source.(logsource.Source)
 	var table []byte
 	if fromLogs && l.Count > 0 {
 		table = generatorTables[groupOfCurve{k.curve, l.Group}]()
@@ -88,7 +89,7 @@ func (c *Copier) Load(ctx context.Context, k *Kernels, l Load) error {
 		case copies > 1:
 			c.kernel(ctx, c.stream, "precompute", func() {
 				c.stream.Launch(g.shift, cuda.Cover(n, groupThreads),
-					u(sums), u(points), u(n), u(copies), u(plan.Spacing(k.curve.ScalarBits(), copies)))
+					u(sums), u(points), u(n), u(copies), u(plan.Spacing(arith.ID(k.curve).ScalarBits(), copies)))
 				c.normalize(g, dst, sums, n*copies)
 			})
 		}

@@ -13,6 +13,8 @@ import (
 	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/libcuda"
+	"github.com/provegraph/provegraph/internal/logsource"
 )
 
 // placed is a query on the card, with what gnark-crypto needs to check it.
@@ -220,7 +222,7 @@ func TestLoadExpandsLogarithms(t *testing.T) {
 	eachGroup(t, func(t *testing.T, c curve.Curve, g curve.Group) {
 		r := newRig(t, c, 0, false)
 		logs := append(vector(140, r.uniform), scalar{}, scalar{1}, r.minus(scalar{1}))
-		source := curve.NewLogSource(c, g, len(logs), func(dst []scalar, first int) { copy(dst, logs[first:]) })
+		source := logsource.New(c, g, len(logs), func(dst []scalar, first int) { copy(dst, logs[first:]) })
 		want := r.points(g, logs[3:]).Data
 		got, done := make([]byte, len(want)), 0
 		require.NoError(t, r.copier.Load(t.Context(), r.kernels,
@@ -239,7 +241,7 @@ func TestMSMOverVectorsOfBits(t *testing.T) {
 		r.place(curve.G2, r.uniform, 0, Chunk, n, 1, third), r.place(curve.G1, r.uniform, 3, 3, n, 1, nil),
 	}
 	all[3].HostPtr = 0
-	for _, count := range []int{1, 3, MaxBitVectors} {
+	for _, count := range []int{1, 3, libcuda.MaxBitVectors} {
 		bits := make([]byte, count*stride)
 		for i := range bits {
 			bits[i] = byte(r.random.Uint32())

@@ -36,9 +36,6 @@ type Terms struct {
 	ones   bool     // whether every chosen scalar is one
 }
 
-// MaxBitVectors is the most that an MSM takes at once. Their buckets fit one pass of the sort.
-const MaxBitVectors = 10
-
 // results returns how many sums an MSM has for each query.
 func (t Terms) results() int { return max(t.Stacked, t.BitVectors, 1) }
 
