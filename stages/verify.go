@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
-	"fmt"
 	"slices"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -24,15 +23,11 @@ func reject(proof groth16.Proof, err error) error {
 	if errors.Is(err, groth16.ErrForgeableKey) {
 		return err
 	}
-	rejected := &blame.Rejection{
+	return &blame.Rejection{
 		Damaged: errors.Join(proof.A.Validate(), proof.B.Validate(), proof.C.Validate()) != nil,
 		Digest:  sha256.Sum256(slices.Concat(proof.A.Bytes(), proof.B.Bytes(), proof.C.Bytes())),
-		Err:     fmt.Errorf("%w (%w)", ErrUnsatisfied, err),
+		Err:     err, Unsatisfied: ErrUnsatisfied,
 	}
-	if rejected.Damaged {
-		rejected.Err = fmt.Errorf("the key's points are damaged, or the device is faulty (%w)", err)
-	}
-	return rejected
 }
 
 const verified = attribute.Key("provegraph.verified")

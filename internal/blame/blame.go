@@ -26,11 +26,24 @@ type Rejection struct {
 	Damaged bool
 	// Digest tells proofs apart. The proof itself is withheld, since only a valid one is sure to hide its witness.
 	Digest [sha256.Size]byte
-	Err    error
+	Err    error // the verifier's
+	// Unsatisfied is stages.ErrUnsatisfied.
+	Unsatisfied error
 }
 
-func (e *Rejection) Error() string { return e.Err.Error() }
-func (e *Rejection) Unwrap() error { return e.Err }
+func (e *Rejection) Error() string {
+	if e.Damaged {
+		return fmt.Sprintf("the key's points are damaged, or the device is faulty (%v)", e.Err)
+	}
+	return fmt.Sprintf("%v (%v)", e.Unsatisfied, e.Err)
+}
+
+func (e *Rejection) Unwrap() []error {
+	if e.Damaged {
+		return []error{e.Err}
+	}
+	return []error{e.Unsatisfied, e.Err}
+}
 
 // Input turns the device's errors that the key or the witness has caused into a [*groth16.InputError].
 func Input(err error) error {
