@@ -115,14 +115,9 @@ func (d *doctor) checkDriver() (cards []string) {
 	}
 	d.driver = driver
 	d.line("ok", "driver", fmt.Sprintf("CUDA %s, cards: %d", driver.Version(), driver.Cards()))
-	if list, listed := strings.CutPrefix(device, "cuda:"); listed {
-		for number := range strings.SplitSeq(list, ",") {
-			cards = append(cards, "cuda:"+strings.TrimSpace(number))
-		}
-		return cards
-	}
-	for i := range driver.Cards() {
-		cards = append(cards, fmt.Sprint("cuda:", i))
+	choice, _ := libcuda.Choose(device) // the settings have been checked
+	for _, ordinal := range choice.Ordinals(driver) {
+		cards = append(cards, fmt.Sprint("cuda:", ordinal))
 	}
 	return cards
 }

@@ -90,8 +90,8 @@ func (c Config) check() error {
 	if r.GPUSlots < 0 || r.GPUSlots > maxSlots {
 		return errorAt("resources.gpu-slots", "%d is not between 0 and %d", r.GPUSlots, maxSlots)
 	}
-	if (device.Options{Device: c.Device}).Validate() != nil {
-		return errorAt("device", "%q is not auto, cpu, cuda or cuda:N (or a list of cards, as in cuda:0,2)", c.Device)
+	if _, err := libcuda.Choose(c.Device); err != nil {
+		return errorAt("device", "%v", err)
 	}
 	for name := range c.Stages {
 		if name == "" || strings.Contains(name, ".") {

@@ -12,6 +12,7 @@ import (
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/internal/libcuda"
 )
 
 // LoadKey opens a circom .zkey and calls [Prover.Load]. The file is mapped,
@@ -97,7 +98,7 @@ func (c Config) PlanOf(ctx context.Context, key *groth16.ProvingKey, o gpu.LoadO
 	if err != nil {
 		return gpu.Plan{}, err
 	}
-	plan, err := gpu.PlanOf(ctx, key, c.BackendOptions().ExpectsCard(), withObstacles(o, key, obstaclesOf(topology)))
+	plan, err := gpu.PlanOf(ctx, key, libcuda.ExpectsCard(c.Device, c.Driver), withObstacles(o, key, obstaclesOf(topology)))
 	if err != nil {
 		return gpu.Plan{}, err
 	}

@@ -61,11 +61,11 @@ func Open(options Options) (*Backend, error) {
 	b.released.L, b.close = &b.mu, sync.OnceValue(b.shutDown)
 	b.locking.logger = cmp.Or(options.Logger, slog.Default())
 
-	if choice.cpu && choice.cuda && options.Brief {
+	if choice.CPU && choice.Card && options.Brief {
 		b.why = "one small proof ends before a card would have started"
-	} else if choice.cuda {
-		err := b.openCards(choice.cards)
-		if len(b.devices) == 0 && !choice.cpu {
+	} else if choice.Card {
+		err := b.openCards(choice)
+		if len(b.devices) == 0 && !choice.CPU {
 			return nil, fmt.Errorf("device %s: %w", options.Device, err)
 		}
 		if errors.Is(err, libcuda.ErrNoDriver) {
@@ -92,18 +92,13 @@ func Open(options Options) (*Backend, error) {
 }
 
 // openCards opens what it can, and returns why it could not open the others.
-func (b *Backend) openCards(cards []int) error {
+func (b *Backend) openCards(choice libcuda.Choice) error {
 	driver, err := libcuda.Load(b.options.Driver)
 	if err != nil {
 		return err
 	}
-	if cards == nil {
-		for ordinal := range driver.Cards() {
-			cards = append(cards, ordinal)
-		}
-	}
 	var errs []error
-	for _, ordinal := range cards {
+	for _, ordinal := range choice.Ordinals(driver) {
 		if b.options.OneShot != nil && len(b.devices) > 0 {
 			break
 		}
@@ -154,7 +149,7 @@ func (b *Backend) Why() string { return b.why }
 func (b *Backend) String() string {
 	var names []string
 	for _, d := range b.devices {
-		names = append(names, d.String())
+		names = append(names, d.describe())
 	}
 	if b.why == "" {
 		return strings.Join(names, ", ")

@@ -41,8 +41,8 @@ func (d *Device) Name() string {
 	return d.card.Name()
 }
 
-// String adds the card's model, or the number of processors, to the name.
-func (d *Device) String() string {
+// describe adds the card's model, or the number of processors, to the name.
+func (d *Device) describe() string {
 	if d.card == nil {
 		return fmt.Sprintf("cpu (%d threads)", runtime.GOMAXPROCS(0))
 	}

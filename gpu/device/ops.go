@@ -128,12 +128,11 @@ func (o *Ops) NTT(domain curve.Domain, v Vector) {
 	}
 }
 
-// Scale says which coefficients [Ops.InverseNTT] gives.
+// Scale says which coefficients [Ops.InverseNTT] gives. The zero value gives
+// those of the polynomial p that has the values on the domain.
 type Scale int
 
 const (
-	// Exact gives the polynomial p that has the values on the domain.
-	Exact = Scale(card.Exact)
 	// ToCoset gives p(Shift * x), whose NTT is the values of p on the coset.
 	ToCoset = Scale(card.ToCoset)
 	// FromCoset takes values on the coset, and gives the polynomial that has them.
@@ -154,7 +153,7 @@ type Inverse struct {
 
 // InverseNTT sets dst to the coefficients of the polynomial that has the values src.
 func (o *Ops) InverseNTT(domain curve.Domain, dst, src Vector, options Inverse) {
-	if options.Scale < Exact || options.Scale > Derivative {
+	if options.Scale < 0 || options.Scale > Derivative {
 		o.refuse(fmt.Errorf("the scale %d is unknown", options.Scale))
 	}
 	if i, ok := o.domain(domain); ok && o.take(domain.Size(), &dst, &src) && o.takeOptional(domain.Size(), &options.Times) {

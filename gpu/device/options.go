@@ -4,9 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/provegraph/provegraph/internal/libcuda"
 )
@@ -50,51 +47,13 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-// choice is a parsed Options.Device.
-type choice struct {
-	cpu, cuda bool  // which may be taken
-	cards     []int // nil for all
-}
-
-// Validate returns the error that [Open] would for settings that make no
-// sense, without touching a device.
-func (o Options) Validate() error {
-	_, err := o.choice()
-	return err
-}
-
-// ExpectsCard reports whether the settings name a card, or leave the choice to "auto" where the driver has one. It starts none.
-func (o Options) ExpectsCard() bool {
-	c, _ := o.choice() // bad settings name none
-	if !c.cuda || !c.cpu {
-		return c.cuda
-	}
-	driver, err := libcuda.Load(o.Driver)
-	return err == nil && driver.Cards() > 0
-}
-
-func (o Options) choice() (choice, error) {
-	if min(o.HostMemory, o.PinnedMemory, o.VRAM, o.VRAMMargin, o.UrgentReserve, int64(o.Slots)) < 0 {
-		return choice{}, fmt.Errorf("%w: a size or count is negative", ErrBadOptions)
-	}
-	switch o.Device {
-	case "", "auto":
-		return choice{cpu: true, cuda: true}, nil
-	case "cpu":
-		return choice{cpu: true}, nil
-	case "cuda":
-		return choice{cuda: true}, nil
-	}
-	list, found := strings.CutPrefix(o.Device, "cuda:")
-	c := choice{cuda: true}
-	for number := range strings.SplitSeq(list, ",") {
-		ordinal, err := strconv.ParseUint(strings.TrimSpace(number), 10, 16)
-		if !found || err != nil {
-			return choice{}, fmt.Errorf("%w: device %q is not auto, cpu, cuda or cuda:N (or a list of cards, as in cuda:0,2)", ErrBadOptions, o.Device)
-		}
-		if !slices.Contains(c.cards, int(ordinal)) {
-			c.cards = append(c.cards, int(ordinal))
-		}
+func (o Options) choice() (libcuda.Choice, error) {
+	c, err := libcuda.Choose(o.Device)
+	switch {
+	case min(o.HostMemory, o.PinnedMemory, o.VRAM, o.VRAMMargin, o.UrgentReserve, int64(o.Slots)) < 0:
+		return c, fmt.Errorf("%w: a size or count is negative", ErrBadOptions)
+	case err != nil:
+		return c, fmt.Errorf("%w: device %w", ErrBadOptions, err)
 	}
 	return c, nil
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // Guard calls f, and returns an error if it panics or touches memory that is
-// not there. Of the goroutines that f starts, it covers those of curve.Parallel.
+// not there. Of the goroutines that f starts, it covers those of arith.Parallel.
 func Guard(f func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/circom"
+	"github.com/provegraph/provegraph/internal/libcuda"
 	"github.com/provegraph/provegraph/pipelines"
 
 	"github.com/provegraph/provegraph/gpu"
@@ -91,7 +92,7 @@ func DescribeKey(ctx context.Context, file File, kind string, key *groth16.Provi
 		return nil, err
 	}
 	d.Notes = append(d.Notes, Note{"plan for", "the CPU"})
-	if file.Config.BackendOptions().ExpectsCard() {
+	if libcuda.ExpectsCard(file.Config.Device, file.Config.Driver) {
 		d.Notes[0].Text = "a card"
 	}
 	for line := range strings.SplitSeq(plan.String(), "\n") {

@@ -99,7 +99,7 @@ func (m *Mapping) Parse(parse func(data []byte) error) (err error) {
 
 // Guard calls read, and returns [ErrChanged] if that touches a page which a
 // mapped file has lost. Such a fault would otherwise end the process. Of the
-// goroutines that read starts, it covers those of curve.Parallel.
+// goroutines that read starts, it covers those of arith.Parallel.
 func Guard(read func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {

@@ -11,6 +11,7 @@ import (
 	"github.com/provegraph/provegraph/internal/gnark/gnarkfile"
 	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
 	"github.com/provegraph/provegraph/internal/gnark/solve"
+	"github.com/provegraph/provegraph/internal/libcuda"
 )
 
 // Inspect knows gnark's files by their layout.
@@ -70,7 +71,7 @@ func inspectKey(ctx context.Context, file family.File) (*family.Description, err
 		if _, system, err := readSystem(strings.TrimSuffix(file.Path, filepath.Ext(file.Path)) + ".r1cs"); err == nil {
 			if exact, err := view.Groth16(system.Shape()); err == nil {
 				key, off = exact, nil
-				solve.AddUsefulMatrices(key, system, file.Config.BackendOptions().ExpectsCard(), file.Path)
+				solve.AddUsefulMatrices(key, system, libcuda.ExpectsCard(file.Config.Device, file.Config.Driver), file.Path)
 			}
 		}
 	}
