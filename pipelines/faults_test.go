@@ -69,6 +69,17 @@ func (f faulty) try(source stages.Source) error {
 	return err
 }
 
+// countedPoints counts how often they are read.
+type countedPoints struct {
+	curve.PointSource
+	reads atomic.Int64
+}
+
+func (p *countedPoints) ReadPoints(dst []byte, first int) error {
+	p.reads.Add(1)
+	return p.PointSource.ReadPoints(dst, first)
+}
+
 // once hides that a source could be read again.
 type once struct{ stages.Synthesizer }
 
@@ -156,19 +167,20 @@ func TestBlame(t *testing.T) {
 	t.Run("falls on a bad witness, and the key stays", func(t *testing.T) {
 		t.Parallel()
 		f := newFaulty(t, 1, pipelines.Config{})
-		uploads := func(work func()) int {
-			before := f.Calls("cuMemcpyHtoDAsync_v2")
-			work()
-			return f.Calls("cuMemcpyHtoDAsync_v2") - before
-		}
-		good := func() { require.NoError(t, f.try(f.source)) }
-		refreshed := uploads(func() { f.key.Resident().Refresh(); good() })
-		require.LessOrEqual(t, uploads(func() {
-			err := f.try(unsatisfying(t, f.key, fixture.Multiplier))
-			require.ErrorIs(t, err, stages.ErrUnsatisfied)
-			require.NotContains(t, err.Error(), "fault")
-			good()
-		}), refreshed+2, "three witnesses and the tables, but no points")
+		file, err := circom.OpenKey(fixture.Multiplier.Key())
+		require.NoError(t, err)
+		defer func() { require.NoError(t, file.Close()) }()
+		watched, h := *file, &countedPoints{PointSource: file.H}
+		watched.H, watched.Backing = h, nil
+		f.key, err = f.Load(t.Context(), &watched, gpu.LoadOptions{})
+		require.NoError(t, err)
+		require.Positive(t, h.reads.Swap(0))
+
+		err = f.try(unsatisfying(t, f.key, fixture.Multiplier))
+		require.ErrorIs(t, err, stages.ErrUnsatisfied)
+		require.NotContains(t, err.Error(), "fault")
+		require.NoError(t, f.try(f.source))
+		require.Zero(t, h.reads.Load(), "the points are not loaded again")
 	})
 
 	for name, c := range map[string]struct {
