@@ -87,7 +87,8 @@ func (b batch) runJobs(ctx context.Context, jobs []job, out string) error {
 	var failures error
 	err := b.onDevice(ctx, len(jobs), func(g *family.Graphs) error {
 		var failed int
-		if failed, failures = b.proveAll(ctx, g, jobs, g.Window(b.key)); failed < len(jobs) {
+		failed, failures = b.proveAll(ctx, g, jobs, g.Window(b.key))
+		if failed < len(jobs) {
 			return ctx.Err() // so that the others' timings are printed
 		}
 		return failures

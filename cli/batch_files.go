@@ -75,7 +75,8 @@ func planBatch(ctx context.Context, arguments []string, extension, out string) (
 		if full[i], err = filepath.Abs(input); err != nil {
 			return nil, err
 		}
-		if owners[full[i]] = input; i == 0 {
+		owners[full[i]] = input
+		if i == 0 {
 			shared = filepath.Dir(full[i])
 		}
 		for !within(shared, full[i]) && shared != filepath.Dir(shared) {

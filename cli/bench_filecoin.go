@@ -30,7 +30,8 @@ from there instead, which shows whether the network's keys work with this prover
 	flags.BoolVar(&o.Unprepared, "unprepared", false, "do not prepare the keys that are made in memory")
 	flags.StringVar(&o.Out, "out", "", "write each proof and verifying key into this `directory`, for another verifier")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if o.Sector = *size; o.Out != "" {
+		o.Sector = *size
+		if o.Out != "" {
 			if err := atomicfile.CheckDirectory(o.Out); err != nil {
 				return badInput(err)
 			}

@@ -25,7 +25,8 @@ func writeDescription(w io.Writer, d *family.Description, format string) error {
 	}
 	for _, f := range d.Facts {
 		text := strconv.FormatInt(f.Value, 10)
-		if fields[f.Field] = json.RawMessage(text); f.IsBytes {
+		fields[f.Field] = json.RawMessage(text)
+		if f.IsBytes {
 			text = units.Bytes(f.Value)
 		}
 		_, _ = fmt.Fprintf(table, "%s\t%s\n", f.Label, text)

@@ -118,7 +118,8 @@ func (a *app) prepare(ctx context.Context, config pipelines.Config, opened prepa
 	a.say("preparing the key on %v", backend)
 	report, done := a.progress("preparing the key")
 	points, err := prepared.Make(ctx, backend, key, prepared.Options{Dir: work, Progress: report})
-	if done(); err != nil {
+	done()
+	if err != nil {
 		return fmt.Errorf("%w; any finished steps stay in %s for the next run", err, work)
 	}
 	err = atomicfile.Write(ctx, atomicfile.File{Path: path, Write: func(w io.Writer) error { return prepared.Write(ctx, w, key, points.Sources) }})

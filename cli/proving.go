@@ -131,7 +131,8 @@ func (p *proving) onDevice(ctx context.Context, proofs int, work func(*family.Gr
 	report, done := p.progress("loading the key")
 	err = p.key.Load(ctx, g, report)
 	loading := time.Since(start)
-	if done(); err != nil {
+	done()
+	if err != nil {
 		return err
 	}
 	if err := work(g); err != nil {

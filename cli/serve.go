@@ -122,7 +122,8 @@ func (d *daemon) complete() (err error) {
 	o.Calculators = map[string][]string{}
 	for _, setting := range d.calculators {
 		key, line, _ := strings.Cut(setting, "=")
-		if o.Calculators[key] = nativeCommand(line); o.Calculators[key] == nil {
+		o.Calculators[key] = nativeCommand(line)
+		if o.Calculators[key] == nil {
 			return badInput(fmt.Errorf("--calculator %s: it is not KEY=PROGRAM", setting))
 		}
 	}
@@ -137,7 +138,8 @@ func (d *daemon) complete() (err error) {
 		o.Cuzk.Allow = append(o.Cuzk.Allow, network)
 	}
 	level := &slog.HandlerOptions{Level: d.logLevel}
-	if o.Logger = slog.New(slog.NewTextHandler(d.stderr, level)); d.logFormat.value == "json" {
+	o.Logger = slog.New(slog.NewTextHandler(d.stderr, level))
+	if d.logFormat.value == "json" {
 		o.Logger = slog.New(slog.NewJSONHandler(d.stderr, level))
 	}
 	return nil

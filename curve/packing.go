@@ -27,7 +27,8 @@ type Packing struct {
 func NewPacking(c Curve, n int, wide []uint64) *Packing {
 	words := (n + 63) / 64
 	p := &Packing{curve: c, length: n, wide: make([]uint64, words), before: make([]uint32, words+1)}
-	if copy(p.wide, wide); n%64 != 0 {
+	copy(p.wide, wide)
+	if n%64 != 0 {
 		p.wide[words-1] &= 1<<(n%64) - 1
 	}
 	for i, word := range p.wide {

@@ -48,7 +48,8 @@ func (d *domain) lock() *domain {
 func (d *domain) merge(other *domain) {
 	merging.Lock()
 	defer merging.Unlock()
-	if d, other = d.root(), other.root(); d != other {
+	d, other = d.root(), other.root()
+	if d != other {
 		other.mu.Lock()
 		other.parent.Store(d)
 		other.mu.Unlock()

@@ -27,7 +27,8 @@ func (l *layout) fuse(groups []Group) error {
 	}
 	byGroup := map[string]*unit{}
 	for _, n := range l.nodes {
-		if n.unit = byGroup[n.group]; n.unit == nil {
+		n.unit = byGroup[n.group]
+		if n.unit == nil {
 			n.unit = &unit{index: len(l.units), name: n.Name}
 			l.units = append(l.units, n.unit)
 			if n.group != "" {

@@ -42,7 +42,8 @@ func (it *item) measureBatches() (err error) {
 		if t.batch, err = askBatch(n, t); err != nil {
 			return it.errorAt(n.Name, err)
 		}
-		if t.batch.Size = min(t.batch.Size, cmp.Or(n.Batch, place), place); t.batch.Size > 1 {
+		t.batch.Size = min(t.batch.Size, cmp.Or(n.Batch, place), place)
+		if t.batch.Size > 1 {
 			it.room = min(it.room, place/t.batch.Size)
 		}
 		largest = max(largest, t.batch.Size)
@@ -58,7 +59,8 @@ func (it *item) measureBatches() (err error) {
 
 func askBatch(n *node, t *task) (b stage.Batch, err error) {
 	defer catch(&err)
-	if b = n.gatherer.Batch(t); b.Key != nil && !reflect.ValueOf(b.Key).Comparable() {
+	b = n.gatherer.Batch(t)
+	if b.Key != nil && !reflect.ValueOf(b.Key).Comparable() {
 		err = fmt.Errorf("the key of its batch is a %T, which cannot be compared", b.Key)
 	}
 	return b, err
@@ -155,7 +157,8 @@ func runBatch(members []*task) {
 
 func runAll(ctx context.Context, n *node, items []stage.Item, in []any) (results []stage.Result[any], err error) {
 	defer catch(&err)
-	if results = n.gatherer.RunAll(ctx, items, in); len(results) != len(items) {
+	results = n.gatherer.RunAll(ctx, items, in)
+	if len(results) != len(items) {
 		err = fmt.Errorf("it gave %d results for a batch of %d", len(results), len(items))
 	}
 	return results, err
@@ -169,9 +172,11 @@ func startBatch(members []*task) (_ context.Context, end func()) {
 	ctx, isTraced := first.item.job.ctx, false
 	for i, m := range members {
 		m.node = n
-		if m.emitWaits(); m.item.job.traced {
+		m.emitWaits()
+		if m.item.job.traced {
 			var own context.Context
-			if own, spans[i] = m.startStageSpan(n); !isTraced {
+			own, spans[i] = m.startStageSpan(n)
+			if !isTraced {
 				ctx, isTraced = own, true
 			}
 		}
@@ -192,7 +197,8 @@ func startBatch(members []*task) (_ context.Context, end func()) {
 	return ctx, func() {
 		shared.End()
 		for i, span := range spans {
-			if stops[i](); span != nil {
+			stops[i]()
+			if span != nil {
 				span.SetAttributes(size)
 				span.AddLink(trace.Link{SpanContext: shared.SpanContext()})
 				endSpan(span, members[i].failure(members[i].err))

@@ -104,7 +104,8 @@ func poolFor(c *claim, pools []*Pool) (*Pool, error) {
 		if found != nil {
 			return nil, fmt.Errorf("there are two pools of %s", c.resource.Name)
 		}
-		if found = p; p.resource != c.resource {
+		found = p
+		if p.resource != c.resource {
 			return nil, fmt.Errorf("stage %s and the pool define resource %s differently", c.needs[0].node.Name, c.resource.Name)
 		}
 	}

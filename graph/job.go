@@ -150,10 +150,12 @@ func (j *job) enter() error {
 		}
 	}
 	e.submitters.Add(1)
-	if j.serial = jobSerial.Add(1); j.precedes {
+	j.serial = jobSerial.Add(1)
+	if j.precedes {
 		j.serial += math.MinInt64
 	}
-	if j.remaining = len(j.items); j.remaining == 0 {
+	j.remaining = len(j.items)
+	if j.remaining == 0 {
 		close(j.done)
 		return nil
 	}
@@ -222,7 +224,8 @@ func (it *item) leave(d *domain) {
 		e.inFlight--
 		d.mark(&e.admission)
 	}
-	if j.remaining--; j.remaining == 0 {
+	j.remaining--
+	if j.remaining == 0 {
 		close(j.done)
 	}
 }

@@ -80,7 +80,8 @@ func (t *task) waitFor(d *domain, what string, amount int64) {
 		if last.what == what {
 			return
 		}
-		if last.end = now; last.start.Equal(now) {
+		last.end = now
+		if last.start.Equal(now) {
 			n--
 			t.waits = t.waits[:n]
 		}

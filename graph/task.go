@@ -186,7 +186,8 @@ func (t *task) begin(d *domain) {
 	t.freeRoom(d)
 	for _, u := range t.station.succs {
 		next := &t.item.tasks[u.index]
-		if next.unstarted--; next.unstarted == 0 {
+		next.unstarted--
+		if next.unstarted == 0 {
 			next.takeRoom()
 		}
 	}
@@ -207,7 +208,8 @@ func (t *task) workers() int {
 }
 
 func (t *task) countBusy(change int) {
-	if t.station.busy += change; t.item.isSmall() {
+	t.station.busy += change
+	if t.item.isSmall() {
 		t.station.busySmall += change
 	}
 }
@@ -242,14 +244,16 @@ func (t *task) passOn(d *domain) {
 				continue
 			}
 			v := &it.values[from.index]
-			if v.reads++; v.reads == len(from.readers) {
+			v.reads++
+			if v.reads == len(from.readers) {
 				v.value = nil
 			}
 		}
 	}
 	for _, u := range t.station.succs {
 		next := &it.tasks[u.index]
-		if next.unfinished--; next.unfinished == 0 && it.job.err == nil {
+		next.unfinished--
+		if next.unfinished == 0 && it.job.err == nil {
 			next.advance(d)
 		}
 	}

@@ -20,7 +20,8 @@ func (t *task) run() (next *task) {
 		m.err = errGoexit
 	}
 	defer func() {
-		if next = finish(members); next != nil && !returned { // a stage called runtime.Goexit, and this goroutine is lost
+		next = finish(members)
+		if next != nil && !returned { // a stage called runtime.Goexit, and this goroutine is lost
 			next.item.job.engine.workers.Go(next.work)
 		}
 	}()

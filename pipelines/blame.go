@@ -115,7 +115,8 @@ func (p *Prover) compare(ctx context.Context, j job, first, second rejection) er
 			return fmt.Errorf("%w: partition %d gave a wrong proof, and then a right one", ErrDeviceFault, second.item)
 		}
 		var rejected bool
-		if first, rejected = rejectionOf(err); !rejected {
+		first, rejected = rejectionOf(err)
+		if !rejected {
 			return err
 		}
 	}
@@ -148,7 +149,8 @@ func repeat(partitions []stages.Partition) ([]stages.Partition, bool) {
 		if !ok {
 			return nil, false
 		}
-		if again[i].Source = source.Again(); again[i].Source == nil {
+		again[i].Source = source.Again()
+		if again[i].Source == nil {
 			return nil, false
 		}
 	}

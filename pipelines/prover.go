@@ -76,7 +76,8 @@ func (p *Prover) ProveAll(ctx context.Context, key *gpu.Key, sources []stages.So
 	var results []stages.Result
 	err := key.Use(ctx, j.isRepeatable, func(key *gpu.Key) (err error) {
 		if j.options != nil { // it has run before
-			if j.partitions, _ = repeat(j.partitions); j.partitions == nil {
+			j.partitions, _ = repeat(j.partitions)
+			if j.partitions == nil {
 				return errors.New("a witness gave a wrong proof, and cannot be read again")
 			}
 		}

@@ -59,7 +59,8 @@ func listen(o Options) (*listener, error) {
 	if l.Listener, err = net.ListenTCP("tcp", address); err != nil {
 		return nil, badOptions("%w", err)
 	}
-	if l.url = "http://" + l.Addr().String(); config != nil {
+	l.url = "http://" + l.Addr().String()
+	if config != nil {
 		l.url = "https://" + l.Addr().String()
 	}
 	return l, nil

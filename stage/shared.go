@@ -43,7 +43,8 @@ func (s *Shared[T]) Release() { s.drop(false) }
 func (s *Shared[T]) drop(all bool) {
 	var free func()
 	s.mu.Lock()
-	if s.refs--; all || s.refs <= 0 {
+	s.refs--
+	if all || s.refs <= 0 {
 		free, s.free = s.free, nil
 	}
 	s.mu.Unlock()

@@ -77,7 +77,8 @@ func Start(ctx context.Context, options Options) (*Session, error) {
 	if options.Warn == nil {
 		options.Warn = func(err error) { slog.Warn(err.Error()) }
 	}
-	if s.collector = newCollector(ctx, options.Warn); s.collector != nil {
+	s.collector = newCollector(ctx, options.Warn)
+	if s.collector != nil {
 		sinks = append(sinks, sdktrace.WithSpanProcessor(s.collector.batcher))
 	}
 	if len(sinks) > 0 {

@@ -29,7 +29,8 @@ func synthesize(ctx context.Context, item stage.Item, p, _ stages.Partition) (a 
 		return a, fmt.Errorf("a source of type %T gives no witness", p.Source)
 	}
 	backend := p.Key.Backend()
-	if a.Witness = backend.Borrow(item, values.Witness); values.Rows() > 0 {
+	a.Witness = backend.Borrow(item, values.Witness)
+	if values.Rows() > 0 {
 		a.A, a.B = backend.Borrow(item, values.A), backend.Borrow(item, values.B)
 	}
 	return a, err

@@ -77,7 +77,8 @@ func Open(options Options) (*Backend, error) {
 	}
 
 	var pinner hostmem.Pinner
-	if b.onCard = len(b.devices) > 0; !b.onCard {
+	b.onCard = len(b.devices) > 0
+	if !b.onCard {
 		b.devices = []*Device{newCPU(cmp.Or(options.Slots, 2))}
 	} else {
 		pinner, b.inPlace.isPinned = anyCard{b}, anyCard{b}.Pinned

@@ -41,7 +41,8 @@ func (b *Backend) Load(ctx context.Context, spec Spec, progress Progress) (_ *Re
 	r.loading.Add(1)
 	loaded := false // stays so if a source or progress panics
 	defer func() {
-		if r.loading.Done(); !loaded {
+		r.loading.Done()
+		if !loaded {
 			err = errors.Join(err, r.Close())
 		}
 	}()
@@ -87,7 +88,8 @@ func (r *Resident) load(ctx context.Context, progress Progress) error {
 	report := func(bytes int64) {
 		mu.Lock()
 		defer mu.Unlock()
-		if done += bytes; progress != nil {
+		done += bytes
+		if progress != nil {
 			progress(done, total)
 		}
 	}
@@ -150,7 +152,8 @@ func (r *Resident) layOutOn(d *Device) (*layout, error) {
 // dropLayouts leaves out the devices that unwanted picks, unless that is all of them.
 func (r *Resident) dropLayouts(unwanted func(*Device, *layout) bool) {
 	kept := maps.Clone(r.layouts)
-	if maps.DeleteFunc(kept, unwanted); len(kept) > 0 {
+	maps.DeleteFunc(kept, unwanted)
+	if len(kept) > 0 {
 		r.layouts = kept
 	}
 }

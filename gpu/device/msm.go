@@ -89,7 +89,8 @@ func (r *Resident) msmOnHost(ctx context.Context, terms Terms, sets []int) ([]cu
 	chosen := terms.onHost
 	if terms.class != everyTerm && len(chosen) != (terms.Scalars.Len+63)/64 {
 		ones, rest := cpu.Split(terms.Scalars.Host)
-		if chosen = rest; terms.class == onesOnly {
+		chosen = rest
+		if terms.class == onesOnly {
 			chosen = ones
 		}
 	}

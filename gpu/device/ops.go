@@ -58,7 +58,8 @@ func (o *Ops) refuse(err error) bool {
 func (o *Ops) take(n int, vectors ...*Vector) bool {
 	for _, v := range vectors {
 		held, err := o.slot.held(*v)
-		if *v = held; err == nil && v.Len != n {
+		*v = held
+		if err == nil && v.Len != n {
 			err = fmt.Errorf("a vector has %d elements, and the operation needs %d", v.Len, n)
 		}
 		if err == nil && o.stacked != nil && o.stacked[v.Device] != n {

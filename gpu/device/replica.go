@@ -106,7 +106,8 @@ func (b *Backend) commit(d *Device, p placement) {
 }
 
 func (b *Backend) unreference(at *replica) {
-	if at.users--; at.users == 0 && at.condemned {
+	at.users--
+	if at.users == 0 && at.condemned {
 		at.device.evict(at)
 	}
 	b.released.Broadcast()

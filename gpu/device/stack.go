@@ -80,7 +80,8 @@ func (s *Slot) ComputeAll(ctx context.Context, name string, count int, queue fun
 func (s *Stacks) New(n int) Vector {
 	scratch := s.slot.Scratch()
 	v := Vector{Len: n, Device: scratch.Ptr.Add(s.used)}
-	if s.used += arena.Align(int64(n) * int64(s.onCard().count) * arith.ScalarSize); n < 1 || s.used > scratch.Size {
+	s.used += arena.Align(int64(n) * int64(s.onCard().count) * arith.ScalarSize)
+	if n < 1 || s.used > scratch.Size {
 		s.refuse(fmt.Errorf("the scratch area has no room for a stack of vectors of %d elements", n))
 	}
 	s.stacked[v.Device] = n

@@ -82,7 +82,8 @@ func (f *paramsFiles) cache(p *params) error {
 	} else {
 		p.references++
 	}
-	if f.cached = append(f.cached, p); len(f.cached) > cacheSize {
+	f.cached = append(f.cached, p)
+	if len(f.cached) > cacheSize {
 		oldest, f.cached = f.cached[0], f.cached[1:]
 	}
 	f.mu.Unlock()

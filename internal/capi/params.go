@@ -61,7 +61,8 @@ func (p *params) done(verified bool) {
 // unload frees the key, which has no users.
 func (p *params) unload() error {
 	key := p.key
-	if p.key = nil; key == nil {
+	p.key = nil
+	if key == nil {
 		return nil
 	}
 	return key.Close()

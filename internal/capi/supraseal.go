@@ -18,7 +18,8 @@ func (l *Library) CreateSRS(out *Handle, path string, cache bool) error {
 	if out == nil {
 		return badArgument("the place for the key is null")
 	}
-	if *out = 0; path == "" {
+	*out = 0
+	if path == "" {
 		return badArgument("the key's path is null or empty")
 	}
 	p, err := l.files.acquire(path)
@@ -169,7 +170,8 @@ func (l *Library) Finalize(h Handle, proofs *Proof) error {
 		p.abandon()
 		return errNoProofs
 	}
-	if <-p.done; p.err != nil {
+	<-p.done
+	if p.err != nil {
 		return p.err
 	}
 	out := unsafe.Slice(proofs, len(p.results))

@@ -93,7 +93,8 @@ func (r *arkReader) count(size int) int {
 }
 
 func (r *arkReader) fail(err error) {
-	if r.short = true; r.err == nil {
+	r.short = true
+	if r.err == nil {
 		r.err = err
 	}
 }
@@ -126,7 +127,8 @@ func (r *arkReader) points(g curve.Group, n int) curve.Points {
 		}
 		switch {
 		case flags&arkInfinity != 0:
-			if clear(p); r.compressed {
+			clear(p)
+			if r.compressed {
 				p[0] = infinity
 			}
 		case p[0] >= infinity:

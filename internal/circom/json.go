@@ -81,7 +81,8 @@ func parseProof(text []byte, c curve.Curve) (groth16.Proof, error) {
 	if err != nil {
 		return groth16.Proof{}, err
 	}
-	if c = cmp.Or(c, named); c == 0 {
+	c = cmp.Or(c, named)
+	if c == 0 {
 		return parseOnAnyCurve(text)
 	}
 	if named != 0 && named != c {
@@ -152,7 +153,8 @@ func parsePublic(text []byte, c curve.Curve, want int) ([]curve.Scalar, error) {
 	if want == 0 && jsontext.Value(text).Kind() == 'n' { // rapidsnark writes null for a circuit without public signals
 		return nil, nil
 	}
-	if text = signalsIn(text); jsontext.Value(text).Kind() != '[' {
+	text = signalsIn(text)
+	if jsontext.Value(text).Kind() != '[' {
 		return nil, inputfile.WrongKind(text, publicKind)
 	}
 	if count := countElements(text); count != want {

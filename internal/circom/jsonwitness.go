@@ -18,7 +18,8 @@ func (w *WitnessReader) readJSON(r io.Reader, size int64) error {
 		return err
 	}
 	errNoWitness := errors.New("it is a JSON list that does not start with the constant 1, so it is no witness")
-	if w.n = countElements(text); w.n == 0 {
+	w.n = countElements(text)
+	if w.n == 0 {
 		return errNoWitness
 	} else if w.n > maxValues {
 		return fmt.Errorf("it has over %d values, which is the limit for JSON: use a .wtns", maxValues)

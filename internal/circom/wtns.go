@@ -136,7 +136,8 @@ func (w *WitnessReader) parseHeader(length int64) error {
 	}
 	h := &cursor{rest: body}
 	prime := h.prime()
-	if w.n = h.uint32(); h.short {
+	w.n = h.uint32()
+	if h.short {
 		return wtnsFormat.tooShort(wtnsHeader)
 	}
 	w.curve, err = curveOf(prime)
@@ -170,7 +171,8 @@ func (w *WitnessReader) Check(key *groth16.ProvingKey) error {
 }
 
 func (w *WitnessReader) check(owner string, c curve.Curve, variables int) error {
-	if w.curve = cmp.Or(w.curve, c); w.curve != c {
+	w.curve = cmp.Or(w.curve, c)
+	if w.curve != c {
 		return binfile.Blame(w.name, fmt.Errorf("the witness is for %v but the %s is for %v", w.curve, owner, c))
 	}
 	if w.n != variables {

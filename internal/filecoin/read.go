@@ -99,7 +99,8 @@ type envelope struct {
 func readFirstPhase(text []byte, fields map[string]jsontext.Value) (*Request, error) {
 	e := envelope{Phase1Out: text}
 	if fields["Phase1Out"] != nil {
-		if e = (envelope{}); json.Unmarshal(text, &e) != nil {
+		e = (envelope{})
+		if json.Unmarshal(text, &e) != nil {
 			return nil, errors.New("its Phase1Out must be base64, and its SectorNum and SectorSize whole numbers")
 		}
 	}

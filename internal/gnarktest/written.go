@@ -16,7 +16,8 @@ const (
 
 // Versions returns the version that this test is built with, and the other of the two.
 func Versions() (own, other string) {
-	if own = "v" + gnark.Version.String(); own == Default {
+	own = "v" + gnark.Version.String()
+	if own == Default {
 		return own, Newest
 	}
 	return own, Default

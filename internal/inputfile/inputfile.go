@@ -95,7 +95,8 @@ func ReadAtMost(r io.Reader, size, limit int64) ([]byte, error) {
 		data = append(make([]byte, 0, room+1), data...)
 		for len(data) < cap(data) {
 			n, err := r.Read(data[len(data):cap(data)])
-			if data = data[:len(data)+n]; err == io.EOF && int64(len(data)) <= limit {
+			data = data[:len(data)+n]
+			if err == io.EOF && int64(len(data)) <= limit {
 				return data, nil
 			} else if err != nil && err != io.EOF {
 				return nil, Cause(err)

@@ -125,7 +125,8 @@ func (m *Mapping) Close() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	f, data := m.file, mmap.MMap(m.Data)
-	if m.file = nil; f == nil {
+	m.file = nil
+	if f == nil {
 		return nil
 	}
 	return errors.Join(data.Unmap(), f.Close())

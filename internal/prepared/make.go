@@ -91,7 +91,8 @@ func (m *maker) addSteps(scalars *algebra) {
 
 	// H[k] / n² = scale(k) · h[k]
 	h, scale := m.read(m.key.H, m.n), func(int) curve.Scalar { return overN2 }
-	if h.reversed = m.key.Form == groth16.ReversedCoefficients; m.key.Form == groth16.CosetValues {
+	h.reversed = m.key.Form == groth16.ReversedCoefficients
+	if m.key.Form == groth16.CosetValues {
 		// These points are for the values of h (gⁿ - 1) on the coset, so H[k] = (gⁿ - 1) gᵏ NTT(them)[k].
 		shift := fr.ToMontgomery(domain.Shift)
 		first := fr.Mul(overN2, fr.Sub(fr.Exp(shift, uint64(m.n)), fr.One()))

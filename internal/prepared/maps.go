@@ -75,7 +75,8 @@ func (m *maker) pass(in *step, root curve.Scalar, factor func(int) curve.Scalar,
 					// The twiddles follow from the frequency that the earlier passes have left in the low bits.
 					fr.Powers(own, curve.Scalar{1}, fr.Exp(root, uint64(reverseBits(j, done)*(blocks>>done))))
 					for t := range own {
-						if copy(points[(b*block+t)*m.size:], in.at(j+t*blocks)); done == 0 {
+						copy(points[(b*block+t)*m.size:], in.at(j+t*blocks))
+						if done == 0 {
 							own[t] = fr.FromMontgomery(factor(j + t*blocks))
 						}
 					}
@@ -154,7 +155,8 @@ func (s *summer) flush() {
 		if s.partial != nil {
 			sum = group.Add(s.partial, sum)
 		}
-		if s.partial = sum; s.finishes[i] {
+		s.partial = sum
+		if s.finishes[i] {
 			_, s.err = s.out.Write(sum)
 			s.partial = nil
 		}

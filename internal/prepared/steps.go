@@ -65,7 +65,8 @@ func (m *maker) open(i int) (err error) {
 	if s.file, err = inputfile.Map(m.path(i), ""); err != nil {
 		return err
 	}
-	if s.data = s.file.Data; len(s.data) != s.count*m.size {
+	s.data = s.file.Data
+	if len(s.data) != s.count*m.size {
 		return errors.Join(errors.New("it is cut short"), s.release())
 	}
 	return nil
@@ -105,7 +106,8 @@ func (m *maker) run(ctx context.Context) error {
 	first, meter := m.resume(), &meter{report: m.Progress}
 	m.resumed = first > 0
 	for i, s := range m.steps {
-		if meter.total += int64(s.count * m.size); i < first {
+		meter.total += int64(s.count * m.size)
+		if i < first {
 			meter.done = meter.total
 		}
 	}
@@ -153,7 +155,8 @@ type meter struct {
 }
 
 func (m *meter) Write(p []byte) (int, error) {
-	if m.done += int64(len(p)); m.report != nil {
+	m.done += int64(len(p))
+	if m.report != nil {
 		m.report(m.done, m.total)
 	}
 	return len(p), nil

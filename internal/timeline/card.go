@@ -78,7 +78,8 @@ func (t *Trace) explainGaps(c *Card, kernels []*span, gaps set) {
 	for _, gap := range gaps {
 		var next *span
 		if i := sort.Search(len(kernels), func(i int) bool { return kernels[i].start >= gap.end }); i < len(kernels) {
-			if next = kernels[i]; i > 0 && kernels[i-1].item.job != next.item.job {
+			next = kernels[i]
+			if i > 0 && kernels[i-1].item.job != next.item.job {
 				jobGaps = append(jobGaps, gap)
 			}
 		}

@@ -33,7 +33,8 @@ func (t *table) text(indent string) string {
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			if cells[i] = fmt.Sprintf("%*s", widths[i], cell); i < t.Text {
+			cells[i] = fmt.Sprintf("%*s", widths[i], cell)
+			if i < t.Text {
 				cells[i] = fmt.Sprintf("%-*s", widths[i], cell)
 			}
 		}

@@ -98,7 +98,8 @@ func usageOf(spans []*span, weight func(*span) int64) usage {
 		level float64
 	)
 	for i, c := range changes {
-		if level += c.value; i+1 == len(changes) || changes[i+1].at != c.at {
+		level += c.value
+		if i+1 == len(changes) || changes[i+1].at != c.at {
 			u = append(u, reading{at: c.at, value: level})
 		}
 	}

@@ -122,7 +122,8 @@ func (b *builder) finish() (*Trace, error) {
 		t.wall = max(t.wall, s.end)
 		if s.kind == schema.KindKernel || s.kind == schema.KindCopy {
 			devices[s.device] = true
-			if s.run = b.enclosingRun(s); s.run != nil {
+			s.run = b.enclosingRun(s)
+			if s.run != nil {
 				s.item, s.stage = s.run.item, s.run.stage
 			}
 		}
@@ -140,7 +141,8 @@ func (b *builder) finish() (*Trace, error) {
 	isToken := func(s *span) bool { return s.pool == vramPool && s.amount <= 1 }
 	jobs, leases := t.kinds[schema.KindJob], t.kinds[schema.KindLease]
 	named := len(jobs) > 0 && !slices.ContainsFunc(jobs, func(s *span) bool { return s.device != "cpu" })
-	if t.onCPU = len(t.devices) == 0 && (named || slices.ContainsFunc(leases, isToken)); t.onCPU {
+	t.onCPU = len(t.devices) == 0 && (named || slices.ContainsFunc(leases, isToken))
+	if t.onCPU {
 		t.kinds[schema.KindLease] = slices.DeleteFunc(leases, isToken)
 	}
 	if len(t.devices) > maxNames || len(groupBy(spans, func(s *span) string { return s.pool })) > maxNames ||

@@ -126,7 +126,8 @@ func (c caller) exchange(r *http.Request) (*http.Response, error) {
 	// Every answer is one message, and may come in the middle of an upload. Reading
 	// it here ends that upload, before the service breaks the connection.
 	answer, err := io.ReadAll(response.Body)
-	if _ = response.Body.Close(); err != nil {
+	_ = response.Body.Close()
+	if err != nil {
 		return nil, err
 	}
 	if response.StatusCode == http.StatusBadRequest && bytes.HasPrefix(answer, []byte("Client sent an HTTP request to an HTTPS server")) {

@@ -128,7 +128,8 @@ func (c *Calculator) run(ctx context.Context, input []signals.Signal, witness []
 		return fmt.Errorf("cannot calculate %d witness values into room for %d", c.shape.Variables, len(witness))
 	}
 	span, p := trace.SpanFromContext(ctx), &printer.Printer{Log: &c.log}
-	if span.SetAttributes(schema.Engine.String(c.engineName)); c.untraced != nil {
+	span.SetAttributes(schema.Engine.String(c.engineName))
+	if c.untraced != nil {
 		span.SetAttributes(schema.Untraced.String(c.untraced.Error()))
 	}
 	limited, cancel := machine.Limit(ctx, c.timeout)
@@ -156,7 +157,8 @@ func (c *Calculator) Close() (err error) {
 	if c.closed {
 		return nil
 	}
-	if c.closed = true; c.original != nil && c.original.program != nil {
+	c.closed = true
+	if c.original != nil && c.original.program != nil {
 		err = c.original.program.Close()
 	}
 	return errors.Join(err, c.engine.Close())

@@ -60,10 +60,12 @@ func (b *filecoinBench) load(ctx context.Context, c sector.Circuit) (_ *filecoin
 	key.loadTime = time.Since(start)
 
 	requests, err := examples(c, 0, 1)
-	if start = time.Now(); err == nil {
+	start = time.Now()
+	if err == nil {
 		err = b.prove(ctx, key, requests[0], stage.Normal)
 	}
-	if key.first = time.Since(start); err == nil && b.report.Params == "" {
+	key.first = time.Since(start)
+	if err == nil && b.report.Params == "" {
 		err = b.keepVerifyingKey(ctx, key.Key)
 	}
 	if err != nil {

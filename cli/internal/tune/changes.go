@@ -98,7 +98,8 @@ func (sp Space) topologies(c pipelines.Config, usual bool) (changes []change) {
 			}
 		})
 		next.MaxInFlight, next.HoldGPU = builtin.MaxInFlight, builtin.HoldGPU
-		if next.Resources.GPUSlots = c.Resources.GPUSlots; usual {
+		next.Resources.GPUSlots = c.Resources.GPUSlots
+		if usual {
 			next.Resources.GPUSlots = sp.Slots
 		}
 		changes = append(changes, change{"pipeline=" + name + ", with its own workers, queues and limits", next})

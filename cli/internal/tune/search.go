@@ -72,7 +72,8 @@ func Search(ctx context.Context, bench Bench, space Space, start pipelines.Confi
 			return nil, err
 		}
 	}
-	if s.After = s.Before; s.Changes == nil {
+	s.After = s.Before
+	if s.Changes == nil {
 		return &s.Report, nil
 	}
 	var before, after []float64
@@ -84,7 +85,8 @@ func Search(ctx context.Context, bench Bench, space Space, start pipelines.Confi
 		}
 		before, after = append(before, first), append(after, last)
 	}
-	if s.Before, s.After = mean(before), mean(after); !s.wins(after, before) {
+	s.Before, s.After = mean(before), mean(after)
+	if !s.wins(after, before) {
 		s.Config, s.Changes, s.After = start, nil, s.Before
 	}
 	return &s.Report, nil
@@ -116,7 +118,8 @@ func (s *search) improve(ctx context.Context) (bool, error) {
 			return false, err
 		}
 		kept := len(rates) == repeats && s.wins(rates, s.rates)
-		if s.Trials = append(s.Trials, Trial{c.name, mean(rates), kept}); kept {
+		s.Trials = append(s.Trials, Trial{c.name, mean(rates), kept})
+		if kept {
 			s.Config, s.rates, s.Changes = c.config, rates, append(s.Changes, c.name)
 			return true, nil
 		}

@@ -109,7 +109,8 @@ type cursor struct {
 
 func (c *cursor) bit(value uint32) {
 	c.word |= uint64(value) << (c.position & 63)
-	if c.position++; c.position&63 == 0 {
+	c.position++
+	if c.position&63 == 0 {
 		c.flush()
 	}
 }

@@ -94,7 +94,8 @@ func run(ctx context.Context, p *vanilla.Proof, partition int, start func(i int)
 	builders[0] = start(-1)
 	shared := d.header(builders[0])
 	iter.ForEachIdx(builders[1:], func(i int, b **builder) {
-		if *b = start(i); ctx.Err() == nil {
+		*b = start(i)
+		if ctx.Err() == nil {
 			d.part(*b, i, (*b).adopt(shared(i)))
 		}
 		(*b).scratch = nil
@@ -112,7 +113,8 @@ func run(ctx context.Context, p *vanilla.Proof, partition int, start func(i int)
 			}
 			first = failure
 		}
-		if inputs = append(inputs, b.inputs...); b.witness != nil {
+		inputs = append(inputs, b.inputs...)
+		if b.witness != nil {
 			b.witness.flush()
 		}
 	}

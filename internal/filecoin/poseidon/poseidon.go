@@ -142,7 +142,8 @@ func (h *Hasher) findForms() (forms [][]Term) {
 			if round > 0 {
 				forms = append(forms, form(state[i]))
 			}
-			if clear(state[i]); round == 0 && i == 0 {
+			clear(state[i])
+			if round == 0 && i == 0 {
 				state[0][0] = h.firstOutput
 				continue
 			}

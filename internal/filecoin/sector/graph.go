@@ -114,7 +114,8 @@ func (r Registered) permute(edge uint64) uint64 {
 			digest := blake2b.Sum512(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, right), key))
 			left, right = right, left^binary.BigEndian.Uint64(digest[:])%(1<<half)
 		}
-		if edge = left<<half | right; edge < edges {
+		edge = left<<half | right
+		if edge < edges {
 			return edge
 		}
 	}

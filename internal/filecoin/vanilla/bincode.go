@@ -38,7 +38,8 @@ func (c *codec) bytes(b []byte) {
 func (c *codec) integer(n *uint64, size int) {
 	var b [8]byte
 	binary.LittleEndian.PutUint64(b[:], *n)
-	if c.bytes(b[:size]); !c.writing {
+	c.bytes(b[:size])
+	if !c.writing {
 		*n = binary.LittleEndian.Uint64(b[:])
 	}
 }
@@ -72,7 +73,8 @@ func (c *codec) end() error {
 // count is a number that must be want.
 func (c *codec) count(what string, want, size int) {
 	n := uint64(want)
-	if c.integer(&n, size); n != uint64(want) {
+	c.integer(&n, size)
+	if n != uint64(want) {
 		// The number is not quoted, since a misread file could put a secret there.
 		c.fail(fmt.Errorf("the number of %s is not %d, as a sector of this size needs", what, want))
 	}
@@ -80,7 +82,8 @@ func (c *codec) count(what string, want, size int) {
 
 // list is n values after their count.
 func list[T any](c *codec, what string, values *[]T, n int, each func(*T)) {
-	if c.count(what, n, 8); !c.writing {
+	c.count(what, n, 8)
+	if !c.writing {
 		*values = make([]T, n)
 	}
 	for i := 0; i < n && c.err == nil; i++ {
@@ -90,7 +93,8 @@ func list[T any](c *codec, what string, values *[]T, n int, each func(*T)) {
 
 // path has its root and leaf first if it is in one part, and otherwise last.
 func (c *codec) path(p *Path, shape treeShape) {
-	if c.count("upper levels of a path", shape.upper, 4); shape.upper == 0 {
+	c.count("upper levels of a path", shape.upper, 4)
+	if shape.upper == 0 {
 		c.elements(&p.Root, &p.Leaf)
 	}
 	if !c.writing {
@@ -108,7 +112,8 @@ func (c *codec) path(p *Path, shape treeShape) {
 			c.element(&siblings[j])
 		}
 		position := p.Index / weight % uint64(arity)
-		if c.integer(&position, 8); position >= uint64(arity) {
+		c.integer(&position, 8)
+		if position >= uint64(arity) {
 			c.fail(fmt.Errorf("level %d of a path does not suit a tree of arity %d", i, arity))
 		} else if !c.writing {
 			p.Index += position * weight
@@ -160,7 +165,8 @@ func (p *Proof) ReadPieces(pieces [][]byte) error {
 	return arith.TryParallel(len(pieces), 1, func(lo, hi int) error {
 		for i := lo; i < hi; i++ {
 			c := &codec{data: pieces[i]}
-			if p.piece(c, i); c.end() != nil {
+			p.piece(c, i)
+			if c.end() != nil {
 				return fmt.Errorf("vanilla proof %d: %w", i, c.err)
 			}
 		}

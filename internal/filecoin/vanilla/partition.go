@@ -65,7 +65,8 @@ func (c *codec) stored(p *Proof, k int) {
 		sectors := uint64(len(p.PoSt.Sectors))
 		c.bytes(p.PoSt.Randomness[:])
 		c.integer(&p.PoSt.Partition, 4)
-		if c.integer(&sectors, 4); sectors < 1 || sectors > uint64(p.mostSectors()) {
+		c.integer(&sectors, 4)
+		if sectors < 1 || sectors > uint64(p.mostSectors()) {
 			c.fail(errors.New("its number of sectors does not suit its circuit"))
 			return
 		}

@@ -26,7 +26,8 @@ func (BatchInverse) Solve(s constraint.Solver[constraint.U64], in constraint.Ins
 	product := s.One()
 	for i := range sums {
 		sum, words := s.Read(rest)
-		if sums[i], rest = sum, rest[words:]; !sum.IsZero() {
+		sums[i], rest = sum, rest[words:]
+		if !sum.IsZero() {
 			before[i], product = product, s.Mul(product, sum)
 		}
 	}

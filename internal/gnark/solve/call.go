@@ -35,11 +35,13 @@ func (r *run) bindHints() {
 	r.bound = make([]boundHint, len(r.hints))
 	for i, h := range r.hints {
 		b := &r.bound[i]
-		if b.hint, b.original = h, r.Config.HintFunctions[h.id]; h.id == CommitmentHint {
+		b.hint, b.original = h, r.Config.HintFunctions[h.id]
+		if h.id == CommitmentHint {
 			continue
 		}
 		name := solver.GetHintName(b.original)
-		if b.gnarks = strings.HasPrefix(name, gnarkview.Module); name == h.name {
+		b.gnarks = strings.HasPrefix(name, gnarkview.Module)
+		if name == h.name {
 			b.fast = fastHints[name]
 		}
 		b.slow.Store(fastHints[h.name] != nil && b.fast == nil)
@@ -109,7 +111,8 @@ func (w *worker) callWith(i int, in []scalar) error {
 		h.slow.Store(true)
 	}
 	err := w.callSlow(o, in, out)
-	if w.called[i] = true; err != nil {
+	w.called[i] = true
+	if err != nil {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.failures[i] = err
@@ -165,7 +168,8 @@ func (w *worker) callOriginal(hint solver.Hint, in, out []scalar) (err error) {
 	}
 	for i, v := range results {
 		var fits bool
-		if out[i], fits = arith.ScalarFromBig(v); !fits || !out[i].Less(w.field.r) {
+		out[i], fits = arith.ScalarFromBig(v)
+		if !fits || !out[i].Less(w.field.r) {
 			out[i] = w.System.Curve.ScalarFromBig(v)
 		}
 	}

@@ -131,7 +131,8 @@ func (c *compiler) add(packed constraint.PackedInstruction) error {
 	case *constraint.BlueprintLookupHint[constraint.U64]:
 		add = func(in constraint.Instruction) error { return c.addLookup(c.lookups[b], in) }
 	default:
-		if add = c.addInversions; !gnarkview.IsBatchInverse(b) {
+		add = c.addInversions
+		if !gnarkview.IsBatchInverse(b) {
 			return fmt.Errorf("it has an instruction that no R1CS has, of type %T", b)
 		}
 	}
@@ -207,7 +208,8 @@ func (c *compiler) addRow(in constraint.Instruction) error {
 	for _, side := range c.sides {
 		c.addSum(side)
 	}
-	if c.emit(o); o.outputs() == 0 {
+	c.emit(o)
+	if o.outputs() == 0 {
 		return nil
 	}
 	return c.solve(o.out, 1)
@@ -253,7 +255,8 @@ func (c *compiler) copySum(data []uint32) (rest []uint32, level uint32, _ error)
 		t, _ := c.termOf(pairs[i:])
 		c.terms, level = append(c.terms, t), max(level, c.levels[t.wire])
 	}
-	if c.addSum(nil); level >= c.level {
+	c.addSum(nil)
+	if level >= c.level {
 		return nil, 0, errOrder
 	}
 	return rest, level, nil

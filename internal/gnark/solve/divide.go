@@ -12,7 +12,8 @@ type division struct {
 
 // invert sets z to 1 / x, and to 0 for 0, by the time that divide returns.
 func (w *worker) invert(z, x *scalar) {
-	if *z = (scalar{}); !isZero(x) {
+	*z = (scalar{})
+	if !isZero(x) {
 		w.divisions = append(w.divisions, division{entry: z, denominator: *x})
 	}
 }

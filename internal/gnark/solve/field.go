@@ -117,7 +117,8 @@ type coefficient struct {
 func (f *field) coefficient(montgomery scalar) coefficient {
 	c := coefficient{plain: f.FromMontgomery(montgomery), montgomery: montgomery}
 	var minus scalar
-	if f.negate(&minus, &c.plain); !isSmall(&c.plain) && isSmall(&minus) {
+	f.negate(&minus, &c.plain)
+	if !isSmall(&c.plain) && isSmall(&minus) {
 		return coefficient{minus, f.Sub(scalar{}, montgomery), true}
 	}
 	return c

@@ -36,7 +36,8 @@ func (c *compiler) challengeOf(denominator []term) (x uint32, rest term) {
 	if at < 0 || len(denominator) > 2 || int(denominator[at].wire) >= c.wires {
 		return 0, term{}
 	}
-	if rest = (term{constraint.CoeffIdZero, 0}); len(denominator) == 2 {
+	rest = (term{constraint.CoeffIdZero, 0})
+	if len(denominator) == 2 {
 		rest = denominator[1-at]
 	}
 	return denominator[at].wire, rest
@@ -57,7 +58,8 @@ func (c *compiler) noteDivision(denominator []term) uint32 {
 	case k.plain.IsZero():
 		c.x, c.next = x, 1
 	case x == c.x && k.negative && k.plain == scalar{uint64(c.next)}:
-		if c.next++; c.next == leastInverses && c.tableAt[x] == 0 {
+		c.next++
+		if c.next == leastInverses && c.tableAt[x] == 0 {
 			c.addTable(x)
 		}
 		if number := c.tableAt[x]; number != 0 {
@@ -122,7 +124,8 @@ func (w *worker) knownInverse(o *op, denominator *scalar) *scalar {
 	}
 	t := &w.inverseTables[o.which-1]
 	i := w.Wires[t.x]
-	if w.field.sub(&i, denominator); !isSmall(&i) || i[0] >= uint64(t.size) {
+	w.field.sub(&i, denominator)
+	if !isSmall(&i) || i[0] >= uint64(t.size) {
 		return nil
 	}
 	return &w.temps[t.first+uint32(i[0])]

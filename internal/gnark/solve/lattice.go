@@ -58,7 +58,8 @@ func splitScalar(w *worker, in, out []scalar) bool {
 	}
 	short := newLattice(&r, &s, &lambda).reduce()
 	for i := range short {
-		if out[i] = (scalar{}); short[i].Sign() < 0 {
+		out[i] = (scalar{})
+		if short[i].Sign() < 0 {
 			out[i][0] = 1
 		}
 		if !split(out[dimension+i*limbs:][:limbs], &short[i], width) {
@@ -71,7 +72,8 @@ func splitScalar(w *worker, in, out []scalar) bool {
 func newLattice(r, s, lambda *big.Int) *lattice {
 	l := new(lattice)
 	for i := range l.rows {
-		if l.rows[i] = new(vector); i < dimension {
+		l.rows[i] = new(vector)
+		if i < dimension {
 			l.rows[i][i].Set(r)
 		}
 	}

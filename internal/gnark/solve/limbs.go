@@ -96,7 +96,8 @@ func (s *limbScratch) addTerm(coefficient *scalar, powers []scalar, subtract boo
 		}
 		for range power {
 			length := len(left) + len(right) - 1
-			if size += s.sizes[i]; size > safeBits || length+len(s.operands[i])-1 > mostLimbs {
+			size += s.sizes[i]
+			if size > safeBits || length+len(s.operands[i])-1 > mostLimbs {
 				return 0, false
 			}
 			switch {
@@ -145,7 +146,8 @@ func (s *limbScratch) join(z *big.Int, width int, limbs []scalar) {
 		}
 		digits = append(digits, big.Word(word))
 	}
-	if z.SetBits(digits); negative {
+	z.SetBits(digits)
+	if negative {
 		z.Neg(z)
 	}
 }
@@ -179,7 +181,8 @@ func (w *worker) reduce(width int, modulus, quotient, remainder, carries []scala
 	}
 	s.join(&s.value, width, s.total[:s.length])
 	s.quotient.DivMod(&s.value, &s.modulus, &s.remainder)
-	if negative = s.quotient.Sign() < 0; !split(quotient, &s.quotient, width) || !split(remainder, &s.remainder, width) {
+	negative = s.quotient.Sign() < 0
+	if !split(quotient, &s.quotient, width) || !split(remainder, &s.remainder, width) {
 		return false, false
 	}
 
@@ -187,10 +190,12 @@ func (w *worker) reduce(width int, modulus, quotient, remainder, carries []scala
 	convolve(s.total[:], quotient, modulus, !negative)
 	var carry limb
 	for i := range carries {
-		if carry.Add(&carry, (*limb)(&s.total[i])); i < len(remainder) {
+		carry.Add(&carry, (*limb)(&s.total[i]))
+		if i < len(remainder) {
 			carry.Sub(&carry, (*limb)(&remainder[i]))
 		}
-		if carries[i] = scalar(*carry.SRsh(&carry, uint(width))); carry.Sign() < 0 {
+		carries[i] = scalar(*carry.SRsh(&carry, uint(width)))
+		if carry.Sign() < 0 {
 			(*limb)(&carries[i]).Add(&carry, (*limb)(&w.field.r))
 		}
 	}
@@ -291,7 +296,8 @@ func signedPolynomial(w *worker, in, out []scalar) bool {
 		return false
 	}
 	negative, ok := w.reduce(n[0], modulus, out[:quotient], out[quotient:][:remainder], out[quotient+remainder:][:carries])
-	if out[len(out)-1] = (scalar{}); negative {
+	out[len(out)-1] = (scalar{})
+	if negative {
 		out[len(out)-1][0] = 1
 	}
 	return ok

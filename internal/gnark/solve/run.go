@@ -112,7 +112,8 @@ func (r *run) findFirstFailure(known error) (solved []bool, _ error) {
 	for n, i := range order {
 		o := &r.ops[i]
 		if n > 0 && o.level != r.ops[order[n-1]].level || len(w.divisions) > grain {
-			if w.divide(); r.ctx.Err() != nil {
+			w.divide()
+			if r.ctx.Err() != nil {
 				break
 			}
 		}

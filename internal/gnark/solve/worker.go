@@ -50,7 +50,8 @@ func (w *worker) one(i int) error {
 	case tabulate:
 		return w.tabulate(o)
 	case lookUp:
-		if w.evaluate(&w.a, o.first); !isSmall(&w.a) || w.a[0] >= uint64(o.extra) {
+		w.evaluate(&w.a, o.first)
+		if !isSmall(&w.a) || w.a[0] >= uint64(o.extra) {
 			return &UnsatisfiedError{int(o.row)}
 		}
 		w.evaluate(&w.Wires[o.out], w.tables[o.which][w.a[0]])
@@ -92,7 +93,8 @@ func (w *worker) row(o *op) error {
 		w.Wires[o.out] = scalar{}
 	}
 	w.field.mul(&w.a, &w.a, &w.b)
-	if w.field.sub(&w.a, &w.c); !isZero(&w.a) {
+	w.field.sub(&w.a, &w.c)
+	if !isZero(&w.a) {
 		return &UnsatisfiedError{int(o.row)}
 	}
 	return nil

@@ -119,7 +119,8 @@ func await(ctx context.Context, event <-chan struct{}) error {
 func (e *Engine) release(r *resident) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if r.users--; r.users == 0 && r.evicted {
+	r.users--
+	if r.users == 0 && r.evicted {
 		close(r.idle)
 	}
 }
@@ -195,12 +196,14 @@ func (e *Engine) evict(r *resident) {
 	if r.evicted {
 		return
 	}
-	if r.evicted = true; r.users == 0 {
+	r.evicted = true
+	if r.users == 0 {
 		close(r.idle)
 	}
 	e.closing.Go(func() {
 		<-r.ready
-		if <-r.idle; r.err == nil {
+		<-r.idle
+		if r.err == nil {
 			r.closeErr = r.loaded.Close()
 		}
 		e.mu.Lock()

@@ -142,7 +142,8 @@ func resultOf(name string, job *api.Job) *cuzkv1.AwaitProofResponse {
 		}
 	}
 	milliseconds := func(d time.Duration) uint64 { return uint64(max(d.Milliseconds(), 0)) }
-	if result.TotalMs = milliseconds(total); len(job.Proofs) > 0 && job.Proofs[0].Timeline != nil {
+	result.TotalMs = milliseconds(total)
+	if len(job.Proofs) > 0 && job.Proofs[0].Timeline != nil {
 		result.QueueWaitMs, result.SrsLoadMs = milliseconds(queued), milliseconds(inGraph-queued)
 		result.SynthesisMs, result.GpuComputeMs = milliseconds(synthesis), milliseconds(card)
 	}

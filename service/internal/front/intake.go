@@ -90,7 +90,8 @@ func (u *upload) read(read func() (int, error)) (int, error) {
 
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if u.reading = false; u.tooSlow {
+	u.reading = false
+	if u.tooSlow {
 		return 0, exhausted("this upload was the slowest when others needed its place")
 	}
 	if _, counted := in.uploads[u]; !counted {

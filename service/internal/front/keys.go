@@ -45,7 +45,8 @@ func (h holders) describe(own *api.Key) *api.Key {
 	key := proto.CloneOf(own)
 	key.Workers, key.Loaded = nil, nil
 	for _, k := range h[key.Digest] {
-		if key.Workers, key.Calculator = append(key.Workers, k.worker), key.Calculator || k.Calculator && k.Name == key.Name; len(k.Loaded) > 0 {
+		key.Workers, key.Calculator = append(key.Workers, k.worker), key.Calculator || k.Calculator && k.Name == key.Name
+		if len(k.Loaded) > 0 {
 			key.Loaded = append(key.Loaded, k.worker)
 		}
 	}
@@ -64,7 +65,8 @@ func (f *Front) calculatorOf(ctx context.Context, key *api.Key) (string, error) 
 	var named, all []string
 	for _, k := range holdersOf(f.Roster.Workers(), key.Digest)[key.Digest] {
 		if k.Calculator {
-			if all = append(all, k.CalculatorDigest); k.Name == key.Name {
+			all = append(all, k.CalculatorDigest)
+			if k.Name == key.Name {
 				named = append(named, k.CalculatorDigest)
 			}
 		}
@@ -75,7 +77,8 @@ func (f *Front) calculatorOf(ctx context.Context, key *api.Key) (string, error) 
 			return own.CalculatorDigest, nil
 		}
 	}
-	if slices.Sort(named); len(slices.Compact(named)) != 1 {
+	slices.Sort(named)
+	if len(slices.Compact(named)) != 1 {
 		return "", precondition(fmt.Errorf("the workers do not agree on a calculator for key %q: give the front end the right one", key.Name))
 	}
 	return named[0], nil

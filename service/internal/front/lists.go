@@ -45,7 +45,8 @@ func (f *Front) ListJobs(ctx context.Context, request *api.ListJobsRequest) (*ap
 				}
 			}
 		}
-		if from, seen = next, seen+len(records); next == 0 {
+		from, seen = next, seen+len(records)
+		if next == 0 {
 			return response, nil
 		}
 	}

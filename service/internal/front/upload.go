@@ -41,7 +41,8 @@ func wholeInputs(list []*api.Input) *inputs {
 
 func streamedInputs(ctx context.Context, stream *connect.ClientStream[api.Upload]) (_ *inputs, err error) {
 	in := &inputs{receive: func() (*api.Upload, error) {
-		if uploadOf(ctx).stored(); !stream.Receive() {
+		uploadOf(ctx).stored()
+		if !stream.Receive() {
 			return nil, cmp.Or(stream.Err(), invalid(errors.New("the stream ended before a message marked as the last")))
 		}
 		return stream.Msg(), nil
@@ -78,7 +79,8 @@ func (in *input) more() bool { return in.piece != nil && in.piece.Partition == i
 // client gives.
 func (in *input) peek() (size int64, err error) {
 	for size = in.piece.Size; in.more(); {
-		if in.head = append(in.head, in.piece.Data[:min(len(in.piece.Data), inputfile.HeadSize)]...); len(in.piece.Data) > inputfile.HeadSize {
+		in.head = append(in.head, in.piece.Data[:min(len(in.piece.Data), inputfile.HeadSize)]...)
+		if len(in.piece.Data) > inputfile.HeadSize {
 			in.piece.Data = in.piece.Data[inputfile.HeadSize:]
 			break
 		}
@@ -166,7 +168,8 @@ func (f *Front) receive(ctx context.Context, request *api.SubmitRequest, r *queu
 		if err != nil {
 			return invalid(fmt.Errorf("input %d: %w", partition, err))
 		}
-		if r.Json = json; json {
+		r.Json = json
+		if json {
 			in.limit = maxJSON
 		}
 		if err := in.checkSize(expected); err != nil {

@@ -76,7 +76,8 @@ func (c *Catalog) lookup(ctx context.Context, name string, patient bool) (Key, e
 	c.mu.Unlock()
 
 	var giveUp <-chan time.Time
-	if patient = patient || key.Size < large; !patient {
+	patient = patient || key.Size < large
+	if !patient {
 		giveUp = time.After(time.Second / 10)
 	}
 	for locked := false; !locked; {
@@ -84,7 +85,8 @@ func (c *Catalog) lookup(ctx context.Context, name string, patient bool) (Key, e
 		case e.hashing <- struct{}{}:
 			locked = true
 		case <-giveUp:
-			if giveUp = nil; e.reading.Load() {
+			giveUp = nil
+			if e.reading.Load() {
 				return Key{}, errPending
 			}
 		case <-ctx.Done():

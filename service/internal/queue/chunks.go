@@ -83,7 +83,8 @@ func (w *chunkWriter) send() error {
 		return err
 	}
 	w.pending = nil
-	if w.chunk++; w.chunk == 1 {
+	w.chunk++
+	if w.chunk == 1 {
 		return store() // List looks for the first, so no other is stored without it
 	}
 	w.sends.Go(store)

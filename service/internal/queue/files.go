@@ -118,7 +118,8 @@ type fileWriter struct {
 
 func (w *fileWriter) Write(p []byte) (int, error) {
 	const checkEvery = 4 << 20
-	if w.unchecked += len(p); w.unchecked >= checkEvery {
+	w.unchecked += len(p)
+	if w.unchecked >= checkEvery {
 		if err := w.files.checkRoom(int64(len(p))); err != nil {
 			return 0, err
 		}

@@ -61,7 +61,8 @@ func laneOf(subject, prefix string) (l Lane, ok bool) {
 		return l, false
 	}
 	priority, err := strconv.ParseInt(parts[2], 10, 32)
-	if l.Digest, l.Priority = parts[0], api.Priority(priority); parts[1] != "witness" {
+	l.Digest, l.Priority = parts[0], api.Priority(priority)
+	if parts[1] != "witness" {
 		l.Calculator, l.JSON = strings.CutPrefix(parts[1], "json")
 	}
 	return l, err == nil

@@ -35,7 +35,8 @@ func (q *Queue) submitted(ctx context.Context, from uint64, limit int) (records 
 			return nil, 0, err
 		}
 		r := new(Record)
-		if next = msg.Sequence + 1; decode(msg.Subject, msg.Data, r) == nil {
+		next = msg.Sequence + 1
+		if decode(msg.Subject, msg.Data, r) == nil {
 			records = append(records, r)
 		} else {
 			q.link.damage.keep(msg.Subject, msg.Data)
@@ -47,7 +48,8 @@ func (q *Queue) submitted(ctx context.Context, from uint64, limit int) (records 
 // Results is [Queue.Unfinished] for the jobs that have ended, newest first, and
 // without their proofs' bytes.
 func (q *Queue) Results(ctx context.Context, from uint64, limit int) (records []*Record, next uint64, err error) {
-	if next = from; from == 0 {
+	next = from
+	if from == 0 {
 		next = math.MaxInt64
 	}
 	for next > 0 {

@@ -103,7 +103,8 @@ func (p *Post) announce(everyPage bool) {
 		pages[pageOf(key)] = append(pages[pageOf(key)], key)
 	}
 	before := p.pages
-	if p.pages, p.turn = pages, (p.turn+1)%keyPages; len(worker.Keys) <= mostUnpaged {
+	p.pages, p.turn = pages, (p.turn+1)%keyPages
+	if len(worker.Keys) <= mostUnpaged {
 		p.send(announceSubject, &Announcement{Worker: worker})
 		return
 	}
@@ -112,7 +113,8 @@ func (p *Post) announce(everyPage bool) {
 			x.CalculatorFileDigest == y.CalculatorFileDigest && len(x.Loaded) == len(y.Loaded)
 	}
 	for i, page := range pages {
-		if worker.Keys = page; everyPage || i == p.turn || !slices.EqualFunc(page, before[i], same) {
+		worker.Keys = page
+		if everyPage || i == p.turn || !slices.EqualFunc(page, before[i], same) {
 			p.send(announceSubject, &Announcement{Worker: worker, Page: uint32(i + 1)})
 		}
 	}
@@ -169,7 +171,8 @@ func (r *Roster) Note(a *Announcement) {
 		others := slices.Clone(r.workers[a.Worker.Id].worker.GetKeys())
 		a.Worker.Keys = append(slices.DeleteFunc(others, func(key *api.Key) bool { return pageOf(key) == int(a.Page-1) }), a.Worker.Keys...)
 	}
-	if r.workers[a.Worker.Id] = (sighting{a.Worker, time.Now()}); a.Leaving {
+	r.workers[a.Worker.Id] = (sighting{a.Worker, time.Now()})
+	if a.Leaving {
 		delete(r.workers, a.Worker.Id)
 	}
 }

@@ -38,7 +38,8 @@ func (c *chunks) learn(ctx context.Context) error {
 	if err := c.count(ctx); err != nil || size == 0 {
 		return err
 	}
-	if s.capacity = size; c.isCluster() {
+	s.capacity = size
+	if c.isCluster() {
 		// The report was made at some time between the two counts.
 		s.capacity += min(before, s.stored)
 		if max(before, s.stored)-min(before, s.stored) > s.capacity/16 {
@@ -98,7 +99,8 @@ func (c *chunks) createStream(ctx context.Context, config jetstream.StreamConfig
 	for range tries {
 		try, cancel := context.WithTimeout(ctx, tryTime)
 		_, err = c.queue.js.CreateStream(try, config)
-		if cancel(); !errors.Is(err, context.DeadlineExceeded) {
+		cancel()
+		if !errors.Is(err, context.DeadlineExceeded) {
 			break
 		}
 	}

@@ -65,7 +65,8 @@ func (c *chunks) count(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if stored += int64(i.State.Bytes); stream == c.queue.tasks {
+		stored += int64(i.State.Bytes)
+		if stream == c.queue.tasks {
 			kept = int64(i.State.Msgs) * perPartition
 		}
 	}

@@ -49,7 +49,8 @@ func (l *Link) CheckSyncing() error {
 		if !js.Config.SyncAlways && answer.Server.Cluster == l.conn.ConnectedClusterName() {
 			return fmt.Errorf("the NATS server %q %w", answer.Server.Name, ErrUnsynced)
 		}
-		if heard++; js.Meta != nil {
+		heard++
+		if js.Meta != nil {
 			servers = max(servers, js.Meta.Size)
 		}
 	}

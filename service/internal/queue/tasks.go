@@ -158,7 +158,8 @@ func (q *Queue) gather(ctx context.Context, r *Record) error {
 		if err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
 			return err
 		}
-		if proofs[i] = p.GetProof(); proofs[i] == nil {
+		proofs[i] = p.GetProof()
+		if proofs[i] == nil {
 			return nil
 		}
 	}

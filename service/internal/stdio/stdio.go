@@ -68,7 +68,8 @@ func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	}()
 	requests, responses := json.NewDecoder(in), json.NewEncoder(out)
 	respond := func(call context.Context, id int64, answer response, err error) {
-		if answer.ID = id; err != nil {
+		answer.ID = id
+		if err != nil {
 			answer.Fault, answer.Message = explain(err)
 		}
 		writing.Lock()
@@ -161,7 +162,8 @@ func (s *Server) replace(key keys.Key) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	old := s.digests[key.Name]
-	if s.digests[key.Name] = key.Digest; old == key.Digest {
+	s.digests[key.Name] = key.Digest
+	if old == key.Digest {
 		return ""
 	}
 	return old

@@ -56,7 +56,8 @@ func (w *Worker) wake(id queue.Lane) {
 		l = &lane{Lane: id, key: key, since: now}
 		w.lanes[id] = l
 	}
-	if l.woken = now; l.oldest.IsZero() {
+	l.woken = now
+	if l.oldest.IsZero() {
 		l.oldest = now
 	}
 	if soonest := l.tried.Add(w.shortestPoll()); l.due.After(soonest) {

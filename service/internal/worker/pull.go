@@ -76,7 +76,8 @@ func (w *Worker) choose() (best *lane, load int, delay time.Duration) {
 			delay = min(delay, early)
 			continue
 		}
-		if due = append(due, l); !w.hasRoom(l, taken, promised) {
+		due = append(due, l)
+		if !w.hasRoom(l, taken, promised) {
 			delay = min(delay, roomEvery)
 		} else if best == nil || l.rank(now) > best.rank(now) {
 			best = l
@@ -193,7 +194,8 @@ func (w *Worker) pulled(l *lane, asked time.Time, task *queue.Task, err error) {
 	if task == nil {
 		// A notice may come before its task can be pulled, so ask again, ever less often.
 		l.tried, l.due = asked, now.Add(min(max(2*min(now.Sub(l.woken), pollEvery), w.shortestPoll()), pollEvery))
-		if l.since = l.due; err == nil && l.woken.Before(asked) {
+		l.since = l.due
+		if err == nil && l.woken.Before(asked) {
 			l.oldest = time.Time{}
 		}
 		return
@@ -240,7 +242,8 @@ func (w *Worker) admit(task *running, alone bool) {
 func (w *Worker) countFault(l *lane, fault bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if l.faults = min(l.faults+1, 6); !fault {
+	l.faults = min(l.faults+1, 6)
+	if !fault {
 		l.faults = 0
 	}
 }

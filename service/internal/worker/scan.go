@@ -40,7 +40,8 @@ func (w *Worker) scan(found []keys.Key, problem error) (changed bool) {
 		return false
 	}
 	if complaint := fmt.Sprint(problem); complaint != w.complaint {
-		if w.complaint = complaint; problem != nil {
+		w.complaint = complaint
+		if problem != nil {
 			w.Log.Warn("a key is left out", "error", problem)
 		}
 	}
@@ -73,7 +74,8 @@ func (w *Worker) scan(found []keys.Key, problem error) (changed bool) {
 			w.loops.Go(func() { _ = w.Engine.Evict(w.proving, old.Digest) })
 		}
 	}
-	if w.keys, w.routes = found, routes; changed {
+	w.keys, w.routes = found, routes
+	if changed {
 		wait.Signal(w.news)
 	}
 	return changed

@@ -109,7 +109,8 @@ func (w *Worker) try(ctx context.Context, task *running, key keys.Key) error {
 		message := fmt.Sprintf("it was tried %d times; the last time, %s", progress.Tries, cmp.Or(progress.Fault, "its worker died"))
 		return w.fail(store, task, record, api.Reason_REASON_TOO_MANY_TRIES, message, nil)
 	}
-	if key = w.keyOf(record, key); task.proof != nil {
+	key = w.keyOf(record, key)
+	if task.proof != nil {
 		return task.Finish(store, record, task.proof)
 	}
 	first := !task.started

@@ -106,7 +106,8 @@ func (s shape) carve(c *Carver) buffers {
 		case s.sorted:
 			sides[i].binned = c.Take(entries, 8)
 		}
-		if sides[i].owners = c.Take(runs, 4); s.streamed {
+		sides[i].owners = c.Take(runs, 4)
+		if s.streamed {
 			sides[i].points = c.Take(s.size, s.point)
 		}
 	}
@@ -188,7 +189,8 @@ func (k *Kernels) plan(t Terms, q *Query, scratch int64) (shape, []batch, error)
 		return s.fit(terms, len(whole), scratch)
 	}
 	plain := fitted(s)
-	if s.affineRuns = k.affineRuns(q.Group, min(plain.size, expected)*plain.digits()); s.sorted && s.affineRuns > 0 {
+	s.affineRuns = k.affineRuns(q.Group, min(plain.size, expected)*plain.digits())
+	if s.sorted && s.affineRuns > 0 {
 		s = fitted(s)
 	}
 	if s.size == 0 || s.size < plain.size/4 { // the affine kernel has too little room

@@ -169,7 +169,8 @@ func (m *msm) reduce(ctx context.Context, index int) {
 
 // collect waits for the card, and weighs the sums that it sent.
 func (m *msm) collect() (err error) {
-	if m.lane.finish(&err); err != nil {
+	m.lane.finish(&err)
+	if err != nil {
 		return err
 	}
 	// The card is idle meanwhile, so they are weighed side by side.

@@ -69,7 +69,8 @@ func (l *Lane) Split(ctx context.Context, k *Kernels, witness Terms, memory cuda
 			u(ones.chosen), u(rest.chosen), u(counts), u(witness.Scalars), u(witness.Variables), r[0], r[1], r[2], r[3])
 	})
 	packed := l.download(ctx, counts, 4*n)
-	if l.finish(&err); err != nil {
+	l.finish(&err)
+	if err != nil {
 		return Terms{}, Terms{}, err
 	}
 	for half, t := range []*Terms{&ones, &rest} {

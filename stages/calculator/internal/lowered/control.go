@@ -28,7 +28,8 @@ func (l *lowering) control(in wasm.Instruction) {
 			jump = Instruction{Op: JumpUnless, A: l.operand(condition)}
 		}
 		b := block{Opcode: wasm.If, start: l.emit(jump), test: condition.test, arms: 1}
-		if b.skip = b.start; b.test == isFalse { // the If leads past a jump
+		b.skip = b.start
+		if b.test == isFalse { // the If leads past a jump
 			b.skip = l.emit(Instruction{Op: Jump})
 			l.code.Instructions[b.start].N = uint32(b.skip + 1)
 		}

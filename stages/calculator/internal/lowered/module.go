@@ -33,7 +33,8 @@ func Open(source *wasm.Module) (m *Module, err error) {
 		return nil, err
 	}
 	for _, f := range m.Table {
-		if m.isTemplate[f] = true; int(f) >= len(m.Functions) {
+		m.isTemplate[f] = true
+		if int(f) >= len(m.Functions) {
 			return nil, errShape
 		}
 	}

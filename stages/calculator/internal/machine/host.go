@@ -27,7 +27,8 @@ func instantiateHost(ctx context.Context, r wazero.Runtime) error {
 	export := func(name string, f func(*instance, context.Context, []uint64), params ...api.ValueType) {
 		host.NewFunctionBuilder().WithGoFunction(api.GoFunc(func(ctx context.Context, args []uint64) {
 			in := ctx.Value(instanceKey{}).(*instance)
-			if f(in, ctx, args); in.err != nil {
+			f(in, ctx, args)
+			if in.err != nil {
 				panic(in.err) // how a host function unwinds a module; the call recovers
 			}
 		}), params, nil).Export(name)

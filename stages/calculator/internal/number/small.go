@@ -10,7 +10,8 @@ func (f *Field) Apply(op Op, d, a, b *Value) {
 			return
 		}
 	} else if x == Garbage || y == Garbage {
-		if d.Small = Garbage; op == And && (x == 0 || y == 0) {
+		d.Small = Garbage
+		if op == And && (x == 0 || y == 0) {
 			d.Small = 0
 		}
 		return

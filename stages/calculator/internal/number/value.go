@@ -30,7 +30,8 @@ func IsSmall(n int64) bool { return n+Limit >= 0 }
 
 // Set copies a to v.
 func (v *Value) Set(a *Value) {
-	if v.Small = a.Small; a.Small == Large {
+	v.Small = a.Small
+	if a.Small == Large {
 		v.Big = a.Big
 	}
 }

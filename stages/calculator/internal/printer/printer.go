@@ -44,14 +44,16 @@ func (p *Printer) Text(text string) {
 // Value prints a plain field element.
 func (p *Printer) Value(value arith.Scalar) {
 	if p.isNew() {
-		if p.add(value.Big().String()); p.Log.LinePerValue {
+		p.add(value.Big().String())
+		if p.Log.LinePerValue {
 			p.endLine()
 		}
 	}
 }
 
 func (p *Printer) isNew() bool {
-	if p.Position++; p.Position <= p.printed {
+	p.Position++
+	if p.Position <= p.printed {
 		return false
 	}
 	p.printed = p.Position
@@ -62,7 +64,8 @@ func (p *Printer) add(item string) {
 	if len(p.line) > 0 {
 		p.line = append(p.line, ' ')
 	}
-	if p.line = append(p.line, item...); len(p.line) > maxLine {
+	p.line = append(p.line, item...)
+	if len(p.line) > maxLine {
 		p.endLine()
 	}
 }

@@ -53,7 +53,8 @@ func (b *Builder) Compile() (*Program, error) {
 	p.Registers = len(p.Constants)
 	var free []uint32
 	release := func(n Node) uint32 {
-		if uses[n]--; uses[n] == 0 && b.nodes[n].op != opConstant {
+		uses[n]--
+		if uses[n] == 0 && b.nodes[n].op != opConstant {
 			free = append(free, register[n])
 		}
 		return register[n]
@@ -138,7 +139,8 @@ func (b *Builder) prescale(uses []uint32) []uint32 {
 			scaled := b.Constant(b.field.ToMontgomery(factor))
 			uses = append(uses, make([]uint32, len(b.nodes)-len(uses))...)
 			uses[n.b]--
-			if uses[scaled]++; n.op != opMulAdd {
+			uses[scaled]++
+			if n.op != opMulAdd {
 				uses[Zero]++ // its c
 			}
 			b.nodes[i].op, b.nodes[i].b = opScaleAdd, scaled

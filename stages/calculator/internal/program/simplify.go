@@ -76,7 +76,8 @@ func (b *Builder) log2(n Node, less uint64) (k uint, ok bool) {
 		limbs = [4]uint64{uint64(v.Small)}
 	}
 	for i, limb := range limbs {
-		if limb, less = bits.Add64(limb, less, 0); limb != 0 {
+		limb, less = bits.Add64(limb, less, 0)
+		if limb != 0 {
 			k, ones = uint(64*i+bits.TrailingZeros64(limb)), ones+bits.OnesCount64(limb)
 		}
 	}

@@ -194,7 +194,8 @@ func (f *fieldReader) element() error {
 		}
 		f.values = make([]curve.Scalar, 0, size)
 	}
-	if f.found++; f.found > cap(f.values)+maxSurplus {
+	f.found++
+	if f.found > cap(f.values)+maxSurplus {
 		return fmt.Errorf("signal %q has over %s, and the circuit takes %d", f.name, values(f.found-1), cap(f.values))
 	}
 	if f.found > cap(f.values) {

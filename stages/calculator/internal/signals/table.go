@@ -72,7 +72,8 @@ func ReadTable(memory []byte, hasSizes bool, inputs int) (t Table, first int, er
 			starts = append(starts, t[h].Start)
 		}
 	}
-	if slices.Sort(starts); len(starts) > 0 {
+	slices.Sort(starts)
+	if len(starts) > 0 {
 		first = starts[0]
 	}
 	starts = append(starts, first+inputs)
@@ -81,7 +82,8 @@ func ReadTable(memory []byte, hasSizes bool, inputs int) (t Table, first int, er
 			next, _ := slices.BinarySearch(starts, place.Start+1)
 			place.Size = starts[min(next, len(starts)-1)] - place.Start
 		}
-		if place.Start -= first; place.Size < 0 || place.Start+place.Size > inputs {
+		place.Start -= first
+		if place.Size < 0 || place.Start+place.Size > inputs {
 			return nil, 0, errors.New("its table of input signals is not that of any known circom")
 		}
 		t[h] = place

@@ -65,7 +65,8 @@ type arm struct {
 func (t *trace) fork(f *frame, condition program.Node, arms [2]arm, join uint32) flow {
 	path, exits := t.path, f.exits.count()
 	for i := range arms {
-		if t.traceArm(f, &arms[i], join); arms[i].flow == stuck {
+		t.traceArm(f, &arms[i], join)
+		if arms[i].flow == stuck {
 			return stuck
 		}
 	}
@@ -100,7 +101,8 @@ func (t *trace) traceArm(f *frame, a *arm, join uint32) {
 	t.forks++
 	a.flow = m.run(f, a.pc, join)
 	t.forks--
-	if a.path = t.path; a.flow == returned {
+	a.path = t.path
+	if a.flow == returned {
 		if f.exits == nil {
 			a.flow = stuck
 		} else {

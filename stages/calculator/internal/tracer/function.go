@@ -51,7 +51,8 @@ func (t *trace) overspent(f *frame) bool {
 		t.spent = 0
 		return false
 	}
-	if t.spent++; f.exits != nil && len(f.exits.early) > maxEarlyReturns {
+	t.spent++
+	if f.exits != nil && len(f.exits.early) > maxEarlyReturns {
 		t.spent = maxUncertainTurns
 	}
 	return t.spent >= maxUncertainTurns
@@ -71,7 +72,8 @@ func (t *trace) function(f *frame) flow {
 	if outer, isOpen := t.calls[f.index]; (!isOpen || outer == path) && (isKnown || !t.interpreted[f.index]) && !t.overspent(f) {
 		f.exits, t.calls[f.index] = e, path
 		flow = m.run(f, 0, noJoin)
-		if t.calls[f.index] = outer; !isOpen {
+		t.calls[f.index] = outer
+		if !isOpen {
 			delete(t.calls, f.index)
 		}
 	}
@@ -82,7 +84,8 @@ func (t *trace) function(f *frame) flow {
 			t.interpreted[f.index] = true
 		}
 	}
-	if t.path, f.result = path, 0; path == program.One {
+	t.path, f.result = path, 0
+	if path == program.One {
 		t.spent = 0
 	}
 	if e.escape != program.Zero {

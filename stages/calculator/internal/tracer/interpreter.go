@@ -106,12 +106,14 @@ func (m *interpreter) start(template, signals uint32) flow {
 
 func (m *interpreter) call(index, a, b, c uint32) (uint32, flow) {
 	f := frame{index: index, code: m.code(index)}
-	if m.depth++; m.depth > maxCallDepth {
+	m.depth++
+	if m.depth > maxCallDepth {
 		stop(fmt.Errorf("its functions call each other more than %d deep", maxCallDepth))
 	}
 	m.tick()
 	used, top := m.used, m.word(lowered.StackPointer)
-	if m.used += max(f.code.Registers, 4); m.used > len(m.registers) {
+	m.used += max(f.code.Registers, 4)
+	if m.used > len(m.registers) {
 		m.registers = make([]uint32, 2*m.used) // the callers keep the old ones
 	}
 	f.registers = m.registers[used:m.used]
@@ -138,7 +140,8 @@ func (m *interpreter) call(index, a, b, c uint32) (uint32, flow) {
 
 // tick is called for each call and each turn of a loop.
 func (m *interpreter) tick() {
-	if m.ticks++; m.ticks%1024 != 0 {
+	m.ticks++
+	if m.ticks%1024 != 0 {
 		return
 	}
 	if m.ctx.Err() != nil {
@@ -190,7 +193,8 @@ func (m *interpreter) run(f *frame, pc, join uint32) flow {
 				continue
 			}
 			if in.N < pc {
-				if m.tick(); t != nil && t.overspent(f) {
+				m.tick()
+				if t != nil && t.overspent(f) {
 					return stuck
 				}
 			}
@@ -201,11 +205,13 @@ func (m *interpreter) run(f *frame, pc, join uint32) flow {
 				index = m.module.Table[b]
 			}
 			var flow flow
-			if r[in.D], flow = m.call(index, a, b, r[in.C.Register]+in.C.Offset); flow != returned {
+			r[in.D], flow = m.call(index, a, b, r[in.C.Register]+in.C.Offset)
+			if flow != returned {
 				return flow
 			}
 		case lowered.Return:
-			if f.result = a; a != 0 && f.code.Role >= lowered.Template {
+			f.result = a
+			if a != 0 && f.code.Role >= lowered.Template {
 				return m.fail()
 			}
 			return returned
@@ -241,7 +247,8 @@ func (m *interpreter) run(f *frame, pc, join uint32) flow {
 					stop(program.ErrGarbage)
 				}
 				var flow flow
-				if pc, flow = t.branch(f, pc-1, a); flow != joined {
+				pc, flow = t.branch(f, pc-1, a)
+				if flow != joined {
 					return flow
 				}
 			case condition != 0:

@@ -45,7 +45,8 @@ func (m *memory) load(module *lowered.Module, field *number.Field, limit int64) 
 		m.convert(address, field, arith.ID(module.Curve).Fr())
 	}
 	*m.cell(module.Signals - cellSize) = number.Value{Small: 1}
-	if m.filled = m.stack; m.grow(uint32(module.Pages)) != 0 {
+	m.filled = m.stack
+	if m.grow(uint32(module.Pages)) != 0 {
 		stop(errLayout)
 	}
 }

@@ -69,7 +69,8 @@ func Open(ctx context.Context, source *wasm.Module, config Config) (_ *Calculato
 	found := &findings{interpreted: map[uint32]bool{}, inputs: map[uint32]uint32{}}
 	t := m.newTrace(found, config.TraceMemory)
 	firstInput := c.describe(m)
-	if c.routines = readCache(config.CacheDir); c.routines != nil {
+	c.routines = readCache(config.CacheDir)
+	if c.routines != nil {
 		return c, nil
 	}
 	c.routines = map[uint32]*routine{module.Main: c.traceMain(t, firstInput)}

@@ -72,7 +72,8 @@ func Read(code []byte) (*Module, error) {
 			continue
 		}
 		kept += copy(code[kept:], whole[:len(whole)-len(file.rest)])
-		if p.rest = code[kept-size : kept]; id != StartSection && id != DataCountSection {
+		p.rest = code[kept-size : kept]
+		if id != StartSection && id != DataCountSection {
 			p.list(func() { p.entry(id) })
 		}
 		file.err = p.err

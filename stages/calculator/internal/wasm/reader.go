@@ -53,7 +53,8 @@ func (r *reader) number() uint64 {
 	if n <= 0 {
 		r.fail(errLength)
 	}
-	if r.take(uint64(n)); r.err != nil {
+	r.take(uint64(n))
+	if r.err != nil {
 		return 0
 	}
 	return v

@@ -63,7 +63,8 @@ func (d *decoder) fields(b []byte) iter.Seq[field] {
 			default:
 				n = protowire.ConsumeFieldValue(number, kind, b)
 			}
-			if d.skip(&b, n); d.err != nil || !yield(f) {
+			d.skip(&b, n)
+			if d.err != nil || !yield(f) {
 				return
 			}
 		}
@@ -88,7 +89,8 @@ func (d *decoder) numbers(f field) iter.Seq[uint64] {
 		}
 		for b := f.bytes; len(b) > 0; {
 			v, n := protowire.ConsumeVarint(b)
-			if d.skip(&b, n); !yield(v) {
+			d.skip(&b, n)
+			if !yield(v) {
 				return
 			}
 		}

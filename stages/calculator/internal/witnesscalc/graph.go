@@ -99,7 +99,8 @@ func (g *Graph) describe(d *decoder, metadata []byte) error {
 			g.Table[signals.Hash(string(entry[1].bytes))] = signals.Place{Start: int(place[1].value) - 1, Size: int(place[2].value)}
 		case prime:
 			modulus := arith.LittleEndian(d.message(f.bytes)[1].bytes)
-			if g.Curve = signals.CurveOf(modulus); g.Curve == 0 {
+			g.Curve = signals.CurveOf(modulus)
+			if g.Curve == 0 {
 				return signals.ErrField
 			}
 		case typedInputs:

@@ -63,7 +63,8 @@ func readTypedInputs(data []byte, table signals.Table) error {
 		t.buses = append(t.buses, fields)
 	})
 	for i, m := range inputs {
-		if m.bus = slices.Index(busNames, types[i]); m.bus < 0 && types[i] != "" {
+		m.bus = slices.Index(busNames, types[i])
+		if m.bus < 0 && types[i] != "" {
 			return errDamaged
 		}
 		t.add(m.name, m, m.offset-first)
@@ -80,7 +81,8 @@ func (t *typedInputs) add(name string, m member, start int) (size int) {
 	for _, n := range m.dims {
 		count = min(count*n, maxInputs+1)
 	}
-	if t.names++; t.names > maxNames || len(name) > maxNameLength || m.bus >= len(t.buses) || start+count > maxInputs {
+	t.names++
+	if t.names > maxNames || len(name) > maxNameLength || m.bus >= len(t.buses) || start+count > maxInputs {
 		t.damaged = true
 	}
 	if m.bus < 0 {
@@ -104,7 +106,8 @@ func (t *typedInputs) add(name string, m member, start int) (size int) {
 
 // take returns n bytes. If there are fewer, it returns enough zeros for a number.
 func (t *typedInputs) take(n int) (taken []byte) {
-	if t.damaged = t.damaged || n > len(t.rest); t.damaged {
+	t.damaged = t.damaged || n > len(t.rest)
+	if t.damaged {
 		return make([]byte, 4)
 	}
 	taken, t.rest = t.rest[:n], t.rest[n:]
