@@ -3,6 +3,7 @@ package graph_test
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -23,9 +24,10 @@ var errUnlucky = errors.New("unlucky")
 // gatherer takes up to three numbers of the same hundred together, and fails on 13.
 type gatherer struct {
 	*gate
-	needs []stage.Need
-	mu    sync.Mutex
-	calls [][]int
+	needs  []stage.Need
+	mu     sync.Mutex
+	calls  [][]int
+	leader stage.Item // of the latest call
 }
 
 func (g *gatherer) Needs() []stage.Need { return g.needs }
@@ -41,7 +43,7 @@ func (g *gatherer) Run(ctx context.Context, item stage.Item, n int) (int, error)
 
 func (g *gatherer) RunAll(ctx context.Context, items []stage.Item, in []int) (results []stage.Result[int]) {
 	g.mu.Lock()
-	g.calls = append(g.calls, in)
+	g.calls, g.leader = append(g.calls, in), items[0]
 	g.mu.Unlock()
 	err := g.hold(ctx, items[0], in[0])
 	for _, n := range in {
@@ -106,6 +108,37 @@ func TestGathering(t *testing.T) {
 		assert.Equal(t, 400*time.Microsecond, time.Since(began))
 		require.Len(t, second.batches(), 2)
 		assert.ElementsMatch(t, []int{1, 2, 3}, second.batches()[1])
+	})
+	bubble(t, "fails only the item whose stage on an edge calls Goexit", func(t *testing.T) {
+		first, in := &gatherer{gate: newGate()}, graph.Input[int]()
+		g := start(t, in, graph.Then(graph.Then(graph.Then(in, "wide", step(nil), graph.Workers(4)), "first", first), "edge", stage.Func(
+			func(_ context.Context, _ stage.Item, n int) (int, error) {
+				if n == -1 {
+					runtime.Goexit()
+				}
+				return n, nil
+			})), graph.Options{})
+		done := each(t, g, 100, 1, 2, 3)
+		first.open()
+		for i, d := range done {
+			assert.Equal(t, i == 1, <-d != nil, i)
+		}
+	})
+	bubble(t, "does not yield in a batch, so that a cancelled job fails no other", func(t *testing.T) {
+		s := &gatherer{gate: newGate(), needs: []stage.Need{stage.Fixed(stage.GPU, 1)}}
+		mutex, err := graph.NewPool(stage.GPU, graph.PoolOptions{Size: 1})
+		require.NoError(t, err)
+		g := gathering(t, graph.Options{Pools: []*graph.Pool{mutex}}, nil, s, graph.Workers(2))
+		done := each(t, g, 100, 1, 2)
+		s.one()
+		done = append(done, submit(t.Context(), g, stage.Urgent, 200))
+		synctest.Wait()
+		require.Equal(t, [][]int{{100}, {1, 2}}, s.batches())
+		assert.False(t, s.leader.Lease(stage.GPU).Contended())
+		s.open()
+		for _, d := range done {
+			require.NoError(t, <-d)
+		}
 	})
 	bubble(t, "gives each item its own result", func(t *testing.T) {
 		s := &gatherer{gate: newGate()}

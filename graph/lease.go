@@ -42,7 +42,8 @@ func (l *lease) Grant() stage.Grant {
 	return l.holding.grant
 }
 
-func (l *lease) Contended() bool { return l.contended.Load() }
+// Contended is false in a batch, whose other jobs would fail if this one were cancelled while it yields.
+func (l *lease) Contended() bool { return l.contended.Load() && len(l.owner.followers) == 0 }
 
 func (l *lease) Return(n int64) error {
 	l.mu.Lock()

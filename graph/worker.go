@@ -28,12 +28,18 @@ func (t *task) run() (next *task) {
 	if len(members) > 1 && t.station.nodes[0].gathers() {
 		runBatch(members)
 	} else {
-		for _, m := range members {
-			m.err = m.runStages()
-		}
+		runInTurn(members)
 	}
 	returned = true
 	return nil
+}
+
+// runInTurn goes on to the later tasks even if a stage calls runtime.Goexit, since they may be other jobs'.
+func runInTurn(tasks []*task) {
+	if len(tasks) > 1 {
+		defer runInTurn(tasks[1:])
+	}
+	tasks[0].err = tasks[0].runStages()
 }
 
 func (t *task) runStages() error {
