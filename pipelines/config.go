@@ -139,16 +139,21 @@ func (c Config) complete() (Config, error) {
 		}
 		return c, c.Resources.check()
 	}
+	// koanf would copy the options deeply, and so lose their unexported fields.
+	given := c.Stages
+	c.Stages = map[string]Stage{}
+	for name, s := range given {
+		s.Options = nil
+		c.Stages[name] = s
+	}
 	merged, err := merge([]layer{{values: settingsOf(reflect.ValueOf(c))}})
 	if err != nil {
 		return Config{}, err
 	}
-	for name, s := range c.Stages {
-		for key, option := range s.Options {
-			if reflect.ValueOf(option).Kind() == reflect.Pointer { // koanf has copied what it points to
-				merged.Stages[name].Options[key] = option
-			}
-		}
+	for name, s := range merged.Stages {
+		s.Options = maps.Collect(maps.All(s.Options))
+		maps.Copy(s.Options, given[name].Options)
+		merged.Stages[name] = s
 	}
 	return merged, merged.Resources.check()
 }

@@ -52,6 +52,10 @@ func TestAStageOnAnEdge(t *testing.T) {
 			map[string]string{"second": "check;", "ntt": "second;", "split-msm": "second;"},
 		},
 		"comes before verify": {[]string{"stages.audit.after=[assemble]"}, map[string]string{"verify": "audit;"}},
+		"comes before verify under any name": {
+			[]string{"stages.wrap={use: audit, after: [assemble]}", "stages.audit.after=[verify]"},
+			map[string]string{"wrap": "assemble;", "verify": "wrap;", "audit": "verify;"},
+		},
 		"joins the group around it": {
 			[]string{"pipeline=low-memory", "stages.check.after=[prestage-upload]", "stages.a-second={use: check, after: [check]}"},
 			map[string]string{"check": "prestage-upload;on-card", "a-second": "check;on-card", "ntt": "a-second;on-card", "split-msm": "a-second;on-card"},

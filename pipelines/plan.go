@@ -43,7 +43,7 @@ func resolve[In, Out any](c Config, registry *stage.Registry) (*graph.Plan[In, O
 	factories := (*erased.Registry)(cmp.Or(registry, stage.Default))
 	isProof := reflect.TypeFor[In]() == reflect.TypeFor[stages.Partition]()
 	var spec graph.Spec
-	var onEdges []string
+	var onEdges, checks []string // a check, with what follows it, comes after the other stages on its edge
 	tails := map[string]*stages.TailOptions{}
 	for _, name := range c.stageNames() {
 		s := c.Stages[name]
@@ -65,10 +65,15 @@ func resolve[In, Out any](c Config, registry *stage.Registry) (*graph.Plan[In, O
 			},
 		}
 		factory, _ := factories.Lookup(cmp.Or(s.Use, name)) // graph.Resolve reports an unknown one
-		if role, _ := factories.RoleOf(name, factory); isProof && s.Workers == 0 && slices.Contains(onHostCores, stage.Role(role)) {
+		role, _ := factories.RoleOf(name, factory)
+		if isProof && s.Workers == 0 && slices.Contains(onHostCores, stage.Role(role)) {
 			node.Workers, node.SmallWorkers = stages.HostWorkers, runtime.GOMAXPROCS(0)
 		}
-		if slices.Equal(factory.Inputs, []reflect.Type{factory.Output}) {
+		switch {
+		case !slices.Equal(factory.Inputs, []reflect.Type{factory.Output}):
+		case stage.Role(role) == stage.Check || len(after) == 1 && slices.Contains(checks, after[0]):
+			checks = append(checks, name)
+		default:
 			onEdges = append(onEdges, name)
 		}
 		spec.Nodes = append(spec.Nodes, node)
@@ -79,7 +84,7 @@ func resolve[In, Out any](c Config, registry *stage.Registry) (*graph.Plan[In, O
 			spec.Groups = append(spec.Groups, graph.Group{Name: name, Nodes: nodes})
 		}
 	}
-	edges{&spec, onEdges}.splice(isProof)
+	edges{&spec, append(onEdges, checks...)}.splice(isProof)
 	p, err := graph.Resolve[In, Out](registry, spec)
 	if err != nil {
 		return nil, c.graphError(err)

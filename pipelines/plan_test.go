@@ -2,6 +2,7 @@ package pipelines_test
 
 import (
 	"context"
+	"net/netip"
 	"strings"
 	"testing"
 	"time"
@@ -29,6 +30,24 @@ func topologyOf(t *testing.T, config pipelines.Config) map[string]topology.Node 
 
 func passThrough[T any](needs ...stage.Need) (stage.Stage[T, T], error) {
 	return stage.Func(func(_ context.Context, _ stage.Item, v T) (T, error) { return v, nil }, needs...), nil
+}
+
+func TestAnOptionFromGoKeepsItsUnexportedFields(t *testing.T) {
+	type options struct {
+		Peers []netip.Addr `option:"peers"`
+		Own   netip.Addr   `option:"own"`
+	}
+	var got options
+	registry := registryWith(t, stage.Define("mine", "", options{}, func(o options) (stage.Stage[stages.Result, stages.Result], error) {
+		got = o
+		return stage.Func(func(_ context.Context, _ stage.Item, r stages.Result) (stages.Result, error) { return r, nil }), nil
+	}))
+	want := options{[]netip.Addr{netip.IPv6Loopback()}, netip.MustParseAddr("127.0.0.1")}
+	_, err := pipelines.Config{Stages: map[string]pipelines.Stage{
+		"mine": {After: []string{"verify"}, Options: map[string]any{"peers": want.Peers, "own": want.Own}},
+	}}.Topology(registry)
+	require.NoError(t, err)
+	assert.Equal(t, want, got)
 }
 
 func TestTopology(t *testing.T) {
