@@ -11,7 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
 	"github.com/provegraph/provegraph/internal/gnark/solve"
 	"github.com/provegraph/provegraph/internal/gnarktest"
 	"github.com/provegraph/provegraph/internal/standin"
@@ -77,4 +79,41 @@ func (c *twoCommitments) Define(api frontend.API) error {
 		api.AssertIsDifferent(commitment, 0)
 	}
 	return (*gnarktest.Square)(c).Define(api)
+}
+
+type twelveBits struct {
+	X frontend.Variable `gnark:",public"`
+}
+
+func (c *twelveBits) Define(api frontend.API) error {
+	api.ToBinary(c.X, 12)
+	return nil
+}
+
+func TestCopiesOfASystemShareAKeyAndLeaveThePreparedOneOpen(t *testing.T) {
+	setup := gnarktest.New(t, curve.BN254, new(twelveBits))
+	w := setup.Witness(t, &twelveBits{5})
+	prover, err := Open(Options{Config: pipelines.Config{Device: "cuda", Driver: standin.New(t, standin.Config{}).Path, Resources: pipelines.Resources{VRAMMargin: 1 << 20}}})
+	require.NoError(t, err)
+	defer func() { require.NoError(t, prover.Close()) }()
+	first, err := prover.LoadKey(t.Context(), setup.System, setup.PK, gpu.LoadOptions{LeastPrepared: 1})
+	require.NoError(t, err)
+	require.True(t, first.Loaded().Plan().Takes(gpu.PreparedPoints))
+
+	view, _, err := gnarkview.KeyOf(setup.PK)
+	require.NoError(t, err)
+	place, keys := &resident{key: first.loaded}, []*Key{first}
+	for range 2 {
+		system, err := gnarkview.SystemOf(gnarktest.New(t, curve.BN254, new(twelveBits)).System)
+		require.NoError(t, err)
+		loaded, err := place.load(prover, view, system)
+		require.NoError(t, err)
+		keys = append(keys, &Key{system, loaded})
+	}
+	assert.Same(t, keys[1].loaded, keys[2].loaded)
+	assert.False(t, keys[1].Loaded().Plan().Takes(gpu.PreparedPoints))
+	for _, key := range keys {
+		_, err := prover.Prove(t.Context(), key, w, WithVerifyingKey(setup.VK))
+		assert.NoError(t, err)
+	}
 }

@@ -60,7 +60,11 @@ func (p *Prover) load(ctx context.Context, view gnarkview.Key, system gnarkview.
 
 // suits reports whether the key can prove a system, which need not be the one that it was loaded with if its solver gives a and b.
 func (k *loadedKey) suits(view gnarkview.Key, system gnarkview.System) bool {
-	return k.view.Same(view) && k.shape.Equal(system.Shape()) && (layout.HasC(k.main.Groth16(), k.main.Plan().Takes(gpu.PackedWitness)) || k.program == programOf(system))
+	return k.isOf(view, system) && (layout.HasC(k.main.Groth16(), k.main.Plan().Takes(gpu.PackedWitness)) || k.program == programOf(system))
+}
+
+func (k *loadedKey) isOf(view gnarkview.Key, system gnarkview.System) bool {
+	return k.view.Same(view) && k.shape.Equal(system.Shape())
 }
 
 // loadBases loads the large bases, as far as they fit beside the key on the largest

@@ -65,12 +65,19 @@ func (r *resident) load(prover *Prover, view gnarkview.Key, system gnarkview.Sys
 	if old != nil && old.suits(view, system) {
 		return old, nil
 	}
-	key, err := prover.load(context.Background(), view, system, gpu.LoadOptions{})
+	var o gpu.LoadOptions
+	isCopy := old != nil && old.isOf(view, system)
+	if isCopy {
+		o.Off = gpu.Reasons{gpu.PreparedPoints: "the key is used with several copies of its constraint system"}
+	}
+	key, err := prover.load(context.Background(), view, system, o)
 	if err != nil {
 		return nil, err
 	}
 	r.key = key
-	if old != nil {
+	if isCopy { // other calls may still be proving with it
+		err = key.main.Resident().Own(old.main)
+	} else if old != nil {
 		err = old.main.Close()
 	}
 	return key, err
