@@ -2,8 +2,6 @@ package cli
 
 import (
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +10,7 @@ import (
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/atomicfile"
+	"github.com/provegraph/provegraph/internal/cache"
 	circomfile "github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/family/circom"
@@ -119,20 +118,11 @@ func nativeCommand(line string) []string {
 type calculatorFlags struct{ calculator.Options }
 
 func (a *app) addCalculator(cmd *cobra.Command) *calculatorFlags {
-	f, flags := &calculatorFlags{calculator.Options{CacheDir: calculatorCache(), Log: a.stderr}}, cmd.Flags()
+	f, flags := &calculatorFlags{calculator.Options{CacheDir: cache.Dir(), Log: a.stderr}}, cmd.Flags()
 	flags.DurationVar(&f.Timeout, "calculator-timeout", 10*time.Minute, "stop a calculation after this `time`")
 	flags.TextVar((*pipelines.Size)(&f.Memory), "calculator-memory", pipelines.Size(0), "limit a calculation to this `size`")
 	flags.StringVar(&f.Symbols, "sym", "", "name missing signals from this .sym `file` (default: where circom puts it)")
 	return f
-}
-
-// calculatorCache returns where compiled calculators are kept, or "".
-func calculatorCache() string {
-	dir, err := os.UserCacheDir()
-	if err != nil {
-		return ""
-	}
-	return filepath.Join(dir, "provegraph", "calculators")
 }
 
 // find checks that some files and the .sym file exist, ahead of a compilation, which may be long.

@@ -11,6 +11,7 @@ import (
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/atomicfile"
 	"github.com/provegraph/provegraph/internal/binfile"
+	"github.com/provegraph/provegraph/internal/cache"
 	circomfile "github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/family/circom"
@@ -70,7 +71,7 @@ func inspect(ctx context.Context, path string, config *pipelines.Config) (*famil
 		bellman = filecoin.FamilyOf(c)
 	}
 	// The families whose files have no magic come last.
-	for _, f := range []family.Family{circom.Family{Calculator: calculator.Options{CacheDir: calculatorCache()}}, files.Family{}, bellman} {
+	for _, f := range []family.Family{circom.Family{Calculator: calculator.Options{CacheDir: cache.Dir()}}, files.Family{}, bellman} {
 		d, err := f.Inspect(ctx, file)
 		if err != nil {
 			return nil, err

@@ -5,6 +5,7 @@ package hostmem
 import (
 	"fmt"
 	"os"
+	"unsafe"
 
 	"github.com/edsrzf/mmap-go"
 
@@ -27,6 +28,22 @@ func Map(size int64) ([]byte, error) {
 	memory, err := Reserve(size)
 	askForHugePages(memory)
 	return memory, err
+}
+
+// Make is the built-in make, in huge pages where the system offers them. The first touch of
+// a large array is then several times quicker.
+func Make[T any](n int) []T {
+	array := make([]T, n)
+	Advise(arith.View[byte](array))
+	return array
+}
+
+// Advise asks for huge pages under an array of Go's heap that has not been touched yet.
+func Advise(memory []byte) {
+	if len(memory) >= 2*hugePage {
+		skip := -uintptr(unsafe.Pointer(&memory[0])) % hugePage
+		askForHugePages(memory[skip:])
+	}
 }
 
 // Reserve returns zeroed memory that costs nothing until it is touched, and is in no core dump.

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/internal/cache"
 	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/internal/units"
 	"github.com/provegraph/provegraph/stages/calculator/internal/machine"
@@ -62,7 +63,7 @@ func (c *Calculator) openWasm(ctx context.Context, file []byte, options Options)
 		return err
 	}
 	c.log.LinePerValue = !module.ImportsFunction("writeBufferMessage")
-	cacheDir := cacheEntry(options.CacheDir, module.Code)
+	cacheDir := cache.Find(options.CacheDir, "calculator", module.Code).Dir()
 	c.original = &original{code: module.Code, turn: semaphore.NewWeighted(1), config: machine.Config{Timeout: c.timeout, Memory: c.memory, CacheDir: cacheDir}}
 
 	limited, cancel := machine.Limit(ctx, c.timeout)

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/provegraph/provegraph/internal/disk"
 	"github.com/provegraph/provegraph/internal/units"
 	"github.com/provegraph/provegraph/service/internal/journal"
 )
@@ -37,7 +38,7 @@ func (f *files) path(upload string, partition int) string {
 }
 
 func (f *files) checkRoom(size int64) error {
-	free, err := freeBytes(f.dir)
+	free, err := disk.Free(f.dir)
 	if err == nil && free-size < f.minFree {
 		return fmt.Errorf("%w: the disk has %s free, and %s of that is kept in reserve",
 			ErrFull, units.Bytes(free), units.Bytes(f.minFree))

@@ -1,8 +1,9 @@
-package queue
+package disk
 
 import "golang.org/x/sys/windows"
 
-func freeBytes(dir string) (int64, error) {
+// Free returns the bytes that this user may still write to the file system of a directory.
+func Free(dir string) (int64, error) {
 	path, err := windows.UTF16PtrFromString(dir)
 	if err != nil {
 		return 0, err

@@ -1,10 +1,11 @@
 //go:build unix
 
-package queue
+package disk
 
 import "golang.org/x/sys/unix"
 
-func freeBytes(dir string) (int64, error) {
+// Free returns the bytes that this user may still write to the file system of a directory.
+func Free(dir string) (int64, error) {
 	var s unix.Statfs_t
 	err := unix.Statfs(dir, &s)
 	return int64(s.Bavail) * int64(s.Bsize), err

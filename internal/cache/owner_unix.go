@@ -1,6 +1,6 @@
 //go:build unix
 
-package calculator
+package cache
 
 import (
 	"io/fs"
