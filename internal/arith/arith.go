@@ -34,6 +34,7 @@ type suite struct {
 	fr      Field
 	g1, g2  Group
 	pairing Pairing
+	lists   [2]func() Lists
 }
 
 // All lists the supported curves.
@@ -67,6 +68,9 @@ func (id ID) Group(n int) Group {
 	}
 	panic(fmt.Sprintf("arith: unknown group %d", n))
 }
+
+// Lists returns the operations on lists of points of [ID.Group] n.
+func (id ID) Lists(n int) Lists { return id.suite().lists[n-1]() }
 
 // Pairing returns the pairing.
 func (id ID) Pairing() Pairing { return id.suite().pairing }

@@ -65,7 +65,11 @@ type element[E any] interface {
 	Add(a, b *E) *E
 	Sub(a, b *E) *E
 	Mul(a, b *E) *E
+	Neg(a *E) *E
 	Square(a *E) *E
+	Sqrt(a *E) *E
+	Legendre() int
+	LexicographicallyLargest() bool
 	Inverse(a *E) *E
 	Exp(a E, k *big.Int) *E
 	SetOne() *E

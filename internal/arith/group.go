@@ -48,13 +48,9 @@ type Group interface {
 	// doublings. The points are XYZZ, twice PointSize each: x, y, zz and zzz in
 	// Montgomery form, with zz = 0 for infinity. The shifts may be in any order.
 	Horner(xyzz []byte, shifts []int) []byte
-	// Transform multiplies each point by its plain scalar, and then replaces each block of
-	// 2*len(roots) points by its transform, in bit-reversed order. roots has the first half
-	// of the plain powers of that transform's root. It uses every processor.
-	Transform(points []byte, scalars, roots []Scalar)
-	// SumProducts sets point i of dst to the sum of scalars[j] * points[j], for j from
-	// ends[i-1] up to ends[i]. The scalars are plain. It uses every processor.
-	SumProducts(dst, points []byte, scalars []Scalar, ends []uint32)
+	// Lift returns the point of the curve over x, if there is one: of the two, that whose y is the larger or the
+	// smaller as a plain number. In G2 the imaginary part decides, unless it is zero.
+	Lift(x []byte, larger bool) ([]byte, bool)
 }
 
 var (

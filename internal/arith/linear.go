@@ -1,52 +1,222 @@
 package arith
 
-// multiply multiplies p by a plain k.
-func (g *group[F, A, J, E, PF, PA, PJ]) multiply(p PJ, k Scalar) PJ {
-	if k != (Scalar{1}) {
-		p.ScalarMultiplication(p, k.Big())
-	}
-	return p
+import (
+	"cmp"
+	"context"
+	"math/big"
+	"math/bits"
+	"slices"
+
+	"github.com/holiman/uint256"
+)
+
+// Lists works on long lists of a group's points, on every processor. Scalars are plain. What is
+// derived from the scalars of a product is wiped, so they may be secret.
+type Lists interface {
+	// Transform multiplies each point by its scalar, unless scalars is nil, and then replaces each block of
+	// 2*len(roots) points by its transform, in bit-reversed order. roots has the first half of the powers of
+	// that transform's root. It stops early once ctx is done.
+	Transform(ctx context.Context, points []byte, scalars, roots []Scalar)
+	// SumProducts sets point i of dst to the sum of scalars[j] * points[j], for j from
+	// ends[i-1] up to ends[i]. It overwrites points.
+	SumProducts(dst, points []byte, scalars []Scalar, ends []uint32)
+	// Subtract subtracts each point of the list's second half from its counterpart in the first.
+	Subtract(points []byte)
+	// Shorten negates each term's point and scalar where that makes the scalar smaller.
+	Shorten(points []byte, scalars []Scalar)
+
+	// Split writes the scalars' digits.
+	Split(dst []Digits, scalars []Scalar)
+	// Beta returns the element of the base field by which λ multiplies x.
+	Beta() []byte
+
+	// OnCurve reports whether all of the points are on the curve.
+	OnCurve(points []byte) bool
+	// InGroup reports whether points of the curve are all in the group. It errs with a probability of 2^-128.
+	InGroup(points []byte) bool
+	// Cofactor returns the number of the curve's points for each of the group's. The caller must not change it.
+	Cofactor() *big.Int
+	// Marshal is [Group.Marshal] for each point, except that infinity is all zeros. dst may be points.
+	Marshal(dst, points []byte)
 }
 
-func (g *group[F, A, J, E, PF, PA, PJ]) Transform(points []byte, scalars, roots []Scalar) {
-	all, size := View[A](points), max(2*len(roots), 1)
-	mustMatch(len(all), len(scalars))
-	Parallel(len(all)/size, 1, func(lo, hi int) {
-		block := make([]J, size)
-		for first := lo * size; first < hi*size; first += size {
-			for i := range block {
-				g.multiply(PJ(&block[i]).FromAffine(&all[first+i]), scalars[first+i])
+// lists has coordinates of degree elements E.
+type lists[E comparable, V ~[]E, PE element[E], PV vector[V, E]] struct {
+	*lattice
+	group     Group
+	degree    int
+	one, beta E
+	r         Scalar
+	cofactor  *big.Int
+}
+
+func newLists[E comparable, V ~[]E, PE element[E], PV vector[V, E]](s *suite, g Group, cofactor string) Lists {
+	l := &lists[E, V, PE, PV]{lattice: newLattice(s.fr.Modulus().Big()), group: g, r: s.fr.Modulus()}
+	l.cofactor, _ = new(big.Int).SetString(cofactor, 16)
+	lambda, _ := ScalarFromBig(l.lambda)
+	generator, image := View[E](g.Generator()), View[E](g.Mul(g.Generator(), lambda))
+	l.degree = len(generator) / 2
+	PE(&l.one).SetOne()
+	PE(&l.beta).Mul(&image[0], PE(&l.beta).Inverse(&generator[0]))
+	return l
+}
+
+func (l *lists[E, V, PE, PV]) point(points V, i int) V { return points[2*l.degree*i:][:2*l.degree] }
+func (l *lists[E, V, PE, PV]) count(points []byte) int { return len(points) / l.group.PointSize() }
+func (l *lists[E, V, PE, PV]) Beta() []byte            { return bytesOf(new(l.beta)) }
+func (l *lists[E, V, PE, PV]) Cofactor() *big.Int      { return l.cofactor }
+
+func (l *lists[E, V, PE, PV]) negatePoint(points V, i int) {
+	for part := range l.degree {
+		y := &l.point(points, i)[l.degree+part]
+		PE(y).Neg(y)
+	}
+}
+
+func (l *lists[E, V, PE, PV]) Split(dst []Digits, scalars []Scalar) {
+	mustMatch(len(dst), len(scalars))
+	Parallel(len(dst), vectorGrain, func(lo, hi int) {
+		Scrubbed(func() {
+			for i := lo; i < hi; i++ {
+				l.split(&dst[i], &scalars[i])
 			}
-			for gap := size / 2; gap > 0; gap /= 2 {
-				for i := range size / 2 {
-					x := &block[i/gap*2*gap+i%gap]
-					y, difference := &block[i/gap*2*gap+i%gap+gap], *x
-					PJ(&difference).SubAssign(y)
-					PJ(x).AddAssign(y)
-					*y = *g.multiply(&difference, roots[i%gap*len(roots)/gap])
+		})
+	})
+}
+
+// scale multiplies count of the points. term gives the index of each, and its scalar.
+func (l *lists[E, V, PE, PV]) scale(points V, count int, term func(j int) (int, *Scalar)) {
+	minusOne := l.r
+	minusOne[0]--
+	Parallel(count, batchLanes/8, func(lo, hi int) {
+		b, products := &batch[E, V, PE, PV]{lists: l}, make([]product, 0, hi-lo)
+		Scrubbed(func() {
+			for j := lo; j < hi; j++ {
+				index, k := term(j)
+				if *k == minusOne {
+					l.negatePoint(points, index)
+				} else if *k != (Scalar{1}) {
+					p := product{index: int32(index)}
+					l.split(&p.digits, k)
+					p.length = int32(p.digits.length())
+					products = append(products, p)
 				}
 			}
-			for i := range block {
-				PA(&all[first+i]).FromJacobian(&block[i])
+			// A batch takes as long as its longest scalar.
+			slices.SortFunc(products, func(p, q product) int { return cmp.Compare(q.length, p.length) })
+			for some := range slices.Chunk(products, batchLanes) {
+				b.multiply(points, some)
+			}
+			clear(products)
+			clear(b.memory)
+			clear(b.asideAt[:cap(b.asideAt)])
+		})
+	})
+}
+
+// eachPair calls work on batches of count pairs of the points, and stores what it leaves in them.
+func (l *lists[E, V, PE, PV]) eachPair(points V, count int, first, second func(j int) int, work func(b *batch[E, V, PE, PV], p, q lanes[V])) {
+	Parallel(count, batchLanes, func(lo, hi int) {
+		b := &batch[E, V, PE, PV]{lists: l}
+		left, right := func(lane int) int { return first(lo + lane) }, func(lane int) int { return second(lo + lane) }
+		for ; lo < hi; lo += batchLanes {
+			n := min(hi-lo, batchLanes)
+			b.start(n)
+			p, q := b.load(points, n, left), b.load(points, n, right)
+			work(b, p, q)
+			b.store(points, n, left, p)
+			b.store(points, n, right, q)
+		}
+	})
+}
+
+func (l *lists[E, V, PE, PV]) Transform(ctx context.Context, points []byte, scalars, roots []Scalar) {
+	all, n := V(View[E](points)), l.count(points)
+	if scalars != nil {
+		mustMatch(n, len(scalars))
+		l.scale(all, n, func(i int) (int, *Scalar) { return i, &scalars[i] })
+	}
+	for gap := len(roots); gap > 0 && ctx.Err() == nil; gap /= 2 {
+		first := func(j int) int { return j + j&-gap }
+		second := func(j int) int { return first(j) + gap }
+		l.eachPair(all, n/2, first, second, func(b *batch[E, V, PE, PV], p, q lanes[V]) {
+			other := b.lanes()
+			copy(other.x, q.x)
+			copy(other.y, q.y)
+			b.negate(q.y, q.y)
+			b.add(q, p)
+			b.add(p, other)
+		})
+		l.scale(all, n/2, func(j int) (int, *Scalar) { return second(j), &roots[j%gap*(len(roots)/gap)] })
+	}
+}
+
+func (l *lists[E, V, PE, PV]) Subtract(points []byte) {
+	n := l.count(points) / 2
+	l.eachPair(View[E](points), n, func(j int) int { return j }, func(j int) int { return n + j }, func(b *batch[E, V, PE, PV], p, q lanes[V]) {
+		b.negate(q.y, q.y)
+		b.add(p, q)
+	})
+}
+
+func (l *lists[E, V, PE, PV]) SumProducts(dst, points []byte, scalars []Scalar, ends []uint32) {
+	mustMatch(l.count(points), len(scalars))
+	l.scale(View[E](points), len(scalars), func(i int) (int, *Scalar) { return i, &scalars[i] })
+	l.sumSegments(View[E](dst), View[E](points), ends)
+}
+
+// sumSegments adds each segment's points in pairs, then those sums in pairs, and so on.
+func (l *lists[E, V, PE, PV]) sumSegments(dst, points V, ends []uint32) {
+	mustMatch(len(dst), 2*l.degree*len(ends))
+	var pairs []int
+	for gap := 1; gap == 1 || len(pairs) > 0; gap *= 2 {
+		start := 0
+		pairs = pairs[:0]
+		for _, end := range ends {
+			for i := start; i+gap < int(end); i += 2 * gap {
+				pairs = append(pairs, i)
+			}
+			start = int(end)
+		}
+		l.eachPair(points, len(pairs), func(j int) int { return pairs[j] }, func(j int) int { return pairs[j] + gap }, (*batch[E, V, PE, PV]).add)
+	}
+	clear(dst)
+	start := 0
+	for i, end := range ends {
+		if start < int(end) {
+			copy(l.point(dst, i), l.point(points, start))
+		}
+		start = int(end)
+	}
+}
+
+func (l *lists[E, V, PE, PV]) Shorten(points []byte, scalars []Scalar) {
+	mustMatch(l.count(points), len(scalars))
+	Parallel(len(scalars), vectorGrain, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			var negated uint256.Int
+			negated.Sub((*uint256.Int)(&l.r), (*uint256.Int)(&scalars[i]))
+			if Scalar(negated).Less(scalars[i]) {
+				scalars[i] = Scalar(negated)
+				l.negatePoint(View[E](points), i)
 			}
 		}
 	})
 }
 
-func (g *group[F, A, J, E, PF, PA, PJ]) SumProducts(dst, points []byte, scalars []Scalar, ends []uint32) {
-	sums, all := View[A](dst), View[A](points)
-	mustMatch(len(sums), len(ends))
-	Parallel(len(ends), 16, func(lo, hi int) {
-		var j uint32
-		if lo > 0 {
-			j = ends[lo-1]
-		}
-		for i := lo; i < hi; i++ {
-			var sum, term J
-			for ; j < ends[i]; j++ {
-				PJ(&sum).AddAssign(g.multiply(PJ(&term).FromAffine(&all[j]), scalars[j]))
+func (l *lists[E, V, PE, PV]) Marshal(dst, points []byte) {
+	mustMatch(len(dst), len(points))
+	size := l.group.PointSize() / 2
+	Parallel(len(points)/size, vectorGrain, func(lo, hi int) {
+		var overR E
+		bytesOf(&overR)[0] = 1
+		plain := V(View[E](dst[lo*size : hi*size]))
+		PV(&plain).ScalarMul(View[E](points[lo*size:hi*size]), &overR)
+		for coordinate := range slices.Chunk(View[uint64](plain), size/8) {
+			slices.Reverse(coordinate)
+			for i, word := range coordinate {
+				coordinate[i] = bits.ReverseBytes64(word)
 			}
-			PA(&sums[i]).FromJacobian(&sum)
 		}
 	})
 }

@@ -27,25 +27,36 @@ var table = map[ID]struct {
 
 var bn254Suite = sync.OnceValue(func() *suite {
 	_, _, g1, g2 := bn.Generators()
-	return &suite{
+	s := &suite{
 		fr: newField[bnfr.Element, bnfr.Vector](bnfr.Modulus(),
 			readTransforms[bnfft.Domain, bnfr.Element](bnfft.DIT, bnfft.DIF, bnfft.OnCoset())),
 		g1:      newGroup[bnfp.Element, bn.G1Affine, bn.G1Jac, bnfr.Element](g1, bnfp.Modulus()),
 		g2:      newGroup[bn.E2, bn.G2Affine, bn.G2Jac, bnfr.Element](g2, bnfp.Modulus()),
 		pairing: newPairing(bn.MillerLoop, bn.FinalExponentiation),
 	}
+	return withLists[bnfp.Element, bnfp.Vector](s, "1", "30644e72e131a029b85045b68181585e06ceecda572a2489345f2299c0f9fa8d")
 })
 
 var bls12381Suite = sync.OnceValue(func() *suite {
 	_, _, g1, g2 := bls.Generators()
-	return &suite{
+	s := &suite{
 		fr: newField[blsfr.Element, blsfr.Vector](blsfr.Modulus(),
 			readTransforms[blsfft.Domain, blsfr.Element](blsfft.DIT, blsfft.DIF, blsfft.OnCoset())),
 		g1:      newGroup[blsfp.Element, bls.G1Affine, bls.G1Jac, blsfr.Element](g1, blsfp.Modulus()),
 		g2:      newGroup[bls.E2, bls.G2Affine, bls.G2Jac, blsfr.Element](g2, blsfp.Modulus()),
 		pairing: newPairing(bls.MillerLoop, bls.FinalExponentiation),
 	}
+	return withLists[blsfp.Element, blsfp.Vector](s, "396c8c005555e1568c00aaab0000aaab",
+		"5d543a95414e7f1091d50792876a202cd91de4547085abaa68a205b2e5a7ddfa628f1cb4d9e82ef21537e293a6691ae1616ec6e786f0c70cf1c38e31c7238e5")
 })
+
+// withLists takes the cofactors of G1 and G2 in hex.
+func withLists[E comparable, V ~[]E, PE element[E], PV vector[V, E]](s *suite, cofactors ...string) *suite {
+	for i, g := range []Group{s.g1, s.g2} {
+		s.lists[i] = sync.OnceValue(func() Lists { return newLists[E, V, PE, PV](s, g, cofactors[i]) })
+	}
+	return s
+}
 
 type fftDomain[D, E, Decimation, Option any] interface {
 	*D

@@ -27,9 +27,10 @@ type Options struct {
 type maker struct {
 	*circuit
 	Options
-	backend *device.Backend
-	mapped  int // the most points that the backend maps at once
-	n, size int // the number of rows, and the size of a point
+	backend  *device.Backend
+	resident *device.Resident
+	mapped   int // the most points that the backend maps at once
+	n, size  int // the number of rows, and the size of a point
 
 	steps   []*step // whose last two are the prepared H and L
 	name    string  // of the files, which differs for any other key or plan
@@ -65,7 +66,11 @@ func Make(ctx context.Context, backend *device.Backend, key *groth16.ProvingKey,
 
 func (m *maker) points(ctx context.Context) (_ *Points, err error) {
 	key := m.key
-	m.mapped = m.backend.MaxMapped(key.Curve)
+	m.mapped = m.backend.MaxPoints(key.Curve, curve.G1)
+	if m.resident, err = m.backend.Load(ctx, device.Spec{Curve: key.Curve}, nil); err != nil {
+		return nil, err
+	}
+	defer func() { _ = m.resident.Close() }() // it holds nothing
 	if m.Dir != "" {
 		digest, err := digestOf(ctx, key, len(m.sides))
 		if err != nil {

@@ -4,10 +4,22 @@ import (
 	"context"
 	"io"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/binfile"
 )
+
+// onDevice calls work with a slot. It is not traced.
+func (m *maker) onDevice(ctx context.Context, work func(context.Context, *device.Slot) error) error {
+	return m.resident.Do(trace.ContextWithSpanContext(ctx, trace.SpanContext{}), "map points", work)
+}
+
+func (m *maker) list(points []byte) curve.Points {
+	return curve.Points{Curve: m.key.Curve, Group: curve.G1, Data: points}
+}
 
 // read adds a step that copies a source, and pads it with infinities to so many points.
 func (m *maker) read(source curve.PointSource, count int) *step {
@@ -59,7 +71,7 @@ func (m *maker) transform(in *step, root curve.Scalar, factor func(i int) curve.
 	return in
 }
 
-// passBits is the most bits of one pass. The smallest staging area holds 2^passBits points.
+// passBits is the most bits of one pass. The smallest scratch area holds 2^passBits points.
 const passBits = 9
 
 func (m *maker) pass(in *step, root curve.Scalar, factor func(int) curve.Scalar, done, width int) *step {
@@ -82,7 +94,9 @@ func (m *maker) pass(in *step, root curve.Scalar, factor func(int) curve.Scalar,
 					}
 				}
 			})
-			if err := m.backend.TransformPoints(ctx, m.key.Curve, points, scalars, roots); err != nil {
+			if err := m.onDevice(ctx, func(ctx context.Context, slot *device.Slot) error {
+				return slot.TransformPoints(ctx, m.list(points), scalars, roots)
+			}); err != nil {
 				return err
 			}
 			if _, err := out.Write(points); err != nil {
@@ -148,7 +162,9 @@ func (s *summer) cut(finishes bool) {
 func (s *summer) flush() {
 	group, sums := arith.ID(s.key.Curve).Group(int(curve.G1)), make([]byte, len(s.ends)*s.size)
 	if s.err == nil && len(s.ends) > 0 {
-		s.err = s.backend.SumProducts(s.ctx, s.key.Curve, sums, s.points, s.scalars, s.ends)
+		s.err = s.onDevice(s.ctx, func(ctx context.Context, slot *device.Slot) error {
+			return slot.SumProducts(ctx, s.list(sums), s.list(s.points), s.scalars, s.ends)
+		})
 	}
 	for i := 0; i < len(s.ends) && s.err == nil; i++ {
 		sum := sums[i*s.size:][:s.size]

@@ -1,12 +1,59 @@
-// Linear maps of points, from which a key's prepared points are made.
+// Linear maps of points, from which ceremonies' files and a key's prepared points are made.
 //
 // Sums stay in device memory between operations. On a thread's stack they would pass the 1 KiB
 // that the driver has reserved for it, and the driver would then need a gigabyte more.
 #pragma once
 #include "group.cuh"
 
-// The multiples of its point that each thread keeps in `tables`.
-constexpr u32 TABLE_SIZE = 8;
+// A scalar as k0 + k1 lambda, as arith.Digits has it: 32 digits for each half, from -8 to 7, with 8 added.
+// It may be secret, so it is read a digit at a time, and stays in memory that the host wipes.
+struct Digits {
+  u32 word[2][4];
+
+  INLINE int at(u32 half, u32 i) const { return (int)(word[half][i / 8] >> 4 * (i % 8) & 15) - 8; }
+
+  // How many digits the longer half has.
+  INLINE u32 length() const {
+    u32 n = 32;
+    ROLLED while (n && !at(0, n - 1) && !at(1, n - 1)) n--;
+    return n;
+  }
+};
+
+// Entry j is j + 1 times a thread's point. lambda (x, y) is (beta x, y), so there is an x for each half.
+struct Table {
+  struct {
+    Coordinate x[2], y;
+  } entry[8];
+};
+
+// The point (x / z^2, y / z^3), which is never infinity.
+struct Jacobian {
+  Coordinate x, y, z;
+
+  // 3 products and 3 squares, one of the products a double one.
+  INLINE void twice() {
+    z = Sum::times(y, z);
+    z = z + z;
+    Coordinate yy2 = y.squared(), m = x.squared();
+    yy2 = yy2 + yy2;
+    m = m + m + m;
+    const Coordinate yy4 = yy2 + yy2, s = Sum::times(x, yy4);
+    x = m.squared() - s - s;
+    y = Coordinate::cross(m, s - x, yy2, yy4);
+  }
+
+  // q must be neither this point nor its negative.
+  INLINE void add(const Coordinate &qx, const Coordinate &qy) {
+    const Coordinate zz = z.squared(), dx = Sum::times(qx, zz) - x, dy = Sum::times(qy, Sum::times(z, zz)) - y;
+    z = Sum::times(z, dx);
+    const Coordinate dx2 = dx.squared(), s = Sum::times(x, dx2), dx3 = Sum::times(dx, dx2);
+    x = dy.squared() - dx3 - s - s;
+    y = Coordinate::cross(dy, s - x, y, dx3);
+  }
+};
+
+INLINE Coordinate product(const Coordinate &a, const Coordinate &b) { return Coordinate::product(a, b); }
 
 // *out = *p + *q, or *p - *q. `out` may be either of them.
 static OUTLINE void add_into(Sum *out, const Sum *p, const Sum *q, bool subtract = false) {
@@ -16,33 +63,90 @@ static OUTLINE void add_into(Sum *out, const Sum *p, const Sum *q, bool subtract
   *out = sum;
 }
 
-// Multiplies *p by a plain k. Small values of k, and their negatives, cost little.
-INLINE void multiply(Sum *p, Fr k, Sum *table) {
-  if (k.take_sign()) p->y = -p->y;
-  if (k.is_zero()) *p = Sum::infinity();
-  Fr rest = k;
-  rest.take_bits(1);
-  if (rest.is_zero() || p->is_infinity()) return;
-
-  table[0] = *p;
-  ROLLED for (u32 j = 1; j < TABLE_SIZE; j++) add_into(table + j, table + j - 1, table);
-  // With 8 added to each, the digits of four bits stand for -8 to 7.
-  UNROLL for (int i = 0; i < Fr::N; i++) rest.limb[i] = 0x88888888;
-  k = k.plus_unreduced(rest);
-  *p = Sum::infinity();
-  ROLLED for (int i = 8 * Fr::N - 1; i >= 0; i--) {
-    ROLLED for (u32 bit = 0; bit < 4 && !p->is_infinity(); bit++) *p = Sum::twice(*p);
-    const int digit = (int)(k.limb[i / 8] >> 4 * (i % 8) & 15) - 8;
-    if (digit) add_into(p, p, table + (digit < 0 ? -digit : digit) - 1, digit < 0);
-  }
+// No formula depends on the curve's b, so points with one denominator can be taken for affine
+// points of another curve. This multiplies the denominator that *p has by z.
+static OUTLINE void deepen(Sum *p, Coordinate z) {
+  const Coordinate zz = product(z, z);
+  p->zz = product(p->zz, zz);
+  p->zzz = product(p->zzz, product(zz, z));
 }
 
-// out[i] = scalars[i] points[i]
-KERNEL(scale, GROUP_THREADS, GROUP_BLOCKS)(Sum *out, Sum *tables, const Point *points, const Fr *scalars, u32 n) {
+// Fills the table with multiples of *p over one denominator, which it leaves in *p.
+static OUTLINE void tabulate(Table *table, Sum *p, const Coordinate *beta) {
+  auto *entry = table->entry;
+  // Each step adds the point to the last entry, and brings the point to the sum's denominator.
+  // The ratio of the two denominators waits in the last entry's x[1].
+  Coordinate x = p->x, y = p->y;
+  entry[0].x[0] = x;
+  entry[0].y = y;
+  ROLLED for (u32 j = 0; j < 7; j++) {
+    Coordinate run = entry[j].x[0] - x, rise = entry[j].y - y;
+    if (j == 0) {
+      run = y + y;
+      rise = product(x, x);
+      rise = rise + rise + rise;
+    }
+    entry[j].x[1] = run;
+    const Coordinate run2 = product(run, run), run3 = product(run2, run);
+    x = product(x, run2);
+    y = product(y, run3);
+    Coordinate sum_x = product(rise, rise) - x - x;
+    if (j) sum_x = sum_x - run3;
+    entry[j + 1].x[0] = sum_x;
+    entry[j + 1].y = product(rise, x - sum_x) - y;
+  }
+  Coordinate ratio = Coordinate::one();
+  ROLLED for (int j = 7; j >= 0; j--) {
+    if (j < 7) {
+      ratio = product(ratio, entry[j].x[1]);
+      const Coordinate ratio2 = product(ratio, ratio);
+      entry[j].x[0] = product(entry[j].x[0], ratio2);
+      entry[j].y = product(entry[j].y, product(ratio2, ratio));
+    }
+    entry[j].x[1] = product(entry[j].x[0], *beta);
+  }
+  deepen(p, ratio);
+}
+
+// Multiplies *p, which must be in the group, by k. Small values of k, and their negatives, cost little.
+//
+// The halves are too short to stand for zero, and so is every sum on the way to them. So no
+// addition meets an equal or an opposite point.
+INLINE void multiply(Sum *p, const Digits *k, Table *table, const Coordinate *beta) {
+  const u32 length = k->length();
+  if (length == 0) *p = Sum::infinity();
+  if (p->is_infinity()) return;
+  if (length == 1 && !k->at(1, 0) && k->at(0, 0) * k->at(0, 0) == 1) {
+    if (k->at(0, 0) < 0) p->y = -p->y;
+    return;
+  }
+  tabulate(table, p, beta);
+
+  Jacobian sum;
+  bool started = false;
+  ROLLED for (int step = 2 * length - 1; step >= 0; step--) {
+    ROLLED for (u32 bit = 0; bit < 4 && started && step % 2; bit++) sum.twice();
+    const int digit = k->at(step % 2, step / 2);
+    if (!digit) continue;
+    const auto &entry = table->entry[(digit < 0 ? -digit : digit) - 1];
+    Coordinate y = entry.y;
+    if (digit < 0) y = -y;
+    if (started) sum.add(entry.x[step % 2], y);
+    else sum = {entry.x[step % 2], y, Coordinate::one()};
+    started = true;
+  }
+  p->x = sum.x;
+  p->y = sum.y;
+  deepen(p, sum.z);
+}
+
+// out[i] = scalars[i] points[i], or points[i] if scalars is null.
+KERNEL(scale, GROUP_THREADS, GROUP_BLOCKS)(Sum *out, Table *tables, const Coordinate *beta, const Point *points,
+                                           const Digits *scalars, u32 n) {
   const u32 i = thread_index();
   if (i >= n) return;
   out[i] = Sum::from(points[i]);
-  multiply(out + i, scalars[i], tables + (u64)i * TABLE_SIZE);
+  if (scalars) multiply(out + i, scalars + i, tables + i, beta);
 }
 
 // out[i] = terms[ends[i - 1]] + ... + terms[ends[i] - 1]
@@ -55,14 +159,28 @@ KERNEL(sum_segments, GROUP_THREADS, GROUP_BLOCKS)(Sum *out, const Sum *terms, co
 
 // One stage of transforms of 2^log_size points each, from natural to bit-reversed order:
 // (x, y) becomes (x + y, (x - y) w), for the pairs that are 2^stage apart. roots has the
-// plain powers of the transform's root. Neighbouring threads have the same w.
-KERNEL(butterflies, GROUP_THREADS, GROUP_BLOCKS)(Sum *points, Sum *tables, const Fr *roots, u32 n, u32 log_size,
-                                                 u32 stage) {
+// powers of the transform's root. Neighbouring threads have the same w.
+KERNEL(butterflies, GROUP_THREADS, GROUP_BLOCKS)(Sum *points, Table *tables, const Coordinate *beta, const Digits *roots,
+                                                 u32 n, u32 log_size, u32 stage) {
   const u32 i = thread_index(), groups = n >> (stage + 1), j = i / groups;
   if (i >= n / 2) return;
-  Sum *x = points + (i % groups << (stage + 1)) + j, *y = x + (1u << stage), *table = tables + (u64)i * TABLE_SIZE;
-  *table = *y;
-  add_into(y, x, table, true);
-  add_into(x, x, table);
-  multiply(y, roots[j << (log_size - 1 - stage)], table);
+  Sum *x = points + (i % groups << (stage + 1)) + j, *y = x + (1u << stage), *spare = (Sum *)(tables + i);
+  *spare = *y;
+  add_into(y, x, spare, true);
+  add_into(x, x, spare);
+  multiply(y, roots + (j << (log_size - 1 - stage)), tables + i, beta);
+}
+
+// Sets *found if one of the points, which are on the curve, is outside the group: r times it is then not infinity.
+KERNEL(find_outsider, GROUP_THREADS, GROUP_BLOCKS)(u32 *found, Sum *spare, const Point *points, const u32 *r, u32 n) {
+  const u32 i = thread_index();
+  if (i >= n) return;
+  Sum *point = spare + 2 * i, *sum = point + 1;
+  *point = Sum::from(points[i]);
+  *sum = Sum::infinity();
+  ROLLED for (int bit = Fr::BITS - 1; bit >= 0; bit--) {
+    *sum = Sum::twice(*sum);
+    if (r[bit / 32] >> bit % 32 & 1) add_into(sum, sum, point);
+  }
+  if (!sum->is_infinity()) *found = 1;
 }

@@ -34,7 +34,6 @@ type Kernels struct {
 	shortTileRows, longTileRows, unpack                        cuda.Kernel
 	combine, reverse, stack, products                          cuda.Kernel
 	splitPacked, bitDigits                                     cuda.Kernel
-	scale, sumSegments, butterflies                            cuda.Kernel // in G1
 	groups                                                     [2]groupKernels
 
 	bytesPerProduct atomic.Int64 // that the card's memory can move; zero until it is measured
@@ -44,6 +43,7 @@ type Kernels struct {
 type groupKernels struct {
 	accumulate, merge, fold, collect, fromLogs, shift, normalize cuda.Kernel
 	planSteps, accumulateAffine, mergeFew, flatten               cuda.Kernel
+	scale, sumSegments, butterflies, findOutsider                cuda.Kernel
 	// wave is how many blocks of accumulate run at once, and affineWave of accumulate_affine.
 	wave, affineWave int
 }
@@ -94,7 +94,6 @@ func (c *Card) Kernels(on curve.Curve) (*Kernels, error) {
 			"ntt_inverse": &k.nttInverse, "ntt_forward": &k.nttForward, "reverse": &k.reverse, "products": &k.products,
 			"combine": &k.combine, "stack": &k.stack, "short_tile_rows": &k.shortTileRows, "long_tile_rows": &k.longTileRows, "unpack": &k.unpack,
 		}),
-		c.find(prefix+"_g1", map[string]*cuda.Kernel{"scale": &k.scale, "sum_segments": &k.sumSegments, "butterflies": &k.butterflies}),
 		c.findGroup(prefix+"_g1", &k.groups[0]), c.findGroup(prefix+"_g2", &k.groups[1]))
 	if err != nil {
 		return nil, err
@@ -110,6 +109,7 @@ func (c *Card) findGroup(unit string, g *groupKernels) error {
 		"accumulate": &g.accumulate, "merge": &g.merge, "fold": &g.fold, "collect": &g.collect,
 		"from_logs": &g.fromLogs, "shift": &g.shift, "normalize": &g.normalize,
 		"plan_steps": &g.planSteps, "accumulate_affine": &g.accumulateAffine, "merge_few": &g.mergeFew, "flatten": &g.flatten,
+		"scale": &g.scale, "sum_segments": &g.sumSegments, "butterflies": &g.butterflies, "find_outsider": &g.findOutsider,
 	})
 	if err == nil {
 		g.affineWave, err = c.Context.ResidentBlocks(g.accumulateAffine, groupThreads)

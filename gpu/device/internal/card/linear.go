@@ -3,64 +3,142 @@ package card
 import (
 	"context"
 	"math/bits"
+	"slices"
 
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device/internal/arena"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/schema"
 )
 
-const tableSize = 8 // as in linear.cuh
+// tablePoints is the size of linear.cuh's Table, in affine points.
+const tablePoints = 12
 
-// MaxLinear returns how many points of G1 [Copier.Transform] and [Copier.SumProducts] take
-// at once. It is a power of two.
-func (c *Copier) MaxLinear(on curve.Curve) int {
-	size := on.PointSize(curve.G1)
-	each := size + 2*arith.ScalarSize + 2*size*(1+tableSize)
-	return 1 << (bits.Len64(uint64(c.staging.Size-8*arena.Alignment)/uint64(each)) - 1)
+// MaxLinear returns how many points of that size, or sums of them, a lane's linear maps take at once. It is a power of two.
+func (l *Lane) MaxLinear(size int) int {
+	each := size*(1+2+tablePoints) + 2*arith.ScalarSize
+	return 1 << (bits.Len64(uint64(l.Scratch.Size-8*arena.Alignment)/uint64(each)) - 1)
 }
 
-// linear is the staging area while it holds the products of some points and scalars.
+// linear is the scratch area during a linear map of some points.
 type linear struct {
-	points, sums, tables cuda.Ptr
-	extra                cuda.Ptr // a scalar for each point
+	*Lane
+	*groupKernels
+	lists arith.Lists
+	n     int
+
+	points, sums, tables, digits, beta cuda.Ptr
+	extra                              cuda.Ptr // a scalar for each point or result
 }
 
-// mapPoints multiplies points by plain scalars, calls rest, and brings as many of
-// the sums that it returns to dst as fit there.
-func (c *Copier) mapPoints(ctx context.Context, k *Kernels, dst, points []byte, scalars []curve.Scalar, rest func(linear) cuda.Ptr) error {
-	n, size := len(scalars), k.curve.PointSize(curve.G1)
-	count := len(dst) / size
-	return c.turns(ctx, 1, 1, func(int, int) error {
-		carver, most := c.staging.Carve(), max(n, count)
-		l := linear{carver.Take(most, size), carver.Take(n, 2*size), carver.Take(most*tableSize, 2*size), carver.Take(most, arith.ScalarSize)}
-		factors := carver.Take(n, arith.ScalarSize)
-		c.stream.CopyIn(l.points, points)
-		c.stream.CopyIn(factors, arith.Bytes(scalars))
-		c.stream.Launch(k.scale, cuda.Cover(n, groupThreads), u(l.sums), u(l.tables), u(l.points), u(factors), u(n))
-		c.normalize(k.group(curve.G1), l.points, rest(l), count)
-		c.stream.CopyOut(dst, l.points)
-		return nil
-	})
+// upload lays the scratch area out for the points and so many results, and queues the points' copy.
+func (l *Lane) upload(ctx context.Context, k *Kernels, points curve.Points, results int) linear {
+	n, size, carver := points.Len(), k.curve.PointSize(points.Group), l.Scratch.Carve()
+	most := max(n, results)
+	m := linear{
+		l, k.group(points.Group), arith.ID(k.curve).Lists(int(points.Group)), n,
+		carver.Take(most, size), carver.Take(most, 2*size), carver.Take(most*tablePoints, size),
+		carver.Take(n, arith.ScalarSize), carver.Take(1, size/2), carver.Take(most, arith.ScalarSize),
+	}
+	l.copying(ctx, l.main, Transfer{schema.ContentKey, true}, schema.ToDevice, len(points.Data), false, func() { l.main.CopyIn(m.points, points.Data) })
+	beta := make([]byte, size/2)
+	copy(beta, m.lists.Beta())
+	l.main.CopyIn(m.beta, beta)
+	return m
 }
 
-// Transform is [arith.Group.Transform] on the card.
-func (c *Copier) Transform(ctx context.Context, k *Kernels, points []byte, scalars, roots []curve.Scalar) error {
-	n, logSize := len(scalars), bits.Len(uint(len(roots)))
-	return c.mapPoints(ctx, k, points, points, scalars, func(l linear) cuda.Ptr {
-		c.stream.CopyIn(l.extra, arith.Bytes(roots))
-		for stage := logSize - 1; stage >= 0; stage-- {
-			c.stream.Launch(k.butterflies, cuda.Cover(n/2, groupThreads), u(l.sums), u(l.tables), u(l.extra), u(n), u(logSize), u(stage))
+// uploadDigits goes through the lane's pinned memory, which it wipes. The driver would keep a copy of other memory.
+func (m linear) uploadDigits(dst cuda.Ptr, scalars []curve.Scalar) error {
+	digits := arith.View[arith.Digits](m.pinned)
+	defer clear(digits[:min(len(digits), len(scalars))])
+	for some := range slices.Chunk(scalars, len(digits)) {
+		size := len(some) * arith.ScalarSize
+		m.lists.Split(digits[:len(some)], some)
+		m.main.CopyIn(dst, m.pinned[:size])
+		if err := m.main.Sync(); err != nil {
+			return err
 		}
-		return l.sums
-	})
+		dst = dst.Add(int64(size))
+	}
+	return nil
 }
 
-// SumProducts is [arith.Group.SumProducts] on the card.
-func (c *Copier) SumProducts(ctx context.Context, k *Kernels, dst, points []byte, scalars []curve.Scalar, ends []uint32) error {
-	return c.mapPoints(ctx, k, dst, points, scalars, func(l linear) cuda.Ptr {
-		c.stream.CopyIn(l.extra, WordBytes(ends))
-		c.stream.Launch(k.sumSegments, cuda.Cover(len(ends), groupThreads), u(l.tables), u(l.sums), u(l.extra), u(len(ends)))
-		return l.tables
+// multiply sets the sums to the points times the scalars, which may be nil, and wipes those.
+func (m linear) multiply(ctx context.Context, scalars []curve.Scalar) error {
+	if scalars == nil {
+		m.digits = 0
+	}
+	defer m.main.Fill(m.digits, 0, int64(len(scalars))*arith.ScalarSize/4)
+	if err := m.uploadDigits(m.digits, scalars); err != nil {
+		return err
+	}
+	m.kernel(ctx, m.main, "multiply points", func() {
+		m.main.Launch(m.scale, cuda.Cover(m.n, groupThreads), u(m.sums), u(m.tables), u(m.beta), u(m.points), u(m.digits), u(m.n))
 	})
+	return nil
+}
+
+// collect brings the first sums to dst.
+func (m linear) collect(ctx context.Context, dst curve.Points) {
+	m.kernel(ctx, m.main, "normalize", func() { m.toAffine(m.main, m.points, m.sums, dst.Len()) })
+	m.copying(ctx, m.main, Transfer{schema.ContentResult, true}, schema.ToHost, len(dst.Data), false, func() { m.main.CopyOut(dst.Data, m.points) })
+}
+
+// Transform is [arith.Lists.Transform] on the card.
+func (l *Lane) Transform(ctx context.Context, k *Kernels, points curve.Points, scalars, roots []curve.Scalar) (err error) {
+	defer l.finish(&err)
+	m, logSize := l.upload(ctx, k, points, 0), bits.Len(uint(len(roots)))
+	if err := m.uploadDigits(m.extra, roots); err != nil {
+		return err
+	}
+	if err := m.multiply(ctx, scalars); err != nil {
+		return err
+	}
+	l.kernel(ctx, l.main, "transform points", func() {
+		for stage := logSize - 1; stage >= 0; stage-- {
+			l.main.Launch(m.butterflies, cuda.Cover(m.n/2, groupThreads), u(m.sums), u(m.tables), u(m.beta), u(m.extra), u(m.n), u(logSize), u(stage))
+		}
+	})
+	m.collect(ctx, points)
+	return nil
+}
+
+// SumProducts is [arith.Lists.SumProducts] on the card. A thread adds up a segment of a sum, and then one adds up its segments.
+func (l *Lane) SumProducts(ctx context.Context, k *Kernels, dst, points curve.Points, scalars []curve.Scalar, ends []uint32) (err error) {
+	const longestSegment = 128
+	segments, counts, at := make([]uint32, 0, len(ends)), make([]uint32, len(ends)), uint32(0)
+	for i, end := range ends {
+		for at < end {
+			at = min(at+longestSegment, end)
+			segments = append(segments, at)
+		}
+		counts[i] = uint32(len(segments))
+	}
+
+	defer l.finish(&err)
+	m := l.upload(ctx, k, points, len(ends))
+	l.main.CopyIn(m.extra, WordBytes(slices.Concat(segments, counts)))
+	if err := m.multiply(ctx, scalars); err != nil {
+		return err
+	}
+	l.kernel(ctx, l.main, "sum points", func() {
+		l.main.Launch(m.sumSegments, cuda.Cover(len(segments), groupThreads), u(m.tables), u(m.sums), u(m.extra), u(len(segments)))
+		l.main.Launch(m.sumSegments, cuda.Cover(len(counts), groupThreads), u(m.sums), u(m.tables), u(m.extra.Add(4*int64(len(segments)))), u(len(counts)))
+	})
+	m.collect(ctx, dst)
+	return nil
+}
+
+// InGroup is [arith.Lists.InGroup] on the card, where it is exact. There must be a point.
+func (l *Lane) InGroup(ctx context.Context, k *Kernels, points curve.Points) (_ bool, err error) {
+	m := l.upload(ctx, k, points, 0)
+	l.main.CopyIn(m.extra, arith.Bytes([]curve.Scalar{arith.ID(k.curve).Fr().Modulus()}))
+	l.main.Fill(m.digits, 0, 1)
+	l.kernel(ctx, l.main, "check points", func() {
+		l.main.Launch(m.findOutsider, cuda.Cover(m.n, groupThreads), u(m.digits), u(m.tables), u(m.points), u(m.extra), u(m.n))
+	})
+	found := l.download(ctx, m.digits, 4)
+	l.finish(&err)
+	return err == nil && found[0] == 0, err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/provegraph/provegraph/gpu/device/internal/arena"
 	"github.com/provegraph/provegraph/gpu/device/internal/plan"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/libcuda"
 	"github.com/provegraph/provegraph/internal/logsource"
 	"github.com/provegraph/provegraph/internal/schema"
 )
@@ -75,7 +76,7 @@ func (c *Copier) Load(ctx context.Context, k *Kernels, l Load) error {
 			})
 			c.kernel(ctx, c.stream, "expand logarithms", func() {
 				c.stream.Launch(g.fromLogs, cuda.Cover(n, groupThreads), u(sums), u(scalars), u(multiples), u(n))
-				c.normalize(g, points, sums, n)
+				g.toAffine(c.stream, points, sums, n)
 			})
 		} else {
 			c.copying(ctx, c.stream, Transfer{Content: schema.ContentKey}, schema.ToDevice, n*size, false, func() {
@@ -90,15 +91,15 @@ func (c *Copier) Load(ctx context.Context, k *Kernels, l Load) error {
 			c.kernel(ctx, c.stream, "precompute", func() {
 				c.stream.Launch(g.shift, cuda.Cover(n, groupThreads),
 					u(sums), u(points), u(n), u(copies), u(plan.Spacing(arith.ID(k.curve).ScalarBits(), copies)))
-				c.normalize(g, dst, sums, n*copies)
+				g.toAffine(c.stream, dst, sums, n*copies)
 			})
 		}
 		return err
 	})
 }
 
-func (c *Copier) normalize(g *groupKernels, dst, sums cuda.Ptr, n int) {
-	c.stream.Launch(g.normalize, cuda.Cover((n+pointsPerInversion-1)/pointsPerInversion, groupThreads), u(dst), u(sums), u(n))
+func (g *groupKernels) toAffine(s *libcuda.Stream, dst, sums cuda.Ptr, n int) {
+	s.Launch(g.normalize, cuda.Cover((n+pointsPerInversion-1)/pointsPerInversion, groupThreads), u(dst), u(sums), u(n))
 }
 
 // readPoints fills dst on every processor.

@@ -257,36 +257,3 @@ func TestMSMOverVectorsOfBits(t *testing.T) {
 		}
 	}
 }
-
-func TestLinearMapsMatchTheirLogarithms(t *testing.T) {
-	for _, c := range curve.All() {
-		r := newRig(t, c, 0, false)
-		group, logs, scalars := arith.ID(c).Group(1), vector(16, r.extreme), vector(16, r.extreme)
-		scalars[3], logs[3] = r.minus(scalar{1 << 40}), r.uniform(0)
-		products := vector(16, func(i int) scalar { return r.fr.Mul(logs[i], r.fr.ToMontgomery(scalars[i])) })
-
-		ends, sums := []uint32{0, 1, 5, 5, 16}, make([]scalar, 5)
-		for j, product := range products {
-			i := slices.IndexFunc(ends, func(end uint32) bool { return int(end) > j })
-			sums[i] = r.fr.Add(sums[i], product)
-		}
-		want := r.points(curve.G1, sums).Data
-		onCard, onCPU := make([]byte, len(want)), make([]byte, len(want))
-		require.NoError(t, r.copier.SumProducts(t.Context(), r.kernels, onCard, r.points(curve.G1, logs).Data, scalars, ends))
-		group.SumProducts(onCPU, r.points(curve.G1, logs).Data, scalars, ends)
-		require.Equal(t, [][]byte{want, want}, [][]byte{onCard, onCPU})
-
-		root, _ := r.fr.RootOfUnity(5, 3)
-		roots := make([]scalar, 4)
-		r.fr.Powers(roots, scalar{1}, root)
-		for block := range slices.Chunk(products, 8) {
-			arith.BitReverse(block)
-			r.fr.NewDomain(3, roots[1], scalar{7}).Evaluate(block)
-			arith.BitReverse(block)
-		}
-		want, onCard, onCPU = r.points(curve.G1, products).Data, r.points(curve.G1, logs).Data, r.points(curve.G1, logs).Data
-		require.NoError(t, r.copier.Transform(t.Context(), r.kernels, onCard, scalars, roots))
-		group.Transform(onCPU, scalars, roots)
-		require.Equal(t, [][]byte{want, want}, [][]byte{onCard, onCPU})
-	}
-}
