@@ -20,11 +20,11 @@ var silenceGnark = sync.OnceFunc(logger.Disable)
 func (a *app) gnarkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "gnark",
-		Short: "Prove and verify with gnark's files",
+		Short: "Prove, verify and make development keys with gnark's files",
 		Args:  usageArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(a.gnarkProveCommand(), a.gnarkVerifyCommand())
+	cmd.AddCommand(a.gnarkProveCommand(), a.gnarkVerifyCommand(), a.gnarkSetupCommand())
 	return cmd
 }
 
@@ -45,7 +45,7 @@ func (a *app) gnarkVerifyCommand() *cobra.Command {
 	hash := addHashToField(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		silenceGnark()
-		return a.verify(cmd.Context(), func() error { return files.Verify(args[0], args[1], args[2], *hash) })
+		return a.verify(cmd.Context(), func() error { return files.Verify(args[0], args[1], args[2], *hash, a.warnOfKey) })
 	}
 	return cmd
 }

@@ -129,6 +129,20 @@ func TestGnark(t *testing.T) {
 			require.Equal(t, before, snapshot(t))
 		})
 	}
+	t.Run("makes development keys, and replaces only those", func(t *testing.T) {
+		const warning = "for development only"
+		for _, form := range []string{"compressed", "raw", "dump"} {
+			require.Contains(t, exits(t, 0, "gnark setup bls.r1cs dev.pk dev.vk --format "+form), warning)
+			require.Contains(t, exits(t, 0, "gnark prove bls.r1cs dev.pk dev.vk bls.good dev.proof dev.public"), warning)
+			require.Contains(t, exits(t, 0, "gnark verify dev.vk dev.public dev.proof"), warning)
+		}
+		before := snapshot(t)
+		for _, outputs := range []string{"bls.pk bls.vk", "bls.pk dev.vk", "dev.pk bls.vk", "new.pk bls.vk", "bls.pk new.vk"} {
+			require.Contains(t, exits(t, 2, "gnark setup bls.r1cs "+outputs), "without --force")
+		}
+		require.Contains(t, exits(t, 2, "gnark setup bls.vk new.pk new.vk"), "bls.vk: it is a gnark verifying key")
+		require.Equal(t, before, snapshot(t))
+	})
 	t.Run("prepares a key only with its own circuit", func(t *testing.T) {
 		saveGnark(t, "one.", gnarktest.New(t, curve.BN254, &shiftedSquare{shift: 0}))
 		saveGnark(t, "other.", gnarktest.New(t, curve.BN254, &shiftedSquare{shift: 1}))

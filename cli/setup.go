@@ -12,11 +12,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/provegraph/provegraph/cli/internal/keypoints"
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/atomicfile"
+	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines"
@@ -92,6 +92,13 @@ func (a *app) setup(ctx context.Context, config pipelines.Config, circuitPath, k
 
 // writeKey writes the files of a new key, whose points the device computes as they are read.
 func (a *app) writeKey(ctx context.Context, config pipelines.Config, key *groth16.ProvingKey, files ...atomicfile.File) error {
+	return a.writePoints(ctx, config, key.Curve, func(wrap pointWrapper) int64 { return binfile.WrapPoints(key, wrap) }, files...)
+}
+
+type pointWrapper = func(curve.Group, curve.PointSource) curve.PointSource
+
+// writePoints is writeKey for a key of any type, whose sources wrapAll replaces.
+func (a *app) writePoints(ctx context.Context, config pipelines.Config, c curve.Curve, wrapAll func(pointWrapper) int64, files ...atomicfile.File) error {
 	r := config.Resources
 	backend, err := device.Open(device.Options{
 		Device: config.Device, Driver: config.Driver, VRAM: int64(cmp.Or(r.VRAM, setupVRAM+r.VRAMMargin)), VRAMMargin: int64(r.VRAMMargin),
@@ -105,8 +112,8 @@ func (a *app) writeKey(ctx context.Context, config pipelines.Config, key *groth1
 	report, done := a.progress("computing the key")
 	defer done()
 	work := &pointWork{ctx: ctx, report: report}
-	work.total = keypoints.Wrap(key, func(g curve.Group, source curve.PointSource) curve.PointSource {
-		return watchedPoints{backend.Accelerate(key.Curve, g, source), work}
+	work.total = wrapAll(func(g curve.Group, source curve.PointSource) curve.PointSource {
+		return watchedPoints{backend.Accelerate(c, g, source), work}
 	})
 	return atomicfile.Write(ctx, files...)
 }

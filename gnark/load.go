@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
@@ -75,10 +76,10 @@ func (k *loadedKey) loadBases(ctx context.Context) error {
 	main, _ := k.main.Resident().StatsOn(card)
 	room := card.Room() - urgentReserve(backend) - main.Resident - main.Workspace
 	for i, basis := range k.view.Bases {
-		if basis.Commit.Len() < leastOnCard || int64(2*len(basis.Commit.Data)) > room {
+		if basis.Commit.Len() < leastOnCard || int64(2*basis.Commit.Len()*k.view.Curve.PointSize(curve.G1)) > room {
 			continue
 		}
-		loaded, err := backend.Load(ctx, basisSpec(basis), nil)
+		loaded, err := backend.Load(ctx, basisSpec(k.view.Curve, basis), nil)
 		if errors.Is(err, graph.ErrNeverFits) {
 			continue
 		} else if err != nil {

@@ -37,9 +37,9 @@ const (
 )
 
 // basisSpec has both of a basis's point sets, so that their MSMs share an upload and a sort.
-func basisSpec(b gnarkview.Basis) device.Spec {
+func basisSpec(c curve.Curve, b gnarkview.Basis) device.Spec {
 	return device.Spec{
-		Curve:   b.Commit.Curve,
+		Curve:   c,
 		Vectors: []device.VectorSpec{{Name: committedValues, Len: b.Commit.Len(), Split: true}},
 		Points: []device.PointSet{
 			{Name: commitPoints, Group: curve.G1, Source: b.Commit, Vector: committedValues},
@@ -118,8 +118,8 @@ func (s *solving) multiply(ctx context.Context, i int, values []curve.Scalar) (c
 		}
 		return sums[0], sums[1], nil
 	}
-	if commitment, err = device.HostMSM(ctx, s.key.view.Bases[i].Commit, values); err == nil {
-		knowledge, err = device.HostMSM(ctx, s.key.view.Bases[i].Knowledge, values)
+	if commitment, err = device.HostMSM(ctx, s.key.view.Bases[i].Commit.(curve.Points), values); err == nil {
+		knowledge, err = device.HostMSM(ctx, s.key.view.Bases[i].Knowledge.(curve.Points), values)
 	}
 	return commitment, knowledge, err
 }

@@ -32,11 +32,11 @@ func Prove(r1cs constraint.ConstraintSystem, pk gnarkgroth16.ProvingKey, fullWit
 	if err := cmp.Or(errSystem, errKey); err != nil {
 		return nil, &groth16.InputError{Err: err}
 	}
-	prover, place, err := shared.placeOf(anchor)
+	prover, err := shared.open()
 	if err != nil {
 		return nil, err
 	}
-	loaded, err := place.load(prover, view, system)
+	loaded, err := shared.placeOf(anchor).load(prover, view, system)
 	if err != nil {
 		return nil, err
 	}
@@ -83,24 +83,28 @@ func (r *resident) load(prover *Prover, view gnarkview.Key, system gnarkview.Sys
 	return key, err
 }
 
-func (r *residence) placeOf(anchor *uint64) (*Prover, *resident, error) {
+func (r *residence) open() (*Prover, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.prover == nil {
-		config, err := pipelines.Load(pipelines.Sources{Environ: os.Environ()})
-		if err != nil {
-			return nil, nil, err
-		}
-		if r.prover, err = Open(Options{Config: config}); err != nil {
-			return nil, nil, err
-		}
+	if r.prover != nil {
+		return r.prover, nil
 	}
+	config, err := pipelines.Load(pipelines.Sources{Environ: os.Environ()})
+	if err == nil {
+		r.prover, err = Open(Options{Config: config})
+	}
+	return r.prover, err
+}
+
+func (r *residence) placeOf(anchor *uint64) *resident {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	id := weak.Make(anchor)
 	if r.keys[id] == nil {
 		r.keys[id] = new(resident)
 		runtime.AddCleanup(anchor, r.drop, id)
 	}
-	return r.prover, r.keys[id], nil
+	return r.keys[id]
 }
 
 // drop frees a key that nobody can prove with any more, so it does not block.

@@ -33,6 +33,7 @@ const (
 type suite struct {
 	fr      Field
 	g1, g2  Group
+	codecs  [2]Codec
 	pairing Pairing
 	lists   [2]func() Lists
 }

@@ -24,22 +24,26 @@ type Domain struct {
 }
 
 func (f *field[E, V, PE, PV]) NewDomain(logSize int, root, shift Scalar) *Domain {
-	n := uint64(1) << logSize
-	root, shift = f.ToMontgomery(root), f.ToMontgomery(shift)
-
 	// gnark-crypto's constructor chooses the root itself. Only a domain read
 	// from its serialised form gets tables for a root of the caller's.
-	encoded := binary.BigEndian.AppendUint64(nil, n)
-	for _, v := range []Scalar{f.Inverse(f.ToMontgomery(Scalar{n})), root, f.Inverse(root), shift, f.Inverse(shift)} {
-		encoded = append(encoded, f.FromMontgomery(v).Big().FillBytes(make([]byte, ScalarSize))...)
-	}
-	const withTables = 1
 	return &Domain{
-		transforms: f.newTransforms(append(encoded, withTables)),
+		transforms: f.newTransforms(EncodeDomain(f, logSize, root, shift)),
 		fr:         f,
 		logSize:    logSize,
-		shift:      ReversedPowers(f, logSize, f.one, shift),
+		shift:      ReversedPowers(f, logSize, f.one, f.ToMontgomery(shift)),
 	}
+}
+
+// EncodeDomain returns a domain as gnark-crypto writes one that has tables. root and shift are plain.
+func EncodeDomain(fr Field, logSize int, root, shift Scalar) []byte {
+	n := uint64(1) << logSize
+	root, shift = fr.ToMontgomery(root), fr.ToMontgomery(shift)
+	encoded := binary.BigEndian.AppendUint64(nil, n)
+	for _, v := range []Scalar{fr.Inverse(fr.ToMontgomery(Scalar{n})), root, fr.Inverse(root), shift, fr.Inverse(shift)} {
+		encoded = append(encoded, fr.FromMontgomery(v).Big().FillBytes(make([]byte, ScalarSize))...)
+	}
+	const withTables = 1
+	return append(encoded, withTables)
 }
 
 // Size returns n.

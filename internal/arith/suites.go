@@ -30,8 +30,11 @@ var bn254Suite = sync.OnceValue(func() *suite {
 	s := &suite{
 		fr: newField[bnfr.Element, bnfr.Vector](bnfr.Modulus(),
 			readTransforms[bnfft.Domain, bnfr.Element](bnfft.DIT, bnfft.DIF, bnfft.OnCoset())),
-		g1:      newGroup[bnfp.Element, bn.G1Affine, bn.G1Jac, bnfr.Element](g1, bnfp.Modulus()),
-		g2:      newGroup[bn.E2, bn.G2Affine, bn.G2Jac, bnfr.Element](g2, bnfp.Modulus()),
+		g1: newGroup[bnfp.Element, bn.G1Affine, bn.G1Jac, bnfr.Element](g1, bnfp.Modulus()),
+		g2: newGroup[bn.E2, bn.G2Affine, bn.G2Jac, bnfr.Element](g2, bnfp.Modulus()),
+		codecs: [2]Codec{
+			newCodec[bnfp.Element](twoFlags, g1.X, g1.Y, bnfp.Modulus()), newCodec[bnfp.Element](twoFlags, g2.X, g2.Y, bnfp.Modulus()),
+		},
 		pairing: newPairing(bn.MillerLoop, bn.FinalExponentiation),
 	}
 	return withLists[bnfp.Element, bnfp.Vector](s, "1", "30644e72e131a029b85045b68181585e06ceecda572a2489345f2299c0f9fa8d")
@@ -42,8 +45,11 @@ var bls12381Suite = sync.OnceValue(func() *suite {
 	s := &suite{
 		fr: newField[blsfr.Element, blsfr.Vector](blsfr.Modulus(),
 			readTransforms[blsfft.Domain, blsfr.Element](blsfft.DIT, blsfft.DIF, blsfft.OnCoset())),
-		g1:      newGroup[blsfp.Element, bls.G1Affine, bls.G1Jac, blsfr.Element](g1, blsfp.Modulus()),
-		g2:      newGroup[bls.E2, bls.G2Affine, bls.G2Jac, blsfr.Element](g2, blsfp.Modulus()),
+		g1: newGroup[blsfp.Element, bls.G1Affine, bls.G1Jac, blsfr.Element](g1, blsfp.Modulus()),
+		g2: newGroup[bls.E2, bls.G2Affine, bls.G2Jac, blsfr.Element](g2, blsfp.Modulus()),
+		codecs: [2]Codec{
+			newCodec[blsfp.Element](threeFlags, g1.X, g1.Y, blsfp.Modulus()), newCodec[blsfp.Element](threeFlags, g2.X, g2.Y, blsfp.Modulus()),
+		},
 		pairing: newPairing(bls.MillerLoop, bls.FinalExponentiation),
 	}
 	return withLists[blsfp.Element, blsfp.Vector](s, "396c8c005555e1568c00aaab0000aaab",

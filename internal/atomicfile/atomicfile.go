@@ -18,6 +18,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/provegraph/provegraph/internal/disk"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
@@ -140,10 +141,25 @@ func (t *target) prepare(file File) error {
 	if t.existing != nil {
 		_ = f.Chmod(mode) // despite the umask; some file systems have no permissions
 	}
-	if err = buffered(f, file.Write); err == nil {
+	if err = buffered(&eagerFile{file: f}, file.Write); err == nil {
 		err = f.Sync()
 	}
 	return withoutPath(cmp.Or(err, f.Close()), t.temporary)
+}
+
+// eagerFile has the disk take a large file as it is written, so that little is left for the sync.
+type eagerFile struct {
+	file    *os.File
+	waiting int
+}
+
+func (f *eagerFile) Write(data []byte) (int, error) {
+	n, err := f.file.Write(data)
+	if f.waiting += n; f.waiting >= 64<<20 {
+		disk.StartWriting(f.file)
+		f.waiting = 0
+	}
+	return n, err
 }
 
 // withoutPath keeps a temporary name out of a message, and leaves alone an

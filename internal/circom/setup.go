@@ -31,7 +31,7 @@ func Setup(cs *ConstraintSystem) (*groth16.ProvingKey, error) {
 		return nil, err
 	}
 	// A secret is zero, or τ on the domain or its coset, with negligible probability.
-	tau, alpha, beta, gamma, delta := fr.Random(), fr.Random(), fr.Random(), fr.ToMontgomery(developmentGamma), fr.Random()
+	tau, alpha, beta, gamma, delta := fr.Random(), fr.Random(), fr.Random(), fr.ToMontgomery(logsource.DevelopmentGamma), fr.Random()
 	vanishing := func(x curve.Scalar) curve.Scalar { return fr.Sub(fr.Exp(x, uint64(domain.Size())), fr.One()) }
 
 	// u, v and w are each variable's polynomials of A, B and C at τ. The basis

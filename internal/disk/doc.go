@@ -1,2 +1,2 @@
-// Package disk tells how much room a file system has.
+// Package disk asks of a file system what package os cannot.
 package disk

@@ -7,6 +7,15 @@ import (
 	"github.com/provegraph/provegraph/internal/arith"
 )
 
+// DevelopmentGamma, "dev" in ASCII, is the gamma of every key that this module sets up. Gamma need not be secret:
+// the ceremonies of snarkjs and of gnark take 1. So this marks a key in every form that it is exported to.
+var DevelopmentGamma = curve.Scalar{0x646576}
+
+// IsDevelopment reports whether a verifying key's gamma is that one.
+func IsDevelopment(gamma2 curve.Point) bool {
+	return gamma2 == gamma2.Curve().Generator(curve.G2).Mul(DevelopmentGamma)
+}
+
 // Source is a list of points in which point i is log i times the generator. A card expands
 // the logarithms itself, and ReadPoints does so on the CPU.
 type Source interface {

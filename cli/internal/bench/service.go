@@ -15,9 +15,9 @@ import (
 
 	"go.opentelemetry.io/otel/trace/noop"
 
-	"github.com/provegraph/provegraph/cli/internal/keypoints"
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/atomicfile"
+	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/units"
 	"github.com/provegraph/provegraph/pipelines"
@@ -100,7 +100,7 @@ func (r *ServiceReport) measure(ctx context.Context, s Setting, dir string) erro
 		}
 		files[i], r.WitnessBytes = file.Bytes(), int64(file.Len())
 	}
-	keypoints.Wrap(key, func(g curve.Group, source curve.PointSource) curve.PointSource {
+	binfile.WrapPoints(key, func(g curve.Group, source curve.PointSource) curve.PointSource {
 		return s.Backend.Accelerate(key.Curve, g, source)
 	})
 	// It is synced now, so that the disk is not still writing it when it is timed.

@@ -35,7 +35,7 @@ func TestEveryPointIsChecked(t *testing.T) {
 		return filepath.Join(dir, name)
 	}
 	verify := func() error {
-		return files.Verify(save("vk", vk.WriteRawTo), save("public", public.WriteTo), save("proof", proof.WriteRawTo), "")
+		return files.Verify(save("vk", vk.WriteRawTo), save("public", public.WriteTo), save("proof", proof.WriteRawTo), "", func(string) {})
 	}
 	require.NoError(t, verify())
 

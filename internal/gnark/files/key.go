@@ -102,10 +102,11 @@ func (k *key) Load(ctx context.Context, g *family.Graphs, progress device.Progre
 // Status also counts the solver's own memory. gnark's solver has copies of the wires, a and b, with c.
 func (k *key) Status() family.Status {
 	status := k.Groth16.Status()
+	c, _ := k.circuit() // which Open has read
+	status.Warning = c.vk.Warning()
 	if k.Loaded == nil {
 		return status
 	}
-	c, _ := k.circuit() // which Open has read
 	if program, err := solve.For(c.system); err == nil && program.Unknown == "" {
 		status.HostBytes += program.WorkingBytes()
 	} else {

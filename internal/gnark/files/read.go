@@ -69,7 +69,7 @@ func overGamma(ic curve.Points, shape gnarkview.Shape, bases []gnarkview.Basis) 
 	for i, c := range shape.Commitments {
 		points[c.CommitmentIndex] = ic.At(1 + shape.Public + i).Bytes()
 		for j, wire := range c.PrivateCommitted {
-			points[wire] = bases[i].Commit.Slice(j, j+1).Data
+			points[wire] = bases[i].Commit.(curve.Points).Slice(j, j+1).Data
 		}
 	}
 	ic.Data = slices.Clone(ic.Slice(0, 1+shape.Public).Data)

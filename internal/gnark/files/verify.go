@@ -18,10 +18,13 @@ import (
 // Verify checks a proof with gnark's verifier. hashToField is one of
 // [family.Layout.Hashes]. The error wraps [groth16.ErrInvalidProof] if the proof is
 // wrong, and is a [*groth16.InputError] if a file is unusable.
-func Verify(keyPath, publicPath, proofPath, hashToField string) error {
+func Verify(keyPath, publicPath, proofPath, hashToField string, warn func(string)) error {
 	v, err := readVerifyingKey(keyPath)
 	if err != nil {
 		return err
+	}
+	if v.Development {
+		warn(v.Warning())
 	}
 	public, err := gnarkfile.ReadWitness(publicPath, v.Curve, gnarkfile.Counts{Public: v.Public})
 	if err != nil {
@@ -40,6 +43,16 @@ func (k *key) Verifier() (family.Verifier, error) {
 		}
 		return v.verify("the proof", func() (gnarkgroth16.Proof, error) { return gnarkfile.ParseProof(proof) }, values, hashToField)
 	}, err
+}
+
+// IsDevelopmentKey reports whether a verifying key is for development, and belongs to the proving key unless that path is "".
+func IsDevelopmentKey(vkPath, pkPath string) bool {
+	v, err := readVerifyingKey(vkPath)
+	if err != nil || !v.Development || pkPath == "" {
+		return err == nil && v.Development
+	}
+	_, pk, err := readProvingKey(pkPath)
+	return err == nil && pk.Points.Delta2 == v.Delta2
 }
 
 // verifier is a verifying key, as a view and in gnark's own type.

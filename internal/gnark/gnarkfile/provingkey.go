@@ -14,8 +14,6 @@ import (
 	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
 )
 
-const dumpMarker = "\xef\xbe\xad\xde\x00\x00\x00\x00"
-
 // keyStart is what a proving key's first bytes say.
 type keyStart struct {
 	id   ecc.ID // unknown if it is no proving key
@@ -27,7 +25,7 @@ type keyStart struct {
 // startOfKey reads a domain: its size n, then 1/n, the root, the shift and their
 // inverses. It knows the curve by the field in which they are inverses.
 func startOfKey(data []byte) keyStart {
-	domain, dump := bytes.CutPrefix(data, []byte(dumpMarker))
+	domain, dump := bytes.CutPrefix(data, []byte(gnarkview.DumpMarker))
 	for _, id := range everyCurve {
 		size := scalarSize(id)
 		if len(domain) <= 8+5*size {

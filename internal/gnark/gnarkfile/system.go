@@ -13,6 +13,7 @@ import (
 	gnark "github.com/consensys/gnark/backend/groth16"
 	"github.com/consensys/gnark/constraint"
 
+	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
 	"github.com/provegraph/provegraph/internal/gnark/solve"
 )
@@ -25,7 +26,7 @@ var newestKnown = semver.Version{Minor: 16, Patch: 3}
 const (
 	wordOfTotalSize = 0
 	wordOfVersion   = 1
-	wordOfCBORSize  = 7
+	wordOfSizes     = 4
 	headerSize      = 8 * 8
 )
 
@@ -44,59 +45,85 @@ func versionOf(data []byte) (semver.Version, bool) {
 // library are registered, and the solver can follow the system to its end. A system
 // of another version of gnark is read unless it needs that version's hints.
 func ReadSystem(path string) (constraint.ConstraintSystem, error) {
-	return read(path, System, func(data []byte) (constraint.ConstraintSystem, error) {
+	system, err := ReadUnchecked(path)
+	if err != nil {
+		return nil, err
+	}
+	// gnark's solver panics where a system is wrong, and on its own goroutines that would end the process.
+	_, err = solve.For(system)
+	return system.Whole(), binfile.Blame(path, damaged(err))
+}
+
+// ReadUnchecked is [ReadSystem] for a system that will not be solved, or will be compiled first.
+func ReadUnchecked(path string) (gnarkview.System, error) {
+	return binfile.Read(path, "", ParseUnchecked)
+}
+
+// ParseUnchecked is [ReadUnchecked] for a file in memory. Its error is not yet blamed on the file.
+func ParseUnchecked(data []byte) (gnarkview.System, error) {
+	return parse(data, System, func(data []byte) (gnarkview.System, error) {
 		compiled, ok := versionOf(data)
 		if !ok {
-			return nil, errOtherKind
+			return gnarkview.System{}, errOtherKind
 		}
-		cs, err := decodeSystem(data, compiled)
+		system, err := decodeSystem(data, compiled)
 		if _, refused := errors.AsType[refusal](err); err != nil && !refused && compiled.GT(newestKnown) && compiled.GT(linked.Version) {
-			return nil, fmt.Errorf("it is in a newer format than this program reads: %s", gnarkview.Advice(compiled))
+			err = fmt.Errorf("it is in a newer format than this program reads: %s", gnarkview.Advice(compiled))
 		}
-		return cs, err
+		return system, err
 	})
 }
 
-func decodeSystem(data []byte, compiled semver.Version) (constraint.ConstraintSystem, error) {
+func decodeSystem(data []byte, compiled semver.Version) (system gnarkview.System, _ error) {
 	after := cursor{rest: data}
 	parts := sections(&after)
 	if after.err != nil {
-		return nil, after.err
+		return system, after.err
 	}
-	original := parts[3]
-	d, err := decodeCBOR[description](original)
+	d, err := decodeCBOR[description](parts[3])
 	if err != nil {
-		return nil, damaged(err)
+		return system, damaged(err)
 	}
 	c, err := d.curve()
 	if err != nil {
-		return nil, err
+		return system, err
 	}
 	if d.Type == constraint.SystemSparseR1CS {
-		return nil, refusal{gnarkview.ErrNotR1CS}
+		return system, refusal{gnarkview.ErrNotR1CS}
 	}
-	if err := cmp.Or(d.checkVersion(compiled), walkSystem(after, parts)); err != nil {
-		return nil, err
+	l, err := walkSystem(after, parts)
+	if err := cmp.Or(d.checkVersion(compiled), err); err != nil {
+		return system, err
 	}
+	cs := gnark.NewCS(gnarkview.ID(c))
+	var bulk constraint.System
+	if err := together(
+		func() error { return d.decodeInto(cs, data[:headerSize], parts[3], after.rest) },
+		func() (err error) { bulk.Levels, err = l.decodeLevels(); return err },
+		func() (err error) { bulk.Instructions, err = l.decodeInstructions(); return err },
+		func() (err error) { bulk.CallData, err = l.decodeCalldata(); return err },
+	); err != nil {
+		return system, damaged(err)
+	}
+	if system, err = gnarkview.SystemOf(cs); err == nil {
+		system.Levels, system.Instructions, system.CallData = bulk.Levels, bulk.Instructions, bulk.CallData
+		d.restore(system.Blueprints)
+	}
+	return system, err
+}
+
+// decodeInto has gnark read a file with this description and these coefficients, whose lists are empty.
+func (d description) decodeInto(cs constraint.ConstraintSystem, header, original, coefficients []byte) error {
 	body, err := d.translate(original)
 	if err != nil {
-		return nil, damaged(err)
+		return err
 	}
-	header := bytes.Clone(data[:headerSize])
-	for _, i := range []int{wordOfTotalSize, wordOfCBORSize} {
-		binary.LittleEndian.PutUint64(header[8*i:], headerWord(data, i)-uint64(len(original))+uint64(len(body)))
+	const noLevels, noInstructions, noData = 8, 4 * 8, 8 // counts of zero
+	head := append(bytes.Clone(header), make([]byte, noLevels+noInstructions+noData)...)
+	binary.LittleEndian.PutUint64(head[8*wordOfTotalSize:], uint64(len(head)-8*wordOfSizes+len(body)+len(coefficients)))
+	for i, size := range []int{noLevels, noInstructions, noData, len(body)} {
+		binary.LittleEndian.PutUint64(head[8*(wordOfSizes+i):], uint64(size))
 	}
-	cs, before := gnark.NewCS(gnarkview.ID(c)), data[headerSize:len(data)-len(after.rest)-len(original)]
-	whole := io.MultiReader(bytes.NewReader(header), bytes.NewReader(before), bytes.NewReader(body), bytes.NewReader(after.rest))
-	if _, err := cs.ReadFrom(whole); err != nil {
-		return nil, damaged(err)
-	}
-	system, err := gnarkview.SystemOf(cs)
-	if err != nil {
-		return nil, err
-	}
-	d.restore(system.Blueprints)
-	// gnark's solver panics where a system is wrong, and on its own goroutines that would end the process.
-	_, err = solve.For(system)
-	return cs, damaged(err)
+	_, err = cs.ReadFrom(io.MultiReader(bytes.NewReader(head), bytes.NewReader(body), bytes.NewReader(coefficients)))
+	return err
 }

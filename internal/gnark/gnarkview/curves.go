@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"hash"
+	"math/bits"
 	"reflect"
 	"strings"
 
@@ -24,16 +25,17 @@ import (
 
 // binding has what gnark keeps in a package of each curve's own.
 type binding struct {
-	id      ecc.ID
-	newHash func(tag []byte) hash.Hash
+	id        ecc.ID
+	generator uint64 // of the scalar field, which gives a domain its root and its shift
+	newHash   func(tag []byte) hash.Hash
 	// The types of a witness's values, and of the solver's error for a constraint.
 	vector, unsatisfied reflect.Type
 }
 
 // bindings has a row for each supported curve.
 var bindings = map[curve.Curve]binding{
-	curve.BN254:    {ecc.BN254, bnhash.New, reflect.TypeFor[bnfr.Vector](), reflect.TypeFor[*bncs.UnsatisfiedConstraintError]()},
-	curve.BLS12381: {ecc.BLS12_381, blshash.New, reflect.TypeFor[blsfr.Vector](), reflect.TypeFor[*blscs.UnsatisfiedConstraintError]()},
+	curve.BN254:    {ecc.BN254, 5, bnhash.New, reflect.TypeFor[bnfr.Vector](), reflect.TypeFor[*bncs.UnsatisfiedConstraintError]()},
+	curve.BLS12381: {ecc.BLS12_381, 7, blshash.New, reflect.TypeFor[blsfr.Vector](), reflect.TypeFor[*blscs.UnsatisfiedConstraintError]()},
 }
 
 // ID returns gnark's name for a curve.
@@ -51,6 +53,16 @@ func CurveOf(id ecc.ID) curve.Curve {
 
 // Name spells any of gnark's curves as the supported ones are spelt.
 func Name(id ecc.ID) string { return strings.ReplaceAll(id.String(), "_", "-") }
+
+// NewDomain returns the domain that gnark's set-up takes for so many rows.
+func NewDomain(c curve.Curve, rows int) (curve.Domain, error) {
+	fr, generator, logSize := arith.ID(c).Fr(), bindings[c].generator, bits.Len(uint(max(rows, 1)-1))
+	root, ok := fr.RootOfUnity(generator, logSize)
+	if !ok {
+		return curve.Domain{}, fmt.Errorf("%v has no domain of 2^%d points", c, logSize)
+	}
+	return curve.Domain{LogSize: logSize, Root: fr.FromMontgomery(root), Shift: curve.Scalar{generator}}, nil
+}
 
 // NewHash returns gnark's default hash to the scalar field, for a domain tag.
 func NewHash(c curve.Curve, tag string) hash.Hash { return bindings[c].newHash([]byte(tag)) }

@@ -3,7 +3,6 @@ package gnarkview
 import (
 	"fmt"
 	"math/bits"
-	"slices"
 	"unsafe"
 
 	gnark "github.com/consensys/gnark/backend/groth16"
@@ -12,6 +11,7 @@ import (
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/binfile"
 )
 
 // Key is a proving key. It shares the lists of gnark's key, and does not keep
@@ -20,14 +20,36 @@ type Key struct {
 	Curve curve.Curve
 	Bases []Basis // one for each commitment
 
-	key                  groth16.ProvingKey // but for what the circuit says
-	size                 uint64
-	infinityA, infinityB []bool
+	Points               groth16.ProvingKey // but for what the circuit says
+	Size                 uint64             // of the domain
+	InfinityA, InfinityB []bool             // for each wire, whether it has no point
+}
+
+// A Form is one of the ways in which gnark writes a proving key.
+type Form string
+
+// The forms of WriteTo, WriteRawTo and WriteDump.
+const (
+	Compressed Form = "compressed"
+	Raw        Form = "raw"
+	Dump       Form = "dump"
+)
+
+// DumpMarker starts a dump.
+const DumpMarker = "\xef\xbe\xad\xde\x00\x00\x00\x00"
+
+// WrapPoints is [binfile.WrapPoints] with the bases.
+func (k *Key) WrapPoints(wrap func(curve.Group, curve.PointSource) curve.PointSource) (bytes int64) {
+	for i, b := range k.Bases {
+		bytes += int64((b.Commit.Len() + b.Knowledge.Len()) * k.Curve.PointSize(curve.G1))
+		k.Bases[i] = Basis{wrap(curve.G1, b.Commit), wrap(curve.G1, b.Knowledge)}
+	}
+	return bytes + binfile.WrapPoints(&k.Points, wrap)
 }
 
 // Basis holds the points that a commitment's private values multiply: Commit for
 // the commitment, and Knowledge for the proof that they are known.
-type Basis struct{ Commit, Knowledge curve.Points }
+type Basis struct{ Commit, Knowledge curve.PointSource }
 
 // KeyOf returns the view of a key, and an address inside gnark's struct, which
 // is reachable for as long as that is.
@@ -39,11 +61,11 @@ func KeyOf(pk gnark.ProvingKey) (k Key, anchor *uint64, err error) {
 	}
 	fr, domain, in1, in2 := arith.ID(o.curve).Fr(), o.field("Domain"), o.field("G1"), o.field("G2")
 	anchor = fieldOf[uint64](domain, "Cardinality")
-	k = Key{Curve: o.curve, size: *anchor, infinityA: *fieldOf[[]bool](o, "InfinityA"), infinityB: *fieldOf[[]bool](o, "InfinityB")}
-	k.key = groth16.ProvingKey{
+	k = Key{Curve: o.curve, Size: *anchor, InfinityA: *fieldOf[[]bool](o, "InfinityA"), InfinityB: *fieldOf[[]bool](o, "InfinityB")}
+	k.Points = groth16.ProvingKey{
 		Curve: o.curve, Form: groth16.ReversedCoefficients,
 		Domain: curve.Domain{
-			LogSize: bits.TrailingZeros64(k.size),
+			LogSize: bits.TrailingZeros64(k.Size),
 			Root:    fr.FromMontgomery(domain.scalars("Generator")[0]), Shift: fr.FromMontgomery(domain.scalars("FrMultiplicativeGen")[0]),
 		},
 		Alpha1: in1.point(g1, "Alpha"), Beta1: in1.point(g1, "Beta"), Delta1: in1.point(g1, "Delta"),
@@ -60,8 +82,8 @@ func KeyOf(pk gnark.ProvingKey) (k Key, anchor *uint64, err error) {
 
 // Same reports whether both come from one set-up and share their memory.
 func (k Key) Same(other Key) bool {
-	memory := func(k Key) *byte { return unsafe.SliceData(k.key.A.Points.(curve.Points).Data) }
-	return k.key.Alpha1 == other.key.Alpha1 && k.key.Beta1 == other.key.Beta1 && k.key.Delta1 == other.key.Delta1 && memory(k) == memory(other)
+	memory := func(k Key) *byte { return unsafe.SliceData(k.Points.A.Points.(curve.Points).Data) }
+	return k.Points.Alpha1 == other.Points.Alpha1 && k.Points.Beta1 == other.Points.Beta1 && k.Points.Delta1 == other.Points.Delta1 && memory(k) == memory(other)
 }
 
 // Groth16 returns the valid key that proves a circuit of that shape.
@@ -70,13 +92,13 @@ func (k Key) Groth16(s Shape) (*groth16.ProvingKey, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the proving key is for another circuit: %w", err)
 	}
-	key, maskB := new(k.key), finiteMask(k.infinityB)
+	key, maskB := new(k.Points), finiteMask(k.InfinityB)
 	key.Variables, key.Public = s.Wires, s.Public
-	key.A.Mask, key.B1.Mask, key.B2.Mask, key.L.Mask = finiteMask(k.infinityA), maskB, maskB, private
+	key.A.Mask, key.B1.Mask, key.B2.Mask, key.L.Mask = finiteMask(k.InfinityA), maskB, maskB, private
 	if len(s.Commitments) == 0 {
 		key.L.First, key.L.Mask = s.Public+1, nil
 	}
-	if uint64(key.H.Len()) == k.size {
+	if uint64(key.H.Len()) == k.Size {
 		if err := adaptFullH(key, s); err != nil {
 			return nil, err
 		}
@@ -109,55 +131,72 @@ func adaptFullH(key *groth16.ProvingKey, s Shape) error {
 	return nil
 }
 
-// privateMask checks the key against the shape, and returns the wires of L: all
-// but the public ones, the committed ones and the commitments' own.
+// privateMask checks the key against the shape, and returns the wires of L.
 func (k Key) privateMask(s Shape) ([]uint64, error) {
 	switch {
 	case k.Curve != s.Curve:
 		return nil, fmt.Errorf("it is on %v, and the circuit on %v", k.Curve, s.Curve)
-	case len(k.infinityA) != s.Wires || len(k.infinityB) != s.Wires || s.Public >= s.Wires:
-		return nil, fmt.Errorf("it has %d wires, and the circuit %d", len(k.infinityA), s.Wires)
-	case s.Rows < 0 || uint64(s.Rows) > k.size:
-		return nil, fmt.Errorf("it has room for %d constraints, and the circuit has %d", k.size, s.Rows)
+	case len(k.InfinityA) != s.Wires || len(k.InfinityB) != s.Wires || s.Public >= s.Wires:
+		return nil, fmt.Errorf("it has %d wires, and the circuit %d", len(k.InfinityA), s.Wires)
+	case s.Rows < 0 || uint64(s.Rows) > k.Size:
+		return nil, fmt.Errorf("it has room for %d constraints, and the circuit has %d", k.Size, s.Rows)
 	case len(k.Bases) != len(s.Commitments):
 		return nil, fmt.Errorf("it has %d commitments, and the circuit %d", len(k.Bases), len(s.Commitments))
-	}
-	absent, left := make([]bool, s.Wires), s.Wires-s.Public-1
-	for v := range s.Public + 1 {
-		absent[v] = true
 	}
 	for i, c := range s.Commitments {
 		if b, n := k.Bases[i], len(c.PrivateCommitted); b.Commit.Len() != n || b.Knowledge.Len() != n {
 			return nil, fmt.Errorf("its commitment %d covers %d wires, and the circuit's %d", i, b.Commit.Len(), n)
 		}
-		for _, v := range slices.Concat(c.PrivateCommitted, []int{c.CommitmentIndex}) {
-			if v < 0 || v >= s.Wires || absent[v] {
-				return nil, fmt.Errorf("the circuit's commitment %d names wire %d, which is not private or not free", i, v)
+	}
+	absent, err := s.NotInL()
+	if err != nil {
+		return nil, err
+	}
+	mask, private := finiteMask(absent), 0
+	for _, word := range mask {
+		private += bits.OnesCount64(word)
+	}
+	if private != k.Points.L.Points.Len() {
+		return nil, fmt.Errorf("it has %d private wires, and the circuit %d", k.Points.L.Points.Len(), private)
+	}
+	return mask, nil
+}
+
+// NotInL marks the public wires, the committed ones and the commitments' own.
+func (s Shape) NotInL() ([]bool, error) {
+	absent := make([]bool, s.Wires)
+	for v := range s.Public + 1 {
+		absent[v] = true
+	}
+	for i, c := range s.Commitments {
+		for _, wires := range [][]int{c.PrivateCommitted, {c.CommitmentIndex}} {
+			for _, v := range wires {
+				if v < 0 || v >= s.Wires || absent[v] {
+					return nil, fmt.Errorf("the circuit's commitment %d names wire %d, which is not private or not free", i, v)
+				}
+				absent[v] = true
 			}
-			absent[v] = true
-			left--
 		}
 	}
-	if left != k.key.L.Points.Len() {
-		return nil, fmt.Errorf("it has %d private wires, and the circuit %d", k.key.L.Points.Len(), left)
-	}
-	return finiteMask(absent), nil
+	return absent, nil
 }
 
 func finiteMask(absent []bool) []uint64 {
 	mask := make([]uint64, (len(absent)+63)/64)
-	for v, skip := range absent {
-		if !skip {
-			mask[v/64] |= 1 << (v % 64)
+	arith.Parallel(len(mask), 1<<12, func(lo, hi int) {
+		for v := 64 * lo; v < min(64*hi, len(absent)); v++ {
+			if !absent[v] {
+				mask[v/64] |= 1 << (v % 64)
+			}
 		}
-	}
+	})
 	return mask
 }
 
 // GuessShape returns a shape with the key's counts, for describing a key without
 // its circuit. Only the circuit says which wires are committed.
 func (k Key) GuessShape() Shape {
-	s := Shape{Curve: k.Curve, Wires: len(k.infinityA)}
+	s := Shape{Curve: k.Curve, Wires: len(k.InfinityA)}
 	next := s.Wires
 	for _, b := range k.Bases {
 		c := constraint.Groth16Commitment{PrivateCommitted: make([]int, b.Commit.Len())}
@@ -169,6 +208,6 @@ func (k Key) GuessShape() Shape {
 		c.CommitmentIndex = next
 		s.Commitments = append(s.Commitments, c)
 	}
-	s.Public = max(next-k.key.L.Points.Len()-1, 0)
+	s.Public = max(next-k.Points.L.Points.Len()-1, 0)
 	return s
 }

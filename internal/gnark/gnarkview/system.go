@@ -41,6 +41,11 @@ func SystemOf(cs constraint.ConstraintSystem) (System, error) {
 	return System{system, o.curve, o.scalars("Coefficients"), o}, nil
 }
 
+// Whole returns the system in gnark's type.
+func (s System) Whole() constraint.ConstraintSystem {
+	return s.whole.Addr().Interface().(constraint.ConstraintSystem)
+}
+
 // Solve runs gnark's solver, and returns its errors, which print private values.
 func (s System) Solve(w witness.Witness, options ...solver.Option) (Solution, error) {
 	own := object{s.Curve, reflect.New(s.whole.Type()).Elem()}

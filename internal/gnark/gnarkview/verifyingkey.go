@@ -8,6 +8,7 @@ import (
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/logsource"
 )
 
 // VerifyingKey is a verifying key. Its IC ends with a point for each commitment.
@@ -28,6 +29,7 @@ func VerifyingKeyOf(vk gnark.VerifyingKey) (VerifyingKey, error) {
 		Curve: o.curve, Alpha1: in1.point(curve.G1, "Alpha"), IC: in1.points(curve.G1, "K"),
 		Beta2: in2.point(curve.G2, "Beta"), Gamma2: in2.point(curve.G2, "Gamma"), Delta2: in2.point(curve.G2, "Delta"),
 	}
+	key.Development = logsource.IsDevelopment(key.Gamma2)
 	hashed := *fieldOf[[][]int](o, "PublicAndCommitmentCommitted") // the inputs that each commitment covers
 	public := key.IC.Len() - 1 - len(hashed)
 	if public < 0 || len(hashed) != o.field("CommitmentKeys").Len() {

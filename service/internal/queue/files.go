@@ -125,7 +125,7 @@ func (w *fileWriter) Write(p []byte) (int, error) {
 			return 0, err
 		}
 		w.unchecked = 0
-		startWriting(w.file)
+		disk.StartWriting(w.file)
 	}
 	return w.file.Write(p)
 }

@@ -1,4 +1,4 @@
-package queue
+package disk
 
 import (
 	"os"
@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// startWriting has the disk take what a file holds so far, while the rest arrives.
-func startWriting(file *os.File) {
+// StartWriting has the disk take what a file holds so far, while the rest is written.
+func StartWriting(file *os.File) {
 	_ = unix.SyncFileRange(int(file.Fd()), 0, 0, unix.SYNC_FILE_RANGE_WRITE) // the sync at the end reports any error
 }

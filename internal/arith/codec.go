@@ -1,0 +1,158 @@
+package arith
+
+import (
+	"encoding/binary"
+	"errors"
+	"math/big"
+	"slices"
+	"unsafe"
+)
+
+// A Codec converts between the points of one group and the form in which gnark and bellman write them:
+// big-endian plain coordinates, in G2 with the imaginary part of each first, and flags in the top bits.
+// A compressed point has only x, and is half as long. Its methods use one processor.
+type Codec interface {
+	// IsCompressed reads the flags in the first byte of a point.
+	IsCompressed(first byte) bool
+	Encode(dst, points []byte, compressed bool)
+	// Decode returns how many points came before an invalid one. It does not check
+	// that a point is in the group, nor that an uncompressed one is on the curve.
+	Decode(points, encoded []byte, compressed bool) (int, error)
+	// B returns the constant of the curve y² = x³ + b, as a coordinate.
+	B() []byte
+}
+
+// Codec returns that of G1 for 1 and of G2 for 2.
+func (id ID) Codec(n int) Codec { return id.suite().codecs[n-1] }
+
+// flags are the values of the top bits, which mask selects. An uncompressed finite point has none.
+type flags struct{ mask, infinity, compressedInfinity, smallerY, largerY byte }
+
+var (
+	twoFlags   = flags{0xc0, 0, 0x40, 0x80, 0xc0}
+	threeFlags = flags{0xe0, 0x40, 0xc0, 0x80, 0xa0}
+
+	errFlags = errors.New("its flags are not those of its list, or do not suit its coordinates")
+)
+
+type coordinate[F any] interface {
+	element[F]
+	Neg(a *F) *F
+	Sqrt(a *F) *F
+	LexicographicallyLargest() bool
+}
+
+// codec has coordinates F, which are made of elements B of the base field.
+type codec[B, F comparable, PB element[B], PF coordinate[F]] struct {
+	flags
+	b                F
+	p, rSq, plainOne B
+}
+
+func newCodec[B, F comparable, PB element[B], PF coordinate[F]](f flags, x, y F, p *big.Int) Codec {
+	c := &codec[B, F, PB, PF]{flags: f}
+	var cube F
+	PF(&cube).Mul(PF(&cube).Square(&x), &x)
+	PF(&c.b).Sub(PF(&c.b).Square(&y), &cube)
+	rSq := new(big.Int).Lsh(big.NewInt(1), uint(2*8*unsafe.Sizeof(c.p)))
+	PutLittleEndian(bytesOf(&c.rSq), rSq.Mod(rSq, p))
+	PutLittleEndian(bytesOf(&c.p), p)
+	bytesOf(&c.plainOne)[0] = 1
+	return c
+}
+
+func (c *codec[B, F, PB, PF]) B() []byte { return slices.Clone(bytesOf(&c.b)) }
+
+func (c *codec[B, F, PB, PF]) IsCompressed(first byte) bool {
+	return first&c.mask != 0 && first&c.mask != c.infinity
+}
+
+// reverse turns the memory of a coordinate into its bytes in a file, or back.
+func reverse(dst, src []byte) {
+	for i, n := 0, len(src); i < n; i += 8 {
+		binary.BigEndian.PutUint64(dst[i:], binary.LittleEndian.Uint64(src[n-8-i:]))
+	}
+}
+
+func (c *codec[B, F, PB, PF]) Encode(dst, points []byte, compressed bool) {
+	all, plain, size := View[[2]F](points), make([]F, 1), int(unsafe.Sizeof(c.b))
+	parts := View[B](plain)
+	for i := range all {
+		p, written := &all[i], 2
+		flag, infinite := byte(0), *p == [2]F{}
+		switch {
+		case compressed && infinite:
+			flag, written = c.compressedInfinity, 1
+		case compressed && PF(&p[1]).LexicographicallyLargest():
+			flag, written = c.largerY, 1
+		case compressed:
+			flag, written = c.smallerY, 1
+		case infinite:
+			flag = c.infinity
+		}
+		for j := range written {
+			plain[0] = p[j]
+			for k := range parts {
+				PB(&parts[k]).Mul(&parts[k], &c.plainOne)
+			}
+			reverse(dst[j*size:], View[byte](plain))
+		}
+		dst[0] |= flag
+		dst = dst[written*size:]
+	}
+}
+
+func (c *codec[B, F, PB, PF]) Decode(points, encoded []byte, compressed bool) (int, error) {
+	all, size, scratch := View[[2]F](points), int(unsafe.Sizeof(c.b)), new([2]F)
+	given, infinity := 2, c.infinity
+	if compressed {
+		given, infinity = 1, c.compressedInfinity
+	}
+	mustMatch(len(encoded), len(all)*given*size)
+	for i := range all {
+		p, flag := &all[i], encoded[0]&c.mask
+		*p = [2]F{}
+		for j := range given {
+			reverse(bytesOf(&p[j]), encoded[:size])
+			encoded = encoded[size:]
+		}
+		bytesOf(&p[0])[size-1] &^= c.mask
+		switch finite := flag == 0 && !compressed || (flag == c.smallerY || flag == c.largerY) && compressed; {
+		case flag == infinity && *p == [2]F{}:
+		case !finite:
+			return i, errFlags
+		case !c.toMontgomery(View[B](p[:given])):
+			return i, errNotReduced
+		case compressed && !c.solve(p, flag == c.largerY, scratch):
+			return i, errNotOnCurve
+		}
+	}
+	return len(all), nil
+}
+
+// toMontgomery reports whether all of the elements were in the base field.
+func (c *codec[B, F, PB, PF]) toMontgomery(elements []B) bool {
+	modulus := View[uint64](unsafe.Slice(&c.p, 1))
+	for i := range elements {
+		limbs, top := View[uint64](elements[i:i+1]), len(modulus)-1
+		for top > 0 && limbs[top] == modulus[top] {
+			top--
+		}
+		if limbs[top] >= modulus[top] {
+			return false
+		}
+		PB(&elements[i]).Mul(&elements[i], &c.rSq)
+	}
+	return true
+}
+
+// solve finds a point's y from its x, and reports whether there is one.
+func (c *codec[B, F, PB, PF]) solve(p *[2]F, larger bool, scratch *[2]F) bool {
+	x, y, want, got := PF(&p[0]), PF(&p[1]), PF(&scratch[0]), PF(&scratch[1])
+	want.Add(want.Mul(want.Square(x), x), &c.b)
+	y.Sqrt(want) // which in G2 does not say that there is no root
+	if y.LexicographicallyLargest() != larger {
+		y.Neg(y)
+	}
+	return *got.Square(y) == *want
+}

@@ -1,7 +1,0 @@
-//go:build !linux
-
-package queue
-
-import "os"
-
-func startWriting(*os.File) {}
