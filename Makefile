@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/.tools/bin:$(CURDIR)/.tools/node_modules/.bin:$(PATH)
 
 # The race detector needs cgo, and slows arithmetic tenfold, so it runs only on
 # the packages whose job is concurrency.
-RACE_PACKAGES = ./stage/... ./graph/... ./tracing ./gpu ./gpu/device ./stages ./pipelines
+RACE_PACKAGES = ./stage/... ./graph/... ./tracing ./gpu ./gpu/device ./stages ./pipelines ./internal/tasks
 RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 DEMO = testdata/circom/chain-bn254
 
@@ -78,6 +78,7 @@ fuzz:
 test:
 	$(GO) test -vet=off -timeout 20m $(filter-out $(shell $(GO) list $(RACE_PACKAGES)),$(shell $(GO) list ./...))
 	$(GO) test -vet=off $(RACE) $(RACE_PACKAGES)
+	$(GO) test -vet=off $(RACE) -run TinyTasks ./gnark ./stages/calculator
 
 # Each package whose tests link gnark or gnark-crypto. The release's tests only run other programs.
 # With -short, the long tests of Filecoin's circuits and of the service do not run a second time.

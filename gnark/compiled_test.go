@@ -78,7 +78,7 @@ func (b bothSolvers) job(t testing.TB, assignment frontend.Circuit, options ...s
 		}
 		return values
 	}
-	return solve.Job{System: b.system, Config: config, Commit: b.digest, Inputs: inputs, Wires: used(shape.Wires), A: used(shape.Rows), B: used(shape.Rows)}
+	return solve.Job{Config: config, Commit: b.digest, Inputs: inputs, Wires: used(shape.Wires), A: used(shape.Rows), B: used(shape.Rows)}
 }
 
 // compare requires the same wires, rows and printed text of both, or the same failure. Ours runs

@@ -144,8 +144,10 @@ func (s *solving) Synthesize(ctx context.Context, key *groth16.ProvingKey, dst s
 		dst.A, dst.B = nil, nil
 	}
 	clear(s.commitments)
-	clear(dst.A)
-	clear(dst.B)
+	if dst.A != nil { // either solver fills the rows of the constraints
+		clear(dst.A[s.key.shape.Rows:])
+		clear(dst.B[s.key.shape.Rows:])
+	}
 	err := run(ctx, dst)
 	if e, ok := errors.AsType[*SolverError](err); ok {
 		e.advice = s.system.Advice()
@@ -172,7 +174,7 @@ func (s *solving) runProgram(ctx context.Context, dst stages.Values) error {
 		return err
 	}
 	slow, err := s.program.Run(ctx, solve.Job{
-		System: s.system, Config: config, Inputs: s.inputs, Wires: dst.Witness, A: dst.A, B: dst.B,
+		Config: config, Inputs: s.inputs, Wires: dst.Witness, A: dst.A, B: dst.B,
 		Commit: func(in []curve.Scalar) (curve.Scalar, error) { return s.commit(ctx, in) },
 	})
 	if len(slow) > 0 {

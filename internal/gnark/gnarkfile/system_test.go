@@ -187,7 +187,7 @@ func FuzzSystem(f *testing.F) {
 		config, err := solver.NewConfig(options...)
 		require.NoError(t, err)
 		inputs := slices.Repeat([]curve.Scalar{{3}}, len(system.Public)+len(system.Secret)-1)
-		job := solve.Job{System: system, Config: config, Inputs: inputs, Wires: make([]curve.Scalar, system.Shape().Wires)}
+		job := solve.Job{Config: config, Inputs: inputs, Wires: make([]curve.Scalar, system.Shape().Wires)}
 		job.Commit = func([]curve.Scalar) (curve.Scalar, error) { return curve.Scalar{1}, nil }
 		require.NotPanics(t, func() { _, _ = program.Run(t.Context(), job) })
 	})

@@ -5,7 +5,6 @@ import (
 	"math/big"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/consensys/gnark/constraint/solver"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/internal/arith"
-	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
 )
 
 // CommitmentHint is the one that stands for a commitment.
@@ -27,12 +25,13 @@ type boundHint struct {
 	hint
 	original solver.Hint
 	fast     fastHint // may be nil
-	gnarks   bool     // its code is gnark's own, and so safe for concurrent use
 	slow     atomic.Bool
 }
 
-func (r *run) bindHints() {
+// bindHints returns the order that they must keep.
+func (r *run) bindHints() hintOrder {
 	r.bound = make([]boundHint, len(r.hints))
+	order := hintOrder{kept: make([]bool, len(r.hints)), single: r.Config.NbTasks == 1}
 	for i, h := range r.hints {
 		b := &r.bound[i]
 		b.hint, b.original = h, r.Config.HintFunctions[h.id]
@@ -40,12 +39,13 @@ func (r *run) bindHints() {
 			continue
 		}
 		name := solver.GetHintName(b.original)
-		b.gnarks = strings.HasPrefix(name, gnarkview.Module)
+		order.kept[i] = mayShareState(name)
 		if name == h.name {
 			b.fast = fastHints[name]
 		}
 		b.slow.Store(fastHints[h.name] != nil && b.fast == nil)
 	}
+	return order
 }
 
 func (r *run) slowHints() (names []string) {
@@ -73,6 +73,8 @@ func (s *scratch) wipe() {
 	s.limbs = limbScratch{}
 }
 
+const manyInputs = 1 << 11
+
 // call runs a hint. It calls the caller's or gnark's code only once, even if a failure makes the run go through its ops again.
 func (w *worker) call(i int) error {
 	if w.called[i] {
@@ -81,23 +83,18 @@ func (w *worker) call(i int) error {
 		return w.failures[i]
 	}
 	o := &w.ops[i]
-	if o.count < leastSpread {
+	if o.count < manyInputs {
 		w.inputs = slices.Grow(w.inputs[:0], int(o.count))[:o.count]
 		w.evaluateAll(w.inputs, o.first)
 		return w.callWith(i, w.inputs)
 	}
 	// Any worker may get a hint with a million inputs, and none of them should keep the memory for that.
-	buffer := w.idleInputs.take()
+	buffer := w.idleScalars.take()
 	*buffer = slices.Grow((*buffer)[:0], int(o.count))
 	in := (*buffer)[:o.count]
-	defer w.idleInputs.put(buffer)
+	defer w.idleScalars.put(buffer)
 	defer clear(in)
-	if err := w.spread(len(in), 2*len(in), func(w *worker, lo, hi int) error {
-		w.evaluateAll(in[lo:hi], o.first+uint32(lo))
-		return nil
-	}); err != nil {
-		return err
-	}
+	w.team.Spread(w, len(in), opCost*int64(len(in)), func(w *worker, lo, hi int) { w.evaluateAll(in[lo:hi], o.first+uint32(lo)) })
 	return w.callWith(i, in)
 }
 
@@ -128,11 +125,6 @@ func (w *worker) callSlow(o *op, in, out []scalar) (err error) {
 		}
 		out[0], err = w.Commit(in)
 		return err
-	}
-	// gnark's solver runs a level of up to 50 instructions on one goroutine.
-	if !h.gnarks && len(w.System.Levels[o.level-1]) <= 50 {
-		w.alone.Lock()
-		defer w.alone.Unlock()
 	}
 	if err := w.ctx.Err(); err != nil {
 		return err
@@ -170,7 +162,7 @@ func (w *worker) callOriginal(hint solver.Hint, in, out []scalar) (err error) {
 		var fits bool
 		out[i], fits = arith.ScalarFromBig(v)
 		if !fits || !out[i].Less(w.field.r) {
-			out[i] = w.System.Curve.ScalarFromBig(v)
+			out[i] = w.curve.ScalarFromBig(v)
 		}
 	}
 	return nil

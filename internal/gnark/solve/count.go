@@ -23,14 +23,11 @@ func count(w *worker, in, out []scalar) bool {
 	}
 	found := make([]int32, len(queries)/width)
 	defer clear(found)
-	if w.spread(len(found), 2*len(found), func(_ *worker, lo, hi int) error {
+	w.team.Spread(w, len(found), opCost*int64(len(found)), func(_ *worker, lo, hi int) {
 		for i := lo; i < hi; i++ {
 			found[i] = find(queries[i*width:][:width])
 		}
-		return nil
-	}) != nil {
-		return false
-	}
+	})
 	counts := make([]uint32, 1+len(out))
 	defer clear(counts)
 	for _, row := range found {

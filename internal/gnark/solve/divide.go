@@ -10,7 +10,7 @@ type division struct {
 	numerator, denominator, less, before scalar
 }
 
-// invert sets z to 1 / x, and to 0 for 0, by the time that divide returns.
+// invert sets z to 1 / x, and to 0 for 0, by the time that Settle returns.
 func (w *worker) invert(z, x *scalar) {
 	*z = (scalar{})
 	if !isZero(x) {
@@ -18,7 +18,7 @@ func (w *worker) invert(z, x *scalar) {
 	}
 }
 
-// quotient gives a row's unknown wire its value, by the time that divide returns.
+// quotient gives a row's unknown wire its value, by the time that Settle returns.
 func (w *worker) quotient(o *op, numerator, denominator, less *scalar) {
 	switch known := w.knownInverse(o, denominator); {
 	case isZero(numerator):
@@ -44,9 +44,9 @@ func (w *worker) finish(o *op, side, less *scalar) {
 	w.settle(o, side)
 }
 
-// divide finishes the divisions with one inversion. It treats each plain denominator d as the Montgomery
+// Settle finishes the divisions with one inversion. It treats each plain denominator d as the Montgomery
 // form of d/R. The inverses would then come out as R²/d, so it divides the first one by R twice.
-func (w *worker) divide() {
+func (w *worker) Settle() {
 	if len(w.divisions) == 0 {
 		return
 	}

@@ -3,6 +3,8 @@ package solve
 import (
 	"math/bits"
 
+	"github.com/holiman/uint256"
+
 	"github.com/provegraph/provegraph/internal/arith"
 )
 
@@ -112,6 +114,7 @@ func (f *field) mul(z, x, y *scalar) {
 type coefficient struct {
 	plain, montgomery scalar
 	negative          bool
+	length            uint16 // in bits, if it is a power of two
 }
 
 func (f *field) coefficient(montgomery scalar) coefficient {
@@ -119,7 +122,10 @@ func (f *field) coefficient(montgomery scalar) coefficient {
 	var minus scalar
 	f.negate(&minus, &c.plain)
 	if !isSmall(&c.plain) && isSmall(&minus) {
-		return coefficient{minus, f.Sub(scalar{}, montgomery), true}
+		return coefficient{plain: minus, montgomery: f.Sub(scalar{}, montgomery), negative: true}
+	}
+	if x := &c.plain; bits.OnesCount64(x[0])+bits.OnesCount64(x[1])+bits.OnesCount64(x[2])+bits.OnesCount64(x[3]) == 1 {
+		c.length = uint16((*uint256.Int)(x).BitLen())
 	}
 	return c
 }

@@ -40,13 +40,13 @@ func TestProductsEqualThoseOfBigNumbers(t *testing.T) {
 func TestSumsEqualThoseOfBigNumbers(t *testing.T) {
 	for _, c := range curve.All() {
 		random := rand.New(rand.NewPCG(3, 4))
-		p := &Program{field: newField(arith.ID(c).Fr())}
+		p, f := new(Program), newField(arith.ID(c).Fr())
 		wires := append([]scalar{{1}}, edgeValues(c, random)...)
 		factors := append([]scalar{{0}, {1}}, wires...)
 		for _, k := range factors {
-			p.coefficients = append(p.coefficients, p.field.coefficient(p.field.ToMontgomery(k)))
+			p.coefficients = append(p.coefficients, f.coefficient(f.ToMontgomery(k)))
 		}
-		w := &worker{run: &run{Program: p, Job: Job{Wires: wires}}}
+		w := &worker{run: &run{Program: p, field: f, Job: Job{Wires: wires}}}
 		for range 20_000 {
 			want, choices, signs := new(big.Int), []int{3, len(factors)}[random.IntN(2)], random.IntN(3)
 			p.terms = p.terms[:0]

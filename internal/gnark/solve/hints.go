@@ -9,8 +9,10 @@ import (
 
 // A fastHint computes one of gnark's hints on plain field elements. It reports false for
 // arguments that gnark's gadgets do not give, or that are wrong, and gnark's code then runs. It may
-// leave its outputs to [worker.divide].
+// leave its outputs to [worker.Settle], if it is inverseHint.
 type fastHint func(w *worker, in, out []scalar) bool
+
+const inverseHint = gnarkview.Module + "constraint/solver.InvZeroHint"
 
 // These two take milliseconds, even in their fast forms.
 const (
@@ -29,8 +31,7 @@ var fastHints = func() map[string]fastHint {
 		gnarkview.CountHint:     count,
 		gnarkview.DecomposeHint: decompose,
 		gnarkview.BitsHint:      func(_ *worker, in, out []scalar) bool { return len(in) > 0 && cut(out, &in[0], 1) },
-
-		gnarkview.Module + "constraint/solver.InvZeroHint": inverseOrZero,
+		inverseHint:             inverseOrZero,
 
 		std + "math/bitslice.partitionHint": partition,
 		std + "math/uints.toBytes":          toBytes,

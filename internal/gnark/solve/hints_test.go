@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
 	"github.com/provegraph/provegraph/internal/gnarktest"
 )
@@ -119,11 +120,11 @@ func recordCalls(t *testing.T, c curve.Curve) (*worker, map[string][]hintCall, m
 	}
 	_, inputs, err := gnarkview.Witness(gnarktest.Setup{Curve: c}.Witness(t, gnarktest.Root(54321)))
 	require.NoError(t, err)
-	job := Job{System: system, Config: config, Inputs: inputs, Wires: make([]scalar, program.wires)}
+	job := Job{Config: config, Inputs: inputs, Wires: make([]scalar, program.wires)}
 	job.Commit = func([]scalar) (scalar, error) { return scalar{1, 2, 3, 4}, nil }
 	_, err = program.Run(t.Context(), job)
 	require.NoError(t, err)
-	return &worker{run: &run{Program: program, Job: job, ctx: t.Context()}}, calls, originals
+	return &worker{run: &run{Program: program, Job: job, field: newField(arith.ID(c).Fr()), ctx: t.Context()}}, calls, originals
 }
 
 // spoil replaces some of a hint's inputs with random and edge values.
@@ -156,7 +157,7 @@ func TestFastHintsEqualTheOriginals(t *testing.T) {
 					if !fast(w, slices.Clone(in), got) {
 						return false
 					}
-					w.divide()
+					w.Settle()
 					require.NoError(t, w.callOriginal(originals[name], in, want), "%v", in[:min(len(in), 60)])
 					require.Equal(t, want, got, "%v", in[:min(len(in), 60)])
 					return true

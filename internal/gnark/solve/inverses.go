@@ -22,12 +22,42 @@ type inverseTable struct {
 
 // inverseFinder is what the compiler remembers of the divisions so far.
 type inverseFinder struct {
+	*compiler
 	// The latest divisions by x less a constant had the constants 0 to next-1, in that order.
 	x, next uint32
 	tableAt map[uint32]uint32 // for each x, the table's number, from 1
 
-	// The latest instruction of inversions gave wire firstWire+i the inverse of sum firstSum+i, for each i below inverted.
-	firstWire, firstSum, inverted uint32
+	inverted []uint32 // for each wire that an op inverts into, that op's sum, from 1
+}
+
+// shareInverses adds the tables, and marks the rows that only check an inversion.
+func (c *compiler) shareInverses() {
+	f := inverseFinder{compiler: c, tableAt: map[uint32]uint32{}}
+	for i := range c.ops {
+		switch o := &c.ops[i]; o.kind {
+		case solveA, solveB:
+			o.which = f.noteDivision(c.termsOf(o.first+uint32(solveB-o.kind), 1))
+		case invert:
+			if f.inverted == nil {
+				f.inverted = make([]uint32, c.wires+c.temps)
+			}
+			x, _ := c.challengeOf(c.termsOf(o.first, 1))
+			o.which, f.inverted[o.out] = f.tableAt[x], o.first+1 // the choice of a table affects only the speed
+		case check:
+			if y, ok := f.checkedInverse(o); ok {
+				o.kind, o.extra = checkInverse, y
+			}
+		default:
+		}
+	}
+	for i := range c.inverseTables {
+		t := &c.inverseTables[i]
+		t.ready, t.first = uint32(c.wires+c.temps), uint32(c.temps+1)
+		c.temps += 1 + int(t.size)
+		c.addSum(term{constraint.CoeffIdOne, t.x})
+		// As the last op of x's level, it comes before any division by x - v in the search for a first failure.
+		c.ops = append(c.ops, op{kind: tabulate, first: uint32(len(c.sums) - 2), count: 1, out: t.ready, which: uint32(i + 1), level: c.levelOf(t.x)})
+	}
 }
 
 // challengeOf returns x if a denominator has the form x or x - k*v, and otherwise 0. It also returns the other term.
@@ -43,77 +73,57 @@ func (c *compiler) challengeOf(denominator []term) (x uint32, rest term) {
 	return denominator[at].wire, rest
 }
 
-// tableFor returns the number of the table that may have a denominator's inverse, or 0.
-// The choice affects only the speed.
-func (c *compiler) tableFor(denominator []term) uint32 {
-	x, _ := c.challengeOf(denominator)
-	return c.tableAt[x]
-}
-
-// noteDivision is tableFor for a row. It also adds a table, or lengthens one, if the row continues a run of leastInverses or more.
-func (c *compiler) noteDivision(denominator []term) uint32 {
-	x, rest := c.challengeOf(denominator)
-	switch k := &c.coefficients[rest.coefficient]; {
+// noteDivision returns the number of the table that may have a denominator's inverse, or 0. It adds
+// a table, or lengthens one, if the division continues a run of leastInverses or more.
+func (f *inverseFinder) noteDivision(denominator []term) uint32 {
+	x, rest := f.challengeOf(denominator)
+	switch k := &f.coefficients[rest.coefficient]; {
 	case x == 0 || rest.wire != 0:
 	case k.plain.IsZero():
-		c.x, c.next = x, 1
-	case x == c.x && k.negative && k.plain == scalar{uint64(c.next)}:
-		c.next++
-		if c.next == leastInverses && c.tableAt[x] == 0 {
-			c.addTable(x)
+		f.x, f.next = x, 1
+	case x == f.x && k.negative && k.plain == scalar{uint64(f.next)}:
+		f.next++
+		if f.next == leastInverses && f.tableAt[x] == 0 {
+			f.inverseTables = append(f.inverseTables, inverseTable{x: x})
+			f.tableAt[x] = uint32(len(f.inverseTables))
 		}
-		if number := c.tableAt[x]; number != 0 {
-			c.inverseTables[number-1].size = max(c.inverseTables[number-1].size, c.next)
+		if number := f.tableAt[x]; number != 0 {
+			f.inverseTables[number-1].size = max(f.inverseTables[number-1].size, f.next)
 		}
 	}
-	return c.tableAt[x]
+	return f.tableAt[x]
 }
 
-func (c *compiler) addTable(x uint32) {
-	t := inverseTable{x: x, ready: c.newTemp()}
-	c.inverseTables = append(c.inverseTables, t)
-	c.tableAt[x] = uint32(len(c.inverseTables))
-	c.addSum([]term{{constraint.CoeffIdOne, x}})
-	c.emit(op{kind: tabulate, count: 1, out: t.ready, which: c.tableAt[x]})
-	c.ops[len(c.ops)-1].level = c.levels[x] + 1 // the lowest that a division by x - v can have
-}
-
-// placeTables gives the tables their temporaries, once their sizes are known.
-func (c *compiler) placeTables() {
-	for i := range c.inverseTables {
-		t := &c.inverseTables[i]
-		t.first, c.temps = uint32(c.temps), c.temps+int(t.size)
-	}
-}
-
-// checkedInverse returns y if the row in hand is y * s = 1, and y has just been given the inverse of s.
-// That row holds unless y is 0.
-func (c *compiler) checkedInverse() (y uint32, ok bool) {
-	if !slices.Equal(c.sides[2], []term{{constraint.CoeffIdOne, 0}}) {
+// checkedInverse returns y if a row is y * s = 1, and y has been given the inverse of s. That row holds unless y is 0.
+func (f *inverseFinder) checkedInverse(o *op) (y uint32, ok bool) {
+	if f.inverted == nil || !slices.Equal(f.termsOf(o.first+2, 1), []term{{constraint.CoeffIdOne, 0}}) {
 		return 0, false
 	}
-	for side, terms := range c.sides[:2] {
+	for side := range uint32(2) {
+		terms := f.termsOf(o.first+side, 1)
 		if len(terms) != 1 || terms[0].coefficient != constraint.CoeffIdOne {
 			continue
 		}
-		if i := terms[0].wire - c.firstWire; i < c.inverted && slices.Equal(c.sides[1-side], c.termsOf(c.firstSum+i, 1)) {
+		if sum := f.inverted[terms[0].wire]; sum != 0 && slices.Equal(f.termsOf(o.first+1-side, 1), f.termsOf(sum-1, 1)) {
 			return terms[0].wire, true
 		}
 	}
 	return 0, false
 }
 
-func (w *worker) tabulate(o *op) error {
+func (w *worker) tabulate(o *op) {
+	w.Settle() // x may be among the results that are owed
 	t := &w.inverseTables[o.which-1]
 	entries := w.temps[t.first:][:t.size]
-	return w.spread(len(entries), divisionCost*len(entries), func(w *worker, lo, hi int) error {
-		for i := lo; i < hi; i++ {
+	// Each piece takes an inversion.
+	const piece = 1 << 10
+	w.team.Spread(w, (len(entries)+piece-1)/piece, divisionCost*int64(len(entries)), func(w *worker, lo, hi int) {
+		for i := lo * piece; i < min(hi*piece, len(entries)); i++ {
 			denominator := w.Wires[t.x]
 			w.field.sub(&denominator, &scalar{uint64(i)})
 			w.invert(&entries[i], &denominator)
 		}
-		w.divide()
-		return nil
+		w.Settle()
 	})
 }
 

@@ -1,9 +1,8 @@
 // Package solve compiles one of gnark's constraint systems into a program that finds the same
 // wires as gnark's solver, many times faster.
 //
-// The compiler knows each row's unknown wire in advance, and checks the system as it goes. It
-// puts every operation off for as long as it can. That leaves a thin chain of those that others
-// wait for, and then a few very wide steps, in which many cores work and divisions share their
+// The compiler knows each row's unknown wire in advance, and checks the system as it goes. It shortens
+// long sums, and has package tasks plan the operations for many cores, with divisions sharing their
 // inversions. Wires are plain numbers, so that small values and hints need no conversion.
 package solve
 
@@ -15,32 +14,44 @@ import (
 	"github.com/consensys/gnark/constraint"
 	"github.com/consensys/gnark/constraint/solver"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
 )
 
 type scalar = arith.Scalar
 
-// A Program is a compiled system. It is safe for concurrent use, and does not keep the system reachable.
+// A Program is a compiled system. It is safe for concurrent use, does not keep the system reachable, and can be kept in a cache.
 type Program struct {
 	// Unknown, unless it is empty, says why only gnark's solver can run the system.
 	Unknown string
 
-	field         field
-	wires, temps  int // a temporary is numbered after the wires
-	coefficients  []coefficient
-	terms         []term
-	sums          []uint32 // where the terms of each start, and then their end
-	ops           []op     // in the order of the steps
-	steps         []step
+	curve        curve.Curve
+	wires, temps int // a temporary is numbered after the wires
+	coefficients []coefficient
+	code
 	hints         []hint
 	tables        [][]uint32 // the sum of each entry of each lookup table
 	inverseTables []inverseTable
-	mostInputs    int // of any hint
+	messages      []message
+	isNarrow      []bool // for each of gnark's levels, whether its solver takes the instructions in turn
+	mostInputs    int    // of any hint
+	usual         schedule
 
-	idleWorkers spares[[]*worker]
-	idleInputs  spares[[]scalar] // for hints with many inputs
+	others      schedules         `cache:"-"`
+	idleWorkers spares[[]*worker] `cache:"-"`
+	idleScalars spares[[]scalar]  `cache:"-"` // for hints with many inputs
+	idleTemps   spares[[]scalar]  `cache:"-"`
 }
+
+// code is some ops, in the order of their instructions, with the sums that they read.
+type code struct {
+	terms []term
+	sums  []uint32 // where the terms of each start, and then their end
+	ops   []op
+}
+
+func (c *code) termsOf(first, count uint32) []term { return c.terms[c.sums[first]:c.sums[first+count]] }
 
 // A term is a coefficient times a wire or a temporary.
 type term struct{ coefficient, wire uint32 }
@@ -57,6 +68,10 @@ const (
 	solveB
 	solveC
 	checkInverse // a check that holds unless the wire op.extra is 0
+
+	// These take no sums, but op.extra wires from op.which on.
+	checkBits // the rows from op.row on, which say that each is 0 or 1
+	packBits  // the number that has them as its binary digits
 
 	sumUp    // one sum
 	invert   // one sum, with 0 for 0
@@ -76,15 +91,24 @@ type op struct {
 	level        uint32 // at which gnark's solver runs it
 }
 
-// A step is some ops that do not depend on each other.
-type step struct {
-	end  int // in Program.ops
-	cost int // in terms
+// outputs returns how many wires an op gives.
+func (o *op) outputs() uint32 {
+	switch o.kind {
+	case check, checkInverse, checkBits:
+		return 0
+	case call:
+		return o.extra
+	}
+	return 1
 }
+
+// divides reports whether an op needs the inverse of one of its sums.
+func (o *op) divides() bool { return o.kind == solveA || o.kind == solveB || o.kind == invert }
 
 type hint struct {
 	id   solver.HintID
 	name string
+	cost uint64
 }
 
 // WorkingBytes bounds the memory that [Program.Run] takes beside the wires, but for what hints allocate.

@@ -1,21 +1,20 @@
 package solve
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"runtime"
-	"slices"
 	"sync"
 
 	"github.com/consensys/gnark/constraint/solver"
 
-	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
+	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/hostmem"
+	"github.com/provegraph/provegraph/internal/tasks"
 )
 
 // A Job is one witness to solve.
 type Job struct {
-	System gnarkview.System
 	// Config has every hint that the system needs.
 	Config solver.Config
 	// Commit takes the place of the hint for commitments. It may overwrite its inputs.
@@ -46,10 +45,11 @@ type run struct {
 	*Program
 	Job
 	ctx   context.Context
+	field field
 	temps []scalar
 	bound []boundHint
-	team
-	alone sync.Mutex // held by a hint that gnark's solver would run by itself
+	plan  *tasks.Plan
+	team  tasks.Team[*worker]
 
 	called   []bool // for each op, whether its hint's own code has run
 	mu       sync.Mutex
@@ -59,71 +59,74 @@ type run struct {
 // Run solves a job. Its errors are an [*UnsatisfiedError], a [*HintError], one of Commit's, or that of ctx.
 // It returns the names of the hints that gnark's own code has computed although they have a fast form.
 func (p *Program) Run(ctx context.Context, job Job) (slow []string, err error) {
-	r := &run{Program: p, Job: job, ctx: ctx, temps: make([]scalar, p.temps), called: make([]bool, len(p.ops)), failures: map[int]error{}}
-	r.bindHints()
-	r.hire(max(min(job.Config.NbTasks, runtime.GOMAXPROCS(0)), 1))
-	defer clear(r.temps)
-	defer r.dismiss()
+	r := &run{Program: p, Job: job, ctx: ctx, field: newField(arith.ID(p.curve).Fr()), called: make([]bool, len(p.ops)), failures: map[int]error{}}
+	r.plan = p.planFor(r.bindHints())
+	workers, dismiss := r.hire(max(min(job.Config.NbTasks, runtime.GOMAXPROCS(0)), 1))
+	defer dismiss()
 	job.Wires[0] = scalar{1}
-	p.field.FromMontgomeryVector(job.Wires[1:][:len(job.Inputs)], job.Inputs)
+	r.field.FromMontgomeryVector(job.Wires[1:][:len(job.Inputs)], job.Inputs)
 
-	first := 0
-	for _, s := range p.steps {
-		if err = r.take(first, s); err != nil {
-			break
-		}
-		first = s.end
-	}
 	var solved []bool // nil if all are
-	if err != nil && ctx.Err() == nil {
-		solved, err = r.findFirstFailure(err)
+	if err = r.team.Run(ctx, r.plan, workers); err != nil && ctx.Err() == nil {
+		solved, err = workers[0].findFirstFailure(err)
 	}
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	r.printLogs(solved)
+	workers[0].printMessages(solved)
 	return r.slowHints(), err
 }
 
-func (r *run) take(first int, s step) error {
-	own := r.workers[0]
-	if s.cost < leastSpread { // as most are, so it spares them a closure
-		return cmp.Or(r.ctx.Err(), own.do(first, s.end))
+// hire gives the run its workers and temporaries. dismiss wipes them, and keeps them for the next.
+func (r *run) hire(count int) (_ []*worker, dismiss func()) {
+	workers, temps := r.idleWorkers.take(), r.idleTemps.take()
+	for len(*workers) < count {
+		*workers = append(*workers, new(worker))
 	}
-	return own.spread(s.end-first, s.cost, func(w *worker, lo, hi int) error { return w.do(first+lo, first+hi) })
+	for _, w := range *workers {
+		w.run = r
+	}
+	if *temps == nil {
+		*temps = hostmem.Make[scalar](r.Program.temps)
+	}
+	r.temps = *temps
+	return (*workers)[:count], func() {
+		for _, w := range *workers {
+			w.wipe()
+			w.run = nil
+		}
+		arith.Parallel(len(r.temps), 1<<16, func(lo, hi int) { clear(r.temps[lo:hi]) })
+		r.idleWorkers.put(workers)
+		r.idleTemps.put(temps)
+	}
 }
 
 // findFirstFailure goes through the ops again in the order of gnark's solver, so as to fail where that
 // would. It returns the wires that gnark would have solved by then.
-func (r *run) findFirstFailure(known error) (solved []bool, _ error) {
-	order := make([]int32, len(r.ops))
-	for i := range order {
-		order[i] = int32(i)
-	}
-	// The sums were added in the order of the instructions.
-	slices.SortFunc(order, func(i, j int32) int {
-		return cmp.Or(cmp.Compare(r.ops[i].level, r.ops[j].level), cmp.Compare(r.ops[i].first, r.ops[j].first))
-	})
-	solved = make([]bool, r.wires)
-	for wire := range 1 + len(r.Inputs) {
+func (w *worker) findFirstFailure(known error) (solved []bool, _ error) {
+	solved = make([]bool, w.wires)
+	for wire := range 1 + len(w.Inputs) {
 		solved[wire] = true
 	}
-	w := r.workers[0]
-	for n, i := range order {
-		o := &r.ops[i]
-		if n > 0 && o.level != r.ops[order[n-1]].level || len(w.divisions) > grain {
-			w.divide()
-			if r.ctx.Err() != nil {
-				break
+	w.wipe()
+	ops, ends := w.byLevel(func(*op) bool { return true })
+	for first := uint32(0); len(ends) > 0 && w.ctx.Err() == nil; first, ends = ends[0], ends[1:] {
+		for _, i := range ops[first:ends[0]] {
+			if err := w.one(int(i)); err != nil {
+				w.Settle()
+				return solved, err
+			}
+			o := &w.ops[i]
+			for wire := o.out; wire-o.out < o.outputs() && int(wire) < w.wires; wire++ {
+				solved[wire] = true
+			}
+			if len(w.divisions) >= mostOwed {
+				w.Settle()
 			}
 		}
-		if err := w.one(int(i)); err != nil {
-			w.divide()
-			return solved, err
-		}
-		for wire := o.out; wire-o.out < o.outputs() && int(wire) < r.wires; wire++ {
-			solved[wire] = true
-		}
+		w.Settle()
 	}
 	return solved, known
 }
+
+const mostOwed = 1 << 12

@@ -1,100 +1,115 @@
 package solve
 
-import "slices"
+import (
+	"slices"
 
-// outputs returns how many wires an op gives.
-func (o *op) outputs() uint32 {
-	switch o.kind {
-	case check, checkInverse:
-		return 0
-	case call:
-		return o.extra
+	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/hostmem"
+	"github.com/provegraph/provegraph/internal/tasks"
+)
+
+// These are rough times, in nanoseconds.
+const (
+	termCost, productCost = 3, 16
+	opCost, divisionCost  = 10, 100
+	slowHintCost          = 1000 // since it works on big.Ints
+	longHintCost          = 1_000_000
+)
+
+func (p *Program) cost(o *op) uint32 {
+	cost := uint64(opCost)
+	for _, t := range p.termsOf(o.first, o.count) {
+		cost += termCost
+		if !isSmall(&p.coefficients[t.coefficient&^negated].plain) && t.wire != 0 {
+			cost += productCost
+		}
 	}
-	return 1
-}
-
-// divides reports whether an op needs the inverse of one of its sums.
-func (o *op) divides() bool { return o.kind == solveA || o.kind == solveB || o.kind == invert }
-
-const divisionCost = 12
-
-// cost estimates an op's time, in that of a term.
-func (p *Program) cost(o *op) int {
-	terms := len(p.termsOf(o.first, o.count))
 	switch {
 	case o.divides() && o.which == 0:
-		return terms + divisionCost
-	case o.kind == checkInverse:
-		return 1
+		cost += divisionCost
+	case o.kind <= solveC:
+		cost += productCost
+	case o.kind == checkBits || o.kind == packBits:
+		cost += uint64(o.extra)
 	case o.kind == call:
-		if name := p.hints[o.which].name; fastHints[name] == nil || name == splitScalarHint || name == pairingHint {
-			return 2*terms + int(o.extra) + leastGrain // at least, since it works on big.Ints
-		}
-		return 2*terms + int(o.extra) + 4
+		cost += termCost*uint64(o.count+o.extra) + p.hints[o.which].cost
 	}
-	return terms + 3
+	return uint32(min(cost, 1<<30))
 }
 
-// schedule puts nearly every op in the latest step that comes before all that read its wires.
-func (p *Program) schedule() {
-	// Heights count the steps back from the last.
-	needed, heights, most := make([]uint32, p.wires+p.temps), make([]uint32, len(p.ops)), uint32(0)
-	for i := range slices.Backward(p.ops) {
-		o := &p.ops[i]
-		for _, height := range needed[o.out:][:o.outputs()] {
-			heights[i] = max(heights[i], height)
-		}
-		for _, t := range p.termsOf(o.first, o.count) {
-			needed[t.wire] = max(needed[t.wire], heights[i]+1)
-		}
-		if ready, ok := p.tableOf(o); ok {
-			needed[ready] = max(needed[ready], heights[i]+1)
-		}
-		most = max(most, heights[i])
+func costOfHint(name string) uint64 {
+	switch {
+	case name == splitScalarHint || name == pairingHint:
+		return longHintCost
+	case name == inverseHint:
+		return divisionCost
+	case fastHints[name] == nil:
+		return slowHintCost
 	}
-	p.hoistLookedUp(heights, needed, most)
-	p.steps = make([]step, most+1)
-	next := make([]int, most+2)
-	for i, height := range heights {
-		next[most-height+1]++
-		p.steps[most-height].cost += p.cost(&p.ops[i])
-	}
-	for i := range p.steps {
-		next[i+1] += next[i]
-		p.steps[i].end = next[i+1]
-	}
-	sorted := make([]op, len(p.ops))
-	for i, height := range heights {
-		sorted[next[most-height]] = p.ops[i]
-		next[most-height]++
-	}
-	p.ops = sorted
+	return opCost
 }
 
-// tableOf returns the temporary that stands for the table of inverses that an op reads, if it reads one.
-func (p *Program) tableOf(o *op) (ready uint32, ok bool) {
-	if !o.divides() || o.which == 0 {
-		return 0, false
-	}
-	return p.inverseTables[o.which-1].ready, true
-}
-
-// hoistLookedUp moves each division that reads a table to its earliest step. gnark v0.14 adds the quotients
-// up in a long chain, over which they would otherwise be spread too thinly for a second core. It overwrites known.
-func (p *Program) hoistLookedUp(heights, known []uint32, most uint32) {
-	for wire := range known { // the height at which it is computed
-		known[wire] = most + 1
-	}
-	for i := range p.ops {
-		o := &p.ops[i]
-		if ready, ok := p.tableOf(o); ok {
-			heights[i] = known[ready] - 1
-			for _, t := range p.termsOf(o.first, o.count) {
-				heights[i] = min(heights[i], known[t.wire]-1)
+// schedule plans the ops for one order of the hints.
+func (p *Program) schedule(order hintOrder) schedule {
+	const grain = 1 << 14
+	n := len(p.ops)
+	// producers has the number of the op that gives each wire, from 1.
+	producers := hostmem.Make[uint32](p.wires + p.temps)
+	arith.Parallel(n, grain, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			for k := range p.ops[i].outputs() {
+				producers[p.ops[i].out+k] = uint32(i + 1)
 			}
 		}
-		for n := range o.outputs() {
-			known[o.out+n] = heights[i]
+	})
+	after, meetings := p.sequence(order)
+	eachOp := func(visit func(i int, reads []uint32)) {
+		arith.Parallel(n, grain, func(lo, hi int) {
+			var reads []uint32
+			for i := lo; i < hi; i++ {
+				reads = p.appendReads(reads[:0], &p.ops[i], producers)
+				if after[i] != 0 {
+					reads = append(reads, after[i]-1)
+				}
+				visit(i, reads)
+			}
+		})
+	}
+	room := n + len(meetings)
+	g := tasks.Graph{Costs: hostmem.Make[uint32](room)[:n], Starts: hostmem.Make[uint32](room + 1)[:n+1], Lazy: make([]bool, n)}
+	eachOp(func(i int, reads []uint32) {
+		o := &p.ops[i]
+		g.Costs[i], g.Starts[i+1] = p.cost(o), uint32(len(reads))
+		g.Lazy[i] = o.divides() || o.kind == call && p.hints[o.which].name == inverseHint
+	})
+	for i := range n {
+		g.Starts[i+1] += g.Starts[i]
+	}
+	g.Reads = hostmem.Make[uint32](int(g.Starts[n]) + len(slices.Concat(meetings...)))[:g.Starts[n]]
+	eachOp(func(i int, reads []uint32) { copy(g.Reads[g.Starts[i]:], reads) })
+	for _, calls := range meetings {
+		g.Add(1, calls...)
+	}
+	return schedule{order, tasks.Cut(&g)}
+}
+
+// appendReads appends the ops whose results an op reads, without most repeats.
+func (p *Program) appendReads(reads []uint32, o *op, producers []uint32) []uint32 {
+	read := func(wire uint32) {
+		if from := producers[wire]; from != 0 && (len(reads) == 0 || reads[len(reads)-1] != from-1) {
+			reads = append(reads, from-1)
 		}
 	}
+	for _, t := range p.termsOf(o.first, o.count) {
+		read(t.wire)
+	}
+	switch {
+	case o.kind == checkBits || o.kind == packBits:
+		for k := range o.extra {
+			read(o.which + k)
+		}
+	case o.divides() && o.which != 0:
+		read(p.inverseTables[o.which-1].ready)
+	}
+	return reads
 }

@@ -1,12 +1,8 @@
 package solve
 
-import "sync/atomic"
-
 // A worker runs ops on one goroutine. Its fields keep the operands of products off the stack.
 type worker struct {
 	*run
-	offer atomic.Pointer[task] // that others may help with
-	awake atomic.Bool
 
 	a, b, c, product scalar
 	divisions        []division
@@ -20,16 +16,17 @@ func (w *worker) wipe() {
 	w.a, w.b, w.c, w.product = scalar{}, scalar{}, scalar{}, scalar{}
 }
 
-// do runs ops that do not depend on each other.
-func (w *worker) do(first, end int) error {
-	for i := first; i < end; i++ {
-		if err := w.one(i); err != nil {
-			w.divisions = w.divisions[:0] // the search for the first failure makes them again
-			return err
+// Do implements [tasks.Worker].
+func (w *worker) Do(first, end int) (owed int, _ error) {
+	for _, i := range w.plan.Order[first:end] {
+		if int(i) >= len(w.ops) { // a meeting of hints
+			continue
+		}
+		if err := w.one(int(i)); err != nil {
+			return 0, err
 		}
 	}
-	w.divide()
-	return nil
+	return len(w.divisions), nil
 }
 
 func (w *worker) one(i int) error {
@@ -48,7 +45,11 @@ func (w *worker) one(i int) error {
 			return w.row(o)
 		}
 	case tabulate:
-		return w.tabulate(o)
+		w.tabulate(o)
+	case checkBits:
+		return w.checkBits(o)
+	case packBits:
+		w.packBits(o)
 	case lookUp:
 		w.evaluate(&w.a, o.first)
 		if !isSmall(&w.a) || w.a[0] >= uint64(o.extra) {
