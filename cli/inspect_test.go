@@ -39,7 +39,7 @@ func TestInspect(t *testing.T) {
 	for name, file := range map[string]struct{ path, want string }{
 		"a zkey":               {c.Key(), `circom proving key\ncurve +bn254\nvariables +12\npublic signals +2\ndomain +8\nhost memory, on the CPU +\d+ KiB\nVRAM`},
 		"an r1cs":              {c.R1CS(), `circom constraint system\n(.*\n)*constraints +4\n`},
-		"a calculator":         {c.Path("circuit.wasm"), `circom witness calculator\n(.*\n)*input values +7\n`},
+		"a calculator":         {c.Path("circuit.wasm"), `circom witness calculator\n(.*\n)*input values +7\nmemory of a calculation +[\d.]+ KiB\n(.*\n)*traced +yes\n`},
 		"a witness":            {c.Witness(), `circom witness\ncurve +bn254\nvariables +12\nsize +460 B\n$`},
 		"an input":             {c.Path("input.json"), `JSON object.*\nfields +2\n`},
 		"public signals":       {c.Public(), `JSON list.*\nvalues +2\n`},

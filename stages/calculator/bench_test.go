@@ -3,11 +3,16 @@ package calculator_test
 import (
 	"os"
 	"runtime"
+	"slices"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/stages"
 	"github.com/provegraph/provegraph/stages/calculator"
 )
 
@@ -31,6 +36,22 @@ func BenchmarkWitness(b *testing.B) {
 		}
 	}
 	b.Run("alone", calculate)
+	// As in a prover, these read no JSON and get memory that has been used before.
+	in, err := c.ReadInput(input)
+	require.NoError(b, err)
+	key := &groth16.ProvingKey{Curve: c.Info().Curve, Variables: c.Info().Variables}
+	want, err := in.Witness(b.Context())
+	require.NoError(b, err)
+	pooled := func(b *testing.B, next func() bool) {
+		dst := stages.Values{Witness: slices.Repeat([]curve.Scalar{{7}}, len(want))}
+		ran := false
+		for ; next(); ran = true {
+			assert.NoError(b, in.Synthesize(b.Context(), key, dst))
+		}
+		assert.True(b, !ran || slices.Equal(want, dst.Witness))
+	}
+	b.Run("into pooled memory", func(b *testing.B) { pooled(b, b.Loop) })
+	b.Run("many at once", func(b *testing.B) { b.RunParallel(func(pb *testing.PB) { pooled(b, pb.Next) }) })
 	b.Run("under garbage collection", func(b *testing.B) {
 		var longest time.Duration
 		last := time.Now()

@@ -37,7 +37,7 @@ type Options struct {
 	// Memory bounds one calculation, in bytes. Zero means what the circuit's
 	// signals take, and for its variables a quarter more, or at least 64 MiB.
 	// It also bounds the tracing, for which zero allows eight times the signals'
-	// memory more, or at least 1 GiB.
+	// memory, or at least 1 GiB.
 	Memory int64
 	// CacheDir keeps traced and compiled calculators from one process to the next. Nothing is kept
 	// if it is empty or cannot be written, or if another user can write to it or to a directory
@@ -53,12 +53,13 @@ type Options struct {
 
 // A Calculator is a compiled witness calculator. It is safe for concurrent use.
 type Calculator struct {
-	path    string
-	symbols []string // where the .sym file may be
-	shape   signals.Shape
-	timeout time.Duration
-	memory  int64
-	log     printer.Log
+	path             string
+	symbols          []string // where the .sym file may be
+	shape            signals.Shape
+	timeout          time.Duration
+	memory           int64
+	working, program int64 // as in Info
+	log              printer.Log
 
 	life       sync.RWMutex // keeps it open while it is used
 	closed     bool
@@ -121,11 +122,14 @@ type Info struct {
 	Variables int   // the witness's length, with the constant one
 	Inputs    int   // the values that an input gives
 	Memory    int64 // the limit of one calculation, in bytes
+	// Working is the memory that one calculation takes beside its witness, and Program
+	// is that of the traced program or the graph, which all calculations share.
+	Working, Program int64
 }
 
 // Info describes the calculator.
 func (c *Calculator) Info() Info {
-	return Info{Curve: c.shape.Curve, Variables: c.shape.Variables, Inputs: c.shape.Inputs, Memory: c.memory}
+	return Info{Curve: c.shape.Curve, Variables: c.shape.Variables, Inputs: c.shape.Inputs, Memory: c.memory, Working: c.working, Program: c.program}
 }
 
 // Untraced returns a warning that says why, if the calculator could not be traced and

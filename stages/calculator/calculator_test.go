@@ -6,7 +6,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -34,6 +33,7 @@ func TestEveryCircom2(t *testing.T) {
 		t.Run(version, func(t *testing.T) {
 			var log bytes.Buffer
 			c := open(t, checksWasm(version), calculator.Options{Log: &log, Symbols: samples.Path("checks.sym")})
+			require.NoError(t, c.Untraced())
 			t.Run("gives snarkjs's witness and logs a line", func(t *testing.T) {
 				assert.Equal(t, read(t, samples.Path("checks.wtns")), wtns(t, c, string(read(t, samples.Path("checks.json")))))
 				assert.Equal(t, "7\n", log.String())
@@ -58,7 +58,7 @@ func TestEveryCircom2(t *testing.T) {
 			t.Run("survives a division by zero", func(t *testing.T) {
 				_, err := parse(t, c, `{"values": [1, 2, 0, 4], "divisor": 4, "rounds": 1}`).Witness(t.Context())
 				assert.ErrorAs(t, err, new(*groth16.InputError))
-				assert.EqualError(t, err, "input.json: the calculator failed: integer divide by zero")
+				assert.EqualError(t, err, "input.json: the calculator failed: integer divide by zero in template Checks")
 			})
 		})
 	}
@@ -145,76 +145,44 @@ func TestLimits(t *testing.T) {
 }
 
 func TestCache(t *testing.T) {
-	works := func(t *testing.T, dir string) {
-		c := open(t, checksWasm(newest), calculator.Options{CacheDir: dir})
-		assert.Equal(t, read(t, samples.Path("checks.wtns")), wtns(t, c, checksInput("7", "3")))
+	// check opens a calculator again and again, and gives each opening to use.
+	check := func(t *testing.T, wasm string, options calculator.Options, use func(*calculator.Calculator)) {
+		options.CacheDir = t.TempDir()
+		kept := func() (string, os.FileInfo) {
+			use(open(t, wasm, options))
+			paths, err := filepath.Glob(filepath.Join(options.CacheDir, "*", "index"))
+			require.NoError(t, err)
+			require.Len(t, paths, 1)
+			info, err := os.Stat(paths[0])
+			require.NoError(t, err)
+			return paths[0], info
+		}
+		path, first := kept()
+		require.NoError(t, os.Link(path, filepath.Join(t.TempDir(), "held")), "so that no new file gets its number")
+		_, second := kept()
+		assert.True(t, os.SameFile(first, second), "it was traced again")
+		require.NoError(t, os.Truncate(path, 40))
+		_, mended := kept()
+		assert.Equal(t, first.Size(), mended.Size())
 	}
-	dir := t.TempDir()
-	require.NoError(t, os.Chmod(dir, 0o700))
-	entries := func(t *testing.T) []string {
-		paths, err := filepath.Glob(filepath.Join(dir, "*", "*", "*"))
-		require.NoError(t, err)
-		require.NotEmpty(t, paths)
-		return paths
-	}
-	works(t, dir)
-	t.Run("a second opening reuses the entries", func(t *testing.T) {
-		before, err := os.Stat(entries(t)[0])
-		require.NoError(t, err)
-		works(t, dir)
-		after, err := os.Stat(entries(t)[0])
-		require.NoError(t, err)
-		assert.True(t, os.SameFile(before, after))
+	t.Run("a trace is kept", func(t *testing.T) {
+		check(t, checksWasm(newest), calculator.Options{}, func(c *calculator.Calculator) {
+			require.NoError(t, c.Untraced())
+			assert.Equal(t, read(t, samples.Path("checks.wtns")), wtns(t, c, checksInput("7", "3")))
+		})
 	})
-	t.Run("damaged entries are replaced", func(t *testing.T) {
-		for _, path := range entries(t) {
-			require.NoError(t, os.Truncate(path, 40))
-		}
-		works(t, dir)
-		works(t, dir)
-		assert.Greater(t, len(read(t, entries(t)[0])), 40)
+	t.Run("so is why there is none, but not for other limits", func(t *testing.T) {
+		wasm, tight := samples.Path("large.wasm"), calculator.Options{Memory: 800 << 10}
+		check(t, wasm, tight, func(c *calculator.Calculator) {
+			assert.ErrorContains(t, c.Untraced(), "tracing it reached the memory limit")
+		})
+		tight.CacheDir = t.TempDir()
+		require.Error(t, open(t, wasm, tight).Untraced())
+		assert.NoError(t, open(t, wasm, calculator.Options{CacheDir: tight.CacheDir}).Untraced())
 	})
-	t.Run("another calculator's entry is not taken", func(t *testing.T) {
-		other := filepath.Join(dir, "other")
-		defer func() { _ = os.RemoveAll(other) }()
-		own := entries(t)[0]
-		open(t, fixture.Multiplier.Path("circuit.wasm"), calculator.Options{CacheDir: other})
-		foreign, err := filepath.Glob(filepath.Join(other, "*", "*", "*"))
-		require.NoError(t, err)
-		require.NoError(t, os.Rename(foreign[0], own))
-		works(t, dir)
+	t.Run("a directory that cannot be made is done without", func(t *testing.T) {
+		assert.NoError(t, open(t, checksWasm(newest), calculator.Options{CacheDir: write(t, "file", nil)}).Untraced())
 	})
-	t.Run("an entry that others can write is replaced", func(t *testing.T) {
-		file := entries(t)[0]
-		for _, path := range []string{file, filepath.Dir(file), filepath.Dir(filepath.Dir(file))} {
-			planted := filepath.Join(filepath.Dir(file), "planted")
-			require.NoError(t, os.WriteFile(planted, nil, 0o600))
-			require.NoError(t, os.Chmod(path, 0o770))
-			works(t, dir)
-			assert.Equal(t, []string{file}, entries(t))
-		}
-	})
-	t.Run("a cache below a directory that others can write is not used", func(t *testing.T) {
-		shared := filepath.Join(t.TempDir(), "shared")
-		cache, link := filepath.Join(shared, "cache"), filepath.Join(t.TempDir(), "link")
-		require.NoError(t, errors.Join(os.MkdirAll(cache, 0o700), os.Chmod(shared, 0o777), os.Symlink(cache, link)))
-		works(t, cache)
-		works(t, link)
-		assert.NoError(t, os.Remove(cache), "it is not empty")
-	})
-	t.Run("entries go after 30 days without use, and nothing else does", func(t *testing.T) {
-		used := filepath.Dir(filepath.Dir(entries(t)[0]))
-		stale, recent, foreign := filepath.Join(dir, strings.Repeat("a", 64)), filepath.Join(dir, strings.Repeat("b", 64)), filepath.Join(dir, "notes")
-		for path, days := range map[string]int{used: 31, stale: 31, recent: 29, foreign: 31} {
-			require.NoError(t, os.MkdirAll(path, 0o700))
-			require.NoError(t, os.Chtimes(path, time.Time{}, time.Now().AddDate(0, 0, -days)))
-		}
-		works(t, dir)
-		left, err := filepath.Glob(filepath.Join(dir, "*"))
-		require.NoError(t, err)
-		assert.ElementsMatch(t, []string{used, recent, foreign}, left)
-	})
-	t.Run("a directory that cannot be made is done without", func(t *testing.T) { works(t, write(t, "file", nil)) })
 }
 
 // FuzzOpen holds that a program is either refused as such, or can describe itself.

@@ -62,7 +62,7 @@ func TestControlFlowThatDependsOnInputs(t *testing.T) {
 		assert.Greater(t, n.traced, 8)
 	})
 	t.Run("the span says why an input went to wazero", func(t *testing.T) {
-		_, attributes, err := calculate(t, parse(t, open(t, wasm, calculator.Options{}), string(marshal(t, with(full, 3, 0, -9)))))
+		_, attributes, err := calculate(t, parse(t, open(t, wasm, calculator.Options{}), string(marshal(t, with(full, 3, -9, 0)))))
 		require.NoError(t, err)
 		assert.Equal(t, map[string]string{
 			string(schema.Engine): schema.EngineWazero, string(schema.Untraced): "for this input, an index is out of range",

@@ -9,8 +9,8 @@
 //
 // [Open] traces a .wasm once into a program of field operations, which gives the
 // same witnesses about a hundred times faster. A calculator that cannot be traced
-// runs on wazero, and [Calculator.Untraced] says why. So does an input that the
-// circuit rejects, in order to find the template and the line.
+// runs on wazero, and [Calculator.Untraced] says why. One calculation uses the
+// cores that others leave idle.
 //
 // An [Input] has been checked against the circuit's signals, and is a source for the
 // synthesize stage, which admits its memory and runs as many at once as it has

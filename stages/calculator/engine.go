@@ -32,7 +32,7 @@ const (
 	maxMemory = 1 << 32
 	// By default a calculation's variables may take a quarter of what its signals do, and a
 	// trace eight times as much as they do, or at least these many bytes.
-	minGrowth, minTraceGrowth = 64 << 20, 1 << 30
+	minGrowth, minTraceMemory = 64 << 20, 1 << 30
 )
 
 func (c *Calculator) openGraph(file []byte, options Options) error {
@@ -40,8 +40,9 @@ func (c *Calculator) openGraph(file []byte, options Options) error {
 	if err != nil {
 		return err
 	}
-	c.engine, c.engineName, c.shape, c.memory = g, schema.EngineGraph, g.Shape, g.Memory
-	return checkMemory(g.Memory, cmp.Or(options.Memory, g.Memory))
+	c.engine, c.engineName, c.shape, c.memory = g, schema.EngineGraph, g.Shape, g.Program.WorkingBytes()
+	c.working, c.program = c.memory, g.Program.Bytes()
+	return checkMemory(c.memory, cmp.Or(options.Memory, c.memory))
 }
 
 func checkMemory(least, limit int64) error {
@@ -63,19 +64,17 @@ func (c *Calculator) openWasm(ctx context.Context, file []byte, options Options)
 		return err
 	}
 	c.log.LinePerValue = !module.ImportsFunction("writeBufferMessage")
-	cacheDir := cache.Find(options.CacheDir, "calculator", module.Code).Dir()
-	c.original = &original{code: module.Code, turn: semaphore.NewWeighted(1), config: machine.Config{Timeout: c.timeout, Memory: c.memory, CacheDir: cacheDir}}
+	c.original = &original{code: module.Code, cacheDir: options.CacheDir, turn: semaphore.NewWeighted(1), config: machine.Config{Timeout: c.timeout, Memory: c.memory}}
 
-	limited, cancel := machine.Limit(ctx, c.timeout)
-	defer cancel()
-	traced, err := tracer.Open(limited, module, tracer.Config{
-		Memory: c.memory, TraceMemory: cmp.Or(options.Memory, initial+max(8*initial, minTraceGrowth)), CacheDir: cacheDir,
+	traced, err := tracer.Open(ctx, module, tracer.Config{
+		Memory: c.memory, TraceMemory: cmp.Or(options.Memory, max(8*initial, minTraceMemory)), Timeout: c.timeout, CacheDir: options.CacheDir,
 	})
 	if err == nil {
 		c.engine, c.engineName, c.shape = traced, schema.EngineTraced, traced.Shape
+		c.working, c.program = traced.WorkingBytes(), traced.Program.Bytes()
 		return nil
 	}
-	c.untraced = err
+	c.untraced, c.working = err, initial
 	p, err := c.original.compiled(ctx)
 	if err != nil {
 		return err
@@ -86,8 +85,9 @@ func (c *Calculator) openWasm(ctx context.Context, file []byte, options Options)
 
 // original is a traced calculator's own code, which is compiled when it is first needed.
 type original struct {
-	code   []byte
-	config machine.Config
+	code     []byte
+	cacheDir string
+	config   machine.Config
 
 	turn    *semaphore.Weighted // a mutex that a cancelled caller can stop waiting for
 	program *machine.Program
@@ -99,6 +99,7 @@ func (o *original) compiled(ctx context.Context) (_ *machine.Program, err error)
 	}
 	defer o.turn.Release(1)
 	if o.program == nil {
+		o.config.CacheDir = cache.Find(o.cacheDir, "calculator", o.code).Dir()
 		if o.program, err = machine.Compile(ctx, o.code, o.config); err != nil {
 			return nil, cmp.Or(context.Cause(ctx), err)
 		}
@@ -117,8 +118,7 @@ func (c *Calculator) signalSize(name string) (int, error) {
 	return c.engine.SignalSize(name)
 }
 
-// run calculates a witness. If a traced calculation fails, the original runs the same
-// input, and either names the assertion or succeeds where the trace could not follow it.
+// run calculates a witness. If the trace cannot follow an input, the original runs it.
 func (c *Calculator) run(ctx context.Context, input []signals.Signal, witness []curve.Scalar) error {
 	c.life.RLock()
 	defer c.life.RUnlock()
@@ -136,7 +136,8 @@ func (c *Calculator) run(ctx context.Context, input []signals.Signal, witness []
 	limited, cancel := machine.Limit(ctx, c.timeout)
 	defer cancel()
 	err := c.engine.Run(limited, input, witness, p)
-	if err == nil || c.original == nil || limited.Err() != nil {
+	_, isRejected := errors.AsType[*machine.Assertion](err)
+	if _, isFault := errors.AsType[machine.Fault](err); err == nil || isRejected || isFault || c.original == nil || limited.Err() != nil {
 		return err
 	}
 	span.SetAttributes(schema.Engine.String(schema.EngineWazero), schema.Untraced.String("for this input, "+err.Error()))

@@ -86,6 +86,10 @@ func TestGraphs(t *testing.T) {
 		assert.Equal(t, arith.Bytes(want), arith.Bytes(witness))
 	}
 	t.Run("the first version", func(t *testing.T) { check(t, firstGraph(), curve.BN254, `{"in": [36, 3]}`) })
+	t.Run("as tiny tasks", func(t *testing.T) {
+		defer forceTinyTasks()()
+		check(t, firstGraph(), curve.BN254, `{"in": [36, 3]}`)
+	})
 	t.Run("the second, with a bus", func(t *testing.T) {
 		check(t, busGraph(curve.BN254), curve.BN254, `{"p": [{"y": 3, "x": 36}]}`)
 		check(t, busGraph(curve.BLS12381), curve.BLS12381, `{"p": [36, 3]}`)

@@ -8,6 +8,8 @@ import (
 	"math/big"
 	"os/exec"
 	"regexp"
+	"runtime"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -17,6 +19,7 @@ import (
 	"github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/fixture"
 	"github.com/provegraph/provegraph/internal/schema"
+	"github.com/provegraph/provegraph/internal/tasks"
 	"github.com/provegraph/provegraph/stages/calculator"
 )
 
@@ -68,24 +71,56 @@ func marshal(t *testing.T, v any) []byte {
 	return text
 }
 
-// tally counts how the inputs of a comparison went.
+// tally counts how the inputs of a comparison went. A rejected one may be on wazero too.
 type tally struct{ traced, rejected, onWazero int }
 
 var templateLine = regexp.MustCompile(`Error in template (\w+)_\d+ line: (\d+)`)
 
-// compare requires the same witness, log and failure as snarkjs for each input. It uses
-// a trace that has been through the cache.
-func compare(t *testing.T, wasm string, inputs []input) (n tally) {
+// comparing guards [tasks.Grain].
+var comparing sync.Mutex
+
+// compare requires the same witness, log and failure as snarkjs for each input, with the usual tasks
+// and with tiny ones. It uses traces that have been through the cache.
+func compare(t *testing.T, wasm string, inputs []input) tally {
 	t.Helper()
-	var log bytes.Buffer
-	options := calculator.Options{Log: &log, CacheDir: t.TempDir()}
+	outcomes := snarkjs(t, wasm, inputs)
+	comparing.Lock()
+	defer comparing.Unlock()
+	n := compareWith(t, wasm, inputs, outcomes, new(bytes.Buffer))
+	defer forceTinyTasks()()
+	require.Equal(t, n, compareWith(t, wasm, inputs, outcomes, nil)) // a log would keep them in order
+	return n
+}
+
+// forceTinyTasks makes a task of each operation, and gives them four threads.
+func forceTinyTasks() (undo func()) {
+	procs := runtime.GOMAXPROCS(4)
+	tasks.Grain = 1
+	return func() {
+		tasks.Grain = 0
+		runtime.GOMAXPROCS(procs)
+	}
+}
+
+func compareWith(t *testing.T, wasm string, inputs []input, outcomes []outcome, log *bytes.Buffer) (n tally) {
+	t.Helper()
+	options := calculator.Options{CacheDir: t.TempDir()}
+	if log != nil {
+		options.Log = log
+	}
 	require.NoError(t, open(t, wasm, options).Untraced())
 	c := open(t, wasm, options)
-	for i, want := range snarkjs(t, wasm, inputs) {
+	for i, want := range outcomes {
 		text := string(marshal(t, inputs[i]))
-		log.Reset()
 		witness, attributes, err := calculate(t, parse(t, c, text))
-		require.Equal(t, want.Log, log.String(), text)
+		if log != nil {
+			require.Equal(t, want.Log, string(log.Next(log.Len())), text)
+		}
+		isTraced := attributes[string(schema.Engine)] == schema.EngineTraced
+		if !isTraced {
+			t.Log(attributes)
+			n.onWazero++
+		}
 		if want.Error != "" {
 			n.rejected++
 			require.Error(t, err, "snarkjs says %s for %s", want.Error, text)
@@ -107,10 +142,8 @@ func compare(t *testing.T, wasm string, inputs []input) (n tally) {
 			}
 			require.FailNow(t, "the headers differ")
 		}
-		if attributes[string(schema.Engine)] == schema.EngineTraced {
+		if isTraced {
 			n.traced++
-		} else {
-			n.onWazero++
 		}
 	}
 	return n

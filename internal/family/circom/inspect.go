@@ -3,9 +3,11 @@ package circom
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/inputfile"
@@ -73,8 +75,16 @@ func (f Family) inspectCalculator(ctx context.Context, path string) (*family.Des
 		return nil, err
 	}
 	info := c.Info()
-	return family.Describe("circom witness calculator", info.Curve).Count("variables", info.Variables).
-		Count("input values", info.Inputs).Bytes("memory", "memory of a calculation", info.Memory), c.Close()
+	d := family.Describe("circom witness calculator", info.Curve).Count("variables", info.Variables).Count("input values", info.Inputs).
+		Bytes("memory", "memory of a calculation", info.Working+int64(info.Variables)*arith.ScalarSize)
+	traced := family.Note{Label: "traced", Text: "yes"}
+	if why := c.Untraced(); why != nil {
+		traced.Text = "no, so it runs on wazero: " + errors.Unwrap(why).Error()
+	} else {
+		d.Bytes("program", "memory of its program", info.Program)
+	}
+	d.Notes = append(d.Notes, traced)
+	return d, c.Close()
 }
 
 // inspectObject goes by an object's fields, since a circuit's input may start

@@ -60,8 +60,11 @@ type Instruction struct {
 	Opcode   wasm.Opcode
 	// Unchecked marks an Index that may point just past an array.
 	Unchecked bool
-	D, N      uint32
-	A, B, C   Operand
+	// Line is where a Require or a call is in the source, or 0. circom notes no
+	// line for an Apply, which has that of the next instruction with one.
+	Line    uint32
+	D, N    uint32
+	A, B, C Operand
 }
 
 // A Role says what a function is in the circuit's source.

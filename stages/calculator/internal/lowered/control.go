@@ -3,21 +3,30 @@ package lowered
 import (
 	"slices"
 
+	"github.com/provegraph/provegraph/stages/calculator/internal/number"
 	"github.com/provegraph/provegraph/stages/calculator/internal/wasm"
 )
 
-// control turns structured control flow into jumps. circom's blocks take and
-// leave no values.
+// control turns structured control flow into jumps. circom's blocks take no values. Only
+// an if on integers leaves one, which is the size of an array in one of several templates.
 func (l *lowering) control(in wasm.Instruction) {
 	const noResult = -0x40
 	var condition value
 	if in.Opcode == wasm.If || in.Opcode == wasm.BrIf {
 		condition = l.pop()
 	}
-	if len(l.stack) > 0 || in.Opcode >= wasm.Block && in.Opcode <= wasm.If && in.Immediate != noResult {
+	inner := &l.blocks[len(l.blocks)-1]
+	hasResult := in.Opcode >= wasm.Block && in.Opcode <= wasm.If && in.Immediate != noResult
+	if inner.height > 0 && (in.Opcode == wasm.Else || in.Opcode == wasm.End) {
+		if arm := l.operand(l.pop()); len(l.stack) == inner.height {
+			l.emit(Instruction{Op: Move, D: l.stack[inner.height-1].Register, A: arm})
+		} else {
+			l.fail(errShape)
+		}
+	} else if hasResult && (in.Opcode != wasm.If || condition.test != 0) || !hasResult && len(l.stack) > 0 {
 		l.fail(errShape)
 	}
-	switch inner := &l.blocks[len(l.blocks)-1]; {
+	switch {
 	case in.Opcode == wasm.Unreachable:
 		l.emit(Instruction{Op: Fail})
 	case in.Opcode == wasm.Block, in.Opcode == wasm.Loop:
@@ -27,7 +36,12 @@ func (l *lowering) control(in wasm.Instruction) {
 		if condition.test == 0 {
 			jump = Instruction{Op: JumpUnless, A: l.operand(condition)}
 		}
-		b := block{Opcode: wasm.If, start: l.emit(jump), test: condition.test, arms: 1}
+		b := block{Opcode: wasm.If, test: condition.test, arms: 1}
+		if hasResult {
+			l.push(l.compute(Instruction{Op: Move}))
+			b.height = len(l.stack)
+		}
+		b.start = l.emit(jump)
 		b.skip = b.start
 		if b.test == isFalse { // the If leads past a jump
 			b.skip = l.emit(Instruction{Op: Jump})
@@ -73,10 +87,15 @@ func (l *lowering) close() {
 	code := &l.code.Instructions
 	switch {
 	case b.test == isFalse && b.arms == 1 && reportsError((*code)[b.skip+1:]):
-		*code = append((*code)[:b.start], Instruction{Op: Require, A: (*code)[b.start].A})
+		*code = append((*code)[:b.start], Instruction{Op: Require, A: (*code)[b.start].A, Line: (*code)[b.skip+1].B.Offset})
 		return
 	case b.Opcode == wasm.Block && len(b.exits) == 1:
 		if replacement, ok := copyLoop((*code)[b.start:], b.start); ok {
+			*code = append((*code)[:b.start], replacement...)
+			return
+		}
+	case b.Opcode == wasm.Block && len(b.exits) == 2:
+		if replacement, ok := equalityLoop((*code)[b.start:], uint32(b.start)); ok {
 			*code = append((*code)[:b.start], replacement...)
 			return
 		}
@@ -98,6 +117,20 @@ func (l *lowering) close() {
 func reportsError(code []Instruction) bool {
 	i := slices.IndexFunc(code, func(in Instruction) bool { return in.Op != Call })
 	return i >= 0 && (code[i].Op == Fail || code[i].Op == Return && code[i].A.Register == 0 && code[i].A.Offset != 0)
+}
+
+// equalityLoop replaces the loop with which circom compares two arrays by one that does
+// not end at the first difference, so that its length does not depend on their values.
+func equalityLoop(loop []Instruction, start uint32) ([]Instruction, bool) {
+	shape := []Op{Apply, While, Move, Integer, JumpIf, Move, Move, Jump}
+	if !slices.EqualFunc(loop, shape, func(in Instruction, op Op) bool { return in.Op == op }) ||
+		loop[0].Operator != number.Eq || loop[1].A != loop[0].A || loop[7].N != start {
+		return nil, false
+	}
+	all, one, zero := loop[0].A, Operand{Offset: temporaryCell}, Operand{Offset: zeroCell}
+	loop[0].A, loop[1] = one, Instruction{Op: Apply, Operator: number.And, A: all, B: all, C: one}
+	loop[4].N, loop[7].N = start+1+uint32(len(loop)), start+1
+	return append([]Instruction{{Op: Apply, Operator: number.Eq, A: all, B: zero, C: zero}}, loop...), true
 }
 
 // copyLoop replaces the loop with which circom copies an array. Its first instruction is at start.

@@ -31,8 +31,13 @@ var operators = map[string]number.Op{
 	"band": number.BitAnd, "bor": number.BitOr, "bxor": number.BitXor,
 }
 
-// zeroCell lies in the field library's scratch space, so it stays zero.
-const zeroCell = 8
+// These cells lie in the field library's scratch space, so a calculator has no use for them here.
+const (
+	zeroCell = 8 + iota*CellSize
+	temporaryCell
+	// SpareCell and the one after it are free for an interpreter's use.
+	SpareCell
+)
 
 // libraryEnd is the address above the field library's constants.
 const libraryEnd = 1984

@@ -1,6 +1,7 @@
 package lowered
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -32,6 +33,8 @@ type block struct {
 	exits []int // the jumps to its end
 	test  test  // an if's, when it is on a cell
 	arms  int
+	// height is that of the stack within it. An if with a result has already put that on top.
+	height int
 }
 
 // lowering translates one function. It checks what it relies on, and keeps the first error.
@@ -73,6 +76,7 @@ func (m *Module) lower(index uint32) (*Code, error) {
 	}
 	l.code.Registers = max(l.code.Registers, int(l.fixed))
 	l.code.Role, l.code.FrameSize = m.role(index, l.code.Instructions)
+	addLines(l.code.Instructions)
 	return l.code, nil
 }
 
@@ -179,6 +183,9 @@ func (l *lowering) local(op wasm.Opcode, index uint32) {
 		a := l.operand(l.pop())
 		for i, v := range l.stack {
 			if v.Register == register { // it must keep the old value
+				if i < l.blocks[len(l.blocks)-1].height {
+					l.fail(errShape)
+				}
 				l.stack[i].Register = l.compute(Instruction{Op: Move, A: Operand{Register: register}}).Register
 			}
 		}
@@ -273,6 +280,21 @@ func (l *lowering) leave(f *wasm.Function, atEnd bool) {
 		l.close()
 	}
 	l.emit(Instruction{Op: Return, A: result})
+}
+
+// addLines gives each call the line that the code after it reports if the call fails.
+func addLines(code []Instruction) {
+	var next uint32
+	for i := len(code) - 1; i >= 0; i-- {
+		in, after := &code[i], code[i+1:]
+		switch {
+		case in.Op == Apply:
+			in.Line = next
+		case len(after) > 3 && after[0].Op == Move && after[1].Op == JumpUnless && after[2].Op == Call && after[3].Op == Fail:
+			in.Line = after[2].B.Offset
+		}
+		next = cmp.Or(in.Line, next)
+	}
 }
 
 // role tells a function's role from its place in the table, and from whether it

@@ -1,6 +1,7 @@
 package lowered
 
 import (
+	"bytes"
 	"slices"
 	"sync/atomic"
 
@@ -67,6 +68,28 @@ func (m *Module) Code(index uint32) (*Code, error) {
 	code, err := m.lower(index)
 	m.code[index].Store(code)
 	return code, err
+}
+
+// Message returns how a template's or a function's error messages start, such as "Error in template Sum_3", or "".
+// The messages of each kind are in the order of the code, and the functions come just before the templates.
+func (m *Module) Message(index uint32) string {
+	prefix, at := "Error in template ", slices.Index(m.Table, index)
+	if at < 0 {
+		prefix = "Error in function "
+	}
+	var messages [][]byte
+	for _, segment := range m.Data {
+		if bytes.HasPrefix(segment.Bytes, []byte(prefix)) {
+			messages = append(messages, segment.Bytes)
+		}
+	}
+	if at < 0 {
+		at = len(messages) - int(m.Table[0]-1-index)
+	}
+	if at < 0 || at >= len(messages) {
+		return ""
+	}
+	return string(bytes.TrimRight(messages[at], "\x00"))
 }
 
 // IsTemplate reports whether the function of that index is a template.

@@ -3,8 +3,6 @@ package machine
 import (
 	"context"
 	"fmt"
-	"regexp"
-	"strconv"
 
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
@@ -15,7 +13,6 @@ import (
 const (
 	hostModule = "runtime"
 	maxMessage = 1 << 10
-	maxFrames  = 32
 )
 
 // instanceKey finds, in a call's context, the instance that made it.
@@ -55,20 +52,7 @@ func (in *instance) message(ctx context.Context) string {
 	return string(text)
 }
 
-// framePattern leaves out the number that circom appends to a name.
-// Only what it captures reaches an error.
-var framePattern = regexp.MustCompile(`^Error in (template|function) ([\w$]+)_\d+ line: (\d+)`)
-
-// addFrame keeps only the innermost function, so that a recursion leaves room for
-// the templates.
-func (in *instance) addFrame(ctx context.Context, _ []uint64) {
-	match := framePattern.FindStringSubmatch(in.message(ctx))
-	if match == nil || len(in.frames) == maxFrames || match[1] == "function" && len(in.frames) > 0 {
-		return
-	}
-	line, _ := strconv.Atoi(match[3])
-	in.frames = append(in.frames, frame{match[1], match[2], line})
-}
+func (in *instance) addFrame(ctx context.Context, _ []uint64) { in.frames.Add(in.message(ctx)) }
 
 func (in *instance) raise(ctx context.Context, args []uint64) {
 	const assertFailed, outOfMemory, outOfBounds = 4, 5, 7
@@ -77,9 +61,9 @@ func (in *instance) raise(ctx context.Context, args []uint64) {
 	}
 	switch code := uint32(args[0]); code {
 	case assertFailed:
-		in.err = newAssertion("an assertion failed", in.frames)
+		in.err = in.frames.Assertion()
 	case outOfBounds:
-		in.err = newAssertion("an index is out of range", in.frames)
+		in.err = in.frames.assertion("an index is out of range")
 	case outOfMemory:
 		in.err = ResourceError{fmt.Errorf("the calculator reached its memory limit of %s", units.Bytes(in.program.config.Memory))}
 	default:

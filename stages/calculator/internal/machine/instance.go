@@ -27,7 +27,7 @@ type instance struct {
 	shared    uint32 // the address at which values are exchanged
 	err       error
 
-	frames  []frame // of a failed assertion, innermost first
+	frames  Trail // of a failed assertion
 	printer *printer.Printer
 }
 

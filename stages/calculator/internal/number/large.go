@@ -18,6 +18,7 @@ type Field struct {
 	one, rSquared arith.Scalar
 
 	x, y, z uint256.Int // operands and result, kept here so that they are not allocated
+	product Value
 	// inverses has those of small differences, which is what circomlib's IsEqual
 	// mostly divides by. They are in Montgomery form, and filled in as needed.
 	inverses [2 * smallInverses]arith.Scalar
@@ -38,6 +39,14 @@ func NewField(c curve.Curve) *Field {
 
 // Bits returns the length of the modulus.
 func (f *Field) Bits() uint { return f.bits }
+
+// BitLen returns the length of a's representative in [0, p), and that of the modulus for garbage.
+func (f *Field) BitLen(a *Value) uint {
+	if a.Small == Garbage {
+		return f.bits
+	}
+	return uint(f.plain(&f.x, a).BitLen())
+}
 
 // FromScalar sets d to s, which must be plain and less than the modulus.
 func (f *Field) FromScalar(d *Value, s *arith.Scalar) { f.set(d, (*uint256.Int)(s)) }

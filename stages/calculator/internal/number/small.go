@@ -77,21 +77,3 @@ func MulSmall(x, y int64) int64 {
 	}
 	return int64(low)
 }
-
-// Extract sets d to width bits of a, from bit shift upwards.
-func (f *Field) Extract(d, a *Value, shift, width uint) {
-	if a.Small == Garbage {
-		d.Small = Garbage
-		return
-	}
-	x := f.plain(&f.x, a)
-	if width == 1 {
-		d.Small = int64(x[shift/64%4] >> (shift % 64) & 1)
-		return
-	}
-	z := f.z.Rsh(x, shift)
-	for i := range z {
-		z[i] &= 1<<(width-min(width, 64*uint(i))) - 1
-	}
-	f.set(d, z)
-}

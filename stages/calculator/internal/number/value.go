@@ -28,6 +28,15 @@ const (
 // IsSmall reports whether n is in the range of small values.
 func IsSmall(n int64) bool { return n+Limit >= 0 }
 
+// AreSmall is [IsSmall] for three numbers, with one branch.
+func AreSmall(x, y, z int64) bool { return (x+Limit)|(y+Limit)|(z+Limit) >= 0 }
+
+// AreTiny reports whether three numbers are so small that x*y + z<<30 is small.
+func AreTiny(x, y, z int64) bool {
+	const limit = 1 << 30
+	return uint64((x+limit)|(y+limit)|(z+limit)) < 2*limit
+}
+
 // Set copies a to v.
 func (v *Value) Set(a *Value) {
 	v.Small = a.Small

@@ -1,5 +1,10 @@
-// Package program builds, compiles and runs straight-line programs of field
-// operations, which is what a witness calculator becomes once it is traced.
+// Package program builds, links and runs programs of field operations, which is what a
+// witness calculator becomes once it is traced.
+//
+// A [Builder] makes a [Routine], in which each value is assigned once and nothing loops. A routine
+// may call others, and may skip the stretch that a guard encloses. [Link] drops what no wire needs,
+// inlines some of the calls, cuts the outermost routine into tasks and gives the values registers.
+// A [Pool] runs the resulting [Program].
 package program
 
 import (
@@ -20,52 +25,123 @@ type opcode uint8
 
 const (
 	opConstant = opcode(number.Ops) + iota // constants[c]
-	opInput                                // inputs[c]
+	opParam                                // the argument c
 	opExtract                              // the bits of a that c names
 	opSelect                               // b if a is not 0, and else c
 	opMulAdd                               // a*b + c
 	opScaleAdd                             // a*b + c, where b is a constant in Montgomery form
-	opCheck                                // fails if a and b differ and c is not 0
-	opOutput                               // witness[c] = a
-	opHost                                 // this and those above it are the host's kinds
+	opCall                                 // calls[c], whose results follow
+	opResult                               // result c of the call a
+	opRequire                              // fails at places[c] if a is 0
+	opCheck                                // fails at places[c] if a and b differ
+	opOutput                               // the signal c is a
+	opWire                                 // witness[c] is a
+	opIf                                   // skips to its opEnd if a is 0
+	opUnless                               // skips to its opEnd if a is not 0
+	opEnd
+
+	// These are only in compiled code.
+	opMove    // a
+	opLoad    // the value c of those that tasks share
+	opStore   // that value is a
+	opRequest // request a of the host, on the first b registers
 )
 
 // node is an operation on earlier nodes. Its a and b are Zero if it has no use for them.
 type node struct {
-	op   opcode
-	a, b Node
-	c    uint32
+	op    opcode
+	width uint8 // a bound on its value's length in bits
+	kept  bool  // whether an output's signal is a wire in any instance
+	a, b  Node
+	c     uint32
 }
 
-// bytesPerNode is what a node costs while its program is built and compiled, with
-// the slack of a growing slice.
-const bytesPerNode = 64
+// A Place is the caller's name for a place in a circuit's source.
+type Place uint64
+
+// place is a Place that was reached through the call at places[caller]. Index 0 stands for none.
+type place struct {
+	Place
+	caller uint32
+}
+
+type call struct {
+	routine *Routine
+	args    []Node
+	signals uint32 // where the routine's start among the caller's
+	place   uint32
+}
+
+// A Routine computes results from its arguments, and sets signals that it counts from a start of its own.
+type Routine struct {
+	nodes     []node
+	constants []number.Value
+	calls     []call
+	places    []place
+	params    int
+	results   []Node
+	signals   []Node   // the outputs, and the calls that lead to any
+	request   *Request // if the host does the work
+	linking
+}
+
+// A Request describes work that a program leaves to its [Host].
+type Request struct {
+	ID              uint32
+	Params, Results int
+	Optional        bool // it is dropped if its results are not used
+	SetsSignals     bool
+}
+
+// Routine returns the routine that makes the request.
+func (r Request) Routine() *Routine {
+	return &Routine{params: r.Params, results: make([]Node, r.Results), request: &r}
+}
+
+func (r *Routine) setsSignals() bool {
+	return len(r.signals) > 0 || r.request != nil && r.request.SetsSignals
+}
 
 // A Builder records operations. It folds constants, simplifies, and reuses the
 // result of a recent equal operation.
 type Builder struct {
-	field     *number.Field
-	nodes     []node
-	effects   []Node
-	outputs   []Node // by wire
-	constants []number.Value
-	small     map[int64]Node
-	large     map[number.Value]Node
-	recent    [1 << 14]Node // by hash
+	Routine
+	field   *number.Field
+	small   map[int64]Node
+	large   map[number.Value]Node
+	located map[place]uint32
+	recent  []Node // by hash
+	skipped Node   // the nodes up to this one may have been skipped, so they are not reused
+	caller  uint32
+	args    int
 }
 
 // NewBuilder returns an empty builder.
-func NewBuilder(field *number.Field) *Builder {
-	b := &Builder{field: field, small: map[int64]Node{}, large: map[number.Value]Node{}}
-	b.Constant(&number.Value{Small: 0})
+func NewBuilder(field *number.Field) *Builder { return newBuilder(field, 1<<6) }
+
+func newBuilder(field *number.Field, remembered int) *Builder {
+	b := &Builder{field: field, small: map[int64]Node{0: Zero}, large: map[number.Value]Node{}, located: map[place]uint32{}}
+	b.nodes, b.constants, b.places = []node{{op: opConstant, width: 1}}, []number.Value{{}}, []place{{}}
+	b.recent = make([]Node, remembered)
 	b.Constant(&number.Value{Small: 1})
 	return b
 }
 
-// Bytes estimates the most memory that the builder has needed, or will need to compile.
-func (b *Builder) Bytes() int64 { return int64(len(b.nodes)+2*len(b.constants)) * bytesPerNode }
+// Bytes estimates the most memory that the routine has needed, or will need to be linked.
+func (b *Builder) Bytes() int64 {
+	const perNode, perRoutine = 96, 1 << 10 // with the slack of a growing slice
+	return int64(len(b.nodes)+2*len(b.constants)+len(b.calls)+len(b.places)+b.args/8)*perNode + perRoutine
+}
+
+// Finish returns the routine that has so many parameters, and those results. The builder cannot be used afterwards.
+func (b *Builder) Finish(params int, results []Node) *Routine {
+	r := b.Routine
+	r.params, r.results = params, results
+	return &r
+}
 
 func (b *Builder) add(n node) Node {
+	n.width = uint8(min(b.bound(n), b.field.Bits()))
 	b.nodes = append(b.nodes, n)
 	return Node(len(b.nodes) - 1)
 }
@@ -73,8 +149,9 @@ func (b *Builder) add(n node) Node {
 // pure adds an operation whose result depends on its operands alone.
 func (b *Builder) pure(n node) Node {
 	hash := (uint64(n.a)<<32 | uint64(n.b) ^ uint64(n.c)<<19 ^ uint64(n.op)<<56) * 0x9e3779b97f4a7c15
-	slot := &b.recent[hash>>50]
-	if b.nodes[*slot] != n {
+	slot := &b.recent[hash>>48&uint64(len(b.recent)-1)]
+	n.width = b.nodes[*slot].width
+	if *slot <= b.skipped || b.nodes[*slot] != n {
 		*slot = b.add(n)
 	}
 	return *slot
@@ -82,7 +159,10 @@ func (b *Builder) pure(n node) Node {
 
 // Constant returns the node that has the value v, which may be garbage.
 func (b *Builder) Constant(v *number.Value) Node {
-	if v.Small == number.Large {
+	switch v.Small {
+	case 0:
+		return Zero
+	case number.Large:
 		return intern(b, b.large, *v, *v)
 	}
 	return intern(b, b.small, v.Small, number.Value{Small: v.Small})
@@ -91,25 +171,28 @@ func (b *Builder) Constant(v *number.Value) Node {
 func intern[K comparable](b *Builder, known map[K]Node, key K, v number.Value) Node {
 	n, ok := known[key]
 	if !ok {
-		n = b.add(node{op: opConstant, c: uint32(len(b.constants))})
-		known[key], b.constants = n, append(b.constants, v)
+		b.constants = append(b.constants, v)
+		n = b.add(node{op: opConstant, c: uint32(len(b.constants) - 1)})
+		known[key] = n
 	}
 	return n
 }
 
 // Value returns the value of a constant, and nil for any other node.
-func (b *Builder) Value(n Node) *number.Value {
-	if x := &b.nodes[n]; x.op == opConstant {
-		return &b.constants[x.c]
+func (r *Routine) Value(n Node) *number.Value {
+	if x := &r.nodes[n]; x.op == opConstant {
+		return &r.constants[x.c]
 	}
 	return nil
 }
 
-// Input returns the program's input of that index.
-func (b *Builder) Input(index int) Node { return b.pure(node{op: opInput, c: uint32(index)}) }
+// Param returns the argument of that index.
+func (b *Builder) Param(index int) Node { return b.add(node{op: opParam, c: uint32(index)}) }
 
-// Output makes n the witness's next value.
-func (b *Builder) Output(n Node) { b.outputs = append(b.outputs, n) }
+// Output sets a signal. No guard may be open.
+func (b *Builder) Output(signal uint32, n Node) {
+	b.signals = append(b.signals, b.add(node{op: opOutput, a: n, c: signal}))
+}
 
 // Apply returns x op y.
 func (b *Builder) Apply(op number.Op, x, y Node) Node {
@@ -128,46 +211,95 @@ func (b *Builder) Apply(op number.Op, x, y Node) Node {
 	return b.pure(node{op: opcode(op), a: x, b: y})
 }
 
-// Select returns x if the condition is not 0, and else y.
+// Select returns x if the condition is not 0, and else y. The other may have been skipped.
 func (b *Builder) Select(condition, x, y Node) Node {
+	condition, negated := b.condition(condition)
+	if negated {
+		x, y = y, x
+	}
+	if inner := b.nodes[x]; inner.op == opSelect && inner.a == condition {
+		x = inner.b
+	}
+	if inner := b.nodes[y]; inner.op == opSelect && inner.a == condition {
+		y = Node(inner.c)
+	}
 	switch known := b.Value(condition); {
 	case x == y || condition == Zero:
 		return y
 	case known != nil && known.Small != number.Garbage:
 		return x
+	case x == One && y == Zero:
+		return b.Apply(number.Neq, condition, Zero)
+	case x == Zero && y == One:
+		return b.Apply(number.Eq, condition, Zero)
 	}
 	return b.pure(node{op: opSelect, a: condition, b: x, c: uint32(y)})
 }
 
-// Require makes the program fail if when is not 0 and the condition is.
-func (b *Builder) Require(when, condition Node) {
-	check := node{op: opCheck, c: uint32(when)}
-	switch c := b.nodes[condition]; {
-	case when == Zero || condition == One:
-		return
-	case c.op == opcode(number.Eq):
-		check.a, check.b = c.a, c.b
-	default:
-		check.a = b.Apply(number.Eq, condition, Zero)
+// Guard starts a stretch that is needed only if whether the condition holds is as wanted.
+func (b *Builder) Guard(condition Node, wanted bool) {
+	condition, negated := b.condition(condition)
+	op := opIf
+	if wanted == negated {
+		op = opUnless
 	}
-	b.effects = append(b.effects, b.add(check))
+	b.add(node{op: op, a: condition})
 }
 
-// Ask adds a request to the [Host], which is dropped if its result is not used.
-func (b *Builder) Ask(kind Kind, argument uint32, x, y Node) Node {
-	return b.add(node{op: opHost + opcode(kind), a: x, b: y, c: argument})
+// End ends the innermost guard's stretch.
+func (b *Builder) End() { b.skipped = b.add(node{op: opEnd}) }
+
+func (b *Builder) locate(p place) uint32 {
+	i, ok := b.located[p]
+	if !ok {
+		i, b.places = uint32(len(b.places)), append(b.places, p)
+		b.located[p] = i
+	}
+	return i
 }
 
-// Effect adds a request to the [Host], which is always made. Requests and checks
-// run in the order in which they were added.
-func (b *Builder) Effect(kind Kind, argument uint32, x, y Node) Node {
-	n := b.Ask(kind, argument, x, y)
-	b.effects = append(b.effects, n)
-	return n
+// Enter says that the places from now until [Builder.Leave] are reached through a call at that one.
+func (b *Builder) Enter(at Place) { b.caller = b.locate(place{at, b.caller}) }
+
+// Leave undoes the last [Builder.Enter].
+func (b *Builder) Leave() { b.caller = b.places[b.caller].caller }
+
+// Require makes the program fail at that place if the condition is 0.
+func (b *Builder) Require(condition Node, at Place) {
+	b.require(condition, b.locate(place{at, b.caller}))
 }
 
-// Effects returns how many effects and checks there are.
-func (b *Builder) Effects() int { return len(b.effects) }
+func (b *Builder) require(condition Node, place uint32) {
+	if v := b.Value(condition); v == nil || v.Small == 0 || v.Small == number.Garbage {
+		b.add(node{op: opRequire, a: condition, c: place})
+	}
+}
 
-// KeepEffects drops all but the first n effects and checks.
-func (b *Builder) KeepEffects(n int) { b.effects = b.effects[:n] }
+// Call returns the results of a routine, whose signals start at that one of the caller's. It keeps args.
+func (b *Builder) Call(r *Routine, args []Node, signals uint32, at Place) []Node {
+	return b.call(call{r, args, signals, b.locate(place{at, b.caller})})
+}
+
+func (b *Builder) call(c call) []Node {
+	r, made := c.routine, b.add(node{op: opCall, c: uint32(len(b.calls))})
+	b.calls, b.args = append(b.calls, c), b.args+len(c.args)
+	if r.setsSignals() {
+		b.signals = append(b.signals, made)
+	}
+	results := make([]Node, len(r.results))
+	for i, n := range r.results {
+		switch {
+		case r.needed != nil && !r.needed[i]:
+		case r.request != nil:
+			results[i] = b.add(node{op: opResult, a: made, c: uint32(i)})
+		case r.nodes[n].op == opConstant:
+			results[i] = b.Constant(r.Value(n))
+		case r.nodes[n].op == opParam:
+			results[i] = c.args[r.nodes[n].c]
+		default:
+			results[i] = b.add(node{op: opResult, a: made, c: uint32(i)})
+			b.nodes[results[i]].width = r.nodes[n].width
+		}
+	}
+	return results
+}

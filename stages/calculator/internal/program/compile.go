@@ -1,150 +1,257 @@
 package program
 
 import (
-	"errors"
-	"math"
+	"slices"
 
+	"github.com/provegraph/provegraph/internal/tasks"
 	"github.com/provegraph/provegraph/stages/calculator/internal/number"
 )
 
-// A Program is compiled code. Its fields are exported so that it can be stored.
+// A Program is compiled code, in a form that package cache can store.
 type Program struct {
-	Code      []Instruction
-	Constants []number.Value // the first registers
-	Registers int
+	code      []instruction
+	constants []number.Value // which lie below register 0
+	registers uint32
+	places    []place
+	bodies    []span
+	entries   []body
+
+	// The outermost routine is there twice: in its own order, and as the steps of a plan, if
+	// that pays. Its inputs are the first of the values that those share.
+	inOrder        span
+	plan           *tasks.Plan
+	steps          []span
+	inputs, shared int
+
+	table  []uint32 // the layout of the outermost routine's calls, with wires in place of signals
+	zeroed []uint32 // the wires that no instruction sets
+	wires  []uint32 // as Link was given them, if the host sets any
 }
 
-// Bytes returns the memory that the program takes.
-func (p *Program) Bytes() int64 { return int64(len(p.Code))*16 + int64(len(p.Constants))*40 }
-
-// An Instruction is a node with registers for operands. Its first word has the
-// opcode in the low byte, and the register of the result above that.
-type Instruction [4]uint32
+// An instruction is a node with the offsets of registers for operands. result has the opcode in
+// its low byte, and the number of the result's register above that.
+type instruction struct{ result, a, b, c uint32 }
 
 const maxRegisters = 1 << 24
 
-// operands returns how many of a, b and c are nodes.
-func (op opcode) operands() int {
-	if op == opSelect || op == opMulAdd || op == opScaleAdd || op == opCheck {
-		return 3
-	}
-	return 2
+type span struct{ start, end uint32 } // of the code
+
+// A body is a compiled routine. Nothing recurses, so it has registers of its own, above those of all that it calls.
+type body struct {
+	index           uint32 // in the program's bodies
+	top             uint32 // the end of its registers
+	params, results []uint32
+	// layout lists the signals that it sets. A caller passes a table that has their wires.
+	layout []uint32
 }
 
-func (n *node) operand(i int) Node { return [3]Node{n.a, n.b, Node(n.c)}[i] }
+const (
+	// unread is the operand of a parameter that a body does not read.
+	unread = 1
+	// ownNumber marks an entry of a layout that stands for the signal's number and not for its wire.
+	ownNumber = 1 << 31
+)
 
-// Compile drops what is not needed, and gives the rest registers. The builder
-// cannot be used afterwards.
-func (b *Builder) Compile() (*Program, error) {
-	uses, wires := b.countUses()
-	b.fuse(uses)
-	uses = b.prescale(uses)
-	// firstWire and nextWire list the wires of each node, counting from 1.
-	firstWire, nextWire := make([]uint32, len(b.nodes)), make([]uint32, len(b.outputs))
-	for wire, n := range b.outputs {
-		nextWire[wire], firstWire[n] = firstWire[n], uint32(wire+1)
-	}
-	p, register := &Program{Code: make([]Instruction, 0, wires)}, make([]uint32, len(b.nodes))
-	for i, n := range b.nodes {
-		if n.op == opConstant && uses[i] > 0 {
-			register[i], p.Constants = uint32(len(p.Constants)), append(p.Constants, b.constants[n.c])
-		}
-	}
-	p.Registers = len(p.Constants)
-	var free []uint32
-	release := func(n Node) uint32 {
-		uses[n]--
-		if uses[n] == 0 && b.nodes[n].op != opConstant {
-			free = append(free, register[n])
-		}
-		return register[n]
-	}
-	effects := b.effects
-	for i := range b.nodes {
-		n := &b.nodes[i]
-		if uses[i] == 0 {
-			continue
-		}
-		if n.op != opConstant {
-			in := Instruction{3: n.c}
-			for j := range n.op.operands() {
-				in[1+j] = release(n.operand(j))
-			}
-			if len(free) == 0 {
-				free = append(free, uint32(p.Registers))
-				p.Registers++
-			}
-			register[i], free = free[len(free)-1], free[:len(free)-1]
-			in[0] = register[i]<<8 | uint32(n.op)
-			p.Code = append(p.Code, in)
-		}
-		for wire := firstWire[i]; wire != 0; wire = nextWire[wire-1] {
-			p.Code = append(p.Code, Instruction{uint32(opOutput), release(Node(i)), 0, wire - 1})
-		}
-		if len(effects) > 0 && effects[0] == Node(i) {
-			release(Node(i))
-			effects = effects[1:]
-		}
-	}
-	if p.Registers > maxRegisters || len(b.nodes) > math.MaxInt32 {
-		return nil, errors.New("its program needs too many values at once")
-	}
-	return p, nil
+// An emitter writes the code of one expanded routine.
+type emitter struct {
+	*linker
+	*Builder
+	body
+	base, next uint32 // the first of its registers, and the first that the code in hand has not used
+	free       []uint32
+	placeBase  uint32
+
+	// These are by node.
+	operand []uint32
+	left    []uint32 // how many uses the code in hand still has for it
+	held    []bool   // whether it is in a register
+	slot    []uint32 // among the shared values, plus 1
+
+	tables []uint32 // by call, where its part of the layout starts
+	guards []int    // the instructions of those that are open
 }
 
-// countUses counts the uses of each node by the outputs, the effects and whatever
-// they need. It also returns a bound on the length of the code.
-func (b *Builder) countUses() (uses []uint32, length int) {
-	uses = make([]uint32, len(b.nodes))
-	for _, roots := range [][]Node{b.outputs, b.effects, {Zero}} {
-		for _, n := range roots {
-			uses[n]++
-		}
+func (l *linker) newEmitter(b *Builder) *emitter {
+	n := len(b.nodes)
+	e := &emitter{
+		linker: l, Builder: b, tables: make([]uint32, len(b.calls)),
+		operand: make([]uint32, n), left: make([]uint32, n), held: make([]bool, n), slot: make([]uint32, n),
 	}
-	for i := len(b.nodes) - 1; i >= 0; i-- {
-		if n := &b.nodes[i]; uses[i] > 0 && n.op != opConstant {
-			length++
-			for j := range n.op.operands() {
-				uses[n.operand(j)]++
+	for i, uses := range b.uses {
+		if n := &b.nodes[i]; uses > 0 && n.op == opCall {
+			c := &b.calls[n.c]
+			callee := l.compile(c.routine)
+			e.base, e.tables[n.c] = max(e.base, callee.top), uint32(len(e.layout))
+			for _, signal := range callee.layout {
+				e.layout = append(e.layout, signal+c.signals)
 			}
 		}
 	}
-	return uses, length + len(b.outputs)
+	e.next, e.top, e.placeBase = e.base, e.base, uint32(len(l.program.places))
+	for _, p := range b.places {
+		l.program.places = append(l.program.places, place{p.Place, p.caller + e.placeBase})
+	}
+	return e
 }
 
-// fuse merges each product that only one sum uses into that sum.
-func (b *Builder) fuse(uses []uint32) {
-	for i := range b.nodes {
-		sum := &b.nodes[i]
-		if sum.op != opcode(number.Add) || uses[i] == 0 {
-			continue
+// executed lists the nodes that become instructions.
+func (b *Builder) executed() (nodes []uint32) {
+	for i, uses := range b.uses {
+		if op := b.nodes[i].op; uses > 0 && op != opConstant && op != opParam {
+			nodes = append(nodes, uint32(i))
 		}
-		for _, terms := range [][2]Node{{sum.b, sum.a}, {sum.a, sum.b}} {
-			if product := b.nodes[terms[0]]; product.op == opcode(number.Mul) && uses[terms[0]] == 1 {
-				*sum, uses[terms[0]] = node{op: opMulAdd, a: product.a, b: product.b, c: uint32(terms[1])}, 0
-				break
-			}
+	}
+	return nodes
+}
+
+func (l *linker) compile(r *Routine) *body {
+	if r.code != nil {
+		return r.code
+	}
+	if r.request != nil {
+		return l.compileRequest(r)
+	}
+	e := l.newEmitter(l.expand(r, nil))
+	nodes := e.executed()
+	e.expect(nodes)
+	for i, n := range e.Builder.results {
+		if e.needed[i] {
+			e.left[n]++
+		}
+	}
+	e.body.params = slices.Repeat([]uint32{unread}, r.params)
+	for i, n := range e.nodes {
+		if n.op == opParam && e.left[i] > 0 {
+			e.body.params[n.c] = e.allocate(Node(i)) * valueSize
+		}
+	}
+	start := len(l.program.code)
+	for _, n := range nodes {
+		e.emit(Node(n))
+	}
+	for _, n := range e.Builder.results {
+		e.body.results = append(e.body.results, e.operandOf(n))
+	}
+	return l.install(r, e.body, start)
+}
+
+func (l *linker) compileRequest(r *Routine) *body {
+	b := body{top: uint32(max(r.params, len(r.results)))}
+	for i := range b.top {
+		b.results = append(b.results, i*valueSize)
+	}
+	b.params = b.results[:r.params]
+	if r.request.SetsSignals {
+		b.layout = []uint32{ownNumber}
+	}
+	l.program.code = append(l.program.code, instruction{uint32(opRequest), 0, b.top, r.request.ID})
+	return l.install(r, b, len(l.program.code)-1)
+}
+
+func (l *linker) install(r *Routine, b body, start int) *body {
+	p := l.program
+	b.index, p.bodies = uint32(len(p.bodies)), append(p.bodies, span{uint32(start), uint32(len(p.code))})
+	p.registers, r.code = max(p.registers, b.top), &b
+	return &b
+}
+
+// expect counts the uses that some nodes make of others.
+func (e *emitter) expect(nodes []uint32) {
+	for _, n := range nodes {
+		for operand := range e.operands(&e.nodes[n]) {
+			e.left[operand]++
 		}
 	}
 }
 
-// prescale puts each large constant factor in Montgomery form, which halves the cost of its product.
-func (b *Builder) prescale(uses []uint32) []uint32 {
-	for i := range uses {
-		n := b.nodes[i]
-		if uses[i] == 0 || n.op != opMulAdd && n.op != opcode(number.Mul) {
-			continue
+func (e *emitter) allocate(n Node) (register uint32) {
+	if len(e.free) == 0 {
+		e.free = append(e.free, e.next)
+		e.next++
+		e.top = max(e.top, e.next)
+	}
+	register, e.free = e.free[len(e.free)-1], e.free[:len(e.free)-1]
+	e.operand[n], e.held[n] = register*valueSize, true
+	return register
+}
+
+func (e *emitter) releaseIfDone(n Node) {
+	if e.left[n] == 0 && e.held[n] {
+		e.held[n], e.free = false, append(e.free, e.operand[n]/valueSize)
+	}
+}
+
+func (e *emitter) operandOf(n Node) uint32 {
+	if v := e.Value(n); v != nil && e.operand[n] == 0 {
+		p, known := e.program, e.linker.constants
+		if known[*v] == 0 {
+			p.constants = append(p.constants, *v)
+			known[*v] = -uint32(len(p.constants)) * valueSize
 		}
-		if factor := b.Value(n.b); factor != nil && factor.Small == number.Large {
-			scaled := b.Constant(b.field.ToMontgomery(factor))
-			uses = append(uses, make([]uint32, len(b.nodes)-len(uses))...)
-			uses[n.b]--
-			uses[scaled]++
-			if n.op != opMulAdd {
-				uses[Zero]++ // its c
+		e.operand[n] = known[*v]
+	}
+	return e.operand[n]
+}
+
+func (e *emitter) write(op opcode, register, a, b, c uint32) {
+	e.program.code = append(e.program.code, instruction{register<<8 | uint32(op), a, b, c})
+}
+
+func (e *emitter) emit(i Node) {
+	n, code := &e.nodes[i], &e.program.code
+	op, a, b, c := n.op, e.operandOf(n.a), e.operandOf(n.b), n.c
+	for operand := range e.operands(n) {
+		e.left[operand]--
+		e.releaseIfDone(operand)
+	}
+	switch op {
+	case opCall:
+		call := &e.calls[c]
+		for j, param := range call.routine.code.params {
+			if param != unread {
+				e.write(opMove, param/valueSize, e.operandOf(call.args[j]), 0, 0)
 			}
-			b.nodes[i].op, b.nodes[i].b = opScaleAdd, scaled
+		}
+		e.write(op, 0, call.routine.code.index, e.tables[c], call.place+e.placeBase)
+	case opRequire, opCheck:
+		e.write(op, 0, a, b, c+e.placeBase)
+	case opOutput, opWire:
+		if v := e.Value(n.a); v != nil && v.Small == number.Garbage {
+			e.err = ErrGarbage
+		}
+		if op == opOutput {
+			c, e.layout = uint32(len(e.layout)), append(e.layout, c)
+		}
+		e.write(op, 0, a, 0, c)
+	case opIf, opUnless:
+		e.guards = append(e.guards, len(*code))
+		e.write(op, 0, a, 0, 0)
+	case opEnd:
+		guard := e.guards[len(e.guards)-1]
+		(*code)[guard].c, e.guards = uint32(len(*code)-guard-1), e.guards[:len(e.guards)-1]
+	default:
+		if op == opResult {
+			op, a = opMove, e.calls[e.nodes[n.a].c].routine.code.results[c]
+		} else if op.readsC() {
+			c = e.operandOf(Node(c))
+		}
+		e.write(op, e.allocate(i), a, b, c)
+		if e.slot[i] != 0 {
+			e.write(opStore, 0, e.operand[i], 0, e.slot[i]-1)
+		}
+		e.releaseIfDone(i)
+	}
+}
+
+func (op opcode) readsC() bool { return op >= opSelect && op <= opScaleAdd }
+
+// resolve replaces the signals in a layout by their wires.
+func resolve(layout []uint32, start uint32, wires []uint32) []uint32 {
+	table := slices.Clone(layout)
+	for i, signal := range layout {
+		if table[i] = (signal + start) &^ ownNumber; signal < ownNumber {
+			table[i] = wires[signal+start]
 		}
 	}
-	return uses
+	return table
 }

@@ -3,147 +3,167 @@ package program
 import (
 	"context"
 	"errors"
-	"runtime"
-	"slices"
-	"sync"
 	"unsafe"
 
 	"github.com/provegraph/provegraph/internal/arith"
-	"github.com/provegraph/provegraph/internal/hostmem"
 	"github.com/provegraph/provegraph/stages/calculator/internal/number"
 )
 
-// The ways in which a program fails.
-var (
-	ErrCheck   = errors.New("a check failed")
-	ErrGarbage = errors.New("it uses a variable that was never assigned")
+// ErrGarbage means that a wire, a check or a branch depends on [number.Garbage].
+var ErrGarbage = errors.New("it uses a value that was never assigned, or an index out of range")
+
+// A Failure is a check that does not hold.
+type Failure struct {
+	Places []Place // its own, and then those of the calls that led to it
+}
+
+func (*Failure) Error() string { return "a check failed" }
+
+// from adds a place and its callers to a [Failure].
+func (p *Program) from(at uint32, err error) error {
+	if failure, ok := errors.AsType[*Failure](err); ok {
+		for ; p.places[at].caller != at; at = p.places[at].caller {
+			failure.Places = append(failure.Places, p.places[at].Place)
+		}
+	}
+	return err
+}
+
+const (
+	valueSize = uint32(unsafe.Sizeof(number.Value{}))
+	noWire    = 1<<32 - 1
 )
 
-// A Kind is a sort of request to a [Host].
-type Kind uint8
+var zero number.Value
 
-// A Host serves the requests that a program cannot compute itself.
-type Host interface {
-	// Serve sets result, which may be x or y, or leaves it if there is none.
-	Serve(kind Kind, argument uint32, result, x, y *number.Value)
+// A runner has the registers of one goroutine.
+type runner struct {
+	values  values // the constants, and then the registers
+	program *Program
+	field   *number.Field
+	host    Host
+	job     *Job
+	unseen  uint32 // instructions since the last look at the context
 }
 
-// A Runner has the registers of a program, for one goroutine at a time.
-type Runner struct {
-	program   *Program
-	field     *number.Field
-	host      Host
-	registers []number.Value
-	product   number.Value
-	release   func()
+func (r *runner) registers() []number.Value { return r.values[len(r.program.constants):] }
+
+func at(registers unsafe.Pointer, operand uint32) *number.Value {
+	return (*number.Value)(unsafe.Add(registers, int32(operand)))
 }
 
-// NewRunner returns a runner. host may be nil if the program makes no requests. The registers
-// hold the witness, so they lie outside Go's heap, where no core dump has them.
-func NewRunner(p *Program, field *number.Field, host Host) (*Runner, error) {
-	memory, err := hostmem.Reserve(int64(p.Registers) * int64(unsafe.Sizeof(number.Value{})))
-	if err != nil {
-		return nil, err
-	}
-	r := &Runner{program: p, field: field, host: host, release: sync.OnceFunc(func() { _ = hostmem.Unmap(memory) })}
-	r.registers = unsafe.Slice((*number.Value)(unsafe.Pointer(unsafe.SliceData(memory))), p.Registers)
-	copy(r.registers, p.Constants)
-	runtime.AddCleanup(r, func(release func()) { release() }, r.release)
-	return r, nil
-}
-
-// Release frees the registers without waiting for the garbage collector.
-func (r *Runner) Release() { r.release() }
-
-// Run computes the witness of the inputs, and then erases its registers.
-func (r *Runner) Run(ctx context.Context, inputs, witness []arith.Scalar) error {
-	const between = 2048 // instructions between looks at the context
-	defer runtime.KeepAlive(r)
-	defer clear(r.registers[len(r.program.Constants):])
-	for code := range slices.Chunk(r.program.Code, between) {
-		if err := r.run(code, inputs, witness); err != nil {
-			return err
-		}
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
+// run runs a span of code, with the table of its layout. It handles small values itself in the commonest
+// instructions, and trusts the operands that the linker has written.
+func (r *runner) run(s span, table []uint32) error {
+	const between = 1 << 16
+	if r.unseen += s.end - s.start; r.unseen > between {
+		r.unseen = 0
+		if r.job.Context.Err() != nil {
+			return context.Cause(r.job.Context)
 		}
 	}
-	return nil
-}
-
-// run handles small values itself in the commonest instructions.
-func (r *Runner) run(code []Instruction, inputs, witness []arith.Scalar) error {
-	registers := r.registers
-	for i := range code {
+	registers, code := unsafe.Pointer(&r.registers()[0]), r.program.code[s.start:s.end]
+	for i := 0; i < len(code); i++ {
 		in := &code[i]
-		op, d, a, b, c := opcode(in[0]), &registers[in[0]>>8], &registers[in[1]], &registers[in[2]], in[3]
-		x, y := a.Small, b.Small
-		switch op {
+		d := at(registers, in.result>>8*valueSize)
+		switch op := opcode(in.result); op {
 		case opcode(number.Add):
-			if number.IsSmall(x) && number.IsSmall(y) && number.IsSmall(x+y) {
-				d.Small = x + y
+			if a, b := at(registers, in.a), at(registers, in.b); number.AreSmall(a.Small, b.Small, a.Small+b.Small) {
+				d.Small = a.Small + b.Small
 			} else {
-				r.field.Apply(number.Add, d, a, b)
+				r.field.Add(d, a, b)
 			}
 		case opcode(number.Sub):
-			if number.IsSmall(x) && number.IsSmall(y) && number.IsSmall(x-y) {
-				d.Small = x - y
+			if a, b := at(registers, in.a), at(registers, in.b); number.AreSmall(a.Small, b.Small, a.Small-b.Small) {
+				d.Small = a.Small - b.Small
 			} else {
-				r.field.Apply(number.Sub, d, a, b)
+				r.field.Sub(d, a, b)
 			}
 		case opcode(number.Mul):
-			if z := number.MulSmall(x, y); number.IsSmall(z) {
-				d.Small = z
+			if a, b := at(registers, in.a), at(registers, in.b); number.AreTiny(a.Small, b.Small, 0) {
+				d.Small = a.Small * b.Small
 			} else {
-				r.field.Apply(number.Mul, d, a, b)
+				r.field.MulAdd(d, a, b, &zero)
 			}
 		case opMulAdd:
-			term := &registers[c]
-			if z := number.MulSmall(x, y); number.IsSmall(z) && number.IsSmall(term.Small) && number.IsSmall(z+term.Small) {
-				d.Small = z + term.Small
+			if a, b, c := at(registers, in.a), at(registers, in.b), at(registers, in.c); number.AreTiny(a.Small, b.Small, c.Small>>30) {
+				d.Small = a.Small*b.Small + c.Small
 			} else {
-				r.field.Apply(number.Mul, &r.product, a, b)
-				r.field.Apply(number.Add, d, &r.product, term)
+				r.field.MulAdd(d, a, b, c)
 			}
 		case opScaleAdd:
-			r.field.ScaleAdd(d, a, b, &registers[c])
+			r.field.ScaleAdd(d, at(registers, in.a), at(registers, in.b), at(registers, in.c))
+		case opcode(number.Lt), opcode(number.Geq):
+			r.field.Order(number.Op(op), d, at(registers, in.a), at(registers, in.b))
+		case opcode(number.Quotient):
+			r.field.Quotient(d, at(registers, in.a), at(registers, in.b))
 		case opExtract:
-			if bits := bitRange(c); uint64(x) < number.Limit {
-				d.Small = x >> bits.shift() & (1<<bits.width() - 1)
+			if a, bits := at(registers, in.a), bitRange(in.c); uint64(a.Small) < number.Limit {
+				d.Small = a.Small >> bits.shift() & (1<<bits.width() - 1)
 			} else {
-				r.field.Extract(d, a, bits.shift(), bits.width())
-			}
-		case opOutput:
-			switch {
-			case uint64(x) < number.Limit:
-				witness[c] = arith.Scalar{uint64(x)}
-			case x == number.Garbage:
-				return ErrGarbage
-			default:
-				r.field.ToScalar(&witness[c], a)
-			}
-		case opCheck:
-			if !a.Equal(b) && registers[c].Small != 0 {
-				return ErrCheck
+				r.field.Extract(d, a, uint8(bits.shift()), uint8(bits.width()))
 			}
 		case opSelect:
-			switch x {
-			case 0:
-				d.Set(&registers[c])
-			case number.Garbage:
-				d.Small = x
-			default:
-				d.Set(b)
+			condition, from := at(registers, in.a), in.b
+			if condition.Small == 0 {
+				from = in.c
 			}
-		case opInput:
-			r.field.FromScalar(d, &inputs[c])
+			if condition.Small == number.Garbage {
+				from = in.a
+			}
+			d.Set(at(registers, from))
+		case opMove:
+			d.Set(at(registers, in.a))
+		case opLoad:
+			d.Set(&r.job.shared[in.c])
+		case opStore:
+			r.job.shared[in.c].Set(at(registers, in.a))
+		case opOutput, opWire:
+			wire := in.c
+			if op == opOutput {
+				if wire = table[wire] - 1; wire == noWire {
+					continue
+				}
+			}
+			if a := at(registers, in.a); uint64(a.Small) < number.Limit {
+				r.job.witness[wire] = arith.Scalar{uint64(a.Small)}
+			} else if err := r.job.setWire(r.field, wire, a); err != nil {
+				return err
+			}
+		case opIf, opUnless:
+			condition := at(registers, in.a).Small
+			if condition == number.Garbage {
+				return ErrGarbage
+			}
+			if (condition == 0) == (op == opIf) {
+				i += int(in.c)
+			}
+		case opCheck:
+			if a, b := at(registers, in.a), at(registers, in.b); !a.Equal(b) {
+				return r.fail(in.c, a, b)
+			}
+		case opRequire:
+			if a := at(registers, in.a); a.Small == 0 || a.Small == number.Garbage {
+				return r.fail(in.c, a, a)
+			}
+		case opCall:
+			if err := r.run(r.program.bodies[in.a], table[in.b:]); err != nil {
+				return r.program.from(in.c, err)
+			}
+		case opRequest:
+			if err := r.host.Serve(r.job, in.c, table, r.registers()[:in.b]); err != nil {
+				return err
+			}
 		default:
-			if op < opHost {
-				r.field.Apply(number.Op(op), d, a, b)
-			} else {
-				r.host.Serve(Kind(op-opHost), c, d, a, b)
-			}
+			r.field.Apply(number.Op(op), d, at(registers, in.a), at(registers, in.b))
 		}
 	}
 	return nil
+}
+
+func (r *runner) fail(place uint32, a, b *number.Value) error {
+	if a.Small == number.Garbage || b.Small == number.Garbage {
+		return ErrGarbage
+	}
+	return r.program.from(place, &Failure{})
 }

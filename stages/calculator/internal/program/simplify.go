@@ -35,7 +35,14 @@ func (b *Builder) simplify(op number.Op, x, y Node) (Node, bool) {
 			return b.Apply(number.Mul, x, b.Apply(number.Div, One, y)), true
 		}
 	case number.Eq:
+		if y == One && b.width(x) == 1 {
+			return x, true
+		}
 		return One, x == y
+	case number.Gt:
+		return b.Apply(number.Lt, y, x), true
+	case number.Leq:
+		return b.Apply(number.Geq, y, x), true
 	case number.Neq:
 		return x, y == Zero && b.width(x) == 1
 	case number.And:
@@ -91,15 +98,38 @@ func newBitRange(shift, width uint) bitRange { return bitRange(shift<<16 | width
 func (r bitRange) shift() uint               { return uint(r >> 16) }
 func (r bitRange) width() uint               { return uint(r & 0xffff) }
 
-// width returns a bound on the length of n in bits.
-func (b *Builder) width(n Node) uint {
-	switch x := &b.nodes[n]; {
-	case x.op == opExtract:
-		return bitRange(x.c).width()
-	case x.op >= opcode(number.Eq) && x.op <= opcode(number.Or):
+func (b *Builder) width(n Node) uint { return uint(b.nodes[n].width) }
+
+// bound returns the width of a new node.
+func (b *Builder) bound(n node) uint {
+	x, y := b.width(n.a), b.width(n.b)
+	switch op := number.Op(n.op); {
+	case n.op == opConstant:
+		return b.field.BitLen(&b.constants[n.c])
+	case n.op == opExtract:
+		return bitRange(n.c).width()
+	case n.op == opSelect:
+		return max(y, b.width(Node(n.c)))
+	case op >= number.Eq && op <= number.Or:
 		return 1
+	case op == number.Add:
+		return max(x, y) + 1
+	case op == number.Mul && min(x, y) == 1:
+		return max(x, y)
+	case op == number.Mul:
+		return x + y
 	}
 	return b.field.Bits()
+}
+
+// condition returns the simplest value whose being 0 or not says whether n is.
+func (b *Builder) condition(n Node) (_ Node, negated bool) {
+	x := b.nodes[n]
+	if op := number.Op(x.op); x.b != Zero || op != number.Eq && op != number.Neq {
+		return n, false
+	}
+	n, negated = b.condition(x.a)
+	return n, negated != (x.op == opcode(number.Eq))
 }
 
 func (b *Builder) extract(x Node, shift, width uint) Node {

@@ -21,7 +21,7 @@ type journal struct {
 	arm     int // where the innermost arm's changes start
 	// recent has, by a hash of its address, where a cell may already have been noted.
 	// Without it, a loop would note its counter at every turn.
-	recent [1 << 10]int
+	recent [1 << 7]int
 }
 
 func (j *journal) note(address uint32, old *number.Value) {
@@ -31,115 +31,132 @@ func (j *journal) note(address uint32, old *number.Value) {
 	}
 }
 
-// branch traces the If, While or Require at pc, whose condition is the unknown cell
-// at address. If the flow is joined, the function goes on at next.
-func (t *trace) branch(f *frame, pc, address uint32) (next uint32, _ flow) {
+// maxForks bounds how deep arms nest. Each early return in a loop adds one.
+const maxForks = 1 << 11
+
+// branch traces the If, While or Require at pc, whose condition is the cell at address, within a
+// stretch that stops at join. If the flow is joined, the function goes on at next.
+func (t *trace) branch(f *frame, pc, address, join uint32) (next uint32, _ flow) {
 	in, condition := &f.code.Instructions[pc], t.node(address)
-	if in.Op == lowered.Require {
-		t.Require(t.path, condition)
-		return pc + 1, joined
-	}
-	holds := t.Apply(number.And, t.path, t.Apply(number.Neq, condition, program.Zero))
-	fails := t.Apply(number.And, t.path, t.Apply(number.Eq, condition, program.Zero))
 	switch {
-	case in.Op == lowered.If:
-		return in.D, t.fork(f, condition, [2]arm{{pc: pc + 1, path: holds}, {pc: in.N, path: fails}}, in.D)
-	case f.exits == nil:
+	case in.Op == lowered.Require:
+		t.Require(condition, f.placeOf(in))
+		if condition == program.Zero {
+			return 0, ended
+		}
+		return pc + 1, joined
+	case in.Op == lowered.While && f != t.function:
 		return 0, stuck
+	case in.Op == lowered.While:
+		// The trace goes on as if the loop ends here, which is how a loop that skips leading
+		// zeros mostly does end. If it does not, the interpreter runs the whole function.
+		return join, t.fork(f, condition, escaping, in.N, join)
 	}
-	// The trace goes on as if the loop ends here, which is how a loop that skips leading
-	// zeros mostly does end. If it does not, the interpreter runs the whole function.
-	f.exits.escape, t.path = t.Apply(number.Or, f.exits.escape, holds), fails
-	return in.N, joined
+	if flow := t.fork(f, condition, pc+1, in.N, in.D); flow != joined || f.left == program.Zero {
+		return in.D, flow
+	}
+	return join, t.fork(f, f.left, returning, in.D, join)
 }
 
-// arm is one side of an If.
+// An arm that starts at one of these has no code.
+const (
+	returning = noJoin - 1 - iota // the function has its result already
+	escaping                      // it gets its result from the interpreter
+)
+
+// arm is what one side of a fork has done.
 type arm struct {
-	pc      uint32
-	path    program.Node // at its start, and once it has been traced, at its end
 	flow    flow
-	changes []change // by address
+	left    program.Node // as in a frame
+	changes []change     // by address
 }
 
-// fork traces both arms of an If up to its Join, and selects between their writes.
-func (t *trace) fork(f *frame, condition program.Node, arms [2]arm, join uint32) flow {
-	path, exits := t.path, f.exits.count()
-	for i := range arms {
-		t.traceArm(f, &arms[i], join)
-		if arms[i].flow == stuck {
+// fork traces two arms up to join, and selects between their writes.
+func (t *trace) fork(f *frame, condition program.Node, ifTrue, ifFalse, join uint32) flow {
+	var arms [2]arm
+	for i, pc := range [2]uint32{ifTrue, ifFalse} {
+		if t.forks == maxForks {
 			return stuck
 		}
+		t.Guard(condition, i == 0)
+		if arms[i] = t.traceArm(f, pc, join); arms[i].flow == stuck {
+			return stuck
+		}
+		t.End()
 	}
 	yes, no := &arms[0], &arms[1]
-	switch {
-	case yes.flow == joined && no.flow == joined:
-		t.merge(condition, yes.changes, no.changes)
-		t.path = t.Apply(number.Or, yes.path, no.path)
-	case yes.flow == joined || no.flow == joined:
-		if no.flow == joined {
-			yes = no
-		}
-		for i := range yes.changes {
-			*t.m.write(yes.changes[i].address) = yes.changes[i].value
-		}
-		t.path = yes.path
-	default:
-		return ended
+	switch { // no calculation gets past an arm that has ended
+	case yes.flow == ended:
+		yes = no
+	case no.flow == ended:
+		no = yes
 	}
-	if f.exits.count() == exits { // a calculation that did not get here has failed
-		t.path = path
-	}
-	return joined
+	t.merge(f, condition, *yes, *no)
+	f.left = t.Select(condition, yes.left, no.left)
+	return min(yes.flow, no.flow)
 }
 
 // traceArm traces an arm, keeps its writes, and then takes them back. circom holds
 // nothing in registers from one statement to the next that an arm could change.
-func (t *trace) traceArm(f *frame, a *arm, join uint32) {
+func (t *trace) traceArm(f *frame, pc, join uint32) (a arm) {
 	m := t.m
 	registers, outerArm, watch, top := slices.Clone(f.registers), t.journal.arm, m.watch, m.word(lowered.StackPointer)
-	t.path, t.journal.arm, m.watch = a.path, len(t.journal.changes), top
+	f.left, t.journal.arm, m.watch = program.Zero, len(t.journal.changes), top
 	t.forks++
-	a.flow = m.run(f, a.pc, join)
+	t.uncertain++
+	switch a.flow = returned; pc {
+	case returning:
+	case escaping:
+		t.escape()
+	default:
+		a.flow = m.run(f, pc, join)
+	}
 	t.forks--
-	a.path = t.path
-	if a.flow == returned {
-		if f.exits == nil {
-			a.flow = stuck
-		} else {
-			t.exit(f.exits, t.path)
-		}
+	t.uncertain--
+	if a.left = f.left; a.flow == returned {
+		a.left = program.One
 	}
 	for _, before := range slices.Backward(t.journal.changes[t.journal.arm:]) {
-		if before.address < top {
-			a.changes = append(a.changes, change{before.address, *m.cell(before.address)})
-			*m.cell(before.address) = before.value
+		if before.address >= top {
+			continue
 		}
+		if a.flow == joined || before.address < f.base { // a function's variables end with it
+			a.changes = append(a.changes, change{before.address, *m.cell(before.address)})
+		}
+		*m.cell(before.address) = before.value
 	}
 	// The first change of each cell in this order has its last value.
 	slices.SortStableFunc(a.changes, func(x, y change) int { return cmp.Compare(x.address, y.address) })
 	a.changes = slices.CompactFunc(a.changes, func(x, y change) bool { return x.address == y.address })
 	copy(f.registers, registers)
-	m.setWord(lowered.StackPointer, top)
-	m.dropArguments(top)
+	m.pop(top, 0)
 	t.journal.changes, t.journal.arm, m.watch = t.journal.changes[:t.journal.arm], outerArm, watch
+	return a
 }
 
-func (t *trace) merge(condition program.Node, yes, no []change) {
+func (t *trace) merge(f *frame, condition program.Node, yes, no arm) {
 	// take returns what an arm left in a cell.
-	take := func(changes *[]change, address uint32) program.Node {
-		if len(*changes) == 0 || (*changes)[0].address != address {
+	take := func(a *arm, address uint32) program.Node {
+		if len(a.changes) == 0 || a.changes[0].address != address {
 			return t.node(address)
 		}
-		last := &(*changes)[0].value
-		*changes = (*changes)[1:]
+		last := &a.changes[0].value
+		a.changes = a.changes[1:]
 		return t.nodeOf(address, last)
 	}
-	for len(yes)+len(no) > 0 {
-		first := yes
-		if len(yes) == 0 || len(no) > 0 && no[0].address < yes[0].address {
-			first = no
+	for len(yes.changes)+len(no.changes) > 0 {
+		first := yes.changes
+		if len(first) == 0 || len(no.changes) > 0 && no.changes[0].address < first[0].address {
+			first = no.changes
 		}
 		address := first[0].address
-		t.set(address, t.Select(condition, take(&yes, address), take(&no, address)))
+		x, y := take(&yes, address), take(&no, address)
+		switch {
+		case address >= f.base && yes.flow == returned:
+			x = y
+		case address >= f.base && no.flow == returned:
+			y = x
+		}
+		t.set(address, t.Select(condition, x, y))
 	}
 }

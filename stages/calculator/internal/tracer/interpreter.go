@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 
 	"github.com/provegraph/provegraph/stages/calculator/internal/lowered"
 	"github.com/provegraph/provegraph/stages/calculator/internal/number"
@@ -14,6 +15,8 @@ import (
 const (
 	maxCallDepth = 10_000
 	maxMessage   = 1 << 10
+	// A task may run ahead of the check that keeps a loop from being endless, so it gives up after this long.
+	maxTicksOutOfOrder = 1 << 20
 )
 
 // An interpreter runs a calculator's register code. With a trace, some cells hold
@@ -21,17 +24,17 @@ const (
 // parts of one calculation that could not be traced.
 type interpreter struct {
 	memory
-	module *lowered.Module
 	field  *number.Field
 	ctx    context.Context // of the trace or the calculation under way
 	trace  *trace
 	runner *runner
 
-	watch     uint32 // the trace is told of each write to a cell below this address
-	shown     uint32 // the cell that the host would read
+	callers   []program.Place // of the open calls
+	watch     uint32          // the trace or the runner is told of each write to a cell below this address
+	shown     uint32          // the cell that the host would read
+	copied    uint32          // the cell that was last copied
 	registers []uint32
 	used      int // of the registers
-	depth     int
 	ticks     uint
 }
 
@@ -41,7 +44,10 @@ type frame struct {
 	code      *lowered.Code
 	registers []uint32
 	result    uint32
-	exits     *exits // of a function that is being traced
+	place     program.Place // of the call
+	base      uint32        // the address of its variables
+	// left is the condition under which a traced function has returned, within the arm in hand.
+	left program.Node
 }
 
 // flow says how a stretch of code ended.
@@ -50,7 +56,7 @@ type flow uint8
 const (
 	joined   flow = iota // it reached the Join that it was to stop at
 	returned             // its function returned
-	ended                // every path through it failed, or returned from within an If
+	ended                // every path through it failed
 	stuck                // it cannot be traced
 )
 
@@ -76,7 +82,10 @@ func catch(err *error) {
 	}
 }
 
-var errIndex = errors.New("an index is out of range")
+var (
+	errIndex   = errors.New("an index is out of range")
+	errUnusual = errors.New("it fails in another way than by an assertion")
+)
 
 func (m *interpreter) code(index uint32) *lowered.Code {
 	code, err := m.module.Code(index)
@@ -88,7 +97,7 @@ func (m *interpreter) code(index uint32) *lowered.Code {
 
 // export calls one of the functions that a calculator offers its host.
 func (m *interpreter) export(name string, argument uint32) uint32 {
-	result, flow := m.call(m.module.Exports[name], argument, 0, 0)
+	result, flow := m.call(m.module.Exports[name], 0, argument, 0, 0)
 	if flow != returned {
 		stop(fmt.Errorf("its function %s failed", name))
 	}
@@ -97,21 +106,43 @@ func (m *interpreter) export(name string, argument uint32) uint32 {
 
 // start creates and runs a component of a template, whose inputs are in place.
 func (m *interpreter) start(template, signals uint32) flow {
-	record, flow := m.call(template-1, signals, 0, 0)
+	record, flow := m.call(template-1, 0, signals, 0, 0)
 	if flow == returned && m.word(record+lowered.RecordInputs) != 0 {
-		_, flow = m.call(template, record, 0, 0)
+		_, flow = m.call(template, 0, record, 0, 0)
 	}
 	return flow
 }
 
-func (m *interpreter) call(index, a, b, c uint32) (uint32, flow) {
-	f := frame{index: index, code: m.code(index)}
-	m.depth++
-	if m.depth > maxCallDepth {
+// invoke calls a function that has so many results. It puts those on the stack, and the arguments
+// above them. The results stay there until the caller pops them.
+func (m *interpreter) invoke(function, results uint32, arguments []number.Value) ([]number.Value, flow) {
+	top, count := m.word(lowered.StackPointer), results+uint32(len(arguments))
+	if room := (m.filled - top) / cellSize; room < count {
+		m.grow(1 + (count-room)*cellSize>>16) // if it cannot, nor can the function reserve its frame
+	}
+	m.pop(top, count*cellSize)
+	cells := m.cells(top, count)
+	copy(cells[results:], arguments)
+	m.setWord(lowered.StackPointer, top+results*cellSize)
+	_, flow := m.call(function, 0, top, results, 0)
+	return cells[:results], flow
+}
+
+// A place has a function's index in its high word and a line in its low one, and may have this mark.
+const atDivision = 1 << 63
+
+func (f *frame) placeOf(in *lowered.Instruction) program.Place {
+	return program.Place(f.index)<<32 | program.Place(in.Line)
+}
+
+func (m *interpreter) call(index uint32, at program.Place, a, b, c uint32) (uint32, flow) {
+	f := frame{index: index, code: m.code(index), place: at, base: m.word(lowered.StackPointer)}
+	m.callers = append(m.callers, at)
+	if len(m.callers) > maxCallDepth {
 		stop(fmt.Errorf("its functions call each other more than %d deep", maxCallDepth))
 	}
 	m.tick()
-	used, top := m.used, m.word(lowered.StackPointer)
+	used := m.used
 	m.used += max(f.code.Registers, 4)
 	if m.used > len(m.registers) {
 		m.registers = make([]uint32, 2*m.used) // the callers keep the old ones
@@ -124,17 +155,15 @@ func (m *interpreter) call(index, a, b, c uint32) (uint32, flow) {
 	switch role := f.code.Role; {
 	case m.trace != nil && role != lowered.Helper:
 		flow = m.trace.enter(&f)
-	case role == lowered.Template && m.runner.runRoutine(index, a):
+	case role == lowered.Template && m.runner.runEntry(index, a):
 		flow = returned
 	default:
 		flow = m.run(&f, 0, noJoin)
 	}
 	if f.code.Role >= lowered.Template {
-		m.pop(top, f.code.FrameSize)
-		m.dropArguments(top + f.code.FrameSize)
+		m.pop(f.base, f.code.FrameSize)
 	}
-	m.used = used
-	m.depth--
+	m.used, m.callers = used, m.callers[:len(m.callers)-1]
 	return f.result, flow
 }
 
@@ -149,6 +178,8 @@ func (m *interpreter) tick() {
 	}
 	if m.trace != nil {
 		m.trace.checkMemory()
+	} else if m.ticks > maxTicksOutOfOrder && !m.runner.job.InOrder {
+		stop(program.ErrOrder)
 	}
 }
 
@@ -164,8 +195,8 @@ func (m *interpreter) run(f *frame, pc, join uint32) flow {
 			r[in.D] = a
 		case lowered.Index:
 			address := a*in.N + b
-			if t == nil && in.N%cellSize == 0 && !in.Unchecked {
-				m.runner.checkIndex(r[in.B.Register], address)
+			if in.N%cellSize == 0 && !in.Unchecked {
+				address = m.checkIndex(r[in.B.Register], address)
 			}
 			r[in.D] = address
 		case lowered.Integer:
@@ -194,7 +225,7 @@ func (m *interpreter) run(f *frame, pc, join uint32) flow {
 			}
 			if in.N < pc {
 				m.tick()
-				if t != nil && t.overspent(f) {
+				if t != nil && t.overspent() {
 					return stuck
 				}
 			}
@@ -205,7 +236,7 @@ func (m *interpreter) run(f *frame, pc, join uint32) flow {
 				index = m.module.Table[b]
 			}
 			var flow flow
-			r[in.D], flow = m.call(index, a, b, r[in.C.Register]+in.C.Offset)
+			r[in.D], flow = m.call(index, f.placeOf(in), a, b, r[in.C.Register]+in.C.Offset)
 			if flow != returned {
 				return flow
 			}
@@ -221,15 +252,18 @@ func (m *interpreter) run(f *frame, pc, join uint32) flow {
 			x, y := m.cell(b), m.cell(r[in.C.Register]+in.C.Offset)
 			if x.Small > number.Garbage || y.Small > number.Garbage || traps(in.Operator) && (y.Small == 0 || y.Small == number.Garbage) {
 				if t == nil {
-					return m.fail()
+					m.reject(f.placeOf(in)|atDivision, y)
 				}
-				t.apply(in.Operator, a, b, r[in.C.Register]+in.C.Offset)
+				t.apply(in.Operator, f.placeOf(in)|atDivision, a, b, r[in.C.Register]+in.C.Offset)
 			} else {
 				m.field.Apply(in.Operator, m.write(a), x, y)
 			}
 		case lowered.Copy:
 			m.copy(a, b)
 		case lowered.CopyCells:
+			if a == outside || b == outside {
+				return m.fail()
+			}
 			m.copyCells(a, b, r[in.C.Register]+in.C.Offset)
 		case lowered.ToInteger:
 			index := m.cell(a).Small
@@ -242,18 +276,15 @@ func (m *interpreter) run(f *frame, pc, join uint32) flow {
 			r[in.D] = uint32(index)
 		case lowered.If, lowered.While, lowered.Require:
 			switch condition := m.cell(a).Small; {
-			case condition >= number.Garbage:
-				if t == nil {
-					stop(program.ErrGarbage)
-				}
+			case condition != 0 && condition < number.Garbage:
+			case t == nil && (condition != 0 || in.Op == lowered.Require):
+				m.reject(f.placeOf(in), m.cell(a))
+			case condition != 0 || in.Op == lowered.Require:
 				var flow flow
-				pc, flow = t.branch(f, pc-1, a)
+				pc, flow = t.branch(f, pc-1, a, join)
 				if flow != joined {
 					return flow
 				}
-			case condition != 0:
-			case in.Op == lowered.Require:
-				return m.fail()
 			default:
 				pc = in.N
 			}
@@ -272,24 +303,68 @@ func (m *interpreter) run(f *frame, pc, join uint32) flow {
 // traps reports whether a calculator traps when op's second operand is 0.
 func traps(op number.Op) bool { return op == number.Quotient || op == number.Remainder }
 
-// fail ends the current path with an error.
+// fail ends a path on which only the real calculator can say what happens.
 func (m *interpreter) fail() flow {
 	if m.trace == nil {
-		stop(program.ErrCheck)
+		stop(errUnusual)
 	}
-	m.trace.Require(m.trace.path, program.Zero)
+	m.trace.request(site{Kind: giveUp}, nil)
 	return ended
+}
+
+// reject stops a runner at a condition or a divisor that is 0 or garbage.
+func (m *interpreter) reject(at program.Place, v *number.Value) {
+	if v.Small == number.Garbage {
+		stop(program.ErrGarbage)
+	}
+	m.stopIf(&program.Failure{Places: []program.Place{at}})
+}
+
+// stopIf stops at an error, and adds the open calls to a failure.
+func (m *interpreter) stopIf(err error) {
+	if err == nil {
+		return
+	}
+	if failure, ok := errors.AsType[*program.Failure](err); ok {
+		for _, at := range slices.Backward(m.callers) {
+			failure.Places = append(failure.Places, at)
+		}
+	}
+	stop(err)
+}
+
+// checkIndex looks at an address that was computed from a frame's or a component's. circom does not
+// check indices, and what its calculator finds out of range is not in this memory.
+func (m *interpreter) checkIndex(base, address uint32) uint32 {
+	isOutside := base >= m.stack && address-base >= m.word(lowered.StackPointer)-base
+	switch {
+	case isOutside && m.trace != nil:
+		return outside // which may be harmless, as in i > 0 && a[i-1]
+	case isOutside:
+		stop(errIndex)
+	case m.trace == nil && m.isSignal(base):
+		m.runner.reach(address)
+	}
+	return address
 }
 
 // write returns a cell that is about to be changed.
 func (m *interpreter) write(address uint32) *number.Value {
-	if address < m.watch {
+	switch {
+	case address >= m.watch:
+	case address == outside:
+		m.fail()
+		address += cellSize
+	case m.trace != nil:
 		m.trace.note(address)
+	case m.isSignal(address):
+		m.assign(address)
 	}
 	return m.cell(address)
 }
 
 func (m *interpreter) copy(to, from uint32) {
+	m.copied, m.reached = from, max(m.reached, to+cellSize)
 	if source := m.cell(from); source.Small == unassigned {
 		m.trace.set(to, m.trace.node(from))
 	} else {
@@ -298,11 +373,11 @@ func (m *interpreter) copy(to, from uint32) {
 }
 
 func (m *interpreter) copyCells(to, from, count uint32) {
-	if m.trace == nil {
-		m.runner.checkRange(to, count)
-		m.runner.checkRange(from, count)
-	}
+	reachesSignals := m.trace == nil && m.isSignal(from)
 	for i := range uint32(len(m.cells(to, count))) {
+		if reachesSignals {
+			m.runner.reach(from + i*cellSize)
+		}
 		m.copy(to+i*cellSize, from+i*cellSize)
 	}
 }
@@ -316,12 +391,16 @@ func (m *interpreter) log(isText bool) {
 		}
 		text = append(text, byte(c))
 	}
+	s := site{Kind: logValue}
+	if isText {
+		s = site{Kind: logText, Text: string(text)}
+	}
 	switch {
-	case m.trace != nil:
-		m.trace.log(isText, string(text))
+	case m.trace == nil:
+		m.runner.log(&s, m.cell(m.shown))
 	case isText:
-		m.runner.printer.Text(string(text))
+		m.trace.request(s, nil)
 	default:
-		m.runner.logValue(m.cell(m.shown))
+		m.trace.request(s, []program.Node{m.trace.node(m.shown)})
 	}
 }

@@ -12,23 +12,35 @@ import (
 	"github.com/provegraph/provegraph/stages/calculator/internal/wasm"
 )
 
-const cellSize = lowered.CellSize
+const (
+	cellSize = lowered.CellSize
+	// outside is always garbage. It stands for the cells that an index out of range points to.
+	outside = lowered.SpareCell
+)
 
 // memory is a calculator's memory, with a [number.Value] in each cell. The stack
 // above the frames in use is kept full of garbage, because what a real calculator
 // would find there depends on work that a traced one leaves out.
 type memory struct {
 	// bytes is all that it may grow to. It lies outside Go's heap, and costs nothing until touched.
-	bytes  []byte
-	pages  uint32
-	stack  uint32 // its lowest address
-	filled uint32 // the end of the stack's cells
+	bytes   []byte
+	pages   uint32
+	stack   uint32 // its lowest address
+	filled  uint32 // the end of the stack's cells
+	reached uint32 // no argument lies above this
+
+	module *lowered.Module
+	// Only the signals of the components in hand are here. All others are blank.
+	blank    int64
+	assigned []bool   // by signal
+	touched  []uint32 // the addresses of those that are not blank, in order
 }
 
 var errLayout = errors.New("its memory is not laid out as circom 2.0 to 2.2 do it")
 
 // load maps the memory and gives it its first contents. Call release even if it stops.
-func (m *memory) load(module *lowered.Module, field *number.Field, limit int64) {
+func (m *memory) load(field *number.Field, limit int64) {
+	module := m.module
 	var err error
 	if m.bytes, err = hostmem.Reserve(min(limit, 1<<32-wasm.PageSize)); err != nil {
 		stop(err)
@@ -45,7 +57,9 @@ func (m *memory) load(module *lowered.Module, field *number.Field, limit int64) 
 		m.convert(address, field, arith.ID(module.Curve).Fr())
 	}
 	*m.cell(module.Signals - cellSize) = number.Value{Small: 1}
-	m.filled = m.stack
+	m.cell(outside).Small = number.Garbage
+	m.filled, m.assigned = m.stack, make([]bool, m.signalAt(module.NextRecord))
+	m.dropRecords()
 	if m.grow(uint32(module.Pages)) != 0 {
 		stop(errLayout)
 	}
@@ -70,7 +84,30 @@ func (m *memory) convert(address uint32, field *number.Field, fr arith.Field) {
 
 func (m *memory) release() {
 	_ = hostmem.Unmap(m.bytes) // it can only fail for memory that is not mapped
-	m.bytes = nil
+	*m = memory{module: m.module}
+}
+
+func (m *memory) dropRecords() { m.setWord(m.module.NextRecord, m.module.NextRecord+4) }
+
+func (m *memory) isSignal(address uint32) bool {
+	return address >= m.module.Signals && address < m.module.NextRecord
+}
+
+// signalAt numbers the signals from the one that is always 1.
+func (m *memory) signalAt(address uint32) uint32 {
+	return (address + cellSize - m.module.Signals) / cellSize
+}
+
+func (m *memory) assign(address uint32) {
+	m.assigned[m.signalAt(address)], m.touched = true, append(m.touched, address)
+}
+
+// unassign makes all but the first n touched signals blank again.
+func (m *memory) unassign(n int) {
+	for _, address := range m.touched[n:] {
+		*m.cell(address), m.assigned[m.signalAt(address)] = number.Value{Small: m.blank}, false
+	}
+	m.touched = m.touched[:n]
 }
 
 // grow is WebAssembly's memory.grow.
@@ -98,18 +135,13 @@ func (m *memory) cells(address, count uint32) []number.Value {
 	return unsafe.Slice((*number.Value)(unsafe.Pointer(unsafe.SliceData(bytes))), count)
 }
 
-// pop frees the frame of that many bytes at address, and those above it.
+// pop frees the frame of that many bytes at address, and any arguments that were written
+// above it for a call that was never made.
 func (m *memory) pop(address, size uint32) {
 	m.setWord(lowered.StackPointer, address)
-	frame := m.cells(address, size/cellSize)
+	frame := m.cells(address, (max(address+size, m.reached)-address)/cellSize)
 	for i := range frame {
 		frame[i].Small = number.Garbage
 	}
-}
-
-// dropArguments frees what a caller has written above its frame, for a call that it never came to make.
-func (m *memory) dropArguments(top uint32) {
-	for ; top+cellSize <= m.filled && m.cell(top).Small != number.Garbage; top += cellSize {
-		m.cell(top).Small = number.Garbage
-	}
+	m.reached = address
 }

@@ -1,199 +1,164 @@
 package tracer
 
 import (
-	"context"
+	"slices"
 
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/stages/calculator/internal/lowered"
 	"github.com/provegraph/provegraph/stages/calculator/internal/number"
-	"github.com/provegraph/provegraph/stages/calculator/internal/printer"
 	"github.com/provegraph/provegraph/stages/calculator/internal/program"
 )
 
-// A routine is the trace of a template. Its fields are exported so that it can be stored.
-type routine struct {
-	Program *program.Program
-	Sites   []site
-	Texts   []string
-}
-
-// A site is a place at which a routine calls on the interpreter.
+// A site is a place at which a program calls on the runner.
 type site struct {
-	Function uint32
-	// A component's signals lie from Start to End, counted in bytes from the routine's
-	// own. An End of 0 stands for the end of those.
-	Start, End uint32
-	// A function has this many Results, which are the first of its Cells.
-	Results, Cells uint32
+	Kind kind
+	// A function or a template is given its Arguments, with the request's in place of those that are unknown.
+	Function, Results uint32
+	Arguments         []number.Value
+	// Rewinds is set if the request's last argument is a position to which the printer goes back.
+	Rewinds bool
+	Text    string
 }
 
-// The requests that a routine makes. Those from askPosition on give the printer's position.
+type kind uint8
+
 const (
-	askSignal    program.Kind = iota // at an offset from the routine's signals
-	storeSignal                      // x, at such an offset
-	putCell                          // x, among the cells for the next callFunction
-	askCell                          // one of the last callFunction's results
-	askPosition                      // nothing else
-	runComponent                     // of a site
-	callFunction                     // of a site, if x is not 0, with the printer set back to y
-	logText                          // one of the texts, if x is not 0
-	logValue                         // y, if x is not 0
+	runFunction kind = iota
+	runTemplate
+	askPosition // the printer's
+	logText
+	logValue
+	giveUp
 )
 
-// A runner does one calculation at a time. It has memory only if a routine calls on
-// the interpreter, and that memory has only the signals of the components that are interpreted.
+// A runner is the host of a traced program. It gets its memory when it first has to interpret.
 type runner struct {
 	interpreter
 	calculator *Calculator
-	programs   map[uint32]*program.Runner // by template
-	printer    *printer.Printer
-
-	routine *routine
-	base    uint32 // the address of the routine's signals
-	end     uint32 // the end of the signals that the interpreter may index
-	cells   []number.Value
+	job        *program.Job
+	cells      []number.Value
 }
 
-func (c *Calculator) newRunner() *runner {
-	r := &runner{calculator: c, programs: map[uint32]*program.Runner{}}
-	r.interpreter = interpreter{module: c.module, field: number.NewField(c.Curve), runner: r}
+func (c *Calculator) newRunner() program.Host {
+	r := &runner{calculator: c}
+	r.interpreter = interpreter{memory: memory{module: c.module}, field: number.NewField(c.Curve), runner: r, watch: c.module.NextRecord}
 	return r
 }
 
-func (r *runner) release() {
-	r.memory.release()
-	for _, p := range r.programs {
-		p.Release()
-	}
+func (r *runner) Release() {
+	r.release()
+	r.callers, r.used = nil, 0
 }
 
-// calculate leaves the runner unfit for use if it fails.
-func (r *runner) calculate(ctx context.Context, inputs, witness []arith.Scalar, p *printer.Printer) (err error) {
+func (r *runner) Serve(job *program.Job, request uint32, table []uint32, cells []number.Value) (err error) {
+	defer func() {
+		if clear(r.cells); err != nil {
+			r.Release()
+		}
+		r.job, r.ctx = nil, nil
+	}()
 	defer catch(&err)
-	m, main := r.module, r.calculator.routines[r.module.Main]
-	if len(main.Sites) > 0 {
-		if r.bytes == nil {
-			r.load(m, r.field, r.calculator.memory)
-		}
-		r.setWord(m.NextRecord, m.NextRecord+4)
-	}
-	r.ctx, r.printer, r.end = ctx, p, m.NextRecord
-	r.runProgram(m.Main, m.Signals, inputs, witness)
-	for _, s := range main.Sites {
-		if m.IsTemplate(s.Function) { // a signal that is not assigned must be 0 next time
-			clear(r.bytes[m.Signals+s.Start : r.endOf(m.Signals, s)])
-		}
+	r.job, r.ctx, r.ticks = job, job.Context, 0
+	switch s := &r.calculator.sites[request]; s.Kind {
+	case giveUp:
+		return errUnusual
+	case askPosition:
+		cells[0].Small = job.Printer.Position
+	case logText:
+		r.log(s, nil)
+	case logValue:
+		r.log(s, &cells[0])
+	case runFunction:
+		r.runFunction(s, cells)
+	case runTemplate:
+		r.runTemplate(s, r.module.Signals+(table[0]-1)*cellSize, cells)
 	}
 	return nil
 }
 
-func (r *runner) endOf(base uint32, s site) uint32 {
-	if s.End == 0 {
-		return r.end
+// prepare returns a site's arguments, and the cells that are not among them.
+func (r *runner) prepare(s *site, cells []number.Value) (arguments, rest []number.Value) {
+	if r.bytes == nil {
+		r.load(r.field, r.calculator.memory)
 	}
-	return base + s.End
+	r.cells = append(r.cells[:0], s.Arguments...)
+	for i := range r.cells {
+		if r.cells[i].Small >= unknown {
+			r.cells[i], cells = cells[0], cells[1:]
+		}
+	}
+	return r.cells, cells
 }
 
-// runRoutine runs a component for the interpreter, if its template has been traced.
-func (r *runner) runRoutine(template, record uint32) bool {
-	if template == r.module.Main || r.calculator.routines[template] == nil {
+func (r *runner) runFunction(s *site, cells []number.Value) {
+	arguments, rest := r.prepare(s, cells)
+	if s.Rewinds && r.job.InOrder {
+		r.job.Printer.Position = rest[0].Small
+	}
+	top := r.word(lowered.StackPointer)
+	results, _ := r.invoke(s.Function, s.Results, arguments)
+	copy(cells, results)
+	r.pop(top, s.Results*cellSize)
+}
+
+func (r *runner) runTemplate(s *site, start uint32, cells []number.Value) {
+	inputs, _ := r.prepare(s, cells)
+	for i := range inputs {
+		*r.write(start + (s.Results+uint32(i))*cellSize) = inputs[i]
+	}
+	r.dropRecords()
+	r.start(s.Function, start)
+	for _, address := range r.touched[len(inputs):] { // the caller has set the inputs' wires
+		if signal := r.signalAt(address); r.assigned[signal] {
+			r.stopIf(r.job.SetSignal(r.field, signal, r.cell(address)))
+		}
+	}
+	copy(cells, r.memory.cells(start, s.Results))
+	r.unassign(0)
+}
+
+// runEntry runs a component for the interpreter, if its template has been traced.
+func (r *runner) runEntry(template, record uint32) bool {
+	e, isTraced := r.calculator.entries[template]
+	if !isTraced || len(r.callers) == 1 {
 		return false
 	}
-	r.runProgram(template, r.word(record+lowered.RecordSignals), nil, nil)
+	start, count := r.word(record+lowered.RecordSignals), max(len(e.params), len(e.results))
+	clear(r.cells)
+	r.cells = slices.Grow(r.cells[:0], count)[:count]
+	for i, offset := range e.params {
+		r.cells[i] = *r.cell(start + offset)
+	}
+	r.stopIf(r.job.Call(e.index, r.signalAt(start), r.cells))
+	for i, offset := range e.results {
+		*r.write(start + offset) = r.cells[i]
+	}
 	return true
 }
 
-func (r *runner) runProgram(template, base uint32, inputs, witness []arith.Scalar) {
-	outer, outerBase := r.routine, r.base
-	r.routine, r.base = r.calculator.routines[template], base
-	p := r.programs[template]
-	if p == nil {
-		var err error
-		if p, err = program.NewRunner(r.routine.Program, r.field, r); err != nil {
-			stop(err)
-		}
-		r.programs[template] = p
-	}
-	if err := p.Run(r.ctx, inputs, witness); err != nil {
-		stop(err)
-	}
-	r.routine, r.base = outer, outerBase
-}
-
-// Serve implements [program.Host].
-func (r *runner) Serve(kind program.Kind, argument uint32, result, x, y *number.Value) {
-	if kind >= callFunction && x.Small == number.Garbage {
-		stop(program.ErrGarbage)
-	}
-	switch wanted := x.Small != 0; {
-	case kind == askSignal:
-		result.Set(r.cell(r.base + argument))
-	case kind == storeSignal:
-		r.cell(r.base + argument).Set(x)
-	case kind == putCell:
-		r.cells = append(r.cells[:argument], *x)
-	case kind == askCell:
-		result.Set(&r.cells[argument])
-	case kind == runComponent:
-		s, end := r.routine.Sites[argument], r.end
-		r.end = r.endOf(r.base, s)
-		r.start(s.Function, r.base+s.Start)
-		r.end = end
-	case kind == callFunction && wanted:
-		r.printer.Position = y.Small
-		r.callFunction(r.routine.Sites[argument])
-	case kind == logText && wanted:
-		r.printer.Text(r.routine.Texts[argument])
-	case kind == logValue && wanted:
-		r.logValue(y)
-	}
-	if kind >= askPosition {
-		result.Small = r.printer.Position
-	}
-}
-
-// callFunction puts the result's cells on the stack, and the function's frame above them.
-func (r *runner) callFunction(s site) {
-	top := r.word(lowered.StackPointer)
-	if room := (r.filled - top) / cellSize; room < s.Cells {
-		r.grow(1 + (s.Cells-room)*cellSize>>16) // if it cannot, nor can the function reserve its frame
-	}
-	cells := r.memory.cells(top, s.Cells)
-	copy(cells, r.cells)
-	r.setWord(lowered.StackPointer, top+s.Results*cellSize)
-	r.call(s.Function, top, s.Results, 0)
-	copy(r.cells, cells[:s.Results])
-	r.pop(top, s.Cells*cellSize)
-}
-
-func (r *runner) logValue(v *number.Value) {
-	if v.Small == number.Garbage {
-		stop(program.ErrGarbage)
-	}
-	var value arith.Scalar
-	r.field.ToScalar(&value, v)
-	r.printer.Value(value)
-}
-
-// checkIndex stops at an address that lies outside the frame or the signals that it
-// was computed from. circom does not check indices, and what its calculator finds
-// there is not in this memory.
-func (r *runner) checkIndex(base, address uint32) {
-	end := r.end
-	switch {
-	case base >= r.stack:
-		end = r.word(lowered.StackPointer)
-	case base < r.module.Signals || base >= r.module.NextRecord:
-		return
-	}
-	if offset := address - base; offset%cellSize != 0 || offset >= end-base {
+// reach is called for a signal that an index points to. If that is not assigned, it may be another
+// component's, which only the real calculator has. So it is garbage, unless it is written first.
+func (r *runner) reach(address uint32) {
+	if !r.isSignal(address) || (address-r.module.Signals)%cellSize != 0 {
 		stop(errIndex)
 	}
+	if !r.assigned[r.signalAt(address)] {
+		r.cell(address).Small, r.touched = number.Garbage, append(r.touched, address)
+	}
 }
 
-// checkRange is checkIndex for an array of signals that is copied whole.
-func (r *runner) checkRange(address, count uint32) {
-	if address < r.module.NextRecord && uint64(address)+uint64(count)*cellSize > uint64(r.end) {
-		stop(errIndex)
+func (r *runner) log(s *site, v *number.Value) {
+	switch p := r.job.Printer; {
+	case p.Log.Writer == nil:
+	case !r.job.InOrder:
+		stop(program.ErrOrder)
+	case s.Kind == logText:
+		p.Text(s.Text)
+	case v.Small == number.Garbage:
+		stop(program.ErrGarbage)
+	default:
+		var value arith.Scalar
+		r.field.ToScalar(&value, v)
+		p.Value(value)
 	}
 }

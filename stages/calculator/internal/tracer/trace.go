@@ -2,7 +2,6 @@ package tracer
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/provegraph/provegraph/internal/units"
 	"github.com/provegraph/provegraph/stages/calculator/internal/lowered"
@@ -12,59 +11,94 @@ import (
 
 // The marks that a cell has only during a trace.
 const (
-	unassigned = number.Reserved     // a signal that the trace has not written
+	unassigned = number.Reserved     // a blank signal, while entries are traced
 	unknown    = number.Reserved + 1 // plus the node that computes it
 )
 
-// A trace records what one component does, with everything that it contains.
+// A routine is left to the interpreter after so many turns of loops on a path that is not certain, since
+// those may have no end. So is a function whose trace takes so many bytes.
+const maxUncertainTurns, maxFunctionBytes = 1 << 20, 256 << 20
+
+// tracing is what the traces of one calculator share.
+type tracing struct {
+	m      *interpreter
+	budget int64 // of memory
+	spent  int64 // by all traces but the one in hand
+
+	callees     map[string]*callee // by signature
+	sites       []site
+	uncertain   int               // how many arms are open, in all traces
+	open        map[uint32]int    // how many were at each function's innermost open call
+	inputs      map[uint32]uint32 // how many a template has
+	interpreted map[uint32]bool   // the templates that cannot be traced
+}
+
+// A trace records what one function or template does, apart from the routines that it calls.
 type trace struct {
 	*program.Builder
-	*findings
-	m       *interpreter
-	routine routine
-	budget  int64 // of memory
+	*tracing
+	outer *trace
+	watch uint32 // the outer trace's
 
-	// path is the condition under which a calculation gets to where the trace is.
-	path program.Node
-	// logged is the printer's position there.
-	logged program.Node
+	// awaited is set until the call that it is to record has begun.
+	awaited bool
+	// A function's trace has these, with which it can hand the call over to the interpreter.
+	function *frame
+	site     site
+	params   []program.Node
 
-	forks   int     // how many Ifs on unknown values are open
-	journal journal // of the cells that their arms have written
-	spent   int     // turns of loops since the path was last certain
-	// calls has the path on which each function's innermost open call was made.
-	calls map[uint32]program.Node
+	base       uint32   // the address of its signals
+	firstChild uint32   // and of those of its first component
+	written    []uint32 // the addresses of the signals that it has set
+	given      int      // how many of those the builder has
+	touched    int      // how many signals were before it began
+	// signals is an entry's. It has a parameter for each signal that is read while blank.
+	signals map[uint32]program.Node
 
-	written []uint32 // the signals' addresses, in order
-	starts  []uint32 // the address of each component's signals
-	// inMemory is whether the runner's memory may have signals that the trace has not.
-	inMemory bool
-	// stored is how many written signals have been put there, or -1 if none are wanted.
-	stored int
+	forks   int     // how many arms are open
+	journal journal // of the cells that they have written
+	turns   int     // of loops, since the path was last certain
 }
 
-// findings are what the traces of one calculator learn about its templates and functions.
-type findings struct {
-	interpreted map[uint32]bool   // those that are not worth another try
-	inputs      map[uint32]uint32 // how many a template has
-}
-
-func (m *interpreter) newTrace(found *findings, budget int64) *trace {
+// begin starts a trace, and sets the one in hand aside.
+func (all *tracing) begin(base uint32) *trace {
+	m := all.m
 	t := &trace{
-		Builder: program.NewBuilder(m.field), findings: found, m: m, budget: budget,
-		path: program.One, calls: map[uint32]program.Node{}, stored: -1,
+		Builder: program.NewBuilder(m.field), tracing: all, outer: m.trace, watch: m.watch,
+		base: base, firstChild: m.module.NextRecord, touched: len(m.touched),
 	}
-	t.logged = t.Ask(askPosition, 0, program.Zero, program.Zero)
-	m.pop(m.stack, m.filled-m.stack) // a node of an earlier trace would mean something else in this one
+	if t.outer != nil {
+		all.spent += t.outer.Bytes()
+	}
 	m.trace, m.watch = t, m.module.NextRecord
-	m.setWord(m.module.NextRecord, m.module.NextRecord+4)
 	return t
 }
 
+// end returns the routine, and goes back to the outer trace. A node of this one would mean something else there.
+func (t *trace) end(params int, results []program.Node) *program.Routine {
+	t.giveSignals()
+	t.checkMemory()
+	t.spent += t.Bytes()
+	if t.outer != nil {
+		t.spent -= t.outer.Bytes()
+	}
+	t.m.unassign(t.touched)
+	t.m.trace, t.m.watch = t.outer, t.watch
+	return t.Finish(params, results)
+}
+
 func (t *trace) checkMemory() {
-	if t.Bytes()+int64(t.m.filled)+int64(len(t.journal.changes))*2*cellSize > t.budget {
+	if t.spent+t.Bytes()+int64(t.m.filled-t.m.stack)+int64(len(t.journal.changes))*2*cellSize > t.budget {
 		stop(fmt.Errorf("tracing it reached the memory limit of %s", units.Bytes(t.budget)))
 	}
+}
+
+// overspent is asked at each turn of a loop.
+func (t *trace) overspent() bool {
+	if t.turns++; t.uncertain == 0 {
+		t.turns = 0
+	}
+	return t.turns > maxUncertainTurns || t.function != nil && t.Bytes() > maxFunctionBytes
 }
 
 // node returns the value of a cell.
@@ -77,125 +111,81 @@ func (t *trace) nodeOf(address uint32, v *number.Value) program.Node {
 		return program.Node(v.Small - unknown)
 	case v.Small != unassigned:
 		return t.Constant(v)
-	case t.inMemory:
-		return t.Ask(askSignal, address-t.m.module.Signals, program.Zero, program.Zero)
+	case t.signals != nil && t.signals[address] == program.Zero:
+		t.signals[address] = t.Param(len(t.signals))
 	}
-	return program.Zero
+	return t.signals[address]
 }
 
-func (t *trace) set(address uint32, n program.Node) {
-	if cell, v := t.m.write(address), t.Value(n); v != nil {
+func (t *trace) put(cell *number.Value, n program.Node) {
+	if v := t.Value(n); v != nil {
 		cell.Set(v)
 	} else {
 		cell.Small = unknown + int64(n)
 	}
 }
 
+func (t *trace) set(address uint32, n program.Node) { t.put(t.m.write(address), n) }
+
 // note is called before a cell below the interpreter's watch is written.
 func (t *trace) note(address uint32) {
-	if address >= t.m.module.Signals && address < t.m.module.NextRecord {
-		t.written = append(t.written, address)
-	}
-	if t.forks > 0 {
+	switch {
+	case address < t.m.module.Signals: // scratch, which is written before each use
+	case t.forks > 0:
 		t.journal.note(address, t.m.cell(address))
+	case t.m.isSignal(address):
+		t.giveSignals()
+		t.m.assign(address)
+		t.written = append(t.written, address)
 	}
 }
 
-func (t *trace) apply(op number.Op, to, a, b uint32) {
+// giveSignals tells the builder of the signals that have been written since the last time.
+func (t *trace) giveSignals() {
+	for _, address := range t.written[t.given:] {
+		t.Output((address-t.base)/cellSize, t.node(address))
+	}
+	t.given = len(t.written)
+}
+
+func (t *trace) apply(op number.Op, at program.Place, to, a, b uint32) {
 	x, y := t.node(a), t.node(b)
 	if traps(op) {
-		t.Require(t.path, t.Apply(number.Neq, y, program.Zero))
+		t.Require(y, at)
 	}
 	t.set(to, t.Apply(op, x, y))
 }
 
-func (t *trace) log(isText bool, text string) {
-	if isText {
-		t.logged = t.Effect(logText, uint32(len(t.routine.Texts)), t.path, program.Zero)
-		t.routine.Texts = append(t.routine.Texts, text)
-	} else {
-		t.logged = t.Effect(logValue, 0, t.path, t.node(t.m.shown))
-	}
+// routineOf returns the routine that has the runner serve a site.
+func (all *tracing) routineOf(s site, params int) *program.Routine {
+	all.sites = append(all.sites, s)
+	all.spent += int64(len(s.Arguments)) * cellSize
+	return program.Request{
+		ID: uint32(len(all.sites) - 1), Params: params, Results: int(s.Results), Optional: s.Kind == askPosition, SetsSignals: s.Kind == runTemplate,
+	}.Routine()
+}
+
+func (t *trace) request(s site, args []program.Node) []program.Node {
+	return t.Call(t.routineOf(s, len(args)), args, 0, 0)
 }
 
 // enter traces a call of a creator, a template or a function.
 func (t *trace) enter(f *frame) flow {
-	switch f.code.Role {
-	case lowered.Function:
-		return t.function(f)
-	case lowered.Template:
-		return t.component(f)
-	}
-	flow := t.m.run(f, 0, noJoin)
-	t.inputs[f.index+1] = t.m.word(f.result + lowered.RecordInputs)
-	return flow
-}
-
-// component traces a template's run. If that gets stuck, it takes back what the run
-// did, and leaves the component to the interpreter.
-func (t *trace) component(f *frame) flow {
-	start := t.m.word(f.registers[1] + lowered.RecordSignals)
-	t.starts = append(t.starts, start)
-	if !t.interpreted[f.index] {
-		effects, path, logged, written, starts, stored := t.Effects(), t.path, t.logged, len(t.written), len(t.starts), t.stored
-		if flow := t.m.run(f, 0, noJoin); flow != stuck {
-			for ; t.stored >= 0 && t.stored < len(t.written); t.stored++ {
-				t.store(t.written[t.stored])
-			}
-			return flow
+	switch role := f.code.Role; {
+	case role == lowered.Creator:
+		if !t.awaited {
+			t.firstChild = min(t.firstChild, f.registers[1])
 		}
-		t.KeepEffects(effects)
-		t.unassign(written)
-		t.path, t.logged, t.starts, t.stored, t.interpreted[f.index] = path, logged, t.starts[:starts], stored, true
-	}
-	// A component's signals are its outputs, then its inputs, and then the rest.
-	inputs := start
-	for inputs < t.m.module.NextRecord && t.m.cell(inputs).Small == unassigned {
-		inputs += cellSize
-	}
-	for i := range min(t.inputs[f.index], (t.m.module.NextRecord-inputs)/cellSize) {
-		t.store(inputs + i*cellSize)
-	}
-	t.logged = t.Effect(runComponent, t.site(site{Function: f.index, Start: start - t.m.module.Signals}), program.Zero, program.Zero)
-	t.inMemory, f.result = true, 0
-	return returned
-}
-
-// store copies a signal to the runner's memory.
-func (t *trace) store(address uint32) {
-	if t.m.cell(address).Small != unassigned {
-		t.Effect(storeSignal, address-t.m.module.Signals, t.node(address), program.Zero)
-	}
-}
-
-// unassign takes back all but the first n writes of signals.
-func (t *trace) unassign(n int) {
-	for _, address := range t.written[n:] {
-		t.m.cell(address).Small = unassigned
-	}
-	t.written = t.written[:n]
-}
-
-func (t *trace) site(s site) uint32 {
-	t.routine.Sites = append(t.routine.Sites, s)
-	return uint32(len(t.routine.Sites) - 1)
-}
-
-// finish compiles the trace, and leaves the signals ready for the next.
-func (t *trace) finish() *routine {
-	t.checkMemory()
-	t.unassign(0)
-	slices.Sort(t.starts)
-	for i := range t.routine.Sites {
-		s := &t.routine.Sites[i]
-		if next, _ := slices.BinarySearch(t.starts, t.m.module.Signals+s.Start+1); next < len(t.starts) {
-			s.End = t.starts[next] - t.m.module.Signals
+		flow := t.m.run(f, 0, noJoin)
+		t.inputs[f.index+1] = t.m.word(f.result + lowered.RecordInputs)
+		return flow
+	case t.awaited:
+		if t.awaited = false; role == lowered.Function {
+			t.function = f
 		}
+		return t.m.run(f, 0, noJoin)
+	case role == lowered.Function:
+		return t.callFunction(f)
 	}
-	r := t.routine
-	var err error
-	if r.Program, err = t.Compile(); err != nil {
-		stop(err)
-	}
-	return &r
+	return t.callTemplate(f)
 }

@@ -1,32 +1,35 @@
 // Package tracer compiles a circom calculator into programs of field operations.
 //
 // Nearly all of a calculator's work is loop counters, addresses and copies, none of
-// which depend on the inputs. The tracer interprets the calculator once with the
-// inputs unknown, and records only the operations on unknown values.
+// which depend on the inputs. The tracer interprets each function and template with the
+// inputs unknown, once for each set of constant arguments. It records only the operations on
+// unknown values, as a routine that the other calls with those constants share.
 //
 // Control flow that depends on an input is handled in three ways:
 //
-//   - Both arms of an if are traced, and their writes and early returns are merged
-//     with selects. Checks and logs in an arm carry its condition.
+//   - Both arms of an if are traced, each under a guard, and their writes are merged with
+//     selects. What follows an early return is such an arm too.
 //   - In a function, the trace assumes that a loop ends as soon as its condition is
 //     unknown. For an input that does not end it there, the interpreter runs the call.
 //   - A function or a template that has an unknown index, and a template that has such
 //     a loop, are always interpreted. That template's components are traced on their own.
 //
-// A calculation that fails says nothing of where. The caller runs the real calculator
-// to find that out, and also to get the witness of a circuit that relies on an index
-// out of range or a variable that was never assigned.
+// The caller runs the real calculator to get the witness of a circuit that relies on an
+// index out of range or a variable that was never assigned.
 package tracer
 
 import (
 	"context"
 	"errors"
-	"maps"
+	"fmt"
 	"slices"
-	"sync"
+	"syscall"
+	"time"
 
 	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/internal/cache"
 	"github.com/provegraph/provegraph/stages/calculator/internal/lowered"
+	"github.com/provegraph/provegraph/stages/calculator/internal/machine"
 	"github.com/provegraph/provegraph/stages/calculator/internal/number"
 	"github.com/provegraph/provegraph/stages/calculator/internal/printer"
 	"github.com/provegraph/provegraph/stages/calculator/internal/program"
@@ -36,47 +39,85 @@ import (
 
 // Config has the limits of a [Calculator], and where its trace is kept.
 type Config struct {
-	Memory      int64  // of one calculation
-	TraceMemory int64  // of tracing
-	CacheDir    string // this calculator's own directory, or empty
+	Memory      int64         // of one calculation
+	TraceMemory int64         // of tracing
+	Timeout     time.Duration // of tracing
+	CacheDir    string
 }
 
 // A Calculator is a traced calculator. It is safe for concurrent use.
 type Calculator struct {
-	signals.Shape
-	signals.Table
-
-	module   *lowered.Module
-	memory   int64
-	routines map[uint32]*routine // by template
-
-	mutex sync.Mutex
-	idle  []*runner
+	result
+	module *lowered.Module
+	memory int64
+	pool   *program.Pool
 }
 
-// Open traces a calculator, or finds its trace in the cache. An error says why it
+// result is what tracing makes of a calculator.
+type result struct {
+	signals.Shape
+	signals.Table
+	Program *program.Program
+	sites   []site           // by request
+	entries map[uint32]entry // by template
+	failure string           // why it cannot be traced
+}
+
+// Open traces a calculator, or finds the outcome of that in the cache. An error says why it
 // cannot be traced.
-func Open(ctx context.Context, source *wasm.Module, config Config) (_ *Calculator, err error) {
+func Open(ctx context.Context, source *wasm.Module, config Config) (*Calculator, error) {
 	module, err := lowered.Open(source)
 	if err != nil {
 		return nil, err
 	}
 	c := &Calculator{module: module, memory: config.Memory}
-	m := &interpreter{module: module, field: number.NewField(module.Curve), ctx: ctx}
+	entry := cache.Find(config.CacheDir, fmt.Sprint("trace ", config.Memory, config.TraceMemory, config.Timeout), source.Code)
+	if kept := cache.Load[result](entry); kept != nil {
+		c.result = *kept
+	} else {
+		if err := c.trace(ctx, config); err != nil {
+			if _, isPassing := errors.AsType[syscall.Errno](err); isPassing || ctx.Err() != nil {
+				return nil, err
+			}
+			c.result = result{failure: err.Error()}
+		}
+		cache.Store(entry, &c.result)
+	}
+	if c.failure != "" {
+		return nil, errors.New(c.failure)
+	}
+	c.pool = program.NewPool(c.Program, c.Curve, c.newRunner)
+	return c, nil
+}
+
+func (c *Calculator) trace(ctx context.Context, config Config) (err error) {
+	ctx, cancel := machine.Limit(ctx, config.Timeout)
+	defer cancel()
+	m := &interpreter{memory: memory{module: c.module}, field: number.NewField(c.module.Curve), ctx: ctx}
 	defer m.release()
 	defer catch(&err)
-	m.load(module, m.field, config.Memory)
-	found := &findings{interpreted: map[uint32]bool{}, inputs: map[uint32]uint32{}}
-	t := m.newTrace(found, config.TraceMemory)
-	firstInput := c.describe(m)
-	c.routines = readCache(config.CacheDir)
-	if c.routines != nil {
-		return c, nil
+	m.load(m.field, config.Memory)
+	all := &tracing{
+		m: m, budget: config.TraceMemory, callees: map[string]*callee{},
+		open: map[uint32]int{}, inputs: map[uint32]uint32{}, interpreted: map[uint32]bool{},
 	}
-	c.routines = map[uint32]*routine{module.Main: c.traceMain(t, firstInput)}
-	c.traceComponents(m, found, config.TraceMemory)
-	writeCache(config.CacheDir, c.routines)
-	return c, nil
+	t := all.begin(c.module.Signals - cellSize)
+	firstInput := c.describe(m)
+	wires := c.readWires(m)
+	t.Output(0, program.One)
+	for i := range c.Inputs {
+		t.set(firstInput+uint32(i)*cellSize, t.Param(i))
+	}
+	if m.start(c.module.Main, c.module.Signals) != returned {
+		return errors.New("it rejects every input")
+	}
+	root := t.end(c.Inputs, nil)
+	var entries []*program.Routine
+	c.entries, entries = all.traceEntries()
+	c.sites = all.sites
+	m.release()
+	c.Program, err = program.Link(m.field, root, wires, c.Variables, entries...)
+	return err
 }
 
 // describe asks the calculator about its circuit, and returns the address of its first input.
@@ -99,81 +140,51 @@ func (c *Calculator) describe(m *interpreter) uint32 {
 	return module.Signals + uint32(first-1)*cellSize
 }
 
-func (c *Calculator) traceMain(t *trace, firstInput uint32) *routine {
-	m := t.m
-	t.checkMemory()
-	for address := c.module.Signals; address < c.module.NextRecord; address += cellSize {
-		m.cell(address).Small = unassigned
-	}
-	for i := range c.Inputs {
-		t.set(firstInput+uint32(i)*cellSize, t.Input(i))
-	}
-	if m.start(c.module.Main, c.module.Signals) != returned {
-		stop(errors.New("it rejects every input"))
-	}
+// readWires returns, for each signal, its wire plus 1, or 0 if it has none.
+func (c *Calculator) readWires(m *interpreter) []uint32 {
+	wires := make([]uint32, len(m.assigned))
 	for wire := range uint32(c.Variables) {
+		m.copied = 0
 		m.export("getWitness", wire)
-		if m.cell(m.shown).Small == number.Garbage {
-			stop(program.ErrGarbage)
+		signal := m.signalAt(max(m.shown, m.copied)) // it shows the signal, or a copy below all signals
+		if wires[signal] != 0 {
+			stop(errLayout)
 		}
-		t.Output(t.node(m.shown))
+		wires[signal] = wire + 1
 	}
-	return t.finish()
+	return wires
 }
 
-// traceComponents traces the components of each template that is interpreted. Such a
-// routine reads its inputs from the runner's memory, and writes all its signals there.
-func (c *Calculator) traceComponents(m *interpreter, found *findings, budget int64) {
-	for done := map[uint32]bool{}; len(done) < len(found.interpreted); {
-		for _, parent := range slices.Sorted(maps.Keys(found.interpreted)) {
-			if done[parent] {
-				continue
-			}
-			done[parent] = true
-			for _, in := range m.code(parent).Instructions {
-				template := in.N + 1
-				if in.Op != lowered.Call || !c.module.IsTemplate(template) || m.code(in.N).Role != lowered.Creator ||
-					found.interpreted[template] || c.routines[template] != nil {
-					continue
-				}
-				t := m.newTrace(found, budget)
-				t.inMemory, t.stored = true, 0
-				flow := m.start(template, c.module.Signals)
-				if r := t.finish(); flow == returned && !found.interpreted[template] {
-					c.routines[template] = r
-					budget -= r.Program.Bytes()
-				}
-			}
-		}
+// WorkingBytes returns the memory of one calculation, without its witness and the variables of what is interpreted.
+func (c *Calculator) WorkingBytes() int64 {
+	bytes, initial := c.Program.WorkingBytes(), int64(c.module.Pages)*wasm.PageSize
+	switch {
+	case c.Program.Interprets():
+		bytes += initial
+	case slices.ContainsFunc(c.sites, func(s site) bool { return s.Kind == runFunction }):
+		bytes += initial - int64(c.module.NextRecord)
 	}
+	return bytes
 }
 
-// Run calculates the witness of a complete input.
+// Run calculates the witness of a complete input. If the circuit rejects that, the error is the one that package machine gives.
 func (c *Calculator) Run(ctx context.Context, input []signals.Signal, witness []curve.Scalar, p *printer.Printer) error {
-	var r *runner
-	c.mutex.Lock()
-	if n := len(c.idle); n > 0 {
-		r, c.idle = c.idle[n-1], c.idle[:n-1]
-	}
-	c.mutex.Unlock()
-	if r == nil {
-		r = c.newRunner()
-	}
-	if err := r.calculate(ctx, c.Arrange(input, c.Inputs), witness, p); err != nil {
-		r.release()
+	err := c.pool.Run(ctx, c.Arrange(input, c.Inputs), witness, p)
+	failure, ok := errors.AsType[*program.Failure](err)
+	if !ok {
 		return err
 	}
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	c.idle = append(c.idle, r)
-	return nil
+	var trail machine.Trail
+	for _, at := range failure.Places {
+		if at != 0 {
+			trail.Add(fmt.Sprintf("%s line: %d", c.module.Message(uint32(at&^atDivision>>32)), uint32(at)))
+		}
+	}
+	if failure.Places[0]&atDivision != 0 {
+		return trail.Division()
+	}
+	return trail.Assertion()
 }
 
-// Close frees the runners' memory. No calculation may be under way.
-func (c *Calculator) Close() error {
-	for _, r := range c.idle {
-		r.release()
-	}
-	c.idle = nil
-	return nil
-}
+// Close frees its memory. No calculation may be under way.
+func (c *Calculator) Close() error { return c.pool.Close() }

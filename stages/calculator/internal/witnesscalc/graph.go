@@ -10,7 +10,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/arith"
@@ -26,11 +25,9 @@ var errDamaged = errors.New("it is a circom-witnesscalc graph that is damaged or
 type Graph struct {
 	signals.Shape
 	signals.Table
-	// Memory is what one calculation needs, in bytes.
-	Memory int64
+	Program *program.Program
 
-	program *program.Program
-	runners sync.Pool
+	pool *program.Pool
 }
 
 // Read compiles a graph.
@@ -59,13 +56,15 @@ func Read(file []byte) (*Graph, error) {
 	for ; count > 0 && d.err == nil; count-- {
 		d.nodes = append(d.nodes, d.node(d.next(&nodes)))
 	}
+	var wires []uint32
 	for f := range d.fields(metadata) {
 		if f.number != 1 {
 			continue
 		}
 		for wire := range d.numbers(f) {
-			d.builder.Output(d.operand(wire))
+			d.builder.Output(uint32(g.Variables), d.operand(wire))
 			g.Variables++
+			wires = append(wires, uint32(g.Variables))
 		}
 	}
 	if d.err != nil {
@@ -74,12 +73,11 @@ func Read(file []byte) (*Graph, error) {
 	if g.Variables == 0 {
 		return nil, errDamaged
 	}
-	p, err := d.builder.Compile()
+	p, err := program.Link(d.field, d.builder.Finish(g.Inputs, nil), wires, g.Variables)
 	if err != nil {
 		return nil, err
 	}
-	g.Memory = int64(p.Registers+g.Inputs) * 40
-	g.program = p
+	g.Program, g.pool = p, program.NewPool(p, g.Curve, nil)
 	return g, nil
 }
 
@@ -133,7 +131,7 @@ func (d *decoder) node(message []byte) program.Node {
 		case f.number == input && op == 0:
 			return program.One
 		case f.number == input && op <= uint64(d.shape.Inputs):
-			return b.Input(int(op) - 1)
+			return b.Param(int(op) - 1)
 		case f.number == constant:
 			var v number.Value
 			s := d.shape.Curve.ScalarFromBig(arith.LittleEndian(d.message(m[1].bytes)[1].bytes))
@@ -164,16 +162,9 @@ func (d *decoder) operand(index uint64) program.Node {
 }
 
 // Run calculates the witness of a complete input.
-func (g *Graph) Run(ctx context.Context, input []signals.Signal, witness []curve.Scalar, _ *printer.Printer) (err error) {
-	r, idle := g.runners.Get().(*program.Runner)
-	if !idle {
-		if r, err = program.NewRunner(g.program, number.NewField(g.Curve), nil); err != nil {
-			return err
-		}
-	}
-	defer g.runners.Put(r)
-	return r.Run(ctx, g.Arrange(input, g.Inputs), witness)
+func (g *Graph) Run(ctx context.Context, input []signals.Signal, witness []curve.Scalar, p *printer.Printer) error {
+	return g.pool.Run(ctx, g.Arrange(input, g.Inputs), witness, p)
 }
 
-// Close does nothing.
-func (*Graph) Close() error { return nil }
+// Close frees its memory. No calculation may be under way.
+func (g *Graph) Close() error { return g.pool.Close() }
