@@ -64,7 +64,7 @@ func (a *app) gnarkSetup(ctx context.Context, config pipelines.Config, form gnar
 	}
 	defer func() { _ = keys.Close() }()
 	err = a.writePoints(ctx, config, keys.Proving.Curve, keys.Proving.WrapPoints,
-		atomicfile.File{Path: keyPath, Write: func(w io.Writer) error { return keys.WriteProvingKey(w, form) }},
+		atomicfile.File{Path: keyPath, Write: func(w io.Writer) error { return keys.Proving.Write(w, form) }},
 		atomicfile.File{Path: verifyingKeyPath, Write: func(w io.Writer) error {
 			_, err := keys.Verifying.WriteTo(w)
 			return err

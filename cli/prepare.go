@@ -42,7 +42,7 @@ checked against the key. A run that is interrupted goes on where it stopped.`,
 		if err := a.checkOutputs(ctx, []output{{prepared.PathOf(args[0]), preparedKind}}, args...); err != nil {
 			return err
 		}
-		key, err := inputfile.AwaitOpen(ctx, func() (preparable, error) { return openWithCircuit(args) })
+		key, err := inputfile.AwaitOpen(ctx, func() (preparable, error) { return openWithCircuit(ctx, args) })
 		if err != nil {
 			return err
 		}
@@ -59,7 +59,7 @@ type preparable struct {
 	vk      *groth16.VerifyingKey
 }
 
-func openWithCircuit(args []string) (preparable, error) {
+func openWithCircuit(ctx context.Context, args []string) (preparable, error) {
 	if c, ok := filecoinCircuitOf(args[0]); ok {
 		if len(args) > 1 {
 			return preparable{}, badInput(errors.New("the circuits of Filecoin's keys are built in, so give only the key"))
@@ -72,7 +72,7 @@ func openWithCircuit(args []string) (preparable, error) {
 	}
 	if _, paths := familyOf(args[0], nil); len(paths) > 1 {
 		copy(paths, args)
-		key, vk, err := files.OpenWithMatrices(paths[0], paths[1], paths[2])
+		key, vk, err := files.OpenWithMatrices(ctx, paths[0], paths[1], paths[2])
 		return preparable{key, paths[1], vk}, err
 	}
 	if len(args) > 2 {

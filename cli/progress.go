@@ -19,6 +19,16 @@ func (a *app) progress(label string) (report device.Progress, done func()) {
 	return b.report, b.remove
 }
 
+// spinner is progress for work of unknown length. Nothing else may write to the terminal until done.
+func (a *app) spinner(label string) (done func()) {
+	b := newBar(a.stderr, label, decor.Elapsed(decor.ET_STYLE_GO))
+	timer := time.AfterFunc(time.Until(b.due), func() { b.report(0, 0) })
+	return func() {
+		timer.Stop()
+		b.remove()
+	}
+}
+
 // bar shows how far some work is, if out is a terminal. Lines written to it
 // appear above the bar. It is safe for concurrent use.
 type bar struct {
@@ -27,9 +37,10 @@ type bar struct {
 	counters []decor.Decorator
 	due      time.Time // so that quick work does not flash a bar
 
-	mu     sync.Mutex
-	screen *mpb.Progress // nil unless the bar shows
-	bar    *mpb.Bar
+	mu      sync.Mutex
+	removed bool
+	screen  *mpb.Progress // nil unless the bar shows
+	bar     *mpb.Bar
 }
 
 func newBar(out io.Writer, label string, counters ...decor.Decorator) *bar {
@@ -40,11 +51,15 @@ func (b *bar) report(done, total int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.screen == nil {
-		if f, ok := b.out.(*os.File); !ok || time.Now().Before(b.due) || !term.IsTerminal(int(f.Fd())) {
+		if f, ok := b.out.(*os.File); !ok || b.removed || time.Now().Before(b.due) || !term.IsTerminal(int(f.Fd())) {
 			return
 		}
 		b.screen = mpb.New(mpb.WithOutput(b.out), mpb.WithWidth(40))
-		b.bar = b.screen.AddBar(0, mpb.PrependDecorators(decor.Name(b.label)), mpb.AppendDecorators(b.counters...))
+		var style mpb.BarFillerBuilder = mpb.BarStyle()
+		if total == 0 {
+			style = mpb.SpinnerStyle().PositionLeft()
+		}
+		b.bar = b.screen.New(0, style, mpb.PrependDecorators(decor.Name(b.label)), mpb.AppendDecorators(b.counters...))
 		b.bar.SetTotal(total, false) // so that it stays until it is removed, and the last lines with it
 	}
 	b.bar.SetCurrent(done)
@@ -62,6 +77,7 @@ func (b *bar) Write(line []byte) (int, error) {
 func (b *bar) remove() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.removed = true
 	if b.screen != nil {
 		b.bar.Abort(true)
 		b.screen.Wait()

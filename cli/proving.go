@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,6 +14,7 @@ import (
 
 	"github.com/provegraph/provegraph/internal/atomicfile"
 	"github.com/provegraph/provegraph/internal/family"
+	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/internal/timeline"
 	"github.com/provegraph/provegraph/internal/topology"
 	"github.com/provegraph/provegraph/pipelines"
@@ -79,7 +82,9 @@ func (p *proving) run(ctx context.Context, j job) error {
 }
 
 func (p *proving) proveAlone(ctx context.Context, j job) error {
+	done := p.spinner("reading the circuit and the input")
 	witness, err := p.read(ctx, j)
+	done()
 	if err != nil {
 		return p.refuse(ctx, j, err)
 	}
@@ -169,11 +174,19 @@ func (p *proving) write(ctx context.Context, j job, proof family.Proof) error {
 
 // writeTimings writes to standard error, since the proof may go to standard output.
 func (p *proving) writeTimings(opening, loading time.Duration) error {
-	trace, err := timeline.FromSpans(p.session.TakeSpans())
+	spans := p.session.TakeSpans()
+	trace, err := timeline.FromSpans(spans)
 	if err != nil {
 		return err
 	}
 	const precision = 10 * time.Microsecond
 	p.say("the device started in %v, and the key loaded in %v", opening.Round(precision), loading.Round(precision))
+	var steps []string
+	for _, span := range spans {
+		if slices.Contains(span.Attributes(), schema.Kind.String(schema.KindSetup)) {
+			steps = append(steps, fmt.Sprint(span.Name(), " ", span.EndTime().Sub(span.StartTime()).Round(precision)))
+		}
+	}
+	p.say("the key's steps: %s", strings.Join(steps, ", "))
 	return trace.Analyze().WriteStages(p.stderr)
 }

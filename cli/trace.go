@@ -59,6 +59,7 @@ func (p *proving) inSpan(ctx context.Context, name string, work func(context.Con
 }
 
 func (p *proving) openKey(ctx context.Context) error {
+	defer p.spinner("reading the key")()
 	return p.inSpan(ctx, "read key", p.key.Open, schema.Kind.String(schema.KindSetup))
 }
 

@@ -105,8 +105,7 @@ func TestKeysWithNPointsInH(t *testing.T) {
 			s := gnarktest.Setup{Curve: zkey.Curve, VK: vk}
 			s.System, err = gnarkfile.ReadSystem(saved(t, convertSystem(system).WriteTo))
 			require.NoError(t, err)
-			s.PK, err = gnarkfile.ReadProvingKey(saved(t, pk.WriteRawTo))
-			require.NoError(t, err)
+			s.PK = openKey(t, saved(t, pk.WriteRawTo))
 
 			values := make(chan any, len(signals))
 			for _, v := range signals[1:] {
@@ -127,13 +126,11 @@ func TestKeysWithNPointsInH(t *testing.T) {
 		s := gnarktest.New(t, curve.BN254, new(gnarktest.Square))
 		pk := s.PK.(*bngnark.ProvingKey)
 		pk.G1.Z = append(slices.Clip(pk.G1.Z), pk.G1.Alpha)
-		var err error
-		s.PK, err = gnarkfile.ReadProvingKey(saved(t, pk.WriteTo))
-		require.NoError(t, err)
+		s.PK = openKey(t, saved(t, pk.WriteTo))
 		newRig(t, onAnyDevice(), s).proveAll(t, gnarktest.Root(3))
 
 		pk.G1.Z = append(pk.G1.Z, pk.G1.Alpha)
-		_, err = gnarkfile.ReadProvingKey(saved(t, pk.WriteTo))
+		_, err := gnarkfile.OpenProvingKey(saved(t, pk.WriteTo))
 		require.ErrorContains(t, err, "it has 3 H points for a domain of 2")
 	})
 }

@@ -108,7 +108,7 @@ func TestCopiesOfASystemShareAKeyAndLeaveThePreparedOneOpen(t *testing.T) {
 		require.NoError(t, err)
 		loaded, err := place.load(prover, view, system)
 		require.NoError(t, err)
-		keys = append(keys, &Key{system, loaded})
+		keys = append(keys, &Key{system, programOf(system), loaded})
 	}
 	assert.Same(t, keys[1].loaded, keys[2].loaded)
 	assert.False(t, keys[1].Loaded().Plan().Takes(gpu.PreparedPoints))

@@ -15,6 +15,7 @@ import (
 	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
 	"github.com/provegraph/provegraph/internal/gnark/solve"
 	"github.com/provegraph/provegraph/internal/layout"
+	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -36,18 +37,31 @@ type loadedKey struct {
 	lastVK atomic.Pointer[groth16.VerifyingKey]
 }
 
-func (p *Prover) load(ctx context.Context, view gnarkview.Key, system gnarkview.System, o gpu.LoadOptions) (*loadedKey, error) {
-	shape := system.Shape()
+func (p *Prover) load(ctx context.Context, view gnarkview.Key, circuit *solve.Circuit, o gpu.LoadOptions) (*loadedKey, error) {
+	backend, shape := p.Backend(), circuit.System.Shape()
 	key, err := view.Groth16(shape)
 	if err != nil {
 		return nil, &groth16.InputError{Err: err}
 	}
-	k := &loadedKey{view: view, shape: shape, program: programOf(system), bases: make([]*device.Resident, len(view.Bases))}
-	solve.AddUsefulMatrices(key, system, p.Backend().OnCard(), o.Path)
-	if k.main, err = p.Load(ctx, key, o); err != nil {
+	if err := circuit.AddMatrices(key, circuit.UsefulMatrices(key, backend.OnCard(), o.Path)); err != nil {
 		return nil, err
 	}
-	if p.Backend().OnCard() && !solverHoldsCard(p.Topology()) {
+	if solve.IsPrepared(o.Path) { // whose file is checked against these
+		err = cmp.Or(view.ReadList(backend.Accelerate, curve.G1, &key.H), view.ReadList(backend.Accelerate, curve.G1, &key.L.Points))
+	}
+	k := &loadedKey{shape: shape, program: circuit.Program, bases: make([]*device.Resident, len(view.Bases))}
+	if err == nil {
+		k.main, err = p.Load(ctx, key, o)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer schema.Step(ctx, "the other points")()
+	k.view, err = view.ReadBases(backend.Accelerate)
+	if err == nil && !k.main.Groth16().HasB1() {
+		err = view.CheckList(ctx, backend.Accelerate, curve.G1, key.B1.Points)
+	}
+	if err == nil && backend.OnCard() && !solverHoldsCard(p.Topology()) {
 		err = k.loadBases(ctx)
 	}
 	if err == nil && cmp.Or(k.bases...) != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
+	"github.com/provegraph/provegraph/internal/gnark/solve"
 	"github.com/provegraph/provegraph/pipelines"
 )
 
@@ -40,7 +41,7 @@ func Prove(r1cs constraint.ConstraintSystem, pk gnarkgroth16.ProvingKey, fullWit
 	if err != nil {
 		return nil, err
 	}
-	return prover.Prove(context.Background(), &Key{system, loaded}, fullWitness, opts...)
+	return prover.Prove(context.Background(), &Key{system, programOf(system), loaded}, fullWitness, opts...)
 }
 
 var shared = residence{keys: map[weak.Pointer[uint64]]*resident{}}
@@ -70,7 +71,7 @@ func (r *resident) load(prover *Prover, view gnarkview.Key, system gnarkview.Sys
 	if isCopy {
 		o.Off = gpu.Reasons{gpu.PreparedPoints: "the key is used with several copies of its constraint system"}
 	}
-	key, err := prover.load(context.Background(), view, system, o)
+	key, err := prover.load(context.Background(), view, solve.NewCircuit(system, programOf(system)), o)
 	if err != nil {
 		return nil, err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
+	"github.com/provegraph/provegraph/internal/gnark/solve"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stage"
 )
@@ -47,24 +48,37 @@ func Open(o Options) (*Prover, error) {
 
 // A Key is a circuit with its proving key, ready for each [Prover] on one backend.
 type Key struct {
-	system gnarkview.System
-	loaded *loadedKey
+	system  gnarkview.System
+	program *solve.Program
+	loaded  *loadedKey
 }
 
 // LoadKey puts a proving key on the device, as [pipelines.Prover.Load] does with the options, if any are given.
 // Its points are used where they lie, so neither argument may change until the result is closed. If they do not
 // belong together, the error is a [*groth16.InputError].
 func (p *Prover) LoadKey(ctx context.Context, r1cs constraint.ConstraintSystem, pk gnarkgroth16.ProvingKey, options ...gpu.LoadOptions) (*Key, error) {
-	system, errSystem := gnarkview.SystemOf(r1cs)
+	circuit, errSystem := circuitOf(r1cs)
 	view, _, errKey := gnarkview.KeyOf(pk)
 	if err := cmp.Or(errSystem, errKey); err != nil {
 		return nil, &groth16.InputError{Err: err}
 	}
-	loaded, err := p.load(ctx, view, system, append(options, gpu.LoadOptions{})[0])
+	loaded, err := p.load(ctx, view, circuit, append(options, gpu.LoadOptions{})[0])
 	if err != nil {
 		return nil, err
 	}
-	return &Key{system, loaded}, nil
+	return &Key{circuit.System, circuit.Program, loaded}, nil
+}
+
+// circuitOf compiles a system, unless it is one that the commands have read.
+func circuitOf(r1cs constraint.ConstraintSystem) (*solve.Circuit, error) {
+	if circuit, ok := r1cs.(*solve.Circuit); ok {
+		return circuit, nil
+	}
+	system, err := gnarkview.SystemOf(r1cs)
+	if err != nil {
+		return nil, err
+	}
+	return solve.NewCircuit(system, programOf(system)), nil
 }
 
 // Loaded returns the key as the stages have it, with its plan.

@@ -44,7 +44,7 @@ func (p *Prover) Setup(ctx context.Context, r1cs constraint.ConstraintSystem) (g
 	// A dump is the one way into gnark's key that also builds the tables of its domain.
 	r, w := io.Pipe()
 	var writing conc.WaitGroup
-	writing.Go(func() { _ = w.CloseWithError(keys.WriteProvingKey(w, gnarkview.Dump)) })
+	writing.Go(func() { _ = w.CloseWithError(keys.Proving.Write(w, gnarkview.Dump)) })
 	defer context.AfterFunc(ctx, func() { _ = r.Close() })()
 	pk := gnarkgroth16.NewProvingKey(gnarkview.ID(system.Curve))
 	err = pk.ReadDump(r)

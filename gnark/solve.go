@@ -70,7 +70,7 @@ func newSolving(key *Key, w witness.Witness, options []backend.ProverOption) (*s
 	case n != shape.Public+len(key.system.Secret):
 		return nil, fmt.Errorf("the witness has %d values, and the circuit takes %d public and %d secret", n, shape.Public, len(key.system.Secret))
 	}
-	s := &solving{key: key.loaded, system: key.system, program: programOf(key.system), witness: w, inputs: inputs, commitments: make([]commitment, len(shape.Commitments))}
+	s := &solving{key: key.loaded, system: key.system, program: key.program, witness: w, inputs: inputs, commitments: make([]commitment, len(shape.Commitments))}
 	config, err := backend.NewProverConfig()
 	if err != nil {
 		return nil, err

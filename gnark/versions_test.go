@@ -19,13 +19,19 @@ import (
 	"github.com/provegraph/provegraph/internal/gnarktest"
 )
 
+func openKey(t *testing.T, path string) *gnarkview.FileKey {
+	pk, err := gnarkfile.OpenProvingKey(path)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, pk.Close()) })
+	return pk
+}
+
 func readSetup(t *testing.T, files gnarktest.Written) gnarktest.Setup {
 	s := gnarktest.Setup{Curve: curve.BN254}
 	var err error
 	s.System, err = gnarkfile.ReadSystem(files.System())
 	require.NoError(t, err)
-	s.PK, err = gnarkfile.ReadProvingKey(files.ProvingKey())
-	require.NoError(t, err)
+	s.PK = openKey(t, files.ProvingKey())
 	s.VK, err = gnarkfile.ReadVerifyingKey(files.VerifyingKey())
 	require.NoError(t, err)
 	return s

@@ -15,7 +15,7 @@ import (
 
 // A key is prepared as it loads if its domain is within these bounds, and so many proofs are
 // expected. A smaller key gains nothing, and a larger one would take many seconds.
-const leastPrepared, mostPrepared, proofsToPay = 1 << 14, 1 << 19, 2000
+const leastPrepared, mostPrepared, proofsToPay = 1 << 14, prepared.MostAsItLoads, 2000
 
 // findPrepared returns the points of the key's prepared file, or else why the key goes without
 // prepared points. If it returns neither, they are to be made as the key loads.

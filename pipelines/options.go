@@ -17,6 +17,7 @@ type openOptions struct {
 	tracer   trace.TracerProvider
 	registry *stage.Registry
 	oneShot  *groth16.ProvingKey
+	moreVRAM []int64
 	backend  *device.Backend
 	logger   *slog.Logger
 	proofs   int // zero if unknown
@@ -39,8 +40,9 @@ func WithRegistry(registry *stage.Registry) Option {
 
 // WithOneShot tunes the device for a process that makes one proof with key and
 // exits. See [gpu.ForOneProof].
-func WithOneShot(key *groth16.ProvingKey) Option {
-	return func(o *openOptions) { o.oneShot, o.proofs = key, 1 }
+// moreVRAM are the sizes of anything else that the proof needs on the card.
+func WithOneShot(key *groth16.ProvingKey, moreVRAM ...int64) Option {
+	return func(o *openOptions) { o.oneShot, o.moreVRAM, o.proofs = key, moreVRAM, 1 }
 }
 
 // WithExpectedProofs says about how many proofs each key will make. A key is not prepared

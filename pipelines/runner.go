@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/trace"
@@ -11,7 +12,9 @@ import (
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/blame"
+	"github.com/provegraph/provegraph/internal/libcuda"
 	"github.com/provegraph/provegraph/internal/schema"
 )
 
@@ -53,6 +56,10 @@ func NewRunner[In, Out any](config Config, options ...Option) (*Runner[In, Out],
 		settings.Logger = o.logger
 		if o.oneShot != nil {
 			settings = gpu.ForOneProof(o.oneShot, settings)
+			for i, size := range o.moreVRAM {
+				room := device.VectorSpec{Name: fmt.Sprint("more room ", i), Len: int(min(size/arith.ScalarSize+1, libcuda.MaxLen))}
+				settings.OneShot.Vectors = append(settings.OneShot.Vectors, room)
+			}
 		}
 		if r.backend, err = device.Open(settings); errors.Is(err, device.ErrBadOptions) {
 			return nil, locate("", "resources", err)

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/gpu/device/internal/card"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/logsource"
 )
@@ -67,24 +68,39 @@ func (r *Resident) dropPoints() (err error) {
 	return err
 }
 
-// Accelerate returns a source of the same points that a card computes, if
-// source is of a development key, which knows their logarithms, and there is a card.
+// Accelerate returns a source of the same points that a card computes, if there is a card, and source
+// is a [curve.CompressedPoints] or is of a development key, which knows their logarithms.
 func (b *Backend) Accelerate(c curve.Curve, g curve.Group, source curve.PointSource) curve.PointSource {
-	logs, ok := source.(logsource.Source)
-	if !ok || !b.OnCard() {
+	if !b.OnCard() {
 		return source
 	}
-	return expanded{logs, b, c, g}
+	switch s := source.(type) {
+	case logsource.Source:
+		return expandedLogs{expanded{s, b, c, g}}
+	case card.CompressedSource:
+		return expanded{s, b, c, g}
+	}
+	return source
 }
 
-// expanded is still a [logsource.Source], so that a copier that loads it does not call
-// ReadPoints, which would wait for that copier.
 type expanded struct {
-	logsource.Source
+	source  curve.PointSource
 	backend *Backend
 	curve   curve.Curve
 	group   curve.Group
 }
+
+// expandedLogs is still a [logsource.Source], for whoever prepares its key.
+type expandedLogs struct{ expanded }
+
+func (e expandedLogs) ReadLogs(dst []curve.Scalar, first int) {
+	e.source.(logsource.Source).ReadLogs(dst, first)
+}
+
+func (e expanded) Len() int { return e.source.Len() }
+
+// Unaccelerated is for a copier that loads the source, since ReadPoints would wait for that copier.
+func (e expanded) Unaccelerated() curve.PointSource { return e.source }
 
 func (e expanded) ReadPoints(dst []byte, first int) error {
 	if err := arith.CheckRead(len(dst), e.curve.PointSize(e.group), first, e.Len()); err != nil {
@@ -94,5 +110,5 @@ func (e expanded) ReadPoints(dst []byte, first int) error {
 		return err
 	}
 	defer e.backend.leave()
-	return e.backend.working().engine.readPoints(context.Background(), e.curve, e.group, e.Source, dst, first, nil)
+	return e.backend.working().engine.readPoints(context.Background(), e.curve, e.group, e.source, dst, first, nil)
 }

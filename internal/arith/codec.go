@@ -3,6 +3,7 @@ package arith
 import (
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"math/big"
 	"slices"
 	"unsafe"
@@ -24,6 +25,24 @@ type Codec interface {
 
 // Codec returns that of G1 for 1 and of G2 for 2.
 func (id ID) Codec(n int) Codec { return id.suite().codecs[n-1] }
+
+// DecodeList fills points from a list in the form of group n's [Codec], from index first on. It uses every processor.
+func (id ID) DecodeList(n int, points, list []byte, first int, compressed bool) error {
+	whole := id.Group(n).PointSize()
+	size, grain := whole, 1<<15
+	if compressed {
+		size, grain = whole/2, 1<<6
+	}
+	if err := CheckRead(len(points), whole, first, len(list)/size); err != nil {
+		return err
+	}
+	return TryParallel(len(points)/whole, grain, func(lo, hi int) error {
+		if done, err := id.Codec(n).Decode(points[lo*whole:hi*whole], list[(first+lo)*size:(first+hi)*size], compressed); err != nil {
+			return fmt.Errorf("point %d: %w", first+lo+done, err)
+		}
+		return nil
+	})
+}
 
 // flags are the values of the top bits, which mask selects. An uncompressed finite point has none.
 type flags struct{ mask, infinity, compressedInfinity, smallerY, largerY byte }

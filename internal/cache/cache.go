@@ -48,7 +48,10 @@ var program = sync.OnceValue(func() string {
 })
 
 // An Entry is the place of one value in a cache. The zero value keeps nothing.
-type Entry struct{ path string }
+type Entry struct {
+	path    string
+	sources [sha256.Size]byte
+}
 
 // Find returns the place in dir for what this program derives from the sources. kind names
 // that, with any setting on which it depends. If dir is "", nothing is kept.
@@ -56,9 +59,29 @@ func Find(dir, kind string, sources ...[]byte) Entry {
 	if dir = usable(dir); dir == "" {
 		return Entry{}
 	}
+	return entryOf(dir, kind, digestOf(sources))
+}
+
+// Beside returns the place for something else that is derived from the same sources.
+func (e Entry) Beside(kind string) Entry {
+	if e.path == "" {
+		return e
+	}
+	return entryOf(filepath.Dir(e.path), filepath.Base(e.path)+kind, e.sources)
+}
+
+// IsOf reports whether an entry was found for these sources.
+func (e Entry) IsOf(sources ...[]byte) bool { return e.sources == digestOf(sources) }
+
+func entryOf(dir, kind string, sources [sha256.Size]byte) Entry {
+	name := sha256.Sum256(fmt.Appendf(nil, "%q %q %x", program(), kind, sources))
+	return Entry{filepath.Join(dir, hex.EncodeToString(name[:])), sources}
+}
+
+// digestOf uses every processor.
+func digestOf(sources [][]byte) [sha256.Size]byte {
 	const piece = 1 << 20
-	h := sha256.New()
-	_, _ = fmt.Fprintf(h, "%q %q", program(), kind)
+	var all []byte
 	for _, source := range sources {
 		pieces := slices.Collect(slices.Chunk(source, piece))
 		sums := make([][sha256.Size]byte, len(pieces))
@@ -67,9 +90,9 @@ func Find(dir, kind string, sources ...[]byte) Entry {
 				sums[i] = sha256.Sum256(pieces[i])
 			}
 		})
-		_, _ = fmt.Fprintf(h, " %d %s", len(source), arith.View[byte](sums))
+		all = fmt.Appendf(all, " %d %s", len(source), arith.View[byte](sums))
 	}
-	return Entry{filepath.Join(dir, hex.EncodeToString(h.Sum(nil)))}
+	return sha256.Sum256(all)
 }
 
 // Dir returns the entry as a directory, or "", for a library that keeps and checks files of its own.

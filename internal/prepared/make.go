@@ -12,6 +12,9 @@ import (
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
+// MostAsItLoads is the largest domain of a key that is prepared as it loads, unless it has its logarithms.
+const MostAsItLoads = 1 << 19
+
 // Options are the settings of [Make]. The zero value works in memory.
 type Options struct {
 	// Dir, if it is set, is a directory that holds the steps' results, up to seven points for each

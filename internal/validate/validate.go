@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"sync"
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/arith"
@@ -103,12 +104,19 @@ func tile(t *curve.Tile, values, columns int) error {
 		return err
 	}
 	var last uint32
+	var mu sync.Mutex
 	n := len(t.Columns)
-	if n > 0 {
-		last = slices.Max(t.Columns)
-		if int(slices.Max(t.Values)) >= values {
+	if err := arith.TryParallel(n, 1<<18, func(lo, hi int) error {
+		if int(slices.Max(t.Values[lo:hi])) >= values {
 			return errors.New("an entry has no coefficient")
 		}
+		most := slices.Max(t.Columns[lo:hi])
+		mu.Lock()
+		defer mu.Unlock()
+		last = max(last, most)
+		return nil
+	}); err != nil {
+		return err
 	}
 	for i, p := range t.Placements {
 		outside := slices.ContainsFunc(p.Ports, func(port uint32) bool { return int(port) >= columns })

@@ -2,5 +2,6 @@
 #include "accumulate.cuh"
 #include "affine.cuh"
 #include "linear.cuh"
+#include "decompress.cuh"
 #include "multiples.cuh"
 #include "reduce.cuh"

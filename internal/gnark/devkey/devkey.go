@@ -102,7 +102,7 @@ func (k *Keys) derive(s gnarkview.System) error {
 	key.L.Points = k.source(g1, w, others(notInL), overDelta)
 	key.H = k.quotient(domain, tau, overDelta)
 
-	vk := verifyingParts{Key: key, Gamma2: point(g2, gamma)}
+	vk := gnarkview.VerifyingParts{Key: key, Gamma2: point(g2, gamma)}
 	public := make([]int, 1+shape.Public)
 	for i := range public {
 		public[i] = i
@@ -116,7 +116,7 @@ func (k *Keys) derive(s gnarkview.System) error {
 		})
 		vk.Pedersen = append(vk.Pedersen, [2]curve.Point{pedersenBase, pedersenBase.Mul(fr.FromMontgomery(sigma)).Neg()})
 	}
-	k.Verifying, err = vk.build()
+	k.Verifying, err = vk.Build()
 	return err
 }
 

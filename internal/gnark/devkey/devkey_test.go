@@ -33,7 +33,7 @@ func TestEachFormIsGnarksOwn(t *testing.T) {
 			gnarkview.Dump:       {gnark.ProvingKey.ReadDump, func(pk gnark.ProvingKey, w io.Writer) (int64, error) { return 0, pk.WriteDump(w) }},
 		} {
 			var ours, again, other bytes.Buffer
-			require.NoError(t, keys.WriteProvingKey(&ours, form))
+			require.NoError(t, keys.Proving.Write(&ours, form))
 			pk := gnark.NewProvingKey(gnarkview.ID(c))
 			require.NoError(t, way.read(pk, bytes.NewReader(ours.Bytes())))
 			_, err = way.write(pk, &again)

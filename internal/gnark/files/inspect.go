@@ -5,12 +5,13 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/internal/binfile"
+	"github.com/provegraph/provegraph/internal/cache"
 	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/gnark/gnarkfile"
 	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
-	"github.com/provegraph/provegraph/internal/gnark/solve"
 	"github.com/provegraph/provegraph/internal/libcuda"
 )
 
@@ -19,7 +20,7 @@ func (Family) Inspect(ctx context.Context, file family.File) (*family.Descriptio
 	kind, err := gnarkfile.KindOf(file.Path)
 	switch kind {
 	case gnarkfile.System:
-		return inspectSystem(file.Path)
+		return inspectSystem(ctx, file.Path)
 	case gnarkfile.ProvingKey:
 		return inspectKey(ctx, file)
 	case gnarkfile.VerifyingKey:
@@ -46,33 +47,39 @@ func (Family) Inspect(ctx context.Context, file family.File) (*family.Descriptio
 	return nil, err
 }
 
-func inspectSystem(path string) (*family.Description, error) {
-	_, system, err := readSystem(path)
+func inspectSystem(ctx context.Context, path string) (*family.Description, error) {
+	c, err := readCircuit(ctx, path, cache.Dir())
 	if err != nil {
 		return nil, err
 	}
-	shape := system.Shape()
+	shape := c.System.Shape()
 	return family.Describe("gnark constraint system", shape.Curve).Count("constraints", shape.Rows).Count("variables", shape.Wires).
-		Count("public signals", shape.Public).Count("secret inputs", len(system.Secret)).Count("commitments", len(shape.Commitments)), nil
+		Count("public signals", shape.Public).Count("secret inputs", len(c.System.Secret)).Count("commitments", len(shape.Commitments)), nil
 }
 
 // inspectKey reads the constraint system too, if that lies beside the key and the plan depends on it.
 func inspectKey(ctx context.Context, file family.File) (*family.Description, error) {
-	_, view, err := readProvingKey(file.Path)
+	pk, err := gnarkfile.OpenProvingKey(file.Path)
 	if err != nil {
 		return nil, err
 	}
+	defer func() { _ = pk.Close() }()
+	view := pk.Key
 	key, err := view.Groth16(view.GuessShape()) // memory depends only on the counts
 	if err != nil {
 		return nil, binfile.Blame(file.Path, err)
 	}
 	off := gpu.Reasons{gpu.PreparedPoints: "the key's constraint system is not beside it, under the extension .r1cs; with that it may be on"}
 	if file.Config != nil {
-		if _, system, err := readSystem(strings.TrimSuffix(file.Path, filepath.Ext(file.Path)) + ".r1cs"); err == nil {
-			if exact, err := view.Groth16(system.Shape()); err == nil {
+		if c, err := readCircuit(ctx, strings.TrimSuffix(file.Path, filepath.Ext(file.Path))+".r1cs", cache.Dir()); err == nil {
+			defer c.saving.Wait()
+			onCard := libcuda.ExpectsCard(file.Config.Device, file.Config.Driver)
+			if exact, err := view.Groth16(c.System.Shape()); err == nil && c.withMatrices(ctx).AddMatrices(exact, c.UsefulMatrices(exact, onCard, file.Path)) == nil {
 				key, off = exact, nil
-				solve.AddUsefulMatrices(key, system, libcuda.ExpectsCard(file.Config.Device, file.Config.Driver), file.Path)
 			}
+		}
+		if err := checkPoints(ctx, view); err != nil {
+			return nil, err
 		}
 	}
 	d, err := family.DescribeKey(ctx, file, "gnark proving key", key, off)
@@ -80,4 +87,16 @@ func inspectKey(ctx context.Context, file family.File) (*family.Description, err
 		return nil, err
 	}
 	return d.Count("commitments", len(view.Bases)), nil
+}
+
+// checkPoints refuses what loading the key would.
+func checkPoints(ctx context.Context, view gnarkview.Key) error {
+	_, err := view.ReadBases(gnarkview.OnCPU)
+	binfile.WrapPoints(&view.Points, func(g curve.Group, source curve.PointSource) curve.PointSource {
+		if err == nil {
+			err = view.CheckList(ctx, gnarkview.OnCPU, g, source)
+		}
+		return source
+	})
+	return err
 }

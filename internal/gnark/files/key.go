@@ -7,21 +7,20 @@ package files
 
 import (
 	"context"
+	"errors"
 	"sync"
 
-	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
-	"github.com/consensys/gnark/constraint"
-
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gnark"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
-	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/binfile"
+	"github.com/provegraph/provegraph/internal/cache"
 	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/gnark/gnarkfile"
 	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
-	"github.com/provegraph/provegraph/internal/gnark/solve"
 	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/pipelines"
 )
 
 // Family implements [family.Family]. The zero value is usable.
@@ -37,9 +36,7 @@ func (Family) Layout() family.Layout {
 
 // Key implements [family.Family].
 func (f Family) Key(paths ...string) family.Key {
-	k := &key{Family: f, pkPath: paths[0], systemPath: paths[1], vkPath: paths[2]}
-	k.circuit = sync.OnceValues(k.readCircuit)
-	return k
+	return &key{Family: f, pkPath: paths[0], systemPath: paths[1], vkPath: paths[2]}
 }
 
 type key struct {
@@ -47,53 +44,48 @@ type key struct {
 	family.Groth16
 	pkPath, systemPath, vkPath string
 
-	circuit func() (*circuit, error)
-	pk      gnarkgroth16.ProvingKey
-	view    gnarkview.Key
-	loaded  *gnark.Key
+	once    sync.Once // for what is enough to read a witness
+	circuit *circuit
+	vk      verifier
+	err     error
+
+	pk     *gnarkview.FileKey
+	loaded *gnark.Key
 }
 
-// circuit is all of a key but the proving key, and is enough to read a witness.
-type circuit struct {
-	r1cs   constraint.ConstraintSystem
-	system gnarkview.System
-	vk     verifier
+// readCircuit reads all of the key but the proving key.
+func (k *key) readCircuit(ctx context.Context) (*circuit, error) {
+	return inputfile.Await(ctx, func() (*circuit, error) {
+		k.once.Do(func() {
+			// The constraint system comes first, since it alone names its curve, its proof system and its version.
+			if k.circuit, k.err = readCircuit(ctx, k.systemPath, cache.Dir()); k.err == nil {
+				k.vk, k.err = readVerifyingKey(k.vkPath)
+			}
+		})
+		return k.circuit, k.err
+	})
 }
 
-func (k *key) readCircuit() (_ *circuit, err error) {
-	c := new(circuit)
-	// The constraint system comes first, since it alone names its curve, its proof system and its version.
-	if c.r1cs, c.system, err = readSystem(k.systemPath); err == nil {
-		c.vk, err = readVerifyingKey(k.vkPath)
-	}
-	return c, err
-}
-
-// readKey checks the proving key against the other two files.
-func (k *key) readKey() (*groth16.ProvingKey, error) {
-	c, err := k.circuit()
-	if err == nil {
-		k.pk, k.view, err = readProvingKey(k.pkPath)
-	}
-	if err != nil {
-		return nil, err
-	}
-	key, err := k.view.Groth16(c.system.Shape())
-	if err != nil {
-		return nil, binfile.Blame(k.pkPath, err)
-	}
-	return key, binfile.Blame(k.vkPath, gnarkview.CheckPair(key, len(k.view.Bases), c.vk.own))
-}
-
+// Open checks the proving key against the other two files. Its lists of points are checked as they load.
 func (k *key) Open(ctx context.Context) error {
-	key, err := inputfile.Await(ctx, k.readKey)
-	return k.Opened(k.pkPath, key, err)
+	c, err := k.readCircuit(ctx)
+	if err == nil {
+		k.pk, err = inputfile.AwaitOpen(ctx, func() (*gnarkview.FileKey, error) { return gnarkfile.OpenProvingKey(k.pkPath) })
+	}
+	if err != nil {
+		return err
+	}
+	c.save()
+	key, err := k.pk.Key.Groth16(c.System.Shape())
+	if err != nil {
+		return binfile.Blame(k.pkPath, err)
+	}
+	return k.Opened(k.pkPath, key, binfile.Blame(k.vkPath, gnarkview.CheckPair(key, len(k.pk.Key.Bases), k.vk.own)))
 }
 
 func (k *key) Load(ctx context.Context, g *family.Graphs, progress device.Progress) (err error) {
-	c, _ := k.circuit() // which Open has read
 	prover := gnark.Prover{Prover: g.Prover}
-	if k.loaded, err = prover.LoadKey(ctx, c.r1cs, k.pk, gpu.LoadOptions{Path: k.pkPath, Progress: progress}); err == nil {
+	if k.loaded, err = prover.LoadKey(ctx, k.circuit.withMatrices(ctx), k.pk, gpu.LoadOptions{Path: k.pkPath, Progress: progress}); err == nil {
 		k.Loaded = k.loaded.Loaded()
 	}
 	return err
@@ -101,16 +93,33 @@ func (k *key) Load(ctx context.Context, g *family.Graphs, progress device.Progre
 
 // Status also counts the solver's own memory. gnark's solver has copies of the wires, a and b, with c.
 func (k *key) Status() family.Status {
-	status := k.Groth16.Status()
-	c, _ := k.circuit() // which Open has read
-	status.Warning = c.vk.Warning()
-	if k.Loaded == nil {
-		return status
-	}
-	if program, err := solve.For(c.system); err == nil && program.Unknown == "" {
-		status.HostBytes += program.WorkingBytes()
-	} else {
-		status.HostBytes += device.VectorBytes(k.Proving.Variables) + 3*device.VectorBytes(c.system.Shape().Rows)
+	status, c := k.Groth16.Status(), k.circuit
+	status.Warning, status.OneProof = k.vk.Warning(), pipelines.WithOneShot(k.Proving, k.moreVRAM()...)
+	switch {
+	case k.Loaded == nil:
+	case c.Program.Unknown == "":
+		status.HostBytes += c.Program.WorkingBytes()
+	default:
+		status.HostBytes += device.VectorBytes(k.Proving.Variables) + 3*device.VectorBytes(c.System.NbConstraints)
 	}
 	return status
+}
+
+// moreVRAM bounds the matrices, and each basis with its values. The open key has neither.
+func (k *key) moreVRAM() []int64 {
+	sizes := []int64{8 * int64(k.circuit.Terms+k.circuit.System.NbConstraints)}
+	for _, b := range k.pk.Key.Bases {
+		sizes = append(sizes, 2*(int64(b.Commit.Len()*k.Proving.Curve.PointSize(curve.G1))+device.VectorBytes(b.Commit.Len())))
+	}
+	return sizes
+}
+
+// Close waits for what is on its way into the cache.
+func (k *key) Close() error {
+	err := k.Groth16.Close()
+	if k.pk == nil {
+		return err
+	}
+	k.circuit.saving.Wait()
+	return errors.Join(err, k.pk.Close())
 }

@@ -2,39 +2,18 @@ package files
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"hash"
 	"maps"
 	"slices"
-
-	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
-	"github.com/consensys/gnark/constraint"
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/gnark/gnarkfile"
 	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
-	"github.com/provegraph/provegraph/internal/gnark/solve"
 )
-
-func readSystem(path string) (constraint.ConstraintSystem, gnarkview.System, error) {
-	r1cs, err := gnarkfile.ReadSystem(path)
-	if err != nil {
-		return nil, gnarkview.System{}, err
-	}
-	view, err := gnarkview.SystemOf(r1cs)
-	return r1cs, view, binfile.Blame(path, err)
-}
-
-func readProvingKey(path string) (gnarkgroth16.ProvingKey, gnarkview.Key, error) {
-	pk, err := gnarkfile.ReadProvingKey(path)
-	if err != nil {
-		return nil, gnarkview.Key{}, err
-	}
-	view, _, err := gnarkview.KeyOf(pk)
-	return pk, view, binfile.Blame(path, err)
-}
 
 func newHash(name string, c curve.Curve) (hash.Hash, error) {
 	h, err := gnarkfile.NewHash(cmp.Or(name, "default"), c)
@@ -43,24 +22,29 @@ func newHash(name string, c curve.Curve) (hash.Hash, error) {
 
 // OpenWithMatrices reads a proving key and gives it the matrices of its constraint system, as
 // package internal/prepared needs them. The verifying key's IC has a point for each wire that L lacks.
-func OpenWithMatrices(keyPath, systemPath, vkPath string) (*groth16.ProvingKey, *groth16.VerifyingKey, error) {
+func OpenWithMatrices(ctx context.Context, keyPath, systemPath, vkPath string) (*groth16.ProvingKey, *groth16.VerifyingKey, error) {
 	k := Family{}.Key(keyPath, systemPath, vkPath).(*key)
-	key, err := k.readKey()
+	defer func() { _ = k.Close() }()
+	if err := k.Open(ctx); err != nil {
+		return nil, nil, err
+	}
+	if reason := k.circuit.Program.Unknown; reason != "" {
+		return nil, nil, binfile.Blame(systemPath, errors.New("its key cannot be prepared, because "+reason))
+	}
+	view, err := k.pk.Key.ReadBases(gnarkview.OnCPU)
+	key, vk := *k.Proving, k.vk.VerifyingKey.VerifyingKey
+	key.Backing = nil
+	binfile.WrapPoints(&key, func(g curve.Group, source curve.PointSource) (points curve.PointSource) {
+		if err == nil {
+			points, err = binfile.ReadAll(key.Curve, g, source)
+		}
+		return points
+	})
 	if err != nil {
 		return nil, nil, err
 	}
-	c, _ := k.circuit() // which readKey has read
-	program, err := solve.For(c.system)
-	if err == nil && program.Unknown != "" {
-		err = errors.New("its key cannot be prepared, because " + program.Unknown)
-	}
-	if err != nil {
-		return nil, nil, binfile.Blame(systemPath, err)
-	}
-	solve.AddMatrices(key, c.system, false)
-	vk := c.vk.VerifyingKey.VerifyingKey
-	vk.IC = overGamma(vk.IC, c.system.Shape(), k.view.Bases)
-	return key, &vk, nil
+	vk.IC = overGamma(vk.IC, k.circuit.System.Shape(), view.Bases)
+	return &key, &vk, k.circuit.withMatrices(ctx).AddMatrices(&key, 3)
 }
 
 // overGamma merges IC, which ends with the commitments' own wires, with the points of the committed wires.

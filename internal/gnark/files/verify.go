@@ -51,8 +51,8 @@ func IsDevelopmentKey(vkPath, pkPath string) bool {
 	if err != nil || !v.Development || pkPath == "" {
 		return err == nil && v.Development
 	}
-	_, pk, err := readProvingKey(pkPath)
-	return err == nil && pk.Points.Delta2 == v.Delta2
+	pk, err := gnarkfile.OpenProvingKey(pkPath)
+	return err == nil && pk.Close() == nil && pk.Key.Points.Delta2 == v.Delta2
 }
 
 // verifier is a verifying key, as a view and in gnark's own type.

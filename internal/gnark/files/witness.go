@@ -32,18 +32,18 @@ type witness struct {
 // Read parses the witness whatever the graph's first stage is. That stage gets a
 // source that runs gnark's solver.
 func (k *key) Read(ctx context.Context, in family.Input) (family.Witness, error) {
-	c, err := inputfile.Await(ctx, k.circuit)
+	c, err := k.readCircuit(ctx)
 	if err != nil {
 		return nil, err
 	}
-	shape := c.system.Shape()
-	full, err := readWitness(ctx, in, shape.Curve, gnarkfile.Counts{Public: shape.Public, Secret: len(c.system.Secret)})
+	shape := c.System.Shape()
+	full, err := readWitness(ctx, in, shape.Curve, gnarkfile.Counts{Public: shape.Public, Secret: len(c.System.Secret)})
 	if err != nil {
 		return nil, err
 	}
 	h, err := newHash(in.HashToField, shape.Curve)
-	options := []backend.ProverOption{gnark.WithVerifyingKey(c.vk.own), backend.WithProverHashToFieldFunction(h)}
-	if c.system.HasGKR() {
+	options := []backend.ProverOption{gnark.WithVerifyingKey(k.vk.own), backend.WithProverHashToFieldFunction(h)}
+	if c.System.HasGKR() {
 		// Its hints are gnark's own, and their panic is caught only on the stage's goroutine.
 		options = append(options, backend.WithSolverOptions(solver.WithNbTasks(1)))
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/internal/arith"
 )
 
 // cursor walks a file without decoding it. After its first error it stays put
@@ -51,36 +52,24 @@ func (c *cursor) uint64(what string, order binary.ByteOrder) uint64 {
 	return 0
 }
 
-// points skips encoded points. As for gnark's decoder, each one's top bits say
-// whether it is compressed.
+// next returns the form of the encoded point that comes next, which its top bits give.
+func (c *cursor) next(g curve.Group) (size int, compressed bool) {
+	if len(c.rest) > 0 && arith.ID(c.curve).Codec(int(g)).IsCompressed(c.rest[0]) {
+		return c.curve.PointSize(g) / 2, true
+	}
+	return c.curve.PointSize(g), false
+}
+
+// points skips encoded points.
 func (c *cursor) points(what string, g curve.Group, count uint64) {
-	whole := c.curve.PointSize(g)
-	compressed := byte(0b1000_0000)
-	if c.curve == curve.BN254 {
-		compressed = 0b1100_0000
-	}
-	for ; count > 0 && c.holds(what, count, whole/2); count-- {
-		if c.rest[0]&compressed != 0 {
-			c.take(what, 1, whole/2)
-		} else {
-			c.take(what, 1, whole)
-		}
+	for ; count > 0 && c.holds(what, count, c.curve.PointSize(g)/2); count-- {
+		size, _ := c.next(g)
+		c.take(what, 1, size)
 	}
 }
 
-// list skips a counted list of encoded points, and returns the count.
-func (c *cursor) list(what string, g curve.Group) uint64 {
-	count := c.uint32(what)
-	c.points(what, g, count)
-	return count
-}
-
-// dumped is list for points as they lie in memory.
-func (c *cursor) dumped(what string, g curve.Group) uint64 {
-	count := c.uint64(what, binary.LittleEndian)
-	c.take(what, count, c.curve.PointSize(g))
-	return count
-}
+// list skips a counted list of encoded points.
+func (c *cursor) list(what string, g curve.Group) { c.points(what, g, c.uint32(what)) }
 
 var errTooLong = errors.New("it is damaged: there is more after its end")
 

@@ -54,7 +54,7 @@ func TestOtherCurvesAreNamed(t *testing.T) {
 
 			requireNamed(t, ReadSystem, file(cs.WriteTo), "constraint system for "+name)
 			for _, path := range []string{file(pk.WriteTo), file(pk.WriteRawTo), file(func(w io.Writer) (int64, error) { return 0, pk.WriteDump(w) })} {
-				requireNamed(t, ReadProvingKey, path, "proving key for "+name)
+				requireNamed(t, readKey, path, "proving key for "+name)
 				requireNamed(t, KindOf, path, "proving key for "+name)
 			}
 			for _, path := range []string{file(vk.WriteTo), file(vk.WriteRawTo)} {
@@ -90,7 +90,7 @@ func TestPlonkIsNamed(t *testing.T) {
 			file := func(write func(io.Writer) (int64, error)) string { return save(t, t.TempDir(), encode(t, write)) }
 
 			requireNamed(t, ReadSystem, file(cs.WriteTo), "for PLONK")
-			requireNamed(t, ReadProvingKey, file(pk.WriteTo), "key for PLONK")
+			requireNamed(t, readKey, file(pk.WriteTo), "key for PLONK")
 			requireNamed(t, KindOf, file(pk.WriteRawTo), "key for PLONK")
 			requireNamed(t, ReadVerifyingKey, file(vk.WriteTo), "key for PLONK")
 			requireNamed(t, ReadProof, file(proof.WriteTo), "for Groth16")
@@ -109,7 +109,7 @@ func TestOtherVersionsAreNamed(t *testing.T) {
 			requireNamed(t, ReadSystem, of(version, "square").System(), "constraint system in the older format of v0.10")
 		}
 		for _, version := range []string{"v0.8.1", "v0.9.1"} {
-			_, err := ReadProvingKey(of(version, "square").ProvingKey())
+			_, err := readKey(of(version, "square").ProvingKey())
 			require.ErrorContains(t, err, "from a gnark before v0.10")
 		}
 		requireNamed(t, ReadVerifyingKey, of("v0.8.1", "square").VerifyingKey(), "gnark v0.11 or later")

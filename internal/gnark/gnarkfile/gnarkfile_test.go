@@ -15,6 +15,7 @@ import (
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
 	"github.com/provegraph/provegraph/internal/gnarktest"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
@@ -37,6 +38,17 @@ func save(t *testing.T, dir string, data []byte) string {
 	return path
 }
 
+// readKey reads every point of a key, and returns what can write it again.
+func readKey(path string) (io.WriterTo, error) {
+	pk, err := OpenProvingKey(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = pk.Close() }()
+	var again bytes.Buffer
+	return &again, pk.Key.Write(&again, gnarkview.Compressed)
+}
+
 func TestFiles(t *testing.T) {
 	for _, c := range curve.All() {
 		s := gnarktest.New(t, c, new(gnarktest.Committed))
@@ -45,7 +57,7 @@ func TestFiles(t *testing.T) {
 		require.NoError(t, err)
 		readers := map[inputfile.Kind]func(string) (io.WriterTo, error){
 			System:       func(p string) (io.WriterTo, error) { return ReadSystem(p) },
-			ProvingKey:   func(p string) (io.WriterTo, error) { return ReadProvingKey(p) },
+			ProvingKey:   func(p string) (io.WriterTo, error) { return readKey(p) },
 			VerifyingKey: func(p string) (io.WriterTo, error) { return ReadVerifyingKey(p) },
 			Proof:        func(p string) (io.WriterTo, error) { return ReadProof(p) },
 			Witness:      func(p string) (io.WriterTo, error) { return ReadWitness(p, c, Counts{1, 1}) },
@@ -69,11 +81,7 @@ func TestFiles(t *testing.T) {
 			t.Run("reads "+name, func(t *testing.T) {
 				got, err := read(save(t, dir, data))
 				require.NoError(t, err)
-				want := encode(t, f.value.WriteTo)
-				if f.kind == ProvingKey {
-					want[domainBytes] = 0
-				}
-				require.Equal(t, want, encode(t, got.WriteTo))
+				require.Equal(t, encode(t, f.value.WriteTo), encode(t, got.WriteTo))
 			})
 			t.Run("names "+name+" given for something else", func(t *testing.T) {
 				for kind, other := range readers {
@@ -92,12 +100,22 @@ func TestFiles(t *testing.T) {
 	}
 }
 
+func TestASystemInManyPieces(t *testing.T) {
+	defer func(size int) { calldataPiece = size }(calldataPiece)
+	want := encode(t, compile(t, new(everything)).WriteTo)
+	for _, calldataPiece = range []int{1, 13} {
+		got, err := ReadSystem(save(t, t.TempDir(), want))
+		require.NoError(t, err)
+		require.Equal(t, want, encode(t, got.WriteTo))
+	}
+}
+
 func TestDamage(t *testing.T) {
 	s, dir := gnarktest.New(t, curve.BN254, new(gnarktest.Committed)), t.TempDir()
 	t.Run("checks a key's count before allocating", func(t *testing.T) {
 		data := encode(t, s.PK.WriteTo)
 		copy(data[domainBytes+1+3*32:], "\xff\xff\xff\xff")
-		_, err := ReadProvingKey(save(t, dir, data))
+		_, err := readKey(save(t, dir, data))
 		require.ErrorContains(t, err, "it ends within the A points")
 	})
 	t.Run("bounds a system's lists by a count that it has checked", func(t *testing.T) {

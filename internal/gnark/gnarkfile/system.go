@@ -13,6 +13,8 @@ import (
 	gnark "github.com/consensys/gnark/backend/groth16"
 	"github.com/consensys/gnark/constraint"
 
+	"github.com/sourcegraph/conc/panics"
+
 	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
 	"github.com/provegraph/provegraph/internal/gnark/solve"
@@ -49,9 +51,16 @@ func ReadSystem(path string) (constraint.ConstraintSystem, error) {
 	if err != nil {
 		return nil, err
 	}
-	// gnark's solver panics where a system is wrong, and on its own goroutines that would end the process.
-	_, err = solve.For(system)
-	return system.Whole(), binfile.Blame(path, damaged(err))
+	_, err = Compile(system)
+	return system.Whole(), binfile.Blame(path, err)
+}
+
+// Compile checks a system from a file. gnark's solver panics where one is wrong, and on its own goroutines that would end the process.
+func Compile(system gnarkview.System) (program *solve.Program, err error) {
+	if panics.Try(func() { program, err = solve.For(system) }) != nil {
+		err = errors.New("its instructions cannot be followed")
+	}
+	return program, damaged(err)
 }
 
 // ReadUnchecked is [ReadSystem] for a system that will not be solved, or will be compiled first.

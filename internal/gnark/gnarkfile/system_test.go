@@ -215,7 +215,7 @@ func FuzzFiles(f *testing.F) {
 			require.NotEmpty(t, kindOf(data))
 			require.NotEmpty(t, kindOf(encode(t, value.WriteTo)))
 		}
-		check(ReadProvingKey(path))
+		check(readKey(path))
 		check(ReadVerifyingKey(path))
 		check(ReadProof(path))
 		check(ReadWitness(path, s.Curve, Counts{1, 1}))

@@ -55,6 +55,9 @@ type Basis struct{ Commit, Knowledge curve.PointSource }
 // is reachable for as long as that is.
 func KeyOf(pk gnark.ProvingKey) (k Key, anchor *uint64, err error) {
 	const g1, g2 = curve.G1, curve.G2
+	if file, ok := pk.(*FileKey); ok {
+		return file.Key, &file.Key.Size, nil
+	}
 	o, err := objectOf("proving key", pk, gnark.NewProvingKey)
 	if err != nil {
 		return k, nil, err
@@ -82,7 +85,10 @@ func KeyOf(pk gnark.ProvingKey) (k Key, anchor *uint64, err error) {
 
 // Same reports whether both come from one set-up and share their memory.
 func (k Key) Same(other Key) bool {
-	memory := func(k Key) *byte { return unsafe.SliceData(k.Points.A.Points.(curve.Points).Data) }
+	memory := func(k Key) *byte {
+		points, _ := k.Points.A.Points.(curve.Points)
+		return unsafe.SliceData(points.Data)
+	}
 	return k.Points.Alpha1 == other.Points.Alpha1 && k.Points.Beta1 == other.Points.Beta1 && k.Points.Delta1 == other.Points.Delta1 && memory(k) == memory(other)
 }
 
@@ -118,7 +124,11 @@ func (k Key) Groth16(s Shape) (*groth16.ProvingKey, error) {
 func adaptFullH(key *groth16.ProvingKey, s Shape) error {
 	n := key.H.Len()
 	if !s.AllInputs || len(s.Commitments) > 0 || s.Rows+s.Public+1 > n {
-		key.H = key.H.(curve.Points).Slice(0, max(n-1, 0))
+		if list, encoded := key.H.(binfile.Encoded); encoded {
+			key.H = list.Head(max(n-1, 0))
+		} else {
+			key.H = key.H.(curve.Points).Slice(0, max(n-1, 0))
+		}
 		return nil
 	}
 	const generator = 5 // snarkjs's, on both curves

@@ -2,6 +2,7 @@ package solve
 
 import (
 	"os"
+	"sync/atomic"
 
 	"github.com/consensys/gnark/constraint"
 
@@ -9,8 +10,34 @@ import (
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
+	"github.com/provegraph/provegraph/internal/hostmem"
 	"github.com/provegraph/provegraph/internal/prepared"
 )
+
+// A Circuit is what a key takes from its constraint system. It passes for one of gnark's systems
+// only so that it can be given to package gnark, which knows it.
+type Circuit struct {
+	constraint.ConstraintSystem
+	// System may be only an [gnarkview.Outline], unless the program leaves it to gnark's solver.
+	System  gnarkview.System
+	Program *Program
+	// Terms counts those of A and B, and Tile is [TileOf] for the whole system. Both need a program that can run.
+	Terms int
+	Tile  func(side int) (curve.Tile, error)
+}
+
+// NewCircuit returns the circuit of a whole system and its program.
+func NewCircuit(s gnarkview.System, program *Program) *Circuit {
+	var terms atomic.Int64
+	if program.Unknown == "" {
+		arith.Parallel(len(s.Instructions), rowGrain, func(lo, hi int) {
+			sum := 0
+			s.EachRow(lo, hi, func(_ uint32, sides *[3][]constraint.Term) { sum += len(sides[0]) + len(sides[1]) })
+			terms.Add(int64(sum))
+		})
+	}
+	return &Circuit{System: s, Program: program, Terms: int(terms.Load()), Tile: func(side int) (curve.Tile, error) { return TileOf(s, side), nil }}
+}
 
 // BindingRows counts the rows v * 0 = 0 that snarkjs adds after the constraints, one
 // for the constant and one for each public wire. Only a converted zkey has them.
@@ -21,44 +48,51 @@ func BindingRows(key *groth16.ProvingKey) int {
 	return key.Public + 1
 }
 
-// rowsOf returns the data of each row of a system that has compiled.
-func rowsOf(s gnarkview.System) (rows [][]uint32, terms int) {
-	rows = make([][]uint32, s.NbConstraints)
-	for _, packed := range s.Instructions {
-		if _, isRow := s.Blueprints[packed.BlueprintID].(*constraint.BlueprintGenericR1C); isRow {
-			data := s.CallData[packed.StartCallData:]
-			rows[packed.ConstraintOffset], terms = data[:data[0]], terms+int(data[1]+data[2])
-		}
-	}
-	return rows, terms
-}
-
-// AddUsefulMatrices calls [AddMatrices] if the system has compiled, and a card will
-// evaluate a and b or the key has prepared points beside its file. path may be empty.
-func AddUsefulMatrices(key *groth16.ProvingKey, s gnarkview.System, onCard bool, path string) {
+// IsPrepared reports whether a key has prepared points beside its file. path may be empty.
+func IsPrepared(path string) bool {
 	_, err := os.Stat(prepared.PathOf(path))
-	isPrepared := path != "" && err == nil
-	if program, err := For(s); err == nil && program.Unknown == "" && (isPrepared || onCard) {
-		AddMatrices(key, s, !isPrepared)
-	}
+	return path != "" && err == nil
 }
 
-// AddMatrices gives a key the matrices of its system, which must have compiled to a program that
-// can run. If onlyShort is set, it does nothing if the rows are so long that the program's shared
-// sums are the quicker way to a and b.
-func AddMatrices(key *groth16.ProvingKey, s gnarkview.System, onlyShort bool) {
-	// Whole matrices take 36 bytes for each term and tiles take 8, but only small proofs with whole ones are gathered.
-	const longRow, mostWhole = 16, 1 << 21
-	rows, terms := rowsOf(s)
-	if onlyShort && terms > longRow*len(rows) {
-		return
+// UsefulMatrices returns how many of A, B and C are of use to a key: A and B if a card
+// will evaluate a and b, and C too for prepared points.
+func (c *Circuit) UsefulMatrices(key *groth16.ProvingKey, onCard bool, path string) int {
+	const longRow = 16 // past which the program's shared sums are the quicker way to a and b
+	switch {
+	case c.Program.Unknown != "":
+		return 0
+	case IsPrepared(path):
+		return 3
+	case !onCard || c.Terms > longRow*c.System.NbConstraints:
+		return 0
+	case key.Domain.Size() <= prepared.MostAsItLoads:
+		return 3
 	}
-	values := make([]curve.Scalar, len(s.Coefficients))
-	arith.ID(s.Curve).Fr().ToMontgomeryVector(values, s.Coefficients)
+	return 2
+}
+
+// AddMatrices gives a key so many of the matrices A, B and C.
+func (c *Circuit) AddMatrices(key *groth16.ProvingKey, count int) error {
+	// Whole matrices take 36 bytes for each term and tiles take 8, but only small proofs with whole ones are gathered.
+	const mostWhole = 1 << 21
+	if count == 0 {
+		return nil
+	}
+	values := make([]curve.Scalar, len(c.System.Coefficients))
+	arith.ID(key.Curve).Fr().ToMontgomeryVector(values, c.System.Coefficients)
 	whole := []**curve.Matrix{&key.MatrixA, &key.MatrixB, &key.MatrixC}
-	for side, tiled := range []**curve.TiledMatrix{&key.TiledA, &key.TiledB, &key.TiledC} {
-		tile := tileOf(rows, side, BindingRows(key))
-		if terms > mostWhole {
+	for side, tiled := range []**curve.TiledMatrix{&key.TiledA, &key.TiledB, &key.TiledC}[:count] {
+		tile, err := c.Tile(side)
+		if err != nil {
+			return err
+		}
+		for wire := range BindingRows(key) {
+			if side == 0 {
+				tile.Values, tile.Columns = append(tile.Values, constraint.CoeffIdOne), append(tile.Columns, uint32(wire))
+			}
+			tile.Offsets = append(tile.Offsets, uint32(len(tile.Columns)))
+		}
+		if c.Terms > mostWhole {
 			*tiled = &curve.TiledMatrix{Values: values, Tiles: []curve.Tile{tile}}
 			continue
 		}
@@ -68,27 +102,29 @@ func AddMatrices(key *groth16.ProvingKey, s gnarkview.System, onlyShort bool) {
 		}
 		*whole[side] = m
 	}
+	return nil
 }
 
-func tileOf(rows [][]uint32, side, binding int) curve.Tile {
-	t := curve.Tile{Offsets: make([]uint32, 1, 1+len(rows)+binding), Placements: []curve.Placement{{}}}
-	for _, data := range rows {
-		if data != nil {
-			pairs := data[4:]
-			for _, count := range data[1 : 1+side] {
-				pairs = pairs[2*count:]
-			}
-			for i := range data[1+side] {
-				t.Values, t.Columns = append(t.Values, pairs[2*i]), append(t.Columns, pairs[2*i+1])
-			}
-		}
-		t.Offsets = append(t.Offsets, uint32(len(t.Columns)))
+const rowGrain = 1 << 12
+
+// TileOf returns one side of a system that has compiled to a program that can run. It uses every processor.
+func TileOf(s gnarkview.System, side int) curve.Tile {
+	t := curve.Tile{Offsets: hostmem.Make[uint32](s.NbConstraints + 1), Placements: []curve.Placement{{}}}
+	arith.Parallel(len(s.Instructions), rowGrain, func(lo, hi int) {
+		s.EachRow(lo, hi, func(row uint32, sides *[3][]constraint.Term) { t.Offsets[row+1] = uint32(len(sides[side])) })
+	})
+	for row := range s.NbConstraints {
+		t.Offsets[row+1] += t.Offsets[row]
 	}
-	for wire := range binding {
-		if side == 0 {
-			t.Values, t.Columns = append(t.Values, constraint.CoeffIdOne), append(t.Columns, uint32(wire))
-		}
-		t.Offsets = append(t.Offsets, uint32(len(t.Columns)))
-	}
+	terms := int(t.Offsets[s.NbConstraints])
+	t.Columns, t.Values = hostmem.Make[uint32](terms), hostmem.Make[uint32](terms)
+	arith.Parallel(len(s.Instructions), rowGrain, func(lo, hi int) {
+		s.EachRow(lo, hi, func(row uint32, sides *[3][]constraint.Term) {
+			columns, values := t.Columns[t.Offsets[row]:t.Offsets[row+1]], t.Values[t.Offsets[row]:]
+			for i, term := range sides[side] {
+				columns[i], values[i] = term.VID, term.CID
+			}
+		})
+	})
 	return t
 }

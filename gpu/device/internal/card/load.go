@@ -34,18 +34,23 @@ const pointsPerInversion = 32
 // pointsPerCore is the fewest points that are worth waking a core for.
 const pointsPerCore = 4096
 
-// Load brings points in. The card expands those that are given as logarithms,
-// and computes the copies.
+// Load brings points in. The card expands those that are given as logarithms or
+// are compressed, and computes the copies.
 func (c *Copier) Load(ctx context.Context, k *Kernels, l Load) error {
 	size, copies := k.curve.PointSize(l.Group), max(l.Copies, 1)
+	if s, ok := l.Source.(interface{ Unaccelerated() curve.PointSource }); ok {
+		l.Source = s.Unaccelerated()
+	}
 	logs, fromLogs := l.Source.(logsource.Source)
+	compressed, isCompressed := l.Source.(CompressedSource)
 	var table []byte
 	if fromLogs && l.Count > 0 {
 		table = generatorTables[groupOfCurve{k.curve, l.Group}]()
 	}
 	step := turnBytes / size
-	if fromLogs || copies > 1 {
-		step = int(c.staging.Size-4*arena.Alignment-int64(len(table))) / (arith.ScalarSize + size + 2*size*copies)
+	if fromLogs || isCompressed || copies > 1 {
+		given := max(arith.ScalarSize, size/2)
+		step = int(c.staging.Size-5*arena.Alignment-int64(len(table))) / (given + size + 2*size*copies)
 	}
 	g := k.group(l.Group)
 
@@ -54,7 +59,7 @@ func (c *Copier) Load(ctx context.Context, k *Kernels, l Load) error {
 		if l.Progress != nil {
 			defer l.Progress(n)
 		}
-		if l.Host != nil && !fromLogs {
+		if l.Host != nil && !fromLogs && !isCompressed {
 			return readPoints(l.Source, l.Host[lo*size:hi*size], first, size)
 		}
 		dst := l.Device.Add(int64(lo) * int64(copies*size))
@@ -67,7 +72,10 @@ func (c *Copier) Load(ctx context.Context, k *Kernels, l Load) error {
 			points = carver.Take(n, size)
 		}
 
-		if fromLogs {
+		switch {
+		case isCompressed:
+			err = c.decompress(ctx, k.curve, l.Group, carver, points, compressed, first, n)
+		case fromLogs:
 			scalars, multiples := carver.Take(n, arith.ScalarSize), carver.Take(len(table), 1)
 			c.stream.CopyIn(multiples, table)
 			err = c.throughRing(scalars, n, arith.ScalarSize, pointsPerCore, func(cell []byte, at int) error {
@@ -78,7 +86,7 @@ func (c *Copier) Load(ctx context.Context, k *Kernels, l Load) error {
 				c.stream.Launch(g.fromLogs, cuda.Cover(n, groupThreads), u(sums), u(scalars), u(multiples), u(n))
 				g.toAffine(c.stream, points, sums, n)
 			})
-		} else {
+		default:
 			c.copying(ctx, c.stream, Transfer{Content: schema.ContentKey}, schema.ToDevice, n*size, false, func() {
 				err = c.throughRing(points, n, size, pointsPerCore, func(cell []byte, at int) error { return l.Source.ReadPoints(cell, first+at) })
 			})

@@ -1,4 +1,4 @@
-package devkey
+package gnarkview
 
 import (
 	"bytes"
@@ -14,7 +14,6 @@ import (
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/binfile"
-	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
 	"github.com/provegraph/provegraph/internal/hostmem"
 )
 
@@ -22,7 +21,7 @@ import (
 type writer struct {
 	to      io.Writer
 	curve   curve.Curve
-	form    gnarkview.Form
+	form    Form
 	buffers [2][]byte // the second may still be in use
 	writing errgroup.Group
 	err     error
@@ -45,19 +44,19 @@ func (w *writer) bytes(piece []byte) {
 func (w *writer) uint32(n int)    { w.bytes(binary.BigEndian.AppendUint32(nil, uint32(n))) }
 func (w *writer) uint64(n uint64) { w.bytes(binary.BigEndian.AppendUint64(nil, n)) }
 
-func (w *writer) encode(g curve.Group, points []byte, form gnarkview.Form) {
+func (w *writer) encode(g curve.Group, points []byte, form Form) {
 	whole := w.curve.PointSize(g)
 	size, count := whole, len(points)/whole
-	if form == gnarkview.Compressed {
+	if form == Compressed {
 		size /= 2
 	}
 	encoded := slices.Grow(w.buffers[0][:0], count*size)[:count*size]
 	w.buffers = [2][]byte{w.buffers[1], encoded}
-	if form == gnarkview.Dump {
+	if form == Dump {
 		hostmem.Copy(encoded, points)
 	} else {
 		arith.Parallel(count, 1<<10, func(lo, hi int) {
-			arith.ID(w.curve).Codec(int(g)).Encode(encoded[lo*size:hi*size], points[lo*whole:hi*whole], form == gnarkview.Compressed)
+			arith.ID(w.curve).Codec(int(g)).Encode(encoded[lo*size:hi*size], points[lo*whole:hi*whole], form == Compressed)
 		})
 	}
 	w.bytes(encoded)
@@ -65,9 +64,9 @@ func (w *writer) encode(g curve.Group, points []byte, form gnarkview.Form) {
 
 // points writes single points, which are raw in a dump.
 func (w *writer) points(points ...curve.Point) {
-	form := gnarkview.Raw
-	if w.form == gnarkview.Compressed {
-		form = gnarkview.Compressed
+	form := Raw
+	if w.form == Compressed {
+		form = Compressed
 	}
 	for _, p := range points {
 		w.encode(p.Group(), p.Bytes(), form)
@@ -75,7 +74,7 @@ func (w *writer) points(points ...curve.Point) {
 }
 
 func (w *writer) list(g curve.Group, source curve.PointSource) {
-	if w.form == gnarkview.Dump {
+	if w.form == Dump {
 		w.bytes(binary.LittleEndian.AppendUint64(nil, uint64(source.Len())))
 	} else {
 		w.uint32(source.Len())
@@ -88,29 +87,29 @@ func (w *writer) list(g curve.Group, source curve.PointSource) {
 	}
 }
 
-// WriteProvingKey writes the key as gnark does. It reads the points from their sources a batch at a time.
-func (k *Keys) WriteProvingKey(to io.Writer, form gnarkview.Form) error {
-	w, key := &writer{to: to, curve: k.curve, form: form}, &k.Proving.Points
-	if form == gnarkview.Dump {
-		w.bytes([]byte(gnarkview.DumpMarker))
+// Write writes the key as gnark does. It reads the points from their sources a batch at a time.
+func (k Key) Write(to io.Writer, form Form) error {
+	w, key := &writer{to: to, curve: k.Curve, form: form}, &k.Points
+	if form == Dump {
+		w.bytes([]byte(DumpMarker))
 	}
-	w.bytes(arith.EncodeDomain(k.fr, key.Domain.LogSize, key.Domain.Root, key.Domain.Shift))
+	w.bytes(arith.EncodeDomain(arith.ID(k.Curve).Fr(), key.Domain.LogSize, key.Domain.Root, key.Domain.Shift))
 	w.points(key.Alpha1, key.Beta1, key.Delta1)
-	if form == gnarkview.Dump {
+	if form == Dump {
 		w.points(key.Beta2, key.Delta2)
-		w.masks(k.Proving)
+		w.masks(k)
 	}
 	for _, source := range []curve.PointSource{key.A.Points, key.B1.Points, key.H, key.L.Points} {
 		w.list(curve.G1, source)
 	}
-	if form != gnarkview.Dump {
+	if form != Dump {
 		w.points(key.Beta2, key.Delta2)
 	}
 	w.list(curve.G2, key.B2.Points)
-	if form != gnarkview.Dump {
-		w.masks(k.Proving)
+	if form != Dump {
+		w.masks(k)
 	}
-	for _, basis := range k.Proving.Bases {
+	for _, basis := range k.Bases {
 		w.list(curve.G1, basis.Commit)
 		w.list(curve.G1, basis.Knowledge)
 	}
@@ -118,7 +117,7 @@ func (k *Keys) WriteProvingKey(to io.Writer, form gnarkview.Form) error {
 }
 
 // masks also writes the count that follows them.
-func (w *writer) masks(k gnarkview.Key) {
+func (w *writer) masks(k Key) {
 	wires := len(k.InfinityA)
 	for _, n := range []int{wires, wires - k.Points.A.Points.Len(), wires - k.Points.B2.Points.Len()} {
 		w.uint64(uint64(n))
@@ -128,8 +127,8 @@ func (w *writer) masks(k gnarkview.Key) {
 	w.uint32(len(k.Bases))
 }
 
-// verifyingParts are what a verifying key is made of.
-type verifyingParts struct {
+// VerifyingParts are what a verifying key is made of.
+type VerifyingParts struct {
 	Key    *groth16.ProvingKey // for its single points
 	Gamma2 curve.Point
 	IC     curve.PointSource
@@ -138,10 +137,10 @@ type verifyingParts struct {
 	Pedersen [][2]curve.Point
 }
 
-// build returns the key in gnark's type.
-func (v verifyingParts) build() (gnark.VerifyingKey, error) {
+// Build returns the key in gnark's type.
+func (v VerifyingParts) Build() (gnark.VerifyingKey, error) {
 	var file bytes.Buffer
-	w, key := &writer{to: &file, curve: v.Key.Curve, form: gnarkview.Raw}, v.Key
+	w, key := &writer{to: &file, curve: v.Key.Curve, form: Raw}, v.Key
 	w.points(key.Alpha1, key.Beta1, key.Beta2, v.Gamma2, key.Delta1, key.Delta2)
 	w.list(curve.G1, v.IC)
 	w.uint32(len(v.Hashed))
@@ -158,7 +157,7 @@ func (v verifyingParts) build() (gnark.VerifyingKey, error) {
 	if err := w.wait(); err != nil {
 		return nil, err
 	}
-	vk := gnark.NewVerifyingKey(gnarkview.ID(w.curve))
+	vk := gnark.NewVerifyingKey(ID(w.curve))
 	_, err := vk.ReadFrom(&file)
 	return vk, err
 }
