@@ -1,6 +1,7 @@
 package calculator_test
 
 import (
+	"bytes"
 	"os"
 	"runtime"
 	"slices"
@@ -12,13 +13,14 @@ import (
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/stages"
 	"github.com/provegraph/provegraph/stages/calculator"
 )
 
-// BenchmarkWitness times reading PROVEGRAPH_TEST_INPUT and calculating its witness
-// with the compiled calculator PROVEGRAPH_TEST_WASM. Under garbage collection it
-// also reports the longest that another goroutine was kept from running.
+// BenchmarkWitness times reading PROVEGRAPH_TEST_INPUT and calculating its witness with the compiled
+// calculator PROVEGRAPH_TEST_WASM, and compares that with PROVEGRAPH_TEST_WTNS if it is set. Under garbage
+// collection it also reports the longest that another goroutine was kept from running. Choose the cores with GOMAXPROCS.
 func BenchmarkWitness(b *testing.B) {
 	wasm, input := os.Getenv("PROVEGRAPH_TEST_WASM"), os.Getenv("PROVEGRAPH_TEST_INPUT")
 	if wasm == "" || input == "" {
@@ -42,6 +44,9 @@ func BenchmarkWitness(b *testing.B) {
 	key := &groth16.ProvingKey{Curve: c.Info().Curve, Variables: c.Info().Variables}
 	want, err := in.Witness(b.Context())
 	require.NoError(b, err)
+	if path := os.Getenv("PROVEGRAPH_TEST_WTNS"); path != "" {
+		require.True(b, bytes.HasSuffix(read(b, path), arith.Bytes(want)), "the witness differs")
+	}
 	pooled := func(b *testing.B, next func() bool) {
 		dst := stages.Values{Witness: slices.Repeat([]curve.Scalar{{7}}, len(want))}
 		ran := false

@@ -2,6 +2,7 @@ package number
 
 import (
 	"math/big"
+	"sync"
 
 	"github.com/holiman/uint256"
 
@@ -17,19 +18,33 @@ type Field struct {
 	lowestSmall   uint256.Int // p - Limit
 	one, rSquared arith.Scalar
 
-	x, y, z uint256.Int // operands and result, kept here so that they are not allocated
-	product Value
-	// inverses has those of small differences, which is what circomlib's IsEqual
-	// mostly divides by. They are in Montgomery form, and filled in as needed.
-	inverses [2 * smallInverses]arith.Scalar
+	x, y, z  uint256.Int // operands and result, kept here so that they are not allocated
+	inverses func() *[smallInverses]arith.Scalar
 }
 
-const smallInverses = 256
+const smallInverses = 1 << 12
+
+// inverses has those of small numbers by curve, which is what circomlib's IsEqual mostly divides by.
+var inverses = map[curve.Curve]func() *[smallInverses]arith.Scalar{}
+
+func init() {
+	for _, c := range curve.All() {
+		inverses[c] = sync.OnceValue(func() *[smallInverses]arith.Scalar {
+			f, table := NewField(c), &[smallInverses]arith.Scalar{1: {1}}
+			for i := uint64(2); i < smallInverses; i++ { // 1/i is -(p \ i) / (p % i)
+				f.x.DivMod(&f.p, uint256.NewInt(i), &f.y)
+				f.mul(&f.z, f.x.Sub(&f.p, &f.x), (*uint256.Int)(&table[f.y[0]]))
+				table[i] = arith.Scalar(f.z)
+			}
+			return table
+		})
+	}
+}
 
 // NewField returns the scalar field of c.
 func NewField(c curve.Curve) *Field {
 	fr := arith.ID(c).Fr()
-	f := &Field{fr: fr, p: uint256.Int(fr.Modulus()), one: arith.Scalar{1}, rSquared: fr.ToMontgomery(fr.One())}
+	f := &Field{fr: fr, p: uint256.Int(fr.Modulus()), one: arith.Scalar{1}, rSquared: fr.ToMontgomery(fr.One()), inverses: inverses[c]}
 	f.bits = uint(f.p.BitLen())
 	f.half.Rsh(&f.p, 1)
 	f.mask.Rsh(f.mask.SetAllOne(), 256-f.bits)
@@ -72,7 +87,7 @@ func (f *Field) set(d *Value, z *uint256.Int) {
 	case z[3] == f.p[3] && !z.Lt(&f.lowestSmall):
 		d.Small = int64(z[0] - f.p[0])
 	default:
-		d.Small, d.Big = Large, arith.Scalar(*z)
+		d.Small, d.Big[0], d.Big[1], d.Big[2], d.Big[3] = Large, z[0], z[1], z[2], z[3] // by words, as z was written
 	}
 }
 
@@ -89,7 +104,9 @@ func (f *Field) applyLarge(op Op, d, a, b *Value) {
 		f.mul(z, x, y)
 	case Div:
 		f.invert(z, y, b.Small)
-		f.fr.MulInto(scalar(z), scalar(z), scalar(x))
+		if a.Small != 1 {
+			f.mul(z, z, x)
+		}
 	case Pow:
 		f.pow(z, *x, *y)
 	case Quotient:
@@ -156,18 +173,18 @@ func (f *Field) mul(z, x, y *uint256.Int) {
 	f.fr.MulInto(scalar(z), scalar(z), &f.rSquared)
 }
 
-// invert sets z to 1/y in Montgomery form. small is y's [Value.Small].
+// invert sets z to 1/y. small is y's [Value.Small].
 func (f *Field) invert(z, y *uint256.Int, small int64) {
-	inverse := scalar(z)
-	*inverse = arith.Scalar{}
-	if i := uint64(small + smallInverses); i < uint64(len(f.inverses)) {
-		inverse = &f.inverses[i]
+	switch {
+	case 0 <= small && small < smallInverses:
+		*scalar(z) = f.inverses()[small]
+	case -smallInverses < small && small < 0:
+		z.Sub(&f.p, (*uint256.Int)(&f.inverses()[-small]))
+	default:
+		f.fr.MulInto(scalar(z), scalar(y), &f.rSquared)
+		*scalar(z) = f.fr.Inverse(*scalar(z))
+		f.fr.MulInto(scalar(z), scalar(z), &f.one)
 	}
-	if inverse.IsZero() && small != 0 {
-		f.fr.MulInto(inverse, scalar(y), &f.rSquared)
-		*inverse = f.fr.Inverse(*inverse)
-	}
-	*z = uint256.Int(*inverse)
 }
 
 func (f *Field) pow(z *uint256.Int, x, exponent uint256.Int) {

@@ -37,12 +37,9 @@ func AreTiny(x, y, z int64) bool {
 	return uint64((x+limit)|(y+limit)|(z+limit)) < 2*limit
 }
 
-// Set copies a to v.
+// Set copies a to v. It goes by words, because a wider load would wait for the stores that wrote them.
 func (v *Value) Set(a *Value) {
-	v.Small = a.Small
-	if a.Small == Large {
-		v.Big = a.Big
-	}
+	v.Small, v.Big[0], v.Big[1], v.Big[2], v.Big[3] = a.Small, a.Big[0], a.Big[1], a.Big[2], a.Big[3]
 }
 
 // Equal reports whether v and a are the same element. Garbage equals nothing.

@@ -45,11 +45,19 @@ func (f *Field) Sub(d, a, b *Value) {
 	z0, borrow := bits.Sub64(x0, y0, 0)
 	z1, borrow := bits.Sub64(x1, y1, borrow)
 	z2, borrow := bits.Sub64(x2, y2, borrow)
-	z3, _ := bits.Sub64(x3, y3, borrow)
-	if arePlain(a, b) && z3 < f.p[3] {
-		d.setWords(z0, z1, z2, z3)
-	} else {
+	z3, borrow := bits.Sub64(x3, y3, borrow)
+	switch {
+	case !arePlain(a, b):
 		f.Apply(Sub, d, a, b)
+	case z3 < f.p[3]:
+		d.setWords(z0, z1, z2, z3)
+	default:
+		z := &f.z
+		z[0], z[1], z[2], z[3] = z0, z1, z2, z3
+		if borrow != 0 {
+			z.Add(z, &f.p)
+		}
+		f.set(d, z)
 	}
 }
 
@@ -79,12 +87,16 @@ func (f *Field) MulAdd(d, a, b, c *Value) {
 			return
 		}
 	}
-	if c.Small == 0 {
-		f.Apply(Mul, d, a, b)
-		return
+	switch product := MulSmall(a.Small, b.Small); {
+	case AreSmall(product, c.Small, product+c.Small):
+		d.Small = product + c.Small
+	case max(a.Small, b.Small, c.Small) == Garbage:
+		d.Small = Garbage
+	default:
+		f.mul(&f.z, f.plain(&f.x, a), f.plain(&f.y, b))
+		f.reduce(f.z.Add(&f.z, f.plain(&f.x, c)))
+		f.set(d, &f.z)
 	}
-	f.Apply(Mul, &f.product, a, b)
-	f.Apply(Add, d, &f.product, c)
 }
 
 // Order is [Field.Apply] for [Lt] and [Geq].
@@ -141,6 +153,10 @@ func (f *Field) Extract(d, a *Value, shift, width uint8) {
 		*(*[4]uint64)(x[:]) = *f.plain(&f.x, a)
 	}
 	at, low, high, mask := shift/64, shift%64, ^shift%64, &masks[width]
-	d.setWords((x[at]>>low|x[at+1]<<1<<high)&mask[0], (x[at+1]>>low|x[at+2]<<1<<high)&mask[1],
-		(x[at+2]>>low|x[at+3]<<1<<high)&mask[2], x[at+3]>>low&mask[3])
+	z0 := (x[at]>>low | x[at+1]<<1<<high) & mask[0]
+	if width <= 64 {
+		d.setWords(z0, 0, 0, 0)
+		return
+	}
+	d.setWords(z0, (x[at+1]>>low|x[at+2]<<1<<high)&mask[1], (x[at+2]>>low|x[at+3]<<1<<high)&mask[2], x[at+3]>>low&mask[3])
 }

@@ -44,7 +44,8 @@ const (
 	opMove    // a
 	opLoad    // the value c of those that tasks share
 	opStore   // that value is a
-	opRequest // request a of the host, on the first b registers
+	opRequest // request c of the host, on the first b registers
+	opReturn
 )
 
 // node is an operation on earlier nodes. Its a and b are Zero if it has no use for them.
@@ -228,6 +229,8 @@ func (b *Builder) Select(condition, x, y Node) Node {
 		return y
 	case known != nil && known.Small != number.Garbage:
 		return x
+	case y == Zero && b.nodes[x].op == opcode(number.Div) && b.nodes[x].a == One && b.nodes[x].b == condition:
+		return b.Apply(number.Div, One, condition) // anew, outside its guard
 	case x == One && y == Zero:
 		return b.Apply(number.Neq, condition, Zero)
 	case x == Zero && y == One:

@@ -21,6 +21,7 @@ type Program struct {
 	inOrder        span
 	plan           *tasks.Plan
 	steps          []span
+	stepRegisters  uint32
 	inputs, shared int
 
 	table  []uint32 // the layout of the outermost routine's calls, with wires in place of signals
@@ -35,6 +36,11 @@ type instruction struct{ result, a, b, c uint32 }
 const maxRegisters = 1 << 24
 
 type span struct{ start, end uint32 } // of the code
+
+func (p *Program) endSpan(start int) span {
+	p.code = append(p.code, instruction{result: uint32(opReturn)})
+	return span{uint32(start), uint32(len(p.code))}
+}
 
 // A body is a compiled routine. Nothing recurses, so it has registers of its own, above those of all that it calls.
 type body struct {
@@ -68,7 +74,13 @@ type emitter struct {
 	slot    []uint32 // among the shared values, plus 1
 
 	tables []uint32 // by call, where its part of the layout starts
-	guards []int    // the instructions of those that are open
+	guards []guard  // those that are open
+	ended  guard    // the last to end
+}
+
+type guard struct {
+	at        int // in the code
+	node, end Node
 }
 
 func (l *linker) newEmitter(b *Builder) *emitter {
@@ -150,7 +162,7 @@ func (l *linker) compileRequest(r *Routine) *body {
 
 func (l *linker) install(r *Routine, b body, start int) *body {
 	p := l.program
-	b.index, p.bodies = uint32(len(p.bodies)), append(p.bodies, span{uint32(start), uint32(len(p.code))})
+	b.index, p.bodies = uint32(len(p.bodies)), append(p.bodies, p.endSpan(start))
 	p.registers, r.code = max(p.registers, b.top), &b
 	return &b
 }
@@ -224,11 +236,14 @@ func (e *emitter) emit(i Node) {
 		}
 		e.write(op, 0, a, 0, c)
 	case opIf, opUnless:
-		e.guards = append(e.guards, len(*code))
+		if last := e.nodes[e.ended.node]; e.ended.end == i-1 && last.a == n.a && last.op != op {
+			(*code)[e.ended.at].c++ // if the first arm is skipped, the second is not
+		}
+		e.guards = append(e.guards, guard{at: len(*code), node: i})
 		e.write(op, 0, a, 0, 0)
 	case opEnd:
-		guard := e.guards[len(e.guards)-1]
-		(*code)[guard].c, e.guards = uint32(len(*code)-guard-1), e.guards[:len(e.guards)-1]
+		e.ended, e.guards = e.guards[len(e.guards)-1], e.guards[:len(e.guards)-1]
+		(*code)[e.ended.at].c, e.ended.end = uint32(len(*code)-e.ended.at-1), i
 	default:
 		if op == opResult {
 			op, a = opMove, e.calls[e.nodes[n.a].c].routine.code.results[c]

@@ -10,14 +10,28 @@ import (
 
 // A call is inlined if its routine is no longer than inlineRatio times its arguments and
 // results, which a call would have to move, plus inlineLength.
-const inlineRatio, inlineLength = 8, 32
+const inlineRatio, inlineLength = 2, 48
 
-// A task holds whole calls. So a component that costs more than maxUnsplit is inlined in the
-// outermost routine, until that has maxOutermost nodes.
-const maxUnsplit, maxOutermost = 1 << 14, 3 << 20
+// A task holds whole calls. So the outermost routine also takes in each component whose parts can overlap, if that costs
+// more than leastSplit and than one of mostSplit shares of the whole. It stops when it has maxOutermost nodes.
+const leastSplit, mostSplit, maxOutermost = 1 << 12, 1 << 11, 4 << 20
+
+// bytesPerOutermost is what one of those nodes takes until the program is linked.
+const bytesPerOutermost = 200
+
+// outermost is what only that routine's expansion needs.
+type outermost struct {
+	wires []uint32
+	cost  int64 // of the components that are split
+	nodes int
+}
+
+func (o *outermost) splits(r *Routine, nodes int) bool {
+	return o != nil && nodes < o.nodes && len(r.signals) > 0 && r.cost > o.cost && r.cost-r.latency > r.cost/8
+}
 
 // maxUnguarded is the cost up to which a stretch is run, wanted or not, as that is quicker than a jump.
-const maxUnguarded = 2
+const maxUnguarded = 1
 
 // linking is what the linker has found out about a routine.
 type linking struct {
@@ -27,7 +41,8 @@ type linking struct {
 	effects bool     // whether it does more than give results
 	moves   int64    // the needed results and the parameters that are read
 	length  int64    // of its code
-	cost    int64    // of running it, if nothing is skipped
+	cost    int64    // of running it, if each guard skips half the time
+	latency int64    // the least that it would cost with its components split over any number of cores
 	round   int      // of the linker, in which all this was last true
 	code    *body
 }
@@ -42,8 +57,8 @@ type linker struct {
 }
 
 // Link makes the program that runs root. wires has, for each signal, its wire plus 1, or 0 if it has none.
-// The entries are routines that the host may call.
-func Link(field *number.Field, root *Routine, wires []uint32, variables int, entries ...*Routine) (*Program, error) {
+// The entries are routines that the host may call. Link takes about so much memory beyond what their builders have counted.
+func Link(field *number.Field, root *Routine, wires []uint32, variables int, memory int64, entries ...*Routine) (*Program, error) {
 	p := &Program{inputs: root.params}
 	l := &linker{field: field, program: p, constants: map[number.Value]uint32{}}
 	root.keep(wires)
@@ -54,7 +69,8 @@ func Link(field *number.Field, root *Routine, wires []uint32, variables int, ent
 	for _, r := range entries {
 		p.entries = append(p.entries, *l.compile(r))
 	}
-	l.compileOutermost(l.expand(root, wires), wires, variables)
+	o := &outermost{wires, max(leastSplit, root.cost/mostSplit), int(min(maxOutermost, memory/bytesPerOutermost))}
+	l.compileOutermost(l.expand(root, o), wires, variables)
 	slices.Reverse(p.constants)
 	if p.registers > maxRegisters {
 		return nil, errors.New("its program needs too many values at once")
@@ -126,10 +142,8 @@ func (r *Routine) price(n *node) int64 {
 	case opCall:
 		callee := r.calls[n.c].routine
 		return callee.cost + callee.moves/2
-	case opScaleAdd, opcode(number.Quotient), opcode(number.Remainder):
+	case opScaleAdd, opcode(number.Quotient), opcode(number.Remainder), opcode(number.Div):
 		return 8
-	case opcode(number.Div):
-		return 32
 	case opcode(number.Pow), opcode(number.Sqrt):
 		return 256
 	}
@@ -166,6 +180,7 @@ func (l *linker) analyze(r *Routine) {
 	type stretch struct{ end, cost, effects int64 }
 	var open []stretch
 	var effects int64
+	after := make([]int64, len(r.nodes)) // the cost of the longest chain that waits for each
 	for i := len(r.nodes) - 1; i >= 0; i-- {
 		n := &r.nodes[i]
 		effect := n.op == opRequire || n.kept
@@ -177,6 +192,7 @@ func (l *linker) analyze(r *Routine) {
 			open = open[:len(open)-1]
 			if effects > s.effects || r.cost-s.cost > maxUnguarded {
 				r.uses[i], r.uses[s.end] = 1, 1
+				r.cost -= (r.cost - s.cost) / 2
 			}
 		case opCall:
 			l.analyze(r.calls[n.c].routine)
@@ -187,16 +203,22 @@ func (l *linker) analyze(r *Routine) {
 			effects++
 		}
 		if r.uses[i] > 0 {
-			l.count(r, n)
+			l.count(r, n, after[i], after)
 		}
 	}
 	const costLimit = 1 << 36 // calls can multiply it without bound
-	r.effects, r.cost = effects > 0, min(r.cost, costLimit)
+	r.effects, r.cost, r.latency = effects > 0, min(r.cost, costLimit), min(r.latency, costLimit)
 }
 
 // count adds a node that is needed to its routine's [linking].
-func (l *linker) count(r *Routine, n *node) {
+func (l *linker) count(r *Routine, n *node, chain int64, after []int64) {
 	r.cost += r.price(n)
+	if n.op == opCall && len(r.calls[n.c].routine.signals) > 0 {
+		chain += r.calls[n.c].routine.latency
+	} else {
+		chain += r.price(n)
+	}
+	r.latency = max(r.latency, chain)
 	switch n.op {
 	case opConstant:
 	case opParam:
@@ -215,13 +237,14 @@ func (l *linker) count(r *Routine, n *node) {
 	}
 	for operand := range r.operands(n) {
 		r.uses[operand]++
+		after[operand] = max(after[operand], chain)
 	}
 }
 
-// expand returns what is needed of a routine, with calls inlined. Only the outermost has wires.
-func (l *linker) expand(r *Routine, wires []uint32) *Builder {
+// expand returns what is needed of a routine, with calls inlined. o is nil unless it is the outermost.
+func (l *linker) expand(r *Routine, o *outermost) *Builder {
 	remembered := 1 << 8
-	if wires != nil || r.length > 1<<10 {
+	if o != nil || r.length > 1<<10 {
 		remembered = 1 << 14
 	}
 	b := newBuilder(l.field, remembered)
@@ -231,14 +254,14 @@ func (l *linker) expand(r *Routine, wires []uint32) *Builder {
 			args[i] = b.Param(i)
 		}
 	}
-	b.params, b.results, b.needed = r.params, b.inline(call{routine: r, args: args}, wires), r.needed
+	b.params, b.results, b.needed = r.params, b.inline(call{routine: r, args: args}, o), r.needed
 	l.analyze(&b.Routine)
 	b.fuse()
 	return b
 }
 
 // inline adds a routine's nodes, and simplifies them with what is known of its arguments.
-func (b *Builder) inline(c call, wires []uint32) []Node {
+func (b *Builder) inline(c call, o *outermost) []Node {
 	r := c.routine
 	to, places := make([]Node, len(r.nodes)), make([]uint32, len(r.places))
 	places[0] = c.place
@@ -269,9 +292,8 @@ func (b *Builder) inline(c call, wires []uint32) []Node {
 		case opCall:
 			inner := r.calls[n.c]
 			inner.args, inner.signals, inner.place = translate(inner.args), c.signals+inner.signals, places[inner.place]
-			callee := inner.routine
-			if callee.isInlined() || wires != nil && len(callee.signals) > 0 && callee.cost > maxUnsplit && len(b.nodes) < maxOutermost {
-				results = b.inline(inner, wires)
+			if inner.routine.isInlined() || o.splits(inner.routine, len(b.nodes)) {
+				results = b.inline(inner, o)
 			} else {
 				results = b.call(inner)
 			}
@@ -280,10 +302,10 @@ func (b *Builder) inline(c call, wires []uint32) []Node {
 		case opRequire:
 			b.require(x, places[n.c])
 		case opOutput:
-			if signal := c.signals + n.c; wires == nil {
+			if signal := c.signals + n.c; o == nil {
 				b.add(node{op: opOutput, kept: true, a: x, c: signal})
-			} else if wires[signal] != 0 {
-				b.add(node{op: opWire, kept: true, a: x, c: wires[signal] - 1})
+			} else if o.wires[signal] != 0 {
+				b.add(node{op: opWire, kept: true, a: x, c: o.wires[signal] - 1})
 			}
 		case opIf, opUnless:
 			b.Guard(x, n.op == opIf)

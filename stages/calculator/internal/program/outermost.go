@@ -2,6 +2,7 @@ package program
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/provegraph/provegraph/internal/tasks"
@@ -9,30 +10,45 @@ import (
 
 const (
 	nanosecondsPerCost = 4
+	windowNanoseconds  = 10_000
 	// A program has no plan if it takes less than this, or if no number of cores would make it twice as quick.
 	leastPlanned = 400_000 / nanosecondsPerCost
 )
 
-// units are the operations that the scheduler sees: a guard with its stretch, a call with its results, or one
-// other node. Each also has the wires that it gives, since to pass a value on costs more than to write it there.
-type units struct {
-	of          []uint32 // by node
-	nodes, ends []uint32
+// A partition puts numbered members into parts, and keeps their order within each.
+type partition struct {
+	of            []uint32 // by member
+	members, ends []uint32
 }
 
-func (u *units) at(unit uint32) []uint32 {
-	if unit == 0 {
-		return u.nodes[:u.ends[0]]
+func newPartition(members, of []uint32) partition {
+	sorted, ends := tasks.SortBy(members, func(member uint32) int { return int(of[member]) })
+	return partition{of, sorted, ends}
+}
+
+func (p partition) at(part uint32) []uint32 {
+	if part == 0 {
+		return p.members[:p.ends[0]]
 	}
-	return u.nodes[u.ends[unit-1]:u.ends[unit]]
+	return p.members[p.ends[part-1]:p.ends[part]]
+}
+
+func upTo(n int) []uint32 {
+	numbers := make([]uint32, n)
+	for i := range numbers {
+		numbers[i] = uint32(i)
+	}
+	return numbers
 }
 
 func (b *Builder) isComputed(n Node) bool {
 	return b.nodes[n].op != opConstant && b.nodes[n].op != opParam
 }
 
-func (b *Builder) units() *units {
-	u, nodes := &units{of: make([]uint32, len(b.nodes))}, b.executed()
+// units are what cannot be parted: a guard with its stretch, a call with its results, or one other node.
+// Each also has the wires that it gives, since to pass a value on costs more than to write it there.
+func (b *Builder) units() partition {
+	u, nodes := partition{of: make([]uint32, len(b.nodes))}, b.executed()
 	var count uint32
 	depth := 0
 	for _, i := range nodes {
@@ -53,8 +69,7 @@ func (b *Builder) units() *units {
 			depth--
 		}
 	}
-	u.nodes, u.ends = tasks.SortBy(nodes, func(n uint32) int { return int(u.of[n]) })
-	return u
+	return newPartition(nodes, u.of)
 }
 
 func (l *linker) compileOutermost(b *Builder, wires []uint32, variables int) {
@@ -82,65 +97,110 @@ func (l *linker) compileOutermost(b *Builder, wires []uint32, variables int) {
 		}
 	}
 
-	order := make([]uint32, len(u.ends))
-	for i := range order {
-		order[i] = uint32(i)
-	}
-	p.code = slices.Grow(p.code, len(u.nodes)+len(u.nodes)/8)
-	p.inOrder, p.shared = e.emitUnits(u, order), p.inputs
-	if p.plan = b.plan(u); p.plan != nil {
-		e.emitSteps(u)
-	}
+	p.code = slices.Grow(p.code, len(u.members)+b.args+p.inputs)
+	p.inOrder, p.shared = e.emitUnits(u, upTo(len(u.ends))), p.inputs
 	p.registers = max(p.registers, e.top)
+	if b.cost >= leastPlanned || tasks.Grain != 0 && len(u.ends) > 0 {
+		groups := b.group(u)
+		if p.plan = b.plan(u, groups); p.plan != nil {
+			e.emitSteps(u, groups)
+		}
+	}
+}
+
+// measure returns a unit's time, and gives read the other units that it reads.
+func (b *Builder) measure(u partition, unit uint32, read func(uint32)) (nanoseconds int64) {
+	for _, i := range u.at(unit) {
+		nanoseconds += b.price(&b.nodes[i]) * nanosecondsPerCost
+		for operand := range b.operands(&b.nodes[i]) {
+			if from := u.of[operand]; from != unit && b.isComputed(operand) {
+				read(from)
+			}
+		}
+	}
+	return nanoseconds
+}
+
+// group joins units into the operations that the scheduler sees. A circuit's loop mixes work that waits for its last
+// turn, work that does not, and work that nothing waits for. So the code is cut into windows, and each of those is split by
+// how many windows a chain of reads may pass on its way to a unit (its level), and roughly how many after it (its height).
+func (b *Builder) group(u partition) partition {
+	window := int64(windowNanoseconds)
+	if tasks.Grain != 0 {
+		window = tasks.Grain
+	}
+	n := uint32(len(u.ends))
+	windows, levels, heights, groupOf := make([]uint32, n), make([]uint32, n), make([]uint32, n), make([]uint32, n)
+	passes := func(from, to uint32) uint32 { return min(windows[to]-windows[from], 1) }
+	var spent int64
+	for unit := range n {
+		if unit > 0 {
+			windows[unit] = windows[unit-1]
+		}
+		if spent >= window {
+			windows[unit], spent = windows[unit]+1, 0
+		}
+		spent += b.measure(u, unit, func(from uint32) { levels[unit] = max(levels[unit], levels[from]+passes(from, unit)) })
+	}
+	for unit := n - 1; unit > 0; unit-- {
+		b.measure(u, unit, func(from uint32) { heights[from] = max(heights[from], heights[unit]+passes(from, unit)) })
+	}
+	groups := map[[3]uint32]uint32{}
+	for unit := range n {
+		key := [3]uint32{windows[unit], levels[unit], uint32(bits.Len32(heights[unit]))}
+		if groups[key] == 0 {
+			groups[key] = uint32(len(groups) + 1)
+		}
+		groupOf[unit] = groups[key] - 1
+	}
+	return newPartition(upTo(len(groupOf)), groupOf)
 }
 
 // plan returns nil if more cores would not help.
-func (b *Builder) plan(u *units) *tasks.Plan {
-	forced := tasks.Grain != 0
-	if len(u.ends) == 0 || b.cost < leastPlanned && !forced {
-		return nil
-	}
+func (b *Builder) plan(u, groups partition) *tasks.Plan {
 	var g tasks.Graph
-	var reads []uint32
 	var work int64
-	for unit := range uint32(len(u.ends)) {
+	readBy := make([]uint32, len(groups.ends)) // the last group that did, plus 1
+	for group := range uint32(len(groups.ends)) {
 		var cost int64
-		reads = reads[:0]
-		for _, i := range u.at(unit) {
-			cost += b.price(&b.nodes[i]) * nanosecondsPerCost
-			for operand := range b.operands(&b.nodes[i]) {
-				if from := u.of[operand]; from != unit && b.isComputed(operand) && (len(reads) == 0 || reads[len(reads)-1] != from) {
-					reads = append(reads, from)
+		var reads []uint32
+		for _, unit := range groups.at(group) {
+			cost += b.measure(u, unit, func(unit uint32) {
+				if from := groups.of[unit]; from != group && readBy[from] != group+1 {
+					readBy[from], reads = group+1, append(reads, from)
 				}
-			}
+			})
 		}
 		cost = min(cost, math.MaxInt32)
 		work += cost
 		g.Add(uint32(cost), reads...)
 	}
-	if plan := tasks.Cut(&g); forced || work >= 2*plan.Tasks[0].Path {
+	if plan := tasks.Cut(&g); tasks.Grain != 0 || work >= 2*plan.Tasks[0].Path {
 		return plan
 	}
 	return nil
 }
 
 // emitSteps gives each value that a later step reads a place among the shared ones.
-func (e *emitter) emitSteps(u *units) {
-	p := e.program
-	step, stepOf := func(i int) []uint32 { return p.plan.Order[p.plan.Steps[i]:p.plan.Steps[i+1]] }, make([]uint32, len(u.ends))
-	p.steps = make([]span, len(p.plan.Steps)-1)
-	for i := range p.steps {
-		for _, unit := range step(i) {
+func (e *emitter) emitSteps(u, groups partition) {
+	p, stepOf := e.program, make([]uint32, len(u.ends))
+	steps := make([][]uint32, len(p.plan.Steps)-1)
+	for i := range steps {
+		for _, group := range p.plan.Order[p.plan.Steps[i]:p.plan.Steps[i+1]] {
+			steps[i] = append(steps[i], groups.at(group)...)
+		}
+		slices.Sort(steps[i])
+		for _, unit := range steps[i] {
 			stepOf[unit] = uint32(i)
 		}
 	}
 	isShared := make([]bool, len(e.nodes))
-	for _, i := range u.nodes {
+	for _, i := range u.members {
 		for operand := range e.operands(&e.nodes[i]) {
 			isShared[operand] = isShared[operand] || e.isComputed(operand) && stepOf[u.of[operand]] != stepOf[u.of[i]]
 		}
 	}
-	for _, unit := range p.plan.Order { // so that a step writes neighbours
+	for _, unit := range slices.Concat(steps...) { // so that a step writes neighbours
 		for _, i := range u.at(unit) {
 			if isShared[i] {
 				p.shared++
@@ -148,14 +208,16 @@ func (e *emitter) emitSteps(u *units) {
 			}
 		}
 	}
-	for i := range p.steps {
-		p.steps[i] = e.emitUnits(u, step(i))
+	p.code = slices.Grow(p.code, int(p.inOrder.end-p.inOrder.start)+3*p.shared)
+	e.top = e.base
+	for _, step := range steps {
+		p.steps = append(p.steps, e.emitUnits(u, step))
 	}
-	p.plan.Order = nil
+	p.registers, p.stepRegisters = max(p.registers, e.top), e.top
 }
 
 // emitUnits writes code that starts with nothing in its registers.
-func (e *emitter) emitUnits(u *units, order []uint32) span {
+func (e *emitter) emitUnits(u partition, order []uint32) span {
 	start := len(e.program.code)
 	for _, unit := range order {
 		e.expect(u.at(unit))
@@ -173,5 +235,5 @@ func (e *emitter) emitUnits(u *units, order []uint32) span {
 		}
 	}
 	e.free, e.next = e.free[:0], e.base
-	return span{uint32(start), uint32(len(e.program.code))}
+	return e.program.endSpan(start)
 }

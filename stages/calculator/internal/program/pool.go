@@ -81,6 +81,7 @@ func (s *stock[T]) put(v T) {
 type Pool struct {
 	program *Program
 	curve   curve.Curve
+	field   *number.Field // for FromScalar, which changes nothing in it
 	newHost func() Host
 	runners stock[*runner]
 	shared  stock[values]
@@ -91,7 +92,7 @@ type Pool struct {
 
 // NewPool returns a pool. newHost may be nil if the program makes no requests.
 func NewPool(p *Program, c curve.Curve, newHost func() Host) *Pool {
-	return &Pool{program: p, curve: c, newHost: newHost}
+	return &Pool{program: p, curve: c, field: number.NewField(c), newHost: newHost}
 }
 
 // Bytes returns the memory that the program itself takes.
@@ -144,14 +145,9 @@ func (p *Pool) Run(ctx context.Context, inputs, witness []arith.Scalar, to *prin
 	}
 	defer p.shared.put(shared)
 	job := &Job{Context: ctx, Printer: to, pool: p, witness: witness, shared: shared}
-	first, err := job.hire()
-	if err != nil {
-		return err
-	}
-	defer first.dismiss(program.registers)
 	defer clear(shared[:program.inputs])
 	for i := range inputs {
-		first.field.FromScalar(&shared[i], &inputs[i])
+		p.field.FromScalar(&shared[i], &inputs[i])
 	}
 	for _, wire := range program.zeroed {
 		witness[wire] = arith.Scalar{}
@@ -159,12 +155,17 @@ func (p *Pool) Run(ctx context.Context, inputs, witness []arith.Scalar, to *prin
 
 	var asTasks error
 	if cores := runtime.GOMAXPROCS(0); program.plan != nil && !p.needsOrder.Load() && (2*running <= int64(cores) || tasks.Grain != 0) {
-		if asTasks = job.runTasks(first, cores); asTasks == nil || ctx.Err() != nil {
+		if asTasks = job.runTasks(cores); asTasks == nil || ctx.Err() != nil {
 			return asTasks
 		}
 	}
 	job.InOrder = true
-	switch err := first.run(program.inOrder, program.table); {
+	r, err := job.hire()
+	if err != nil {
+		return err
+	}
+	defer r.dismiss(program.registers)
+	switch err := r.run(program.inOrder, program.table); {
 	case err != nil || asTasks == nil:
 		return err
 	case !errors.Is(asTasks, ErrOrder):
@@ -194,19 +195,19 @@ func (w *worker) Do(first, _ int) (_ int, err error) {
 
 func (*worker) Settle() {}
 
-func (j *Job) runTasks(first *runner, cores int) error {
-	p, workers := first.program, make([]*worker, cores)
+func (j *Job) runTasks(cores int) error {
+	p, workers := j.pool.program, make([]*worker, cores)
 	for i := range workers {
 		workers[i] = &worker{job: j}
 	}
-	workers[0].runner = first
 	err := new(tasks.Team[*worker]).Run(j.Context, p.plan, workers)
-	for _, w := range workers[1:] {
+	for _, w := range workers {
 		if w.runner != nil {
-			w.runner.dismiss(p.registers)
+			w.runner.dismiss(p.stepRegisters)
 		}
 	}
-	clear(j.shared[p.inputs:])
+	const leastErased = 1 << 14
+	arith.Parallel(p.shared-p.inputs, leastErased, func(lo, hi int) { clear(j.shared[p.inputs:][lo:hi]) })
 	return err
 }
 

@@ -43,13 +43,18 @@ type runner struct {
 	field   *number.Field
 	host    Host
 	job     *Job
-	unseen  uint32 // instructions since the last look at the context
+	table   []uint32 // of the layout of the code in hand
+	unseen  uint32   // instructions since the last look at the context
 }
 
 func (r *runner) registers() []number.Value { return r.values[len(r.program.constants):] }
 
 func at(registers unsafe.Pointer, operand uint32) *number.Value {
 	return (*number.Value)(unsafe.Add(registers, int32(operand)))
+}
+
+func (in *instruction) after(n uint32) *instruction {
+	return (*instruction)(unsafe.Add(unsafe.Pointer(in), uintptr(n)*unsafe.Sizeof(*in)))
 }
 
 // run runs a span of code, with the table of its layout. It handles small values itself in the commonest
@@ -62,9 +67,10 @@ func (r *runner) run(s span, table []uint32) error {
 			return context.Cause(r.job.Context)
 		}
 	}
-	registers, code := unsafe.Pointer(&r.registers()[0]), r.program.code[s.start:s.end]
-	for i := 0; i < len(code); i++ {
-		in := &code[i]
+	// Each further variable that lives across the loop would be reloaded at most of its turns.
+	r.table = table
+	registers := unsafe.Pointer(&r.registers()[0])
+	for in := &r.program.code[s.start]; ; in = in.after(1) {
 		d := at(registers, in.result>>8*valueSize)
 		switch op := opcode(in.result); op {
 		case opcode(number.Add):
@@ -95,11 +101,17 @@ func (r *runner) run(s span, table []uint32) error {
 			r.field.ScaleAdd(d, at(registers, in.a), at(registers, in.b), at(registers, in.c))
 		case opcode(number.Lt), opcode(number.Geq):
 			r.field.Order(number.Op(op), d, at(registers, in.a), at(registers, in.b))
+		case opcode(number.Eq):
+			if a, b := at(registers, in.a), at(registers, in.b); number.AreSmall(a.Small, b.Small, 0) {
+				d.Small = number.Bool(a.Small == b.Small)
+			} else {
+				r.field.Apply(number.Eq, d, a, b)
+			}
 		case opcode(number.Quotient):
 			r.field.Quotient(d, at(registers, in.a), at(registers, in.b))
 		case opExtract:
 			if a, bits := at(registers, in.a), bitRange(in.c); uint64(a.Small) < number.Limit {
-				d.Small = a.Small >> bits.shift() & (1<<bits.width() - 1)
+				d.Small = a.Small >> min(bits.shift(), 63) & (1<<min(bits.width(), 62) - 1)
 			} else {
 				r.field.Extract(d, a, uint8(bits.shift()), uint8(bits.width()))
 			}
@@ -121,7 +133,7 @@ func (r *runner) run(s span, table []uint32) error {
 		case opOutput, opWire:
 			wire := in.c
 			if op == opOutput {
-				if wire = table[wire] - 1; wire == noWire {
+				if wire = r.table[wire] - 1; wire == noWire {
 					continue
 				}
 			}
@@ -136,7 +148,7 @@ func (r *runner) run(s span, table []uint32) error {
 				return ErrGarbage
 			}
 			if (condition == 0) == (op == opIf) {
-				i += int(in.c)
+				in = in.after(in.c)
 			}
 		case opCheck:
 			if a, b := at(registers, in.a), at(registers, in.b); !a.Equal(b) {
@@ -147,18 +159,21 @@ func (r *runner) run(s span, table []uint32) error {
 				return r.fail(in.c, a, a)
 			}
 		case opCall:
+			table := r.table
 			if err := r.run(r.program.bodies[in.a], table[in.b:]); err != nil {
 				return r.program.from(in.c, err)
 			}
+			r.table = table
+		case opReturn:
+			return nil
 		case opRequest:
-			if err := r.host.Serve(r.job, in.c, table, r.registers()[:in.b]); err != nil {
+			if err := r.host.Serve(r.job, in.c, r.table, r.registers()[:in.b]); err != nil {
 				return err
 			}
 		default:
 			r.field.Apply(number.Op(op), d, at(registers, in.a), at(registers, in.b))
 		}
 	}
-	return nil
 }
 
 func (r *runner) fail(place uint32, a, b *number.Value) error {

@@ -22,14 +22,23 @@ func (b *Builder) simplify(op number.Op, x, y Node) (Node, bool) {
 		if y == Zero {
 			return x, true
 		}
+		if negated := b.nodes[x]; negated.op == opcode(number.Sub) && negated.a == Zero {
+			return b.Apply(number.Sub, y, negated.b), true
+		}
 		return b.joinBits(x, y)
 	case number.Sub:
+		if x == One && b.width(y) == 1 {
+			return b.Apply(number.Eq, y, Zero), true
+		}
 		return x, y == Zero
 	case number.Mul:
 		if y == One {
 			return x, true
 		}
-		return Zero, y == Zero || b.isBitCheck(x, y) || b.isBitCheck(y, x)
+		if n, ok := b.cancel(x, y); ok {
+			return n, true
+		}
+		return b.cancel(y, x)
 	case number.Div:
 		if b.Value(y) != nil {
 			return b.Apply(number.Mul, x, b.Apply(number.Div, One, y)), true
@@ -37,6 +46,9 @@ func (b *Builder) simplify(op number.Op, x, y Node) (Node, bool) {
 	case number.Eq:
 		if y == One && b.width(x) == 1 {
 			return x, true
+		}
+		if inner := b.nodes[x]; y == Zero && inner.op == opcode(number.Neq) {
+			return b.Apply(number.Eq, inner.a, inner.b), true
 		}
 		return One, x == y
 	case number.Gt:
@@ -147,10 +159,20 @@ func (b *Builder) extract(x Node, shift, width uint) Node {
 	return b.pure(node{op: opExtract, a: x, c: uint32(newBitRange(shift, width))})
 }
 
-// isBitCheck reports whether x is a bit and y is x - 1 or 1 - x.
-func (b *Builder) isBitCheck(x, y Node) bool {
-	sub := b.nodes[y]
-	return sub.op == opcode(number.Sub) && (sub.a == x && sub.b == One || sub.a == One && sub.b == x) && b.width(x) == 1
+// cancel knows the products with which circuits check a bit, and test a value for zero.
+func (b *Builder) cancel(x, y Node) (Node, bool) {
+	is := func(n Node, op number.Op, left, right Node) bool {
+		return b.nodes[n].op == opcode(op) && b.nodes[n].a == left && b.nodes[n].b == right
+	}
+	switch v := b.nodes[y].b; {
+	case y == Zero, is(y, number.Eq, x, Zero), is(y, number.Sub, x, One) && b.width(x) == 1:
+		return Zero, true
+	case is(y, number.Div, One, x):
+		return b.Apply(number.Neq, x, Zero), true
+	case is(y, number.Div, One, v) && is(x, number.Sub, Zero, v):
+		return b.Apply(number.Sub, Zero, b.Apply(number.Neq, v, Zero)), true
+	}
+	return 0, false
 }
 
 // joinBits undoes a decomposition into bits, which Num2Bits and its like add up

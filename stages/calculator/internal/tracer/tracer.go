@@ -116,7 +116,7 @@ func (c *Calculator) trace(ctx context.Context, config Config) (err error) {
 	c.entries, entries = all.traceEntries()
 	c.sites = all.sites
 	m.release()
-	c.Program, err = program.Link(m.field, root, wires, c.Variables, entries...)
+	c.Program, err = program.Link(m.field, root, wires, c.Variables, all.budget-all.spent, entries...)
 	return err
 }
 

@@ -73,7 +73,7 @@ func Read(file []byte) (*Graph, error) {
 	if g.Variables == 0 {
 		return nil, errDamaged
 	}
-	p, err := program.Link(d.field, d.builder.Finish(g.Inputs, nil), wires, g.Variables)
+	p, err := program.Link(d.field, d.builder.Finish(g.Inputs, nil), wires, g.Variables, 0)
 	if err != nil {
 		return nil, err
 	}
