@@ -30,7 +30,7 @@ linters:
     depguard:
       # Imports between top-level folders point down this list only:
       #
-      #   cmd, cli, service, the families (circom, gnark, filecoin), pipelines, stages, gpu,
+      #   cmd, cli, service, ceremony and the families (circom, gnark, filecoin), pipelines, stages, gpu,
       #   gpu/device, cuda, groth16, curve, graph, tracing, stage, internal
       #
       # Of internal, capi, family, filecoin, gnark and plantest count as families, workload sits just above stages, and trait, blame, layout and
@@ -41,13 +41,13 @@ linters:
       rules:
         cmd-cli:
           list-mode: lax
-          files: ["${config-path}/{service,gnark,filecoin,pipelines,stages,gpu,cuda,groth16,curve,graph,tracing,stage,internal}/**"]
+          files: ["${config-path}/{service,ceremony,gnark,filecoin,pipelines,stages,gpu,cuda,groth16,curve,graph,tracing,stage,internal}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/cmd, desc: imports point downwards}
             - {pkg: github.com/provegraph/provegraph/cli, desc: imports point downwards}
         service:
           list-mode: lax
-          files: ["${config-path}/{gnark,filecoin,pipelines,stages,gpu,cuda,groth16,curve,graph,tracing,stage,internal}/**"]
+          files: ["${config-path}/{ceremony,gnark,filecoin,pipelines,stages,gpu,cuda,groth16,curve,graph,tracing,stage,internal}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/service, desc: imports point downwards}
         families:
@@ -60,6 +60,7 @@ linters:
             - {pkg: github.com/provegraph/provegraph/filecoin, desc: imports point downwards}
             - {pkg: github.com/provegraph/provegraph/internal/filecoin, desc: imports point downwards}
             - {pkg: github.com/provegraph/provegraph/internal/capi, desc: imports point downwards}
+            - {pkg: github.com/provegraph/provegraph/ceremony, desc: imports point downwards}
             - {pkg: github.com/consensys/gnark/, desc: only those who import package gnark link gnark}
         pipelines:
           list-mode: lax

@@ -5,6 +5,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -41,7 +42,7 @@ func Main(plugins ...stage.Factory) {
 // process's environment. It returns the exit code:
 //
 //	0    success
-//	1    the witness does not satisfy the circuit, or the proof is invalid
+//	1    the witness does not satisfy the circuit, or a proof or a ceremony's file is invalid
 //	2    bad input, settings or usage
 //	3    the device or the machine failed
 //	130  ctx ended first
@@ -60,9 +61,7 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return 0
 	}
 	if !parsed {
-		if advice := adviceForSnarkjs(args); advice != "" {
-			err = fmt.Errorf("unknown command %q: %s", args[0], advice)
-		}
+		err = cmp.Or(adviceForSnarkjs(args), err)
 		err = badInput(fmt.Errorf("%s (see %q)", strings.Join(strings.Fields(err.Error()), " "), cmd.CommandPath()+" --help"))
 	}
 	code, message := explain(ctx, err)
@@ -95,10 +94,10 @@ func (a *app) rootCommand() *cobra.Command {
 		Short: "Make and verify Groth16 proofs, on a GPU where there is one",
 		Long: `Make and verify Groth16 proofs, on a GPU where there is one.
 
-Exit codes: 0 success; 1 the witness does not satisfy the circuit, or the proof
-is invalid; 2 bad input, settings or usage; 3 the device or the machine failed;
-130 interrupted. A failure changes no output file but the trace, except that batch
-removes the older proof of an input that fails.`,
+Exit codes: 0 success; 1 the witness does not satisfy the circuit, or a proof or
+a ceremony's file is invalid; 2 bad input, settings or usage; 3 the device or the
+machine failed; 130 interrupted. A failure changes no output file but the trace,
+except that batch removes the older proof of an input that fails.`,
 		Version:       versionLine(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -116,6 +115,7 @@ removes the older proof of an input that fails.`,
 		a.fullproveCommand(), a.proveCommand(), a.batchCommand(), a.witnessCommand(), a.verifyCommand(), a.calldataCommand())
 	group("families", "Prove and verify other circuits:", a.gnarkCommand(), a.filecoinCommand())
 	group("files", "Make and examine keys and witnesses:", a.inspectCommand(), a.checkCommand(), a.setupCommand())
+	group("ceremony", "Make a key for production, in a ceremony:", a.powersCommand(), a.zkeyCommand())
 	group("speed", "Measure and speed up proving:", a.benchCommand(), a.timelineCommand(), a.tuneCommand(), a.prepareCommand())
 	group("settings", "Show the settings and the graph:", a.configCommand(), a.graphCommand(), a.stagesCommand())
 	group("service", "Run a service:", a.serveCommand(), a.workerCommand(), a.stdioCommand())

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/provegraph/provegraph/ceremony"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stages/calculator"
@@ -45,7 +46,7 @@ func explain(ctx context.Context, err error) (code int, message string) {
 		code, err = exitBadInput, e
 	} else if e, ok := errors.AsType[*calculator.AssertionError](err); ok {
 		code, err = exitInvalid, e
-	} else if errors.Is(err, groth16.ErrInvalidProof) {
+	} else if errors.Is(err, groth16.ErrInvalidProof) || errors.Is(err, ceremony.ErrInvalid) {
 		code = exitInvalid
 	}
 	return code, oneLine(err.Error())

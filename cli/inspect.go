@@ -3,16 +3,13 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/atomicfile"
 	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/cache"
-	circomfile "github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/family/circom"
 	"github.com/provegraph/provegraph/internal/filecoin"
@@ -36,27 +33,15 @@ the settings, with the reason for each fast path that is off. That takes no card
 	format := addFormat(cmd, "text", "json")
 	export := addOutput(cmd, "export-vk", "", "write a key's verification key to this `file`, as snarkjs's JSON, and print nothing")
 	return withSettings(cmd, func(ctx context.Context, config pipelines.Config, args []string) error {
-		silenceGnark()
-		path := args[0]
-		planned := &config
 		if *export != "" {
-			planned = nil
+			return a.exportVerifyingKey(ctx, args[0], *export)
 		}
-		d, err := inspectAny(ctx, path, planned)
-		switch {
-		case err != nil:
-			return err
-		case *export == "":
-			return writeDescription(a.stdout, d, *format)
-		case d.VerifyingKey == nil:
-			return badInput(fmt.Errorf("%s: it holds no verification key: it is a %s", path, d.Kind))
-		}
-		vk, _ := circomfile.ParseVerifyingKey(d.VerifyingKey) // nil matches no file
-		if err := a.checkOutputs(ctx, []output{{*export, sameKey("the same verification key", vk)}}, path); err != nil {
+		silenceGnark()
+		d, err := inspectAny(ctx, args[0], &config)
+		if err != nil {
 			return err
 		}
-		a.warnOfKey(d.Warning)
-		return atomicfile.Write(ctx, atomicfile.Bytes(*export, d.VerifyingKey))
+		return writeDescription(a.stdout, d, *format)
 	})
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"sync"
@@ -27,6 +28,44 @@ func (a *app) spinner(label string) (done func()) {
 		timer.Stop()
 		b.remove()
 	}
+}
+
+// partsBar shows the part that some work is in, and the time that is left of it. A log gets a line now and then.
+type partsBar struct {
+	*app
+	bar          *bar
+	start, shown time.Time
+}
+
+func (p *partsBar) report(part string, done, total int64) {
+	const lineEvery = 30 * time.Second
+	if done == 0 || p.bar == nil {
+		p.remove()
+		start := time.Now()
+		p.start, p.shown = start, start
+		p.bar = newBar(p.stderr, part, decor.Any(func(s decor.Statistics) string { return timeLeft(time.Since(start), s.Current, s.Total) }))
+	}
+	p.bar.report(done, total)
+	if p.bar.screen == nil && time.Since(p.shown) > lineEvery {
+		p.shown = time.Now()
+		p.say("%s: %s", part, timeLeft(time.Since(p.start), done, total))
+	}
+}
+
+func (p *partsBar) remove() {
+	if p.bar != nil {
+		p.bar.remove()
+	}
+}
+
+func timeLeft(spent time.Duration, done, total int64) string {
+	if done == 0 {
+		return "0%"
+	}
+	const longest = 100 * 365 * 24 * time.Hour // a beacon may take longer than a Duration holds
+	share := float64(done) / float64(total)
+	left := time.Duration(min(float64(spent)*(1-share)/share, float64(longest)))
+	return fmt.Sprintf("%d%%, %v left", int(100*share), left.Round(time.Second))
 }
 
 // bar shows how far some work is, if out is a terminal. Lines written to it

@@ -28,18 +28,23 @@ const setupVRAM = 2 * pipelines.GiB
 func (a *app) setupCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "setup circuit.r1cs circuit.zkey verification_key.json",
-		Short: "Make a key for development, without a ceremony",
+		Short: "Make a key for development, or with a .ptau start a circuit's ceremony",
 		Long: `Make a proving key and its verification key, for development only.
 
 This one process draws all of the key's secrets, and whoever knows them can
-forge proofs. A key for production comes from a ceremony with many parties.`,
+forge proofs. A key for production comes from a ceremony with many parties.
+
+With snarkjs's arguments, circuit.r1cs powers.ptau circuit.zkey, it is the same as
+zkey new, which starts such a ceremony.`,
 		Args: usageArgs,
 	}
 	addForce(cmd)
 	return withSettings(cmd, func(ctx context.Context, config pipelines.Config, args []string) error {
+		if isCeremony(ctx, args[1]) {
+			return a.takeStep(ctx, cmd, config, "", newKey, args)
+		}
 		if at := slices.IndexFunc(args, func(path string) bool { return isCeremony(ctx, path) }); at >= 0 {
-			return badInput(fmt.Errorf("%s is %s, and setup takes none, since it makes a key for development only: "+
-				"for a ceremony, use `snarkjs groth16 setup`", args[at], inputfile.Ceremony))
+			return badInput(fmt.Errorf("%s is %s, which goes second: setup circuit.r1cs powers.ptau circuit.zkey", args[at], inputfile.Ceremony))
 		}
 		outputs := []output{{args[1], developmentKeyKind}, {args[2], sameKey("the verification key of the .zkey that is replaced", verifyingKeyOf(args[1]))}}
 		if err := a.checkOutputs(ctx, outputs, args[0]); err != nil {

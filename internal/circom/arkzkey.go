@@ -75,9 +75,9 @@ func (r *arkReader) key() (*groth16.ProvingKey, error) {
 		return nil, errors.New("it is an arkworks key that was not converted from a .zkey, which is not supported")
 	}
 	vk.Development = isDevelopment(vk, nil)
-	key.MatrixA, key.MatrixB = withBindingRows(&ConstraintSystem{Curve: c, Public: key.Public, A: *key.MatrixA, B: *key.MatrixB})
+	key.MatrixA, key.MatrixB = WithBindingRows(&ConstraintSystem{Curve: c, Public: key.Public, A: *key.MatrixA, B: *key.MatrixB})
 	var err error
-	if key.Domain, err = newDomain(c, bits.TrailingZeros(size)); err != nil {
+	if key.Domain, err = NewDomain(c, bits.TrailingZeros(size)); err != nil {
 		return nil, err
 	}
 	return key, key.Validate()

@@ -85,12 +85,16 @@ func coefficientSection(a, b *curve.Matrix) section {
 		_, _ = w.Write(appendUint32s(nil, n))
 		for i, m := range []*curve.Matrix{a, b} {
 			for row := range m.Rows() {
-				for k := m.Offsets[row]; k < m.Offsets[row+1]; k++ {
-					entry := appendUint32s(w.AvailableBuffer(), i, row, int(m.Columns[k]))
-					_, _ = w.Write(append(entry, arith.Bytes(m.Values[k:k+1])...))
-				}
+				_, _ = w.Write(appendRow(w.AvailableBuffer(), i, m, row))
 			}
 		}
 		return w.Flush()
 	}}
+}
+
+func appendRow(entries []byte, matrix int, m *curve.Matrix, row int) []byte {
+	for k := m.Offsets[row]; k < m.Offsets[row+1]; k++ {
+		entries = append(appendUint32s(entries, matrix, row, int(m.Columns[k])), arith.Bytes(m.Values[k:k+1])...)
+	}
+	return entries
 }

@@ -159,7 +159,7 @@ func (cs *ConstraintSystem) Complete(key *groth16.ProvingKey) error {
 		fr.MatrixVector(rows, m.Offsets, m.Columns, m.Values, point)
 		return rows
 	}
-	a, b := withBindingRows(cs)
+	a, b := WithBindingRows(cs)
 	if a.Rows() > key.Domain.Size() || !slices.Equal(times(a), times(key.MatrixA)) || !slices.Equal(times(b), times(key.MatrixB)) {
 		return errors.New("it is not the key's circuit: their constraints differ")
 	}

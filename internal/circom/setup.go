@@ -25,8 +25,8 @@ func Setup(cs *ConstraintSystem) (*groth16.ProvingKey, error) {
 		return nil, err
 	}
 	c, fr := cs.Curve, fieldOf(cs.Curve)
-	a, b := withBindingRows(cs)
-	domain, err := newDomain(c, max(1, bits.Len(uint(a.Rows()-1))))
+	a, b := WithBindingRows(cs)
+	domain, err := NewDomain(c, max(1, bits.Len(uint(a.Rows()-1))))
 	if err != nil {
 		return nil, err
 	}
@@ -85,8 +85,8 @@ func Setup(cs *ConstraintSystem) (*groth16.ProvingKey, error) {
 	}, nil
 }
 
-// withBindingRows appends the constraint v * 0 = 0 for each public variable v.
-func withBindingRows(cs *ConstraintSystem) (a, b *curve.Matrix) {
+// WithBindingRows appends the constraint v * 0 = 0 for each public variable v.
+func WithBindingRows(cs *ConstraintSystem) (a, b *curve.Matrix) {
 	n := cs.Public + 1
 	offsets, columns := make([]uint32, n), make([]uint32, n)
 	for v := range n {

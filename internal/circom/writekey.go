@@ -21,14 +21,10 @@ func WriteKey(w io.Writer, key *groth16.ProvingKey) error {
 		return errors.New("the circuit is too large for a zkey's 32-bit counts")
 	}
 	c, vk := key.Curve, key.VerifyingKey
-	header := appendPrime(appendPrime(nil, groupOf(c, curve.G1).BaseModulus()), c.Modulus())
-	header = slices.Concat(appendUint32s(header, key.Variables, key.Public, key.Domain.Size()),
-		key.Alpha1.Bytes(), key.Beta1.Bytes(), key.Beta2.Bytes(), vk.Gamma2.Bytes(), key.Delta1.Bytes(), key.Delta2.Bytes())
-
 	g1, g2 := c.PointSize(curve.G1), c.PointSize(curve.G2)
 	return zkeyFormat.write(w,
 		bytesSection(zkeyProtocol, appendUint32s(nil, protocolGroth16)),
-		bytesSection(zkeyHeader, header),
+		bytesSection(zkeyHeader, keyHeader(key)),
 		bytesSection(zkeyIC, vk.IC.Data),
 		coefficientSection(key.MatrixA, key.MatrixB),
 		pointSection(zkeyA, key.A.Points, g1),
@@ -38,6 +34,13 @@ func WriteKey(w io.Writer, key *groth16.ProvingKey) error {
 		pointSection(zkeyH, key.H, g1),
 		bytesSection(zkeyContributions, noContributions()),
 	)
+}
+
+func keyHeader(key *groth16.ProvingKey) []byte {
+	c, vk := key.Curve, key.VerifyingKey
+	header := appendPrime(appendPrime(nil, groupOf(c, curve.G1).BaseModulus()), c.Modulus())
+	return slices.Concat(appendUint32s(header, key.Variables, key.Public, key.Domain.Size()),
+		key.Alpha1.Bytes(), key.Beta1.Bytes(), key.Beta2.Bytes(), vk.Gamma2.Bytes(), key.Delta1.Bytes(), key.Delta2.Bytes())
 }
 
 func pointSection(id uint32, source curve.PointSource, pointSize int) section {

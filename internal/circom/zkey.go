@@ -36,6 +36,7 @@ const (
 var zkeyFormat = format{magic: "zkey", version: 1, kind: inputfile.Key, sections: map[uint32]string{
 	zkeyProtocol: "protocol", zkeyHeader: "header", zkeyIC: "IC points", zkeyCoefficients: "coefficients",
 	zkeyA: "A points", zkeyB1: "B points in G1", zkeyB2: "B points in G2", zkeyL: "L points", zkeyH: "H points",
+	zkeyContributions: "contributions",
 }}
 
 // OpenKey maps a Groth16 .zkey and validates it. The key's queries are
@@ -164,7 +165,7 @@ func parseKeyHeader(bodies map[uint32][]byte) (*groth16.ProvingKey, error) {
 		return nil, fmt.Errorf("its domain size, %d, is no power of two", size)
 	}
 	key := &groth16.ProvingKey{Curve: c, Variables: variables, Public: public, Form: groth16.CosetValues}
-	if key.Domain, err = newDomain(c, bits.TrailingZeros(uint(size))); err != nil {
+	if key.Domain, err = NewDomain(c, bits.TrailingZeros(uint(size))); err != nil {
 		return nil, err
 	}
 	key.Alpha1, key.Beta1, key.Beta2 = h.point(c, curve.G1), h.point(c, curve.G1), h.point(c, curve.G2)
@@ -178,9 +179,9 @@ func parseKeyHeader(bodies map[uint32][]byte) (*groth16.ProvingKey, error) {
 	return key, nil
 }
 
-// newDomain returns the domain that snarkjs uses. It derives roots from 5 on
+// NewDomain returns the domain that snarkjs uses. It derives roots from 5 on
 // both curves, and shifts by 25 when the field has no root of twice the order.
-func newDomain(c curve.Curve, logSize int) (curve.Domain, error) {
+func NewDomain(c curve.Curve, logSize int) (curve.Domain, error) {
 	const generator = 5
 	fr := fieldOf(c)
 	root, ok := fr.RootOfUnity(generator, logSize)

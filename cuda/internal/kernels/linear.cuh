@@ -56,7 +56,7 @@ struct Jacobian {
 INLINE Coordinate product(const Coordinate &a, const Coordinate &b) { return Coordinate::product(a, b); }
 
 // *out = *p + *q, or *p - *q. `out` may be either of them.
-static OUTLINE void add_into(Sum *out, const Sum *p, const Sum *q, bool subtract = false) {
+INLINE void add_into(Sum *out, const Sum *p, const Sum *q, bool subtract = false) {
   Sum sum = *p, other = *q;
   if (subtract) other.y = -other.y;
   sum.add(other);
@@ -166,21 +166,18 @@ KERNEL(butterflies, GROUP_THREADS, GROUP_BLOCKS)(Sum *points, Table *tables, con
   if (i >= n / 2) return;
   Sum *x = points + (i % groups << (stage + 1)) + j, *y = x + (1u << stage), *spare = (Sum *)(tables + i);
   *spare = *y;
-  add_into(y, x, spare, true);
-  add_into(x, x, spare);
+  ROLLED for (u32 second = 0; second < 2; second++) add_into(second ? x : y, x, spare, !second);
   multiply(y, roots + (j << (log_size - 1 - stage)), tables + i, beta);
 }
 
 // Sets *found if one of the points, which are on the curve, is outside the group: r times it is then not infinity.
-KERNEL(find_outsider, GROUP_THREADS, GROUP_BLOCKS)(u32 *found, Sum *spare, const Point *points, const u32 *r, u32 n) {
+KERNEL(find_outsider, GROUP_THREADS, GROUP_BLOCKS)(u32 *found, const Point *points, const u32 *r, u32 n) {
   const u32 i = thread_index();
   if (i >= n) return;
-  Sum *point = spare + 2 * i, *sum = point + 1;
-  *point = Sum::from(points[i]);
-  *sum = Sum::infinity();
+  Sum sum = Sum::infinity();
   ROLLED for (int bit = Fr::BITS - 1; bit >= 0; bit--) {
-    *sum = Sum::twice(*sum);
-    if (r[bit / 32] >> bit % 32 & 1) add_into(sum, sum, point);
+    sum = Sum::twice(sum);
+    if (r[bit / 32] >> bit % 32 & 1) sum.add(points[i]);
   }
-  if (!sum->is_infinity()) *found = 1;
+  if (!sum.is_infinity()) *found = 1;
 }

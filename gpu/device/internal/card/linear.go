@@ -136,7 +136,7 @@ func (l *Lane) InGroup(ctx context.Context, k *Kernels, points curve.Points) (_ 
 	l.main.CopyIn(m.extra, arith.Bytes([]curve.Scalar{arith.ID(k.curve).Fr().Modulus()}))
 	l.main.Fill(m.digits, 0, 1)
 	l.kernel(ctx, l.main, "check points", func() {
-		l.main.Launch(m.findOutsider, cuda.Cover(m.n, groupThreads), u(m.digits), u(m.tables), u(m.points), u(m.extra), u(m.n))
+		l.main.Launch(m.findOutsider, cuda.Cover(m.n, groupThreads), u(m.digits), u(m.points), u(m.extra), u(m.n))
 	})
 	found := l.download(ctx, m.digits, 4)
 	l.finish(&err)

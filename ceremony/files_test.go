@@ -1,0 +1,97 @@
+package ceremony_test
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/provegraph/provegraph/ceremony"
+	"github.com/provegraph/provegraph/curve"
+)
+
+func TestAStoppedRunGoesOn(t *testing.T) {
+	t.Chdir(t.TempDir())
+	writeCircuit(t, "circuit.r1cs", curve.BN254, 32)
+	runCeremony(t, open(t, onCPU), curve.BN254, 5, "", ceremony.Source{})
+	r := open(t, inSmallPieces)
+	for want, step := range map[string]func(context.Context) error{
+		"3.ptau": func(ctx context.Context) error { return r.PreparePowers(ctx, "2.ptau", "out") },
+		"0.zkey": func(ctx context.Context) error {
+			_, err := r.NewKey(ctx, "circuit.r1cs", "3.ptau", "out")
+			return err
+		},
+	} {
+		// run stops when so much of the main part is done, and returns that part's size.
+		run := func(share float64) (size int64, _ error) {
+			ctx, stop := context.WithCancel(t.Context())
+			defer stop()
+			r.Progress = func(part string, done, total int64) {
+				if size == 0 {
+					size = total
+				}
+				if part != "checking the result" && float64(done) > share*float64(total) {
+					stop()
+				}
+			}
+			err := step(ctx)
+			return size, err
+		}
+		whole, err := run(0.6)
+		require.ErrorIs(t, err, context.Canceled)
+		require.ErrorContains(t, err, "stays in out.work")
+		require.NoFileExists(t, "out")
+		_, err = run(0.6)
+		require.ErrorIs(t, err, context.Canceled)
+		rest := must(run(1))(t)
+		assert.Less(t, rest, whole)
+		sameFiles(t, want, "out")
+		require.NoDirExists(t, "out.work")
+
+		// What the earlier run left is lost, but for its size.
+		require.NoError(t, os.Remove("out"))
+		_, err = run(0.6)
+		require.ErrorIs(t, err, context.Canceled)
+		require.NoError(t, os.Truncate("out.work/draft", 0))
+		must(run(1))(t)
+		sameFiles(t, want, "out")
+		require.NoError(t, os.Remove("out"))
+	}
+}
+
+func TestNoFileIsReplaced(t *testing.T) {
+	t.Chdir(t.TempDir())
+	r, ctx := open(t, onCPU), t.Context()
+	must(r.NewPowers(ctx, curve.BN254, 2, "0.ptau"))(t)
+	before := read(t, "0.ptau")
+	_, err := r.ContributeToPowers(ctx, "0.ptau", "0.ptau", beacon)
+	require.ErrorIs(t, err, fs.ErrExist)
+	assert.Equal(t, before, read(t, "0.ptau"))
+
+	// Meanwhile a second run is refused, and a file appears under the name.
+	r.Progress = func(part string, done, _ int64) {
+		if part == "contributing" && done == 0 {
+			_, err := open(t, onCPU).NewPowers(ctx, curve.BN254, 2, "1.ptau")
+			assert.ErrorContains(t, err, "another run is writing it")
+			assert.NoError(t, os.WriteFile("1.ptau", []byte("mine"), 0o600))
+		}
+	}
+	_, err = r.ContributeToPowers(ctx, "0.ptau", "1.ptau", beacon)
+	require.ErrorIs(t, err, fs.ErrExist)
+	assert.Equal(t, "mine", string(read(t, "1.ptau")))
+	assert.NoDirExists(t, "1.ptau.work")
+}
+
+func TestTheSameEntropyGivesOtherSecrets(t *testing.T) {
+	t.Chdir(t.TempDir())
+	r, source := open(t, onCPU), ceremony.Source{Entropy: "the same text"}
+	must(r.NewPowers(t.Context(), curve.BN254, 1, "0.ptau"))(t)
+	for _, path := range []string{"a.ptau", "b.ptau"} {
+		must(r.ContributeToPowers(t.Context(), "0.ptau", path, source))(t)
+		assert.NotContains(t, string(read(t, path)), source.Entropy)
+	}
+	assert.NotEqual(t, sections(read(t, "a.ptau"))[6], sections(read(t, "b.ptau"))[6])
+}
