@@ -16,7 +16,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/provegraph/provegraph/internal/cache"
 	"github.com/provegraph/provegraph/internal/hostmem"
+	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -25,7 +27,7 @@ import (
 // The process holds secrets, so on Linux it dumps no core.
 func Main(plugins ...stage.Factory) {
 	hostmem.ForbidDumps(os.Getpid())
-	if err := stage.Register(plugins...); err != nil {
+	if err := cmp.Or(stage.Register(plugins...), limitCache()); err != nil {
 		fmt.Fprintln(os.Stderr, "provegraph:", err)
 		os.Exit(exitBadInput)
 	}
@@ -36,6 +38,19 @@ func Main(plugins ...stage.Factory) {
 	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	context.AfterFunc(ctx, stop)
 	os.Exit(Run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// limitCache applies the one setting of the cache, which is the whole process's.
+func limitCache() error {
+	const variable = "PROVEGRAPH_CACHE_SIZE"
+	text := os.Getenv(variable)
+	if text == "" || strings.EqualFold(text, "auto") {
+		return nil
+	}
+	if err := (*pipelines.Size)(&cache.MaxSize).UnmarshalText([]byte(text)); err != nil {
+		return fmt.Errorf("%s: %w", variable, err)
+	}
+	return nil
 }
 
 // Run runs a command line, which does not include the program's name, with the

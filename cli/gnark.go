@@ -58,7 +58,7 @@ func (a *app) gnarkProveCommand() *cobra.Command {
 
 The files are those of gnark's WriteTo. The proving key may also come from
 WriteRawTo or WriteDump, which load faster. The hints of gnark's standard library
-are known.`,
+are known. The compiled circuit is kept in the user's cache for the next run.`,
 		Args: usageArgs,
 	}
 	start, hash := a.addProving(cmd), addHashToField(cmd)

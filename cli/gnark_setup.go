@@ -29,7 +29,7 @@ forge proofs. A key for production comes from a ceremony with many parties.`,
 		Args: usageArgs,
 	}
 	addForce(cmd)
-	form := &choice{string(gnarkview.Compressed), []string{string(gnarkview.Compressed), string(gnarkview.Raw), string(gnarkview.Dump)}}
+	form := &choice{string(gnarkview.Raw), []string{string(gnarkview.Compressed), string(gnarkview.Raw), string(gnarkview.Dump)}}
 	cmd.Flags().Var(form, "format", "write the proving key in this `form` of gnark's: "+strings.Join(form.allowed, ", "))
 	complete(cmd, "format", form.allowed...)
 	return withSettings(cmd, func(ctx context.Context, config pipelines.Config, args []string) error {

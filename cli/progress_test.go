@@ -5,6 +5,7 @@ package cli
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -48,6 +49,14 @@ func TestBar(t *testing.T) {
 		b.remove()
 		require.NoError(t, tty.Close())
 		assert.Regexp(t, `loading the key.*of 4.0 MiB`, shown.String())
+	})
+	t.Run("work of unknown length shows by itself", func(t *testing.T) {
+		screen, tty := terminal(t)
+		done := (&app{stderr: tty}).spinner("reading the key")
+		line, err := bufio.NewReader(screen).ReadString('\n')
+		done()
+		require.NoError(t, errors.Join(err, tty.Close()))
+		assert.Regexp(t, `reading the key.*\ds`, line)
 	})
 	t.Run("quick work shows nothing", func(t *testing.T) {
 		screen, tty := terminal(t)

@@ -134,6 +134,9 @@ func (p *proving) onDevice(ctx context.Context, proofs int, work func(*family.Gr
 
 	start = time.Now()
 	report, done := p.progress("loading the key")
+	if !g.Backend().OnCard() { // which has no bytes to count
+		done = p.spinner("loading the key")
+	}
 	err = p.key.Load(ctx, g, report)
 	loading := time.Since(start)
 	done()

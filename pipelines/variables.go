@@ -18,9 +18,9 @@ const (
 )
 
 var (
-	// notSettings matches the variables of tests, and those that Kubernetes
+	// notSettings matches the size of the cache, the variables of tests, and those that Kubernetes
 	// sets in every pod for a service whose name starts with provegraph.
-	notSettings = regexp.MustCompile(`^PROVEGRAPH_(SNARKJS$|TEST_)|_(SERVICE_HOST$|SERVICE_PORT(_|$)|PORT_\d+_)|^PROVEGRAPH_([^S]\w*_)?PORT$`)
+	notSettings = regexp.MustCompile(`^PROVEGRAPH_(SNARKJS$|CACHE_SIZE$|TEST_)|_(SERVICE_HOST$|SERVICE_PORT(_|$)|PORT_\d+_)|^PROVEGRAPH_([^S]\w*_)?PORT$`)
 	separators  = regexp.MustCompile(`[^A-Z0-9]+`)
 )
 

@@ -145,7 +145,7 @@ func TestBadParams(t *testing.T) {
 		defer func() { require.NoError(t, params.Close()) }()
 		key, err := params.Key(bits.density(t))
 		require.NoError(t, err)
-		require.ErrorContains(t, key.H.ReadPoints(make([]byte, 2*96), 0), "point 1 of H")
+		require.ErrorContains(t, key.H.ReadPoints(make([]byte, 2*96), 0), "in H, point 1")
 	})
 	t.Run("a file that changes under its key is named", func(t *testing.T) {
 		for _, contents := range [][]byte{nil, make([]byte, len(good)+1)} {

@@ -13,6 +13,11 @@ import (
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
+// Curve is the curve of every bellman file.
+const Curve = curve.BLS12381
+
+func codecOf(g curve.Group) arith.Codec { return arith.ID(Curve).Codec(int(g)) }
+
 // generator gives both the domain's root and its coset.
 const generator = 7
 
@@ -61,10 +66,10 @@ func (c *cursor) take(name string, size int64) []byte {
 }
 
 // list reads a count and then that many points.
-func (c *cursor) list(name string, g curve.Group) encodedList {
-	points := encodedList{name: name, size: Curve.PointSize(g)}
+func (c *cursor) list(name string, g curve.Group) binfile.List {
+	points := binfile.List{Name: name, Curve: Curve, Group: g}
 	if count := c.take("the length of "+name, 4); count != nil {
-		points.data = c.take(name, int64(binary.BigEndian.Uint32(count))*int64(points.size))
+		points.Data = c.take(name, int64(binary.BigEndian.Uint32(count))*int64(Curve.PointSize(g)))
 	}
 	return points
 }
@@ -75,7 +80,7 @@ func (c *cursor) point(name string, g curve.Group) (p curve.Point) {
 	if encoded == nil {
 		return p
 	}
-	err := decode(decoded, encoded)
+	_, err := codecOf(g).Decode(decoded, encoded, false)
 	if err == nil {
 		p, _ = Curve.PointFromBytes(g, decoded) // the length is right
 		err = p.Validate()
@@ -101,9 +106,9 @@ func (c *cursor) header(key *groth16.ProvingKey) error {
 	if c.err != nil {
 		return c.err
 	}
-	vk.IC = curve.Points{Curve: Curve, Group: curve.G1, Data: make([]byte, len(ic.data))}
-	if err := ic.decode(vk.IC.Data, 0); err != nil {
-		return err
+	vk.IC = curve.Points{Curve: Curve, Group: curve.G1, Data: make([]byte, len(ic.Data))}
+	if err := arith.ID(Curve).DecodeList(int(curve.G1), vk.IC.Data, ic.Data, 0, false); err != nil {
+		return fmt.Errorf("in IC, %w", err)
 	}
 	key.Curve, key.Public, key.VerifyingKey = Curve, ic.Len()-1, vk
 	key.Alpha1, key.Beta2, key.Delta2 = vk.Alpha1, vk.Beta2, vk.Delta2
@@ -118,8 +123,10 @@ func (p *Params) parse() error {
 	if len(c.rest) == 0 {
 		return errors.New("it is a bellman verifying key, which has no points to prove with")
 	}
-	list := func(name string, g curve.Group) encodedPoints {
-		return encodedPoints{c.list(name, g), p.file}
+	list := func(name string, g curve.Group) binfile.List {
+		points := c.list(name, g)
+		points.File = p.file
+		return points
 	}
 	key.H, key.L.Points = list("H", curve.G1), list("L", curve.G1)
 	key.A.Points, key.B1.Points, key.B2.Points = list("A", curve.G1), list("B in G1", curve.G1), list("B in G2", curve.G2)

@@ -49,7 +49,7 @@ func decompress[P bls12381.G1Affine | bls12381.G2Affine, Pointer interface {
 	*P
 	SetBytes([]byte) (int, error)
 }](g curve.Group, encoded []byte) (curve.Point, error) {
-	if encoded[0]&flagCompressed == 0 {
+	if !codecOf(g).IsCompressed(encoded[0]) {
 		return curve.Point{}, errors.New("it is not compressed")
 	}
 	p := make([]P, 1)

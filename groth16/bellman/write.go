@@ -41,7 +41,7 @@ func WriteVerifyingKey(w io.Writer, key *groth16.ProvingKey) error {
 	vk := key.VerifyingKey
 	for _, p := range []curve.Point{key.Alpha1, key.Beta1, key.Beta2, vk.Gamma2, key.Delta1, key.Delta2} {
 		encoded := make([]byte, Curve.PointSize(p.Group()))
-		encode(encoded, p.Bytes())
+		codecOf(p.Group()).Encode(encoded, p.Bytes(), false)
 		if _, err := w.Write(encoded); err != nil {
 			return err
 		}
@@ -80,9 +80,7 @@ func writeList(w io.Writer, g curve.Group, source curve.PointSource) error {
 			return err
 		}
 		arith.Parallel(len(points)/size, 1024, func(lo, hi int) {
-			for i := lo; i < hi; i++ {
-				encode(encoded[i*size:][:size], points[i*size:][:size])
-			}
+			codecOf(g).Encode(encoded[lo*size:hi*size], points[lo*size:hi*size], false)
 		})
 		writing.Go(func() error {
 			_, err := w.Write(encoded[:len(points)])

@@ -83,7 +83,8 @@ func newCodec[B, F comparable, PB element[B], PF coordinate[F]](f flags, x, y F,
 func (c *codec[B, F, PB, PF]) B() []byte { return slices.Clone(bytesOf(&c.b)) }
 
 func (c *codec[B, F, PB, PF]) IsCompressed(first byte) bool {
-	return first&c.mask != 0 && first&c.mask != c.infinity
+	flag := first & c.mask
+	return flag == c.smallerY || flag == c.largerY || flag == c.compressedInfinity
 }
 
 // reverse turns the memory of a coordinate into its bytes in a file, or back.

@@ -3,8 +3,8 @@
 //
 // An entry is a directory, whose name is the digest of its kind, its sources and the running program.
 // Large arrays lie in it as they do in memory, so nothing is parsed. They are read on every processor and
-// checked against their sums. A mapping of the files would be no quicker, since the sums need every
-// page, and damage to a file while it is in use would reach the process.
+// checked against their sums. They are not mapped: the sums need every page anyway, and
+// a mapped file that is cut short or overwritten later would crash the process or change its results.
 //
 // Nothing here fails. An entry that is missing or damaged is not found, and one that cannot be written is left out.
 package cache
@@ -173,5 +173,6 @@ func Store[T any](e Entry, value *T) {
 	if err == nil && os.WriteFile(filepath.Join(draft, indexName), index, 0o600) == nil {
 		_ = os.Rename(draft, e.path) // another process may have been first
 		markUsed(e.path)
+		makeRoom(dir, 0) // other entries may have been written meanwhile
 	}
 }

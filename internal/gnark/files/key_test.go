@@ -42,9 +42,10 @@ type saved struct {
 
 func save(t *testing.T, s gnarktest.Setup) saved {
 	logger.Disable()
+	f := saved{s, t, t.TempDir(), map[string]*family.Graphs{}}
+	f.on("cuda:0") // while the stand-in is still in the cache
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	t.Setenv("HOME", t.TempDir())
-	f := saved{s, t, t.TempDir(), map[string]*family.Graphs{}}
 	for name, write := range map[string]func(io.Writer) (int64, error){
 		"r1cs": s.System.WriteTo, "vk": s.VK.WriteTo, "witness": s.Witness(t, gnarktest.Root(3)).WriteTo,
 		"compressed": s.PK.WriteTo, "raw": s.PK.WriteRawTo, "dump": func(w io.Writer) (int64, error) { return 0, s.PK.WriteDump(w) },
