@@ -43,7 +43,9 @@ func (p *Prover) load(ctx context.Context, view gnarkview.Key, circuit *solve.Ci
 	if err != nil {
 		return nil, &groth16.InputError{Err: err}
 	}
-	if err := circuit.AddMatrices(key, circuit.UsefulMatrices(key, backend.OnCard(), o.Path)); err != nil {
+	// One proof gains less from the matrices than it takes to load them.
+	repeated := cmp.Or(o.Proofs, p.ExpectedProofs()) != 1
+	if err := circuit.AddMatrices(key, circuit.UsefulMatrices(key, backend.OnCard() && repeated, o.Path)); err != nil {
 		return nil, err
 	}
 	if solve.IsPrepared(o.Path) { // whose file is checked against these

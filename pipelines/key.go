@@ -58,6 +58,9 @@ func (p *Prover) Load(ctx context.Context, key *groth16.ProvingKey, o gpu.LoadOp
 	return loaded, nil
 }
 
+// ExpectedProofs returns about how many proofs each key will make, or zero if that is unknown.
+func (p *Prover) ExpectedProofs() int { return p.runner.options.proofs }
+
 func withObstacles(o gpu.LoadOptions, key *groth16.ProvingKey, obstacles gpu.Reasons) gpu.LoadOptions {
 	o.Off, o.Path = gpu.Plan{Off: o.Off}.Without(obstacles).Off, cmp.Or(o.Path, keyPath(key))
 	return o

@@ -27,7 +27,7 @@ type sample struct {
 func newSample(terms int) *sample {
 	s := &sample{
 		terms: make([]term, terms), tables: [][]uint32{{1, 2}, nil, {}}, names: map[uint32]string{1: "one", 2: "two"},
-		next: &sample{text: "next"}, sides: [2][]byte{{3}, {4}}, text: strings.Repeat("long", leastPiece/4),
+		next: &sample{text: "next"}, none: nil, empty: "", sides: [2][]byte{{3}, {4}}, text: strings.Repeat("long", leastPiece/4),
 	}
 	for i := range s.terms {
 		s.terms[i] = term{uint32(i), ^uint32(i)}

@@ -19,6 +19,7 @@ import (
 	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/gnark/gnarkfile"
 	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
+	"github.com/provegraph/provegraph/internal/gnark/solve"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines"
 )
@@ -105,9 +106,11 @@ func (k *key) Status() family.Status {
 	return status
 }
 
-// moreVRAM bounds the matrices, and each basis with its values. The open key has neither.
-func (k *key) moreVRAM() []int64 {
-	sizes := []int64{8 * int64(k.circuit.Terms+k.circuit.System.NbConstraints)}
+// moreVRAM bounds what one proof needs that the open key lacks: each basis with its values, and the matrices of a prepared key.
+func (k *key) moreVRAM() (sizes []int64) {
+	if solve.IsPrepared(k.pkPath) {
+		sizes = append(sizes, 8*int64(k.circuit.Terms+k.circuit.System.NbConstraints))
+	}
 	for _, b := range k.pk.Key.Bases {
 		sizes = append(sizes, 2*(int64(b.Commit.Len()*k.Proving.Curve.PointSize(curve.G1))+device.VectorBytes(b.Commit.Len())))
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	bls "github.com/consensys/gnark/backend/groth16/bls12-381"
@@ -40,10 +41,12 @@ type saved struct {
 	devices map[string]*family.Graphs
 }
 
-func save(t *testing.T, s gnarktest.Setup) saved {
+func save(t *testing.T, s gnarktest.Setup, moreDevices ...string) saved {
 	logger.Disable()
 	f := saved{s, t, t.TempDir(), map[string]*family.Graphs{}}
-	f.on("cuda:0") // while the stand-in is still in the cache
+	for _, device := range append(moreDevices, "cuda:0") { // while the stand-in is still in the cache
+		f.on(device)
+	}
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	t.Setenv("HOME", t.TempDir())
 	for name, write := range map[string]func(io.Writer) (int64, error){
@@ -67,12 +70,16 @@ func (f saved) write(name string, write func(io.Writer) (int64, error)) []byte {
 
 func (f saved) on(device string) *family.Graphs {
 	if f.devices[device] == nil {
-		config := pipelines.Config{Device: device}
+		name, alone := strings.CutSuffix(device, " for one proof")
+		config, proofs := pipelines.Config{Device: name}, 2
+		if alone {
+			proofs = 1
+		}
 		if device != "cpu" {
 			config.Driver = standin.Driver(f.t, standin.Config{Memory: 64 << 20})
 			config.Resources = pipelines.Resources{VRAM: pipelines.GiB, VRAMMargin: pipelines.MiB}
 		}
-		g, err := family.Start(config, pipelines.WithExpectedProofs(1))
+		g, err := family.Start(config, pipelines.WithExpectedProofs(proofs))
 		require.NoError(f.t, err)
 		f.t.Cleanup(func() { require.NoError(f.t, g.Close()) })
 		f.devices[device] = g
@@ -137,7 +144,7 @@ func TestTheCacheStandsInForTheSystem(t *testing.T) {
 		require.NoError(t, err)
 		return s
 	}
-	f := save(t, compile(1))
+	f := save(t, compile(1), "cuda:0 for one proof")
 	parses := func(device string, hooks ...func()) bool {
 		steps, err := f.prove(device, "dump", hooks...)
 		require.NoError(t, err)
@@ -153,7 +160,8 @@ func TestTheCacheStandsInForTheSystem(t *testing.T) {
 	}
 	assert.True(t, parses("cpu"))
 	assert.False(t, parses("cpu"))
-	assert.True(t, parses("cuda:0"), "a card needs the matrices too")
+	assert.False(t, parses("cuda:0 for one proof"))
+	assert.True(t, parses("cuda:0"), "several proofs on a card need the matrices too")
 	assert.False(t, parses("cuda:0"))
 	assert.False(t, parses("cpu", func() {}, damage), "a loaded key needs the cache no longer")
 	assert.True(t, parses("cpu"))
