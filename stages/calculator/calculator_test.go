@@ -58,7 +58,7 @@ func TestEveryCircom2(t *testing.T) {
 			t.Run("survives a division by zero", func(t *testing.T) {
 				_, err := parse(t, c, `{"values": [1, 2, 0, 4], "divisor": 4, "rounds": 1}`).Witness(t.Context())
 				assert.ErrorAs(t, err, new(*groth16.InputError))
-				assert.EqualError(t, err, "input.json: the calculator failed: integer divide by zero in template Checks")
+				assert.Regexp(t, `^input.json: the calculator failed: integer divide by zero in template Checks( after line 19)?$`, err.Error())
 			})
 		})
 	}

@@ -98,26 +98,28 @@ func TestADivisionByZeroNamesItsPlace(t *testing.T) {
 		function ratio(a, b) { return a \ b; }
 		function remainder(a, b, rounds) { for (var i = 0; i < rounds; i++) { a = a % b; } return a; }
 		template Divide() {
-			signal input a, b[3];
+			signal input a, b[4];
 			signal x <-- ratio(a, b[0]);
 			signal y <-- remainder(a, b[1], a);
 			signal z <-- a \ b[2];
 			z * b[2] === a;
+			signal last <-- a % b[3];
 		}
-		template Outer() { signal input a, b[3]; Divide()(a, b); }
+		template Outer() { signal input a, b[4]; Divide()(a, b); }
 		component main = Outer();`), calculator.Options{})
 	for b, place := range map[string]string{
-		"0, 0, 0": "function ratio, from Divide at line 6",
-		"1, 0, 0": "function remainder, from Divide at line 7",
-		"1, 1, 0": "template Divide at or before line 9",
+		"0, 0, 0, 0": "function ratio, from Divide at line 6",
+		"1, 0, 0, 0": "function remainder, from Divide at line 7",
+		"1, 1, 0, 0": "template Divide at or before line 9",
+		"1, 1, 1, 0": "template Divide after line 9",
 	} {
 		_, err := parse(t, c, `{"a": 6, "b": [`+b+`]}`).Witness(t.Context())
 		assert.ErrorAs(t, err, new(*groth16.InputError))
-		assert.EqualError(t, err, "input.json: the calculator failed: integer divide by zero in "+place+", from Outer at line 11")
+		assert.EqualError(t, err, "input.json: the calculator failed: integer divide by zero in "+place+", from Outer at line 12")
 	}
 }
 
-func TestATaskThatRunsAheadOfItsCheck(t *testing.T) {
+func TestTinyTasksThatRunAheadOfACheck(t *testing.T) {
 	wasm := fixture.Circom(t, `pragma circom 2.1.0;
 		function steps(from, by) { var n = 0; while (from != 0) { from -= by; n++; } return n; }
 		template Count() {
@@ -130,4 +132,14 @@ func TestATaskThatRunsAheadOfItsCheck(t *testing.T) {
 	assert.Equal(t, tally{traced: 3, rejected: 1}, compare(t, wasm, []input{
 		{"from": 5, "by": 0}, {"from": 6, "by": 2}, {"from": 1<<20 + 5000, "by": 1}, {"from": 0, "by": 1},
 	}))
+}
+
+func TestArmsThatReadDifferentInputsAsTinyTasks(t *testing.T) {
+	wasm := fixture.Circom(t, `pragma circom 2.1.0;
+		template Either() {
+			signal input condition, a, b;
+			signal output out <-- condition ? (a * a + 1) * a + 2 : (b * b + 3) * b + 4;
+		}
+		component main = Either();`)
+	assert.Equal(t, tally{traced: 2}, compare(t, wasm, []input{{"condition": 0, "a": 5, "b": 7}, {"condition": 9, "a": 5, "b": 7}}))
 }

@@ -36,7 +36,7 @@ const (
 )
 
 func (c *Calculator) openGraph(file []byte, options Options) error {
-	g, err := witnesscalc.Read(file)
+	g, err := witnesscalc.Open(file, options.CacheDir)
 	if err != nil {
 		return err
 	}
@@ -136,8 +136,9 @@ func (c *Calculator) run(ctx context.Context, input []signals.Signal, witness []
 	limited, cancel := machine.Limit(ctx, c.timeout)
 	defer cancel()
 	err := c.engine.Run(limited, input, witness, p)
-	_, isRejected := errors.AsType[*machine.Assertion](err)
-	if _, isFault := errors.AsType[machine.Fault](err); err == nil || isRejected || isFault || c.original == nil || limited.Err() != nil {
+	_, isAssertion := errors.AsType[*machine.Assertion](err)
+	_, isDivision := errors.AsType[machine.Fault](err)
+	if err == nil || isAssertion || isDivision || c.original == nil || limited.Err() != nil {
 		return err
 	}
 	span.SetAttributes(schema.Engine.String(schema.EngineWazero), schema.Untraced.String("for this input, "+err.Error()))

@@ -70,9 +70,11 @@ func busGraph(c curve.Curve) []byte {
 	return graphFile("002", nil, message(prime), nil, inputs)
 }
 
-func TestGraphs(t *testing.T) {
+func TestGraphsInOrderAndAsTinyTasks(t *testing.T) {
 	check := func(t *testing.T, file []byte, c curve.Curve, text string) {
-		graph := open(t, write(t, "graph.bin", file), calculator.Options{})
+		path, options := write(t, "graph.bin", file), calculator.Options{CacheDir: t.TempDir()}
+		open(t, path, options)
+		graph := open(t, path, options) // from the cache
 		assert.Equal(t, c, graph.Info().Curve)
 		witness, err := parse(t, graph, text).Witness(t.Context())
 		require.NoError(t, err)

@@ -121,7 +121,7 @@ func (g *generator) circuit() string {
 	return text + fmt.Sprintf("component main = T%d();\n", templates-1)
 }
 
-func TestRandomCircuits(t *testing.T) {
+func TestRandomCircuitsInOrderAndAsTinyTasks(t *testing.T) {
 	seeds := uint64(4)
 	if fixture.IsSlow() {
 		seeds = 150

@@ -51,7 +51,7 @@ var libraryCases = []struct {
 	{"sha256/sha256_2", "_ <== Sha256_2()(in[0], in[1]);", true},
 }
 
-func TestCircomlib(t *testing.T) {
+func TestCircomlibInOrderAndAsTinyTasks(t *testing.T) {
 	for _, c := range libraryCases {
 		t.Run(c.files, func(t *testing.T) {
 			if t.Parallel(); c.slow {

@@ -118,7 +118,6 @@ func compareWith(t *testing.T, wasm string, inputs []input, outcomes []outcome, 
 		}
 		isTraced := attributes[string(schema.Engine)] == schema.EngineTraced
 		if !isTraced {
-			t.Log(attributes)
 			n.onWazero++
 		}
 		if want.Error != "" {

@@ -60,8 +60,10 @@ type Instruction struct {
 	Opcode   wasm.Opcode
 	// Unchecked marks an Index that may point just past an array.
 	Unchecked bool
+	// IsPastLine marks an Apply that has the last line.
+	IsPastLine bool
 	// Line is where a Require or a call is in the source, or 0. circom notes no
-	// line for an Apply, which has that of the next instruction with one.
+	// line for an Apply, which has that of the next instruction with one, or else of the last.
 	Line    uint32
 	D, N    uint32
 	A, B, C Operand

@@ -293,6 +293,13 @@ func addLines(code []Instruction) {
 		case len(after) > 3 && after[0].Op == Move && after[1].Op == JumpUnless && after[2].Op == Call && after[3].Op == Fail:
 			in.Line = after[2].B.Offset
 		}
+		if next == 0 && in.Line != 0 {
+			for j := range after {
+				if after[j].Op == Apply {
+					after[j].Line, after[j].IsPastLine = in.Line, true
+				}
+			}
+		}
 		next = cmp.Or(in.Line, next)
 	}
 }

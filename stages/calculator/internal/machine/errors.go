@@ -86,7 +86,11 @@ func (t Trail) assertion(cause string) error {
 // Assertion returns the error of an assertion that failed there.
 func (t Trail) Assertion() error { return t.assertion("an assertion failed") }
 
-// Division returns the error of a division by zero, whose line is that of the next assertion or call.
-func (t Trail) Division() error {
-	return Fault{errors.New("the calculator failed: integer divide by zero" + t.describe("at or before"))}
+// Division returns the error of a division by zero. It has the line of the next assertion or call, unless it is past the last.
+func (t Trail) Division(isPast bool) error {
+	relation := "at or before"
+	if isPast {
+		relation = "after"
+	}
+	return Fault{errors.New("the calculator failed: integer divide by zero" + t.describe(relation))}
 }

@@ -62,7 +62,7 @@ const (
 type emitter struct {
 	*linker
 	*Builder
-	body
+	out        body
 	base, next uint32 // the first of its registers, and the first that the code in hand has not used
 	free       []uint32
 	placeBase  uint32
@@ -79,8 +79,8 @@ type emitter struct {
 }
 
 type guard struct {
-	at        int // in the code
-	node, end Node
+	at, end int // in the code
+	node    Node
 }
 
 func (l *linker) newEmitter(b *Builder) *emitter {
@@ -93,13 +93,13 @@ func (l *linker) newEmitter(b *Builder) *emitter {
 		if n := &b.nodes[i]; uses > 0 && n.op == opCall {
 			c := &b.calls[n.c]
 			callee := l.compile(c.routine)
-			e.base, e.tables[n.c] = max(e.base, callee.top), uint32(len(e.layout))
+			e.base, e.tables[n.c] = max(e.base, callee.top), uint32(len(e.out.layout))
 			for _, signal := range callee.layout {
-				e.layout = append(e.layout, signal+c.signals)
+				e.out.layout = append(e.out.layout, signal+c.signals)
 			}
 		}
 	}
-	e.next, e.top, e.placeBase = e.base, e.base, uint32(len(l.program.places))
+	e.next, e.out.top, e.placeBase = e.base, e.base, uint32(len(l.program.places))
 	for _, p := range b.places {
 		l.program.places = append(l.program.places, place{p.Place, p.caller + e.placeBase})
 	}
@@ -126,25 +126,25 @@ func (l *linker) compile(r *Routine) *body {
 	e := l.newEmitter(l.expand(r, nil))
 	nodes := e.executed()
 	e.expect(nodes)
-	for i, n := range e.Builder.results {
+	for i, n := range e.results {
 		if e.needed[i] {
 			e.left[n]++
 		}
 	}
-	e.body.params = slices.Repeat([]uint32{unread}, r.params)
+	e.out.params = slices.Repeat([]uint32{unread}, r.params)
 	for i, n := range e.nodes {
 		if n.op == opParam && e.left[i] > 0 {
-			e.body.params[n.c] = e.allocate(Node(i)) * valueSize
+			e.out.params[n.c] = e.allocate(Node(i)) * valueSize
 		}
 	}
 	start := len(l.program.code)
 	for _, n := range nodes {
 		e.emit(Node(n))
 	}
-	for _, n := range e.Builder.results {
-		e.body.results = append(e.body.results, e.operandOf(n))
+	for _, n := range e.results {
+		e.out.results = append(e.out.results, e.operandOf(n))
 	}
-	return l.install(r, e.body, start)
+	return l.install(r, e.out, start)
 }
 
 func (l *linker) compileRequest(r *Routine) *body {
@@ -180,7 +180,7 @@ func (e *emitter) allocate(n Node) (register uint32) {
 	if len(e.free) == 0 {
 		e.free = append(e.free, e.next)
 		e.next++
-		e.top = max(e.top, e.next)
+		e.out.top = max(e.out.top, e.next)
 	}
 	register, e.free = e.free[len(e.free)-1], e.free[:len(e.free)-1]
 	e.operand[n], e.held[n] = register*valueSize, true
@@ -195,7 +195,7 @@ func (e *emitter) releaseIfDone(n Node) {
 
 func (e *emitter) operandOf(n Node) uint32 {
 	if v := e.Value(n); v != nil && e.operand[n] == 0 {
-		p, known := e.program, e.linker.constants
+		p, known := e.program, e.placed
 		if known[*v] == 0 {
 			p.constants = append(p.constants, *v)
 			known[*v] = -uint32(len(p.constants)) * valueSize
@@ -232,18 +232,18 @@ func (e *emitter) emit(i Node) {
 			e.err = ErrGarbage
 		}
 		if op == opOutput {
-			c, e.layout = uint32(len(e.layout)), append(e.layout, c)
+			c, e.out.layout = uint32(len(e.out.layout)), append(e.out.layout, c)
 		}
 		e.write(op, 0, a, 0, c)
 	case opIf, opUnless:
-		if last := e.nodes[e.ended.node]; e.ended.end == i-1 && last.a == n.a && last.op != op {
+		if last := e.nodes[e.ended.node]; e.ended.end == len(*code) && last.a == n.a && last.op == opIf+opUnless-op {
 			(*code)[e.ended.at].c++ // if the first arm is skipped, the second is not
 		}
 		e.guards = append(e.guards, guard{at: len(*code), node: i})
 		e.write(op, 0, a, 0, 0)
 	case opEnd:
 		e.ended, e.guards = e.guards[len(e.guards)-1], e.guards[:len(e.guards)-1]
-		(*code)[e.ended.at].c, e.ended.end = uint32(len(*code)-e.ended.at-1), i
+		(*code)[e.ended.at].c, e.ended.end = uint32(len(*code)-e.ended.at-1), len(*code)
 	default:
 		if op == opResult {
 			op, a = opMove, e.calls[e.nodes[n.a].c].routine.code.results[c]
@@ -264,7 +264,8 @@ func (op opcode) readsC() bool { return op >= opSelect && op <= opScaleAdd }
 func resolve(layout []uint32, start uint32, wires []uint32) []uint32 {
 	table := slices.Clone(layout)
 	for i, signal := range layout {
-		if table[i] = (signal + start) &^ ownNumber; signal < ownNumber {
+		table[i] = (signal + start) &^ ownNumber
+		if signal < ownNumber {
 			table[i] = wires[signal+start]
 		}
 	}

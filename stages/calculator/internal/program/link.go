@@ -48,19 +48,19 @@ type linking struct {
 }
 
 type linker struct {
-	field     *number.Field
-	program   *Program
-	constants map[number.Value]uint32 // to operands
-	round     int
-	changed   bool // whether a result has been found to be needed in this round
-	err       error
+	field   *number.Field
+	program *Program
+	placed  map[number.Value]uint32 // the operands of the program's constants
+	round   int
+	changed bool // whether a result has been found to be needed in this round
+	err     error
 }
 
 // Link makes the program that runs root. wires has, for each signal, its wire plus 1, or 0 if it has none.
 // The entries are routines that the host may call. Link takes about so much memory beyond what their builders have counted.
 func Link(field *number.Field, root *Routine, wires []uint32, variables int, memory int64, entries ...*Routine) (*Program, error) {
 	p := &Program{inputs: root.params}
-	l := &linker{field: field, program: p, constants: map[number.Value]uint32{}}
+	l := &linker{field: field, program: p, placed: map[number.Value]uint32{}}
 	root.keep(wires)
 	for _, r := range entries {
 		r.keep(nil)
@@ -203,15 +203,15 @@ func (l *linker) analyze(r *Routine) {
 			effects++
 		}
 		if r.uses[i] > 0 {
-			l.count(r, n, after[i], after)
+			l.count(r, n, after, after[i])
 		}
 	}
 	const costLimit = 1 << 36 // calls can multiply it without bound
 	r.effects, r.cost, r.latency = effects > 0, min(r.cost, costLimit), min(r.latency, costLimit)
 }
 
-// count adds a node that is needed to its routine's [linking].
-func (l *linker) count(r *Routine, n *node, chain int64, after []int64) {
+// count adds a node that is needed to its routine's [linking]. chain is its own entry in after.
+func (l *linker) count(r *Routine, n *node, after []int64, chain int64) {
 	r.cost += r.price(n)
 	if n.op == opCall && len(r.calls[n.c].routine.signals) > 0 {
 		chain += r.calls[n.c].routine.latency

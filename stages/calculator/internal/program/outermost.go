@@ -74,10 +74,10 @@ func (b *Builder) units() partition {
 
 func (l *linker) compileOutermost(b *Builder, wires []uint32, variables int) {
 	p, e, u := l.program, l.newEmitter(b), b.units()
-	p.table = resolve(e.layout, 0, wires)
+	p.table = resolve(e.out.layout, 0, wires)
 	set := make([]bool, variables+1)
 	for i, wire := range p.table {
-		if e.layout[i] < ownNumber {
+		if e.out.layout[i] < ownNumber {
 			set[wire] = true
 		} else {
 			p.wires = wires
@@ -99,10 +99,11 @@ func (l *linker) compileOutermost(b *Builder, wires []uint32, variables int) {
 
 	p.code = slices.Grow(p.code, len(u.members)+b.args+p.inputs)
 	p.inOrder, p.shared = e.emitUnits(u, upTo(len(u.ends))), p.inputs
-	p.registers = max(p.registers, e.top)
+	p.registers = max(p.registers, e.out.top)
 	if b.cost >= leastPlanned || tasks.Grain != 0 && len(u.ends) > 0 {
 		groups := b.group(u)
-		if p.plan = b.plan(u, groups); p.plan != nil {
+		p.plan = b.plan(u, groups)
+		if p.plan != nil {
 			e.emitSteps(u, groups)
 		}
 	}
@@ -209,11 +210,11 @@ func (e *emitter) emitSteps(u, groups partition) {
 		}
 	}
 	p.code = slices.Grow(p.code, int(p.inOrder.end-p.inOrder.start)+3*p.shared)
-	e.top = e.base
+	e.out.top = e.base
 	for _, step := range steps {
 		p.steps = append(p.steps, e.emitUnits(u, step))
 	}
-	p.registers, p.stepRegisters = max(p.registers, e.top), e.top
+	p.registers, p.stepRegisters = max(p.registers, e.out.top), e.out.top
 }
 
 // emitUnits writes code that starts with nothing in its registers.

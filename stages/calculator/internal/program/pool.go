@@ -144,6 +144,9 @@ func (p *Pool) Run(ctx context.Context, inputs, witness []arith.Scalar, to *prin
 		return err
 	}
 	defer p.shared.put(shared)
+	if tasks.Grain != 0 { // the race detector watches only Go's heap
+		shared = make(values, len(shared))
+	}
 	job := &Job{Context: ctx, Printer: to, pool: p, witness: witness, shared: shared}
 	defer clear(shared[:program.inputs])
 	for i := range inputs {

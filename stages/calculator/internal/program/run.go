@@ -61,7 +61,8 @@ func (in *instruction) after(n uint32) *instruction {
 // instructions, and trusts the operands that the linker has written.
 func (r *runner) run(s span, table []uint32) error {
 	const between = 1 << 16
-	if r.unseen += s.end - s.start; r.unseen > between {
+	r.unseen += s.end - s.start
+	if r.unseen > between {
 		r.unseen = 0
 		if r.job.Context.Err() != nil {
 			return context.Cause(r.job.Context)
@@ -133,7 +134,8 @@ func (r *runner) run(s span, table []uint32) error {
 		case opOutput, opWire:
 			wire := in.c
 			if op == opOutput {
-				if wire = r.table[wire] - 1; wire == noWire {
+				wire = r.table[wire] - 1
+				if wire == noWire {
 					continue
 				}
 			}

@@ -79,7 +79,8 @@ func (t *trace) fork(f *frame, condition program.Node, ifTrue, ifFalse, join uin
 			return stuck
 		}
 		t.Guard(condition, i == 0)
-		if arms[i] = t.traceArm(f, pc, join); arms[i].flow == stuck {
+		arms[i] = t.traceArm(f, pc, join)
+		if arms[i].flow == stuck {
 			return stuck
 		}
 		t.End()
@@ -93,7 +94,7 @@ func (t *trace) fork(f *frame, condition program.Node, ifTrue, ifFalse, join uin
 	}
 	t.merge(f, condition, *yes, *no)
 	f.left = t.Select(condition, yes.left, no.left)
-	return min(yes.flow, no.flow)
+	return min(yes.flow, no.flow) // joined if either has
 }
 
 // traceArm traces an arm, keeps its writes, and then takes them back. circom holds
@@ -104,7 +105,8 @@ func (t *trace) traceArm(f *frame, pc, join uint32) (a arm) {
 	f.left, t.journal.arm, m.watch = program.Zero, len(t.journal.changes), top
 	t.forks++
 	t.uncertain++
-	switch a.flow = returned; pc {
+	a.flow = returned
+	switch pc {
 	case returning:
 	case escaping:
 		t.escape()
@@ -113,7 +115,8 @@ func (t *trace) traceArm(f *frame, pc, join uint32) (a arm) {
 	}
 	t.forks--
 	t.uncertain--
-	if a.left = f.left; a.flow == returned {
+	a.left = f.left
+	if a.flow == returned {
 		a.left = program.One
 	}
 	for _, before := range slices.Backward(t.journal.changes[t.journal.arm:]) {

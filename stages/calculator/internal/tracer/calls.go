@@ -52,7 +52,7 @@ func (t *trace) remember(key []byte, c *callee) {
 
 func (t *trace) callFunction(f *frame) flow {
 	m, result, results := t.m, f.registers[1], f.registers[2]
-	arguments := m.cells(f.base, f.code.FrameSize/cellSize)
+	arguments := m.cells(f.base, min(f.code.FrameSize, m.filled-f.base)/cellSize)
 	for len(arguments) > 0 && arguments[len(arguments)-1].Small == number.Garbage { // the caller has not written it
 		arguments = arguments[:len(arguments)-1]
 	}
@@ -77,7 +77,8 @@ func (t *trace) callFunction(f *frame) flow {
 func (all *tracing) traceFunction(s site, params int) *callee {
 	// A recursion whose depth depends on an input would have no end.
 	if outer, isOpen := all.open[s.Function]; !isOpen || outer == all.uncertain {
-		if all.open[s.Function] = all.uncertain; !isOpen {
+		all.open[s.Function] = all.uncertain
+		if !isOpen {
 			defer delete(all.open, s.Function)
 		}
 		t, top := all.begin(0), all.m.word(lowered.StackPointer)

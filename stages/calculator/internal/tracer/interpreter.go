@@ -128,11 +128,18 @@ func (m *interpreter) invoke(function, results uint32, arguments []number.Value)
 	return cells[:results], flow
 }
 
-// A place has a function's index in its high word and a line in its low one, and may have this mark.
-const atDivision = 1 << 63
+// A place has these marks, a function's index in the rest of its high word, and a line in its low one.
+const atDivision, pastLine = 1 << 63, 1 << 62
 
 func (f *frame) placeOf(in *lowered.Instruction) program.Place {
-	return program.Place(f.index)<<32 | program.Place(in.Line)
+	at := program.Place(f.index)<<32 | program.Place(in.Line)
+	if in.Op == lowered.Apply {
+		at |= atDivision
+	}
+	if in.IsPastLine {
+		at |= pastLine
+	}
+	return at
 }
 
 func (m *interpreter) call(index uint32, at program.Place, a, b, c uint32) (uint32, flow) {
@@ -252,9 +259,9 @@ func (m *interpreter) run(f *frame, pc, join uint32) flow {
 			x, y := m.cell(b), m.cell(r[in.C.Register]+in.C.Offset)
 			if x.Small > number.Garbage || y.Small > number.Garbage || traps(in.Operator) && (y.Small == 0 || y.Small == number.Garbage) {
 				if t == nil {
-					m.reject(f.placeOf(in)|atDivision, y)
+					m.reject(f.placeOf(in), y)
 				}
-				t.apply(in.Operator, f.placeOf(in)|atDivision, a, b, r[in.C.Register]+in.C.Offset)
+				t.apply(in.Operator, f.placeOf(in), a, b, r[in.C.Register]+in.C.Offset)
 			} else {
 				m.field.Apply(in.Operator, m.write(a), x, y)
 			}

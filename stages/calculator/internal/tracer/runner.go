@@ -52,7 +52,8 @@ func (r *runner) Release() {
 
 func (r *runner) Serve(job *program.Job, request uint32, table []uint32, cells []number.Value) (err error) {
 	defer func() {
-		if clear(r.cells); err != nil {
+		clear(r.cells)
+		if err != nil {
 			r.Release()
 		}
 		r.job, r.ctx = nil, nil

@@ -95,7 +95,8 @@ func (t *trace) checkMemory() {
 
 // overspent is asked at each turn of a loop.
 func (t *trace) overspent() bool {
-	if t.turns++; t.uncertain == 0 {
+	t.turns++
+	if t.uncertain == 0 {
 		t.turns = 0
 	}
 	return t.turns > maxUncertainTurns || t.function != nil && t.Bytes() > maxFunctionBytes
@@ -180,7 +181,8 @@ func (t *trace) enter(f *frame) flow {
 		t.inputs[f.index+1] = t.m.word(f.result + lowered.RecordInputs)
 		return flow
 	case t.awaited:
-		if t.awaited = false; role == lowered.Function {
+		t.awaited = false
+		if role == lowered.Function {
 			t.function = f
 		}
 		return t.m.run(f, 0, noJoin)

@@ -177,11 +177,11 @@ func (c *Calculator) Run(ctx context.Context, input []signals.Signal, witness []
 	var trail machine.Trail
 	for _, at := range failure.Places {
 		if at != 0 {
-			trail.Add(fmt.Sprintf("%s line: %d", c.module.Message(uint32(at&^atDivision>>32)), uint32(at)))
+			trail.Add(fmt.Sprintf("%s line: %d", c.module.Message(uint32(at%pastLine>>32)), uint32(at)))
 		}
 	}
-	if failure.Places[0]&atDivision != 0 {
-		return trail.Division()
+	if at := failure.Places[0]; at&atDivision != 0 {
+		return trail.Division(at&pastLine != 0)
 	}
 	return trail.Assertion()
 }

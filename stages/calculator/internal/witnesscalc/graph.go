@@ -13,6 +13,7 @@ import (
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/cache"
 	"github.com/provegraph/provegraph/stages/calculator/internal/number"
 	"github.com/provegraph/provegraph/stages/calculator/internal/printer"
 	"github.com/provegraph/provegraph/stages/calculator/internal/program"
@@ -27,11 +28,24 @@ type Graph struct {
 	signals.Table
 	Program *program.Program
 
-	pool *program.Pool
+	pool *program.Pool `cache:"-"`
 }
 
-// Read compiles a graph.
-func Read(file []byte) (*Graph, error) {
+// Open compiles a graph, or finds its program in the cache.
+func Open(file []byte, cacheDir string) (_ *Graph, err error) {
+	entry := cache.Find(cacheDir, "graph", file)
+	g := cache.Load[Graph](entry)
+	if g == nil {
+		if g, err = read(file); err != nil {
+			return nil, err
+		}
+		cache.Store(entry, g)
+	}
+	g.pool = program.NewPool(g.Program, g.Curve, nil)
+	return g, nil
+}
+
+func read(file []byte) (*Graph, error) {
 	const magicSize, numberSize = len("wtns.graph.001"), 8
 	if len(file) < magicSize+2*numberSize {
 		return nil, errDamaged
@@ -73,12 +87,9 @@ func Read(file []byte) (*Graph, error) {
 	if g.Variables == 0 {
 		return nil, errDamaged
 	}
-	p, err := program.Link(d.field, d.builder.Finish(g.Inputs, nil), wires, g.Variables, 0)
-	if err != nil {
-		return nil, err
-	}
-	g.Program, g.pool = p, program.NewPool(p, g.Curve, nil)
-	return g, nil
+	var err error
+	g.Program, err = program.Link(d.field, d.builder.Finish(g.Inputs, nil), wires, g.Variables, 0)
+	return g, err
 }
 
 // describe reads the curve and the inputs from the metadata. The first version has
