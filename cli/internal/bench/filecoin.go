@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/internal/filecoin/sector"
 	"github.com/provegraph/provegraph/internal/units"
 	"github.com/provegraph/provegraph/stage"
@@ -19,7 +20,7 @@ import (
 type FilecoinOptions struct {
 	Sector string   `json:"sector"`
 	Kinds  []string `json:"-"`
-	// Proofs is how many of each kind follow the first.
+	// Proofs is how many of each kind are timed after the first.
 	Proofs int `json:"proofs"`
 	// Params has the keys. Without it they are made in memory.
 	Params string `json:"-"`
@@ -42,8 +43,10 @@ type FilecoinReport struct {
 type FilecoinRun struct {
 	Circuit string `json:"circuit"`
 	// NetworkKey says that the key has the digest that Filecoin publishes.
-	NetworkKey bool          `json:"network_key"`
-	KeyTime    time.Duration `json:"key_time_ns"`
+	NetworkKey bool `json:"network_key"`
+	// Prepared says that the proofs used prepared points.
+	Prepared bool          `json:"prepared"`
+	KeyTime  time.Duration `json:"key_time_ns"`
 	// First is the first proof's time, which has the device to itself and finds no memory ready.
 	First time.Duration `json:"first_ns"`
 	// Times are those of the later proofs. For sealing they are the gaps between the ends of
@@ -108,7 +111,7 @@ func (b *filecoinBench) run(ctx context.Context, c sector.Circuit) (err error) {
 	if c.Kind == sector.Window {
 		return b.oneByOne(ctx, key)
 	}
-	requests, err := examples(c, 1, 1+b.report.Proofs)
+	requests, err := examples(c, 1, b.report.Proofs+2)
 	if err != nil {
 		return err
 	}
@@ -116,15 +119,19 @@ func (b *filecoinBench) run(ctx context.Context, c sector.Circuit) (err error) {
 	if err != nil {
 		return err
 	}
-	var gaps []time.Duration
-	for i := 1; i < len(ends); i++ {
-		gaps = append(gaps, ends[i]-ends[i-1])
-	}
-	b.record(key, "steady state", gaps)
+	b.record(key, "steady state", steadyGaps(ends))
 	if c.Kind == sector.PoRep && b.winning != nil {
 		return b.overtake(ctx, key, uint64(1+len(requests)))
 	}
 	return nil
+}
+
+// steadyGaps returns the times between the ends of proofs. It leaves out the last proof, which has no successor to slow it.
+func steadyGaps(ends []time.Duration) (gaps []time.Duration) {
+	for i := 1; i < len(ends)-1; i++ {
+		gaps = append(gaps, ends[i]-ends[i-1])
+	}
+	return gaps
 }
 
 func (b *filecoinBench) oneByOne(ctx context.Context, key *filecoinKey) error {
@@ -165,7 +172,7 @@ func (b *filecoinBench) overtake(ctx context.Context, porep *filecoinKey, seed u
 
 func (b *filecoinBench) record(key *filecoinKey, method string, times []time.Duration) {
 	b.report.Runs = append(b.report.Runs, FilecoinRun{
-		Circuit: key.Circuit().String(), NetworkKey: key.Warning() == "", KeyTime: key.loadTime,
+		Circuit: key.Circuit().String(), NetworkKey: key.Warning() == "", Prepared: key.loaded.Plan().Takes(gpu.PreparedPoints), KeyTime: key.loadTime,
 		First: key.first, Times: times, Method: method, PeakResident: peakResident(),
 	})
 }
@@ -181,14 +188,15 @@ func peakResident() int64 {
 
 // Text has a table of the runs.
 func (r *FilecoinReport) Text() string {
-	text := "From the request to the verified proof, on " + r.Device + "\n\ncircuit\tkey\tkey s\tfirst s\tthen\tproofs\tmean s\tworst s\tpeak host memory\n"
+	text := "From the request to the verified proof, on " + r.Device + "\n\ncircuit\tkey\tprepared\tkey s\tfirst s\tthen\tproofs\tmean s\tworst s\tpeak host memory\n"
 	for _, run := range r.Runs {
 		var total time.Duration
 		for _, t := range run.Times {
 			total += t
 		}
-		text += fmt.Sprintf("%s\t%s\t%.1f\t%.3f\t%s\t%d\t%.3f\t%.3f\t%s\n",
-			run.Circuit, map[bool]string{true: "the network's", false: "DEVELOPMENT"}[run.NetworkKey], run.KeyTime.Seconds(), run.First.Seconds(),
+		text += fmt.Sprintf("%s\t%s\t%s\t%.1f\t%.3f\t%s\t%d\t%.3f\t%.3f\t%s\n",
+			run.Circuit, map[bool]string{true: "the network's", false: "DEVELOPMENT"}[run.NetworkKey],
+			map[bool]string{true: "yes", false: "no"}[run.Prepared], run.KeyTime.Seconds(), run.First.Seconds(),
 			run.Method, len(run.Times), total.Seconds()/float64(len(run.Times)), slices.Max(run.Times).Seconds(), units.Bytes(run.PeakResident))
 	}
 	return text

@@ -37,3 +37,7 @@ func TestLoad(t *testing.T) {
 		require.Equal(t, fault, err)
 	})
 }
+
+func TestTheSteadyStateLeavesOutTheLastProof(t *testing.T) {
+	require.Equal(t, []time.Duration{7, 6}, steadyGaps([]time.Duration{9, 16, 22, 25}))
+}
