@@ -1,5 +1,10 @@
 package arith
 
+import (
+	"math/bits"
+	"unsafe"
+)
+
 // batchLanes is how many points share an inversion. Their tables still fit in a core's cache.
 const batchLanes = 512
 
@@ -12,8 +17,9 @@ type batch[E comparable, V ~[]E, PE element[E], PV vector[V, E]] struct {
 	*lists[E, V, PE, PV]
 	n int // a power of two
 
-	memory, free V
-	receiver     V // of a vector's method, which would otherwise move to the heap
+	memory   []V // the coordinates that were ever needed
+	taken    int
+	receiver V // of a vector's method, which would otherwise move to the heap
 
 	rise, run, t, u, norms V
 	aside                  lanes[V] // the sums that have no chord
@@ -22,21 +28,16 @@ type batch[E comparable, V ~[]E, PE element[E], PV vector[V, E]] struct {
 
 // start makes the batch one of at least count lanes, and takes back its coordinates.
 func (b *batch[E, V, PE, PV]) start(count int) {
-	const coordinates = 7 + 4 + 4*tableSize
-	for b.n = 1; b.n < count; {
-		b.n *= 2
-	}
-	if need := coordinates * b.degree * b.n; len(b.memory) < need {
-		b.memory = make(V, need)
-	}
-	b.free = b.memory
+	b.n, b.taken = 1<<bits.Len(uint(count-1)), 0
 	b.rise, b.run, b.t, b.u, b.norms, b.aside = b.coordinate(), b.coordinate(), b.coordinate(), b.coordinate(), b.coordinate(), b.lanes()
 }
 
 func (b *batch[E, V, PE, PV]) coordinate() V {
-	v := b.free[:b.degree*b.n]
-	b.free = b.free[len(v):]
-	return v
+	if b.taken == len(b.memory) {
+		b.memory = append(b.memory, make(V, b.degree*batchLanes))
+	}
+	b.taken++
+	return b.memory[b.taken-1][:b.degree*b.n]
 }
 
 func (b *batch[E, V, PE, PV]) lanes() lanes[V] { return lanes[V]{b.coordinate(), b.coordinate()} }
@@ -44,8 +45,10 @@ func (b *batch[E, V, PE, PV]) lanes() lanes[V] { return lanes[V]{b.coordinate(),
 // load returns count of the points, followed by infinities.
 func (b *batch[E, V, PE, PV]) load(points V, count int, index func(lane int) int) lanes[V] {
 	p := b.lanes()
-	clear(p.x)
-	clear(p.y)
+	if count < b.n {
+		clear(p.x)
+		clear(p.y)
+	}
 	for lane := range count {
 		b.set(p, lane, b.point(points, index(lane)))
 	}
@@ -79,7 +82,8 @@ func (b *batch[E, V, PE, PV]) move(dst, src lanes[V], lane int) {
 
 func (b *batch[E, V, PE, PV]) isZero(v V, lane int) bool {
 	var zero E
-	return v[lane] == zero && v[len(v)-b.n+lane] == zero
+	lowest := *(*uint64)(unsafe.Pointer(&v[lane])) // which nearly always decides
+	return lowest == 0 && v[lane] == zero && v[len(v)-b.n+lane] == zero
 }
 
 func (b *batch[E, V, PE, PV]) into(dst V) PV {

@@ -6,6 +6,7 @@ import (
 	"math/big"
 	"math/bits"
 	"slices"
+	"sync"
 
 	"github.com/holiman/uint256"
 )
@@ -20,6 +21,8 @@ type Lists interface {
 	// SumProducts sets point i of dst to the sum of scalars[j] * points[j], for j from
 	// ends[i-1] up to ends[i]. It overwrites points.
 	SumProducts(dst, points []byte, scalars []Scalar, ends []uint32)
+	// MSM returns the sum of scalars[i] * points[i].
+	MSM(points []byte, scalars []Scalar) []byte
 	// Subtract subtracts each point of the list's second half from its counterpart in the first.
 	Subtract(points []byte)
 	// Shorten negates each term's point and scalar where that makes the scalar smaller.
@@ -48,10 +51,13 @@ type lists[E comparable, V ~[]E, PE element[E], PV vector[V, E]] struct {
 	one, beta E
 	r         Scalar
 	cofactor  *big.Int
+	fr        Field
+	batches   sync.Pool
 }
 
 func newLists[E comparable, V ~[]E, PE element[E], PV vector[V, E]](s *suite, g Group, cofactor string) Lists {
-	l := &lists[E, V, PE, PV]{lattice: newLattice(s.fr.Modulus().Big()), group: g, r: s.fr.Modulus()}
+	l := &lists[E, V, PE, PV]{lattice: newLattice(s.fr.Modulus().Big()), group: g, fr: s.fr, r: s.fr.Modulus()}
+	l.batches.New = func() any { return &batch[E, V, PE, PV]{lists: l} }
 	l.cofactor, _ = new(big.Int).SetString(cofactor, 16)
 	lambda, _ := ScalarFromBig(l.lambda)
 	generator, image := View[E](g.Generator()), View[E](g.Mul(g.Generator(), lambda))
@@ -89,7 +95,8 @@ func (l *lists[E, V, PE, PV]) scale(points V, count int, term func(j int) (int, 
 	minusOne := l.r
 	minusOne[0]--
 	Parallel(count, batchLanes/8, func(lo, hi int) {
-		b, products := &batch[E, V, PE, PV]{lists: l}, make([]product, 0, hi-lo)
+		b, products := l.batches.Get().(*batch[E, V, PE, PV]), make([]product, 0, hi-lo)
+		defer l.batches.Put(b)
 		Scrubbed(func() {
 			for j := lo; j < hi; j++ {
 				index, k := term(j)
@@ -108,24 +115,28 @@ func (l *lists[E, V, PE, PV]) scale(points V, count int, term func(j int) (int, 
 				b.multiply(points, some)
 			}
 			clear(products)
-			clear(b.memory)
+			for _, v := range b.memory {
+				clear(v)
+			}
 			clear(b.asideAt[:cap(b.asideAt)])
 		})
 	})
 }
 
-// eachPair calls work on batches of count pairs of the points, and stores what it leaves in them.
-func (l *lists[E, V, PE, PV]) eachPair(points V, count int, first, second func(j int) int, work func(b *batch[E, V, PE, PV], p, q lanes[V])) {
+// eachPair calls work on batches of count pairs of the points, and stores what it leaves in p, and in q if it says so.
+func (l *lists[E, V, PE, PV]) eachPair(points V, count int, first, second func(j int) int, work func(b *batch[E, V, PE, PV], p, q lanes[V]) bool) {
 	Parallel(count, batchLanes, func(lo, hi int) {
-		b := &batch[E, V, PE, PV]{lists: l}
+		b := l.batches.Get().(*batch[E, V, PE, PV])
+		defer l.batches.Put(b)
 		left, right := func(lane int) int { return first(lo + lane) }, func(lane int) int { return second(lo + lane) }
 		for ; lo < hi; lo += batchLanes {
 			n := min(hi-lo, batchLanes)
 			b.start(n)
 			p, q := b.load(points, n, left), b.load(points, n, right)
-			work(b, p, q)
+			if work(b, p, q) {
+				b.store(points, n, right, q)
+			}
 			b.store(points, n, left, p)
-			b.store(points, n, right, q)
 		}
 	})
 }
@@ -139,13 +150,14 @@ func (l *lists[E, V, PE, PV]) Transform(ctx context.Context, points []byte, scal
 	for gap := len(roots); gap > 0 && ctx.Err() == nil; gap /= 2 {
 		first := func(j int) int { return j + j&-gap }
 		second := func(j int) int { return first(j) + gap }
-		l.eachPair(all, n/2, first, second, func(b *batch[E, V, PE, PV], p, q lanes[V]) {
+		l.eachPair(all, n/2, first, second, func(b *batch[E, V, PE, PV], p, q lanes[V]) bool {
 			other := b.lanes()
 			copy(other.x, q.x)
 			copy(other.y, q.y)
 			b.negate(q.y, q.y)
 			b.add(q, p)
 			b.add(p, other)
+			return true
 		})
 		l.scale(all, n/2, func(j int) (int, *Scalar) { return second(j), &roots[j%gap*(len(roots)/gap)] })
 	}
@@ -153,9 +165,10 @@ func (l *lists[E, V, PE, PV]) Transform(ctx context.Context, points []byte, scal
 
 func (l *lists[E, V, PE, PV]) Subtract(points []byte) {
 	n := l.count(points) / 2
-	l.eachPair(View[E](points), n, func(j int) int { return j }, func(j int) int { return n + j }, func(b *batch[E, V, PE, PV], p, q lanes[V]) {
+	l.eachPair(View[E](points), n, func(j int) int { return j }, func(j int) int { return n + j }, func(b *batch[E, V, PE, PV], p, q lanes[V]) bool {
 		b.negate(q.y, q.y)
 		b.add(p, q)
+		return false
 	})
 }
 
@@ -178,7 +191,10 @@ func (l *lists[E, V, PE, PV]) sumSegments(dst, points V, ends []uint32) {
 			}
 			start = int(end)
 		}
-		l.eachPair(points, len(pairs), func(j int) int { return pairs[j] }, func(j int) int { return pairs[j] + gap }, (*batch[E, V, PE, PV]).add)
+		l.eachPair(points, len(pairs), func(j int) int { return pairs[j] }, func(j int) int { return pairs[j] + gap }, func(b *batch[E, V, PE, PV], p, q lanes[V]) bool {
+			b.add(p, q)
+			return false
+		})
 	}
 	clear(dst)
 	start := 0

@@ -2,6 +2,7 @@ package arith
 
 import (
 	"crypto/rand"
+	"math/bits"
 	"slices"
 )
 
@@ -18,27 +19,20 @@ func (l *lists[E, V, PE, PV]) OnCurve(points []byte) bool {
 // InGroup throws a long list's points into buckets at random, and checks the buckets' sums. Wherever the
 // other points have fallen, a point from outside the group leaves all sums inside it in at most one bucket.
 func (l *lists[E, V, PE, PV]) InGroup(points []byte) bool {
-	const buckets, rounds = 1 << 8, 128 / 8
 	n, size := l.count(points), l.group.PointSize()
 	if l.cofactor.BitLen() == 1 {
 		return true
 	}
-	if n > 2*buckets*rounds {
-		sums, sorted, choices := make([]byte, rounds*buckets*size), make([]byte, len(points)), make([]byte, n)
+	// A check costs about as much as 200 additions, so more buckets pay only for more points.
+	if width := min(bits.Len(uint(n))-10, 8); width > 0 {
+		buckets, rounds := 1<<width, (128+width-1)/width
+		sums, sorted, random, digits := make([]byte, rounds*buckets*size), make([]byte, len(points)), make([]byte, n), make([]int32, n)
 		for round := range slices.Chunk(sums, buckets*size) {
-			_, _ = rand.Read(choices) // never fails
-			var next [buckets + 1]uint32
-			for _, bucket := range choices {
-				next[int(bucket)+1]++
+			_, _ = rand.Read(random) // never fails
+			for i, choice := range random {
+				digits[i] = 1 + int32(choice)&int32(buckets-1)
 			}
-			for bucket := range buckets {
-				next[bucket+1] += next[bucket]
-			}
-			for i, bucket := range choices {
-				copy(sorted[int(next[bucket])*size:], points[i*size:][:size])
-				next[bucket]++
-			}
-			l.sumSegments(View[E](round), View[E](sorted), next[:buckets])
+			l.fillBuckets(View[E](round), View[E](sorted), View[E](points), digits)
 		}
 		points = sums
 	}

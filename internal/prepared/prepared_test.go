@@ -159,8 +159,10 @@ func TestLogarithmsGiveTheSamePoints(t *testing.T) {
 	assert.True(t, prepared.Pays(key))
 
 	backend, start := open(t, cudatest.OnCard()).Backend(), time.Now()
-	slow := must(prepared.Make(t.Context(), backend, key, prepared.Options{}))
-	t.Logf("2^%d rows took %v", logSize, time.Since(start))
+	// Each step writes a point for each row. The first copies H, and the next ones are a transform's passes, of up to 9 bits.
+	ends, step := map[int64]time.Duration{}, int64(c.PointSize(curve.G1))<<logSize
+	slow := must(prepared.Make(t.Context(), backend, key, prepared.Options{Progress: func(done, _ int64) { ends[done] = time.Since(start) }}))
+	t.Logf("2^%d rows took %v, and the first transform %v", logSize, time.Since(start), ends[step*int64(1+(logSize+8)/9)]-ends[step])
 	quick := must(prepared.FromLogs(t.Context(), backend, key))
 	assert.True(t, bytes.Equal(bytesOf(c, slow.H), bytesOf(c, backend.Accelerate(c, curve.G1, quick.H))))
 	assert.True(t, bytes.Equal(bytesOf(c, slow.L), bytesOf(c, backend.Accelerate(c, curve.G1, quick.L))))
