@@ -103,9 +103,13 @@ demo: build
 	bin/provegraph prove --timings $(DEMO)/circuit.zkey $(DEMO)/witness.wtns bin/proof.json bin/public.json
 	bin/provegraph verify $(DEMO)/verification_key.json bin/public.json bin/proof.json
 
-# The linter's cache holds absolute paths, so checkouts must not share one.
+# The linter's cache holds absolute paths, so checkouts must not share one. The assembly must be what its generator
+# writes, but for the first line, which has the command.
+lint: GENERATOR = internal/lanes/generate
 lint:
 	$(GO) vet ./...
+	cd $(GENERATOR) && $(GO) vet . && env GOLANGCI_LINT_CACHE=$(CURDIR)/.tools/lint-cache golangci-lint run .
+	$(GO) run -C $(GENERATOR) . -pkg lanes | sed 1d >.tools/kernels.s && sed 1d internal/lanes/kernels_amd64.s | cmp - .tools/kernels.s
 	env GOLANGCI_LINT_CACHE=$(CURDIR)/.tools/lint-cache golangci-lint run ./...
 	env tsc --allowJs --checkJs --noEmit --target es2022 --lib es2022,dom,dom.iterable --strict internal/timeline/page/*.js
 	env tsc --allowJs --checkJs --noEmit --target es2022 --module es2022 --lib es2022,dom,dom.iterable --strict service/internal/front/page/*.js

@@ -16,6 +16,7 @@ import (
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/hostmem"
+	"github.com/provegraph/provegraph/internal/lanes"
 	"github.com/provegraph/provegraph/internal/libcuda"
 	"github.com/provegraph/provegraph/internal/units"
 	"github.com/provegraph/provegraph/internal/workload"
@@ -73,6 +74,7 @@ func (d *doctor) run(ctx context.Context) error {
 
 	d.line("ok", "provegraph", versionLine())
 	d.checkMemory()
+	d.checkProcessor()
 	for _, card := range d.checkDriver() {
 		d.checkDevice(ctx, card)
 	}
@@ -82,6 +84,14 @@ func (d *doctor) run(ctx context.Context) error {
 		return err
 	}
 	return fmt.Errorf("%d of the checks failed", d.failures)
+}
+
+func (d *doctor) checkProcessor() {
+	if lanes.HasIFMA {
+		d.line("ok", "arithmetic", lanes.Name())
+	} else {
+		d.line("note", "arithmetic", lanes.Name()+", since this processor lacks AVX-512 IFMA; proofs on the CPU take about four times as long")
+	}
 }
 
 func (d *doctor) checkMemory() {

@@ -128,8 +128,6 @@ func (vk *VerifyingKey) inputSum(public []curve.Scalar) curve.Point {
 		}
 		return sum
 	}
-	scalars := make([]curve.Scalar, len(public))
-	arith.ID(vk.Curve).Fr().ToMontgomeryVector(scalars, public)
-	rest := arith.ID(vk.Curve).Group(int(curve.G1)).MultiExp(vk.IC.Slice(1, vk.IC.Len()).Data, scalars, 0)
+	rest := arith.ID(vk.Curve).Group(int(curve.G1)).MSM(vk.IC.Slice(1, vk.IC.Len()).Data, nil, public)
 	return sum.Add(curve.Points{Curve: vk.Curve, Group: curve.G1, Data: rest}.At(0))
 }

@@ -70,13 +70,14 @@ func (vk *VerifyingKey) holdTogether(claims []*weighted) bool {
 	inputs := make([]curve.Scalar, vk.IC.Len()) // the weighted sum of each public value, the constant one first
 	for _, c := range claims {
 		g1, g2 = append(g1, c.a.Bytes()...), append(g2, c.Proof.B.Bytes()...)
-		cs, weights = append(cs, c.Proof.C.Bytes()...), append(weights, c.weight)
+		cs, weights = append(cs, c.Proof.C.Bytes()...), append(weights, fr.FromMontgomery(c.weight))
 		inputs[0] = fr.Add(inputs[0], c.weight)
 		for j, v := range c.Public {
 			inputs[j+1] = fr.Add(inputs[j+1], fr.Mul(fr.ToMontgomery(v), c.weight))
 		}
 	}
+	fr.FromMontgomeryVector(inputs, inputs)
 	return id.Pairing().IsOne(
-		slices.Concat(g1, vk.Alpha1.Mul(fr.FromMontgomery(inputs[0])).Bytes(), group.MultiExp(vk.IC.Data, inputs, 0), group.MultiExp(cs, weights, 0)),
+		slices.Concat(g1, vk.Alpha1.Mul(inputs[0]).Bytes(), group.MSM(vk.IC.Data, nil, inputs), group.MSM(cs, nil, weights)),
 		slices.Concat(g2, vk.Beta2.Bytes(), vk.Gamma2.Bytes(), vk.Delta2.Bytes()))
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/blame"
+	"github.com/provegraph/provegraph/internal/lanes"
 	"github.com/provegraph/provegraph/internal/libcuda"
 	"github.com/provegraph/provegraph/internal/schema"
 )
@@ -68,7 +69,7 @@ func NewRunner[In, Out any](config Config, options ...Option) (*Runner[In, Out],
 		}
 	}
 	r.tracer = o.tracer.Tracer(schema.Scope)
-	r.traced = new(graph.WithAttributes(schema.Pipeline.String(config.Pipeline), deviceAttribute(r.backend)))
+	r.traced = new(graph.WithAttributes(schema.Pipeline.String(config.Pipeline), deviceAttribute(r.backend), schema.Arithmetic.String(lanes.Name())))
 	r.graph, err = plan.Start(graph.Options{Pools: r.backend.Pools(), MaxInFlight: config.MaxInFlight, TracerProvider: o.tracer})
 	if err != nil {
 		return nil, errors.Join(locate("", "stages", err), r.closeBackend())

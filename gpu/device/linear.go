@@ -100,7 +100,7 @@ func (s *Slot) MSMOver(ctx context.Context, points curve.Points, scalars Vector)
 	}
 	im, err := s.onCard(ctx)
 	if errors.Is(err, ErrNeedsCard) {
-		return points.Curve.PointFromBytes(points.Group, arith.ID(points.Curve).Lists(int(points.Group)).MSM(points.Data, scalars.Host))
+		return points.Curve.PointFromBytes(points.Group, arith.ID(points.Curve).Group(int(points.Group)).MSM(points.Data, nil, scalars.Host))
 	} else if err != nil {
 		return sum, err
 	}

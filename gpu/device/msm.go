@@ -100,7 +100,7 @@ func (r *Resident) msmOnHost(ctx context.Context, terms Terms, sets []int) ([]cu
 		if err != nil {
 			return nil, err
 		}
-		q := cpu.Query{Points: points, First: r.spec.Points[i].First, Mask: r.spec.Points[i].Mask, Mapped: r.spec.file() != nil}
+		q := cpu.Query{Points: points, First: r.spec.Points[i].First, Mask: r.spec.Points[i].Mask}
 		if terms.class == onesOnly {
 			sums[n], err = q.Sum(ctx, chosen)
 		} else {

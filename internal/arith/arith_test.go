@@ -115,7 +115,7 @@ func TestGroup(t *testing.T) {
 		for _, number := range []int{1, 2} {
 			g := id.Group(number)
 			times := func(k Scalar) []byte { return g.Mul(g.Generator(), k) }
-			const n = 3 * pointGrain
+			const n = 3 * 1 << 9
 			logs := random(fr, n)
 			logs[0], logs[1], logs[2], logs[3], logs[4] = Scalar{}, Scalar{1}, fr.Sub(Scalar{}, Scalar{1}), logs[5], logs[5]
 			points := make([]byte, n*g.PointSize()+4)[4:] // unaligned, as in a zkey
@@ -124,7 +124,7 @@ func TestGroup(t *testing.T) {
 			run := func(name string, test func(*testing.T)) { t.Run(fmt.Sprintf("G%d %s", number, name), test) }
 
 			run("multiplies the generator in batches", func(t *testing.T) {
-				for _, i := range []int{0, 1, 2, 3, pointGrain, n - 1} {
+				for _, i := range []int{0, 1, 2, 3, 1 << 9, n - 1} {
 					assert.Equal(t, times(logs[i]), at(i))
 				}
 			})
@@ -132,10 +132,10 @@ func TestGroup(t *testing.T) {
 				var want Scalar
 				scalars := random(fr, n)
 				for i := range scalars {
-					want = fr.Add(want, fr.Mul(scalars[i], logs[i]))
+					want = fr.Add(want, fr.Mul(fr.ToMontgomery(scalars[i]), logs[i]))
 				}
-				assert.Equal(t, times(want), g.MultiExp(points, scalars, 3))
-				assert.Equal(t, at(0), g.MultiExp(nil, nil, 0))
+				assert.Equal(t, times(want), g.MSM(points, nil, scalars))
+				assert.Equal(t, at(0), g.MSM(nil, nil, nil))
 			})
 			run("sums chosen points", func(t *testing.T) {
 				var want Scalar

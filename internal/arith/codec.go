@@ -7,6 +7,8 @@ import (
 	"math/big"
 	"slices"
 	"unsafe"
+
+	"github.com/provegraph/provegraph/internal/lanes"
 )
 
 // A Codec converts between the points of one group and the form in which gnark and bellman write them:
@@ -66,10 +68,12 @@ type codec[B, F comparable, PB element[B], PF coordinate[F]] struct {
 	flags
 	b                F
 	p, rSq, plainOne B
+	lanes            lanes.Curve
 }
 
-func newCodec[B, F comparable, PB element[B], PF coordinate[F]](f flags, x, y F, p *big.Int) Codec {
-	c := &codec[B, F, PB, PF]{flags: f}
+func newCodec[B, F comparable, PB element[B], PF coordinate[F]](f flags, g Group) Codec {
+	c := &codec[B, F, PB, PF]{flags: f, lanes: g.Lanes()}
+	x, y, p := View[F](g.Generator())[0], View[F](g.Generator())[1], g.BaseModulus()
 	var cube F
 	PF(&cube).Mul(PF(&cube).Square(&x), &x)
 	PF(&c.b).Sub(PF(&c.b).Square(&y), &cube)
@@ -123,7 +127,28 @@ func (c *codec[B, F, PB, PF]) Encode(dst, points []byte, compressed bool) {
 }
 
 func (c *codec[B, F, PB, PF]) Decode(points, encoded []byte, compressed bool) (int, error) {
-	all, size, scratch := View[[2]F](points), int(unsafe.Sizeof(c.b)), new([2]F)
+	all := View[[2]F](points)
+	n, err := c.read(all, encoded, compressed)
+	if !compressed {
+		return n, err
+	}
+	const batch = 128 // whose powers fit in a core's cache
+	var b *lanes.Batch
+	for first := 0; first < n; first += batch {
+		some := all[first:min(first+batch, n)]
+		if b == nil && len(some) > lanes.Width/2 {
+			b = c.lanes.NewBatch(len(some))
+		}
+		if bad := c.solve(b, some, encoded[first*int(unsafe.Sizeof(c.b)):]); bad >= 0 {
+			return first + bad, errNotOnCurve
+		}
+	}
+	return n, err
+}
+
+// read is Decode, except that it leaves out the y of compressed points.
+func (c *codec[B, F, PB, PF]) read(all [][2]F, encoded []byte, compressed bool) (int, error) {
+	size := int(unsafe.Sizeof(c.b))
 	given, infinity := 2, c.infinity
 	if compressed {
 		given, infinity = 1, c.compressedInfinity
@@ -143,8 +168,6 @@ func (c *codec[B, F, PB, PF]) Decode(points, encoded []byte, compressed bool) (i
 			return i, errFlags
 		case !c.toMontgomery(View[B](p[:given])):
 			return i, errNotReduced
-		case compressed && !c.solve(p, flag == c.largerY, scratch):
-			return i, errNotOnCurve
 		}
 	}
 	return len(all), nil
@@ -166,13 +189,33 @@ func (c *codec[B, F, PB, PF]) toMontgomery(elements []B) bool {
 	return true
 }
 
-// solve finds a point's y from its x, and reports whether there is one.
-func (c *codec[B, F, PB, PF]) solve(p *[2]F, larger bool, scratch *[2]F) bool {
-	x, y, want, got := PF(&p[0]), PF(&p[1]), PF(&scratch[0]), PF(&scratch[1])
-	want.Add(want.Mul(want.Square(x), x), &c.b)
-	y.Sqrt(want) // which in G2 does not say that there is no root
-	if y.LexicographicallyLargest() != larger {
-		y.Neg(y)
+// solve finds the y of compressed points from their x and their flags. It returns the first that has none, or -1.
+// b is nil for a few points.
+func (c *codec[B, F, PB, PF]) solve(b *lanes.Batch, points [][2]F, encoded []byte) int {
+	squares := make([]F, len(points)+1)
+	for i := range points {
+		x, square := &points[i][0], PF(&squares[i])
+		points[i][1] = *square.Add(square.Mul(square.Square(x), x), &c.b)
+		if b == nil {
+			PF(&points[i][1]).Sqrt(square)
+		}
 	}
-	return *got.Square(y) == *want
+	if b != nil {
+		memory, at := View[uint64](points), list(make([]uint32, len(points)), func(i int) int { return i })
+		b.Start(len(points))
+		b.Load(b.P, memory, at)
+		b.Sqrt(b.Q.Y, b.P.Y)
+		b.Store(memory, at, lanes.Points{X: b.P.X, Y: b.Q.Y})
+	}
+	for i := range points {
+		switch y, flag := PF(&points[i][1]), encoded[i*int(unsafe.Sizeof(c.b))]&c.mask; {
+		case flag == c.compressedInfinity:
+			points[i] = [2]F{}
+		case *PF(&squares[len(points)]).Square(y) != squares[i]:
+			return i
+		case y.LexicographicallyLargest() != (flag == c.largerY):
+			y.Neg(y)
+		}
+	}
+	return -1
 }

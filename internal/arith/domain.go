@@ -5,7 +5,7 @@ import (
 	"math/bits"
 )
 
-// transforms are gnark-crypto's, in place, on the domain or on its coset.
+// transforms work in place, on the domain or on its coset.
 // Values are in natural order and coefficients in bit-reversed order, so that
 // a round trip needs no permutation.
 type transforms struct {
@@ -24,14 +24,15 @@ type Domain struct {
 }
 
 func (f *field[E, V, PE, PV]) NewDomain(logSize int, root, shift Scalar) *Domain {
-	// gnark-crypto's constructor chooses the root itself. Only a domain read
-	// from its serialised form gets tables for a root of the caller's.
-	return &Domain{
-		transforms: f.newTransforms(EncodeDomain(f, logSize, root, shift)),
-		fr:         f,
-		logSize:    logSize,
-		shift:      ReversedPowers(f, logSize, f.one, f.ToMontgomery(shift)),
+	d := &Domain{fr: f, logSize: logSize, shift: ReversedPowers(f, logSize, f.one, f.ToMontgomery(shift))}
+	if f.lanes.IsWide() && logSize >= leastWideLog {
+		d.transforms = wideTransforms(f, logSize, root, shift)
+	} else {
+		// gnark-crypto's constructor chooses the root itself. Only a domain read
+		// from its serialised form gets tables for a root of the caller's.
+		d.transforms = f.newTransforms(EncodeDomain(f, logSize, root, shift))
 	}
+	return d
 }
 
 // EncodeDomain returns a domain as gnark-crypto writes one that has tables. root and shift are plain.
@@ -65,14 +66,7 @@ func (d *Domain) Interpolate(a []Scalar, onCoset bool) {
 // Shift turns the coefficients of p(x) into those of p(shift * x).
 func (d *Domain) Shift(a []Scalar) {
 	mustMatch(len(a), d.Size())
-	low, high := d.shift.Low, d.shift.High
-	Parallel(len(high), max(vectorGrain/len(low), 1), func(lo, hi int) {
-		for i := lo; i < hi; i++ {
-			row := a[i*len(low):][:len(low)]
-			d.fr.MulVector(row, row, low)
-			d.fr.ScaleVector(row, row, high[i])
-		}
-	})
+	d.shift.multiply(d.fr, a)
 }
 
 // Derive turns the coefficients of p(x) into those of x p'(x).
@@ -95,6 +89,17 @@ func (d *Domain) Derive(a []Scalar) {
 // Factors is a long vector in two short tables. Its element i*len(Low) + j is
 // High[i] * Low[j].
 type Factors struct{ Low, High []Scalar }
+
+// multiply multiplies a vector by the factors.
+func (f Factors) multiply(fr Field, a []Scalar) {
+	Parallel(len(f.High), max(vectorGrain/len(f.Low), 1), func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			row := a[i*len(f.Low):][:len(f.Low)]
+			fr.MulVector(row, row, f.Low)
+			fr.ScaleVector(row, row, f.High[i])
+		}
+	})
+}
 
 // ReversedPowers returns first * ratio^i for i below 2^logSize, in bit-reversed order.
 func ReversedPowers(fr Field, logSize int, first, ratio Scalar) Factors {

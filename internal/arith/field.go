@@ -4,6 +4,8 @@ import (
 	"crypto/rand"
 	"math/big"
 	"unsafe"
+
+	"github.com/provegraph/provegraph/internal/lanes"
 )
 
 // Field is a curve's scalar field, Fr. Its arguments must be less than r.
@@ -54,7 +56,9 @@ type Field interface {
 	// VectorMatrix multiplies x, which has a value for each row, by such a matrix.
 	VectorMatrix(dst []Scalar, offsets, columns []uint32, values, x []Scalar)
 
-	// NewDomain builds the tables for transforms of 2^logSize values: 128
+	// Lanes returns the arithmetic on many elements at once.
+	Lanes() *lanes.Field
+	// NewDomain builds the tables for transforms of 2^logSize values: up to 128
 	// bytes for each. root and shift are plain.
 	NewDomain(logSize int, root, shift Scalar) *Domain
 }
@@ -87,20 +91,24 @@ type vector[V, E any] interface {
 type field[E ~[4]uint64, V ~[]E, PE element[E], PV vector[V, E]] struct {
 	modulus       *big.Int
 	r, one, rSq   Scalar
+	lanes         *lanes.Field
 	newTransforms func(encodedDomain []byte) transforms
 }
 
-func newField[E ~[4]uint64, V ~[]E, PE element[E], PV vector[V, E]](modulus *big.Int, t func([]byte) transforms) Field {
+func newField[E ~[4]uint64, V ~[]E, PE element[E], PV vector[V, E]](modulus *big.Int, invertAll func([]E) []E, t func([]byte) transforms) Field {
 	powerOfTwo := func(n uint) Scalar {
 		v := new(big.Int).Lsh(big.NewInt(1), n)
 		s, _ := ScalarFromBig(v.Mod(v, modulus))
 		return s
 	}
 	r, _ := ScalarFromBig(modulus)
-	return &field[E, V, PE, PV]{modulus: modulus, r: r, one: powerOfTwo(256), rSq: powerOfTwo(512), newTransforms: t}
+	return &field[E, V, PE, PV]{
+		modulus: modulus, r: r, one: powerOfTwo(256), rSq: powerOfTwo(512), newTransforms: t, lanes: lanes.NewField[E, V, PE, PV](modulus, invertAll),
+	}
 }
 
 func (f *field[E, V, PE, PV]) Modulus() Scalar                  { return f.r }
+func (f *field[E, V, PE, PV]) Lanes() *lanes.Field              { return f.lanes }
 func (f *field[E, V, PE, PV]) One() Scalar                      { return f.one }
 func (f *field[E, V, PE, PV]) ToMontgomery(plain Scalar) Scalar { return f.Mul(plain, f.rSq) }
 func (f *field[E, V, PE, PV]) FromMontgomery(a Scalar) Scalar   { return f.Mul(a, Scalar{1}) }

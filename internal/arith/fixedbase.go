@@ -1,5 +1,7 @@
 package arith
 
+import "github.com/provegraph/provegraph/internal/lanes"
+
 // A table of every digit's multiple of the generator, for each window of a
 // scalar, turns a multiplication into 24 additions. gnark-crypto's batch
 // multiplication also doubles 255 times for each scalar.
@@ -39,19 +41,20 @@ func (g *group[F, A, J, E, PF, PA, PJ]) MulGenerator(dst []byte, logs []Scalar) 
 		}
 		return
 	}
-	table := g.multiples()
-	Parallel(len(logs), pointGrain/windows, func(lo, hi int) {
-		buffer := make([]J, min(hi-lo, pointGrain))
-		for ; lo < hi; lo += len(buffer) {
-			block := buffer[:min(len(buffer), hi-lo)]
-			clear(block)
-			for i := range block {
-				for window := range windows {
-					PJ(&block[i]).AddMixed(&table[window*windowSize+digit(&logs[lo+i], window)])
-				}
+	table := View[uint64](g.multiples())
+	eachBatch(g.lanes, len(logs), func(b *lanes.Batch, at []uint32, lo int) {
+		for window := range windows {
+			for i := range at {
+				at[i] = uint32(window*windowSize + digit(&logs[lo+i], window))
 			}
-			g.normalize(out[lo:], block)
+			if window == 0 {
+				b.Load(b.P, table, at)
+				continue
+			}
+			b.Load(b.Q, table, at)
+			b.AddTo(b.P, b.Q)
 		}
+		b.Store(View[uint64](out), list(at, func(i int) int { return lo + i }), b.P)
 	})
 }
 

@@ -8,6 +8,8 @@ import (
 	"unsafe"
 
 	"github.com/consensys/gnark-crypto/ecc"
+
+	"github.com/provegraph/provegraph/internal/lanes"
 )
 
 // Group is G1 or G2 of one curve. Methods that return a point allocate it.
@@ -36,9 +38,11 @@ type Group interface {
 	// in the base field.
 	FromCoordinates(coordinates []*big.Int) ([]byte, error)
 
-	// MultiExp returns the sum of scalars[i] * points[i], for scalars in
-	// Montgomery form. tasks bounds the parallelism; 0 means every processor.
-	MultiExp(points []byte, scalars []Scalar, tasks int) []byte
+	// Lanes returns the arithmetic on many points at once.
+	Lanes() lanes.Curve
+	// MSM returns the sum of plain scalars[i] times the point at indices[i], or at i if indices is nil, using every
+	// processor. The points are read only on the caller's goroutine and those of [Parallel].
+	MSM(points []byte, indices []uint32, scalars []Scalar) []byte
 	// SumAt returns the sum of the points at the indices, using every processor.
 	SumAt(points []byte, indices []uint32) []byte
 	// MulGenerator sets point i of dst to logs[i] times the generator, for
@@ -87,15 +91,20 @@ type group[F, A, J, E any, PF element[F], PA affine[A, J], PJ jacobian[A, J, E]]
 	baseField
 	generator A
 	multiples func() []A
+	fr        Field
+	lanes     lanes.Curve
+	idle      bucketPool
 }
 
-func newGroup[F, A, J, E any, PF element[F], PA affine[A, J], PJ jacobian[A, J, E]](generator A, p *big.Int) Group {
-	g := &group[F, A, J, E, PF, PA, PJ]{baseField: newBaseField(p), generator: generator}
+func newGroup[F, A, J, E any, PF element[F], PA affine[A, J], PJ jacobian[A, J, E]](generator A, p *big.Int, fr Field, c lanes.Curve) Group {
+	g := &group[F, A, J, E, PF, PA, PJ]{baseField: newBaseField(p), generator: generator, fr: fr, lanes: c}
 	g.multiples = sync.OnceValue(g.buildMultiples)
 	return g
 }
 
 func (g *group[F, A, J, E, PF, PA, PJ]) PointSize() int { return int(unsafe.Sizeof(g.generator)) }
+
+func (g *group[F, A, J, E, PF, PA, PJ]) Lanes() lanes.Curve { return g.lanes }
 
 func (g *group[F, A, J, E, PF, PA, PJ]) point(b []byte) *A {
 	mustMatch(len(b), g.PointSize())

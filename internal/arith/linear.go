@@ -6,9 +6,10 @@ import (
 	"math/big"
 	"math/bits"
 	"slices"
-	"sync"
 
 	"github.com/holiman/uint256"
+
+	"github.com/provegraph/provegraph/internal/lanes"
 )
 
 // Lists works on long lists of a group's points, on every processor. Scalars are plain. What is
@@ -21,8 +22,6 @@ type Lists interface {
 	// SumProducts sets point i of dst to the sum of scalars[j] * points[j], for j from
 	// ends[i-1] up to ends[i]. It overwrites points.
 	SumProducts(dst, points []byte, scalars []Scalar, ends []uint32)
-	// MSM returns the sum of scalars[i] * points[i].
-	MSM(points []byte, scalars []Scalar) []byte
 	// Subtract subtracts each point of the list's second half from its counterpart in the first.
 	Subtract(points []byte)
 	// Shorten negates each term's point and scalar where that makes the scalar smaller.
@@ -46,23 +45,19 @@ type Lists interface {
 // lists has coordinates of degree elements E.
 type lists[E comparable, V ~[]E, PE element[E], PV vector[V, E]] struct {
 	*lattice
-	group     Group
-	degree    int
-	one, beta E
-	r         Scalar
-	cofactor  *big.Int
-	fr        Field
-	batches   sync.Pool
+	group    Group
+	degree   int
+	beta     E
+	r        Scalar
+	cofactor *big.Int
 }
 
 func newLists[E comparable, V ~[]E, PE element[E], PV vector[V, E]](s *suite, g Group, cofactor string) Lists {
-	l := &lists[E, V, PE, PV]{lattice: newLattice(s.fr.Modulus().Big()), group: g, fr: s.fr, r: s.fr.Modulus()}
-	l.batches.New = func() any { return &batch[E, V, PE, PV]{lists: l} }
+	l := &lists[E, V, PE, PV]{lattice: newLattice(s.fr.Modulus().Big()), group: g, r: s.fr.Modulus()}
 	l.cofactor, _ = new(big.Int).SetString(cofactor, 16)
 	lambda, _ := ScalarFromBig(l.lambda)
 	generator, image := View[E](g.Generator()), View[E](g.Mul(g.Generator(), lambda))
 	l.degree = len(generator) / 2
-	PE(&l.one).SetOne()
 	PE(&l.beta).Mul(&image[0], PE(&l.beta).Inverse(&generator[0]))
 	return l
 }
@@ -73,10 +68,7 @@ func (l *lists[E, V, PE, PV]) Beta() []byte            { return bytesOf(new(l.be
 func (l *lists[E, V, PE, PV]) Cofactor() *big.Int      { return l.cofactor }
 
 func (l *lists[E, V, PE, PV]) negatePoint(points V, i int) {
-	for part := range l.degree {
-		y := &l.point(points, i)[l.degree+part]
-		PE(y).Neg(y)
-	}
+	l.group.Lanes().NegatePoint(View[uint64](l.point(points, i)))
 }
 
 func (l *lists[E, V, PE, PV]) Split(dst []Digits, scalars []Scalar) {
@@ -94,9 +86,9 @@ func (l *lists[E, V, PE, PV]) Split(dst []Digits, scalars []Scalar) {
 func (l *lists[E, V, PE, PV]) scale(points V, count int, term func(j int) (int, *Scalar)) {
 	minusOne := l.r
 	minusOne[0]--
-	Parallel(count, batchLanes/8, func(lo, hi int) {
-		b, products := l.batches.Get().(*batch[E, V, PE, PV]), make([]product, 0, hi-lo)
-		defer l.batches.Put(b)
+	size := l.group.Lanes().BatchSize() / 2 // which leaves room for the tables
+	Parallel(count, size/8, func(lo, hi int) {
+		m, products := newMultiplier(l.group.Lanes(), View[uint64](l.Beta()), min(size, hi-lo)), make([]product, 0, hi-lo)
 		Scrubbed(func() {
 			for j := lo; j < hi; j++ {
 				index, k := term(j)
@@ -111,33 +103,34 @@ func (l *lists[E, V, PE, PV]) scale(points V, count int, term func(j int) (int, 
 			}
 			// A batch takes as long as its longest scalar.
 			slices.SortFunc(products, func(p, q product) int { return cmp.Compare(q.length, p.length) })
-			for some := range slices.Chunk(products, batchLanes) {
-				b.multiply(points, some)
+			for some := range slices.Chunk(products, size) {
+				m.multiply(View[uint64](points), some)
 			}
 			clear(products)
-			for _, v := range b.memory {
-				clear(v)
-			}
-			clear(b.asideAt[:cap(b.asideAt)])
+			m.wipe()
 		})
 	})
 }
 
-// eachPair calls work on batches of count pairs of the points, and stores what it leaves in p, and in q if it says so.
-func (l *lists[E, V, PE, PV]) eachPair(points V, count int, first, second func(j int) int, work func(b *batch[E, V, PE, PV], p, q lanes[V]) bool) {
-	Parallel(count, batchLanes, func(lo, hi int) {
-		b := l.batches.Get().(*batch[E, V, PE, PV])
-		defer l.batches.Put(b)
-		left, right := func(lane int) int { return first(lo + lane) }, func(lane int) int { return second(lo + lane) }
-		for ; lo < hi; lo += batchLanes {
-			n := min(hi-lo, batchLanes)
-			b.start(n)
-			p, q := b.load(points, n, left), b.load(points, n, right)
-			if work(b, p, q) {
-				b.store(points, n, right, q)
-			}
-			b.store(points, n, left, p)
+// eachPair loads count pairs of the points into batches, and calls work on each with their indices.
+func (l *lists[E, V, PE, PV]) eachPair(points V, count int, first func(j int) int, gap int, work func(b *lanes.Batch, firsts []uint32)) {
+	memory := View[uint64](points)
+	eachBatch(l.group.Lanes(), count, func(b *lanes.Batch, at []uint32, lo int) {
+		list(at, func(i int) int { return first(lo + i) })
+		b.Load(b.P, memory, at)
+		b.Load(b.Q, memory[gap*b.PointWords():], at)
+		work(b, at)
+	})
+}
+
+// addPairs adds to each of count points the one that lies gap after it, or with minus subtracts it.
+func (l *lists[E, V, PE, PV]) addPairs(points V, count int, first func(j int) int, gap int, minus bool) {
+	l.eachPair(points, count, first, gap, func(b *lanes.Batch, at []uint32) {
+		if minus {
+			b.NegateAll(b.Q)
 		}
+		b.AddTo(b.P, b.Q)
+		b.Store(View[uint64](points), at, b.P)
 	})
 }
 
@@ -150,14 +143,15 @@ func (l *lists[E, V, PE, PV]) Transform(ctx context.Context, points []byte, scal
 	for gap := len(roots); gap > 0 && ctx.Err() == nil; gap /= 2 {
 		first := func(j int) int { return j + j&-gap }
 		second := func(j int) int { return first(j) + gap }
-		l.eachPair(all, n/2, first, second, func(b *batch[E, V, PE, PV], p, q lanes[V]) bool {
-			other := b.lanes()
-			copy(other.x, q.x)
-			copy(other.y, q.y)
-			b.negate(q.y, q.y)
-			b.add(q, p)
-			b.add(p, other)
-			return true
+		l.eachPair(all, n/2, first, gap, func(b *lanes.Batch, at []uint32) {
+			memory := View[uint64](points)
+			b.NegateAll(b.Q)
+			b.AddTo(b.P, b.Q)
+			b.Store(memory[gap*b.PointWords():], at, b.P)
+			b.NegateAll(b.Q)
+			b.Load(b.P, memory, at)
+			b.AddTo(b.P, b.Q)
+			b.Store(memory, at, b.P)
 		})
 		l.scale(all, n/2, func(j int) (int, *Scalar) { return second(j), &roots[j%gap*(len(roots)/gap)] })
 	}
@@ -165,11 +159,7 @@ func (l *lists[E, V, PE, PV]) Transform(ctx context.Context, points []byte, scal
 
 func (l *lists[E, V, PE, PV]) Subtract(points []byte) {
 	n := l.count(points) / 2
-	l.eachPair(View[E](points), n, func(j int) int { return j }, func(j int) int { return n + j }, func(b *batch[E, V, PE, PV], p, q lanes[V]) bool {
-		b.negate(q.y, q.y)
-		b.add(p, q)
-		return false
-	})
+	l.addPairs(View[E](points), n, func(j int) int { return j }, n, true)
 }
 
 func (l *lists[E, V, PE, PV]) SumProducts(dst, points []byte, scalars []Scalar, ends []uint32) {
@@ -191,10 +181,7 @@ func (l *lists[E, V, PE, PV]) sumSegments(dst, points V, ends []uint32) {
 			}
 			start = int(end)
 		}
-		l.eachPair(points, len(pairs), func(j int) int { return pairs[j] }, func(j int) int { return pairs[j] + gap }, func(b *batch[E, V, PE, PV], p, q lanes[V]) bool {
-			b.add(p, q)
-			return false
-		})
+		l.addPairs(points, len(pairs), func(j int) int { return pairs[j] }, gap, false)
 	}
 	clear(dst)
 	start := 0

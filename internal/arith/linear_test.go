@@ -36,27 +36,3 @@ func BenchmarkPointsTimesScalars(b *testing.B) {
 		}
 	}
 }
-
-func TestAnMSMOverAListMatchesItsLogarithms(t *testing.T) {
-	for _, id := range All() {
-		fr, logs := id.Fr(), make([]Scalar, 2100)
-		fr.Powers(logs[1:], fr.Random(), fr.Random())
-		logs[2], logs[3] = logs[1], fr.Sub(Scalar{}, logs[1])
-		largest := fr.Sub(Scalar{}, Scalar{1})
-		for g := 1; g <= 2; g++ {
-			points := make([]byte, len(logs)*id.Group(g).PointSize())
-			id.Group(g).MulGenerator(points, logs)
-			for _, scalar := range []func() Scalar{
-				fr.Random, func() Scalar { return Scalar{} }, func() Scalar { return largest },
-				func() Scalar { return Scalar{fr.Random()[0] & 1} }, func() Scalar { return Scalar{fr.Random()[0] | 0xffff<<48} },
-			} {
-				scalars, want := make([]Scalar, len(logs)), Scalar{}
-				for i := range scalars {
-					scalars[i] = scalar()
-					want = fr.Add(want, fr.Mul(logs[i], fr.ToMontgomery(scalars[i])))
-				}
-				require.Equal(t, id.Group(g).Mul(id.Group(g).Generator(), want), id.Lists(g).MSM(points, scalars))
-			}
-		}
-	}
-}

@@ -3,7 +3,10 @@ package arith
 import (
 	"crypto/rand"
 	"math/bits"
+	mathrand "math/rand/v2"
 	"slices"
+
+	"github.com/provegraph/provegraph/internal/lanes"
 )
 
 func (l *lists[E, V, PE, PV]) OnCurve(points []byte) bool {
@@ -26,14 +29,25 @@ func (l *lists[E, V, PE, PV]) InGroup(points []byte) bool {
 	// A check costs about as much as 200 additions, so more buckets pay only for more points.
 	if width := min(bits.Len(uint(n))-10, 8); width > 0 {
 		buckets, rounds := 1<<width, (128+width-1)/width
-		sums, sorted, random, digits := make([]byte, rounds*buckets*size), make([]byte, len(points)), make([]byte, n), make([]int32, n)
-		for round := range slices.Chunk(sums, buckets*size) {
-			_, _ = rand.Read(random) // never fails
-			for i, choice := range random {
-				digits[i] = 1 + int32(choice)&int32(buckets-1)
+		sums := make([]byte, rounds*buckets*size)
+		Parallel(rounds, 1, func(lo, hi int) {
+			b, choices, additions := l.group.Lanes().NewBuckets((hi-lo)*buckets), make([]byte, hi-lo), make([]lanes.Addition, hi-lo)
+			var seed [32]byte
+			_, _ = rand.Read(seed[:]) // never fails
+			random := mathrand.NewChaCha8(seed)
+			b.Start(b.Len(), View[uint64](points))
+			for i := range n {
+				_, _ = random.Read(choices) // never fails
+				for round, choice := range choices {
+					additions[round] = lanes.Addition{Bucket: uint32(round*buckets + int(choice)&(buckets-1)), Index: uint32(i)}
+				}
+				b.Add(additions)
 			}
-			l.fillBuckets(View[E](round), View[E](sorted), View[E](points), digits)
-		}
+			b.Fold(b.Len(), 0)
+			for i := range b.Len() {
+				copy(sums[(lo*buckets+i)*size:], View[byte](b.Point(i)))
+			}
+		})
 		points = sums
 	}
 	return TryParallel(l.count(points), 16, func(lo, hi int) (err error) {

@@ -13,6 +13,8 @@ import (
 	bnfp "github.com/consensys/gnark-crypto/ecc/bn254/fp"
 	bnfr "github.com/consensys/gnark-crypto/ecc/bn254/fr"
 	bnfft "github.com/consensys/gnark-crypto/ecc/bn254/fr/fft"
+
+	"github.com/provegraph/provegraph/internal/lanes"
 )
 
 // table is the one list of the supported curves. A new curve needs a row here,
@@ -21,40 +23,38 @@ var table = map[ID]struct {
 	names []string
 	suite func() *suite
 }{
-	BN254:    {[]string{"bn254", "bn128", "alt-bn128"}, bn254Suite},
-	BLS12381: {[]string{"bls12-381"}, bls12381Suite},
+	BN254:    {[]string{"bn254", "bn128", "alt-bn128"}, sync.OnceValue(bn254Suite)},
+	BLS12381: {[]string{"bls12-381"}, sync.OnceValue(bls12381Suite)},
 }
 
-var bn254Suite = sync.OnceValue(func() *suite {
+func bn254Suite() *suite {
 	_, _, g1, g2 := bn.Generators()
+	fr := newField[bnfr.Element, bnfr.Vector](bnfr.Modulus(), bnfr.BatchInvert, readTransforms[bnfft.Domain, bnfr.Element](bnfft.DIT, bnfft.DIF, bnfft.OnCoset()))
+	fp := lanes.NewField[bnfp.Element, bnfp.Vector](bnfp.Modulus(), bnfp.BatchInvert)
 	s := &suite{
-		fr: newField[bnfr.Element, bnfr.Vector](bnfr.Modulus(),
-			readTransforms[bnfft.Domain, bnfr.Element](bnfft.DIT, bnfft.DIF, bnfft.OnCoset())),
-		g1: newGroup[bnfp.Element, bn.G1Affine, bn.G1Jac, bnfr.Element](g1, bnfp.Modulus()),
-		g2: newGroup[bn.E2, bn.G2Affine, bn.G2Jac, bnfr.Element](g2, bnfp.Modulus()),
-		codecs: [2]Codec{
-			newCodec[bnfp.Element](twoFlags, g1.X, g1.Y, bnfp.Modulus()), newCodec[bnfp.Element](twoFlags, g2.X, g2.Y, bnfp.Modulus()),
-		},
+		fr:      fr,
+		g1:      newGroup[bnfp.Element, bn.G1Affine, bn.G1Jac, bnfr.Element](g1, bnfp.Modulus(), fr, lanes.Curve{Field: fp, Degree: 1}),
+		g2:      newGroup[bn.E2, bn.G2Affine, bn.G2Jac, bnfr.Element](g2, bnfp.Modulus(), fr, lanes.Curve{Field: fp, Degree: 2}),
 		pairing: newPairing(bn.MillerLoop, bn.FinalExponentiation),
 	}
+	s.codecs = [2]Codec{newCodec[bnfp.Element, bnfp.Element](twoFlags, s.g1), newCodec[bnfp.Element, bn.E2](twoFlags, s.g2)}
 	return withLists[bnfp.Element, bnfp.Vector](s, "1", "30644e72e131a029b85045b68181585e06ceecda572a2489345f2299c0f9fa8d")
-})
+}
 
-var bls12381Suite = sync.OnceValue(func() *suite {
+func bls12381Suite() *suite {
 	_, _, g1, g2 := bls.Generators()
+	fr := newField[blsfr.Element, blsfr.Vector](blsfr.Modulus(), blsfr.BatchInvert, readTransforms[blsfft.Domain, blsfr.Element](blsfft.DIT, blsfft.DIF, blsfft.OnCoset()))
+	fp := lanes.NewField[blsfp.Element, blsfp.Vector](blsfp.Modulus(), blsfp.BatchInvert)
 	s := &suite{
-		fr: newField[blsfr.Element, blsfr.Vector](blsfr.Modulus(),
-			readTransforms[blsfft.Domain, blsfr.Element](blsfft.DIT, blsfft.DIF, blsfft.OnCoset())),
-		g1: newGroup[blsfp.Element, bls.G1Affine, bls.G1Jac, blsfr.Element](g1, blsfp.Modulus()),
-		g2: newGroup[bls.E2, bls.G2Affine, bls.G2Jac, blsfr.Element](g2, blsfp.Modulus()),
-		codecs: [2]Codec{
-			newCodec[blsfp.Element](threeFlags, g1.X, g1.Y, blsfp.Modulus()), newCodec[blsfp.Element](threeFlags, g2.X, g2.Y, blsfp.Modulus()),
-		},
+		fr:      fr,
+		g1:      newGroup[blsfp.Element, bls.G1Affine, bls.G1Jac, blsfr.Element](g1, blsfp.Modulus(), fr, lanes.Curve{Field: fp, Degree: 1}),
+		g2:      newGroup[bls.E2, bls.G2Affine, bls.G2Jac, blsfr.Element](g2, blsfp.Modulus(), fr, lanes.Curve{Field: fp, Degree: 2}),
 		pairing: newPairing(bls.MillerLoop, bls.FinalExponentiation),
 	}
+	s.codecs = [2]Codec{newCodec[blsfp.Element, blsfp.Element](threeFlags, s.g1), newCodec[blsfp.Element, bls.E2](threeFlags, s.g2)}
 	return withLists[blsfp.Element, blsfp.Vector](s, "396c8c005555e1568c00aaab0000aaab",
 		"5d543a95414e7f1091d50792876a202cd91de4547085abaa68a205b2e5a7ddfa628f1cb4d9e82ef21537e293a6691ae1616ec6e786f0c70cf1c38e31c7238e5")
-})
+}
 
 // withLists takes the cofactors of G1 and G2 in hex.
 func withLists[E comparable, V ~[]E, PE element[E], PV vector[V, E]](s *suite, cofactors ...string) *suite {

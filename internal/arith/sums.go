@@ -8,33 +8,45 @@ import (
 	"github.com/consensys/gnark-crypto/ecc"
 )
 
-// pointGrain is the shortest run of point additions worth a goroutine.
-const pointGrain = 1 << 9
-
-func (g *group[F, A, J, E, PF, PA, PJ]) MultiExp(points []byte, scalars []Scalar, tasks int) []byte {
-	const maxTasks = 1024 // gnark-crypto refuses more
-	mustMatch(len(points), len(scalars)*g.PointSize())
-	sum := PJ(new(J))
-	if len(scalars) > 0 {
-		config := ecc.MultiExpConfig{NbTasks: min(tasks, maxTasks)}
-		if _, err := sum.MultiExp(View[A](points), View[E](scalars), config); err != nil {
-			panic(err) // it fails only on the lengths and the task count
+func (g *group[F, A, J, E, PF, PA, PJ]) MSM(points []byte, indices []uint32, scalars []Scalar) []byte {
+	if indices == nil {
+		mustMatch(len(points), len(scalars)*g.PointSize())
+	} else {
+		mustMatch(len(indices), len(scalars))
+	}
+	if g.lanes.IsWide() || len(scalars) == 0 {
+		return g.wideMSM(View[uint64](points), indices, scalars)
+	}
+	all, chosen, factors := View[A](points), make([]A, len(scalars)), make([]Scalar, len(scalars))
+	defer clear(factors)
+	Parallel(len(chosen), vectorGrain, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			chosen[i] = all[indexAt(indices, i)]
 		}
+	})
+	g.fr.ToMontgomeryVector(factors, scalars)
+	sum, err := PJ(new(J)).MultiExp(chosen, View[E](factors), ecc.MultiExpConfig{})
+	if err != nil {
+		panic(err) // it fails only on the lengths and the task count
 	}
 	return g.affineBytes(sum)
 }
 
+func indexAt(indices []uint32, i int) uint32 {
+	if indices == nil {
+		return uint32(i)
+	}
+	return indices[i]
+}
+
 func (g *group[F, A, J, E, PF, PA, PJ]) SumAt(points []byte, indices []uint32) []byte {
 	var mu sync.Mutex
-	all, sum := View[A](points), PJ(new(J))
-	Parallel(len(indices), pointGrain, func(lo, hi int) {
-		part := PJ(new(J))
-		for _, i := range indices[lo:hi] {
-			part.AddMixed(&all[i])
-		}
+	sum := PJ(new(J))
+	Parallel(len(indices), leastAdditions, func(lo, hi int) {
+		part := g.sumInBuckets(View[uint64](points), indices[lo:hi])
 		mu.Lock()
 		defer mu.Unlock()
-		sum.AddAssign(part)
+		sum.AddMixed(part)
 	})
 	return g.affineBytes(sum)
 }

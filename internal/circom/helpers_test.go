@@ -86,7 +86,7 @@ func pointsOf(tb testing.TB, c curve.Curve, g curve.Group, source curve.PointSou
 func prove(tb testing.TB, key *groth16.ProvingKey, witness []curve.Scalar) groth16.Proof {
 	tb.Helper()
 	fr, n := fieldOf(key.Curve), key.Domain.Size()
-	a, b, w := make([]curve.Scalar, n), make([]curve.Scalar, n), make([]curve.Scalar, len(witness))
+	a, b, w := make([]curve.Scalar, n), make([]curve.Scalar, n), witness
 	fr.MatrixVector(a, key.MatrixA.Offsets, key.MatrixA.Columns, key.MatrixA.Values, witness)
 	fr.MatrixVector(b, key.MatrixB.Offsets, key.MatrixB.Columns, key.MatrixB.Values, witness)
 	domain, c, h := fr.NewDomain(key.Domain.LogSize, key.Domain.Root, key.Domain.Shift), make([]curve.Scalar, n), a
@@ -98,9 +98,9 @@ func prove(tb testing.TB, key *groth16.ProvingKey, witness []curve.Scalar) groth
 	}
 	fr.MulVector(h, a, b)
 	fr.SubVector(h, h, c)
-	fr.ToMontgomeryVector(w, witness)
+	fr.FromMontgomeryVector(h, h)
 	sum := func(g curve.Group, q groth16.Query, scalars []curve.Scalar) curve.Point {
-		data := groupOf(key.Curve, g).MultiExp(pointsOf(tb, key.Curve, g, q.Points).Data, scalars[q.First:], 0)
+		data := groupOf(key.Curve, g).MSM(pointsOf(tb, key.Curve, g, q.Points).Data, nil, scalars[q.First:])
 		p, err := key.Curve.PointFromBytes(g, data)
 		require.NoError(tb, err)
 		return p

@@ -163,7 +163,9 @@ func (k *algebra) sum(g curve.Group, source curve.PointSource, w vector) curve.P
 	total, size := c.Infinity(g), c.PointSize(g)
 	k.err = cmp.Or(k.err, binfile.EachBatch(source, size, 1<<20, func(points []byte) error {
 		n := len(points) / size
-		total = total.Add(curve.Points{Curve: c, Group: g, Data: arith.ID(c).Group(int(g)).MultiExp(points, w[:n], 0)}.At(0))
+		plain := make(vector, n)
+		arith.ID(c).Fr().FromMontgomeryVector(plain, w[:n])
+		total = total.Add(curve.Points{Curve: c, Group: g, Data: arith.ID(c).Group(int(g)).MSM(points, nil, plain)}.At(0))
 		w = w[n:]
 		return context.Cause(k.ctx)
 	}))

@@ -46,14 +46,15 @@ const (
 // Attributes that say what a job proved. Setup and refusal spans have those that
 // apply, and a job also has [Device], which lists the devices that it could use.
 const (
-	JobID     = attribute.Key("provegraph.job.id")
-	Input     = attribute.Key("provegraph.input") // the input's name, never its contents
-	Key       = attribute.Key("provegraph.key")   // the key's name, or the path of its file
-	Curve     = attribute.Key("provegraph.key.curve")
-	Rows      = attribute.Key("provegraph.key.rows") // the size of the key's domain
-	Variables = attribute.Key("provegraph.key.variables")
-	Plan      = attribute.Key("provegraph.plan") // the fast paths that the key takes, and why any is off
-	Pipeline  = attribute.Key("provegraph.pipeline")
+	JobID      = attribute.Key("provegraph.job.id")
+	Input      = attribute.Key("provegraph.input") // the input's name, never its contents
+	Key        = attribute.Key("provegraph.key")   // the key's name, or the path of its file
+	Curve      = attribute.Key("provegraph.key.curve")
+	Rows       = attribute.Key("provegraph.key.rows") // the size of the key's domain
+	Variables  = attribute.Key("provegraph.key.variables")
+	Plan       = attribute.Key("provegraph.plan") // the fast paths that the key takes, and why any is off
+	Pipeline   = attribute.Key("provegraph.pipeline")
+	Arithmetic = attribute.Key("provegraph.cpu.arithmetic") // "avx512-ifma" or "portable"
 )
 
 // Names returns the attributes [JobID], [Key] and [Input], without those that are empty.

@@ -58,8 +58,8 @@ func unpinned(p placed) placed {
 }
 
 func (r *rig) want(p placed, witness []scalar) []byte {
-	scalars := vector(len(p.variables), func(i int) scalar { return r.fr.ToMontgomery(witness[p.variables[i]]) })
-	return arith.ID(r.curve).Group(int(p.Group)).MultiExp(p.points.Data, scalars, 0)
+	scalars := vector(len(p.variables), func(i int) scalar { return witness[p.variables[i]] })
+	return arith.ID(r.curve).Group(int(p.Group)).MSM(p.points.Data, nil, scalars)
 }
 
 // check runs the MSMs whole, and as ones and the rest.

@@ -1,4 +1,4 @@
-// Package cpu runs splits, MSMs and elementwise arithmetic on gnark-crypto.
+// Package cpu runs splits, MSMs and elementwise arithmetic on the host.
 package cpu
 
 import (
@@ -54,13 +54,11 @@ type Query struct {
 	Points curve.Points
 	First  int
 	Mask   []uint64
-	// Mapped says that the points lie in a file, which may be cut short.
-	Mapped bool
 }
 
 // each calls sum with batches of the class's variables that have a point, and
 // those points' indices, and adds up the results.
-func (q Query) each(ctx context.Context, class Class, sum func(variables, indices []uint32) ([]byte, error)) (curve.Point, error) {
+func (q Query) each(ctx context.Context, class Class, sum func(variables, indices []uint32) []byte) (curve.Point, error) {
 	c, g := q.Points.Curve, q.Points.Group
 	total, count := c.Infinity(g), q.Points.Len()
 	variables, indices := make([]uint32, 0, min(count, batch)), make([]uint32, 0, min(count, batch))
@@ -78,8 +76,11 @@ func (q Query) each(ctx context.Context, class Class, sum func(variables, indice
 		if err := context.Cause(ctx); err != nil || len(indices) == 0 {
 			return total, err
 		}
-		bytes, err := sum(variables, indices)
-		if err != nil {
+		var bytes []byte
+		if err := inputfile.Guard(func() error { // the points may lie in a file that is cut short
+			bytes = sum(variables, indices)
+			return nil
+		}); err != nil {
 			return total, err
 		}
 		part, err := c.PointFromBytes(g, bytes)
@@ -93,47 +94,17 @@ func (q Query) each(ctx context.Context, class Class, sum func(variables, indice
 
 func (q Query) group() arith.Group { return arith.ID(q.Points.Curve).Group(int(q.Points.Group)) }
 
-// gather returns the points at some rising indices, side by side. Those of a
-// file are always copied: a fault in gnark-crypto's goroutines would end the process.
-func (q Query) gather(indices []uint32) ([]byte, error) {
-	size, n := q.group().PointSize(), len(indices)
-	if run := q.Points.Slice(int(indices[0]), int(indices[n-1])+1); run.Len() == n && !q.Mapped {
-		return run.Data, nil
-	}
-	points := make([]byte, n*size)
-	return points, arith.TryParallel(n, 4096, func(lo, hi int) error {
-		return inputfile.Guard(func() error {
-			for i := lo; i < hi; i++ {
-				copy(points[i*size:][:size], q.Points.Data[int(indices[i])*size:])
-			}
-			return nil
-		})
-	})
-}
-
 // Sum adds up the points of the class's variables.
 func (q Query) Sum(ctx context.Context, class Class) (curve.Point, error) {
-	return q.each(ctx, class, func(_, indices []uint32) ([]byte, error) {
-		if !q.Mapped {
-			return q.group().SumAt(q.Points.Data, indices), nil
-		}
-		points, err := q.gather(indices)
-		if err != nil {
-			return nil, err
-		}
-		for i := range indices {
-			indices[i] = uint32(i)
-		}
-		return q.group().SumAt(points, indices), nil
-	})
+	return q.each(ctx, class, func(_, indices []uint32) []byte { return q.group().SumAt(q.Points.Data, indices) })
 }
 
 // MSM adds up the points of the class's variables times their plain values.
 func (q Query) MSM(ctx context.Context, class Class, values []curve.Scalar) (curve.Point, error) {
-	return q.each(ctx, class, func(variables, indices []uint32) ([]byte, error) {
-		points, err := q.gather(indices)
-		if err != nil {
-			return nil, err
+	return q.each(ctx, class, func(variables, indices []uint32) []byte {
+		first, last := variables[0], variables[len(variables)-1]
+		if run := values[first : last+1]; len(run) == len(variables) {
+			return q.group().MSM(q.Points.Data, indices, run)
 		}
 		scalars := make([]curve.Scalar, len(variables))
 		defer clear(scalars)
@@ -142,7 +113,6 @@ func (q Query) MSM(ctx context.Context, class Class, values []curve.Scalar) (cur
 				scalars[i] = values[variables[i]]
 			}
 		})
-		arith.ID(q.Points.Curve).Fr().ToMontgomeryVector(scalars, scalars)
-		return q.group().MultiExp(points, scalars, 0), nil
+		return q.group().MSM(q.Points.Data, indices, scalars)
 	})
 }

@@ -1,0 +1,240 @@
+package arith
+
+import (
+	"math"
+	"math/bits"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/holiman/uint256"
+
+	"github.com/provegraph/provegraph/internal/lanes"
+)
+
+// Terms are sorted into classes by the length of their scalars, so that a high window passes over the short ones.
+const (
+	classBits      = 16
+	classes        = 8 * ScalarSize / classBits
+	mostWindowBits = 16
+	// leastAdditions is what is worth a goroutine, with its buckets.
+	leastAdditions = 1 << 14
+)
+
+// msmTerms are those of an MSM that are not zero, the longest first.
+type msmTerms struct {
+	magnitudes []Scalar // at most r/2, with the sign in the top bit
+	indices    []uint32
+	reach      [classes + 1]int // how many are in each class or a higher one
+	longest    int              // in bits
+}
+
+// sortTerms takes arguments as [Group.MSM] does.
+func sortTerms(c lanes.Curve, r Scalar, points []uint64, indices []uint32, scalars []Scalar) *msmTerms {
+	half := new(uint256.Int).Rsh((*uint256.Int)(&r), 1)
+	magnitude := func(m *uint256.Int, i int) (negative uint64) {
+		*m = uint256.Int(scalars[i])
+		if !half.Lt(m) {
+			return 0
+		}
+		m.Sub((*uint256.Int)(&r), m)
+		return 1
+	}
+	const piece = 1 << 13
+	lengths, places := make([]uint8, len(scalars)), make([][classes]int, (len(scalars)+piece-1)/piece)
+	defer clear(lengths)
+	eachTerm := func(visit func(i int, places *[classes]int)) {
+		Parallel(len(places), 1, func(lo, hi int) {
+			for i := lo * piece; i < min(hi*piece, len(scalars)); i++ {
+				visit(i, &places[i/piece])
+			}
+		})
+	}
+	eachTerm(func(i int, counts *[classes]int) {
+		var m uint256.Int
+		magnitude(&m, i)
+		if !m.IsZero() && !c.IsInfinity(points[int(indexAt(indices, i))*c.PointWords():][:c.PointWords()]) {
+			lengths[i] = uint8(m.BitLen())
+			counts[lengths[i]/classBits]++
+		}
+	})
+	t := new(msmTerms)
+	for class := classes - 1; class >= 0; class-- {
+		t.reach[class] = t.reach[class+1]
+		for p := range places {
+			places[p][class], t.reach[class] = t.reach[class], t.reach[class]+places[p][class]
+		}
+	}
+	for _, length := range lengths {
+		t.longest = max(t.longest, int(length))
+	}
+	t.magnitudes, t.indices = make([]Scalar, t.reach[0]), make([]uint32, t.reach[0])
+	eachTerm(func(i int, next *[classes]int) {
+		if at := &next[lengths[i]/classBits]; lengths[i] != 0 {
+			m := (*uint256.Int)(&t.magnitudes[*at])
+			negative := magnitude(m, i)
+			m[3] |= negative << 63
+			t.indices[*at] = indexAt(indices, i)
+			*at++
+		}
+	})
+	return t
+}
+
+// A share is some terms' digits in one window.
+type share struct{ window, lo, hi int }
+
+// An msmPlan cuts scalars into signed digits of so many bits. Each share fills a set of 2^(bits-1) buckets.
+type msmPlan struct {
+	bits, workers int
+	shares        []share
+}
+
+// plan weighs the time until the last worker ends against the work of all, since other MSMs may want the cores.
+func (t *msmTerms) plan(cores int) (best msmPlan) {
+	const perShare = 300
+	least := math.MaxInt
+	for bits := 2; bits <= mostWindowBits; bits++ {
+		windows, additions := t.longest/bits+1, 0
+		for w := range windows {
+			additions += t.reach[w*bits/classBits]
+		}
+		workers := min(cores, 1+additions/leastAdditions)
+		for cuts := 1; cuts <= workers; cuts++ {
+			longest, shares := (t.reach[0]+cuts-1)/cuts, 0
+			for w := range windows {
+				shares += (t.reach[w*bits/classBits] + longest - 1) / longest
+			}
+			// Folding takes two additions for each bucket, whose first point takes only a copy.
+			fold := perShare + 3<<bits/4
+			work, each := additions+shares*fold, longest+fold
+			if cost := (work+each*workers-1)/(each*workers)*each*min(workers-1, 1) + work/workers; cost < least {
+				least, best = cost, msmPlan{bits, workers, t.shares(best.shares[:0], bits, longest)}
+			}
+		}
+	}
+	return best
+}
+
+// shares appends those of each window in turn.
+func (t *msmTerms) shares(all []share, bits, longest int) []share {
+	for w := range t.longest/bits + 1 {
+		for lo, end := 0, t.reach[w*bits/classBits]; lo < end; lo += longest {
+			all = append(all, share{w, lo, min(lo+longest, end)})
+		}
+	}
+	return all
+}
+
+// addDigits puts a share's points into the set of buckets that starts at first. The digits are Booth's, which need no carry.
+func (t *msmTerms) addDigits(b *lanes.Buckets, first uint32, s share, bits int) {
+	// A digit depends on its own bits and the one below them.
+	from, missing := max(s.window*bits-1, 0), uint(1-min(s.window, 1))
+	word, shift, mask, digitMask := uint(from/64), uint(from%64), uint64(1)<<(bits+1)-1, uint32(1)<<bits-1
+	if from+bits >= 255 {
+		mask >>= from + bits + 1 - 255 // the sign is no part of it
+	}
+	next := word + 1 // if there is none, the mask leaves out whichever takes its place
+	var additions [256]lanes.Addition
+	defer clear(additions[:])
+	for lo := s.lo; lo < s.hi; lo += len(additions) {
+		indices, n := t.indices[lo:min(lo+len(additions), s.hi)], uint32(0)
+		for i, magnitudes := 0, t.magnitudes[lo:][:len(indices)]; i < len(indices); i++ {
+			m := &magnitudes[i]
+			v := uint32((m[word%4]>>(shift%64) | m[next%4]<<1<<(^shift%64)) << (missing % 2) & mask)
+			negative := v >> (uint(bits) % 32)
+			digit := ((v^-negative)&digitMask + 1) / 2
+			additions[uint8(n)] = lanes.Addition{Bucket: first + digit - 1, Index: indices[i], Negative: negative ^ uint32(m[3]>>63)}
+			n += min(digit, 1)
+		}
+		b.Add(additions[:n])
+	}
+}
+
+func (g *group[F, A, J, E, PF, PA, PJ]) wideMSM(points []uint64, indices []uint32, scalars []Scalar) []byte {
+	t := sortTerms(g.lanes, g.fr.Modulus(), points, indices, scalars)
+	defer clear(t.magnitudes)
+	defer clear(t.indices)
+	if len(t.indices) == 0 {
+		return make([]byte, g.PointSize())
+	}
+	return g.pippenger(t, t.plan(runtime.GOMAXPROCS(0)), points)
+}
+
+// pippenger is that method with affine additions, many at a time.
+func (g *group[F, A, J, E, PF, PA, PJ]) pippenger(t *msmTerms, p msmPlan, points []uint64) []byte {
+	// Small sets are folded together, since each step of that takes an inversion.
+	setBits := p.bits - 1
+	together := max(min(1<<13>>setBits, len(p.shares)/p.workers), 1)
+	sums := make([]J, len(p.shares))
+	var taken atomic.Int64
+	Parallel(p.workers, 1, func(_, _ int) {
+		b := g.takeBuckets(together << setBits)
+		for end := 0; end < len(p.shares); {
+			end = int(taken.Add(int64(together)))
+			first := min(end-together, len(p.shares))
+			shares := p.shares[first:min(end, len(p.shares))]
+			b.Start(len(shares)<<setBits, points)
+			for i, s := range shares {
+				t.addDigits(b, uint32(i<<setBits), s, p.bits)
+			}
+			b.Fold(len(shares), setBits)
+			for i := range shares {
+				// The bucket at k is for the digit k + 1.
+				sum := PJ(&sums[first+i])
+				for bit := setBits - 1; bit >= 0; bit-- {
+					sum.DoubleAssign()
+					sum.AddMixed(&View[A](b.Point(i<<setBits + 1<<bit))[0])
+				}
+				sum.AddMixed(&View[A](b.Point(i << setBits))[0])
+			}
+		}
+		g.putBuckets(b)
+	})
+	total := PJ(new(J))
+	for i := len(sums) - 1; i >= 0; i-- {
+		total.AddAssign(&sums[i])
+		if i > 0 && p.shares[i].window > p.shares[i-1].window {
+			for range p.bits {
+				total.DoubleAssign()
+			}
+		}
+	}
+	return g.affineBytes(total)
+}
+
+// sumInBuckets deals the points to as many buckets as a batch has room for.
+func (g *group[F, A, J, E, PF, PA, PJ]) sumInBuckets(points []uint64, indices []uint32) *A {
+	count := min(g.lanes.BatchSize(), 1<<bits.Len(uint(len(indices)/8)))
+	b := g.takeBuckets(count)
+	b.Start(count, points)
+	additions := make([]lanes.Addition, count)
+	defer clear(additions)
+	for some := range slices.Chunk(indices, count) {
+		for i, index := range some {
+			additions[i] = lanes.Addition{Bucket: uint32(i), Index: index}
+		}
+		b.Add(additions[:len(some)])
+	}
+	b.Fold(1, bits.TrailingZeros(uint(count)))
+	sum := View[A](b.Point(0))[0]
+	g.putBuckets(b)
+	return &sum
+}
+
+// bucketPool has a pool of buckets for each length of their number, since new memory is slow to touch.
+type bucketPool [32]sync.Pool
+
+func (g *group[F, A, J, E, PF, PA, PJ]) takeBuckets(count int) *lanes.Buckets {
+	length := bits.Len(uint(count - 1))
+	if b, ok := g.idle[length].Get().(*lanes.Buckets); ok {
+		return b
+	}
+	return g.lanes.NewBuckets(1 << length)
+}
+
+func (g *group[F, A, J, E, PF, PA, PJ]) putBuckets(b *lanes.Buckets) {
+	b.Wipe()
+	g.idle[bits.Len(uint(b.Len()-1))].Put(b)
+}
