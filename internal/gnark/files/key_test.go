@@ -195,14 +195,15 @@ func TestInvalidPointsAreRefused(t *testing.T) {
 			for name, point := range lists {
 				good := slices.Clone(point)
 				file := f.write("bad", write)
-				copy(point, fixture.OutsideGroup(len(point)))
-				outside := f.write("bad", write)
-				copy(point, good)
 				if name == "a commitment's basis" {
+					copy(point, fixture.OutsideGroup(len(point)))
+					f.write("bad", write)
 					refused(t, device, name+" has a point outside its group")
 				}
-				at := 0
-				for file[at] == outside[at] {
+				clear(point) // which changes the flags in its first byte
+				infinite, at := f.write("bad", write), 0
+				copy(point, good)
+				for file[at] == infinite[at] {
 					at++
 				}
 				file[at] |= 0x1f // more than the modulus
