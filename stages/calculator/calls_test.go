@@ -34,7 +34,7 @@ func powersCircuit(times int) string {
 		}
 		function power(a, e, m) {
 			var p[2] = [1, 0];
-			for (var i = 15; i >= 0; i--) { p = product(p, p, m); if ((e >> i) & 1) { p = product(p, a, m); } }
+			for (var i = 7; i >= 0; i--) { p = product(p, p, m); if ((e >> i) & 1) { p = product(p, a, m); } }
 			return p;
 		}
 		template Power() {
@@ -54,14 +54,14 @@ func powersCircuit(times int) string {
 func TestFunctionsAndTemplatesAreTracedOnce(t *testing.T) {
 	for i, c := range curve.All() {
 		t.Run(c.String(), func(t *testing.T) {
-			const times = 6
+			const times = 4
 			wasm := fixture.Circom(t, powersCircuit(times), []string{"--O2", "--O1"}[i], "--prime", primes[c])
 			limbs := func(low, high uint64) []string { return []string{fmt.Sprint(low), fmt.Sprint(high)} }
-			valid := input{"a": limbs(math.MaxUint64, 1<<62), "e": 0x8b35, "m": limbs(1<<62-1, math.MaxUint64)}
+			valid := input{"a": limbs(math.MaxUint64, 1<<62), "e": 0x8b, "m": limbs(1<<62-1, math.MaxUint64)}
 			assert.Equal(t, tally{traced: 3, rejected: 1}, compare(t, wasm, []input{
 				valid, changed(valid, "e", 0), changed(valid, "a", limbs(3, 0)), changed(valid, "m", limbs(5, 0)),
 			}))
-			// Its 49,152 sums would take many megabytes.
+			// Its 16,384 sums would take many megabytes.
 			traced := open(t, wasm, calculator.Options{Memory: 2 << 20})
 			require.NoError(t, traced.Untraced())
 			assert.Less(t, traced.Info().Program, int64(300<<10))

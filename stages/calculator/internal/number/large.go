@@ -2,6 +2,7 @@ package number
 
 import (
 	"math/big"
+	"math/bits"
 	"sync"
 
 	"github.com/holiman/uint256"
@@ -157,15 +158,18 @@ func (f *Field) ScaleAdd(d, a, factor, c *Value) {
 
 func scalar(x *uint256.Int) *arith.Scalar { return (*arith.Scalar)(x) }
 
-// reduce takes z from [0, 2p) to [0, p).
+// reduce takes z from [0, 2p) to [0, p). It does not branch, since sums in the field fall on either side at random.
 func (f *Field) reduce(z *uint256.Int) {
-	if z[3] >= f.p[3] && !z.Lt(&f.p) {
-		z.Sub(z, &f.p)
-	}
+	z0, borrow := bits.Sub64(z[0], f.p[0], 0)
+	z1, borrow := bits.Sub64(z[1], f.p[1], borrow)
+	z2, borrow := bits.Sub64(z[2], f.p[2], borrow)
+	z3, borrow := bits.Sub64(z[3], f.p[3], borrow)
+	keep := -borrow
+	z[0], z[1], z[2], z[3] = z0&^keep|z[0]&keep, z1&^keep|z[1]&keep, z2&^keep|z[2]&keep, z3&^keep|z[3]&keep
 }
 
 func (f *Field) mul(z, x, y *uint256.Int) {
-	if uint(x.BitLen()+y.BitLen()) < f.bits {
+	if min(x[3], y[3]) == 0 && uint(x.BitLen()+y.BitLen()) < f.bits {
 		z.Mul(x, y)
 		return
 	}
