@@ -34,6 +34,7 @@ type builder struct {
 	ports   variable
 	inputs  []fr.Element
 	scratch []fr.Element
+	ahead   *ahead // may be nil
 	// failure names the first check that the values have failed.
 	failure string
 }

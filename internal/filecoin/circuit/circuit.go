@@ -17,6 +17,7 @@ import (
 
 	"github.com/provegraph/provegraph/internal/filecoin/sector"
 	"github.com/provegraph/provegraph/internal/filecoin/vanilla"
+	"github.com/provegraph/provegraph/internal/lanes"
 )
 
 // description is one partition of a vanilla proof, as a circuit.
@@ -93,12 +94,28 @@ func run(ctx context.Context, p *vanilla.Proof, partition int, start func(i int)
 	d, builders := describe(p, partition), make([]*builder, 1+p.Parts())
 	builders[0] = start(-1)
 	shared := d.header(builders[0])
-	iter.ForEachIdx(builders[1:], func(i int, b **builder) {
-		*b = start(i)
-		if ctx.Err() == nil {
-			d.part(*b, i, (*b).adopt(shared(i)))
+	window, _ := d.(post)
+	together := 1
+	if p.Kind == sector.Window && lanes.HasIFMA {
+		together = sectorsTogether
+	}
+	groups := slices.Collect(slices.Chunk(builders[1:], together))
+	iter.ForEachIdx(groups, func(g int, group *[]*builder) {
+		var known *ahead
+		if together > 1 && ctx.Err() == nil {
+			known = aheads.Get().(*ahead)
+			defer aheads.Put(known)
+			known.climb(p.Size.ReplicaTree(), window.paths(g*together, len(*group)))
 		}
-		(*b).scratch = nil
+		for j := range *group {
+			i := g*together + j
+			b := start(i)
+			(*group)[j], b.ahead = b, known
+			if ctx.Err() == nil {
+				d.part(b, i, b.adopt(shared(i)))
+			}
+			b.scratch, b.ahead = nil, nil
+		}
 	})
 	if err := context.Cause(ctx); err != nil {
 		return nil, err

@@ -118,7 +118,7 @@ func (b *builder) poseidon(h *poseidon.Hasher, inputs ...number) number {
 		values[i] = x.value
 	}
 	first, trace := b.allocate(h.TraceLen())
-	hash := h.Trace(trace, values[:])
+	hash := b.ahead.trace(h, trace, values[:])
 	if b.rows != nil {
 		b.rows.poseidon(h, inputs, first)
 	}

@@ -25,6 +25,14 @@ func (post) header(*builder) func(int) ports { return func(int) ports { return p
 // sector, and so does a WinningPoSt, which opens one node in each part.
 func (c post) place(part int) int { return min(part, len(c.sectors)-1) }
 
+// paths returns copies of those of some parts.
+func (c post) paths(first, count int) (all []vanilla.Path) {
+	for i := first; i < first+count; i++ {
+		all = append(all, c.sectors[c.place(i)].Paths...)
+	}
+	return all
+}
+
 func (c post) partName(i int) string { return fmt.Sprint("sector ", c.sectors[c.place(i)].ID) }
 
 // part publishes comm_r = H(comm_c, comm_r_last), and opens nodes under comm_r_last.

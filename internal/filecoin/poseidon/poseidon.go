@@ -26,6 +26,8 @@ type Hasher struct {
 	// Forms returns the input of each S-box after the first round, and then the hash, as
 	// a linear combination of the outputs of earlier S-boxes.
 	Forms func() [][]Term
+
+	spread func() *spread
 }
 
 // The hashes that Filecoin uses. Each computes its constants on first use.
@@ -50,7 +52,7 @@ func hasher(p func() *permutation, tag uint64) func() *Hasher {
 		var powers [2]fr.Element
 		h.firstOutput.Add(&h.firstOutput, &h.InputKeys[0])
 		sbox(&h.firstOutput, &h.OutputKeys[0][0], powers[:])
-		h.Forms = sync.OnceValue(h.findForms)
+		h.Forms, h.spread = sync.OnceValue(h.findForms), sync.OnceValue(h.spreadConstants)
 		return h
 	})
 }
