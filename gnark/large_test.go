@@ -15,6 +15,7 @@ import (
 	secp "github.com/consensys/gnark-crypto/ecc/secp256k1/ecdsa"
 	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
 	"github.com/consensys/gnark/frontend"
+	"github.com/consensys/gnark/frontend/cs/r1cs"
 	"github.com/consensys/gnark/logger"
 	"github.com/consensys/gnark/std/algebra/emulated/sw_bn254"
 	"github.com/consensys/gnark/std/algebra/emulated/sw_emulated"
@@ -149,10 +150,10 @@ func BenchmarkGadgets(b *testing.B) {
 	require.NoError(b, err)
 	defer func() { require.NoError(b, prover.Close()) }()
 
-	compare := func(gadget largeGadget) func(*testing.B) {
+	compare := func(c curve.Curve, gadget largeGadget) func(*testing.B) {
 		return func(b *testing.B) {
 			circuit, assignment := gadget(b)
-			s := gnarktest.New(b, curve.BN254, circuit)
+			s := setUpWith(b, prover, c, circuit)
 			w := s.Witness(b, assignment)
 			key, err := prover.LoadKey(b.Context(), s.System, s.PK)
 			require.NoError(b, err)
@@ -199,9 +200,20 @@ func BenchmarkGadgets(b *testing.B) {
 			})
 		}
 	}
-	b.Run("SHA-256", compare(sha256Gadget))
-	b.Run("ECDSA", compare(ecdsaGadget))
-	b.Run("verifier", compare(verifierGadget))
+	for _, c := range curves {
+		b.Run(c.String()+"/SHA-256", compare(c, sha256Gadget))
+		b.Run(c.String()+"/ECDSA", compare(c, ecdsaGadget))
+	}
+	b.Run("bn254/verifier", compare(curve.BN254, verifierGadget))
+}
+
+// setUpWith is [gnarktest.New] for a circuit that gnark's own set-up would take long over.
+func setUpWith(b *testing.B, prover *Prover, c curve.Curve, circuit frontend.Circuit) gnarktest.Setup {
+	system, err := frontend.Compile(c.Modulus(), r1cs.NewBuilder, circuit)
+	require.NoError(b, err)
+	pk, vk, err := prover.Setup(b.Context(), system)
+	require.NoError(b, err)
+	return gnarktest.Setup{Curve: c, System: system, PK: pk, VK: vk}
 }
 
 // busyShare returns the share of the time in which a card runs kernels, from its first to its last.

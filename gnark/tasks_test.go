@@ -13,7 +13,6 @@ import (
 	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
 	"github.com/consensys/gnark/constraint/solver"
 	"github.com/consensys/gnark/frontend"
-	"github.com/consensys/gnark/frontend/cs/r1cs"
 	"github.com/consensys/gnark/std/math/emulated"
 	"github.com/stretchr/testify/require"
 
@@ -183,12 +182,9 @@ func BenchmarkRollup(b *testing.B) {
 	for _, updates := range []int{16, 640} {
 		b.Run(fmt.Sprint(updates), func(b *testing.B) {
 			circuit, assignment := newRollup(curve.BN254.Modulus(), 3, 32, updates)
-			s := gnarktest.Setup{Curve: curve.BN254}
-			var err error
-			s.System, err = frontend.Compile(s.Curve.Modulus(), r1cs.NewBuilder, circuit)
+			prover, err := shared.open()
 			require.NoError(b, err)
-			s.PK, s.VK, err = Setup(s.System)
-			require.NoError(b, err)
+			s := setUpWith(b, prover, curve.BN254, circuit)
 			w := s.Witness(b, assignment)
 			prove := func() gnarkgroth16.Proof {
 				proof, err := Prove(s.System, s.PK, w, WithVerifyingKey(s.VK))

@@ -75,10 +75,6 @@ func gnarkContenders(
 		return nil, nil, err
 	}
 	var trial gnarkTrial
-	var key gnarkgroth16.ProvingKey
-	if key, trial.verifyingKey, err = gnarkgroth16.Setup(system); err != nil {
-		return nil, nil, err
-	}
 	for i := range trial.full {
 		if trial.full[i], err = frontend.NewWitness(assignGnark(circuit, values[i]), field); err != nil {
 			return nil, nil, err
@@ -92,7 +88,11 @@ func gnarkContenders(
 	if err != nil {
 		return nil, nil, err
 	}
-	loaded, err := prover.LoadKey(ctx, system, key)
+	var loaded *gnark.Key
+	var key gnarkgroth16.ProvingKey
+	if key, trial.verifyingKey, err = prover.Setup(ctx, system); err == nil {
+		loaded, err = prover.LoadKey(ctx, system, key)
+	}
 	if err != nil {
 		return nil, nil, errors.Join(err, prover.Close())
 	}
