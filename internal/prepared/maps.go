@@ -4,12 +4,15 @@ import (
 	"context"
 	"io"
 
+	"github.com/sourcegraph/conc/stream"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/binfile"
+	"github.com/provegraph/provegraph/internal/hostmem"
+	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
 // onDevice calls work with a slot. It is not traced.
@@ -75,35 +78,50 @@ func (m *maker) transform(in *step, root curve.Scalar, factor func(i int) curve.
 const passBits = 9
 
 func (m *maker) pass(in *step, root curve.Scalar, factor func(int) curve.Scalar, done, width int) *step {
-	fr, block, blocks := m.fr, 1<<width, m.n>>width
+	fr, block, blocks, chunk := m.fr, 1<<width, m.n>>width, min(m.mapped, m.n)
+	gather := func(points []byte, scalars []curve.Scalar, first int) {
+		arith.Parallel(chunk/block, 1, func(lo, hi int) {
+			for b := lo; b < hi; b++ {
+				own, j := scalars[b*block:][:block], first+b
+				// The twiddles follow from the frequency that the earlier passes have left in the low bits.
+				fr.Powers(own, curve.Scalar{1}, fr.Exp(root, uint64(reverseBits(j, done)*(blocks>>done))))
+				for t := range own {
+					copy(points[(b*block+t)*m.size:], in.at(j+t*blocks))
+					if done == 0 {
+						own[t] = fr.FromMontgomery(factor(j + t*blocks))
+					}
+				}
+			}
+		})
+	}
 	return m.add(&step{count: m.n, inputs: []*step{in}, write: func(ctx context.Context, out io.Writer) error {
-		roots, chunk := make([]curve.Scalar, block/2), min(m.mapped, m.n)
+		roots := make([]curve.Scalar, block/2)
 		fr.Powers(roots, curve.Scalar{1}, fr.Exp(root, uint64(blocks)))
-		points, scalars := make([]byte, chunk*m.size), make([]curve.Scalar, chunk)
-		for first := 0; first < blocks; first += chunk / block {
-			arith.Parallel(chunk/block, 1, func(lo, hi int) {
-				for b := lo; b < hi; b++ {
-					own, j := scalars[b*block:][:block], first+b
-					// The twiddles follow from the frequency that the earlier passes have left in the low bits.
-					fr.Powers(own, curve.Scalar{1}, fr.Exp(root, uint64(reverseBits(j, done)*(blocks>>done))))
-					for t := range own {
-						copy(points[(b*block+t)*m.size:], in.at(j+t*blocks))
-						if done == 0 {
-							own[t] = fr.FromMontgomery(factor(j + t*blocks))
-						}
+		// While the device works on one chunk, the next is gathered and the last is written.
+		const underWay = 3
+		chunks, failed := stream.New().WithMaxGoroutines(underWay), make(chan error, 1)
+		for first := 0; first < blocks && len(failed) == 0; first += chunk / block {
+			chunks.Go(func() stream.Callback {
+				points, scalars := hostmem.Make[byte](chunk*m.size), hostmem.Make[curve.Scalar](chunk)
+				err := inputfile.Guard(func() error {
+					gather(points, scalars, first)
+					return m.onDevice(ctx, func(ctx context.Context, slot *device.Slot) error {
+						return slot.TransformPoints(ctx, m.list(points), scalars, roots)
+					})
+				})
+				return func() {
+					if err == nil && len(failed) == 0 {
+						_, err = out.Write(points)
+					}
+					if err != nil && len(failed) == 0 {
+						failed <- err
 					}
 				}
 			})
-			if err := m.onDevice(ctx, func(ctx context.Context, slot *device.Slot) error {
-				return slot.TransformPoints(ctx, m.list(points), scalars, roots)
-			}); err != nil {
-				return err
-			}
-			if _, err := out.Write(points); err != nil {
-				return err
-			}
 		}
-		return nil
+		chunks.Wait()
+		close(failed)
+		return <-failed
 	}})
 }
 

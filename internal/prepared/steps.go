@@ -14,6 +14,7 @@ import (
 	"slices"
 
 	"github.com/provegraph/provegraph/internal/atomicfile"
+	"github.com/provegraph/provegraph/internal/hostmem"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
@@ -137,7 +138,7 @@ func (m *maker) take(ctx context.Context, i int, progress *meter) error {
 		return cmp.Or(inputfile.Guard(func() error { return s.write(ctx, buffer) }), buffer.Flush())
 	}
 	if m.Dir == "" {
-		memory := bytes.NewBuffer(make([]byte, 0, s.count*m.size))
+		memory := bytes.NewBuffer(hostmem.Make[byte](s.count * m.size)[:0])
 		err := write(memory)
 		s.data = memory.Bytes()
 		return err
