@@ -35,7 +35,7 @@ func TestTheManualsCommandsRun(t *testing.T) {
 
 	for page, prepare := range map[string]func(*testing.T){
 		"README.md": circomFiles, "docs/circom.md": circomFiles, "docs/tracing.md": traceFiles, "docs/tutorial.md": tutorialFiles, "docs/faster.md": circomFiles,
-		"docs/gnark.md": gnarkFiles, "docs/filecoin.md": func(*testing.T) {}, "docs/install.md": twoCards,
+		"docs/ceremony.md": circomFiles, "docs/gnark.md": gnarkFiles, "docs/filecoin.md": func(*testing.T) {}, "docs/install.md": twoCards,
 	} {
 		t.Run(page, func(t *testing.T) {
 			text := strings.Join(block.FindAllString(string(read(t, filepath.Join(fixture.Root(), page))), -1), "\n")
@@ -53,12 +53,16 @@ func TestTheManualsCommandsRun(t *testing.T) {
 					if line[1] != "" {
 						t.Setenv(line[1], line[2])
 					}
-					args := strings.Fields(line[3])
+					own, verifier, inEVM := strings.Cut(line[3], " | node verify.mjs ")
+					args := strings.Fields(own)
 					if args[0] == "setup" { // the page's reader has no key yet
 						require.NoError(t, errors.Join(os.RemoveAll(args[2]), os.RemoveAll(args[3])))
 					}
-					code, _, stderr := run(t.Context(), args...)
+					code, stdout, stderr := run(t.Context(), args...)
 					require.Zero(t, code, stderr)
+					if inEVM {
+						assert.Regexp(t, `^true, \d+ gas$`, fixture.EVM(t, verifier, stdout)[1])
+					}
 				})
 			}
 		})

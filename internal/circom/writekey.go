@@ -13,7 +13,7 @@ import (
 
 // WriteKey writes key as a .zkey that snarkjs can prove with. It streams the
 // points from their sources a batch at a time. The file records no contribution, so
-// `snarkjs zkey verify` does not accept it.
+// `zkey verify` does not accept it.
 //
 // The key must come from [Setup] or [OpenKey].
 func WriteKey(w io.Writer, key *groth16.ProvingKey) error {

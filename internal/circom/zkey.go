@@ -129,7 +129,7 @@ func keyOfSections(bodies map[uint32][]byte) (*groth16.ProvingKey, error) {
 }
 
 func checkProtocol(body []byte) error {
-	const remedy = "not a Groth16 one: make it with `snarkjs groth16 setup`"
+	const remedy = "not a Groth16 one: make it with `provegraph zkey new`"
 	switch protocol := (&cursor{rest: body}).uint32(); protocol {
 	case protocolGroth16:
 		return nil

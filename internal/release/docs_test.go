@@ -54,7 +54,7 @@ func TestTheManualsGoNamesExist(t *testing.T) {
 	// The pages also name gnark's groth16, so ours is left out.
 	var names []string
 	declared := map[string]bool{}
-	for _, dir := range strings.Fields(`cli cuda cuda/cudatest curve filecoin gnark gpu gpu/device graph groth16/bellman groth16/circom pipelines
+	for _, dir := range strings.Fields(`ceremony cli cuda cuda/cudatest curve filecoin gnark gpu gpu/device graph groth16/bellman groth16/circom pipelines
 		service service/client stage stages stages/calculator stages/stagetest tracing tracing/timeline`) {
 		files, err := filepath.Glob(filepath.Join(fixture.Root(), dir, "*.go"))
 		require.NoError(t, err)

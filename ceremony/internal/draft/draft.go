@@ -40,6 +40,9 @@ type Draft struct {
 // Start refuses a path that exists. plan names the work and its inputs. If an earlier run with the same plan was
 // stopped, the files are as it left them. Work with an empty plan is never resumed.
 func Start(path, plan string) (*Draft, error) {
+	if path == "" || path == inputfile.Standard {
+		return nil, errors.New("the output needs a file's name: it is written out of order, so it cannot go to standard output")
+	}
 	d := &Draft{path: path, dir: path + ".work", plan: plan, saved: time.Now()}
 	if err := d.refuseExisting(); err != nil {
 		return nil, err
@@ -78,10 +81,8 @@ func (d *Draft) remove(names ...string) {
 }
 
 func (d *Draft) refuseExisting() error {
-	if _, err := os.Lstat(d.path); err == nil || d.path == inputfile.Standard {
+	if _, err := os.Lstat(d.path); err == nil {
 		return fmt.Errorf("cannot write %s: %w, and a ceremony's file never replaces another", d.path, fs.ErrExist)
-	} else if d.path == "" {
-		return errors.New("the output's name is empty")
 	}
 	return nil
 }
