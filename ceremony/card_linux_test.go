@@ -20,6 +20,9 @@ func onCard(driver string) pipelines.Config {
 }
 
 func TestACardGivesTheSameFiles(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the stand-in takes seconds for a ceremony")
+	}
 	spans := tracetest.NewSpanRecorder()
 	r := open(t, onCard(standin.Driver(t, standin.Config{Cards: 2})), pipelines.WithTracerProvider(sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans))))
 	eachCurve(t, func(t *testing.T, c curve.Curve) {

@@ -96,6 +96,9 @@ func (t tamperer) origin(rest []byte, number int) []byte {
 }
 
 func TestNoChangeToAFilePasses(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it verifies hundreds of files")
+	}
 	eachCurve(t, func(t *testing.T, c curve.Curve) {
 		r := open(t, onCPU)
 		writeCircuit(t, "circuit.r1cs", c, 8)

@@ -49,6 +49,13 @@ type Report struct {
 	Warning string
 }
 
+// warnOfBeacons replaces the warning if no contribution has secrets of its own.
+func (r *Report) warnOfBeacons() {
+	if len(r.Contributions) > 0 && !slices.ContainsFunc(r.Contributions, func(c Contribution) bool { return c.Beacon == nil }) {
+		r.Warning = "every contribution is a beacon, so anyone can compute the secrets and forge proofs"
+	}
+}
+
 func describe(o circom.Origin, hash, nextChallenge Hash) Contribution {
 	return Contribution{o.Name, hash, nextChallenge, o.Beacon, o.Exponent}
 }

@@ -1,16 +1,22 @@
 package ceremony_test
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/ceremony"
 	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/fixture"
 )
 
 func TestAStoppedRunGoesOn(t *testing.T) {
@@ -94,4 +100,39 @@ func TestTheSameEntropyGivesOtherSecrets(t *testing.T) {
 		assert.NotContains(t, string(read(t, path)), source.Entropy)
 	}
 	assert.NotEqual(t, sections(read(t, "a.ptau"))[6], sections(read(t, "b.ptau"))[6])
+}
+
+// FuzzVerify checks that any file is either refused or described.
+func FuzzVerify(f *testing.F) {
+	const c = fixture.Multiplier
+	dir, ctx := f.TempDir(), context.Background()
+	r, err := ceremony.Open(onCPU)
+	require.NoError(f, err)
+	defer func() { assert.NoError(f, r.Close()) }()
+	in := func(name string) string { return filepath.Join(dir, name) }
+	_, errNew := r.NewPowers(ctx, curve.BN254, 2, in("0.ptau"))
+	_, errBeacon := r.ContributeToPowers(ctx, in("0.ptau"), in("1.ptau"), beacon)
+	errPrepare := r.PreparePowers(ctx, in("1.ptau"), in("2.ptau"))
+	_, errKey := r.NewKey(ctx, c.R1CS(), in("2.ptau"), in("0.zkey"))
+	_, errLast := r.ContributeToKey(ctx, in("0.zkey"), in("1.zkey"), beacon)
+	require.NoError(f, errors.Join(errNew, errBeacon, errPrepare, errKey, errLast))
+	for _, name := range []string{"2.ptau", "1.zkey"} {
+		data, err := os.ReadFile(in(name))
+		require.NoError(f, err)
+		f.Add(data)
+		f.Add(data[:len(data)/2])
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		path := filepath.Join(t.TempDir(), "file")
+		require.NoError(t, os.WriteFile(path, data, 0o600))
+		ctx, stop := context.WithTimeout(t.Context(), 2*time.Second) // a beacon may take any time
+		defer stop()
+		_, errPowers := r.VerifyPowers(ctx, path)
+		_, errKey := r.VerifyKey(ctx, c.R1CS(), in("2.ptau"), path)
+		require.Error(t, cmp.Or(errPowers, errKey))
+		for _, err := range []error{errPowers, errKey} {
+			_, unusable := errors.AsType[*groth16.InputError](err)
+			require.True(t, err == nil || unusable || errors.Is(err, ceremony.ErrInvalid) || ctx.Err() != nil, err)
+		}
+	})
 }

@@ -50,18 +50,22 @@ func bindKey(k *circom.KeyFile, records int) binding {
 }
 
 func (j *job) contributeToKey(d *draft.Draft, old *circom.KeyFile, origin circom.Origin, entropy string) (made Contribution, _ error) {
+	k, header := *old, *old.Header
+	k.Header, k.Records = &header, append(slices.Clip(old.Records), circom.KeyRecord{Origin: origin})
+	if err := layOut(d, k.LayOut, 0); err != nil {
+		return made, err
+	}
 	stream, err := j.secrets(origin, entropy)
 	if err != nil {
 		return made, err
 	}
 	defer stream.Wipe()
 	delta, bind := stream.Secret(), bindKey(old, len(old.Records))
-	k, header := *old, *old.Header
 	header.Delta1, header.Delta2 = delta.Times(header.Delta1), delta.Times(header.Delta2)
 	record := circom.KeyRecord{Delta: header.Delta1, Knowledge: j.prove(stream, delta, bind), Origin: origin}
 	record.Transcript = bind(record.S, record.SX)
-	k.Header, k.Records = &header, append(slices.Clip(old.Records), record)
-	if err := layOut(d, k.LayOut, 0); err != nil {
+	k.Records[len(old.Records)] = record
+	if _, err := k.LayOut(d.File); err != nil {
 		return made, err
 	}
 

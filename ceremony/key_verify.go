@@ -30,6 +30,7 @@ func (r *Runner) VerifyKey(ctx context.Context, circuitPath, powersPath, path st
 			}
 			report.Contributions = append(report.Contributions, describe(record.Origin, record.Hash(), Hash{}))
 		}
+		report.warnOfBeacons()
 		if err := checkDelta(k); err != nil {
 			return err
 		}

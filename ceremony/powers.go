@@ -101,13 +101,24 @@ func (r *Runner) ContributeToPowers(ctx context.Context, from, to string, source
 	return made, err
 }
 
-func (j *job) contributeToPowers(d *draft.Draft, old *circom.Powers, origin circom.Origin, entropy string) (made Contribution, err error) {
-	var before circom.PowersRecord
-	if len(old.Records) == 0 {
-		before, err = j.start(old)
-	} else if before = old.Records[len(old.Records)-1]; checkPoints(before.After[:]...) != nil {
-		err = invalid(old.File, "contribution %d: %v", len(old.Records), checkPoints(before.After[:]...))
+// latest returns the state that a contribution builds on.
+func (j *job) latest(p *circom.Powers) (circom.PowersRecord, error) {
+	if len(p.Records) == 0 {
+		return j.start(p)
 	}
+	last := p.Records[len(p.Records)-1]
+	if err := checkPoints(last.After[:]...); err != nil {
+		return last, invalid(p.File, "contribution %d: %v", len(p.Records), err)
+	}
+	return last, nil
+}
+
+func (j *job) contributeToPowers(d *draft.Draft, old *circom.Powers, origin circom.Origin, entropy string) (made Contribution, err error) {
+	p := &circom.Powers{Curve: j.curve, Power: old.Power, CeremonyPower: old.Power, Records: append(old.Records, circom.PowersRecord{Origin: origin})}
+	if err := layOut(d, p.LayOut, 0); err != nil {
+		return made, err
+	}
+	before, err := j.latest(old)
 	if err != nil {
 		return made, err
 	}
@@ -117,15 +128,11 @@ func (j *job) contributeToPowers(d *draft.Draft, old *circom.Powers, origin circ
 	}
 	defer stream.Wipe()
 
-	p := &circom.Powers{Curve: j.curve, Power: old.Power, CeremonyPower: old.Power, Records: append(old.Records, circom.PowersRecord{Origin: origin})}
 	record := &p.Records[len(old.Records)]
 	secrets, proofs := j.drawPowers(stream, before.NextChallenge)
 	record.Proofs = proofs
 	for i, x := range secretOf {
 		record.After[i] = secrets[x].Times(before.After[i])
-	}
-	if err := layOut(d, p.LayOut, 0); err != nil {
-		return made, err
 	}
 
 	// Point i of each list is multiplied by τⁱ, and by the list's α or β.

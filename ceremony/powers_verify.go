@@ -37,6 +37,7 @@ func (r *Runner) VerifyPowers(ctx context.Context, path string) (report Report, 
 			}
 			report.Contributions = append(report.Contributions, describe(last.Origin, response, last.NextChallenge))
 		}
+		report.warnOfBeacons()
 		return j.checkLists(p, before, report.Contributions[len(p.Records)-1].Hash)
 	})
 	return report, err

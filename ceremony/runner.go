@@ -13,6 +13,7 @@ import (
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines"
 )
 
@@ -82,11 +83,12 @@ func (j *job) repeat(part string, count int64, step func()) error {
 func (j *job) write(path string, work func(*draft.Draft) error, inputs ...string) error {
 	var plan string
 	for _, input := range inputs {
-		info, err := os.Stat(input)
-		if err != nil {
-			return &groth16.InputError{Err: err}
+		stamp, _ := inputfile.Identify(input)
+		if !stamp.Regular { // a circuit from a pipe
+			plan = ""
+			break
 		}
-		plan += fmt.Sprintf("%d bytes of %d in pieces of %d; ", info.Size(), info.ModTime().UnixNano(), j.Most)
+		plan += fmt.Sprintf("%v in pieces of %d; ", stamp, j.Most)
 	}
 	for {
 		d, err := draft.Start(path, plan)

@@ -11,6 +11,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -86,4 +87,19 @@ func TestBarShowsItsCountAndLosesNoLine(t *testing.T) {
 	require.NoError(t, tty.Close())
 	rest, _ := io.ReadAll(shown) // a terminal ends with an error
 	assert.Contains(t, string(rest), "the last input failed")
+}
+
+func TestALogIsToldTheTimeLeft(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var log bytes.Buffer
+		parts := &partsBar{app: &app{stderr: &log}}
+		defer parts.remove()
+		for _, part := range []string{"computing", "checking"} {
+			for done := range int64(4) {
+				parts.report(part, done, 5)
+				time.Sleep(20 * time.Second)
+			}
+		}
+		assert.Equal(t, "provegraph: computing: 40%, 1m0s left\nprovegraph: checking: 40%, 1m0s left\n", log.String())
+	})
 }

@@ -36,7 +36,7 @@ func (k *KeyFile) places() []place {
 		listPlace(zkeyA, &k.A, h.Curve, curve.G1, h.Variables),
 		listPlace(zkeyB1, &k.B1, h.Curve, curve.G1, h.Variables),
 		listPlace(zkeyB2, &k.B2, h.Curve, curve.G2, h.Variables),
-		bodyPlace(zkeyContributions, appendRecords(slices.Clone(k.CircuitHash[:]), k.Records)),
+		bodyPlace(zkeyContributions, appendRecords(slices.Clone(k.CircuitHash[:]), k.Records, h.Curve)),
 	}
 	if len(k.Records) > 0 {
 		slices.SortFunc(places, func(p, q place) int { return cmp.Compare(p.id, q.id) })

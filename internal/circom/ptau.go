@@ -100,7 +100,7 @@ func (p *Powers) places() []place {
 	for i, n := range PowersLens(p.Power) {
 		places = append(places, listPlace(ptauPowers+uint32(i), &p.Lists[i], p.Curve, PowersGroups[i], n))
 	}
-	places = append(places, bodyPlace(ptauRecords, appendRecords(nil, p.Records)))
+	places = append(places, bodyPlace(ptauRecords, appendRecords(nil, p.Records, p.Curve)))
 	for i := 0; i < len(p.Bases) && p.Prepared; i++ {
 		places = append(places, listPlace(ptauBases+uint32(i), &p.Bases[i], p.Curve, PowersGroups[i], 2<<p.TopBasis(i)-1))
 	}

@@ -1,6 +1,7 @@
 package circom
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -75,12 +76,13 @@ type record[R any] interface {
 	fields() recordFields
 }
 
-func appendRecords[R any, PR record[R]](b []byte, records []R) []byte {
+// appendRecords leaves zeros for the points of a record that is not complete.
+func appendRecords[R any, PR record[R]](b []byte, records []R, on curve.Curve) []byte {
 	b = appendUint32s(b, len(records))
 	for i := range records {
 		f := PR(&records[i]).fields()
-		for _, p := range f.points {
-			b = append(b, p.Bytes()...)
+		for i, p := range f.points {
+			b = append(b, cmp.Or(*p, on.Infinity(f.groups[i])).Bytes()...)
 		}
 		for _, hash := range f.hashes {
 			b = append(b, hash...)

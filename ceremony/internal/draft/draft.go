@@ -56,7 +56,9 @@ func Start(path, plan string) (*Draft, error) {
 	}
 	journal, _ := os.ReadFile(d.in("journal")) // without one, the work starts afresh
 	if count, same := bytes.CutPrefix(journal, []byte(plan+"\n")); same && plan != "" {
-		_, _ = fmt.Sscan(string(count), &d.Resumed)
+		var done uint32
+		_, _ = fmt.Sscan(string(count), &done)
+		d.Resumed = int(done)
 	}
 	d.done, d.journaled = d.Resumed, d.Resumed > 0
 	if !d.journaled {
@@ -133,7 +135,7 @@ func (d *Draft) Publish() error {
 
 // Suspend keeps the steps that are done for the next run, and reports whether there are any.
 func (d *Draft) Suspend() bool {
-	if d.done == 0 || d.save() != nil && !d.journaled {
+	if d.done == 0 || d.plan == "" || d.save() != nil && !d.journaled {
 		d.Discard()
 		return false
 	}

@@ -25,6 +25,6 @@ func TestOnlyTheSamePlanIsResumed(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, run.resumed, d.Resumed)
 		require.NoError(t, d.Advance(3, false))
-		require.True(t, d.Suspend())
+		require.Equal(t, run.plan != "", d.Suspend())
 	}
 }
