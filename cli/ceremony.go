@@ -51,6 +51,7 @@ func (a *app) stepCommand(use, short, long string, work step) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, Long: short + ".\n\n" + long, Args: defaultArgs}
 	addVerbose(cmd)
 	trace := addTrace(cmd)
+	cmd.Flags().Lookup("force").Usage = "let the trace replace any file but the command's own"
 	return withSettings(cmd, func(ctx context.Context, config pipelines.Config, args []string) error {
 		return a.takeStep(ctx, cmd, config, *trace, work, withDefaults(cmd, args))
 	})
