@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/sourcegraph/conc/iter"
+
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device/internal/cpu"
 )
@@ -94,23 +96,20 @@ func (r *Resident) msmOnHost(ctx context.Context, terms Terms, sets []int) ([]cu
 			chosen = ones
 		}
 	}
-	sums := make([]curve.Point, len(sets))
-	for n, i := range sets {
-		points, err := r.points(i)
+	// One small MSM leaves cores idle at its start and end. Large ones take turns, which bounds their memory.
+	const small = 1 << 16
+	each := iter.Mapper[int, curve.Point]{MaxGoroutines: max(min(len(sets), small/max(terms.Count(), 1)), 1)}
+	return each.MapErr(sets, func(i *int) (curve.Point, error) {
+		points, err := r.points(*i)
 		if err != nil {
-			return nil, err
+			return curve.Point{}, err
 		}
-		q := cpu.Query{Points: points, First: r.spec.Points[i].First, Mask: r.spec.Points[i].Mask}
+		q := cpu.Query{Points: points, First: r.spec.Points[*i].First, Mask: r.spec.Points[*i].Mask}
 		if terms.class == onesOnly {
-			sums[n], err = q.Sum(ctx, chosen)
-		} else {
-			sums[n], err = q.MSM(ctx, chosen, terms.Scalars.Host)
+			return q.Sum(ctx, chosen)
 		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return sums, nil
+		return q.MSM(ctx, chosen, terms.Scalars.Host)
+	})
 }
 
 // PlanMSM says how a card cuts up an MSM over all of a set: each scalar has so many digits of up to
