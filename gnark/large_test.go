@@ -11,6 +11,7 @@ import (
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/schema"
+	"github.com/provegraph/provegraph/pipelines"
 
 	secp "github.com/consensys/gnark-crypto/ecc/secp256k1/ecdsa"
 	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
@@ -140,13 +141,15 @@ func TestLargeGadgets(t *testing.T) {
 }
 
 // BenchmarkGadgets times whole proofs, solver included, by gnark's prover and by
-// ours on the default device, and then ours with many witnesses at once. gnark's
+// ours on the device that PROVEGRAPH_DEVICE names, and then ours with many witnesses at once. gnark's
 // verifier checks each, off the clock.
 func BenchmarkGadgets(b *testing.B) {
 	defer logger.Set(logger.Logger())
 	logger.Disable()
 	spans := tracetest.NewSpanRecorder()
-	prover, err := Open(Options{TracerProvider: sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans))})
+	config, err := pipelines.Load(pipelines.Sources{Environ: os.Environ()})
+	require.NoError(b, err)
+	prover, err := Open(Options{Config: config, TracerProvider: sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans))})
 	require.NoError(b, err)
 	defer func() { require.NoError(b, prover.Close()) }()
 

@@ -30,6 +30,18 @@ type msmTerms struct {
 	longest    int              // in bits
 }
 
+// idleTerms keeps their memory, which is slow to touch for the first time.
+var idleTerms = sync.Pool{New: func() any { return new(msmTerms) }}
+
+func (t *msmTerms) release() {
+	Parallel(len(t.indices), 1<<15, func(lo, hi int) {
+		clear(t.magnitudes[lo:hi])
+		clear(t.indices[lo:hi])
+	})
+	*t = msmTerms{magnitudes: t.magnitudes[:0], indices: t.indices[:0]}
+	idleTerms.Put(t)
+}
+
 // sortTerms takes arguments as [Group.MSM] does.
 func sortTerms(c lanes.Curve, r Scalar, points []uint64, indices []uint32, scalars []Scalar) *msmTerms {
 	half := new(uint256.Int).Rsh((*uint256.Int)(&r), 1)
@@ -41,9 +53,10 @@ func sortTerms(c lanes.Curve, r Scalar, points []uint64, indices []uint32, scala
 		m.Sub((*uint256.Int)(&r), m)
 		return 1
 	}
-	const piece = 1 << 13
+	const piece = 1 << 11
 	lengths, places := make([]uint8, len(scalars)), make([][classes]int, (len(scalars)+piece-1)/piece)
 	defer clear(lengths)
+	longest := make([]uint8, len(places))
 	eachTerm := func(visit func(i int, places *[classes]int)) {
 		Parallel(len(places), 1, func(lo, hi int) {
 			for i := lo * piece; i < min(hi*piece, len(scalars)); i++ {
@@ -57,19 +70,22 @@ func sortTerms(c lanes.Curve, r Scalar, points []uint64, indices []uint32, scala
 		if !m.IsZero() && !c.IsInfinity(points[int(indexAt(indices, i))*c.PointWords():][:c.PointWords()]) {
 			lengths[i] = uint8(m.BitLen())
 			counts[lengths[i]/classBits]++
+			if lengths[i] > longest[i/piece] {
+				longest[i/piece] = lengths[i]
+			}
 		}
 	})
-	t := new(msmTerms)
+	t := idleTerms.Get().(*msmTerms)
 	for class := classes - 1; class >= 0; class-- {
 		t.reach[class] = t.reach[class+1]
 		for p := range places {
 			places[p][class], t.reach[class] = t.reach[class], t.reach[class]+places[p][class]
 		}
 	}
-	for _, length := range lengths {
+	for _, length := range longest {
 		t.longest = max(t.longest, int(length))
 	}
-	t.magnitudes, t.indices = make([]Scalar, t.reach[0]), make([]uint32, t.reach[0])
+	t.magnitudes, t.indices = slices.Grow(t.magnitudes, t.reach[0])[:t.reach[0]], slices.Grow(t.indices, t.reach[0])[:t.reach[0]]
 	eachTerm(func(i int, next *[classes]int) {
 		if at := &next[lengths[i]/classBits]; lengths[i] != 0 {
 			m := (*uint256.Int)(&t.magnitudes[*at])
@@ -127,8 +143,25 @@ func (t *msmTerms) shares(all []share, bits, longest int) []share {
 	return all
 }
 
-// addDigits puts a share's points into the set of buckets that starts at first. The digits are Booth's, which need no carry.
-func (t *msmTerms) addDigits(b *lanes.Buckets, first uint32, s share, bits int) {
+// addDigits puts each share's points into a set of buckets. They take turns, so that a batch seldom has a bucket twice.
+func (t *msmTerms) addDigits(b *lanes.Buckets, shares []share, bits int) {
+	var room [turn]lanes.Addition
+	defer clear(room[:])
+	for done, more := 0, true; more; done += turn {
+		more = false
+		for i, s := range shares {
+			if s.lo+done < s.hi {
+				b.Add(t.digits(&room, uint32(i<<(bits-1)), share{s.window, s.lo + done, min(s.lo+done+turn, s.hi)}, bits))
+				more = true
+			}
+		}
+	}
+}
+
+const turn = 64
+
+// digits returns the additions of a turn, for the set of buckets that starts at first. The digits are Booth's, which need no carry.
+func (t *msmTerms) digits(room *[turn]lanes.Addition, first uint32, s share, bits int) []lanes.Addition {
 	// A digit depends on its own bits and the one below them.
 	from, missing := max(s.window*bits-1, 0), uint(1-min(s.window, 1))
 	word, shift, mask, digitMask := uint(from/64), uint(from%64), uint64(1)<<(bits+1)-1, uint32(1)<<bits-1
@@ -136,37 +169,38 @@ func (t *msmTerms) addDigits(b *lanes.Buckets, first uint32, s share, bits int) 
 		mask >>= from + bits + 1 - 255 // the sign is no part of it
 	}
 	next := word + 1 // if there is none, the mask leaves out whichever takes its place
-	var additions [256]lanes.Addition
-	defer clear(additions[:])
-	for lo := s.lo; lo < s.hi; lo += len(additions) {
-		indices, n := t.indices[lo:min(lo+len(additions), s.hi)], uint32(0)
-		for i, magnitudes := 0, t.magnitudes[lo:][:len(indices)]; i < len(indices); i++ {
-			m := &magnitudes[i]
-			v := uint32((m[word%4]>>(shift%64) | m[next%4]<<1<<(^shift%64)) << (missing % 2) & mask)
-			negative := v >> (uint(bits) % 32)
-			digit := ((v^-negative)&digitMask + 1) / 2
-			additions[uint8(n)] = lanes.Addition{Bucket: first + digit - 1, Index: indices[i], Negative: negative ^ uint32(m[3]>>63)}
-			n += min(digit, 1)
-		}
-		b.Add(additions[:n])
+	indices, n := t.indices[s.lo:s.hi], uint32(0)
+	for i, magnitudes := 0, t.magnitudes[s.lo:][:len(indices)]; i < len(indices); i++ {
+		m := &magnitudes[i]
+		v := uint32((m[word%4]>>(shift%64) | m[next%4]<<1<<(^shift%64)) << (missing % 2) & mask)
+		negative := v >> (uint(bits) % 32)
+		digit := ((v^-negative)&digitMask + 1) / 2
+		room[n%turn] = lanes.Addition{Bucket: first + digit - 1, Index: indices[i], Negative: negative ^ uint32(m[3]>>63)}
+		n += min(digit, 1)
 	}
+	return room[:n]
 }
+
+// underWay counts the process's MSMs.
+var underWay atomic.Int32
 
 func (g *group[F, A, J, E, PF, PA, PJ]) wideMSM(points []uint64, indices []uint32, scalars []Scalar) []byte {
 	t := sortTerms(g.lanes, g.fr.Modulus(), points, indices, scalars)
-	defer clear(t.magnitudes)
-	defer clear(t.indices)
+	defer t.release()
 	if len(t.indices) == 0 {
 		return make([]byte, g.PointSize())
 	}
-	return g.pippenger(t, t.plan(runtime.GOMAXPROCS(0)), points)
+	// Fewer workers take fewer additions in all, so MSMs that run at once share the cores out.
+	others := int(underWay.Add(1)) - 1
+	defer underWay.Add(-1)
+	return g.pippenger(t, t.plan(max(2*runtime.GOMAXPROCS(0)/max(others, 2), 1)), points)
 }
 
 // pippenger is that method with affine additions, many at a time.
 func (g *group[F, A, J, E, PF, PA, PJ]) pippenger(t *msmTerms, p msmPlan, points []uint64) []byte {
 	// Small sets are folded together, since each step of that takes an inversion.
 	setBits := p.bits - 1
-	together := max(min(1<<13>>setBits, len(p.shares)/p.workers), 1)
+	together := max(min(1<<14>>setBits/g.lanes.Degree, len(p.shares)/p.workers), 1)
 	sums := make([]J, len(p.shares))
 	var taken atomic.Int64
 	Parallel(p.workers, 1, func(_, _ int) {
@@ -176,9 +210,7 @@ func (g *group[F, A, J, E, PF, PA, PJ]) pippenger(t *msmTerms, p msmPlan, points
 			first := min(end-together, len(p.shares))
 			shares := p.shares[first:min(end, len(p.shares))]
 			b.Start(len(shares)<<setBits, points)
-			for i, s := range shares {
-				t.addDigits(b, uint32(i<<setBits), s, p.bits)
-			}
+			t.addDigits(b, shares, p.bits)
 			b.Fold(len(shares), setBits)
 			for i := range shares {
 				// The bucket at k is for the digit k + 1.

@@ -5,25 +5,25 @@
 package lanes
 
 //go:noescape
-func mul4(c *[11]uint64, z *uint64, x *uint64, y *uint64, blocks int)
+func mul4(c *[12]uint64, z *uint64, x *uint64, y *uint64, blocks int)
 
 //go:noescape
-func add4(c *[11]uint64, z *uint64, x *uint64, y *uint64, blocks int)
+func add4(c *[12]uint64, z *uint64, x *uint64, y *uint64, blocks int)
 
 //go:noescape
-func sub4(c *[11]uint64, z *uint64, x *uint64, y *uint64, blocks int)
+func sub4(c *[12]uint64, z *uint64, x *uint64, y *uint64, blocks int)
 
 //go:noescape
-func square4(c *[11]uint64, z *uint64, x *uint64, blocks int)
+func square4(c *[12]uint64, z *uint64, x *uint64, blocks int)
 
 //go:noescape
-func dot4(c *[11]uint64, z *uint64, x *uint64, y *uint64, v *uint64, w *uint64, blocks int)
+func dot4(c *[12]uint64, z *uint64, x *uint64, y *uint64, v *uint64, w *uint64, blocks int)
 
 //go:noescape
-func gather4(c *[11]uint64, x *uint64, memory *uint64, at *uint32, blocks int, stride int, limit int) (left int)
+func gather4(c *[12]uint64, x *uint64, memory *uint64, at *uint32, blocks int, stride int, limit int) (left int)
 
 //go:noescape
-func scatter4(c *[11]uint64, x *uint64, memory *uint64, at *uint32, blocks int, stride int, limit int) (left int)
+func scatter4(c *[12]uint64, x *uint64, memory *uint64, at *uint32, blocks int, stride int, limit int) (left int)
 
 //go:noescape
 func zeros4(mask *byte, x *uint64, blocks int)
@@ -32,31 +32,31 @@ func zeros4(mask *byte, x *uint64, blocks int)
 func choose4(z *uint64, x *uint64, mask *byte, blocks int)
 
 //go:noescape
-func spread4(c *[11]uint64, x *uint64, w *uint64, groups int, half int)
+func spread4(c *[12]uint64, x *uint64, w *uint64, groups int, half int)
 
 //go:noescape
-func merge4(c *[11]uint64, x *uint64, w *uint64, groups int, half int)
+func merge4(c *[12]uint64, x *uint64, w *uint64, groups int, half int)
 
 //go:noescape
-func mul6(c *[11]uint64, z *uint64, x *uint64, y *uint64, blocks int)
+func mul6(c *[12]uint64, z *uint64, x *uint64, y *uint64, blocks int)
 
 //go:noescape
-func add6(c *[11]uint64, z *uint64, x *uint64, y *uint64, blocks int)
+func add6(c *[12]uint64, z *uint64, x *uint64, y *uint64, blocks int)
 
 //go:noescape
-func sub6(c *[11]uint64, z *uint64, x *uint64, y *uint64, blocks int)
+func sub6(c *[12]uint64, z *uint64, x *uint64, y *uint64, blocks int)
 
 //go:noescape
-func square6(c *[11]uint64, z *uint64, x *uint64, blocks int)
+func square6(c *[12]uint64, z *uint64, x *uint64, blocks int)
 
 //go:noescape
-func dot6(c *[11]uint64, z *uint64, x *uint64, y *uint64, v *uint64, w *uint64, blocks int)
+func dot6(c *[12]uint64, z *uint64, x *uint64, y *uint64, v *uint64, w *uint64, blocks int)
 
 //go:noescape
-func gather6(c *[11]uint64, x *uint64, memory *uint64, at *uint32, blocks int, stride int, limit int) (left int)
+func gather6(c *[12]uint64, x *uint64, memory *uint64, at *uint32, blocks int, stride int, limit int) (left int)
 
 //go:noescape
-func scatter6(c *[11]uint64, x *uint64, memory *uint64, at *uint32, blocks int, stride int, limit int) (left int)
+func scatter6(c *[12]uint64, x *uint64, memory *uint64, at *uint32, blocks int, stride int, limit int) (left int)
 
 //go:noescape
 func zeros6(mask *byte, x *uint64, blocks int)

@@ -7,7 +7,7 @@ import (
 )
 
 // constants are laid out as the generator says.
-type constants = [11]uint64
+type constants = [12]uint64
 
 // assembly is the generated functions for elements of one length.
 type assembly struct {
@@ -31,10 +31,11 @@ func newWide(p *big.Int, words int) *wide {
 	const limbBits = 52
 	limbs, base := (64*words+limbBits-1)/limbBits, big.NewInt(1<<limbBits)
 	w := &wide{assembly: assemblies[words], words: words, block: limbs * Width}
-	w.constants = constants{1<<limbBits - new(big.Int).ModInverse(p, base).Uint64(), 1<<limbBits - 1, 1 << (limbs*limbBits - 64*words)}
+	over := limbs*limbBits - 64*words
+	w.constants = constants{1<<limbBits - new(big.Int).ModInverse(p, base).Uint64(), 1<<limbBits - 1, 1 << over, 1<<(limbBits-over) - 1}
 	for i := range limbs {
 		limb := new(big.Int).Rsh(p, uint(i*limbBits))
-		w.constants[3+i] = limb.Mod(limb, base).Uint64()
+		w.constants[4+i] = limb.Mod(limb, base).Uint64()
 	}
 	return w
 }

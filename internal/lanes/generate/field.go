@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+
 	b "github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -15,7 +17,8 @@ type number []operand.Op
 // with R = 2^(64*words), so every value is the one that gnark-crypto would have.
 type field struct {
 	words, limbs int
-	// constants has -1/p modulo 2^52, 2^52 - 1, 2^(52*limbs) / R, and then the limbs of p.
+	labels       int
+	// constants has -1/p modulo 2^52, 2^52 - 1, 2^(52*limbs) / R, the mask of R's bits in the top limb, and then the limbs of p.
 	constants operand.Mem
 	// Nothing is exclusive-ored with itself, which avo takes for a read.
 	mask, blank reg.VecVirtual
@@ -27,7 +30,7 @@ func (f *field) useConstants() {
 	b.VPXORQ(f.mask, f.mask, f.blank)
 }
 
-func (f *field) modulus(limb int) operand.Mem { return f.constants.Offset(8 * (3 + limb)) }
+func (f *field) modulus(limb int) operand.Mem { return f.constants.Offset(8 * (4 + limb)) }
 
 func registers(n int) number {
 	x := make(number, n)
@@ -73,40 +76,76 @@ func (f *field) add(x, y number) number {
 	return f.reduce(sum)
 }
 
+// The top limb nearly always tells whether a number is in range, even before the carries. So these two
+// go by that, carry once, and look again.
+
 func (f *field) sub(x, y number) number {
-	difference, lifted := registers(f.limbs), registers(f.limbs)
-	for i := range difference {
-		b.VPSUBQ(y[i], x[i], difference[i])
-		b.VPADDQ_BCST(f.modulus(i), difference[i], lifted[i])
+	z := registers(f.limbs)
+	for i := range z {
+		b.VPSUBQ(y[i], x[i], z[i])
 	}
-	return f.firstNotNegative(difference, lifted)
-}
-
-// reduce takes a number below 2p, whose limbs may be too long.
-func (f *field) reduce(x number) number {
-	less := registers(f.limbs)
-	for i := range less {
-		b.VPSUBQ_BCST(f.modulus(i), x[i], less[i])
-	}
-	return f.firstNotNegative(less, x)
-}
-
-// firstNotNegative overwrites both, whose limbs have signs, and carries.
-func (f *field) firstNotNegative(x, y number) number {
-	for i := range f.limbs - 1 {
-		for _, z := range []number{x, y} {
-			carry := b.ZMM()
-			b.VPSRAQ(operand.U8(limbBits), z[i], carry)
-			b.VPADDQ(carry, z[i+1], z[i+1])
+	lift := func(k reg.Register) {
+		for i, limb := range z {
+			b.VPADDQ_BCST(f.modulus(i), limb, k, limb)
 		}
+		f.carry(z)
 	}
-	negative := b.K()
-	b.VPMOVQ2M(x[f.limbs-1], negative)
-	for i := range x {
-		b.VPANDQ(f.mask, x[i], x[i])
-		b.VPANDQ(f.mask, y[i], negative, x[i])
+	lift(f.negative(z))
+	f.rarely(f.negative(z), lift)
+	return z
+}
+
+// reduce takes a number below 2p, whose limbs may be too long, and overwrites it.
+func (f *field) reduce(z number) number {
+	const notBelow, above = 5, 6
+	compare := func(how operand.U8) reg.Register {
+		k := b.K()
+		b.VPCMPQ_BCST(how, f.modulus(f.limbs-1), z[f.limbs-1], k)
+		return k
 	}
-	return x
+	lower := func(k reg.Register) {
+		for i, limb := range z {
+			b.VPSUBQ_BCST(f.modulus(i), limb, k, limb)
+		}
+		f.carry(z)
+	}
+	lower(compare(above))
+	f.rarely(compare(notBelow), func(k reg.Register) {
+		lower(k)
+		under := f.negative(z)
+		for i, limb := range z {
+			b.VPADDQ_BCST(f.modulus(i), limb, under, limb)
+		}
+		f.carry(z)
+	})
+	return z
+}
+
+func (f *field) negative(z number) reg.Register {
+	const below = 1
+	k := b.K()
+	b.VPCMPQ(operand.U8(below), f.blank, z[f.limbs-1], k)
+	return k
+}
+
+// rarely emits code that runs only if a mask has a lane.
+func (f *field) rarely(k reg.Register, body func(k reg.Register)) {
+	f.labels++
+	label := fmt.Sprint("usual", f.labels)
+	b.KORTESTB(k, k)
+	b.JZ(operand.LabelRef(label))
+	body(k)
+	b.Label(label)
+}
+
+// carry brings every limb but the top one, which keeps the sign, into its 52 bits.
+func (f *field) carry(z number) {
+	for i := range f.limbs - 1 {
+		over := b.ZMM()
+		b.VPSRAQ(operand.U8(limbBits), z[i], over)
+		b.VPADDQ(over, z[i+1], z[i+1])
+		b.VPANDQ(f.mask, z[i], z[i])
+	}
 }
 
 // mul takes y in memory.
@@ -163,20 +202,30 @@ func (f *field) divide(t number) number {
 		m := f.zero()
 		b.VPMADD52LUQ_BCST(f.constants, t[i], m)
 		if i == n-1 {
-			short := b.ZMM()
-			b.VPSRLQ(operand.U8(limbBits-last), f.mask, short)
-			b.VPANDQ(short, m, m)
-		}
-		for j := range n {
-			b.VPMADD52LUQ_BCST(f.modulus(j), m, t[i+j])
-			b.VPMADD52HUQ_BCST(f.modulus(j), m, t[i+j+1])
-		}
-		if i < n-1 {
+			b.VPANDQ_BCST(f.constants.Offset(24), m, m)
+			b.VPMADD52LUQ_BCST(f.modulus(0), m, t[i])
+		} else { // that would round the limb up to a multiple of 2^52
+			b.VPADDQ(f.mask, t[i], t[i])
 			b.VPSRLQ(operand.U8(limbBits), t[i], t[i])
 			b.VPADDQ(t[i], t[i+1], t[i+1])
 		}
+		for j := range n {
+			b.VPMADD52HUQ_BCST(f.modulus(j), m, t[i+j+1])
+			if j+1 < n {
+				b.VPMADD52LUQ_BCST(f.modulus(j+1), m, t[i+j+1])
+			}
+		}
 	}
-	z := registers(n)
+	// What is left is shifted down by R's bits in that limb, and the limbs above it up by the others.
+	z, up := registers(n), limbBits-last
+	if up <= 4 { // there is room for that in a word
+		for i := range z {
+			b.VPSLLQ(operand.U8(up), t[n+i], z[i])
+		}
+		b.VPSRLQ(operand.U8(last), t[n-1], t[n-1])
+		b.VPADDQ(t[n-1], z[0], z[0])
+		return f.reduce(z)
+	}
 	for i := range z {
 		b.VPSRLQ(operand.U8(last), t[n-1+i], z[i])
 		b.VPMADD52LUQ_BCST(f.constants.Offset(16), t[n+i], z[i])

@@ -71,7 +71,7 @@ func (f *field) next(pointers ...operand.Mem) {
 
 func (f *field) elementwise(name string, operands int, op func(x []operand.Mem) number) {
 	names := []string{"x", "y", "v", "w"}[:operands]
-	f.begin(name, "(c *[11]uint64, z, "+strings.Join(names, ", ")+" *uint64, blocks int)")
+	f.begin(name, "(c *[12]uint64, z, "+strings.Join(names, ", ")+" *uint64, blocks int)")
 	f.useConstants()
 	z, x := pointer("z"), make([]operand.Mem, operands)
 	for i := range x {
@@ -86,7 +86,7 @@ func (f *field) elementwise(name string, operands int, op func(x []operand.Mem) 
 
 // butterflies takes groups of two runs of half blocks, each with one block of factors.
 func (f *field) butterflies(name string, op func(x, y, w number) (number, number)) {
-	f.begin(name, "(c *[11]uint64, x, w *uint64, groups, half int)")
+	f.begin(name, "(c *[12]uint64, x, w *uint64, groups, half int)")
 	f.useConstants()
 	x, w, half, gap, left := pointer("x"), pointer("w"), argument("half"), b.GP64(), b.GP64()
 	b.IMUL3Q(operand.U32(f.limbs*registerSize), half, gap)

@@ -11,7 +11,7 @@ import (
 // eachBlock emits a function between blocks and the numbers at memory + stride*at[i]. It stops at an index above limit,
 // and returns how many blocks are left. move is given the addresses of a block's numbers.
 func (f *field) eachBlock(name string, prefetch bool, move func(block operand.Mem, lanes [8]operand.Mem)) {
-	f.begin(name, "(c *[11]uint64, x, memory *uint64, at *uint32, blocks, stride, limit int) (left int)")
+	f.begin(name, "(c *[12]uint64, x, memory *uint64, at *uint32, blocks, stride, limit int) (left int)")
 	f.useConstants()
 	x, memory, at, blocks := pointer("x"), argument("memory"), pointer("at"), argument("blocks")
 	stride, limit := argument("stride"), b.ZMM()
