@@ -136,7 +136,7 @@ func TestFailureGivesOneMessageAndChangesNoFile(t *testing.T) {
 
 		"too few arguments":    {"prove a.zkey a.wtns", 2, `prove takes 4 arguments, not 2`},
 		"an unknown command":   {"prov", 2, `unknown command "prov" .*Did you mean this\? prove`},
-		"a command of snarkjs": {"groth16 prove a.zkey a.wtns proof.json new.json", 2, `unknown command "groth16": .* use prove`},
+		"a command of snarkjs": {"groth16 prove a.zkey a.wtns proof.json new.json", 2, `unknown command "groth16 prove": .* use prove`},
 		"an unknown flag":      {"graph --formt dot", 2, `unknown flag: --formt`},
 		"an unknown format":    {"graph --format svg", 2, `not one of text, mermaid, dot`},
 	} {

@@ -25,7 +25,7 @@ import (
 
 // packages are those that a fragment may name without importing them.
 var packages = strings.Fields(strings.ReplaceAll(`bytes context errors fmt io log os os/signal time
-	@/cli @/curve @/gnark @/gpu @/gpu/device @/graph @/groth16 @/groth16/bellman @/groth16/circom @/pipelines @/service @/service/api @/service/client
+	@/ceremony @/cli @/curve @/gnark @/gpu @/gpu/device @/graph @/groth16 @/groth16/bellman @/groth16/circom @/pipelines @/service @/service/api @/service/client
 	@/stage @/stages @/stages/calculator @/stages/stagetest @/tracing @/tracing/timeline
 	github.com/consensys/gnark/constraint/solver github.com/consensys/gnark/frontend github.com/consensys/gnark/frontend/cs/r1cs`, "@", module))
 
