@@ -20,6 +20,7 @@ func (a *app) timelineCommand() *cobra.Command {
 		Args:  cobra.RangeArgs(1, 2),
 	}
 	format := addFormat(cmd, "text", "json")
+	all := cmd.Flags().Bool("all", false, "also print the critical path, waits, pools, transfers and kernels")
 	page := addOutput(cmd, "html", "", "also draw the trace as one self-contained page in this `file`")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		if *page != "" {
@@ -47,19 +48,21 @@ func (a *app) timelineCommand() *cobra.Command {
 		if *page == inputfile.Standard {
 			return nil
 		}
-		return writeReports(a.stdout, reports, *format == "json")
+		return writeReports(a.stdout, reports, *format == "json", *all)
 	}
 	return cmd
 }
 
-func writeReports(w io.Writer, reports []*timeline.Report, asJSON bool) error {
+func writeReports(w io.Writer, reports []*timeline.Report, asJSON, all bool) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	switch one := len(reports) == 1; {
 	case one && asJSON:
 		return encoder.Encode(reports[0])
-	case one:
+	case one && all:
 		return reports[0].WriteText(w)
+	case one:
+		return reports[0].WriteSummary(w)
 	case asJSON:
 		return encoder.Encode(map[string]*timeline.Report{"before": reports[0], "after": reports[1]})
 	}

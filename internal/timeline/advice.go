@@ -84,6 +84,8 @@ func (t *Trace) poolBottleneck(r *Report, name string, s float64) Bottleneck {
 			return advise(name, s, "", "", "%s Kernels ran for %s of the time for which it was held, so the card itself is the limit.", waited, percent(computing))
 		}
 		waited += fmt.Sprintf(" Kernels ran for only %s of the time for which it was held.", percent(computing))
+	case name == gpuPool && t.onCPU && r.CoresBusy < saturated: // whoever has a slot may use every core
+		return advise(name, s, "", "", "%s Proving faster takes more cores, or a card.", waited)
 	case setting == "":
 		return advise(name, s, "", "", "%s Try a size of %s for that pool.", waited, value)
 	}

@@ -13,7 +13,7 @@ import (
 // Analyze computes the report.
 func (t *Trace) Analyze() *Report {
 	r := &Report{
-		Wall: t.wall, Truncated: t.cut, OtherProcesses: t.others, OnCPU: t.onCPU, CoresBusy: t.coresBusy(), Jobs: t.jobs(), Plans: t.plans(), Stages: []Stage{}, Cards: []Card{},
+		Wall: t.wall, Truncated: t.cut, OtherProcesses: t.others, OnCPU: t.onCPU, CoresBusy: t.coresBusy(), Jobs: t.summariseJobs(), Plans: t.plans(), Stages: []Stage{}, Cards: []Card{},
 		Transfers: t.transfers(), Pools: t.pools(), CriticalPath: t.criticalPath(),
 	}
 	for _, s := range t.stages {
@@ -29,8 +29,8 @@ func (t *Trace) Analyze() *Report {
 func (t *Trace) plans() []Plan {
 	const mostLines = 8
 	jobs, plans := map[string]int{}, []Plan{}
-	for _, job := range t.kinds[schema.KindJob] {
-		jobs[job.plan]++
+	for _, job := range t.jobs {
+		jobs[job.spans[0].plan]++
 	}
 	delete(jobs, "")
 	for _, text := range slices.Sorted(maps.Keys(jobs)) {
@@ -95,12 +95,6 @@ func (t *Trace) coresBusy() float64 {
 		busy, all = busy+time.Duration(job.coresBusy*float64(job.length())), all+job.length()
 	}
 	return share(busy, all)
-}
-
-func (t *Trace) jobs() Jobs {
-	jobs := t.kinds[schema.KindJob]
-	active := cover(jobs)
-	return Jobs{Latency: lengths(jobs), Items: totalAmount(jobs), Failed: countFailed(jobs), Gaps: lengths(active.hull().minus(active))}
 }
 
 func (s *stageSpans) summary(wall time.Duration) Stage {

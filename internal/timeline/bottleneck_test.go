@@ -119,3 +119,9 @@ func TestAdviceForSaturatedCores(t *testing.T) {
 	assert.Empty(t, b.Setting)
 	assert.Contains(t, b.Explanation, "The cores were 97")
 }
+
+func TestMoreGPUSlotsAreNotAdvisedOnTheCPU(t *testing.T) {
+	b := chain(sleep(ms), sleep(40*ms), sleep(ms)).run(t).Analyze().Bottleneck
+	assert.Empty(t, b.Setting)
+	assert.Contains(t, b.Explanation, "waited for compute slots")
+}

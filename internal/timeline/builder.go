@@ -44,8 +44,8 @@ func (b *builder) add(in ptrace.Span, process *string) {
 		s.set(attribute.Key(key), value)
 	}
 	switch s.kind {
-	case schema.KindJob:
-		s.item.job = s.id
+	case schema.KindJob, schema.KindRefusal:
+		s.item.job, s.reason = s.id, printable(in.Status().Message())
 	case schema.KindStage:
 		s.item.job, s.stage = s.parent, cmp.Or(s.stage, s.name)
 	case schema.KindWait, schema.KindLease:
@@ -104,6 +104,8 @@ func (s *span) set(key attribute.Key, v pcommon.Value) {
 				s.after = append(s.after, printable(name))
 			}
 		}
+	case schema.JobID:
+		s.jobID = textOf(v)
 	case schema.Input:
 		s.input = textOf(v)
 	case schema.Plan:

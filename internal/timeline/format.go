@@ -11,6 +11,8 @@ import (
 
 // table is a part of a report, for text or HTML.
 type table struct {
+	inSummary bool
+
 	Title string
 	Text  int // how many of the first columns hold words rather than numbers
 	Head  []string

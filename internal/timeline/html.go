@@ -36,12 +36,24 @@ type drawing struct {
 	Wall   time.Duration `json:"wall"`
 	Texts  []string      `json:"texts"`
 	Groups []laneGroup   `json:"groups"`
+	Jobs   []listedJob   `json:"jobs"`
 
 	textIndex map[string]int64
-	jobs      map[string]string // their labels
+	jobs      map[string]jobOf // by their spans
 	onCPU     bool
 	colours   map[string]int64
 }
+
+// listedJob is what a search finds. Label is an index into Texts.
+type listedJob struct {
+	Label  int64         `json:"label"`
+	ID     string        `json:"id"`
+	Start  time.Duration `json:"start"`
+	Length time.Duration `json:"length"`
+}
+
+// jobOf says what a span of the graph's job is part of. partition is empty if it is the whole.
+type jobOf struct{ label, partition string }
 
 type laneGroup struct {
 	Name   string  `json:"name"`
@@ -108,9 +120,13 @@ func (r *Report) figures() [][2]string {
 }
 
 func (t *Trace) draw(r *Report) *drawing {
-	d := &drawing{Wall: t.wall, textIndex: map[string]int64{}, jobs: map[string]string{}, onCPU: t.onCPU, colours: map[string]int64{}}
-	for i, job := range t.kinds[schema.KindJob] {
-		d.jobs[job.id] = "job " + count(i+1) + either(job.input == "", "", " ("+job.input+")")
+	d := &drawing{Wall: t.wall, textIndex: map[string]int64{}, jobs: map[string]jobOf{}, onCPU: t.onCPU, colours: map[string]int64{}}
+	d.Jobs = make([]listedJob, len(t.jobs))
+	for i, j := range t.jobs {
+		d.Jobs[i] = listedJob{d.text(j.label), j.id, j.start, j.length()}
+		for _, s := range j.spans {
+			d.jobs[s.id] = jobOf{j.label, either(j.inParts, s.input, "")}
+		}
 	}
 	host := laneGroup{Name: "Stages on the host", Lanes: []lane{{"jobs", d.rows(t.kinds[schema.KindJob], false)}}}
 	for i, s := range t.stages {
@@ -175,14 +191,16 @@ func (d *drawing) rows(spans []*span, thin bool) []row {
 			i = len(rows) - 1
 		}
 		name := s.name
-		if s.kind == schema.KindJob && s.input != "" {
+		if s.kind == schema.KindJob && d.jobs[s.id].partition != "" {
+			name = s.jobID
+		} else if s.kind == schema.KindJob && s.input != "" {
 			name = s.input[strings.LastIndexAny(s.input, `/\`)+1:]
 		} else if s.kind == schema.KindWait && d.onCPU && s.pool == gpuPool {
 			name = "wait for a compute slot"
 		}
 		ends[i] = max(ends[i], s.end)
 		rows[i].Spans = append(rows[i].Spans,
-			int64(s.start), int64(s.length()), d.colour(s), d.text(name), d.text(d.owner(s)), d.text(details(s)), d.text(d.jobs[s.item.job]))
+			int64(s.start), int64(s.length()), d.colour(s), d.text(name), d.text(d.owner(s)), d.text(details(s)), d.text(d.jobs[s.item.job].label))
 	}
 	return rows
 }
@@ -210,11 +228,14 @@ func (d *drawing) colour(s *span) int64 {
 }
 
 func (d *drawing) owner(s *span) string {
-	job := d.jobs[s.item.job]
-	if job == "" || s.kind == schema.KindJob {
-		return job
+	switch job := d.jobs[s.item.job]; {
+	case job.partition != "":
+		return job.label + ", partition " + job.partition
+	case job.label == "" || s.kind == schema.KindJob:
+		return job.label
+	default:
+		return job.label + ", item " + count(s.item.index)
 	}
-	return job + ", item " + count(s.item.index)
 }
 
 func details(s *span) string {
@@ -238,7 +259,7 @@ func details(s *span) string {
 		}
 	}
 	if s.failed {
-		parts = append(parts, "failed")
+		parts = append(parts, "failed"+either(s.reason == "", "", ": "+s.reason))
 	}
 	return strings.Join(parts, ", ")
 }

@@ -27,8 +27,8 @@ import (
 
 // seen is what testdata/drive.js found.
 type seen struct {
-	Coloured, Picked, Injected int
-	Tips, Ranges               []string
+	Coloured, Picked, StillPicked, Injected int
+	Tips, Ranges, Notes                     []string
 }
 
 func browse(t *testing.T, tr *timeline.Trace, title string) seen {
@@ -105,7 +105,9 @@ func TestPageOfManyJobsAtOnce(t *testing.T) {
 	r.submit = func(ctx context.Context, g *graph.Graph[int, int], _ trace.TracerProvider) {
 		var jobs sync.WaitGroup
 		for i := range 40 {
-			jobs.Go(func() { submitAll(stage.WithLabels(ctx, stage.Labels{Input: fmt.Sprintf("in/%d.json", i)}), g, 1) })
+			jobs.Go(func() {
+				submitAll(stage.WithLabels(ctx, stage.Labels{Job: fmt.Sprint("id-", i), Input: fmt.Sprintf("in/%d.json", i)}), g, 1)
+			})
 			time.Sleep(time.Microsecond)
 		}
 		jobs.Wait()
@@ -116,4 +118,6 @@ func TestPageOfManyJobsAtOnce(t *testing.T) {
 	assert.Contains(t, tips, "the first of 8 merged here")
 	assert.Positive(t, s.Picked)
 	assert.Less(t, s.Picked, s.Coloured/10, "the job under the pointer is picked out")
+	assert.InDelta(t, s.Picked, s.StillPicked, float64(s.Picked)/2, "a click keeps it so")
+	assert.Equal(t, []string{"job 1 (in/0.json)", "", "2 of 4: job 20 (in/19.json)", "1 of 1: job 8 (in/7.json)", "No job matches"}, s.Notes)
 }

@@ -41,9 +41,18 @@ type Durations struct {
 type Jobs struct {
 	Latency Durations `json:"latency"` // one for each job
 	Items   int64     `json:"items"`
-	Failed  int       `json:"failed"`
+	// Failed counts the jobs that failed, and the inputs that were Refused before they became jobs.
+	Failed   int       `json:"failed"`
+	Refused  int       `json:"refused"`
+	Failures []Failure `json:"failures"`
 	// Gaps are the times between jobs, when the graph had none.
 	Gaps Durations `json:"gaps"`
+}
+
+// Failure says why a job failed, or why an input was refused.
+type Failure struct {
+	Of     string `json:"of"`
+	Reason string `json:"reason"`
 }
 
 // Plan is how some of the jobs were proved: the fast paths of their key, and why any was off.

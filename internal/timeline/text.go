@@ -7,13 +7,20 @@ import (
 	"strings"
 )
 
-// maxListed bounds the kernels and the causes of idleness that a table shows.
+// maxListed bounds the rows of a table that could have very many.
 const maxListed = 12
 
 // WriteText writes the whole report as tables.
-func (r *Report) WriteText(w io.Writer) error {
+func (r *Report) WriteText(w io.Writer) error { return r.write(w, r.tables()) }
+
+// WriteSummary writes the verdict, any failures, the stages, the plans and the cards' busy shares.
+func (r *Report) WriteSummary(w io.Writer) error {
+	return r.write(w, slices.DeleteFunc(r.tables(), func(t table) bool { return !t.inSummary }))
+}
+
+func (r *Report) write(w io.Writer, tables []table) error {
 	text := fmt.Sprintf("%s\n%s\n", r.headline(), r.Bottleneck.Explanation)
-	for _, t := range r.tables() {
+	for _, t := range tables {
 		text += fmt.Sprintf("\n%s\n%s", t.Title, t.text("  "))
 	}
 	_, err := io.WriteString(w, text)
@@ -37,6 +44,9 @@ func (r *Report) headline() string {
 	if r.Jobs.Failed > 0 {
 		line += fmt.Sprintf("; %d failed", r.Jobs.Failed)
 	}
+	if r.Jobs.Refused > 0 {
+		line += fmt.Sprintf(", counting %s refused", plural(r.Jobs.Refused, "input"))
+	}
 	if r.OtherProcesses > 0 {
 		line += fmt.Sprintf(". The file has %d processes, and this is only the one with the most spans", r.OtherProcesses+1)
 	}
@@ -51,6 +61,14 @@ func spread(d Durations, names ...string) []string {
 
 // tables returns the tables that have any rows.
 func (r *Report) tables() []table {
+	failures := table{Title: "Failures", inSummary: true, Text: 2, Head: []string{"of", "reason"}}
+	for _, f := range r.Jobs.Failures[:min(r.Jobs.Failed, maxListed)] {
+		failures.add(f.Of, f.Reason)
+	}
+	if r.Jobs.Failed > maxListed {
+		failures.add(count(r.Jobs.Failed-maxListed)+" more", "--format json lists them all")
+	}
+
 	jobs := table{Title: "Jobs", Text: 1, Head: spreadHead("")}
 	jobs.add(spread(r.Jobs.Latency, "latency")...)
 	jobs.add(spread(r.Jobs.Gaps, "gaps between jobs")...)
@@ -58,7 +76,7 @@ func (r *Report) tables() []table {
 		jobs.add(spread(c.JobGaps, "gaps between jobs on "+c.Device)...)
 	}
 
-	stages := table{Title: "Stages", Text: 1, Head: []string{"stage", "runs", "failed", "workers", "busy", "median work", "p95", "median wait", "p95"}}
+	stages := table{Title: "Stages", inSummary: true, Text: 1, Head: []string{"stage", "runs", "failed", "workers", "busy", "median work", "p95", "median wait", "p95"}}
 	waits := table{Title: "Waits", Text: 2, Head: spreadHead("stage", "for")}
 	for _, s := range r.Stages {
 		stages.add(s.Name, count(s.Work.Count), count(s.Failed), count(s.Workers), percent(s.Utilisation),
@@ -68,7 +86,7 @@ func (r *Report) tables() []table {
 		}
 	}
 
-	plans := table{Title: "Plans", Text: 3, Head: []string{"jobs", "plan", ""}}
+	plans := table{Title: "Plans", inSummary: true, Text: 3, Head: []string{"jobs", "plan", ""}}
 	for _, plan := range r.Plans[:min(len(r.Plans), maxListed)] {
 		for i, line := range plan.Lines {
 			what, how, _ := strings.Cut(line, ": ")
@@ -95,12 +113,12 @@ func (r *Report) tables() []table {
 			count(x.Time.Count), quantity(float64(x.Bytes)/float64(x.Time.Count), unitBytes), quantity(float64(x.Bytes), unitBytes),
 			fmt.Sprintf("%.1f", x.GBPerSecond))
 	}
-	all := slices.Concat([]table{stages, plans, path, waits, jobs, pools, transfers}, r.cardTables())
+	all := slices.Concat([]table{failures, stages, plans, path, waits, jobs, pools, transfers}, r.cardTables())
 	return slices.DeleteFunc(all, func(t table) bool { return len(t.Rows) == 0 })
 }
 
 func (r *Report) cardTables() []table {
-	cards := table{Title: "GPU busy share", Text: 1, Head: []string{"card", "kernels ran", "whole trace", "steady state"}}
+	cards := table{Title: "GPU busy share", inSummary: true, Text: 1, Head: []string{"card", "kernels ran", "whole trace", "steady state"}}
 	idle := table{Title: "GPU idle time", Text: 2, Head: spreadHead("card", "cause")}
 	gaps := table{Title: "Longest GPU gaps", Text: 2, Head: []string{"card", "main cause", "at", "length"}}
 	kernels := table{Title: "Kernels", Text: 2, Head: spreadHead("card", "kernel")}

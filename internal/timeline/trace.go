@@ -30,7 +30,8 @@ type Trace struct {
 	// Times count from the start of the first span.
 	wall    time.Duration
 	kinds   map[string][]*span // each in order of start
-	stages  []*stageSpans      // upstream first
+	jobs    []job
+	stages  []*stageSpans // upstream first
 	devices []string
 	sensors map[sensor][]reading
 	cut     bool
@@ -44,8 +45,10 @@ type span struct {
 	failed                 bool
 	process                *string
 
-	input, plan string  // of a job
-	coresBusy   float64 // during a job
+	reason string // why a job failed, or an input was refused
+
+	jobID, input, plan string  // of a job
+	coresBusy          float64 // during a job
 
 	item  itemKey
 	stage string
@@ -149,6 +152,7 @@ func (b *builder) finish() (*Trace, error) {
 		len(groupBy(spans, func(s *span) string { return s.stage })) > maxNames {
 		return nil, fmt.Errorf("it has more than %d stages, pools or cards", maxNames)
 	}
+	t.jobs = jobsOf(jobs)
 	t.orderStages()
 	return t, t.linkRuns()
 }

@@ -7,7 +7,8 @@
  * @typedef {{name: string, rows: Row[]}} Lane
  * @typedef {{name: string, unit: string, top: number, steps: number[]}} Chart
  * @typedef {{name: string, lanes: Lane[] | null, charts: Chart[] | null}} Group
- * @typedef {{wall: number, texts: string[], groups: Group[]}} Drawing
+ * @typedef {{label: number, id: string, start: number, length: number}} Job
+ * @typedef {{wall: number, texts: string[], groups: Group[], jobs: Job[]}} Drawing
  */
 
 /**

@@ -2,6 +2,17 @@
 /// <reference path="draw.js" />
 
 const tooltip = element("tooltip");
+const search = /** @type {HTMLInputElement} */ (element("search"));
+
+/** The label of the job that stays picked wherever the pointer goes, or -1. */
+let kept = -1;
+
+/** @param {number} label @param {string} [note] */
+function keep(label, note = drawing.texts[label] ?? "") {
+  kept = view.owner = view.job = label;
+  element("kept").textContent = note;
+  draw();
+}
 
 /** Shows a range of times, moved and cut to fit the trace. @param {number} from @param {number} length */
 function show(from, length) {
@@ -67,7 +78,7 @@ function hover(event) {
     tooltip.style.top = `${Math.min(event.clientY + 16, innerHeight - tooltip.offsetHeight - 4)}px`;
   }
   const [owner, job] = found?.span && drawing.texts[found.span[JOB]] ? [found.span[OWNER], found.span[JOB]] : [-1, -1];
-  if (owner !== view.owner) {
+  if (kept < 0 && owner !== view.owner) {
     Object.assign(view, { owner, job });
     draw();
   }
@@ -75,10 +86,17 @@ function hover(event) {
 
 /** @type {number | undefined} */
 let draggedTo;
+let pressedAt = 0;
 
 lanes.addEventListener("pointerdown", (event) => {
-  draggedTo = event.clientX;
+  draggedTo = pressedAt = event.clientX;
   hover();
+});
+lanes.addEventListener("click", (event) => {
+  if (Math.abs(event.clientX - pressedAt) > 3) return; // it was a drag
+  const label = find(event)?.span?.[JOB] ?? -1;
+  keep(drawing.texts[label] ? label : -1);
+  hover(event);
 });
 lanes.addEventListener("pointerleave", () => hover());
 addEventListener("pointermove", (event) => {
@@ -107,10 +125,25 @@ lanes.addEventListener("wheel", (event) => {
   hover(event);
 }, { passive: false });
 
+/** Shows the first job that matches the search, or with Enter the next. @param {boolean} next */
+function findJob(next) {
+  const wanted = search.value.trim().toLowerCase();
+  const matches = wanted ? drawing.jobs.filter((job) => `${drawing.texts[job.label]} ${job.id}`.toLowerCase().includes(wanted)) : [];
+  if (matches.length === 0) return keep(-1, wanted && "No job matches");
+  const at = next ? (matches.findIndex((job) => job.label === kept) + 1) % matches.length : 0, job = matches[at];
+  keep(job.label, `${at + 1} of ${matches.length}: ${drawing.texts[job.label]}`);
+  show(job.start - job.length * 0.1, job.length * 1.2);
+}
+search.addEventListener("input", () => findJob(false));
+search.addEventListener("keydown", (event) => {
+  if (event.key === "Enter") findJob(true);
+  event.stopPropagation(); // its characters are not the timeline's keys
+});
+
 /** @type {Record<string, () => void>} */
 const keys = {
   "+": () => zoom(2), "=": () => zoom(2), "-": () => zoom(0.5), 0: () => show(0, wall),
-  ArrowLeft: () => pan(-100), ArrowRight: () => pan(100),
+  ArrowLeft: () => pan(-100), ArrowRight: () => pan(100), Escape: () => keep(-1),
 };
 addEventListener("keydown", (event) => {
   if (!event.ctrlKey && !event.metaKey && !event.altKey) keys[event.key]?.();

@@ -34,6 +34,22 @@
   canvas.dispatchEvent(new WheelEvent("wheel", { ...at(-0.001, 5), ctrlKey: true, deltaY: -100 }));
   ranges.push(range());
 
-  const seen = { coloured, picked, tips: [...tips], ranges, injected: document.querySelectorAll("img").length };
+  const kept = () => document.getElementById("kept")?.textContent;
+  dispatchEvent(new KeyboardEvent("keydown", { key: "0" }));
+  canvas.dispatchEvent(new PointerEvent("pointerdown", at(0.01, 33)));
+  canvas.dispatchEvent(new MouseEvent("click", at(0.01, 33)));
+  canvas.dispatchEvent(new PointerEvent("pointerleave"));
+  const stillPicked = countColoured(), notes = [kept()];
+  dispatchEvent(new KeyboardEvent("keydown", { key: "Escape" }));
+  notes.push(kept());
+  const field = /** @type {HTMLInputElement} */ (document.getElementById("search"));
+  for (const text of ["9.JSON", "id-7", "nothing"]) {
+    field.value = text;
+    field.dispatchEvent(new Event("input"));
+    field.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter", bubbles: true }));
+    notes.push(kept());
+  }
+
+  const seen = { stillPicked, notes, coloured, picked, tips: [...tips], ranges, injected: document.querySelectorAll("img").length };
   document.body.dataset.seen = encodeURIComponent(JSON.stringify(seen));
 }
