@@ -61,7 +61,7 @@ func Open(options Options) (*Backend, error) {
 	b.released.L, b.close = &b.mu, sync.OnceValue(b.shutDown)
 	b.locking.logger = cmp.Or(options.Logger, slog.Default())
 
-	if choice.CPU && choice.Card && options.Brief {
+	if choice.CPU && choice.Card && options.Brief && libcuda.MayHaveDriver(options.Driver) {
 		b.why = "one small proof ends before a card would have started"
 	} else if choice.Card {
 		err := b.openCards(choice)

@@ -97,6 +97,13 @@ func TestOpen(t *testing.T) {
 		r.wire(wiring{}).prove(bits(), r.load(bits().key))
 	})
 
+	t.Run("auto does not speak of a card's start where there is no driver", func(t *testing.T) {
+		if _, err := libcuda.Load(""); !errors.Is(err, libcuda.ErrNoDriver) {
+			t.Skip("this machine has a driver")
+		}
+		assert.Equal(t, "no NVIDIA driver found", newRig(t, device.Options{Brief: true}, 0).Why())
+	})
+
 	t.Run("makes a smaller arena beside another program", func(t *testing.T) {
 		s, options := standIn(t, standin.Config{Memory: 64 * mib})
 		occupy(t, s, 0, 57*mib)

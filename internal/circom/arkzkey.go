@@ -25,7 +25,12 @@ type arkReader struct {
 	err        error
 }
 
-var errArkShort = errors.New("it is an arkworks key (.arkzkey) that is cut short or damaged")
+var (
+	errArkShort = errors.New("it is an arkworks key (.arkzkey) that is cut short or damaged")
+	// An .arkzkey starts as both of these do.
+	errArkVerifyingKey = errors.New("it is an arkworks verifying key: prove with the circuit's .zkey or .arkzkey, and verify with its verification_key.json")
+	errArkBareKey      = errors.New("it is a bare arkworks proving key, which lacks the circuit's matrices: use the .zkey that it came from, or an .arkzkey")
+)
 
 // newArkReader returns nil unless data starts with alpha and beta, in either form.
 func newArkReader(data []byte) *arkReader {
@@ -58,12 +63,18 @@ func (r *arkReader) verifyingKey() *groth16.VerifyingKey {
 func (r *arkReader) key() (*groth16.ProvingKey, error) {
 	const c, g1, g2 = curve.BN254, curve.G1, curve.G2
 	vk := r.verifyingKey()
+	if r.err == nil && len(r.rest) == 0 {
+		return nil, errArkVerifyingKey
+	}
 	key := &groth16.ProvingKey{
 		Curve: c, Form: groth16.CosetValues, Public: vk.IC.Len() - 1, VerifyingKey: vk,
 		Alpha1: vk.Alpha1, Beta2: vk.Beta2, Delta2: vk.Delta2, Beta1: r.point(g1), Delta1: r.point(g1),
 	}
 	key.A.Points, key.B1.Points, key.B2.Points, key.H = r.list(g1), r.list(g1), r.list(g2), r.list(g1)
 	key.L, key.Variables = groth16.Query{Points: r.list(g1), First: key.Public + 1}, key.A.Points.Len()
+	if r.err == nil && len(r.rest) == 0 {
+		return nil, errArkBareKey
+	}
 	r.bytes(6 * 8) // the counts, which the lists repeat
 	key.MatrixA, key.MatrixB = r.matrix(), r.matrix()
 	r.matrix()

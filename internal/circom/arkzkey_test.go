@@ -1,6 +1,7 @@
 package circom
 
 import (
+	"cmp"
 	"math/big"
 	"slices"
 	"testing"
@@ -94,10 +95,17 @@ func TestArkzkeyIsTheZkeyItCameFrom(t *testing.T) {
 func TestDamagedArkzkey(t *testing.T) {
 	for _, compressed := range []bool{true, false} {
 		file := arkzkey(t, openKey(t, fixture.Multiplier.Key()), compressed)
-		for size := 192; size < len(file); size += 37 {
+		// Two of its prefixes are files that arkworks writes.
+		key, g1 := openKey(t, fixture.Multiplier.Key()), map[bool]int{true: 32, false: 64}[compressed]
+		vkSize := 7*g1 + 8 + (key.Public+1)*g1
+		pkSize := vkSize + 2*g1 + 5*8 + (4*key.Variables+key.H.Len()+key.L.Points.Len())*g1
+		wants := map[int]string{vkSize: "it is an arkworks verifying key: prove with", pkSize: "bare arkworks proving key"}
+		for size := 192; size < len(file); size += 8 {
 			_, err := ParseKey("key", file[:size])
-			requireBadInput(t, err, "key", "arkworks key (.arkzkey) that is cut short or damaged")
+			requireBadInput(t, err, "key", cmp.Or(wants[size], "arkworks key (.arkzkey) that is cut short or damaged"))
+			delete(wants, size)
 		}
+		assert.Empty(t, wants)
 	}
 	assert.False(t, IsArkworksKey(make([]byte, 1024)))
 }

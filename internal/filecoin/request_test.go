@@ -160,6 +160,10 @@ func TestAWrongVanillaProofNamesItsCheck(t *testing.T) {
 				r.proof.PoSt.Partition = 3
 				spoil(&r.proof.PoSt.Sectors[1].Paths[9].Leaf)
 			},
+			"comm_r_last; these fail too: sector 101": func(r *Request) {
+				spoil(&r.proof.PoSt.Sectors[0].CommC)
+				spoil(&r.proof.PoSt.Sectors[1].Paths[3].Leaf)
+			},
 			"partition 0, sector 100: comm_r is not the hash": func(r *Request) { spoil(&r.proof.PoSt.Sectors[0].CommC) },
 		},
 		sector.Winning: {"partition 0, sector 100: the path of challenge 65 does not": func(r *Request) { spoil(&r.proof.PoSt.Sectors[0].Paths[65].Siblings[0]) }},

@@ -2,6 +2,7 @@ package inputfile
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"strings"
@@ -30,6 +31,7 @@ const (
 
 const (
 	bytecode   Kind = "bytecode for circom-witnesscalc's virtual machine"
+	rustGraph  Kind = "a graph from circom-witness-rs"
 	lfsPointer Kind = "a Git LFS pointer"
 	html       Kind = "an HTML or XML page"
 	gzip       Kind = "a gzip file"
@@ -59,6 +61,7 @@ var magics = map[string]Kind{
 
 var remedies = map[Kind]string{
 	bytecode:   "use the circuit's .wasm or its graph",
+	rustGraph:  "use the circuit's .wasm, or build its graph with circom-witnesscalc",
 	Source:     "compile it with circom first",
 	lfsPointer: "run `git lfs pull` to fetch the real file",
 	html:       "the download probably failed",
@@ -79,6 +82,10 @@ func Describe(head []byte) Kind {
 	}
 	if longest != "" {
 		return magics[longest]
+	}
+	// That crate's graph has no magic. It starts with the count of its nodes, and the constant 1 in either of two kinds of node.
+	if _, n := binary.Uvarint(head); n > 0 && n < len(head) && head[n]-1 <= 1 && bytes.HasPrefix(head[n+1:], []byte{0: 32, 1: 1, 32: 0}) {
+		return rustGraph
 	}
 	decoded, _ := io.ReadAll(Text(bytes.NewReader(head)))
 	switch text := strings.TrimSpace(string(decoded)); {

@@ -12,6 +12,13 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+func TestAGraphFromCircomWitnessRsIsNamed(t *testing.T) {
+	head := []byte{0: 0x87, 1: 0xcf, 2: 1, 3: 2, 4: 32, 5: 1, 38: 3}
+	assert.ErrorContains(t, WrongKind(head, Wasm), "it is a graph from circom-witness-rs, not a WebAssembly program (.wasm): use the circuit's .wasm")
+	head[20] = 1
+	assert.Empty(t, Describe(head))
+}
+
 func TestMap(t *testing.T) {
 	// mapPipe maps a pipe that holds text, and that ends only if closed is set.
 	mapPipe := func(t *testing.T, text string, closed bool) string {

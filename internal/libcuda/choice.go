@@ -2,6 +2,7 @@ package libcuda
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -57,4 +58,13 @@ func ExpectsCard(device, path string) bool {
 	}
 	_, err := Load(path)
 	return err == nil
+}
+
+// MayHaveDriver reports false only where loading the driver at path would surely fail, and fail quickly. It loads nothing.
+func MayHaveDriver(path string) bool {
+	exists := func(name string) bool {
+		_, err := os.Stat(name)
+		return err == nil
+	}
+	return path != "" || exists("/proc/driver/nvidia") || exists("/dev/nvidiactl") || exists("/dev/dxg") // the last is WSL's
 }

@@ -11,6 +11,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/consensys/gnark-crypto/ecc/bls12-381/fr"
 	"github.com/sourcegraph/conc/iter"
@@ -78,13 +79,19 @@ type Failure struct {
 	// Part is "challenge 3" or "sector 17", or empty for a check of the whole partition.
 	Part  string
 	Check string
+	// Sectors are the others of a WindowPoSt that fail, which can then be skipped all at once.
+	Sectors []string
 }
 
 func (f *Failure) Error() string {
 	if f.Part == "" {
 		return fmt.Sprintf("partition %d: %s", f.Partition, f.Check)
 	}
-	return fmt.Sprintf("partition %d, %s: %s", f.Partition, f.Part, f.Check)
+	text := fmt.Sprintf("partition %d, %s: %s", f.Partition, f.Part, f.Check)
+	if len(f.Sectors) > 0 {
+		text += "; these fail too: " + strings.Join(f.Sectors, ", ")
+	}
+	return text
 }
 
 // run builds the header and then the parts, on every processor. start returns the builder
@@ -121,19 +128,25 @@ func run(ctx context.Context, p *vanilla.Proof, partition int, start func(i int)
 		return nil, err
 	}
 	var inputs []fr.Element
-	var first error
+	var first *Failure
 	for i, b := range builders {
-		if b.failure != "" && first == nil {
-			failure := &Failure{Partition: partition + int(p.PoSt.Partition), Check: b.failure}
+		switch {
+		case b.failure == "":
+		case first == nil:
+			first = &Failure{Partition: partition + int(p.PoSt.Partition), Check: b.failure}
 			if i > 0 {
-				failure.Part = d.partName(i - 1)
+				first.Part = d.partName(i - 1)
 			}
-			first = failure
+		case p.Kind == sector.Window && window.place(i-1) == i-1: // not a repeat of the last sector
+			first.Sectors = append(first.Sectors, d.partName(i-1))
 		}
 		inputs = append(inputs, b.inputs...)
 		if b.witness != nil {
 			b.witness.flush()
 		}
+	}
+	if first == nil {
+		return inputs, nil
 	}
 	return inputs, first
 }
