@@ -44,11 +44,16 @@ function proverOf(transport: Transport): Prover {
       resultOf(await transport.prove(sourceOf(zkey), sourceOf(wasm), Buffer.from(toJSON(input, "input")), options ?? {})),
     prove: async (zkey, witness, options) => resultOf(await transport.prove(sourceOf(zkey), undefined, sourceOf(witness), options ?? {})),
     verify: async (key, publicSignals, proof, options) =>
-      transport.verify({
+      !hasTooFew(key, publicSignals) && transport.verify({
         verificationKeyJson: toJSON(key, "verificationKey"), publicJson: toJSON(publicSignals, "publicSignals"), proofJson: toJSON(proof, "proof"),
       }, options ?? {}),
     close: () => transport.close(),
   };
+}
+
+/** snarkjs takes missing signals for a wrong proof, and not for a malformed one. */
+function hasTooFew(key: { IC?: unknown }, publicSignals: unknown): boolean {
+  return Array.isArray(key?.IC) && Array.isArray(publicSignals) && publicSignals.length + 1 < key.IC.length;
 }
 
 function resultOf(texts: ProofTexts): ProveResult {
@@ -61,7 +66,7 @@ function resultOf(texts: ProofTexts): ProveResult {
 
 function sourceOf(artifact: Artifact): Source {
   if (typeof artifact === "string" || artifact instanceof Uint8Array) return artifact;
-  const source = artifact?.type === "file" ? artifact.fileName : artifact?.data;
+  const source = artifact?.type === "file" ? artifact.fileName : artifact?.type === "bigMem" ? artifact.data && Buffer.concat(artifact.data) : artifact?.data;
   if (!source) throw new InputError("a key, calculator or witness must be a path or a Uint8Array");
   return source;
 }

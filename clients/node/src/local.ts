@@ -1,5 +1,6 @@
 import { type ChildProcessByStdio, spawn } from "node:child_process";
 import { createHash } from "node:crypto";
+import { existsSync } from "node:fs";
 import type { Socket } from "node:net";
 import { isAbsolute, sep } from "node:path";
 import { createInterface } from "node:readline";
@@ -79,7 +80,7 @@ class Child {
     this.waiting.forEach((settle) => settle(error));
   }
 
-  call(request: Record<string, string | undefined>, signal?: AbortSignal): Promise<Response> {
+  call(request: Record<string, string | undefined>, signal?: AbortSignal, data?: Uint8Array): Promise<Response> {
     return new Promise((done, fail) => {
       signal?.throwIfAborted();
       if (!this.alive) throw new MachineError("the prover has ended");
@@ -100,18 +101,26 @@ class Child {
       signal?.addEventListener("abort", abort);
       this.waiting.set(id, settle);
       this.keepNodeRunning();
-      this.process.stdin.write(JSON.stringify({ id, ...request }) + "\n");
+      const pieces = data ? piecesOf(data) : [], last = pieces.pop();
+      for (const piece of pieces) this.process.stdin.write(Buffer.from(JSON.stringify({ id, method: "part", data: base64(piece) }) + "\n"));
+      this.process.stdin.write(JSON.stringify({ id, ...request, data: last && base64(last) }) + "\n");
     });
   }
 
-  /** Returns a path for a key or a calculator. Contents in memory are sent only once. */
+  /** Returns a path for a key or a calculator. Contents in memory are sent only once, unless a cleaner removes their file. */
   async pathOf(source: Source): Promise<string> {
     if (typeof source === "string") return absolute(source);
-    const digest = createHash("sha256").update(source).digest("hex");
-    const response = this.stored.get(digest) ?? this.call({ method: "store", data: base64(source) });
-    this.stored.set(digest, response);
-    response.catch(() => this.stored.delete(digest));
-    return (await response).path;
+    const digest = piecesOf(source).reduce((hash, piece) => hash.update(piece), createHash("sha256")).digest("hex");
+    const store = (): Promise<Response> => {
+      const response = this.stored.get(digest) ?? this.call({ method: "store" }, undefined, source);
+      this.stored.set(digest, response);
+      response.catch(() => this.stored.delete(digest));
+      return response;
+    };
+    const first = store(), { path } = await first;
+    if (existsSync(path)) return path;
+    if (this.stored.get(digest) === first) this.stored.delete(digest);
+    return (await store()).path;
   }
 
   close(): Promise<void> {
@@ -141,6 +150,12 @@ function absolute(path: string): string {
   return isAbsolute(path) ? path : process.cwd() + sep + path;
 }
 
+/** Node limits a string to 512 MiB, and what is hashed at once to 2 GiB. */
+function piecesOf(data: Uint8Array): Uint8Array[] {
+  const size = 16 << 20;
+  return Array.from({ length: Math.ceil(data.length / size) }, (_, i) => data.subarray(i * size, (i + 1) * size));
+}
+
 function base64(data: Uint8Array): string {
   return Buffer.from(data.buffer, data.byteOffset, data.byteLength).toString("base64");
 }
@@ -153,9 +168,9 @@ export class Local implements Transport {
 
   async prove(key: Source, calculator: Source | undefined, input: Source, { signal }: CallOptions): Promise<ProofTexts> {
     const child = this.running();
-    const content = typeof input === "string" ? { path: absolute(input) } : { data: base64(input) };
+    const [path, data] = typeof input === "string" ? [absolute(input), undefined] : [undefined, Buffer.from(input)]; // the caller may reuse its memory
     const paths = { key: await child.pathOf(key), calculator: calculator === undefined ? undefined : await child.pathOf(calculator) };
-    return child.call({ method: "prove", ...paths, ...content }, signal);
+    return child.call({ method: "prove", ...paths, path }, signal, data);
   }
 
   async verify(texts: ProofTexts & { verificationKeyJson: string }, { signal }: CallOptions): Promise<boolean> {

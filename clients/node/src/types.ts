@@ -8,7 +8,12 @@ export interface CircuitSignals {
 }
 
 /** A path, or a file's contents in one of the forms that snarkjs takes. */
-export type Artifact = string | Uint8Array | { type: "mem"; data?: Uint8Array } | { type: "file"; fileName: string };
+export type Artifact =
+  | string
+  | Uint8Array
+  | { type: "mem"; data?: Uint8Array }
+  | { type: "bigMem"; data?: readonly Uint8Array[] }
+  | { type: "file"; fileName: string };
 
 export interface Groth16Proof {
   pi_a: string[];

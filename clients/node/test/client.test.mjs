@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { copyFileSync, mkdtempSync, readdirSync, readFileSync, symlinkSync, utimesSync } from "node:fs";
+import { copyFileSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, utimesSync } from "node:fs";
 import { createServer, request } from "node:http";
 import { createRequire } from "node:module";
 import process from "node:process";
@@ -39,6 +39,7 @@ for (const [name, prover] of Object.entries({ "a private process": groth16, "a s
       for (const { proof, publicSignals } of results) {
         assert.deepEqual(publicSignals, expected);
         assert.equal(await verify(key, publicSignals, proof), true);
+        assert.equal(await verify(key, publicSignals.slice(1), proof), false);
         assert.equal(await verify(key, publicSignals.map((signal) => BigInt(signal) + 1n), proof), false);
       }
     });
@@ -217,4 +218,25 @@ test("Semaphore's own verifier accepts a proof", async () => {
   assert.equal(await verifyProof(claim), true);
   assert.equal(await verifyProof({ ...claim, message: "3" }), false);
   await globalThis.curve_bn128.terminate(); // snarkjs's threads
+});
+
+test("takes a key too large for one string, in bigMem's pages, and again after a cleaner", async () => {
+  const padding = 400 << 20, header = Buffer.alloc(12), start = Buffer.from(readFileSync(zkey));
+  start[8]++; // one more section, which readers skip
+  header.writeUInt32LE(99);
+  header.writeUInt32LE(padding, 4);
+  const [before, dir] = [process.env.TMPDIR, mkdtempSync(`${process.cwd()}/tmp`)];
+  process.env.TMPDIR = dir;
+  const prover = local();
+  try {
+    for (const pages of [[start, header, new Uint8Array(padding)], [readFileSync(zkey)], [readFileSync(zkey)]]) {
+      assert.deepEqual((await prover.prove({ type: "bigMem", data: pages }, witness)).publicSignals, expected);
+      assert.equal(readdirSync(dir).length, 1);
+      rmSync(`${dir}/${readdirSync(dir)[0]}`, { recursive: true });
+    }
+  } finally {
+    if (before === undefined) delete process.env.TMPDIR;
+    else process.env.TMPDIR = before;
+    await prover.close();
+  }
 });

@@ -8,6 +8,7 @@ import http.server
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -15,6 +16,7 @@ import threading
 import time
 import types
 import unittest
+import unittest.mock
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -44,10 +46,13 @@ class Calls:
                 pool.submit(self.prover.full_prove, {**INPUT, "a": int(INPUT["a"])}, WASM, ZKEY),
                 pool.submit(self.prover.prove, str(ZKEY), WITNESS),
                 pool.submit(self.prover.prove, ZKEY, WITNESS.read_bytes()),
+                pool.submit(self.prover.prove, ZKEY, bytearray(WITNESS.read_bytes())),
+                pool.submit(self.prover.prove, ZKEY, array.array("I", WITNESS.read_bytes())),
             ]
         for proof, signals in (call.result() for call in calls):
             self.assertEqual(signals, EXPECTED)
             self.assertTrue(self.prover.verify(KEY, signals, proof))
+            self.assertFalse(self.prover.verify(KEY, signals[1:], proof))
             self.assertFalse(self.prover.verify(KEY, [int(s) + 1 for s in signals], proof))
 
     def test_says_what_was_at_fault(self):
@@ -232,3 +237,33 @@ class Service(Calls, unittest.TestCase):
             self.assertRaisesRegex(provegraph.InputError, "404", prover.prove, ZKEY, WITNESS)
             server.shutdown()
         self.assertEqual(keys, [keys[0]] * 3)
+
+
+class Disturbances(unittest.TestCase):
+    def test_a_stopped_process_neither_outlasts_a_timeout_nor_lets_ctrl_c_fail_other_calls(self):
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
+        large = WITNESS.read_bytes() + bytes(1 << 20)  # more than a pipe holds
+        with provegraph.local() as prover, ThreadPoolExecutor() as pool:
+            prover.prove(ZKEY, WITNESS)
+            child = prover._transport._child._process
+            child.send_signal(signal.SIGSTOP)
+            try:
+                other = pool.submit(prover.prove, ZKEY, WITNESS)
+                self.assertRaises(provegraph.Cancelled, prover.prove, ZKEY, large, timeout=0.1)
+                with self.assertRaises(KeyboardInterrupt):
+                    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+                    prover.prove(ZKEY, large)
+            finally:
+                child.send_signal(signal.SIGCONT)
+            self.assertEqual(other.result().public_signals, EXPECTED)
+
+    def test_a_cleaner_may_remove_the_private_directory(self):
+        with (
+            tempfile.TemporaryDirectory() as top,
+            unittest.mock.patch.dict(os.environ, TMPDIR=top),
+            provegraph.local() as prover,
+        ):
+            for _ in range(2):
+                self.assertEqual(prover.prove(ZKEY.read_bytes(), WITNESS).public_signals, EXPECTED)
+                (private,) = Path(top).iterdir()
+                shutil.rmtree(private)

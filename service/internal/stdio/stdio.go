@@ -79,6 +79,7 @@ func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 		}
 	}
 	var refused error
+	parts := map[int64][]byte{} // the starts of some requests' data
 	for {
 		r, err := inputfile.Await(ctx, func() (request, error) { return readRequest(requests) })
 		switch {
@@ -89,6 +90,14 @@ func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 		case r.fault != nil:
 			respond(ctx, r.id, response{}, &groth16.InputError{Err: r.fault})
 			refused = &groth16.InputError{Path: "standard input", Err: fmt.Errorf("request %d: %w", r.id, r.fault)}
+			continue
+		}
+		if before, ok := parts[r.id]; ok {
+			r.Data = append(before, r.Data...)
+			delete(parts, r.id)
+		}
+		if r.Method == "part" {
+			parts[r.id] = r.Data
 			continue
 		}
 		if r.Method == "cancel" {
@@ -176,7 +185,7 @@ func (s *Server) store(data []byte) (_ response, err error) {
 	if kind := inputfile.Describe(data); kind != inputfile.Key && kind != inputfile.Wasm && kind != inputfile.Graph && !circomfile.IsArkworksKey(data) {
 		return response{}, &groth16.InputError{Err: inputfile.WrongKind(data, "a proving key or a calculator")} // a witness must not reach the disk
 	}
-	if s.dir == "" {
+	if _, missing := os.Stat(s.dir); missing != nil { // it is not made yet, or a cleaner has removed it
 		if s.dir, err = os.MkdirTemp("", "provegraph-"); err != nil {
 			return response{}, err
 		}

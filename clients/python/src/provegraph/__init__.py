@@ -1,9 +1,11 @@
 """Groth16 proofs of circom circuits, from a private provegraph process or from a service."""
 
 import json
+import mmap
+import os
 import ssl
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from typing import NamedTuple, SupportsIndex, TypedDict
 
 from ._errors import Cancelled, InputError, MachineError, ProvegraphError, WitnessError
@@ -26,6 +28,7 @@ __all__ = [
 ]
 
 Signal = SupportsIndex | str | Sequence["Signal"] | Mapping[str, "Signal"]
+Artifact = Source | bytearray | memoryview | mmap.mmap
 
 
 class Proof(TypedDict):
@@ -48,7 +51,8 @@ class Result(NamedTuple):
 class Prover:
     """Makes and verifies proofs. Get one from local() or connect(), and call it from any number of threads.
 
-    A key, calculator or witness is a path, or the file's bytes. A call and its job are cancelled when
+    A key, calculator or witness is a path, or the file's bytes in any bytes-like value.
+    A call and its job are cancelled when
     its `cancel` event is set, its `timeout` in seconds has passed, or a KeyboardInterrupt arrives.
     `priority` and `idempotency_key` apply to a service's job.
     """
@@ -59,8 +63,8 @@ class Prover:
     def full_prove(
         self,
         inputs: Mapping[str, Signal],
-        wasm: Source,
-        zkey: Source,
+        wasm: Artifact,
+        zkey: Artifact,
         *,
         timeout: float | None = None,
         cancel: threading.Event | None = None,
@@ -69,12 +73,13 @@ class Prover:
     ) -> Result:
         """Calculate the witness of an input, and prove it."""
         call = Call(timeout, cancel, priority, idempotency_key)
-        return _result_of(self._transport.prove(zkey, wasm, to_json(inputs, "inputs").encode(), call))
+        text = to_json(inputs, "inputs").encode()
+        return _result_of(self._transport.prove(_source_of(zkey), _source_of(wasm), text, call))
 
     def prove(
         self,
-        zkey: Source,
-        witness: Source,
+        zkey: Artifact,
+        witness: Artifact,
         *,
         timeout: float | None = None,
         cancel: threading.Event | None = None,
@@ -83,7 +88,7 @@ class Prover:
     ) -> Result:
         """Prove a witness in the .wtns format."""
         call = Call(timeout, cancel, priority, idempotency_key)
-        return _result_of(self._transport.prove(zkey, None, witness, call))
+        return _result_of(self._transport.prove(_source_of(zkey), None, _source_of(witness), call))
 
     def verify(
         self,
@@ -99,6 +104,9 @@ class Prover:
             "publicJson": to_json(public_signals, "public_signals"),
             "proofJson": to_json(proof, "proof"),
         }
+        points = verification_key.get("IC") if isinstance(verification_key, Mapping) else None
+        if isinstance(points, list) and isinstance(public_signals, Sized) and len(public_signals) + 1 < len(points):
+            return False  # as in snarkjs
         return self._transport.verify(texts, Call(timeout))
 
     def close(self) -> None:
@@ -125,6 +133,15 @@ def connect(url: str, *, token: str | None = None, tls: ssl.SSLContext | None = 
     A call tries again for `retry_for` seconds while the service is full or out of reach.
     """
     return Prover(Remote(url, token, tls, retry_for))
+
+
+def _source_of(artifact: Artifact) -> Source:
+    if isinstance(artifact, str | os.PathLike | bytes):
+        return artifact
+    try:
+        return memoryview(artifact).tobytes()
+    except TypeError:
+        raise InputError("a key, calculator or witness must be a path or a bytes-like value") from None
 
 
 def _result_of(texts: tuple[str, str]) -> Result:

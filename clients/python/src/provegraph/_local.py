@@ -7,6 +7,7 @@ import itertools
 import json
 import operator
 import os
+import queue
 import subprocess
 import threading
 import weakref
@@ -51,15 +52,16 @@ class _Child:
             raise MachineError(f"cannot start {command[0]}: {cause.strerror}") from cause
         finally:
             os.close(reading)
-        self.alive = True
+        self.alive, self._finished = True, False
         self.close_input = weakref.finalize(self, os.close, self._pipe)
-        self._writing = threading.Lock()
+        self._requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._ids = itertools.count(1)
         self._pending: dict[int, _Pending] = {}
         self._stored: dict[bytes, str] = {}
         self._end: tuple[type[ProvegraphError], str] = MachineError, "the prover's response is cut short or unreadable"
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
+        threading.Thread(target=self._write, daemon=True).start()
 
     def _read(self) -> None:
         assert self._process.stdout is not None
@@ -78,21 +80,26 @@ class _Child:
         self._process.kill()
         code = self._process.wait()
         if readable:
-            bad_flags = code == 2 and not answered and self.close_input.alive  # a crash may exit 2 as well
+            bad_flags = code == 2 and not answered and not self._finished  # a crash may exit 2 as well
             self._end = InputError if bad_flags else MachineError, f"the prover ended with {code}"
         self.alive = False
-        with self._writing:
-            self.close_input()
+        self.finish()
+
+    def _write(self) -> None:
+        """No caller waits here for a process that has stopped reading, and no Ctrl-C cuts a request in half."""
+        with contextlib.suppress(BrokenPipeError):  # the exit code says more
+            while line := memoryview(self._requests.get() or b""):
+                while line:
+                    line = line[os.write(self._pipe, line) :]
+        self.close_input()
 
     def _send(self, request: dict[str, str | int]) -> None:
-        line = memoryview(json.dumps(request).encode() + b"\n")
-        with self._writing, contextlib.suppress(BrokenPipeError):  # the exit code says more
-            try:
-                while line and self.close_input.alive:
-                    line = line[os.write(self._pipe, line) :]
-            except KeyboardInterrupt:
-                self.close_input()  # nothing can follow half of a request
-                raise
+        self._requests.put(json.dumps(request).encode() + b"\n")
+
+    def finish(self) -> None:
+        """End the input after the requests so far."""
+        self._finished = True
+        self._requests.put(None)
 
     def ask(self, request: dict[str, str], call: Call) -> _Response:
         number, pending = next(self._ids), _Pending()
@@ -114,18 +121,19 @@ class _Child:
         return pending.response
 
     def path_of(self, source: Source, call: Call) -> str:
-        """Return a path for a key or a calculator. Bytes are sent only once."""
+        """Return a path for a key or a calculator. Bytes are sent only once, unless a cleaner removes their file."""
         if not isinstance(source, bytes):
             return _absolute(source)
         digest = hashlib.sha256(source).digest()
-        if digest not in self._stored:
+        if digest in self._stored and not os.path.exists(self._stored[digest]):
+            self._stored.pop(digest, None)
+        if (path := self._stored.get(digest)) is None:
             path = self.ask({"method": "store", "data": base64.b64encode(source).decode()}, call)["path"]
-            self._stored.setdefault(digest, path)
-        return self._stored[digest]
+            path = self._stored.setdefault(digest, path)
+        return path
 
     def close(self) -> None:
-        with self._writing:
-            self.close_input()
+        self.finish()
         self._reader.join()
 
 
@@ -142,7 +150,7 @@ class Local:
         with self._lock:
             if self._child is None or not (self._child.alive and self._child.close_input.alive):
                 self._child = _Child(self._command)
-                weakref.finalize(self, self._child.close_input)
+                weakref.finalize(self, self._child.finish)
             return self._child
 
     def prove(self, key: Source, calculator: Source | None, source: Source, call: Call) -> tuple[str, str]:
