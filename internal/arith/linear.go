@@ -87,7 +87,7 @@ func (l *lists[E, V, PE, PV]) scale(points V, count int, term func(j int) (int, 
 	minusOne := l.r
 	minusOne[0]--
 	size := l.group.Lanes().BatchSize() / 2 // which leaves room for the tables
-	Parallel(count, size/8, func(lo, hi int) {
+	Parallel(count, size/2, func(lo, hi int) {
 		m, products := newMultiplier(l.group.Lanes(), View[uint64](l.Beta()), min(size, hi-lo)), make([]product, 0, hi-lo)
 		Scrubbed(func() {
 			for j := lo; j < hi; j++ {

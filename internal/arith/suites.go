@@ -35,7 +35,7 @@ func bn254Suite() *suite {
 		fr:      fr,
 		g1:      newGroup[bnfp.Element, bn.G1Affine, bn.G1Jac, bnfr.Element](g1, bnfp.Modulus(), fr, lanes.Curve{Field: fp, Degree: 1}),
 		g2:      newGroup[bn.E2, bn.G2Affine, bn.G2Jac, bnfr.Element](g2, bnfp.Modulus(), fr, lanes.Curve{Field: fp, Degree: 2}),
-		pairing: newPairing(bn.MillerLoop, bn.FinalExponentiation),
+		pairing: newPairing(bn254Loop(lanes.Curve{Field: fp, Degree: 2}), bn.MillerLoop, bn.FinalExponentiation),
 	}
 	s.codecs = [2]Codec{newCodec[bnfp.Element, bnfp.Element](twoFlags, s.g1), newCodec[bnfp.Element, bn.E2](twoFlags, s.g2)}
 	return withLists[bnfp.Element, bnfp.Vector](s, "1", "30644e72e131a029b85045b68181585e06ceecda572a2489345f2299c0f9fa8d")
@@ -49,7 +49,7 @@ func bls12381Suite() *suite {
 		fr:      fr,
 		g1:      newGroup[blsfp.Element, bls.G1Affine, bls.G1Jac, blsfr.Element](g1, blsfp.Modulus(), fr, lanes.Curve{Field: fp, Degree: 1}),
 		g2:      newGroup[bls.E2, bls.G2Affine, bls.G2Jac, blsfr.Element](g2, blsfp.Modulus(), fr, lanes.Curve{Field: fp, Degree: 2}),
-		pairing: newPairing(bls.MillerLoop, bls.FinalExponentiation),
+		pairing: newPairing(bls12381Loop(lanes.Curve{Field: fp, Degree: 2}), bls.MillerLoop, bls.FinalExponentiation),
 	}
 	s.codecs = [2]Codec{newCodec[blsfp.Element, blsfp.Element](threeFlags, s.g1), newCodec[blsfp.Element, bls.E2](threeFlags, s.g2)}
 	return withLists[blsfp.Element, blsfp.Vector](s, "396c8c005555e1568c00aaab0000aaab",
