@@ -2,6 +2,7 @@ package groth16_test
 
 import (
 	"math/big"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -23,10 +24,22 @@ func TestAssembleBlindsWithBothValues(t *testing.T) {
 			Curve: c, Alpha1: point(curve.G1, alpha), Beta1: point(curve.G1, beta), Delta1: point(curve.G1, delta),
 			Beta2: point(curve.G2, beta), Delta2: point(curve.G2, delta), B1: some, B2: some,
 		}
+		// The proof is the same in a batch, where each of the others is what it would be alone.
 		assemble := func(key *groth16.ProvingKey, sumA int64) groth16.Proof {
-			return groth16.Assemble(key, groth16.Sums{
+			sums := slices.Repeat([]groth16.Sums{{
 				A: point(curve.G1, sumA), B1: point(curve.G1, sumB), B2: point(curve.G2, sumB), L: point(curve.G1, sumL), H: point(curve.G1, sumH),
-			}, groth16.Blinding{R: curve.Scalar{r}, S: curve.Scalar{s}})
+			}}, 13)
+			sums[1].A, sums[2].B2, sums[3].L = key.Alpha1.Neg(), key.Beta2.Neg(), sums[3].H.Neg()
+			blindings := []groth16.Blinding{{R: curve.Scalar{r}, S: curve.Scalar{s}}}
+			for range sums[1:] {
+				blindings = append(blindings, groth16.NewBlinding(c))
+			}
+			blindings[4] = groth16.Blinding{}
+			batch := groth16.AssembleAll(key, sums, blindings)
+			for i := range sums {
+				assert.Equal(t, groth16.Assemble(key, sums[i], blindings[i]), batch[i], i)
+			}
+			return batch[0]
 		}
 		proof := func(a, b, c int64) groth16.Proof {
 			return groth16.Proof{A: point(curve.G1, a), B: point(curve.G2, b), C: point(curve.G1, c)}

@@ -34,46 +34,52 @@ func NewBlinding(c curve.Curve) (b Blinding) {
 // Assemble blinds the sums and forms the proof. The same blinding gives another proof
 // if the key is [ProvingKey.WithoutB1].
 func Assemble(key *ProvingKey, sums Sums, blinding Blinding) Proof {
-	if !key.HasB1() {
-		return randomize(key, sums, blinding)
-	}
-	var (
-		proof Proof
-		rB    curve.Point
-		wg    conc.WaitGroup
-	)
-	// B = β + ΣB + sδ
-	wg.Go(func() { proof.B = key.Beta2.Add(sums.B2).Add(key.Delta2.Mul(blinding.S)) })
-	// In G1, rB - rsδ = r(β + ΣB)
-	wg.Go(func() { rB = key.Beta1.Add(sums.B1).Mul(blinding.R) })
-	// A = α + ΣA + rδ
-	proof.A = key.Alpha1.Add(sums.A).Add(key.Delta1.Mul(blinding.R))
-	sA := proof.A.Mul(blinding.S)
-	wg.Wait()
-	// C = ΣL + ΣH + sA + rB - rsδ
-	proof.C = sums.L.Add(sums.H).Add(sA).Add(rB)
-	return proof
+	return AssembleAll(key, []Sums{sums}, []Blinding{blinding})[0]
 }
 
-// randomize forms a proof without the sum for B1. It takes the proof (A, B, C) that r = s = 0 would give, and returns
-//
-//	A / r,    r (B + s δ),    C + s A
-//
-// The first two are uniform and independent, and they determine the third, just as with the usual blinding.
-// Only a crafted key makes A infinity. Then e(A, B) is 1, and (r δ, s δ, C + r s δ) has the same properties.
-func randomize(key *ProvingKey, sums Sums, blinding Blinding) (proof Proof) {
-	fr, r, s := arith.ID(key.Curve).Fr(), cmp.Or(blinding.R, curve.Scalar{1}), blinding.S
-	a, c := key.Alpha1.Add(sums.A), sums.L.Add(sums.H)
-	if a.IsInfinity() {
-		a = key.Delta1.Mul(r)
-		return Proof{a, key.Delta2.Mul(s), c.Add(a.Mul(s))}
+// AssembleAll returns what [Assemble] would for each of the sums with its own blinding, several times sooner if there are many.
+func AssembleAll(key *ProvingKey, sums []Sums, blindings []Blinding) []Proof {
+	var g1, g2 combinations
+	for i := range sums {
+		a, b, c := blind(key, &sums[i], blindings[i])
+		g1, g2 = append(g1, a, c), append(g2, b)
 	}
+	var bs []curve.Point
 	var wg conc.WaitGroup
-	wg.Go(func() { proof.B = key.Beta2.Add(sums.B2).Add(key.Delta2.Mul(s)).Mul(r) })
-	proof.A = a.Mul(fr.FromMontgomery(fr.Inverse(fr.ToMontgomery(r))))
-	proof.C = c.Add(a.Mul(s))
+	wg.Go(func() { bs = g2.sums() })
+	others := g1.sums()
 	wg.Wait()
-	return proof
+	proofs := make([]Proof, len(sums))
+	for i := range proofs {
+		proofs[i] = Proof{others[2*i], bs[i], others[2*i+1]}
+	}
+	return proofs
+}
+
+// blind takes the proof (A, B, C) that r = s = 0 would give, and returns the terms of the blinded one. With B₁ for B in G1, that is
+//
+//	A + r δ,    B + s δ,    C + s A + r B₁ + r s δ
+//
+// and for a key without B1 it is
+//
+//	A / r,    r B + r s δ,    C + s A
+//
+// The first two are uniform and independent either way, and they determine the third.
+// Only a crafted key makes A infinity. Then e(A, B) is 1, and (r δ, s δ, C + r s δ) has the same properties.
+func blind(key *ProvingKey, sums *Sums, blinding Blinding) (a, b, c []term) {
+	fr, one, r, s := arith.ID(key.Curve).Fr(), curve.Scalar{1}, blinding.R, blinding.S
+	if !key.HasB1() {
+		r = cmp.Or(r, one)
+	}
+	rs := fr.Mul(fr.ToMontgomery(r), s)
+	a0, b0, c0 := key.Alpha1.Add(sums.A), key.Beta2.Add(sums.B2), term{one, sums.L.Add(sums.H)}
+	switch {
+	case key.HasB1():
+		return []term{{one, a0}, {r, key.Delta1}}, []term{{one, b0}, {s, key.Delta2}}, []term{c0, {s, a0}, {r, key.Beta1.Add(sums.B1)}, {rs, key.Delta1}}
+	case a0.IsInfinity():
+		return []term{{r, key.Delta1}}, []term{{s, key.Delta2}}, []term{c0, {rs, key.Delta1}}
+	}
+	return []term{{fr.FromMontgomery(fr.Inverse(fr.ToMontgomery(r))), a0}}, []term{{r, b0}, {rs, key.Delta2}}, []term{c0, {s, a0}}
 }
 
 // Verify returns nil if proof is valid for the public values, which do not

@@ -25,13 +25,21 @@ type Claim struct {
 //
 //	Π e(cᵢ Aᵢ, Bᵢ) = e(Σ cᵢ α, β) · e(Σ cᵢ publicᵢ·IC, γ) · e(Σ cᵢ Cᵢ, δ)
 func VerifyAll(vk *VerifyingKey, claims []Claim) []error {
-	errs, all := make([]error, len(claims)), make([]*weighted, len(claims))
-	iter.ForEachIdx(claims, func(i int, c *Claim) {
-		if errs[i] = checkClaim(vk, c.Public, c.Proof); errs[i] == nil {
-			all[i] = weigh(*c, &errs[i])
+	errs := iter.Map(claims, func(c *Claim) error { return checkClaim(vk, c.Public, c.Proof) })
+	var all []*weighted
+	var products combinations
+	for i, c := range claims {
+		if errs[i] == nil {
+			weight := newWeight()
+			all = append(all, &weighted{Claim: c, weight: arith.ID(vk.Curve).Fr().ToMontgomery(weight), err: &errs[i]})
+			products = append(products, []term{{weight, c.Proof.A.Neg()}}, []term{{weight, c.Proof.C}})
 		}
-	})
-	vk.findInvalid(slices.DeleteFunc(all, func(w *weighted) bool { return w == nil }))
+	}
+	points := products.sums()
+	for i, w := range all {
+		w.a, w.c = points[2*i], points[2*i+1]
+	}
+	vk.findInvalid(all)
 	return errs
 }
 
@@ -39,16 +47,15 @@ func VerifyAll(vk *VerifyingKey, claims []Claim) []error {
 type weighted struct {
 	Claim
 	weight curve.Scalar // in Montgomery form
-	a      curve.Point  // -weight · A
+	a, c   curve.Point  // -weight · A and weight · C
 	err    *error
 }
 
-// weigh draws a coefficient from 2^128 to 2^129, so that it is never zero.
-func weigh(c Claim, err *error) *weighted {
+// newWeight draws a plain coefficient from 2^128 to 2^129, so that it is never zero.
+func newWeight() curve.Scalar {
 	var b [16]byte
 	_, _ = rand.Read(b[:]) // it never fails
-	weight := curve.Scalar{binary.LittleEndian.Uint64(b[:]), binary.LittleEndian.Uint64(b[8:]), 1}
-	return &weighted{c, arith.ID(c.Proof.A.Curve()).Fr().ToMontgomery(weight), c.Proof.A.Mul(weight).Neg(), err}
+	return curve.Scalar{binary.LittleEndian.Uint64(b[:]), binary.LittleEndian.Uint64(b[8:]), 1}
 }
 
 func (vk *VerifyingKey) findInvalid(claims []*weighted) {
@@ -65,12 +72,12 @@ func (vk *VerifyingKey) findInvalid(claims []*weighted) {
 func (vk *VerifyingKey) holdTogether(claims []*weighted) bool {
 	id := arith.ID(vk.Curve)
 	fr, group := id.Fr(), id.Group(int(curve.G1))
-	var g1, g2, cs []byte
-	var weights []curve.Scalar
+	var g1, g2 []byte
+	sumC := vk.Curve.Infinity(curve.G1)
 	inputs := make([]curve.Scalar, vk.IC.Len()) // the weighted sum of each public value, the constant one first
 	for _, c := range claims {
 		g1, g2 = append(g1, c.a.Bytes()...), append(g2, c.Proof.B.Bytes()...)
-		cs, weights = append(cs, c.Proof.C.Bytes()...), append(weights, fr.FromMontgomery(c.weight))
+		sumC = sumC.Add(c.c)
 		inputs[0] = fr.Add(inputs[0], c.weight)
 		for j, v := range c.Public {
 			inputs[j+1] = fr.Add(inputs[j+1], fr.Mul(fr.ToMontgomery(v), c.weight))
@@ -78,6 +85,6 @@ func (vk *VerifyingKey) holdTogether(claims []*weighted) bool {
 	}
 	fr.FromMontgomeryVector(inputs, inputs)
 	return id.Pairing().IsOne(
-		slices.Concat(g1, vk.Alpha1.Mul(inputs[0]).Bytes(), group.MSM(vk.IC.Data, nil, inputs), group.MSM(cs, nil, weights)),
+		slices.Concat(g1, vk.Alpha1.Mul(inputs[0]).Bytes(), group.MSM(vk.IC.Data, nil, inputs), sumC.Bytes()),
 		slices.Concat(g2, vk.Beta2.Bytes(), vk.Gamma2.Bytes(), vk.Delta2.Bytes()))
 }

@@ -4,9 +4,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-
-	"github.com/provegraph/provegraph/curve"
-	"github.com/provegraph/provegraph/internal/arith"
 )
 
 // An invalid proof passes a batch if its maker guesses the weights.
@@ -15,7 +12,7 @@ func TestWeightsHave128RandomBits(t *testing.T) {
 	var ones [128]int
 	seen := map[uint64]bool{}
 	for range draws {
-		w := arith.BN254.Fr().FromMontgomery(weigh(Claim{Proof: Proof{A: curve.BN254.Generator(curve.G1)}}, nil).weight)
+		w := newWeight()
 		seen[w[0]], seen[w[1]] = true, true
 		for i := range ones {
 			ones[i] += int(w[i/64] >> (i % 64) & 1)
