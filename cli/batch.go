@@ -179,8 +179,10 @@ func (b batch) proveOne(ctx context.Context, g *family.Graphs, j job) (verified 
 	if err := makeDirectory(filepath.Dir(j.proof)); err != nil {
 		return false, err
 	}
-	if err := b.checkOutputs(ctx, j.outputs(), j.input); err != nil {
-		return false, err
+	if hasContents(j.proof) || hasContents(j.public) { // else nothing can be lost, and the writing finds any other fault
+		if err := b.checkOutputs(ctx, j.outputs(), j.input); err != nil {
+			return false, err
+		}
 	}
 	return proof.Verified, b.write(ctx, j, proof)
 }

@@ -83,6 +83,10 @@ func planBatch(ctx context.Context, arguments []string, extension, out string) (
 			shared = filepath.Dir(shared)
 		}
 	}
+	fullOut, err := filepath.Abs(out)
+	if err != nil {
+		return nil, err
+	}
 	jobs := make([]job, len(inputs))
 	for i, input := range inputs {
 		name, err := filepath.Rel(shared, full[i])
@@ -92,15 +96,12 @@ func planBatch(ctx context.Context, arguments []string, extension, out string) (
 		if input == inputfile.Standard {
 			name = "stdin"
 		}
-		stem := filepath.Join(out, strings.TrimSuffix(name, filepath.Ext(name)))
-		jobs[i] = job{input: input, proof: stem + proofSuffix, public: stem + publicSuffix}
-		for _, output := range []string{jobs[i].proof, jobs[i].public} {
-			path, err := filepath.Abs(output)
-			if err != nil {
-				return nil, err
-			}
+		stem := strings.TrimSuffix(name, filepath.Ext(name))
+		jobs[i] = job{input: input, proof: filepath.Join(out, stem) + proofSuffix, public: filepath.Join(out, stem) + publicSuffix}
+		for _, suffix := range []string{proofSuffix, publicSuffix} {
+			path := filepath.Join(fullOut, stem) + suffix
 			if other, taken := owners[path]; taken {
-				return nil, fmt.Errorf("cannot write %s for %s: it clashes with the input %s", output, input, other)
+				return nil, fmt.Errorf("cannot write %s for %s: it clashes with the input %s", filepath.Join(out, stem)+suffix, input, other)
 			}
 			owners[path] = input
 		}

@@ -30,11 +30,13 @@ type File struct {
 	New bool
 	// Secret lets only the owner read the file, whatever could read the one that it replaces.
 	Secret bool
+
+	atOnce bool // Write needs no buffer
 }
 
 // Bytes returns a file with those contents.
 func Bytes(path string, data []byte) File {
-	return File{Path: path, Write: func(w io.Writer) error {
+	return File{Path: path, atOnce: true, Write: func(w io.Writer) error {
 		_, err := w.Write(data)
 		return err
 	}}
@@ -141,7 +143,7 @@ func (t *target) prepare(file File) error {
 	if t.existing != nil {
 		_ = f.Chmod(mode) // despite the umask; some file systems have no permissions
 	}
-	if err = buffered(&eagerFile{file: f}, file.Write); err == nil {
+	if err = file.writeTo(&eagerFile{file: f}); err == nil {
 		err = f.Sync()
 	}
 	return withoutPath(cmp.Or(err, f.Close()), t.temporary)
@@ -171,9 +173,12 @@ func withoutPath(err error, path string) error {
 	return err
 }
 
-func buffered(f io.Writer, write func(io.Writer) error) error {
-	w := bufio.NewWriterSize(f, 1<<16)
-	if err := write(w); err != nil {
+func (f File) writeTo(to io.Writer) error {
+	if f.atOnce {
+		return f.Write(to)
+	}
+	w := bufio.NewWriterSize(to, 1<<16)
+	if err := f.Write(w); err != nil {
 		return err
 	}
 	return w.Flush()

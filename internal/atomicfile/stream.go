@@ -20,7 +20,7 @@ func (t *target) writeStream(ctx context.Context, file File) error {
 		if file.Secret && t.existing.Mode().IsRegular() { // a shell has redirected the stream
 			_ = f.Chmod(ownerOnly)
 		}
-		return buffered(streamWriter{ctx, f}, file.Write)
+		return file.writeTo(streamWriter{ctx, f})
 	}
 	// Opening a redirected standard stream again would lose its position.
 	for _, std := range []*os.File{os.Stdout, os.Stderr} {

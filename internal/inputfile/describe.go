@@ -4,8 +4,9 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
-	"io"
 	"strings"
+
+	"golang.org/x/text/transform"
 )
 
 // HeadSize is how much of a file [Describe] looks at.
@@ -87,7 +88,7 @@ func Describe(head []byte) Kind {
 	if _, n := binary.Uvarint(head); n > 0 && n < len(head) && head[n]-1 <= 1 && bytes.HasPrefix(head[n+1:], []byte{0: 32, 1: 1, 32: 0}) {
 		return rustGraph
 	}
-	decoded, _ := io.ReadAll(Text(bytes.NewReader(head)))
+	decoded, _, _ := transform.Bytes(toUTF8(), head)
 	switch text := strings.TrimSpace(string(decoded)); {
 	case text == "" && len(head) < HeadSize:
 		return empty

@@ -110,4 +110,6 @@ func ReadAtMost(r io.Reader, size, limit int64) ([]byte, error) {
 }
 
 // Text returns r as UTF-8 without a byte-order mark. UTF-16 must have that mark.
-func Text(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
+func Text(r io.Reader) io.Reader { return transform.NewReader(r, toUTF8()) }
+
+func toUTF8() transform.Transformer { return unicode.BOMOverride(transform.Nop) }
