@@ -36,9 +36,6 @@ proof, with the key loaded beforehand. "bench inputs" times a circuit of your ow
 		if o.Curve, err = curve.Parse(*curveName); err != nil {
 			return badInput(err)
 		}
-		if o.Jobs > 1 && o.LogSize >= 0 {
-			settings.keySize = 1 << o.LogSize
-		}
 		return a.measure(cmd.Context(), settings, *trace, *format, func(ctx context.Context, s bench.Setting) (report, error) {
 			return bench.Circuit(ctx, s, o)
 		})

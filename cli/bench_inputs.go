@@ -34,7 +34,6 @@ are used in turn, and no proof is written.`,
 			return err
 		}
 		a.warnOfKey(o.Key.Status().Warning)
-		settings.keySize = o.Key.Status().Size
 		files, _ := listInputs(cmd.Context(), args[1:], inputExtension(family.Input{Calculator: family.Calculator{Path: *program + *native}})) // its error comes again
 		a.alsoRead = slices.Concat(a.alsoRead, args, files)
 		return a.measure(cmd.Context(), settings, *trace, *format, func(ctx context.Context, s bench.Setting) (report, error) {

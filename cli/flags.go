@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/provegraph/provegraph/gpu"
-
 	"github.com/spf13/cobra"
 
 	"github.com/provegraph/provegraph/pipelines"
@@ -19,8 +17,6 @@ import (
 type settings struct {
 	file, pipeline, device string
 	set                    []string
-	// keySize, unless it is zero, is that of the one key of many proofs.
-	keySize int
 }
 
 // addSettings gives a command --config, --pipeline, --device and --set.
@@ -57,11 +53,7 @@ func (s *settings) load() (pipelines.Config, error) {
 	if s.device != "" {
 		set = append(set, "device="+strconv.Quote(s.device))
 	}
-	config, err := pipelines.Load(pipelines.Sources{File: s.file, Environ: os.Environ(), Set: set})
-	if s.keySize > 0 {
-		config = forManyProofs(config, s.keySize)
-	}
-	return config, err
+	return pipelines.Load(pipelines.Sources{File: s.file, Environ: os.Environ(), Set: set})
 }
 
 // choice is a flag with a few values.
@@ -92,13 +84,4 @@ func (c *choice) Set(value string) error {
 func complete(cmd *cobra.Command, flag string, values ...string) {
 	// It fails only for a flag that is missing or has a completion.
 	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
-}
-
-// forManyProofs returns the settings for many proofs of one key, whose size is the larger of its counts of rows and
-// variables. Half of a small batch's time is spent on the host, and a second GPU slot lets another batch use the card meanwhile.
-func forManyProofs(config pipelines.Config, size int) pipelines.Config {
-	if config.Resources.GPUSlots == 0 && config.Resources.VRAM == 0 && gpu.IsSmall(size) {
-		config.Resources.GPUSlots = 2
-	}
-	return config
 }

@@ -119,8 +119,6 @@ func (p *proving) onDevice(ctx context.Context, proofs int, work func(*family.Gr
 	options := []pipelines.Option{pipelines.WithTracerProvider(p.session.Provider()), pipelines.WithLogger(newLogger(p.log)), pipelines.WithExpectedProofs(proofs)}
 	if proofs == 1 {
 		options = append(options, p.key.Status().OneProof)
-	} else {
-		p.config = forManyProofs(p.config, p.key.Status().Size)
 	}
 	start := time.Now()
 	g, err := family.Start(p.config, options...)

@@ -70,10 +70,8 @@ KEY is a .zkey, a gnark .pk with its .r1cs and .vk beside it, or one of Filecoin
 			return err
 		}
 		a.warnOfKey(status.Warning)
-		// A gain must be one over what batch would do.
-		settings.keySize, space.Cards, space.BatchSize = status.Size, cards, status.BatchSize
-		space.Slots = forManyProofs(pipelines.Config{Resources: pipelines.Resources{VRAM: config.Resources.VRAM}}, settings.keySize).Resources.GPUSlots
-		report, err := tune.Search(ctx, work, space, forManyProofs(config, settings.keySize))
+		space.Cards, space.BatchSize = cards, status.BatchSize
+		report, err := tune.Search(ctx, work, space, config)
 		if err == nil {
 			err = atomicfile.Write(ctx, atomicfile.File{Path: *out, Write: func(w io.Writer) error {
 				_, err := io.WriteString(w, tunedHeader+"\n")

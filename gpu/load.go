@@ -57,7 +57,7 @@ func Load(ctx context.Context, backend *device.Backend, key *groth16.ProvingKey,
 		key = key.WithoutB1()
 	}
 	spec := specOf(key, plan.Takes(PackedWitness))
-	spec.Keep, spec.NoCopies = o.Keep, o.Keep
+	spec.Keep, spec.NoCopies, spec.Stack = o.Keep, o.Keep, plan.BatchSize
 	resident, err := backend.Load(ctx, spec, o.Progress)
 	if errors.Is(err, graph.ErrNeverFits) {
 		err = fmt.Errorf("with this key, %w", err)

@@ -123,9 +123,6 @@ const (
 	minBatch, maxBatch = 4, 64
 )
 
-// IsSmall reports whether a card proves a key in batches, given the larger of its counts of rows and variables.
-func IsSmall(size int) bool { return size <= batchScalars/minBatch }
-
 func batchSize(key *groth16.ProvingKey) int {
 	return min(batchScalars/max(key.Variables, key.Domain.Size()), maxBatch)
 }

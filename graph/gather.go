@@ -18,6 +18,11 @@ import (
 // share of that, so that a queue holds as many batches as it would hold items.
 const place = 1 << 10
 
+// A gatherer is a [stage.Gatherer] or a [stage.JoinGatherer].
+type gatherer interface {
+	Batch(item stage.Item) stage.Batch
+}
+
 func (n *node) gathers() bool { return n.gatherer != nil && len(n.unit.nodes) == 1 }
 
 // passes reports whether the unit is a stage on an edge.
@@ -137,15 +142,25 @@ func (t *task) awaitsBatch(d *domain) bool {
 	return true
 }
 
+// awaitsWorker reports whether a task should be left to a worker that is busy with small items, although another is free.
+// A second worker starts for half a batch and any more for a whole one, so batches grow with the load, and an idle stage never waits.
+func (t *task) awaitsWorker() bool {
+	s := t.station
+	return t.batch.Size > 1 && t.item.lane != urgentLane && 2*s.waiting < min(s.busySmall, 2)*t.batch.Size
+}
+
 // runBatch runs a gatherer on a task and its followers, and sets each one's error.
 func runBatch(members []*task) {
 	t := members[0]
 	ctx, end := startBatch(members)
 	defer end()
 	n := t.station.nodes[0]
-	items, in := make([]stage.Item, len(members)), make([]any, len(members))
+	items, in := make([]stage.Item, len(members)), make([][]any, len(n.inputs))
 	for i, m := range members {
-		items[i], in[i] = m, m.item.values[n.inputs[0].index].value
+		items[i] = m
+		for side, from := range n.inputs {
+			in[side] = append(in[side], m.item.values[from.index].value)
+		}
 	}
 	results, err := runAll(ctx, n, items, in)
 	for i, m := range members {
@@ -155,9 +170,14 @@ func runBatch(members []*task) {
 	}
 }
 
-func runAll(ctx context.Context, n *node, items []stage.Item, in []any) (results []stage.Result[any], err error) {
+func runAll(ctx context.Context, n *node, items []stage.Item, in [][]any) (results []stage.Result[any], err error) {
 	defer catch(&err)
-	results = n.gatherer.RunAll(ctx, items, in)
+	switch g := n.gatherer.(type) {
+	case stage.Gatherer[any, any]:
+		results = g.RunAll(ctx, items, in[0])
+	case stage.JoinGatherer[any, any, any]:
+		results = g.RunAll(ctx, items, in[0], in[1])
+	}
 	if len(results) != len(items) {
 		err = fmt.Errorf("it gave %d results for a batch of %d", len(results), len(items))
 	}

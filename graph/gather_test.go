@@ -65,6 +65,20 @@ func (g *gatherer) batches() [][]int {
 	return slices.Clone(g.calls)
 }
 
+// joinGatherer gives a gatherer the differences of its inputs.
+type joinGatherer struct{ *gatherer }
+
+func (j joinGatherer) Run(ctx context.Context, item stage.Item, a, b int) (int, error) {
+	return j.gatherer.Run(ctx, item, a-b)
+}
+
+func (j joinGatherer) RunAll(ctx context.Context, items []stage.Item, a, b []int) []stage.Result[int] {
+	for i := range a {
+		a[i] -= b[i]
+	}
+	return j.gatherer.RunAll(ctx, items, a)
+}
+
 // gathering starts first → together.
 func gathering(t *testing.T, options graph.Options, first body, together *gatherer, o ...graph.NodeOption) *graph.Graph[int, int] {
 	in := graph.Input[int]()
@@ -205,6 +219,27 @@ func TestGathering(t *testing.T) {
 		assert.Equal(t, 11*time.Second, firstTakes(stage.Normal, 1, 50))
 		assert.Equal(t, time.Second, firstTakes(stage.Urgent, 1, 3))
 		assert.Equal(t, [][]int{{1, 3}, {1}, {50}, {1}, {3}}, s.batches())
+	})
+	bubble(t, "starts a second worker for half a batch, a third for a whole one, and any for an urgent item", func(t *testing.T) {
+		s := &gatherer{gate: newGate()}
+		g := gathering(t, graph.Options{}, nil, s, graph.Workers(4))
+		each(t, g, 0, 1, 2, 3, 4, 5, 6)
+		assert.Equal(t, [][]int{{0}, {1, 2}, {3, 4, 5}}, s.batches())
+		submit(t.Context(), g, stage.Urgent, 7)
+		assert.Equal(t, []int{7}, s.batches()[3])
+		s.open()
+		assert.Equal(t, []int{6}, s.batches()[4])
+	})
+	bubble(t, "gives a join both inputs of each item", func(t *testing.T) {
+		s, in := &gatherer{gate: newGate()}, graph.Input[int]()
+		tenfold := stage.Func(func(_ context.Context, _ stage.Item, n int) (int, error) { return 10 * n, nil })
+		g := start(t, in, graph.Join(graph.Then(in, "left", tenfold), graph.Then(in, "right", step(nil)), "join", joinGatherer{s}), graph.Options{})
+		done := each(t, g, 0, 1, 2, 3)
+		s.open()
+		for _, d := range done {
+			require.NoError(t, <-d)
+		}
+		assert.Equal(t, [][]int{{0}, {9, 18, 27}}, s.batches())
 	})
 	bubble(t, "links each item's span to that of the shared work", func(t *testing.T) {
 		r, options := traced()

@@ -30,7 +30,7 @@ type node struct {
 	inherited bool
 	stage     stage.Stage[any, any]
 	join      stage.Join[any, any, any]
-	gatherer  stage.Gatherer[any, any] // the stage, if it is one
+	gatherer  gatherer // the stage or the join, if it is one
 	needs     []stage.Need
 
 	index   int

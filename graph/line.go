@@ -177,7 +177,7 @@ func (t *task) obstacle(d *domain, scan uint64) string {
 	case s.stalled[t.item.lane] == scan || !t.hasRoomAhead():
 		s.stalled[t.item.lane] = scan // keeps the lane in order
 		return schema.WaitRoom
-	case t.awaitsBatch(d):
+	case t.awaitsWorker() || t.awaitsBatch(d):
 		return schema.WaitBatch
 	}
 	return ""

@@ -137,8 +137,7 @@ func (p *Pool) holdsUp(blocker, t *task) bool {
 // try grants the task what it wants if that fits now.
 func (p *Pool) try(d *domain, t *task) (granted bool, err error) {
 	defer catch(&err)
-	size := p.allocator.Size()
-	h := &holding{pool: p, task: t, lease: t.lease(p.resource), size: size}
+	h := &holding{pool: p, task: t, lease: t.lease(p.resource)}
 	req := p.request(t)
 	req.Returned = h.returned
 	if h.grant, err = p.allocator.TryAcquire(req); err != nil {
@@ -147,6 +146,7 @@ func (p *Pool) try(d *domain, t *task) (granted bool, err error) {
 	if h.grant == nil {
 		return false, p.check(t, t.want)
 	}
+	h.size = p.allocator.Size()
 	p.account(t.item, t.want)
 	p.peak = max(p.peak, p.used.Load())
 	if p.resource.Scope == stage.PerStage {

@@ -80,7 +80,7 @@ func (n *node) build() (err error) {
 	built, err := n.factory.New(n.Options)
 	n.stage, _ = built.(stage.Stage[any, any])
 	n.join, _ = built.(stage.Join[any, any, any])
-	n.gatherer, _ = built.(stage.Gatherer[any, any])
+	n.gatherer, _ = built.(gatherer)
 	if needer, ok := built.(stage.Needer); ok {
 		n.needs = needer.Needs()
 	}

@@ -55,8 +55,8 @@ type Stage struct {
 	// After names the stage that feeds this one, or both for a join. The
 	// default is the graph's input.
 	After []string `yaml:"after,omitempty"`
-	// Workers is how many partitions the stage works on at once. Zero means 1, except in synthesis
-	// and assembly, which then have 4, or one for each core if the partitions are small.
+	// Workers is how many partitions the stage works on at once. Zero means 4 in synthesis and assembly, 2 in a built-in
+	// pipeline's four stages on the device, and else 1. For small partitions, those six have one for each core.
 	Workers int `yaml:"workers,omitempty"`
 	// Queue is how many partitions of each priority may wait for the stage,
 	// beyond one for each worker that feeds it.

@@ -66,8 +66,12 @@ func resolve[In, Out any](c Config, registry *stage.Registry) (*graph.Plan[In, O
 		}
 		factory, _ := factories.Lookup(cmp.Or(s.Use, name)) // graph.Resolve reports an unknown one
 		role, _ := factories.RoleOf(name, factory)
-		if isProof && s.Workers == 0 && slices.Contains(onHostCores, stage.Role(role)) {
+		switch {
+		case !isProof || s.Workers != 0:
+		case slices.Contains(onHostCores, stage.Role(role)):
 			node.Workers, node.SmallWorkers = stages.HostWorkers, runtime.GOMAXPROCS(0)
+		case slices.Contains(onDevice, name) && c.Pipeline != "none":
+			node.Workers, node.SmallWorkers = 2, runtime.GOMAXPROCS(0)
 		}
 		switch {
 		case !slices.Equal(factory.Inputs, []reflect.Type{factory.Output}):
@@ -94,6 +98,9 @@ func resolve[In, Out any](c Config, registry *stage.Registry) (*graph.Plan[In, O
 
 // onHostCores are the roles of the stages that compute on one core for each partition.
 var onHostCores = []stage.Role{stage.Source, stages.RoleCalculate, stages.RoleAssemble}
+
+// onDevice are the built-in pipelines' stages that the GPU mutex limits. Large partitions have few workers there, since each lengthens the next queue.
+var onDevice = []string{"ntt", "h-msm", "split-msm", "tail-msm"}
 
 func givenOptions(s Stage) settings {
 	given := maps.Clone(s.Options)

@@ -15,7 +15,7 @@ func erase[In, Out any](s Stage[In, Out]) any {
 	return plain
 }
 
-// eraseJoin returns j as a Join[any, any, any].
+// eraseJoin returns j as a Join[any, any, any], which is a [JoinGatherer] if j is.
 func eraseJoin[A, B, Out any](j Join[A, B, Out]) any {
 	if j == nil {
 		return nil
@@ -23,7 +23,11 @@ func eraseJoin[A, B, Out any](j Join[A, B, Out]) any {
 	run := func(ctx context.Context, item Item, a, b any) (any, error) {
 		return j.Run(ctx, item, as[A](a), as[B](b))
 	}
-	return JoinFunc(run, needsOf(j)...)
+	plain := funcJoin[any, any, any]{run, needsOf(j)}
+	if g, ok := j.(JoinGatherer[A, B, Out]); ok {
+		return erasedJoinGatherer[A, B, Out]{plain, g}
+	}
+	return plain
 }
 
 func needsOf(s any) []Need {
@@ -40,15 +44,34 @@ type erasedGatherer[In, Out any] struct {
 
 func (g erasedGatherer[In, Out]) Batch(item Item) Batch { return g.typed.Batch(item) }
 
-func (g erasedGatherer[In, Out]) RunAll(ctx context.Context, items []Item, values []any) (results []Result[any]) {
-	in := make([]In, len(values))
-	for i, v := range values {
-		in[i] = as[In](v)
-	}
-	for _, r := range g.typed.RunAll(ctx, items, in) {
+func (g erasedGatherer[In, Out]) RunAll(ctx context.Context, items []Item, in []any) []Result[any] {
+	return eraseResults(g.typed.RunAll(ctx, items, allAs[In](in)))
+}
+
+type erasedJoinGatherer[A, B, Out any] struct {
+	funcJoin[any, any, any]
+	typed JoinGatherer[A, B, Out]
+}
+
+func (g erasedJoinGatherer[A, B, Out]) Batch(item Item) Batch { return g.typed.Batch(item) }
+
+func (g erasedJoinGatherer[A, B, Out]) RunAll(ctx context.Context, items []Item, a, b []any) []Result[any] {
+	return eraseResults(g.typed.RunAll(ctx, items, allAs[A](a), allAs[B](b)))
+}
+
+func eraseResults[T any](typed []Result[T]) (results []Result[any]) {
+	for _, r := range typed {
 		results = append(results, Result[any]{r.Value, r.Err})
 	}
 	return results
+}
+
+func allAs[T any](values []any) []T {
+	all := make([]T, len(values))
+	for i, v := range values {
+		all[i] = as[T](v)
+	}
+	return all
 }
 
 // as is a type assertion that lets a nil interface value through.

@@ -17,6 +17,13 @@ type Gatherer[In, Out any] interface {
 	RunAll(ctx context.Context, items []Item, in []In) []Result[Out]
 }
 
+// A JoinGatherer is to a [Join] what a [Gatherer] is to a [Stage].
+type JoinGatherer[A, B, Out any] interface {
+	Join[A, B, Out]
+	Batch(item Item) Batch
+	RunAll(ctx context.Context, items []Item, a []A, b []B) []Result[Out]
+}
+
 // A Batch describes the items that a [Gatherer] can take together.
 type Batch struct {
 	// Key is a comparable value that they have in common, such as a proving key.

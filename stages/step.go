@@ -27,7 +27,9 @@ type member[Work, Out any] struct {
 
 func (step[In, Work, Out]) Needs() []stage.Need { return []stage.Need{mutex} }
 
-func (step[In, Work, Out]) Batch(item stage.Item) stage.Batch {
+func (step[In, Work, Out]) Batch(item stage.Item) stage.Batch { return batchOfKey(item) }
+
+func batchOfKey(item stage.Item) stage.Batch {
 	if p, err := stage.InputOf[Partition](item); err == nil && p.Key != nil {
 		return stage.Batch{Key: p.Key, Size: p.Key.Plan().BatchSize}
 	}

@@ -29,10 +29,10 @@ func (p Partition) packed() bool {
 const HostWorkers = 4
 
 // Share implements [stage.Light]. A card proves a key of up to 2^22 rows faster than four cores
-// compute its witnesses, and those are small enough for every core to hold one.
+// compute its witnesses, and those are small enough for every core to hold one. The CPU proves far smaller ones side by side.
 func (p Partition) Share() int {
 	const mostLogSize = 22
-	if p.Key == nil || !p.Key.Backend().OnCard() || p.Key.Groth16().Domain.LogSize > mostLogSize {
+	if p.Key == nil || p.Key.Groth16().Domain.LogSize > mostLogSize || !p.Key.Backend().OnCard() && !p.Resident().IsSmall() {
 		return 1
 	}
 	return runtime.GOMAXPROCS(0) / HostWorkers

@@ -79,7 +79,7 @@ func Open(options Options) (*Backend, error) {
 	var pinner hostmem.Pinner
 	b.onCard = len(b.devices) > 0
 	if !b.onCard {
-		b.devices = []*Device{newCPU(cmp.Or(options.Slots, 2))}
+		b.devices = []*Device{newCPU(options.Slots)}
 	} else {
 		pinner, b.inPlace.isPinned = anyCard{b}, anyCard{b}.Pinned
 	}

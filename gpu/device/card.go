@@ -47,7 +47,7 @@ func openCard(driver *libcuda.Driver, ordinal int, o Options) (*Device, error) {
 		return nil, errors.Join(err, c.Close())
 	}
 	e.closers = card.Closers{c.Close, e.crew.Close}
-	return newDevice(e, c, e.crew.Room.Size, slots), nil
+	return newDevice(e, c, e.crew.Room.Size, slots, len(e.crew.Lanes)-slots), nil
 }
 
 // newCrew shares the card's memory out among the slots' scratch areas, the
@@ -77,7 +77,11 @@ func newCrew(c *card.Card, slots int, o Options) (*card.Crew, error) {
 	if o.OneShot != nil {
 		room = min(room, arena.Align(o.OneShot.ampleRoom()+o.UrgentReserve))
 	}
-	return c.NewCrew(room, staging, scratch, slots)
+	parts := 0
+	if o.Slots == 0 && o.OneShot == nil && scratch >= smallSlots*card.MinScratch {
+		parts = smallSlots
+	}
+	return c.NewCrew(room, staging, scratch, slots, parts)
 }
 
 func (e *cardEngine) kernel(p *Program) (cuda.Kernel, error) {

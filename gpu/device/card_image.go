@@ -7,7 +7,6 @@ import (
 
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/curve"
-	"github.com/provegraph/provegraph/gpu/device/internal/arena"
 	"github.com/provegraph/provegraph/gpu/device/internal/card"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/libcuda"
@@ -165,18 +164,6 @@ func (im *cardImage) queries(sets []int) []*card.Query {
 		queries[i] = &im.sets[set]
 	}
 	return queries
-}
-
-// msmAll stacks vectors of n scalars at the end of the scratch area, and leaves the rest to their MSMs.
-func (im *cardImage) msmAll(ctx context.Context, t turn, vectors []cuda.Ptr, n int, sets []int) ([]curve.Point, error) {
-	turn := cardTurn{t, im.crew}
-	lane := turn.Lane()
-	free := lane.Scratch.Size - arena.Align(int64(n*len(vectors))*arith.ScalarSize)
-	stack := lane.Scratch.Ptr.Add(free)
-	if err := lane.Run(ctx, "stack", func(s *libcuda.Stream) { im.kernels.Stack(s, stack, n, vectors, true) }); err != nil {
-		return nil, err
-	}
-	return im.kernels.MSM(ctx, turn, card.Terms{Scalars: stack, Variables: n, Stacked: len(vectors), Scratch: free}, im.queries(sets)...)
 }
 
 // cardTurn finds the lane anew each time, since a yield may change the slot.

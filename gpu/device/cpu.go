@@ -3,6 +3,7 @@ package device
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 
 	"github.com/provegraph/provegraph/cuda"
@@ -19,7 +20,12 @@ import (
 // every vector is host memory.
 type cpuEngine struct{}
 
-func newCPU(slots int) *Device { return newDevice(cpuEngine{}, nil, 0, slots) }
+func newCPU(slots int) *Device {
+	if slots > 0 {
+		return newDevice(cpuEngine{}, nil, 0, slots, 0)
+	}
+	return newDevice(cpuEngine{}, nil, 0, 2, max(runtime.GOMAXPROCS(0), 2))
+}
 
 func (cpuEngine) kernel(*Program) (cuda.Kernel, error) { return 0, ErrNeedsCard }
 func (cpuEngine) close() error                         { return nil }

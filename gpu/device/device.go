@@ -16,21 +16,17 @@ type Device struct {
 	engine engine
 	card   *card.Card // nil for the CPU
 	room   int64      // the arena's size, which residents and items share
-	slots  int
+	slots  *slots
 
 	// Guarded by the backend's lock.
 	arena    *arena.Arena
 	replicas map[*Resident]*replica
-	idle     []int // the slots that are free
 	work     int64 // the total cost of the items that have a workspace here
 }
 
-func newDevice(e engine, c *card.Card, room int64, slots int) *Device {
-	d := &Device{engine: e, card: c, room: room, slots: slots, arena: arena.New(room), replicas: map[*Resident]*replica{}}
-	for slot := range slots {
-		d.idle = append(d.idle, slot)
-	}
-	return d
+func newDevice(e engine, c *card.Card, room int64, whole, parts int) *Device {
+	s := &slots{whole: whole, parts: parts, exclusive: c != nil, taken: make([]bool, whole+parts)}
+	return &Device{engine: e, card: c, room: room, slots: s, arena: arena.New(room), replicas: map[*Resident]*replica{}}
 }
 
 // Name returns "cpu", or a card's name as in "cuda:0".

@@ -1,6 +1,8 @@
 package device
 
 import (
+	"slices"
+
 	"github.com/provegraph/provegraph/gpu/device/internal/arena"
 	"github.com/provegraph/provegraph/internal/libcuda"
 )
@@ -40,7 +42,10 @@ func (b *Backend) Held() int64 {
 	defer b.mu.Unlock()
 	held += int64(b.users)
 	for _, d := range b.devices {
-		held += d.room - d.arena.Available() + d.work + int64(d.slots-len(d.idle))
+		held += d.room - d.arena.Available() + d.work
+		if slices.Contains(d.slots.taken, true) {
+			held++
+		}
 		for _, r := range d.replicas {
 			held += int64(r.users) - r.extent.Size
 		}

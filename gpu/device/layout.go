@@ -151,7 +151,7 @@ func (l *layout) copySets(v VectorSpec, budget int64) int64 {
 	if each == 0 || budget < each {
 		return 0
 	}
-	copies := plan.Copies(most, arith.ID(l.spec.Curve).ScalarBits(), min(int(budget/each)+1, libcuda.MaxLen/v.Len))
+	copies := plan.Copies(max(l.spec.Stack, 1), most, arith.ID(l.spec.Curve).ScalarBits(), min(int(budget/each)+1, libcuda.MaxLen/v.Len))
 	for _, set := range sets {
 		set.Copies = copies
 	}

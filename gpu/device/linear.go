@@ -19,7 +19,9 @@ func (b *Backend) MaxPoints(c curve.Curve, g curve.Group) int {
 	}
 	most := 1 << 19
 	for _, d := range b.devices {
-		most = min(most, d.engine.(*cardEngine).crew.Lanes[0].MaxLinear(c.PointSize(g)))
+		for _, lane := range d.engine.(*cardEngine).crew.Lanes {
+			most = min(most, lane.MaxLinear(c.PointSize(g)))
+		}
 	}
 	return most
 }

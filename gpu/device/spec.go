@@ -21,6 +21,9 @@ type Spec struct {
 	// Domains are those on which jobs will run transforms.
 	Domains []curve.Domain
 	Vectors []VectorSpec
+	// Stack, if it is above 1, is about how many items will share their launches. The precomputed multiples
+	// are then chosen for such stacks, and a card runs several stages at once, as [Options.Slots] describes.
+	Stack int
 	// NoCopies leaves out the precomputed multiples of the points. They make an
 	// MSM faster, but take VRAM and time to load.
 	NoCopies bool

@@ -24,17 +24,29 @@ import (
 // on every device that runs the Resident's jobs. It is 1 on the CPU, and if points are
 // streamed, a vector is in host memory or a matrix is tiled.
 func (r *Resident) StackSize() int {
-	// This is ample for four stacks, or for one with the sort and buckets of its MSM.
-	const bytesForEachScalar, bytesForEachVector = 1 << 10, 1 << 20
-	longest, size := r.spec.longest(), math.MaxInt
-	if r.stats.Streamed > 0 || r.stats.PinnedVectors > 0 || slices.ContainsFunc(r.spec.Matrices, func(m Matrix) bool { return m.Tiled != nil }) {
+	size := math.MaxInt
+	if !r.stacks() {
 		return 1
 	}
 	for d, l := range r.layouts {
-		fit := d.engine.scratch(0).Size * 3 / 4 / (int64(longest)*bytesForEachScalar + bytesForEachVector)
-		size = min(size, int(fit), card.MaxStacked(r.spec.Curve, l.sets))
+		slot := 0
+		if r.takesPart(d) {
+			slot = d.slots.whole
+		}
+		size = min(size, r.spec.fitting(d.engine.scratch(slot)), card.MaxStacked(r.spec.Curve, l.sets))
 	}
 	return max(size, 1)
+}
+
+func (r *Resident) stacks() bool {
+	return r.stats.Streamed == 0 && r.stats.PinnedVectors == 0 && !slices.ContainsFunc(r.spec.Matrices, func(m Matrix) bool { return m.Tiled != nil })
+}
+
+// fitting returns how many items' stacks a scratch area has room for.
+func (s *Spec) fitting(scratch Buffer) int {
+	// This is ample for four stacks, or for one with the sort and buckets of its MSM.
+	const bytesForEachScalar, bytesForEachVector = 640, 1 << 20
+	return int(scratch.Size * 3 / 4 / (int64(s.longest())*bytesForEachScalar + bytesForEachVector))
 }
 
 // Lend returns a slot for another item of the same batch, which has its own workspace
@@ -150,7 +162,7 @@ func (s *Slot) MSMAll(ctx context.Context, scalars []Vector, sets ...string) ([]
 	if err := cmp.Or(errVectors, errSets); err != nil {
 		return nil, err
 	}
-	all, err := im.msmAll(ctx, s.turn, addresses, n, indices)
+	all, err := im.kernels.MSMAll(ctx, cardTurn{s.turn, im.crew}, addresses, n, im.queries(indices)...)
 	if err != nil {
 		return nil, err
 	}

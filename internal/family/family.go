@@ -79,8 +79,6 @@ type Key interface {
 
 // Status is what the host of a key must know of it.
 type Status struct {
-	// Size is the larger of its counts of rows and variables.
-	Size int
 	// Warning is for the user wherever the key is used. It may be empty.
 	Warning string
 	// OneProof fits the device to a process that makes one proof with the key.

@@ -30,7 +30,7 @@ func Start(config pipelines.Config, options ...pipelines.Option) (*Graphs, error
 
 // Window returns how many proofs of a loaded key to keep in flight, so that no core or card is idle.
 func (g *Graphs) Window(key Key) int {
-	const least, batches = 32, 8 // a batch at each stage
+	const least, batches = 32, 12 // a batch at each stage, and one more in each slot
 	return max(least, 2*runtime.GOMAXPROCS(0), batches*key.Status().BatchSize*len(g.Backend().Devices()))
 }
 

@@ -44,7 +44,7 @@ func (k *Groth16) Load(ctx context.Context, g *Graphs, progress device.Progress)
 // Status implements [Key].
 func (k *Groth16) Status() Status {
 	key := k.Proving
-	s := Status{Size: max(key.Variables, key.Domain.Size()), Warning: key.VerifyingKey.Warning(), OneProof: pipelines.WithOneShot(key)}
+	s := Status{Warning: key.VerifyingKey.Warning(), OneProof: pipelines.WithOneShot(key)}
 	if k.Loaded == nil {
 		return s
 	}

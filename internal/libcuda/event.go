@@ -2,6 +2,7 @@ package libcuda
 
 import (
 	"errors"
+	"runtime"
 	"time"
 	"unsafe"
 )
@@ -33,12 +34,18 @@ func (e *Event) Close() error { return e.context.call(e.context.driver.eventDest
 // more than a short kernel, and polling through a long one wastes a core.
 const spinTime = 2 * time.Millisecond
 
+// yieldAfter is how long Sync polls before it lets other goroutines have its core in between.
+const yieldAfter = 100 * time.Microsecond
+
 // Sync blocks until the card has reached the place last recorded.
 func (e *Event) Sync() error {
 	for start := time.Now(); time.Since(start) < spinTime; {
 		err := e.context.call(e.context.driver.eventQuery, e.handle)
 		if failure, ok := errors.AsType[*Error](err); !ok || failure.Code != codeNotReady {
 			return err
+		}
+		if time.Since(start) > yieldAfter {
+			runtime.Gosched()
 		}
 	}
 	return e.context.call(e.context.driver.eventSync, e.handle)

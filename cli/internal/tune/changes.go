@@ -22,8 +22,6 @@ type Space struct {
 	Cards int
 	// BatchSize is the largest batch of the key's partitions.
 	BatchSize int
-	// Slots is the number of GPU slots that batch would take for the key. Zero leaves it to the device.
-	Slots int
 }
 
 type change struct {
@@ -100,7 +98,7 @@ func (sp Space) topologies(c pipelines.Config, usual bool) (changes []change) {
 		next.MaxInFlight, next.HoldGPU = builtin.MaxInFlight, builtin.HoldGPU
 		next.Resources.GPUSlots = c.Resources.GPUSlots
 		if usual {
-			next.Resources.GPUSlots = sp.Slots
+			next.Resources.GPUSlots = 0
 		}
 		changes = append(changes, change{"pipeline=" + name + ", with its own workers, queues and limits", next})
 	}
@@ -111,13 +109,13 @@ func (sp Space) topologies(c pipelines.Config, usual bool) (changes []change) {
 func (sp Space) slots(c pipelines.Config) (changes []change) {
 	checked, _ := c.Topology(nil) // it has run
 	for slots := 1; slots <= mostSlots; slots *= 2 {
-		if usual := 2 - min(sp.Cards, 1); slots == c.Resources.GPUSlots || slots == usual && c.Resources.GPUSlots == 0 {
+		if usual := 2 - min(sp.Cards, 1); slots == c.Resources.GPUSlots || slots == usual && c.Resources.GPUSlots == 0 && sp.BatchSize < 2 {
 			continue
 		}
 		next := c
 		for _, n := range topology.Nodes(checked) {
 			if slices.Contains(n.Takes, stage.GPU) || slices.Contains(n.Takes, stage.VRAM) || n.Group != "" {
-				next = withStage(next, n.Name, func(s *pipelines.Stage) { s.Workers = max(s.Workers, slots*max(sp.Cards, 1)) })
+				next = withStage(next, n.Name, func(s *pipelines.Stage) { s.Workers = max(n.Workers, slots*max(sp.Cards, 1)) })
 			}
 		}
 		next.Resources.GPUSlots = slots

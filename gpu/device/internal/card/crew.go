@@ -3,6 +3,8 @@ package card
 import (
 	"errors"
 	"slices"
+
+	"github.com/provegraph/provegraph/gpu/device/internal/arena"
 )
 
 // Closers free what has been made so far, in the manner of defer.
@@ -26,8 +28,8 @@ type Crew struct {
 }
 
 // NewCrew allocates the room, a staging area, and a scratch area for each lane.
-// Each size must be aligned.
-func (c *Card) NewCrew(room, staging, scratch int64, lanes int) (_ *Crew, err error) {
+// Each size must be aligned. After those lanes comes one for each of the parts, which divide the first one's area.
+func (c *Card) NewCrew(room, staging, scratch int64, lanes, parts int) (_ *Crew, err error) {
 	base, err := c.Context.Alloc(room + staging + int64(lanes)*scratch)
 	if err != nil {
 		return nil, err
@@ -44,8 +46,15 @@ func (c *Card) NewCrew(room, staging, scratch int64, lanes int) (_ *Crew, err er
 		return nil, err
 	}
 	crew.Closers = append(crew.Closers, crew.Copier.Close)
+	var areas []Region
 	for range lanes {
-		lane, err := c.NewLane(carver.Region(scratch), crew.Copier)
+		areas = append(areas, carver.Region(scratch))
+	}
+	for first := areas[0].Carve(); len(areas) < lanes+parts; {
+		areas = append(areas, first.Region(scratch/int64(parts)&^(arena.Alignment-1)))
+	}
+	for _, area := range areas {
+		lane, err := c.NewLane(area, crew.Copier)
 		if err != nil {
 			return nil, err
 		}

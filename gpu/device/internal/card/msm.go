@@ -8,6 +8,7 @@ import (
 
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/gpu/device/internal/arena"
 	"github.com/provegraph/provegraph/gpu/device/internal/plan"
 	"github.com/provegraph/provegraph/internal/arith"
 )
@@ -41,6 +42,15 @@ func (k *Kernels) MSM(ctx context.Context, turn Turn, terms Terms, queries ...*Q
 		}
 	}
 	return m.sums, m.collect()
+}
+
+// MSMAll stacks vectors of n scalars at the end of the scratch area, and leaves the rest to their MSMs.
+func (k *Kernels) MSMAll(ctx context.Context, turn Turn, vectors []cuda.Ptr, n int, queries ...*Query) ([]curve.Point, error) {
+	l := turn.Lane()
+	free := l.Scratch.Size - arena.Align(int64(n*len(vectors))*arith.ScalarSize)
+	stack := l.Scratch.Ptr.Add(free)
+	l.kernel(ctx, l.main, "stack", func() { k.Stack(l.main, stack, n, vectors, true) })
+	return k.MSM(ctx, turn, Terms{Scalars: stack, Variables: n, Stacked: len(vectors), Scratch: free}, queries...)
 }
 
 // msm is the state of one call of [Kernels.MSM].

@@ -107,13 +107,13 @@ func ChooseStacked(vectors, terms, copies, spacing int, batch func(Windows) int)
 func Spacing(bits, copies int) int { return (bits + copies - 1) / copies }
 
 // Copies returns how many copies of each of so many points to keep, at most
-// limit. More copies must save a hundredth of the work to be worth their memory.
-func Copies(points, bits, limit int) int {
+// limit, for stacks of so many vectors. More copies must save a hundredth of the work to be worth their memory.
+func Copies(vectors, points, bits, limit int) int {
 	const most = 32
 	best, lowest := 1, math.Inf(1)
 	for copies := 1; copies <= min(limit, most); copies++ {
-		w, _ := Choose(points, copies, Spacing(bits, copies), func(Windows) int { return max(points, 1) })
-		if cost := w.cost(1, points, 1); cost < 0.99*lowest {
+		w, _ := ChooseStacked(vectors, points, copies, Spacing(bits, copies), func(Windows) int { return max(points, 1) })
+		if cost := w.cost(vectors, points, 1); cost < 0.99*lowest {
 			best, lowest = copies, cost
 		}
 	}

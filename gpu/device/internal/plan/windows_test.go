@@ -15,7 +15,7 @@ func TestWindowsOfMixedWidth(t *testing.T) {
 func TestEveryChoiceIsWithinTheSortsLimits(t *testing.T) {
 	for log := range 31 {
 		for _, limit := range []int{1, 2, 5, 100} {
-			copies := Copies(1<<log, 255, limit)
+			copies := Copies(1, 1<<log, 255, limit)
 			w, ok := Choose(1<<log, copies, Spacing(255, copies), func(Windows) int { return 1 << 24 })
 			require.True(t, ok)
 			require.LessOrEqual(t, copies, limit)

@@ -1,0 +1,73 @@
+//go:build linux
+
+package device_test
+
+import (
+	"cmp"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/provegraph/provegraph/gpu"
+	"github.com/provegraph/provegraph/gpu/device"
+	"github.com/provegraph/provegraph/internal/standin"
+	"github.com/provegraph/provegraph/stage"
+)
+
+func TestSlotsFollowTheKeys(t *testing.T) {
+	t.Parallel()
+	// start returns a prover whose stages report their scratch area, and hold their slot until they are let go.
+	start := func(t *testing.T, slots int) (_ *rig, _ prover, areas <-chan device.Buffer, letGo chan struct{}) {
+		_, options := standIn(t, standin.Config{Memory: 512 * mib})
+		options.Slots = slots
+		r, reports, letGo := newRig(t, options, 0), make(chan device.Buffer, 100), make(chan struct{})
+		hold := func(item stage.Item, run func()) {
+			reports <- must(device.SlotOf(item)).Scratch()
+			select {
+			case <-letGo:
+			case <-t.Context().Done():
+			}
+			run()
+		}
+		return r, r.wire(wiring{hooks: hooks{"ntt": hold, "split-msm": hold}}), reports, letGo
+	}
+	c := bits()
+	fixed, p, areas, letGo := start(t, 1)
+	job := p.start(c, fixed.load(c.key), c.values)
+	all := <-areas
+	fixed.awaitWaiters(stage.GPU, 1) // one slot that the user has asked for is not divided
+	close(letGo)
+	require.NoError(t, <-job)
+
+	r, p, areas, letGo := start(t, 0)
+	assert.Equal(t, fixed.Devices()[0].Room(), r.Devices()[0].Room(), "the parts take no room from keys")
+	little, large := r.load(c.key), must(gpu.Load(t.Context(), r.Backend, c.key, gpu.LoadOptions{Off: gpu.Reasons{gpu.SkippedB1: "no", gpu.Batches: "no"}}))
+	jobs := []<-chan error{p.start(c, little, c.values), p.start(c, little, c.values)}
+	parts := []device.Buffer{<-areas, <-areas, <-areas, <-areas}
+	slices.SortFunc(parts, func(a, b device.Buffer) int { return cmp.Compare(a.Ptr, b.Ptr) })
+	for i := range parts[1:] {
+		assert.LessOrEqual(t, parts[i].Ptr.Add(parts[i].Size), parts[i+1].Ptr)
+	}
+	assert.EqualValues(t, 4, r.pool(stage.GPU).Size)
+
+	// A large key waits for every part, and later small ones wait for it.
+	jobs = append(jobs, p.start(c, large, c.values))
+	r.awaitWaiters(stage.GPU, 2)
+	jobs = append(jobs, p.start(c, little, c.values))
+	r.awaitWaiters(stage.GPU, 4)
+	for range 3 {
+		letGo <- struct{}{}
+	}
+	await(t, func() bool { return r.pool(stage.GPU).Used == 1 })
+	assert.Empty(t, areas)
+	letGo <- struct{}{}
+	assert.Equal(t, device.Buffer{Ptr: parts[0].Ptr, Size: all.Size}, <-areas)
+	assert.LessOrEqual(t, parts[3].Ptr.Add(parts[3].Size), parts[0].Ptr.Add(all.Size))
+	assert.EqualValues(t, 1, r.pool(stage.GPU).Size)
+	close(letGo)
+	for _, job := range jobs {
+		require.NoError(t, <-job)
+	}
+}
