@@ -49,7 +49,7 @@ func (s *slots) take(part bool) (slot int, ok bool) {
 // IsSmall reports whether some device runs the Resident's items in more slots than other items, as [Options.Slots] describes.
 func (r *Resident) IsSmall() bool { return slices.ContainsFunc(r.backend.devices, r.takesPart) }
 
-// takesPart reports that for one device. On a card, a part must hold half of the usual stack.
+// takesPart reports that for one device. On a card, the parts together must hold the usual stack.
 func (r *Resident) takesPart(d *Device) bool {
 	switch {
 	case d.slots.parts == 0:
@@ -58,7 +58,7 @@ func (r *Resident) takesPart(d *Device) bool {
 		return r.spec.longest() <= smallOnCPU
 	}
 	part := d.engine.scratch(d.slots.whole)
-	return r.spec.Stack > 1 && r.stacks() && r.spec.fitting(part) >= max(r.spec.Stack/2, 2) && r.spec.vectorBytes(Temporary) <= part.Size
+	return r.spec.Stack > 1 && r.stacks() && r.spec.fitting(part) >= max(r.spec.Stack/smallSlots, 2) && r.spec.vectorBytes(Temporary) <= part.Size
 }
 
 // mutexAllocator grants the slots of the device that has the item's workspace.

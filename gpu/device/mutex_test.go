@@ -4,12 +4,15 @@ package device_test
 
 import (
 	"cmp"
+	"context"
+	"runtime"
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/internal/standin"
@@ -69,5 +72,28 @@ func TestSlotsFollowTheKeys(t *testing.T) {
 	close(letGo)
 	for _, job := range jobs {
 		require.NoError(t, <-job)
+	}
+}
+
+func TestTheCPURunsSmallItemsOnEveryCoreAndBesideLargeOnes(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(5))
+	for slots, want := range map[int]int{0: 2 + 5, 3: 3} {
+		r, letGo := newRig(t, device.Options{Device: "cpu", Slots: slots}, 0), make(chan struct{})
+		var jobs []<-chan error
+		for _, length := range []int{1<<16 + 1, 1<<16 + 1, 8, 8, 8, 8, 8, 1 << 16} {
+			data := must(r.Load(t.Context(), device.Spec{Curve: curve.BN254, Vectors: []device.VectorSpec{{Name: "v", Len: length}}}, nil))
+			jobs = append(jobs, background(func() error {
+				return data.Do(t.Context(), "hold", func(context.Context, *device.Slot) error {
+					<-letGo
+					return nil
+				})
+			}))
+			await(t, func() bool { return int(r.pool(stage.GPU).Used)+r.pool(stage.GPU).Waiters == len(jobs) })
+		}
+		assert.EqualValues(t, want, r.pool(stage.GPU).Used)
+		close(letGo)
+		for _, job := range jobs {
+			require.NoError(t, <-job)
+		}
 	}
 }

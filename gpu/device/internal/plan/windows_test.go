@@ -39,3 +39,9 @@ func TestChooseNarrowsTheWindowsToFit(t *testing.T) {
 	_, ok = Choose(1, 1, 255, func(Windows) int { return 0 })
 	require.False(t, ok)
 }
+
+// The host combines a sum for each bit of the spacing, for every vector of a stack.
+func TestAStackOfShortVectorsGetsMoreCopiesThanALoneOne(t *testing.T) {
+	require.Equal(t, 1, Copies(1, 1<<13, 254, 32))
+	require.Equal(t, 13, Spacing(254, Copies(64, 1<<13, 254, 32)))
+}
