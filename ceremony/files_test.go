@@ -68,6 +68,26 @@ func TestAStoppedRunGoesOn(t *testing.T) {
 	}
 }
 
+// Zeros are points at infinity, and those are the transform of themselves.
+func TestAFinishedDraftThatIsLostIsMadeAgain(t *testing.T) {
+	t.Chdir(t.TempDir())
+	r := open(t, onCPU)
+	must(r.NewPowers(t.Context(), curve.BN254, 2, "0.ptau"))(t)
+	require.NoError(t, r.PreparePowers(t.Context(), "0.ptau", "want"))
+
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	r.Progress = func(part string, _, _ int64) {
+		if part == "checking the result" {
+			stop()
+		}
+	}
+	require.ErrorContains(t, r.PreparePowers(ctx, "0.ptau", "out"), "stays in out.work")
+	require.NoError(t, os.Remove("out.work/draft"))
+	require.NoError(t, r.PreparePowers(t.Context(), "0.ptau", "out"))
+	sameFiles(t, "want", "out")
+}
+
 func TestNoFileIsReplaced(t *testing.T) {
 	t.Chdir(t.TempDir())
 	r, ctx := open(t, onCPU), t.Context()

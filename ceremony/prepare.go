@@ -1,6 +1,7 @@
 package ceremony
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/bits"
@@ -87,6 +88,12 @@ func (j *job) prepare(d *draft.Draft, old *circom.Powers) error {
 		a, err := j.audit(p, "checking the result", onCurve, onCurve)
 		if err != nil {
 			return err
+		}
+		// A draft that was lost between two runs reads as infinities, whose bases are right.
+		for i, list := range old.Lists {
+			if first, err := list.At(0); err != nil || first != a.first[i] {
+				return cmp.Or(err, invalid(d.File, "%s: its points are not the input's", list.Name))
+			}
 		}
 		return a.checkBases()
 	})
