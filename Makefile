@@ -8,11 +8,13 @@ RACE_PACKAGES = ./stage/... ./graph/... ./tracing ./gpu ./gpu/device ./stages ./
 RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 DEMO = testdata/circom/chain-bn254
 
-.PHONY: build build-gnark lib dist cross fuzz test test-gnark slow demo lint lint-rust kernels tools oracle clean
+.PHONY: build build-gnark lib dist packages cross fuzz test test-gnark slow demo lint lint-rust kernels tools oracle clean
 
 BINDIR ?= bin
+# make dist sets RELEASED, since a build outside a tagged clone does not know its version.
+STAMP = -X github.com/provegraph/provegraph/internal/version.release=$(RELEASED)
 build:
-	CGO_ENABLED=0 $(GO) build -o $(BINDIR)/provegraph ./cmd/provegraph
+	CGO_ENABLED=0 $(GO) build -ldflags='$(STAMP)' -o $(BINDIR)/provegraph ./cmd/provegraph
 
 # go.mod keeps the oldest supported gnark, so that no user has to upgrade. The
 # targets that end in -gnark use another version, through a copy of go.mod.
@@ -31,13 +33,13 @@ $(GNARKDIR)/overlay.json: go.mod go.sum Makefile
 	echo '{"Replace": {"cmd/provegraph/hints.go": "$(GNARKDIR)/hints.go"}}' >$@
 
 build-gnark: $(GNARKDIR)/overlay.json
-	CGO_ENABLED=0 $(GO) build $(WITH_GNARK) -overlay=$< -o $(BINDIR)/provegraph-gnark-$(GNARK) ./cmd/provegraph
+	CGO_ENABLED=0 $(GO) build $(WITH_GNARK) -overlay=$< -ldflags='$(STAMP)' -o $(BINDIR)/provegraph-gnark-$(GNARK) ./cmd/provegraph
 
 # The C library, shared and static. Its header replaces the one that cgo writes.
 LIBDIR ?= bin
 lib:
-	CGO_ENABLED=1 $(GO) build -buildmode=c-shared -ldflags='-w -extldflags=-Wl,-soname,libprovegraph.so' -o $(LIBDIR)/libprovegraph.so ./cmd/libprovegraph
-	CGO_ENABLED=1 $(GO) build -buildmode=c-archive -ldflags=-w -o $(LIBDIR)/libprovegraph.a ./cmd/libprovegraph
+	CGO_ENABLED=1 $(GO) build -buildmode=c-shared -ldflags='-w $(STAMP) -extldflags=-Wl,-soname,libprovegraph.so' -o $(LIBDIR)/libprovegraph.so ./cmd/libprovegraph
+	CGO_ENABLED=1 $(GO) build -buildmode=c-archive -ldflags='-w $(STAMP)' -o $(LIBDIR)/libprovegraph.a ./cmd/libprovegraph
 	rm -f $(LIBDIR)/libprovegraph.h
 	cp cmd/libprovegraph/provegraph.h $(LIBDIR)/
 
@@ -49,16 +51,34 @@ dist: TREE = $(DISTDIR)/$(RELEASE)
 dist:
 	rm -rf $(TREE)
 	mkdir -p $(addprefix $(TREE)/,include share/bash-completion/completions share/zsh/site-functions share/fish/vendor_completions.d share/doc/provegraph)
-	$(MAKE) build build-gnark lib BINDIR=$(TREE)/bin LIBDIR=$(TREE)/lib
+	$(MAKE) build build-gnark lib BINDIR=$(TREE)/bin LIBDIR=$(TREE)/lib RELEASED=$(VERSION)
 	mv $(TREE)/lib/provegraph.h $(TREE)/include/
 	$(TREE)/bin/provegraph completion bash >$(TREE)/share/bash-completion/completions/provegraph
 	$(TREE)/bin/provegraph completion zsh >$(TREE)/share/zsh/site-functions/_provegraph
 	$(TREE)/bin/provegraph completion fish >$(TREE)/share/fish/vendor_completions.d/provegraph.fish
+	$(MAKE) packages BINARY=$(TREE)/bin/provegraph
 	cp -R README.md CHANGELOG.md docs $(TREE)/share/doc/provegraph/
 	cd $(TREE) && find bin include lib share -type f -print0 | sort -z | xargs -0 sha256sum >SHA256SUMS
 	tar -C $(DISTDIR) --owner=0 --group=0 --sort=name -czf $(TREE).tar.gz $(RELEASE)
 	cd $(DISTDIR) && sha256sum $(RELEASE).tar.gz >$(RELEASE).tar.gz.sha256
 	rm -rf $(TREE)
+
+# The packages for Node and Python, each with BINARY inside. They need `make tools`.
+BINARY ?= $(BINDIR)/provegraph
+packages: WORK = $(abspath $(DISTDIR))/packages
+packages: PYTHON = $(CURDIR)/.tools/python/bin/python
+packages:
+	rm -rf $(WORK)
+	mkdir -p $(WORK)/node
+	cp -R clients/python $(WORK)/
+	cd clients/node && cp -R README.md package.json src tsconfig.json $(WORK)/node/
+	ln -s $(CURDIR)/clients/node/node_modules $(WORK)/node/
+	install -D $(BINARY) $(WORK)/node/bin/provegraph
+	install -D $(BINARY) $(WORK)/python/src/provegraph/bin/provegraph
+	cd $(WORK)/node && npm pkg set 'os[]=linux' "cpu[]=$$(node -p process.arch)" bin.provegraph=bin/provegraph && npm pack --silent --pack-destination ../..
+	cd $(WORK) && $(PYTHON) -m pip wheel -q --no-build-isolation --no-index ./python
+	cd $(WORK) && mv $$($(PYTHON) -m wheel tags --platform-tag manylinux2014_$$(uname -m) *.whl) ..
+	rm -rf $(WORK)
 
 # The command for other systems. The tests only type-check it for these.
 CROSS = linux/arm64 darwin/arm64 darwin/amd64 windows/amd64

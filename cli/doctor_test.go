@@ -30,7 +30,7 @@ func TestDoctor(t *testing.T) {
 		card := func(name string) string {
 			return `ok +` + name + ` +.*, compute capability \d+\.\d, .* of 1.0 GiB free\nok +` + name + ` +page-locked 256 MiB\n(ok +` + name + ` +proved and verified on .*\n){2}`
 		}
-		check(t, 0, `\nok +host memory +this process may use \d.*\nok +lock limit +(none|\d).*\nok +driver +CUDA 13.0, cards: 2\n`+card("cuda:0")+card("cuda:1"))
+		check(t, 0, `\nok +host memory +this process may use \d.*\nok +lock limit +(none|\d).*\n(ok +arithmetic +avx512-ifma|note +arithmetic +portable, .*)\nok +driver +CUDA 13.0, cards: 2\n`+card("cuda:0")+card("cuda:1"))
 		assert.Zero(t, s.Live())
 	})
 	t.Run("takes no card as a fault only if one is asked for", func(t *testing.T) {

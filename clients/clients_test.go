@@ -115,3 +115,23 @@ func TestPython(t *testing.T) {
 	o.environ = append(o.environ, "PYTHONPATH=installed")
 	o.run(python, "-m", "unittest", "discover", filepath.Join(source, "tests"))
 }
+
+func TestOneInstallProvesWithNothingOnThePath(t *testing.T) {
+	if testing.Short() {
+		t.Skip("packing a binary takes seconds")
+	}
+	python, node := filepath.Join(fixture.Root(), ".tools", "python", "bin", "python"), fixture.Program(t, "node")
+	fixture.Program(t, filepath.Join(filepath.Dir(python), "wheel"))
+	fixture.Program(t, filepath.Join(fixture.Root(), "clients", "node", "node_modules", ".bin", "tsc"))
+	self, err := os.Executable()
+	require.NoError(t, err)
+	o := outside{t, t.TempDir(), os.Environ()}
+	o.run("make", "-C", fixture.Root(), "packages", "BINARY="+self, "DISTDIR="+o.dir)
+	o.run("npm", "install", "--prefix", ".", "--offline", "--no-audit", "provegraph-0.1.0.tgz")
+	o.run(python, "-m", "pip", "install", "--no-index", "--find-links", ".", "--target", "installed", "provegraph")
+
+	o.environ = []string{"PROVEGRAPH_DEVICE=cpu", "PYTHONPATH=installed"}
+	key, witness := fixture.Multiplier.Key(), fixture.Multiplier.Path("witness.wtns")
+	o.run(node, "-e", `require("provegraph").groth16.prove(...process.argv.slice(1)).then((r) => require("assert").ok(r.proof.pi_a))`, key, witness)
+	o.run(python, "-c", `import provegraph, sys; assert provegraph.local().prove(*sys.argv[1:]).proof["pi_a"]`, key, witness)
+}

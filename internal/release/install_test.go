@@ -97,6 +97,9 @@ func TestTheArchiveOfMakeDist(t *testing.T) {
 			assert.Contains(t, checked, path+": OK\n")
 		}
 	})
+	t.Run("has a command that knows its version", func(t *testing.T) {
+		assert.Contains(t, user.run(t, filepath.Join(user.dir, "bin", "provegraph"), "--version"), " v9.9.9 ")
+	})
 	t.Run("has a command that proves", func(t *testing.T) { requireProves(t, filepath.Join(user.dir, "bin", "provegraph")) })
 	for binary, version := range map[string]string{"provegraph": "v0.14.0", "provegraph-gnark-v0.16.3": "v0.16.3"} {
 		t.Run("has a command with the hints of gnark "+version, func(t *testing.T) {

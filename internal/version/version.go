@@ -6,6 +6,9 @@ import (
 	"runtime/debug"
 )
 
+// release is set by the linker in the binaries of `make dist`.
+var release string
+
 // Number returns the version of this module, even in a plug-in's binary.
 func Number() string {
 	number := "(devel)"
@@ -16,5 +19,5 @@ func Number() string {
 			}
 		}
 	}
-	return number
+	return cmp.Or(release, number)
 }

@@ -1,12 +1,15 @@
 /** Groth16 proofs of circom circuits, with the calls of snarkjs. */
-import { InputError, MachineError } from "./errors";
+import { sourceOf } from "./artifacts";
+import { MachineError } from "./errors";
 import { Local, type LocalOptions } from "./local";
 import { Remote, type ServiceOptions } from "./remote";
-import type { Artifact, CallOptions, CircuitSignals, ProofTexts, ProveResult, Source, Transport } from "./types";
+import { exportSolidityCallData } from "./tools";
+import type { Artifact, CallOptions, CircuitSignals, ProofTexts, ProveResult, Transport } from "./types";
 import { toJSON } from "./values";
 
 export { type Fault, InputError, MachineError, ProvegraphError, WitnessError } from "./errors";
 export type { Artifact, CallOptions, CircuitSignals, Groth16Proof, ProveResult, PublicSignals, SignalValue } from "./types";
+export { wtns, zKey } from "./tools";
 export type { LocalOptions, ServiceOptions };
 
 /** The calls of snarkjs's `groth16`. Where snarkjs takes a logger, they take options, and ignore a logger. */
@@ -17,6 +20,8 @@ export interface Prover {
   prove(zkey: Artifact, witness: Artifact, options?: CallOptions): Promise<ProveResult>;
   /** Reports whether a proof is valid. It rejects only if an argument is malformed or the prover fails. */
   verify(verificationKey: object, publicSignals: readonly (string | number | bigint)[], proof: object, options?: CallOptions): Promise<boolean>;
+  /** Writes a proof as the arguments of a Solidity verifier. It runs on this machine. */
+  exportSolidityCallData: typeof exportSolidityCallData;
   /** Frees the private process or the connections. A later call starts them again. */
   close(): Promise<void>;
 }
@@ -47,6 +52,7 @@ function proverOf(transport: Transport): Prover {
       !hasTooFew(key, publicSignals) && transport.verify({
         verificationKeyJson: toJSON(key, "verificationKey"), publicJson: toJSON(publicSignals, "publicSignals"), proofJson: toJSON(proof, "proof"),
       }, options ?? {}),
+    exportSolidityCallData,
     close: () => transport.close(),
   };
 }
@@ -62,11 +68,4 @@ function resultOf(texts: ProofTexts): ProveResult {
   } catch {
     throw new MachineError("the prover's answer has no readable proof");
   }
-}
-
-function sourceOf(artifact: Artifact): Source {
-  if (typeof artifact === "string" || artifact instanceof Uint8Array) return artifact;
-  const source = artifact?.type === "file" ? artifact.fileName : artifact?.type === "bigMem" ? artifact.data && Buffer.concat(artifact.data) : artifact?.data;
-  if (!source) throw new InputError("a key, calculator or witness must be a path or a Uint8Array");
-  return source;
 }

@@ -2,15 +2,16 @@ import { type ChildProcessByStdio, spawn } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import type { Socket } from "node:net";
-import { isAbsolute, sep } from "node:path";
 import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
 
+import { absolute, piecesOf } from "./artifacts";
+import { program } from "./command";
 import { errorOf, type Fault, MachineError } from "./errors";
 import type { CallOptions, ProofTexts, Source, Transport } from "./types";
 
 export interface LocalOptions {
-  /** The program to start. By default it is `provegraph` on the PATH. */
+  /** The program to start. By default it is the package's own, or else `provegraph` on the PATH. */
   command?: string;
   /** Flags for `provegraph stdio`, such as `["--device", "cuda:1"]`. */
   args?: readonly string[];
@@ -34,7 +35,7 @@ class Child {
   private lastId = 0;
   private answered = false;
 
-  constructor({ command = "provegraph", args = [] }: LocalOptions) {
+  constructor({ command = program, args = [] }: LocalOptions) {
     // Detached, it does not get the terminal's Ctrl-C. It ends with its standard input.
     this.process = spawn(command, ["stdio", ...args], { stdio: ["pipe", "pipe", "inherit"], detached: true, windowsHide: true });
     this.ended = new Promise((done) => {
@@ -143,17 +144,6 @@ function responseOf(line: string): Response | undefined {
   } catch {
     return undefined;
   }
-}
-
-/** Unlike path.resolve, this leaves ".." to the system, for which it may follow a link. */
-function absolute(path: string): string {
-  return isAbsolute(path) ? path : process.cwd() + sep + path;
-}
-
-/** Node limits a string to 512 MiB, and what is hashed at once to 2 GiB. */
-function piecesOf(data: Uint8Array): Uint8Array[] {
-  const size = 16 << 20;
-  return Array.from({ length: Math.ceil(data.length / size) }, (_, i) => data.subarray(i * size, (i + 1) * size));
 }
 
 function base64(data: Uint8Array): string {

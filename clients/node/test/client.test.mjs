@@ -10,7 +10,7 @@ import process from "node:process";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { connect, groth16, InputError, local, MachineError, WitnessError } from "provegraph";
+import { connect, groth16, InputError, local, MachineError, WitnessError, wtns, zKey } from "provegraph";
 
 const { CIRCUITS, SERVICE, TOKEN: token, MODULES, RELEASES, LARGE, FAULTY } = process.env;
 const [wasm, zkey, witness] = ["circuit.wasm", "circuit.zkey", "witness.wtns"].map((name) => `${CIRCUITS}/multiplier-bn254/${name}`);
@@ -238,5 +238,33 @@ test("takes a key too large for one string, in bigMem's pages, and again after a
     if (before === undefined) delete process.env.TMPDIR;
     else process.env.TMPDIR = before;
     await prover.close();
+  }
+});
+
+test("has snarkjs's other calls, with its results", async () => {
+  const snarkjs = tool("snarkjs"), r1cs = `${CIRCUITS}/multiplier-bn254/circuit.r1cs`;
+  try {
+    const calculated = { type: "mem" };
+    await wtns.calculate(input, readFileSync(wasm), calculated);
+    assert.deepEqual(calculated.data, readFileSync(witness));
+    assert.equal(await wtns.check(r1cs, calculated), true);
+    calculated.data[calculated.data.length - 32] ^= 1;
+    assert.equal(await wtns.check(r1cs, calculated), false);
+    await assert.rejects(wtns.calculate({}, wasm, "none.wtns"), InputError);
+
+    for (const step of ["new bn128 2 0.ptau", "contribute 0.ptau 1.ptau", "prepare phase2 1.ptau 2.ptau"]) execFileSync("provegraph", ["powersoftau", ...step.split(" ")]);
+    const [fresh, theirs, second] = [{ type: "mem" }, { type: "mem" }, { type: "bigMem" }];
+    assert.deepEqual(await zKey.newZKey(r1cs, "2.ptau", fresh), new Uint8Array(await snarkjs.zKey.newZKey(r1cs, "2.ptau", theirs)));
+    assert.equal((await zKey.contribute(fresh, second, "--first: one", "words")).length, 64);
+    assert.deepEqual(await zKey.beacon(second, "final.zkey", "last", "c0ffee", 10), new Uint8Array(await snarkjs.zKey.beacon(second, { type: "mem" }, "last", "c0ffee", 10)));
+    assert.equal(await zKey.verifyFromR1cs(r1cs, "2.ptau", "final.zkey"), true);
+    assert.equal(await zKey.verifyFromR1cs(r1cs, "2.ptau", zkey), false);
+    assert.deepEqual(await zKey.exportVerificationKey("final.zkey"), await snarkjs.zKey.exportVerificationKey("final.zkey"));
+    assert.match(await zKey.exportSolidityVerifier("final.zkey"), /function verifyProof/);
+
+    const { proof, publicSignals } = await groth16.prove("final.zkey", witness);
+    assert.equal(await groth16.exportSolidityCallData(proof, publicSignals), await snarkjs.groth16.exportSolidityCallData(proof, publicSignals));
+  } finally {
+    await (await snarkjs.curves.getCurveFromName("bn128")).terminate();
   }
 });

@@ -1,6 +1,7 @@
 """clients_test.go runs this with the installed package. It sets CIRCUITS, and SERVICE and TOKEN for a service."""
 
 import array
+import asyncio
 import decimal
 import enum
 import fractions
@@ -267,3 +268,49 @@ class Disturbances(unittest.TestCase):
                 self.assertEqual(prover.prove(ZKEY.read_bytes(), WITNESS).public_signals, EXPECTED)
                 (private,) = Path(top).iterdir()
                 shutil.rmtree(private)
+
+
+class Tools(unittest.TestCase):
+    def test_go_from_a_ceremony_to_call_data(self):
+        r1cs, witness = CIRCUIT / "circuit.r1cs", bytearray(provegraph.calculate_witness(INPUT, WASM.read_bytes()))
+        self.assertEqual(witness, WITNESS.read_bytes())
+        self.assertTrue(provegraph.check_witness(r1cs, witness))
+        witness[-32] ^= 1
+        self.assertFalse(provegraph.check_witness(r1cs, witness))
+        self.assertRaises(provegraph.InputError, provegraph.calculate_witness, {}, WASM)
+
+        for step in "new bn128 2 0.ptau", "contribute 0.ptau 1.ptau", "prepare phase2 1.ptau 2.ptau":
+            subprocess.run(["provegraph", "powersoftau", *step.split()], check=True)
+        hashes = {
+            provegraph.new_zkey(r1cs, "2.ptau", "0.zkey"),
+            provegraph.contribute(Path("0.zkey").read_bytes(), "1.zkey", "--first: one"),
+            provegraph.beacon("1.zkey", "2.zkey", "last", "c0ffee", 10),
+        }
+        self.assertEqual([len(h) for h in hashes], [64] * 3)
+        self.assertTrue(provegraph.verify_zkey(r1cs, "2.ptau", "2.zkey"))
+        self.assertFalse(provegraph.verify_zkey(r1cs, "2.ptau", ZKEY))
+        self.assertIn("function verifyProof", provegraph.export_solidity_verifier("2.zkey"))
+        with provegraph.local() as prover:
+            proof, signals = prover.prove("2.zkey", WITNESS)
+            self.assertTrue(prover.verify(provegraph.export_verification_key("2.zkey"), signals, proof))
+        last = json.loads(f"[{provegraph.export_solidity_call_data(proof, signals)}]")[-1]
+        self.assertEqual([str(int(word, 16)) for word in last], EXPECTED)
+
+
+class Coroutines(unittest.IsolatedAsyncioTestCase):
+    async def test_prove_at_once(self):
+        async with provegraph.AsyncProver(provegraph.local()) as prover:
+            for proof, signals in await asyncio.gather(
+                prover.full_prove(INPUT, WASM, ZKEY), prover.prove(ZKEY, WITNESS)
+            ):
+                self.assertTrue(await prover.verify(KEY, signals, proof))
+
+    async def test_cancelling_one_cancels_its_job(self):
+        async with provegraph.AsyncProver(provegraph.connect(SERVICE, token=TOKEN)) as prover:
+            call = asyncio.create_task(prover.full_prove(INPUT, "", "endless"))
+            while not (jobs := api("ListJobs", key="endless").get("jobs")):
+                await asyncio.sleep(0.02)
+            call.cancel()
+            while api("ListJobs", key="endless").get("jobs"):
+                await asyncio.sleep(0.02)
+        self.assertEqual(api("GetJob", id=jobs[0]["id"])["job"]["state"], "STATE_CANCELLED")

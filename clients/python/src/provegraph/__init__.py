@@ -1,20 +1,33 @@
 """Groth16 proofs of circom circuits, from a private provegraph process or from a service."""
 
+import asyncio
 import json
-import mmap
-import os
 import ssl
 import threading
-from collections.abc import Mapping, Sequence, Sized
-from typing import NamedTuple, SupportsIndex, TypedDict
+from collections.abc import Callable, Mapping, Sequence, Sized
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple, TypedDict, TypeVar
 
 from ._errors import Cancelled, InputError, MachineError, ProvegraphError, WitnessError
 from ._local import Local
 from ._remote import Remote
-from ._transport import Call, Priority, Source, Transport
-from ._values import to_json
+from ._tools import (
+    PROGRAM,
+    beacon,
+    calculate_witness,
+    check_witness,
+    contribute,
+    export_solidity_call_data,
+    export_solidity_verifier,
+    export_verification_key,
+    new_zkey,
+    verify_zkey,
+)
+from ._transport import Artifact, Call, Priority, Transport, source_of
+from ._values import Signal, to_json
 
 __all__ = [
+    "AsyncProver",
     "Cancelled",
     "InputError",
     "MachineError",
@@ -23,12 +36,18 @@ __all__ = [
     "Prover",
     "Result",
     "WitnessError",
+    "beacon",
+    "calculate_witness",
+    "check_witness",
     "connect",
+    "contribute",
+    "export_solidity_call_data",
+    "export_solidity_verifier",
+    "export_verification_key",
     "local",
+    "new_zkey",
+    "verify_zkey",
 ]
-
-Signal = SupportsIndex | str | Sequence["Signal"] | Mapping[str, "Signal"]
-Artifact = Source | bytearray | memoryview | mmap.mmap
 
 
 class Proof(TypedDict):
@@ -74,7 +93,7 @@ class Prover:
         """Calculate the witness of an input, and prove it."""
         call = Call(timeout, cancel, priority, idempotency_key)
         text = to_json(inputs, "inputs").encode()
-        return _result_of(self._transport.prove(_source_of(zkey), _source_of(wasm), text, call))
+        return _result_of(self._transport.prove(source_of(zkey), source_of(wasm), text, call))
 
     def prove(
         self,
@@ -88,7 +107,7 @@ class Prover:
     ) -> Result:
         """Prove a witness in the .wtns format."""
         call = Call(timeout, cancel, priority, idempotency_key)
-        return _result_of(self._transport.prove(_source_of(zkey), None, _source_of(witness), call))
+        return _result_of(self._transport.prove(source_of(zkey), None, source_of(witness), call))
 
     def verify(
         self,
@@ -97,6 +116,7 @@ class Prover:
         proof: Mapping[str, object],
         *,
         timeout: float | None = None,
+        cancel: threading.Event | None = None,
     ) -> bool:
         """Report whether a proof is valid. It raises only if an argument is malformed or the prover fails."""
         texts = {
@@ -107,7 +127,7 @@ class Prover:
         points = verification_key.get("IC") if isinstance(verification_key, Mapping) else None
         if isinstance(points, list) and isinstance(public_signals, Sized) and len(public_signals) + 1 < len(points):
             return False  # as in snarkjs
-        return self._transport.verify(texts, Call(timeout))
+        return self._transport.verify(texts, Call(timeout, cancel))
 
     def close(self) -> None:
         """End the private process, if there is one. A later call starts another."""
@@ -120,7 +140,69 @@ class Prover:
         self.close()
 
 
-def local(*args: str, command: str = "provegraph") -> Prover:
+_T = TypeVar("_T")
+
+
+class AsyncProver:
+    """A Prover's calls as coroutines. Cancelling one cancels its job."""
+
+    def __init__(self, prover: Prover) -> None:
+        self._prover = prover
+        self._threads = ThreadPoolExecutor(512)  # they only wait, and asyncio's own are too few to fill a card
+
+    async def full_prove(
+        self,
+        inputs: Mapping[str, Signal],
+        wasm: Artifact,
+        zkey: Artifact,
+        *,
+        priority: Priority = "normal",
+        idempotency_key: str | None = None,
+    ) -> Result:
+        """Calculate the witness of an input, and prove it."""
+        return await self._run(
+            lambda cancel: self._prover.full_prove(
+                inputs, wasm, zkey, cancel=cancel, priority=priority, idempotency_key=idempotency_key
+            )
+        )
+
+    async def prove(
+        self, zkey: Artifact, witness: Artifact, *, priority: Priority = "normal", idempotency_key: str | None = None
+    ) -> Result:
+        """Prove a witness in the .wtns format."""
+        return await self._run(
+            lambda cancel: self._prover.prove(
+                zkey, witness, cancel=cancel, priority=priority, idempotency_key=idempotency_key
+            )
+        )
+
+    async def verify(
+        self, verification_key: Mapping[str, object], public_signals: Sequence[int | str], proof: Mapping[str, object]
+    ) -> bool:
+        """Report whether a proof is valid."""
+        return await self._run(
+            lambda cancel: self._prover.verify(verification_key, public_signals, proof, cancel=cancel)
+        )
+
+    async def close(self) -> None:
+        """End the private process, if there is one."""
+        await asyncio.to_thread(self._prover.close)
+
+    async def __aenter__(self) -> "AsyncProver":
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def _run(self, call: Callable[[threading.Event], _T]) -> _T:
+        cancel = threading.Event()
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._threads, call, cancel)
+        finally:
+            cancel.set()
+
+
+def local(*args: str, command: str = PROGRAM) -> Prover:
     """Return a prover that starts a private process with its first call. `args` are flags for `provegraph stdio`."""
     return Prover(Local([command, "stdio", *args]))
 
@@ -133,15 +215,6 @@ def connect(url: str, *, token: str | None = None, tls: ssl.SSLContext | None = 
     A call tries again for `retry_for` seconds while the service is full or out of reach.
     """
     return Prover(Remote(url, token, tls, retry_for))
-
-
-def _source_of(artifact: Artifact) -> Source:
-    if isinstance(artifact, str | os.PathLike | bytes):
-        return artifact
-    try:
-        return memoryview(artifact).tobytes()
-    except TypeError:
-        raise InputError("a key, calculator or witness must be a path or a bytes-like value") from None
 
 
 def _result_of(texts: tuple[str, str]) -> Result:

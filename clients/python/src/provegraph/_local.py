@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from typing import TypedDict
 
 from ._errors import InputError, MachineError, ProvegraphError, WitnessError
-from ._transport import Call, Source
+from ._transport import Call, Source, absolute
 
 
 class _Response(TypedDict, total=False):
@@ -32,11 +32,6 @@ class _Response(TypedDict, total=False):
 class _Pending:
     done: threading.Event = field(default_factory=threading.Event)
     response: _Response = field(default_factory=_Response)
-
-
-def _absolute(path: str | os.PathLike[str]) -> str:
-    """Unlike abspath, this leaves ".." to the system, for which it may follow a link."""
-    return os.fspath(path) if os.path.isabs(path) else os.path.join(os.getcwd(), path)
 
 
 class _Child:
@@ -123,7 +118,7 @@ class _Child:
     def path_of(self, source: Source, call: Call) -> str:
         """Return a path for a key or a calculator. Bytes are sent only once, unless a cleaner removes their file."""
         if not isinstance(source, bytes):
-            return _absolute(source)
+            return absolute(source)
         digest = hashlib.sha256(source).digest()
         if digest in self._stored and not os.path.exists(self._stored[digest]):
             self._stored.pop(digest, None)
@@ -161,7 +156,7 @@ class Local:
         if isinstance(source, bytes):
             request["data"] = base64.b64encode(source).decode()
         else:
-            request["path"] = _absolute(source)
+            request["path"] = absolute(source)
         response = child.ask(request, call)
         return response.get("proofJson", ""), response.get("publicJson", "")
 

@@ -1,5 +1,6 @@
 """What the two ways to reach a prover have in common."""
 
+import mmap
 import os
 import threading
 import time
@@ -7,10 +8,26 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
-from ._errors import Cancelled
+from ._errors import Cancelled, InputError
 
 Source = str | os.PathLike[str] | bytes
+Artifact = Source | bytearray | memoryview | mmap.mmap
 Priority = Literal["low", "normal", "urgent"]
+
+
+def source_of(artifact: Artifact) -> Source:
+    """Return a path as it is, and any bytes-like value as bytes."""
+    if isinstance(artifact, str | os.PathLike | bytes):
+        return artifact
+    try:
+        return memoryview(artifact).tobytes()
+    except TypeError:
+        raise InputError("a key, calculator or witness must be a path or a bytes-like value") from None
+
+
+def absolute(path: str | os.PathLike[str]) -> str:
+    """Unlike abspath, this leaves ".." to the system, for which it may follow a link."""
+    return os.fspath(path) if os.path.isabs(path) else os.path.join(os.getcwd(), path)
 
 
 @dataclass

@@ -7,6 +7,8 @@ from typing import SupportsIndex
 
 from ._errors import InputError
 
+Signal = SupportsIndex | str | Sequence["Signal"] | Mapping[str, "Signal"]
+
 _MOST_LEVELS = 64
 
 

@@ -1,0 +1,54 @@
+/** The calls of snarkjs that run one command each, on this machine. They ignore a logger. */
+import { type Argument, run } from "./command";
+import { WitnessError } from "./errors";
+import type { Artifact, CircuitSignals } from "./types";
+import { toJSON } from "./values";
+
+const json = (value: unknown, name: string): Buffer => Buffer.from(toJSON(value, name));
+
+/** Reports whether a command finds its files valid. */
+async function holds(...args: Argument[]): Promise<boolean> {
+  try {
+    await run(...args);
+    return true;
+  } catch (error) {
+    if (error instanceof WitnessError) return false;
+    throw error;
+  }
+}
+
+/** Returns the hash that a command prints under a heading. */
+async function hashOf(...args: Argument[]): Promise<Uint8Array> {
+  const printed = (await run(...args)).toString();
+  return new Uint8Array(Buffer.from(printed.slice(printed.lastIndexOf(":") + 1).replace(/\s/g, ""), "hex"));
+}
+
+export async function exportSolidityCallData(proof: object, publicSignals: readonly (string | number | bigint)[]): Promise<string> {
+  return (await run("calldata", { read: json(publicSignals, "publicSignals") }, { read: json(proof, "proof") })).toString().trim();
+}
+
+export const wtns = {
+  /** Calculates the witness of an input, into a path or `{type: "mem"}`. */
+  async calculate(input: CircuitSignals, wasm: Artifact, witness: Artifact): Promise<void> {
+    await run("witness", { read: wasm }, { read: json(input, "input"), secret: true }, { write: witness, secret: true });
+  },
+  /** Reports whether a witness satisfies every constraint. */
+  check: (r1cs: Artifact, witness: Artifact): Promise<boolean> => holds("check", { read: r1cs }, { read: witness, secret: true }),
+};
+
+/** A circuit's ceremony. No call replaces a file of one. */
+export const zKey = {
+  /** Starts the ceremony, and returns the circuit's hash. */
+  newZKey: (r1cs: Artifact, ptau: Artifact, zkey: Artifact): Promise<Uint8Array> => hashOf("zkey", "new", { read: r1cs }, { read: ptau }, { write: zkey }),
+  /** Adds a contribution, and returns its hash. Its secrets come from the system's randomness, mixed with the entropy. */
+  contribute: (old: Artifact, zkey: Artifact, name = "", entropy = ""): Promise<Uint8Array> =>
+    hashOf("zkey", "contribute", `--name=${name}`, `--entropy=${entropy}`, { read: old }, { write: zkey }),
+  /** Adds a contribution that follows from a public value in hex, and returns its hash. */
+  beacon: (old: Artifact, zkey: Artifact, name: string, beacon: string, exponent: number): Promise<Uint8Array> =>
+    hashOf("zkey", "beacon", `--name=${name ?? ""}`, "--", { read: old }, { write: zkey }, beacon, String(exponent)),
+  /** Reports whether a key belongs to the circuit and the powers, and whether its contributions are valid. */
+  verifyFromR1cs: (r1cs: Artifact, ptau: Artifact, zkey: Artifact): Promise<boolean> => holds("zkey", "verify", { read: r1cs }, { read: ptau }, { read: zkey }),
+  exportVerificationKey: async (zkey: Artifact): Promise<object> => JSON.parse((await run("zkey", "export", "verificationkey", { read: zkey }, "-")).toString()),
+  /** Returns provegraph's own contract, so it takes no templates. */
+  exportSolidityVerifier: async (zkey: Artifact): Promise<string> => (await run("zkey", "export", "solidityverifier", { read: zkey }, "-")).toString(),
+};
