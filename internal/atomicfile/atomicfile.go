@@ -47,7 +47,10 @@ const ownerOnly = 0o600
 // refuseExisting returns an error that wraps [fs.ErrExist] if a new file's name is taken.
 func refuseExisting(files []File) error {
 	for _, f := range files {
-		if _, err := os.Lstat(f.Path); f.New && err == nil {
+		if !f.New {
+			continue
+		}
+		if _, err := os.Lstat(f.Path); err == nil {
 			return failure(f.Path, fs.ErrExist)
 		}
 	}
@@ -200,6 +203,7 @@ func commit(targets []*target) error {
 			}
 			return failure(t.name, errors.Unwrap(err))
 		}
+		t.temporary = ""
 	}
 	return nil
 }
