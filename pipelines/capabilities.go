@@ -58,7 +58,7 @@ func batchObstacle(c Config, t graph.Topology) gpu.Reasons {
 	switch {
 	case c.MaxInFlight == 1:
 		return gpu.Reasons{gpu.Batches: "max-in-flight is 1"}
-	case !slices.ContainsFunc(topology.Nodes(t), func(n topology.Node) bool { return n.Batch > 1 && n.Output != resultType }):
+	case !slices.ContainsFunc(topology.Nodes(t), func(n topology.Node) bool { return n.Batch > 1 && slices.Contains(n.Takes, stage.GPU) }):
 		return gpu.Reasons{gpu.Batches: "each stage on the card is in a hold-gpu group, or takes one partition at a time"}
 	}
 	return nil

@@ -21,7 +21,7 @@ func Pin(inPlace bool) stage.Stage[Assignment, Assignment] {
 		}
 		return assignmentBytes(p) - hostWitnessBytes(p) // the upload answers for that
 	}
-	return stage.Func(func(_ context.Context, _ stage.Item, a Assignment) (Assignment, error) {
+	return inTurn[Assignment, Assignment]{func(_ context.Context, _ stage.Item, a Assignment) (Assignment, error) {
 		for _, v := range []*device.HostVector{a.Witness, a.Packed, a.A, a.B} {
 			if v == nil {
 				continue
@@ -31,5 +31,5 @@ func Pin(inPlace bool) stage.Stage[Assignment, Assignment] {
 			}
 		}
 		return a, nil
-	}, need(stage.PinnedMemory, bytes).Kept())
+	}, []stage.Need{need(stage.PinnedMemory, bytes).Kept()}}
 }

@@ -72,6 +72,28 @@ func (s step[In, Work, Out]) RunAll(ctx context.Context, items []stage.Item, in 
 	return results
 }
 
+// inTurn is a stage whose work on a small partition is shorter than the wait for a core. One worker
+// takes all those that are waiting, one after another, and hands them on together.
+type inTurn[In, Out any] struct {
+	run   func(context.Context, stage.Item, In) (Out, error)
+	needs []stage.Need
+}
+
+func (s inTurn[In, Out]) Needs() []stage.Need             { return s.needs }
+func (inTurn[In, Out]) Batch(item stage.Item) stage.Batch { return batchOfKey(item) }
+
+func (s inTurn[In, Out]) Run(ctx context.Context, item stage.Item, in In) (Out, error) {
+	return s.run(ctx, item, in)
+}
+
+func (s inTurn[In, Out]) RunAll(ctx context.Context, items []stage.Item, in []In) []stage.Result[Out] {
+	results := make([]stage.Result[Out], len(items))
+	for i, item := range items {
+		results[i].Value, results[i].Err = s.run(ctx, item, in[i])
+	}
+	return results
+}
+
 // each returns f of every element.
 func each[T, U any](all []T, f func(T) U) []U {
 	mapped := make([]U, len(all))

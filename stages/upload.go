@@ -26,7 +26,7 @@ func PrestageUpload(pageable bool) stage.Stage[Assignment, Uploaded] {
 		a.B.Free()
 		return Uploaded(workspace.Uploaded()), err
 	}
-	return stage.Func(run, UploadNeeds()...)
+	return inTurn[Assignment, Uploaded]{run, UploadNeeds()}
 }
 
 // UploadNeeds returns the needs of a stage that calls [gpu.Workspace.Upload].
