@@ -55,8 +55,6 @@ func Open(options Options) (*Backend, error) {
 			return nil, err
 		}
 	}
-	options.HostMemory = cmp.Or(options.HostMemory, hostmem.Limit()/10*9)
-	options.PinnedMemory = min(cmp.Or(options.PinnedMemory, options.HostMemory), options.HostMemory)
 	b := &Backend{options: options, residents: map[*Resident]struct{}{}}
 	b.released.L, b.close = &b.mu, sync.OnceValue(b.shutDown)
 	b.locking.logger = cmp.Or(options.Logger, slog.Default())
@@ -76,6 +74,9 @@ func Open(options Options) (*Backend, error) {
 		}
 	}
 
+	options.HostMemory = cmp.Or(options.HostMemory, usableMemory()-b.sharedBytes())
+	options.PinnedMemory = min(cmp.Or(options.PinnedMemory, options.HostMemory), options.HostMemory)
+	b.options = options
 	var pinner hostmem.Pinner
 	b.onCard = len(b.devices) > 0
 	if !b.onCard {
@@ -90,6 +91,17 @@ func Open(options Options) (*Backend, error) {
 		return nil, errors.Join(fmt.Errorf("%w: %w", ErrBadOptions, err), b.Close())
 	}
 	return b, nil
+}
+
+// usableMemory is what the host and any card that shares its memory may take together.
+func usableMemory() int64 { return hostmem.Limit() / 10 * 9 }
+
+// sharedBytes returns what the cards have taken of the host's memory.
+func (b *Backend) sharedBytes() (bytes int64) {
+	for _, d := range b.devices {
+		bytes += d.shared
+	}
+	return bytes
 }
 
 // openCards opens what it can, and returns why it could not open the others.

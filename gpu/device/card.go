@@ -37,6 +37,12 @@ func openCard(driver *libcuda.Driver, ordinal int, o Options) (*Device, error) {
 	}
 	slots := cmp.Or(o.Slots, 1)
 	e := &cardEngine{card: c, plugins: map[*Program]cuda.Kernel{}}
+	var shared int64
+	if c.Context.Info().Integrated {
+		o.VRAM = cmp.Or(o.VRAM, max(usableMemory()-cmp.Or(o.HostMemory, usableMemory()/2), 1))
+		free, _, _ := c.Context.Memory() // newCrew reports an error
+		shared = min(o.VRAM, free)
+	}
 	// Another program may take memory between the question and the allocation.
 	for range 3 {
 		if e.crew, err = newCrew(c, slots, o); !errors.Is(err, libcuda.ErrOutOfMemory) {
@@ -47,7 +53,9 @@ func openCard(driver *libcuda.Driver, ordinal int, o Options) (*Device, error) {
 		return nil, errors.Join(err, c.Close())
 	}
 	e.closers = card.Closers{c.Close, e.crew.Close}
-	return newDevice(e, c, e.crew.Room.Size, slots, len(e.crew.Lanes)-slots), nil
+	d := newDevice(e, c, e.crew.Room.Size, slots, len(e.crew.Lanes)-slots)
+	d.shared = shared
+	return d, nil
 }
 
 // newCrew shares the card's memory out among the slots' scratch areas, the

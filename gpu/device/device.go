@@ -16,6 +16,7 @@ type Device struct {
 	engine engine
 	card   *card.Card // nil for the CPU
 	room   int64      // the arena's size, which residents and items share
+	shared int64      // what it takes of the host's memory, if it has none of its own
 	slots  *slots
 
 	// Guarded by the backend's lock.

@@ -12,6 +12,7 @@ import (
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/gpu/device/internal/arena"
+	"github.com/provegraph/provegraph/internal/hostmem"
 	"github.com/provegraph/provegraph/internal/libcuda"
 	"github.com/provegraph/provegraph/internal/standin"
 	"github.com/provegraph/provegraph/stage"
@@ -119,6 +120,17 @@ func TestOpen(t *testing.T) {
 		free, total, err := newRig(t, options, 0).Devices()[0].Context().Memory()
 		require.NoError(t, err)
 		assert.InDelta(t, 9*mib-arena.Alignment, total-free, arena.Alignment)
+	})
+
+	t.Run("budgets memory that a card shares with the host once", func(t *testing.T) {
+		usable := hostmem.Limit() / 10 * 9
+		_, options := standIn(t, standin.Config{Memory: 64 * mib, Capability: 121})
+		options.HostMemory = 0
+		assert.Equal(t, usable-64*mib, newRig(t, options, 0).pool(stage.HostMemory).Size)
+
+		_, options = standIn(t, standin.Config{Memory: 64 * mib, Capability: 121})
+		options.HostMemory = usable - 10*mib
+		assert.Less(t, newRig(t, options, 0).pool(stage.VRAM).Size, int64(10*mib))
 	})
 
 	t.Run("refuses settings that make no sense", func(t *testing.T) {

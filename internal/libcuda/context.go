@@ -30,10 +30,12 @@ type Info struct {
 	BusID           string // PCI address
 	Major, Minor    int    // compute capability
 	Multiprocessors int
+	Integrated      bool // its memory is the host's
 }
 
 const (
 	attributeMultiprocessors = 16
+	attributeIntegrated      = 18
 	attributeMajor           = 75
 	attributeMinor           = 76
 )
@@ -61,6 +63,7 @@ func (d *Driver) Open(ordinal int) (*Context, error) {
 	c.info = Info{
 		Ordinal: ordinal, Name: text(d.deviceName), BusID: text(d.deviceBusID),
 		Major: number(attributeMajor), Minor: number(attributeMinor), Multiprocessors: number(attributeMultiprocessors),
+		Integrated: number(attributeIntegrated) != 0,
 	}
 	if err := errors.Join(errs...); err != nil {
 		return nil, err

@@ -24,6 +24,7 @@ type Config struct {
 	// Version is the driver's CUDA version, as in 12080 for 12.8. Zero means 13.0.
 	Version int
 	// Capability is the cards' compute capability, as in 75 for 7.5. Zero means 9.0.
+	// With 121 they share the host's memory, as a GB10 does.
 	Capability int
 }
 

@@ -126,8 +126,9 @@ EXPORT int cuDeviceGetPCIBusId(char *id, int size, int device) {
 
 EXPORT int cuDeviceGetAttribute(int *value, int attribute, int) {
   ENTER_WITHOUT_CONTEXT;
-  enum { MULTIPROCESSORS = 16, MAJOR = 75, MINOR = 76 };
-  const std::map<int, int> values = {{MULTIPROCESSORS, 2}, {MAJOR, state.capability / 10}, {MINOR, state.capability % 10}};
+  enum { MULTIPROCESSORS = 16, INTEGRATED = 18, MAJOR = 75, MINOR = 76, GB10 = 121 };
+  const std::map<int, int> values = {
+      {MULTIPROCESSORS, 2}, {INTEGRATED, state.capability == GB10}, {MAJOR, state.capability / 10}, {MINOR, state.capability % 10}};
   *value = values.count(attribute) ? values.at(attribute) : 0;
   return SUCCESS;
 }
