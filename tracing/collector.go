@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc"
@@ -17,15 +19,28 @@ import (
 )
 
 const (
-	queueSize    = 1 << 15 // spans that may wait for a file or a collector
+	// queueSize is how many spans may wait for a file or a collector: some seconds of a card's smallest proofs.
+	queueSize = 1 << 18
+	// exportSize lets a collector that is some milliseconds away keep up with those.
+	exportSize   = 4096
 	closeTimeout = 500 * time.Millisecond
+	reportEvery  = time.Minute
 )
 
-// collector exports in the background, and drops what it cannot deliver.
+// collector exports in the background, and counts what it cannot deliver.
 type collector struct {
-	exporter sdktrace.SpanExporter
-	batcher  sdktrace.SpanProcessor
-	warn     func(error)
+	sdktrace.SpanProcessor // which batches
+	exporter               sdktrace.SpanExporter
+	warn                   func(error) // of the first failure only
+	report                 func(error)
+
+	size             int64 // of the queue
+	waiting, dropped atomic.Int64
+
+	mu         sync.Mutex
+	reached    bool // an export has succeeded
+	reported   int64
+	reportedAt time.Time
 
 	abandoned context.Context // done once close has stopped waiting
 	abandon   context.CancelFunc
@@ -53,7 +68,7 @@ func newCollector(ctx context.Context, warn func(error)) *collector {
 	}
 	protocol := cmp.Or(strings.ToLower(otlpSetting("PROTOCOL")), "http/protobuf")
 	var once sync.Once
-	c := &collector{warn: func(err error) {
+	c := &collector{report: warn, size: queueSize, warn: func(err error) {
 		once.Do(func() { warn(fmt.Errorf("spans are not reaching the OTLP collector over %s: %w", protocol, err)) })
 	}}
 	var err error
@@ -62,11 +77,12 @@ func newCollector(ctx context.Context, warn func(error)) *collector {
 		return nil
 	}
 	c.abandoned, c.abandon = context.WithCancel(context.Background())
-	var options []sdktrace.BatchSpanProcessorOption
-	if os.Getenv("OTEL_BSP_MAX_QUEUE_SIZE") == "" { // one proof can have more spans than the default
-		options = append(options, sdktrace.WithMaxQueueSize(queueSize))
+	if size, err := strconv.ParseInt(os.Getenv("OTEL_BSP_MAX_QUEUE_SIZE"), 10, 32); err == nil && size > 0 {
+		c.size = size
 	}
-	c.batcher = sdktrace.NewBatchSpanProcessor(c, options...)
+	batch, _ := strconv.Atoi(os.Getenv("OTEL_BSP_MAX_EXPORT_BATCH_SIZE"))
+	c.SpanProcessor = sdktrace.NewBatchSpanProcessor(exporter{c},
+		sdktrace.WithMaxQueueSize(int(c.size)), sdktrace.WithMaxExportBatchSize(min(cmp.Or(max(batch, 0), exportSize), int(c.size))))
 	return c
 }
 
@@ -87,27 +103,71 @@ func newExporter(ctx context.Context, protocol string) (sdktrace.SpanExporter, e
 	return nil, errors.New("OTEL_EXPORTER_OTLP_PROTOCOL must be grpc, http/protobuf or http/json")
 }
 
+// OnEnd drops a span if the queue is full, which the batcher would do without counting.
+func (c *collector) OnEnd(span sdktrace.ReadOnlySpan) {
+	if !span.SpanContext().IsSampled() {
+		return
+	}
+	if c.waiting.Add(1) > c.size {
+		c.waiting.Add(-1)
+		c.dropped.Add(1)
+		return
+	}
+	c.SpanProcessor.OnEnd(span)
+}
+
+// exporter is the collector as its batcher sees it.
+type exporter struct{ c *collector }
+
+func (e exporter) Shutdown(ctx context.Context) error { return e.c.exporter.Shutdown(ctx) }
+
 // ExportSpans never fails, or the SDK would log each failure.
-func (c *collector) ExportSpans(ctx context.Context, spans []sdktrace.ReadOnlySpan) error {
+func (e exporter) ExportSpans(ctx context.Context, spans []sdktrace.ReadOnlySpan) error {
+	c := e.c
 	if c.abandoned.Err() != nil {
 		return nil
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(c.abandoned, cancel)()
-	if err := c.exporter.ExportSpans(ctx, spans); err != nil {
+	err := c.exporter.ExportSpans(ctx, spans)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.abandoned.Err() != nil {
+		return nil // close has counted them
+	}
+	c.waiting.Add(-int64(len(spans)))
+	if err != nil {
+		c.dropped.Add(int64(len(spans)))
 		c.warn(err)
+		return nil
+	}
+	c.reached = true
+	if time.Since(c.reportedAt) > reportEvery {
+		c.reportDrops()
 	}
 	return nil
 }
 
-func (c *collector) Shutdown(ctx context.Context) error { return c.exporter.Shutdown(ctx) }
+// reportDrops gives the total if it has risen. The lock is held.
+func (c *collector) reportDrops() {
+	if dropped := c.dropped.Load(); dropped > c.reported {
+		c.reported, c.reportedAt = dropped, time.Now()
+		c.report(fmt.Errorf("%d spans have been dropped, because the OTLP collector did not take them in time: sample fewer with OTEL_TRACES_SAMPLER", dropped))
+	}
+}
 
 func (c *collector) close() {
-	defer c.abandon()
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
-	if err := c.batcher.Shutdown(ctx); err != nil {
+	err := c.Shutdown(ctx)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.abandon()
+	c.dropped.Add(c.waiting.Load())
+	if c.reached {
+		c.reportDrops()
+	} else if err != nil {
 		c.warn(fmt.Errorf("it had not taken them all within %v", closeTimeout))
 	}
 }

@@ -37,8 +37,8 @@ type Options struct {
 	File string
 	// Record keeps every span in memory until [Session.TakeSpans].
 	Record bool
-	// Warn is called at most once, from any goroutine, if spans cannot be sent
-	// to the collector. The default logs through package slog.
+	// Warn is called from any goroutine: once if spans cannot be sent to the collector, and with a count
+	// if one that works has missed some, at most once a minute and at the end. The default logs through package slog.
 	Warn func(error)
 }
 
@@ -79,7 +79,7 @@ func Start(ctx context.Context, options Options) (*Session, error) {
 	}
 	s.collector = newCollector(ctx, options.Warn)
 	if s.collector != nil {
-		sinks = append(sinks, sdktrace.WithSpanProcessor(s.collector.batcher))
+		sinks = append(sinks, sdktrace.WithSpanProcessor(s.collector))
 	}
 	if len(sinks) > 0 {
 		// An error is about a malformed variable, and leaves the rest usable.

@@ -3,6 +3,7 @@ package tracing_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"net"
@@ -143,6 +144,14 @@ func TestCollector(t *testing.T) {
 			assert.Contains(t, warnings[0], "within 500ms")
 		})
 	}
+	t.Run("what overflows the queue is counted and reported", func(t *testing.T) {
+		const emitted = 20_000
+		spans := serveHTTP(t)
+		t.Setenv("OTEL_BSP_MAX_QUEUE_SIZE", "8")
+		warnings := emit(t, tracing.Options{}, emitted)
+		require.NotEmpty(t, warnings)
+		assert.Regexp(t, fmt.Sprint("^", emitted-spans.Load(), " spans have been dropped"), warnings[len(warnings)-1])
+	})
 	for name, value := range map[string]string{"OTEL_EXPORTER_OTLP_PROTOCOL": "pigeon", "OTEL_EXPORTER_OTLP_ENDPOINT": "no-scheme"} {
 		t.Run("a bad "+name+" costs a warning that names it", func(t *testing.T) {
 			serveHTTP(t)
