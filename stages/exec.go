@@ -113,7 +113,7 @@ func (c calculation) Synthesize(ctx context.Context, key *groth16.ProvingKey, ds
 	text = quoteLargeIntegers(text)
 	dir, remove, err := privateDir()
 	if err != nil {
-		return fmt.Errorf("cannot create a directory under TMPDIR: %w", err)
+		return fmt.Errorf("%w: %w", inputfile.ErrNoTemporary, err)
 	}
 	defer func() { err = errors.Join(err, remove()) }()
 	g, err := startGroup(dir)

@@ -55,8 +55,14 @@ func (g group) run(cmd *exec.Cmd) error {
 	return err
 }
 
-// wasKilled reports whether a process ended by a signal that it would not have raised itself.
+// wasKilled reports whether a process ended by a signal that it would not have raised itself, or
+// is a shell that says so of its child.
 func wasKilled(state *os.ProcessState) bool {
 	status, ok := state.Sys().(syscall.WaitStatus)
-	return ok && status.Signaled() && slices.Contains([]syscall.Signal{syscall.SIGKILL, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGXFSZ}, status.Signal())
+	const shellOffset = 128
+	signal := status.Signal()
+	if status.Exited() {
+		signal = syscall.Signal(status.ExitStatus() - shellOffset)
+	}
+	return ok && slices.Contains([]syscall.Signal{syscall.SIGKILL, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGXFSZ}, signal)
 }
