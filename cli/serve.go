@@ -42,6 +42,7 @@ has a queue of its own, and with --nats it shares one.` + signalsHelp,
 	flags.StringVar(&o.Data, "data", "", "keep the queue in this `directory`")
 	flags.BoolVar(&o.NoWorker, "no-worker", false, "with --nats, leave the proving to others")
 	flags.IntVar(&o.NATS.Replicas, "nats-replicas", 0, "keep each job on this many servers (default 3 in a cluster)")
+	flags.IntVar(&o.NATS.Shards, "nats-shards", 0, "spread the jobs of a new queue over this many leaders (default 1)")
 	flags.IntVar(&o.MaxJobs, "max-jobs", defaults.MaxJobs, "refuse a job while this many are unfinished")
 	flags.DurationVar(&o.KeepResults, "keep-results", defaults.KeepResults, "forget a job this `long` after it ends")
 	flags.TextVar(&o.MinFree, "min-free", pipelines.Size(defaults.MinFree), "refuse an input that would leave less than this `size` on the disk")

@@ -163,8 +163,8 @@ func TestFilesArePrivate(t *testing.T) {
 	require.NoError(t, stale.Close())
 
 	r := start(t, service.Options{Data: data, Listen: "unix:" + socket, Config: g.config()})
-	id := r.submit(to(product), doubling(1))
-	assert.Len(t, r.stored("inputs/*.0"), 1)
+	id := r.submit(to(product), large(1))
+	assert.Len(t, r.stored("inputs/*"), 2)
 	require.NoError(t, filepath.WalkDir(data, func(path string, entry fs.DirEntry, err error) error {
 		if info, infoErr := entry.Info(); path != data && infoErr == nil {
 			assert.Zero(t, info.Mode().Perm()&0o077, path)

@@ -3,64 +3,157 @@
 package service_test
 
 import (
-	"context"
+	"cmp"
 	"fmt"
 	"log/slog"
+	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats-server/v2/server"
-	"github.com/sourcegraph/conc/pool"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/provegraph/provegraph/internal/fixture"
-	"github.com/provegraph/provegraph/pipelines"
-	"github.com/provegraph/provegraph/service"
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/client"
+	"github.com/provegraph/provegraph/service/internal/queue"
 )
 
-// BenchmarkCluster sends jobs of one constraint through three NATS servers that sync every write. The
-// servers, a front end, a worker and the clients share this process and the disk under TMPDIR.
+// The benchmarks start each server as a process, with its store under TMPDIR. An operation is one job, so give
+// -benchtime as a count. They prove one constraint on the CPU, unless these variables say otherwise:
+//
+//	PROVEGRAPH_TEST_KEY      a .zkey, with its .wasm beside it, which is proved on the default device
+//	PROVEGRAPH_TEST_INPUTS   a directory of its inputs, which are sent in turn
+//	PROVEGRAPH_TEST_CLIENTS  how many jobs are under way at once; 1,024 by default
+//	PROVEGRAPH_TEST_FRONT    more flags for the front end of a cluster
+//	PROVEGRAPH_TEST_WORKER   more flags for the process that proves
+
+// BenchmarkCluster has three NATS servers that sync every write, a front end and a worker.
 func BenchmarkCluster(b *testing.B) {
 	addresses := fixture.FreeAddresses(6)
-	for i := range 3 {
-		options := new(server.Options)
-		require.NoError(b, options.ProcessConfigString(fmt.Sprintf(`server_name: "%d-node", listen: %q
-			jetstream {store_dir: %q, sync_interval: always}
-			cluster {name: provegraph, listen: %q, routes: ["nats://%s"]}`,
-			i, addresses[i], b.TempDir(), addresses[3+i], strings.Join(addresses[3:], `", "nats://`))))
-		options.NoSigs = true
-		node, err := server.NewServer(options)
-		require.NoError(b, err)
-		node.Start()
-		b.Cleanup(node.Shutdown)
-	}
-	s, err := service.Start(b.Context(), service.Options{
-		NATS: service.NATS{URL: "nats://" + strings.Join(addresses[:3], ",nats://")}, Keys: filepath.Dir(fixture.Multiplier.Key()),
-		Listen: "127.0.0.1:0", Rate: 1e6, Slots: 64, Config: pipelines.Config{Device: "cpu"}, Logger: slog.New(slog.DiscardHandler),
-	})
-	require.NoError(b, err)
-	defer func() { require.NoError(b, s.Shutdown(context.Background())) }()
-	c, err := client.New(s.URL(), client.Options{Retry: time.Minute})
-	require.NoError(b, err)
-	defer c.Close()
+	url, nodes := "nats://"+strings.Join(addresses[:3], ",nats://"), startNodes(b, addresses, b.TempDir(), "16GB")
+	front := launch(b, "provegraph", append([]string{"serve", "--nats", url, "--no-worker", "--keys", filepath.Dir(benchKey()), "--listen", "127.0.0.1:0", "--rate", "1000000"},
+		strings.Fields(os.Getenv("PROVEGRAPH_TEST_FRONT"))...)...)
+	worker := launch(b, "provegraph", benchWorker("worker", "--nats", url)...)
+	worker.awaitLog("msg=ready")
+	sendJobs(b, front.url(), map[string][]*process{"nats": {nodes[0].process, nodes[1].process, nodes[2].process}, "front": {front}, "worker": {worker}})
+}
 
-	const jobs, atOnce = 1000, 64
-	for b.Loop() {
-		clients := pool.New().WithErrors().WithMaxGoroutines(atOnce)
-		for range jobs {
-			clients.Go(func() error {
-				job, err := c.Prove(b.Context(), &api.SubmitRequest{Key: "circuit"}, client.File(fixture.Multiplier.Witness()))
-				if err == nil && !job.Proofs[0].Verified {
-					err = fmt.Errorf("job %s was not verified", job.Id)
-				}
-				return err
-			})
-		}
-		require.NoError(b, clients.Wait())
+// BenchmarkServe has one process with its own queue.
+func BenchmarkServe(b *testing.B) {
+	server := launch(b, "provegraph", benchWorker("serve", "--data", b.TempDir(), "--listen", "127.0.0.1:0", "--rate", "1000000")...)
+	sendJobs(b, server.url(), map[string][]*process{"serve": {server}})
+}
+
+// BenchmarkQueue is [BenchmarkCluster] without HTTP and proofs, so it shows what the servers alone can carry.
+// Inputs and results have 2 KB. Each job has an idempotency key, and is awaited.
+func BenchmarkQueue(b *testing.B) {
+	const size, atOnce = 2000, 512
+	addresses, ctx := fixture.FreeAddresses(6), b.Context()
+	url, nodes := "nats://"+strings.Join(addresses[:3], ",nats://"), startNodes(b, addresses, b.TempDir(), "16GB")
+	open := func(settings *queue.Settings) *queue.Queue {
+		link := must(queue.Dial(queue.Outside{URL: url}, slog.New(slog.DiscardHandler)))(b)
+		b.Cleanup(link.Close)
+		return must(queue.Open(ctx, link, settings))(b)
 	}
-	b.ReportMetric(float64(jobs*b.N)/b.Elapsed().Seconds(), "jobs/s")
+	front, worker := open(&queue.Settings{KeepResults: time.Hour}), open(nil)
+	lane := queue.Lane{Route: queue.Route{Digest: strings.Repeat("0", 64)}, Priority: api.Priority_PRIORITY_NORMAL, Source: 1}
+	tap, filling := must(worker.Tap(ctx, lane, time.Minute))(b), strings.Repeat("x", size)
+	var working sync.WaitGroup
+	b.Cleanup(working.Wait)
+	working.Go(func() {
+		for pace := time.Tick(worker.ShortestPoll()); ctx.Err() == nil; <-pace {
+			tasks, _ := tap.Pull(atOnce / 2) // one that is lost comes back
+			for _, task := range tasks {
+				working.Go(func() {
+					if r, err := task.Record(ctx); err == nil {
+						_ = task.Finish(ctx, r, &api.Proof{ProofJson: filling})
+					}
+					task.Done()
+				})
+			}
+		}
+	})
+	measure(b, atOnce, map[string][]*process{"nats": {nodes[0].process, nodes[1].process, nodes[2].process}}, func() error {
+		job := &api.Job{Id: queue.NewID(""), KeyDigest: lane.Digest, Partitions: 1, Priority: lane.Priority, Submitted: timestamppb.Now()}
+		_, err := front.Add(ctx, &queue.Record{Job: job, Upload: queue.NewUpload(), Sizes: []int64{size}, Input: []byte(filling), InputsDigest: make([]byte, 32)})
+		if err == nil {
+			_, err = front.Await(ctx, job.Id, nil)
+		}
+		return err
+	})
+}
+
+func benchKey() string { return cmp.Or(os.Getenv("PROVEGRAPH_TEST_KEY"), fixture.Multiplier.Key()) }
+
+func benchWorker(args ...string) []string {
+	device := "--device auto"
+	if os.Getenv("PROVEGRAPH_TEST_KEY") == "" {
+		device = "--slots 256"
+	}
+	return append(append(args, "--keys", filepath.Dir(benchKey())), strings.Fields(device+" "+os.Getenv("PROVEGRAPH_TEST_WORKER"))...)
+}
+
+// cpuTime returns what some processes have used.
+func cpuTime(b *testing.B, processes []*process) (used time.Duration) {
+	const tick = 10 * time.Millisecond
+	for _, p := range processes {
+		for _, ticks := range strings.Fields(string(read(b, fmt.Sprintf("/proc/%d/stat", p.Process.Pid))))[13:15] {
+			used += tick * time.Duration(must(strconv.Atoi(ticks))(b))
+		}
+	}
+	return used
+}
+
+// sendJobs gives each job an idempotency key, as the clients do by default.
+func sendJobs(b *testing.B, url string, groups map[string][]*process) {
+	paths := []string{fixture.Multiplier.Witness()}
+	if dir := os.Getenv("PROVEGRAPH_TEST_INPUTS"); dir != "" {
+		paths = must(filepath.Glob(filepath.Join(dir, "*")))(b)
+	}
+	var inputs []client.Input
+	for _, path := range paths {
+		inputs = append(inputs, client.Bytes(read(b, path)))
+	}
+	c := must(client.New(url, client.Options{Retry: time.Minute}))(b)
+	defer c.Close()
+	atOnce := must(strconv.Atoi(cmp.Or(os.Getenv("PROVEGRAPH_TEST_CLIENTS"), "1024")))(b)
+	request := &api.SubmitRequest{Key: strings.TrimSuffix(filepath.Base(benchKey()), ".zkey")}
+	var sent atomic.Int64
+	measure(b, atOnce, groups, func() error {
+		job, err := c.Prove(b.Context(), request, inputs[int(sent.Add(1))%len(inputs)])
+		if err == nil && !job.Proofs[0].Verified {
+			err = fmt.Errorf("job %s was not verified", job.Id)
+		}
+		return err
+	})
+}
+
+// measure reports the rate of jobs, and each group's CPU time for one.
+func measure(b *testing.B, atOnce int, groups map[string][]*process, prove func() error) {
+	var clients errgroup.Group
+	clients.SetLimit(atOnce)
+	for range 2 * atOnce { // to load the key and open the connections
+		clients.Go(prove)
+	}
+	require.NoError(b, clients.Wait())
+
+	before, start := map[string]time.Duration{}, time.Now()
+	for name, group := range groups {
+		before[name] = cpuTime(b, group)
+	}
+	for b.Loop() {
+		clients.Go(prove)
+	}
+	require.NoError(b, clients.Wait())
+	b.ReportMetric(float64(b.N)/time.Since(start).Seconds(), "jobs/s")
+	for name, group := range groups {
+		b.ReportMetric((cpuTime(b, group)-before[name]).Seconds()*1000/float64(b.N), name+"-cpu-ms/job")
+	}
 }

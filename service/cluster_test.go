@@ -31,7 +31,7 @@ type member struct {
 	restart func() *process
 }
 
-func newMember(t *testing.T, role string, args ...string) *member {
+func newMember(t testing.TB, role string, args ...string) *member {
 	m := &member{restart: func() *process { return launch(t, role, args...) }}
 	m.process = m.restart()
 	return m
@@ -41,20 +41,21 @@ func logQueue(t *testing.T, js jetstream.JetStream) {
 	for stream := range js.ListStreams(t.Context()).Info() {
 		t.Logf("%s: %d messages from %d", stream.Config.Name, stream.State.Msgs, stream.State.FirstSeq)
 	}
-	for c := range must(js.Stream(t.Context(), "PROVEGRAPH_TASKS"))(t).ListConsumers(t.Context()).Info() {
+	for c := range must(js.Stream(t.Context(), "PROVEGRAPH_WORK"))(t).ListConsumers(t.Context()).Info() {
 		t.Logf("%s: %d waiting, %d lent, delivered to %d, settled to %d", c.Name, c.NumPending, c.NumAckPending, c.Delivered.Stream, c.AckFloor.Stream)
 	}
 }
 
 // startNodes starts three NATS servers. The first three addresses are for clients, and the next three for routes.
-func startNodes(t *testing.T, addresses []string, root, store string) (nodes []*member) {
+func startNodes(t testing.TB, addresses []string, root, store string, more ...string) (nodes []*member) {
 	for i := range 3 {
 		dir := filepath.Join(root, fmt.Sprint("node", i))
 		nodes = append(nodes, newMember(t, "nats", write(t, t.TempDir(), "nats.conf", fmt.Appendf(nil, `
 			server_name: "%d-node", listen: %q
 			jetstream {store_dir: %q, sync_interval: always, max_file_store: %s}
-			cluster {name: provegraph, listen: %q, routes: ["nats://%s"]}`,
-			i, addresses[i], dir, store, addresses[3+i], strings.Join(addresses[3:6], `", "nats://`)))))
+			cluster {name: provegraph, listen: %q, routes: ["nats://%s"]}
+			%s`,
+			i, addresses[i], dir, store, addresses[3+i], strings.Join(addresses[3:6], `", "nats://`), strings.Join(more, "\n")))))
 	}
 	for _, node := range nodes {
 		node.awaitLog("Server is ready")
@@ -117,27 +118,31 @@ func TestClusterWithAFullStore(t *testing.T) {
 
 func TestClusterUnderKills(t *testing.T) {
 	skipIfShort(t)
-	const jobs, submitters = 300, 12
+	// The sleep is long enough that a worker has partitions whenever it is killed.
+	jobs, submitters, severalEvery, slots, config := 300, 12, 10, "2", hindered("{sleep: 100ms}")
+	if fixture.IsSlow() {
+		jobs, submitters, severalEvery, slots, config = 100_000, 512, 500, "128", "{}"
+	}
 	addresses, keys := fixture.FreeAddresses(8), keyDir(t)
 	url := "nats://" + strings.Join(addresses[:3], ",nats://")
 	var fronts, workers []*member
 	nodes := startNodes(t, addresses, t.TempDir(), "1GB")
 	var clients []caller
 	for _, address := range addresses[6:] {
-		fronts = append(fronts, newMember(t, "provegraph", "serve", "--nats", url, "--no-worker", "--keys", keys, "--listen", address))
+		fronts = append(fronts, newMember(t, "provegraph", "serve", "--nats", url, "--no-worker", "--keys", keys, "--listen", address,
+			"--nats-shards", "2", "--rate", "1000000", "--log-level", "warn"))
 		clients = append(clients, dial(t, "http://"+address, client.Options{}))
 	}
-	// Slow enough that a worker has partitions whenever it is killed.
-	config := write(t, t.TempDir(), "config.yaml", []byte(hindered("{sleep: 100ms}")))
+	config = write(t, t.TempDir(), "config.yaml", []byte(config))
 	for range 3 {
-		workers = append(workers, newMember(t, "provegraph", "worker", "--nats", url, "--keys", keys, "--config", config))
+		workers = append(workers, newMember(t, "provegraph", "worker", "--nats", url, "--keys", keys, "--config", config, "--slots", slots, "--log-level", "warn"))
 	}
 	for _, c := range clients {
 		c.awaitWorkers(3)
 	}
 
 	// A client turns to the other front end when one fails it.
-	ctx, cancel := context.WithTimeout(t.Context(), 4*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 	defer cancel()
 	persist := func(i int, call func(caller) (*api.Job, error)) *api.Job {
 		for ; ; i++ {
@@ -150,13 +155,13 @@ func TestClusterUnderKills(t *testing.T) {
 		}
 	}
 	doublings := func(i int) []int {
-		if i%10 == 9 {
+		if i%severalEvery == 9 {
 			return []int{i, 1000 + i, 2000 + i}
 		}
 		return []int{i}
 	}
 	var next, ended atomic.Int64
-	var results [jobs]*api.Job
+	results := make([]*api.Job, jobs)
 	var traffic sync.WaitGroup
 	defer traffic.Wait()
 	defer cancel()
@@ -171,6 +176,9 @@ func TestClusterUnderKills(t *testing.T) {
 				if job := persist(i, func(c caller) (*api.Job, error) { return c.Submit(ctx, request, inputs...) }); job != nil {
 					results[i] = persist(i, func(c caller) (*api.Job, error) { return c.Await(ctx, job.Id) })
 				}
+				for _, proof := range results[i].GetProofs() {
+					proof.Timeline = nil // which would take most of this process's memory
+				}
 				ended.Add(1)
 			}
 		})
@@ -182,54 +190,73 @@ func TestClusterUnderKills(t *testing.T) {
 			logQueue(t, js)
 		}
 	}()
-	leader := func() *member {
+	leader := func(stream string) *member {
 		var name string
 		eventually(t, "a leader", func() bool {
-			if stream, err := js.Stream(t.Context(), "PROVEGRAPH_RESULTS"); err == nil {
+			if stream, err := js.Stream(t.Context(), stream); err == nil {
 				name = stream.CachedInfo().Cluster.Leader
 			}
 			return name != ""
 		})
 		return nodes[name[0]-'0']
 	}
-	after := func(n int64) {
+	after := func(percent int) {
 		t.Helper()
-		eventually(t, fmt.Sprint(n, " jobs"), func() bool { return ended.Load() >= n })
-		t.Logf("%s: %d jobs have ended", time.Now().Format(time.TimeOnly), n)
+		for ended.Load() < int64(jobs*percent/100) {
+			before := ended.Load()
+			eventually(t, "another job to end", func() bool { return ended.Load() > before })
+		}
+		t.Logf("%s: %d jobs have ended", time.Now().Format(time.TimeOnly), ended.Load())
 	}
 	bounce := func(m *member) {
 		m.kill()
 		m.process = m.restart()
 	}
-	after(30)
+	after(10)
 	bounce(workers[0])
-	after(70)
+	after(23)
 	bounce(fronts[0])
-	after(110)
-	node := leader()
+	after(36)
+	node := leader("PROVEGRAPH_WORK")
 	node.kill()
-	after(170)
+	after(56)
 	node.process = node.restart()
 	bounce(workers[1])
-	after(220)
+	after(73)
+	if fixture.IsSlow() {
+		bounce(leader("PROVEGRAPH_RESULTS"))
+		after(80)
+		for _, node := range nodes {
+			node.kill()
+		}
+		for _, node := range nodes {
+			node.process = node.restart()
+		}
+		after(90)
+	}
 	workers[2].kill()
 	fronts[1].kill()
-	after(jobs)
+	after(100)
 	require.False(t, t.Failed())
 
 	var ids []string
 	var longest time.Duration
 	for i, job := range results {
 		longest = max(longest, job.Ended.AsTime().Sub(job.Submitted.AsTime()))
+		ids = append(ids, job.Id)
+		if i%(jobs/300) != 0 { // the worker has verified it
+			require.True(t, job.Proofs[0].Verified)
+			require.JSONEq(t, fmt.Sprintf(`["%d"]`, 2*i), job.Proofs[0].PublicJson)
+			continue
+		}
 		assertDoubles(t, job, doublings(i)...)
 		assert.Equal(t, job.Proofs[0].ProofJson, clients[0].job(job.Id).Proofs[0].ProofJson, "a result never changes")
-		ids = append(ids, job.Id)
 	}
 	t.Log("the longest job took", longest)
 	listed := clients[0].list(true, 500)
 	slices.Sort(ids)
 	slices.Sort(listed)
-	assert.Equal(t, ids, listed, "each job has ended once")
+	assert.True(t, slices.Equal(ids, listed), "each job has ended once")
 	assert.Len(t, slices.Compact(ids), jobs)
 	eventually(t, "the queue to empty", func() bool { return clients[0].status().Unfinished == 0 })
 }

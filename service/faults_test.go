@@ -3,9 +3,11 @@
 package service_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -64,15 +66,13 @@ func TestDamageCostsOnlyWhatItTouches(t *testing.T) {
 		c.prove(product, doubling(i))
 	}
 	server.stop()
-	ids := m.queueJobs(5)
-	stems := map[string]string{}
-	for _, path := range must(filepath.Glob(m.data + "/inputs/*.job"))(t) {
-		stems[string(regexp.MustCompile(`[0-9a-f]{32}`).Find(read(t, path)))] = strings.TrimSuffix(path, ".job")
-	}
-	for i, size := range []int64{0, 2, 60} {
-		require.NoError(t, os.Truncate(stems[ids[i]]+".job", size))
-	}
-	require.NoError(t, os.Truncate(stems[ids[3]]+".0", 10))
+	ids := m.queueJobs(6)
+	spool := must(filepath.Glob(m.data + "/inputs/*.spool"))(t)[0]
+	jobs := read(t, spool)
+	jobs[bytes.Index(jobs, []byte(ids[0]))] = '?'
+	jobs[bytes.Index(jobs, wtns(2, 2, 4))+150] ^= 1
+	jobs[bytes.Index(jobs, wtns(2, 3, 6))+150] ^= 1
+	write(t, filepath.Dir(spool), filepath.Base(spool), jobs[:len(jobs)-20])
 	results := must(filepath.Glob(m.data + "/results/*"))(t)[0]
 	data := read(t, results)
 	data[100] ^= 1
@@ -80,15 +80,17 @@ func TestDamageCostsOnlyWhatItTouches(t *testing.T) {
 
 	server = m.serve()
 	c = dial(t, server.url(), client.Options{})
+	assertDoubles(t, c.await(ids[1]), 1)
 	assertDoubles(t, c.await(ids[4]), 4)
-	for _, id := range ids[2:4] {
+	for _, id := range []string{ids[2], ids[3], ids[5]} {
 		_, err := c.Await(t.Context(), id)
 		assertFailed(t, err, api.Reason_REASON_DAMAGED, "submit it again")
 	}
-	assert.Len(t, c.list(true, 0), 19+3)
+	assert.Len(t, c.list(true, 0), 19+5)
 	assert.Equal(t, "5", server.metric("store_damaged_total"))
 	assert.Equal(t, 5, strings.Count(server.stderr.String(), "has been set aside"))
 	assert.Len(t, must(os.ReadDir(m.data+"/damaged"))(t), 5)
+	assert.NotContains(t, string(read(t, must(filepath.Glob(m.data+"/damaged/*"))(t)...)), "wtns", "no input is kept")
 }
 
 func TestAnEmptiedSegmentIsLoggedAndCountedOnce(t *testing.T) {
@@ -148,6 +150,8 @@ func TestResultsCanBeFetchedFromAFullDisk(t *testing.T) {
 	c := dial(t, server.url(), client.Options{})
 	assertDoubles(t, c.await(done), 3)
 	server.awaitLog("waits for the machine")
+	status, _ := fetch(t, server.url()+"/readyz", "")
+	assert.Equal(t, http.StatusServiceUnavailable, status, "while no file can be written")
 	server.limit(unix.RLIMIT_FSIZE, 1<<30)
 	assertDoubles(t, c.await(queued[0]), 0)
 }
@@ -160,16 +164,30 @@ func calculatorScript(t *testing.T, key, commands string) string {
 }
 
 func TestACalculatorThatIsKilled(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	witness := write(t, dir, "w", wtns(2, 3, 6))
 	m := newMachine(t, "{}")
 	write(t, m.keys, "doomed.zkey", read(t, fixture.Multiplier.Key()))
-	c := dial(t, m.serve(calculatorScript(t, "doomed", "kill -9 $$"),
+	c := dial(t, m.serve(calculatorScript(t, "doomed", "sh -c 'kill -9 $$'; exit $?"),
 		calculatorScript(t, product, fmt.Sprintf(`mkdir %s/once && kill -9 $$; cp %s "$2"`, dir, witness))).url(), client.Options{})
 	assertDoubles(t, c.prove(product, someJSON), 3)
 	_, err := c.Prove(t.Context(), to("doomed"), someJSON)
 	assertFailed(t, err, api.Reason_REASON_TOO_MANY_TRIES, "calculator was ended from outside")
 	assert.NotContains(t, err.Error(), "/")
+}
+
+func TestAJobWaitsForAMissingTemporaryDirectory(t *testing.T) {
+	m, witness, temporary := newMachine(t, "{}"), write(t, t.TempDir(), "w", wtns(2, 3, 6)), filepath.Join(t.TempDir(), "tmp")
+	calculator := calculatorScript(t, product, fmt.Sprintf(`cp %s "$2"`, witness))
+	t.Setenv("TMPDIR", temporary)
+	server := m.serve(calculator)
+	c := dial(t, server.url(), client.Options{})
+	id := c.submit(to(product), someJSON)
+	server.awaitLog("waits for the machine.*TMPDIR")
+	require.NoError(t, os.Mkdir(temporary, 0o700))
+	assertDoubles(t, c.await(id), 3)
+	assert.NotContains(t, server.stderr.String(), "goes back")
 }
 
 func TestACalculatorsChildrenDieWithTheWorker(t *testing.T) {
@@ -194,6 +212,7 @@ func TestANeedThatCanNeverFitIsNotRetried(t *testing.T) {
 }
 
 func TestNormalJobsRunUnderSteadyUrgentLoad(t *testing.T) {
+	t.Parallel()
 	skipIfShort(t)
 	c := dial(t, newMachine(t, hindered("{sleep: 200ms}")).serve("--slots", "1").url(), client.Options{})
 	ctx, stop := context.WithCancel(t.Context())

@@ -70,7 +70,7 @@ func TestIdempotency(t *testing.T) {
 	var submitters sync.WaitGroup
 	for i := range ids {
 		submitters.Go(func() {
-			job, err := r.Submit(t.Context(), request, doubling(17))
+			job, err := r.Submit(t.Context(), request, large(17))
 			assert.NoError(t, err)
 			ids[i] = job.GetId()
 		})
@@ -81,7 +81,7 @@ func TestIdempotency(t *testing.T) {
 	g.open()
 	first := r.await(ids[0])
 
-	again := must(r.Submit(t.Context(), request, doubling(17)))(t)
+	again := must(r.Submit(t.Context(), request, large(17)))(t)
 	assert.Equal(t, first.Proofs[0].ProofJson, again.Proofs[0].ProofJson)
 	assert.EqualValues(t, 1, g.passed.Load())
 	_, err := r.Submit(t.Context(), &api.SubmitRequest{Key: "other", IdempotencyKey: "order 17"}, doubling(17))
@@ -158,7 +158,7 @@ func TestCancelAndDeadline(t *testing.T) {
 	within := func(d time.Duration) *api.SubmitRequest {
 		return &api.SubmitRequest{Key: product, Deadline: timestamppb.New(time.Now().Add(d))}
 	}
-	running := r.submit(to(product), doubling(1))
+	running := r.submit(to(product), large(1))
 	g.awaitHolding(t, 1)
 
 	queued := r.submit(to(product), doubling(2), doubling(3))
@@ -189,6 +189,7 @@ func TestCancelAndDeadline(t *testing.T) {
 }
 
 func TestAFaultIsTriedAgain(t *testing.T) {
+	t.Parallel()
 	g := newGate()
 	r := start(t, service.Options{Config: g.config()})
 	id := r.submit(to(product), doubling(1))
@@ -241,6 +242,7 @@ func TestAFullServiceRefusesForNow(t *testing.T) {
 }
 
 func TestResultsExpire(t *testing.T) {
+	t.Parallel()
 	r := start(t, service.Options{KeepResults: 8 * time.Second})
 	id := r.prove(product, doubling(1)).Id
 	eventually(t, "the result to expire", func() bool { return r.status().Results == 0 })

@@ -88,6 +88,8 @@ type NATS struct {
 	Credentials, CA, Cert, Key string
 	// Replicas is how many servers hold each job. Zero means 3 in a cluster.
 	Replicas int
+	// Shards spreads the jobs of a new queue over so many leaders, up to 64. Zero means what the queue has, or 1.
+	Shards int
 	// AllowUnsynced accepts servers that say that they do not sync each write.
 	AllowUnsynced bool
 }
@@ -133,6 +135,8 @@ func (o Options) complete() (Options, error) {
 		return o, badOptions("there is no worker to preload keys or run calculators")
 	case o.Token != "" && len(o.Token) < shortestToken:
 		return o, badOptions("the token has fewer than %d characters", shortestToken)
+	case o.NATS.Shards < 0 || o.NATS.Shards > 64:
+		return o, badOptions("a queue has from 1 to 64 shards")
 	case !(o.Rate >= 0) || min(o.MaxJobs, o.Slots, o.NATS.Replicas) < 0 || o.MinFree < 0:
 		return o, badOptions("a rate, count or size is negative")
 	case o.KeepResults != 0 && o.KeepResults < time.Second || o.DeadAfter != 0 && o.DeadAfter < time.Second:

@@ -13,9 +13,11 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/fixture"
@@ -26,17 +28,17 @@ import (
 // A process is the test binary in one of its roles.
 type process struct {
 	*exec.Cmd
-	t              *testing.T
+	t              testing.TB
 	stdout, stderr logBuffer
 	exited         chan struct{}
 }
 
-func launch(t *testing.T, role string, args ...string) *process {
+func launch(t testing.TB, role string, args ...string) *process {
 	return launchAs(t, nil, role, args...)
 }
 
 // launchAs starts a process of another user, who may run this program but perhaps not enter its directory.
-func launchAs(t *testing.T, user *syscall.Credential, role string, args ...string) *process {
+func launchAs(t testing.TB, user *syscall.Credential, role string, args ...string) *process {
 	p := &process{Cmd: exec.Command("/proc/self/exe", args...), t: t, exited: make(chan struct{})}
 	p.Env = append(os.Environ(), roleVariable+"="+role, "PROVEGRAPH_DEVICE=cpu")
 	p.Stdout, p.Stderr, p.SysProcAttr = &p.stdout, &p.stderr, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Credential: user}
@@ -220,6 +222,36 @@ func TestJobsSurviveAKill(t *testing.T) {
 		assertDoubles(t, c.await(id), i, 1)
 	}
 	assert.ElementsMatch(t, ids, c.list(true, 0))
+	eventually(t, "the inputs to go", func() bool { return len(must(os.ReadDir(filepath.Join(m.data, "inputs")))(t)) == 0 })
+}
+
+func TestSmallJobsSurviveKillsUnderLoad(t *testing.T) {
+	const kills = 3
+	jobs := 400
+	if fixture.IsSlow() {
+		jobs = 20_000
+	}
+	m, address := newMachine(t, "{}"), fixture.FreeAddresses(1)[0]
+	serve := func() *process { return m.serve("--listen", address, "--rate", "1000000", "--log-level", "warn") }
+	server, c := serve(), dial(t, "http://"+address, client.Options{Retry: time.Minute})
+	ids, clients := make([]string, jobs), new(errgroup.Group)
+	clients.SetLimit(64)
+	for i := range jobs {
+		if i%(jobs/(kills+1)) == 0 && i > 0 {
+			server.kill()
+			server = serve()
+		}
+		clients.Go(func() error {
+			job, err := c.Prove(t.Context(), to(product), doubling(i))
+			if err == nil {
+				ids[i] = job.Id
+				assert.JSONEq(t, fmt.Sprintf(`["%d"]`, 2*i), job.Proofs[0].PublicJson)
+			}
+			return err
+		})
+	}
+	require.NoError(t, clients.Wait())
+	assert.True(t, slices.Equal(slices.Sorted(slices.Values(ids)), slices.Sorted(slices.Values(c.list(true, 500)))), "each job has ended once")
 	eventually(t, "the inputs to go", func() bool { return len(must(os.ReadDir(filepath.Join(m.data, "inputs")))(t)) == 0 })
 }
 

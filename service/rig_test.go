@@ -36,14 +36,14 @@ import (
 const product = "product"
 
 // eventually has a limit only so that a failure ends.
-func eventually(t *testing.T, what string, holds func() bool) {
+func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	for start := time.Now(); !holds(); time.Sleep(10 * time.Millisecond) {
 		require.Less(t, time.Since(start), 90*time.Second, "waiting for %s", what)
 	}
 }
 
-func read(t *testing.T, paths ...string) (all []byte) {
+func read(t testing.TB, paths ...string) (all []byte) {
 	t.Helper()
 	for _, path := range paths {
 		data, err := os.ReadFile(path)
@@ -53,7 +53,7 @@ func read(t *testing.T, paths ...string) (all []byte) {
 	return all
 }
 
-func write(t *testing.T, dir, name string, data []byte) string {
+func write(t testing.TB, dir, name string, data []byte) string {
 	t.Helper()
 	path := filepath.Join(dir, name)
 	require.NoError(t, os.WriteFile(path+".new", data, 0o700))
@@ -61,7 +61,7 @@ func write(t *testing.T, dir, name string, data []byte) string {
 	return path
 }
 
-func keyDir(t *testing.T) string {
+func keyDir(t testing.TB) string {
 	dir := t.TempDir()
 	write(t, dir, product+".zkey", read(t, fixture.Multiplier.Key()))
 	write(t, dir, product+".wasm", read(t, fixture.Multiplier.Path("circuit.wasm")))
@@ -77,6 +77,9 @@ func wtns(a, b, c uint64) []byte {
 
 // doubling is the input whose public signal is 2n.
 func doubling(n int) client.Input { return client.Bytes(wtns(2, uint64(n), 2*uint64(n))) }
+
+// large is [doubling] in too many bytes for a job's record, so it is stored apart.
+func large(n int) client.Input { return client.Bytes(padded(wtns(2, uint64(n), 2*uint64(n)), 64<<10)) }
 
 // padded puts a section that readers skip before a .wtns's own.
 func padded(file []byte, size int) []byte {
@@ -146,8 +149,8 @@ func dial(t *testing.T, url string, o client.Options) caller {
 	return caller{c, t}
 }
 
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
+func must[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
 		t.Helper()
 		require.NoError(t, err)
 		return value
@@ -257,7 +260,7 @@ func (r *rig) awaitNoInputs() {
 }
 
 // fetch gets a URL, or with a body posts JSON to it. Headers are names and values.
-func fetch(t *testing.T, url, body string, headers ...string) (status int, answer string) {
+func fetch(t testing.TB, url, body string, headers ...string) (status int, answer string) {
 	t.Helper()
 	method := http.MethodGet
 	if body != "" {

@@ -60,6 +60,7 @@ func TestANameBorrowsNoCalculator(t *testing.T) {
 }
 
 func TestAReplacedKeysJobsSayWhyTheyWait(t *testing.T) {
+	t.Parallel()
 	m := newMachine(t, "{}")
 	id := m.queueJobs(1)[0]
 	write(t, m.keys, product+".zkey", read(t, fixture.Chain.Key()))
@@ -70,6 +71,19 @@ func TestAReplacedKeysJobsSayWhyTheyWait(t *testing.T) {
 	assert.Equal(t, "1", server.metric("queue_stranded"))
 	write(t, m.keys, "old.zkey", read(t, fixture.Multiplier.Key()))
 	assertDoubles(t, c.await(id), 0)
+}
+
+func TestJobsWhoseKeyIsGoneGiveWayAndFail(t *testing.T) {
+	skipIfShort(t)
+	t.Parallel()
+	m := newMachine(t, "{}")
+	id := m.queueJobs(1)[0]
+	write(t, m.keys, product+".zkey", distinctKey(t, 1))
+	c := dial(t, m.serve("--max-jobs", "1", "--keep-results", "8s").url(), client.Options{Retry: time.Minute})
+	next := c.prove(product, doubling(1))
+	_, err := c.Await(t.Context(), id)
+	assertFailed(t, err, api.Reason_REASON_BAD_KEY, "for 8s no worker has had the files")
+	assert.True(t, next.Submitted.AsTime().Before(c.job(id).Ended.AsTime()), "it took no place meanwhile")
 }
 
 func TestALargeNewKeyHoldsUpNoOther(t *testing.T) {
@@ -103,9 +117,9 @@ func TestThousandsOfKeysReplacedWithoutEnd(t *testing.T) {
 		require.NoError(t, os.Link(filepath.Join(keys, product+".wasm"), fmt.Sprintf("%s/%d.wasm", keys, i)))
 	}
 	c := dial(t, launch(t, "provegraph", "serve", "--nats", url, "--no-worker", "--listen", "127.0.0.1:0", "--rate", "1000000").url(), client.Options{})
-	tasks := must(connectJetStream(t, url).Stream(t.Context(), "PROVEGRAPH_TASKS"))(t)
-	for i := range 1000 { // as an earlier version has left them
-		must(tasks.CreateConsumer(t.Context(), jetstream.ConsumerConfig{Durable: fmt.Sprint("old", i), FilterSubject: fmt.Sprintf("provegraph.task.old%d.>", i)}))(t)
+	tasks := must(connectJetStream(t, url).Stream(t.Context(), "PROVEGRAPH_WORK"))(t)
+	for i := range 1000 { // as dead workers have left them
+		must(tasks.CreateConsumer(t.Context(), jetstream.ConsumerConfig{Durable: fmt.Sprint("old", i), FilterSubject: fmt.Sprintf("provegraph.work.0.old%d.>", i)}))(t)
 	}
 	launch(t, "provegraph", "worker", "--nats", url, "--keys", keys)
 	for round := range rounds {

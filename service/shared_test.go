@@ -28,9 +28,11 @@ import (
 )
 
 // startNATS runs one server, with more lines for its configuration.
-func startNATS(t *testing.T, more string) service.NATS {
+func startNATS(t *testing.T, more string) service.NATS { return startNATSOf(t, "1GB", more) }
+
+func startNATSOf(t *testing.T, store, more string) service.NATS {
 	dir := t.TempDir()
-	config := fmt.Appendf(nil, "listen: \"127.0.0.1:-1\"\njetstream {store_dir: %q}\n%s", dir, more)
+	config := fmt.Appendf(nil, "listen: \"127.0.0.1:-1\"\njetstream {store_dir: %q, max_file_store: %s}\n%s", dir, store, more)
 	options := must(server.ProcessConfigFile(write(t, dir, "nats.conf", config)))(t)
 	options.NoSigs = true
 	s := must(server.NewServer(options))(t)
@@ -52,7 +54,7 @@ func connectJetStream(t *testing.T, url string) jetstream.JetStream {
 // awaitOnlyResults waits until the queue holds nothing else.
 func awaitOnlyResults(t *testing.T, js jetstream.JetStream) {
 	t.Helper()
-	for _, name := range []string{"JOBS", "TASKS", "PROGRESS", "INPUTS"} {
+	for _, name := range []string{"WORK", "TASKS", "PROGRESS", "INPUTS"} {
 		eventually(t, name+" to empty", func() bool {
 			stream, err := js.Stream(t.Context(), "PROVEGRAPH_"+name)
 			return err == nil && stream.CachedInfo().State.Msgs == 0
@@ -69,6 +71,7 @@ func (c caller) awaitWorkers(n int) {
 }
 
 func TestASharedQueue(t *testing.T) {
+	t.Parallel()
 	queue, spans := startNATS(t, ""), tracetest.NewSpanRecorder()
 	tracer := sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans))
 	front := start(t, service.Options{NATS: queue, NoWorker: true, TracerProvider: tracer})
@@ -145,6 +148,7 @@ func TestASharedQueue(t *testing.T) {
 
 func TestALostTaskIsQueuedAgain(t *testing.T) {
 	skipIfShort(t)
+	t.Parallel()
 	queue, keys := startNATS(t, ""), keyDir(t)
 	front := start(t, service.Options{NATS: queue, NoWorker: true, Keys: keys})
 	id := front.submit(to(product), doubling(1), doubling(2))
@@ -201,11 +205,11 @@ func TestAFailedJobKeepsItsTimeline(t *testing.T) {
 
 func TestAnotherFormatIsRefused(t *testing.T) {
 	queue := startNATS(t, "")
-	must(connectJetStream(t, queue.URL).CreateStream(t.Context(), jetstream.StreamConfig{Name: "PROVEGRAPH_RESULTS", Metadata: map[string]string{"format": "2"}}))(t)
+	must(connectJetStream(t, queue.URL).CreateStream(t.Context(), jetstream.StreamConfig{Name: "PROVEGRAPH_RESULTS", Metadata: map[string]string{"format": "3"}}))(t)
 	o := defaults(t, service.Options{NATS: queue})
 	o.Logger = slog.New(slog.DiscardHandler)
 	_, err := service.Start(t.Context(), o)
-	assert.ErrorContains(t, err, "and this version reads format 1")
+	assert.ErrorContains(t, err, "and this version reads format 2")
 }
 
 // showingSettings has the manual's accounts, which let the service ask for the servers' settings.

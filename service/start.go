@@ -60,11 +60,13 @@ func (s *Service) openQueue(ctx context.Context) (err error) {
 	}
 	var settings *queue.Settings
 	if !o.NoFrontEnd {
-		settings = &queue.Settings{KeepResults: o.KeepResults, Replicas: o.NATS.Replicas}
+		settings = &queue.Settings{KeepResults: o.KeepResults, Replicas: o.NATS.Replicas, Shards: o.NATS.Shards}
 	}
 	for said := ""; ; said = err.Error() {
 		if s.queue, err = queue.Open(ctx, s.link, settings); err == nil {
 			break
+		} else if errors.Is(err, queue.ErrShards) {
+			return badOptions("%w", err)
 		}
 		if !errors.Is(err, queue.ErrNotSetUp) && !errors.Is(err, queue.ErrUnavailable) || !s.link.Shared() {
 			return err
@@ -155,8 +157,8 @@ func (s *Service) startFront(ctx context.Context) (err error) {
 		}
 	}
 	s.front = front.New(front.Options{
-		MaxJobs: s.options.MaxJobs,
-		Queue:   s.queue, Roster: s.roster, Catalog: s.catalog, Metrics: s.metrics, Tracer: s.options.TracerProvider.Tracer(schema.Scope), Log: s.log,
+		MaxJobs: s.options.MaxJobs, Patience: min(s.options.KeepResults, time.Hour),
+		Queue: s.queue, Roster: s.roster, Catalog: s.catalog, Metrics: s.metrics, Tracer: s.options.TracerProvider.Tracer(schema.Scope), Log: s.log,
 	})
 	sweeping, stop := context.WithCancel(context.Background())
 	s.stopSweeping = stop
@@ -177,7 +179,7 @@ func (s *Service) sweep(ctx context.Context) {
 			continue
 		}
 		if unfinished, err := s.queue.Sweep(ctx); err == nil {
-			s.front.NoteStranded(unfinished)
+			s.front.NoteStranded(ctx, unfinished)
 			next = start.Add(min(100*time.Since(start), time.Minute)) // a long queue is swept less often
 		} else if ctx.Err() == nil {
 			s.log.Warn("cannot sweep the queue", "error", err)

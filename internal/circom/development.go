@@ -5,7 +5,6 @@ import (
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/logsource"
 )
 
@@ -20,10 +19,6 @@ func noContributions() []byte { return appendUint32s(make([]byte, circuitHashSiz
 
 // IsDevelopmentKey reports whether a file is a .zkey from [Setup]. It reads only a few pages.
 func IsDevelopmentKey(path string) bool {
-	development, _ := binfile.Read(path, zkeyFormat.magic, func(data []byte) (bool, error) {
-		bodies, errSplit := zkeyFormat.split(data)
-		key, err := parseKeyHeader(bodies)
-		return err == nil && key.VerifyingKey.Development, errSplit
-	})
-	return development
+	key := readKeyHeader(path)
+	return key != nil && key.VerifyingKey.Development
 }

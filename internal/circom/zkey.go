@@ -179,6 +179,32 @@ func parseKeyHeader(bodies map[uint32][]byte) (*groth16.ProvingKey, error) {
 	return key, nil
 }
 
+// readKeyHeader returns nil unless a file is a .zkey.
+func readKeyHeader(path string) *groth16.ProvingKey {
+	key, err := binfile.Read(path, zkeyFormat.magic, func(data []byte) (*groth16.ProvingKey, error) {
+		bodies, errSplit := zkeyFormat.split(data)
+		key, err := parseKeyHeader(bodies)
+		return key, cmp.Or(errSplit, err)
+	})
+	if err != nil {
+		return nil
+	}
+	return key
+}
+
+// PublicSignals returns how many a proving key has, or 0 if it is damaged. Of a whole .zkey it reads only a few pages.
+func PublicSignals(path string) int {
+	if key := readKeyHeader(path); key != nil {
+		return key.Public
+	}
+	key, err := OpenKey(path)
+	if err != nil {
+		return 0
+	}
+	defer func() { _ = key.Close() }()
+	return key.Public
+}
+
 // NewDomain returns the domain that snarkjs uses. It derives roots from 5 on
 // both curves, and shifts by 25 when the field has no root of twice the order.
 func NewDomain(c curve.Curve, logSize int) (curve.Domain, error) {

@@ -46,6 +46,9 @@ type Layout struct {
 	Alternatives map[string]string
 	// Hashes lists the values that [Input.HashToField] may have.
 	Hashes []string
+	// PublicSize returns the most bytes that [Proof.Public] can have with a key's files, of which
+	// it reads little. It returns 0 if they are damaged, and may be nil.
+	PublicSize func(paths []string) int64
 
 	// Calculator is the extension of a key's witness calculator. If it is not empty,
 	// NeedsCalculator is set.
@@ -138,6 +141,9 @@ type Proof struct {
 	// Verified is false if no stage has checked the proof.
 	Verified bool
 }
+
+// JSONValueSize is the most that a public value takes in a JSON list, with its quotes and its line.
+const JSONValueSize = 84
 
 // Output is the contents of a file.
 type Output struct {

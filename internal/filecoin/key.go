@@ -18,7 +18,15 @@ type Family struct{}
 
 // Layout implements [family.Family].
 func (Family) Layout() family.Layout {
-	return family.Layout{Extensions: []string{".params", ".density"}}
+	return family.Layout{Extensions: []string{".params", ".density"}, PublicSize: publicSize}
+}
+
+func publicSize(paths []string) int64 {
+	vk, err := bellman.ReadVerifyingKey(paths[0])
+	if err != nil {
+		return 0
+	}
+	return family.JSONValueSize * int64(vk.IC.Len())
 }
 
 // Key implements [family.Family].

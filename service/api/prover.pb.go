@@ -143,7 +143,7 @@ const (
 	Reason_REASON_UNSATISFIED Reason = 1
 	// An input is damaged, or does not suit the key.
 	Reason_REASON_BAD_INPUT Reason = 2
-	// The key or its calculator cannot be loaded.
+	// The key or its calculator cannot be loaded, or is gone.
 	Reason_REASON_BAD_KEY  Reason = 3
 	Reason_REASON_DEADLINE Reason = 4
 	// On every try, the worker died or its device failed.
@@ -1813,7 +1813,9 @@ type Key struct {
 	// The same for the .wasm or .graph beside the key, even if a native calculator runs in its place.
 	CalculatorFileDigest string `protobuf:"bytes,9,opt,name=calculator_file_digest,json=calculatorFileDigest,proto3" json:"calculator_file_digest,omitempty"`
 	// Whether it is from `provegraph setup`, so that whoever made it can forge proofs.
-	Development   bool `protobuf:"varint,10,opt,name=development,proto3" json:"development,omitempty"`
+	Development bool `protobuf:"varint,10,opt,name=development,proto3" json:"development,omitempty"`
+	// The most bytes that the public values of one proof can take.
+	PublicSize    int64 `protobuf:"varint,11,opt,name=public_size,json=publicSize,proto3" json:"public_size,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1916,6 +1918,13 @@ func (x *Key) GetDevelopment() bool {
 		return x.Development
 	}
 	return false
+}
+
+func (x *Key) GetPublicSize() int64 {
+	if x != nil {
+		return x.PublicSize
+	}
+	return 0
 }
 
 type ListKeysRequest struct {
@@ -2233,7 +2242,7 @@ const file_service_api_prover_proto_rawDesc = "" +
 	"\x04unit\x18\x02 \x01(\tR\x04unit\x12\x12\n" +
 	"\x04size\x18\x03 \x01(\x03R\x04size\x12\x12\n" +
 	"\x04used\x18\x04 \x01(\x03R\x04used\x12\x18\n" +
-	"\awaiters\x18\x05 \x01(\rR\awaiters\"\xcb\x02\n" +
+	"\awaiters\x18\x05 \x01(\rR\awaiters\"\xec\x02\n" +
 	"\x03Key\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12-\n" +
@@ -2247,7 +2256,9 @@ const file_service_api_prover_proto_rawDesc = "" +
 	"\x11calculator_digest\x18\b \x01(\tR\x10calculatorDigest\x124\n" +
 	"\x16calculator_file_digest\x18\t \x01(\tR\x14calculatorFileDigest\x12 \n" +
 	"\vdevelopment\x18\n" +
-	" \x01(\bR\vdevelopment\"\x11\n" +
+	" \x01(\bR\vdevelopment\x12\x1f\n" +
+	"\vpublic_size\x18\v \x01(\x03R\n" +
+	"publicSize\"\x11\n" +
 	"\x0fListKeysRequest\":\n" +
 	"\x10ListKeysResponse\x12&\n" +
 	"\x04keys\x18\x01 \x03(\v2\x12.provegraph.v1.KeyR\x04keys\"6\n" +

@@ -32,7 +32,13 @@ type Family struct {
 
 // Layout implements [family.Family].
 func (Family) Layout() family.Layout {
-	return family.Layout{Extensions: []string{".pk", ".r1cs", ".vk"}, Hashes: gnarkfile.HashNames()}
+	return family.Layout{Extensions: []string{".pk", ".r1cs", ".vk"}, Hashes: gnarkfile.HashNames(), PublicSize: publicSize}
+}
+
+// publicSize is that of the verifying key, whose point for each public value is no smaller than the value.
+func publicSize(paths []string) int64 {
+	stamp, _ := inputfile.Identify(paths[2])
+	return stamp.Size
 }
 
 // Key implements [family.Family].

@@ -55,7 +55,7 @@ func (c *cuzk) SubmitProof(ctx context.Context, request *cuzkv1.SubmitProofReque
 	}
 	var unfinished int
 	if guestOf(ctx) == "" {
-		unfinished, _ = c.front.Queue.Count(ctx) // the job is accepted, whatever becomes of this
+		unfinished, _ = c.front.Queue.Count() // the job is accepted, whatever becomes of this
 	}
 	return &cuzkv1.SubmitProofResponse{JobId: name, QueuePosition: uint32(max(unfinished-1, 0))}, nil
 }

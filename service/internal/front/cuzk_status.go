@@ -64,7 +64,7 @@ func (c *cuzk) GetMetrics(context.Context, *cuzkv1.GetMetricsRequest) (*cuzkv1.G
 // GetStatus gives each worker as one GPU. A guest learns of its own jobs, and of no other's work.
 func (c *cuzk) GetStatus(ctx context.Context, _ *cuzkv1.GetStatusRequest) (*cuzkv1.GetStatusResponse, error) {
 	status := &cuzkv1.GetStatusResponse{UptimeSeconds: uint64(time.Since(c.started).Seconds())}
-	jobs, _, err := c.front.Queue.Unfinished(ctx, 0, c.front.MaxJobs)
+	jobs, _, err := c.front.Queue.Unfinished(ctx, "", c.front.MaxJobs)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"runtime"
 	"sync/atomic"
+	"time"
 
 	"connectrpc.com/connect"
 	"go.opentelemetry.io/otel/propagation"
@@ -36,12 +37,14 @@ const verifyAlias = "/" + api.ProverServiceName + "/Verify"
 // Options are all required.
 type Options struct {
 	MaxJobs int
-	Queue   *queue.Queue
-	Roster  *queue.Roster
-	Catalog *keys.Catalog
-	Metrics *telemetry.Metrics
-	Tracer  trace.Tracer
-	Log     *slog.Logger
+	// Patience is how long a job waits for files that are gone.
+	Patience time.Duration
+	Queue    *queue.Queue
+	Roster   *queue.Roster
+	Catalog  *keys.Catalog
+	Metrics  *telemetry.Metrics
+	Tracer   trace.Tracer
+	Log      *slog.Logger
 }
 
 // A Front implements [api.ProverServiceHandler] and [api.VerifierServiceHandler].
@@ -51,7 +54,9 @@ type Front struct {
 	urgent    atomic.Int64 // calls that submit or await an urgent job
 	refused   atomic.Int32 // the highest priority that is turned away
 	stranded  atomic.Int64
-	verifying *semaphore.Weighted // a slot for each core
+	orphans   atomic.Int64              // those of them whose files this front end lacks too
+	orphaned  map[queue.Route]time.Time // since when; only [Front.NoteStranded] uses it
+	verifying *semaphore.Weighted       // a slot for each core
 
 	waiting context.Context // ends when no call may wait any longer
 	release context.CancelFunc
@@ -88,7 +93,7 @@ func (f *Front) coded(err error) error {
 		code, err = e.Code(), errors.New(e.Message())
 	case errors.Is(err, queue.ErrNotFound), errors.Is(err, keys.ErrNotFound):
 		code = connect.CodeNotFound
-	case errors.Is(err, keys.ErrBadName):
+	case errors.Is(err, keys.ErrBadName), errors.Is(err, queue.ErrBadToken):
 		code = connect.CodeInvalidArgument
 	case errors.Is(err, queue.ErrFull):
 		code = connect.CodeResourceExhausted

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strconv"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
@@ -17,15 +16,12 @@ import (
 
 func (f *Front) ListJobs(ctx context.Context, request *api.ListJobsRequest) (*api.ListJobsResponse, error) {
 	const usualPage, largestPage, mostSeen = 50, 500, 2000
-	from, err := strconv.ParseUint(cmp.Or(request.PageToken, "0"), 10, 63)
-	if err != nil {
-		return nil, invalid(errors.New("the page token is not one that ListJobs gave"))
-	}
+	from := request.PageToken
 	response, workers, size := new(api.ListJobsResponse), f.Roster.Workers(), int(min(cmp.Or(request.PageSize, usualPage), largestPage))
 	list, served := f.Queue.Unfinished, servedBy(workers)
 	switch {
 	case request.State == api.State_STATE_RUNNING:
-		list = func(ctx context.Context, _ uint64, _ int) ([]*queue.Record, uint64, error) {
+		list = func(ctx context.Context, _ string, _ int) ([]*queue.Record, string, error) {
 			return f.running(ctx, workers)
 		}
 	case request.Ended && request.State != api.State_STATE_QUEUED || request.State > api.State_STATE_RUNNING:
@@ -46,11 +42,11 @@ func (f *Front) ListJobs(ctx context.Context, request *api.ListJobsRequest) (*ap
 			}
 		}
 		from, seen = next, seen+len(records)
-		if next == 0 {
+		if next == "" {
 			return response, nil
 		}
 	}
-	response.NextPageToken = strconv.FormatUint(from, 10)
+	response.NextPageToken = from
 	return response, nil
 }
 
@@ -59,7 +55,7 @@ func matches(job *api.Job, request *api.ListJobsRequest) bool {
 }
 
 // running returns the jobs that the workers have, oldest first.
-func (f *Front) running(ctx context.Context, workers []*api.Worker) (records []*queue.Record, next uint64, _ error) {
+func (f *Front) running(ctx context.Context, workers []*api.Worker) (records []*queue.Record, next string, _ error) {
 	var ids []string
 	for _, w := range workers {
 		ids = append(ids, w.Running...)
@@ -69,11 +65,11 @@ func (f *Front) running(ctx context.Context, workers []*api.Worker) (records []*
 		if r, err := f.Queue.Get(ctx, id); err == nil {
 			records = append(records, r)
 		} else if !errors.Is(err, queue.ErrNotFound) {
-			return nil, 0, err
+			return nil, "", err
 		}
 	}
 	slices.SortFunc(records, func(x, y *queue.Record) int { return x.Job.Submitted.AsTime().Compare(y.Job.Submitted.AsTime()) })
-	return records, 0, nil
+	return records, "", nil
 }
 
 func (f *Front) Status(ctx context.Context, request *api.StatusRequest) (*api.StatusResponse, error) {
@@ -81,7 +77,7 @@ func (f *Front) Status(ctx context.Context, request *api.StatusRequest) (*api.St
 	if err != nil {
 		return nil, err
 	}
-	failed, counted, err := f.Queue.Failures(ctx, depth.Results)
+	failed, counted, err := f.Queue.Failures(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -1,11 +1,14 @@
 package front
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/internal/queue"
 )
@@ -41,12 +44,37 @@ func explainWait(r *queue.Record, served func() map[queue.Route]bool) bool {
 }
 
 // NoteStranded counts the jobs that no worker can take, and logs them when their number has risen.
-func (f *Front) NoteStranded(unfinished []*queue.Record) {
-	served := servedBy(f.Roster.Workers())
+func (f *Front) NoteStranded(ctx context.Context, unfinished []*queue.Record) {
+	workers := f.Roster.Workers()
+	served := servedBy(workers)
 	stranded := slices.DeleteFunc(unfinished, func(r *queue.Record) bool { return !explainWait(r, served) })
 	if count := int64(len(stranded)); f.stranded.Swap(count) < count {
 		f.Log.Warn("jobs are waiting for files that no worker has", "jobs", count, "job", stranded[count-1].Job.Id, "cause", stranded[count-1].Job.Message)
 	}
+	if len(workers) == 0 { // nothing shows which files they will have
+		stranded = nil
+	}
+	f.endOrphans(ctx, stranded)
+}
+
+// endOrphans fails the stranded jobs whose files this front end has lacked too, for the time of its patience.
+func (f *Front) endOrphans(ctx context.Context, stranded []*queue.Record) {
+	orphaned, count := map[queue.Route]time.Time{}, int64(0)
+	for _, r := range stranded {
+		if own, err := f.Catalog.Lookup(ctx, r.Job.Key); inputfile.IsShortage(err) || err == nil && slices.Contains(queue.RoutesOf(own.Describe()), r.Route()) {
+			continue
+		}
+		since := cmp.Or(f.orphaned[r.Route()], time.Now())
+		orphaned[r.Route()] = since
+		if time.Since(since) < f.Patience {
+			count++
+			continue
+		}
+		message := fmt.Sprintf("for %v no worker has had the files that %q was when the job came", f.Patience, r.Job.Key)
+		_, _ = f.Queue.End(ctx, r, queue.Failure(api.Reason_REASON_BAD_KEY, message)) // or the next call does
+	}
+	f.orphaned = orphaned
+	f.orphans.Store(count)
 }
 
 // Stranded returns the last count of [Front.NoteStranded].

@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/provegraph/provegraph/service/api"
@@ -73,7 +74,7 @@ func check(r *api.SubmitRequest) error {
 }
 
 // submit makes every check that it can before it reads an input. content may be nil.
-func (f *Front) submit(ctx context.Context, request *api.SubmitRequest, in *inputs, content []byte) (_ *api.JobResponse, err error) {
+func (f *Front) submit(ctx context.Context, request *api.SubmitRequest, in *inputs, content []byte) (*api.JobResponse, error) {
 	if err := check(request); err != nil {
 		return nil, invalid(err)
 	}
@@ -81,10 +82,27 @@ func (f *Front) submit(ctx context.Context, request *api.SubmitRequest, in *inpu
 	if request.Priority == api.Priority_PRIORITY_URGENT {
 		f.holdDrain(ctx)
 	}
+	// Most idempotency keys are new, and the queue tells if one is not. So a job that can be read twice is tried at once.
+	if request.IdempotencyKey != "" && f.isSmall(in) {
+		response, err := f.accept(ctx, request, &inputs{piece: proto.CloneOf(in.piece)}, content, idOf(ctx, request.IdempotencyKey, 0), nil)
+		if err == nil || errors.Is(err, queue.ErrUnavailable) {
+			return response, err
+		}
+	}
 	id, first, err := f.jobUnder(ctx, request.IdempotencyKey)
 	if err != nil {
 		return nil, err
 	}
+	return f.accept(ctx, request, in, content, id, first)
+}
+
+// isSmall reports whether a job has one small input, all of which has arrived.
+func (f *Front) isSmall(in *inputs) bool {
+	return in.piece.Last && len(in.piece.Data) <= f.Queue.SmallInput()
+}
+
+// accept stores a job under an id, or compares it with first if that is not nil.
+func (f *Front) accept(ctx context.Context, request *api.SubmitRequest, in *inputs, content []byte, id string, first *queue.Record) (_ *api.JobResponse, err error) {
 	ctx, span := f.Tracer.Start(ctx, "submit", trace.WithSpanKind(trace.SpanKindProducer), trace.WithAttributes(attribute.String("provegraph.job.id", id)))
 	defer func() {
 		if err != nil {
@@ -111,6 +129,7 @@ func (f *Front) submit(ctx context.Context, request *api.SubmitRequest, in *inpu
 			Priority: cmp.Or(request.Priority, api.Priority_PRIORITY_NORMAL), Deadline: request.Deadline,
 		},
 		Upload: queue.NewUpload(), HashToField: request.HashToField, Trace: map[string]string{}, Content: content, Guest: guestOf(ctx),
+		PublicSize: key.PublicSize,
 	}
 	if first != nil { // a retry needs no room, since its inputs are only compared
 		if err := f.receive(ctx, request, record, key, in, discard); err != nil {
@@ -124,16 +143,22 @@ func (f *Front) submit(ctx context.Context, request *api.SubmitRequest, in *inpu
 		return f.join(ctx, record, first)
 	}
 
-	if err := f.checkRoom(ctx, request.Priority, 1); err != nil {
+	if err := f.checkRoom(request.Priority, 1); err != nil {
 		return nil, err
 	}
-	if err = f.receive(ctx, request, record, key, in, f.Queue.Inputs.Put); err == nil {
+	put, small := f.Queue.Inputs.Put, f.isSmall(in)
+	if small {
+		put = into(record)
+	}
+	if err = f.receive(ctx, request, record, key, in, put); err == nil {
 		// An upload that is slow has held no place meanwhile.
 		defer f.arriving.Add(-1)
-		err = f.checkRoom(ctx, request.Priority, int(f.arriving.Add(1)))
+		err = f.checkRoom(request.Priority, int(f.arriving.Add(1)))
 	}
 	if err != nil {
-		_ = f.Queue.Inputs.Remove(context.WithoutCancel(ctx), record.Upload, len(record.Sizes)+1) // or a sweep does
+		if !small {
+			_ = f.Queue.Inputs.Remove(context.WithoutCancel(ctx), record.Upload, len(record.Sizes)+1) // or a sweep does
+		}
 		return nil, err
 	}
 	record.Job.Partitions, record.Job.Submitted = uint32(len(record.Sizes)), timestamppb.Now()
@@ -155,14 +180,14 @@ func (f *Front) submit(ctx context.Context, request *api.SubmitRequest, in *inpu
 
 // checkRoom counts this front end's arriving jobs with those in the queue. It
 // cannot see another's, so several together may pass the limit by that many.
-// Urgent jobs have a tenth more, so that the others cannot keep them out.
-func (f *Front) checkRoom(ctx context.Context, priority api.Priority, arriving int) error {
+// Urgent jobs have a tenth more, so that the others cannot keep them out. Jobs whose files are gone do not count.
+func (f *Front) checkRoom(priority api.Priority, arriving int) error {
 	limit := f.MaxJobs
 	if priority == api.Priority_PRIORITY_URGENT {
 		limit += max(limit/10, 1)
 	}
-	count, err := f.Queue.Count(ctx)
-	if err == nil && count+arriving > limit {
+	fits, err := f.Queue.HasAtMost(limit - arriving + int(f.orphans.Load()))
+	if err == nil && !fits {
 		return fmt.Errorf("%w: the queue is at its limit of %d jobs", queue.ErrFull, limit)
 	}
 	return err

@@ -1,6 +1,7 @@
 package front
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -131,11 +132,21 @@ func isJSON(key *api.Key, head []byte) (bool, error) {
 	return json, err
 }
 
-// A putter is [queue.Inputs.Put] or [discard].
+// A putter is [queue.Inputs.Put], [discard] or a result of [into].
 type putter func(ctx context.Context, upload string, partition int, expected int64, r io.WriterTo) (int64, error)
 
 func discard(_ context.Context, _ string, _ int, _ int64, r io.WriterTo) (int64, error) {
 	return r.WriteTo(io.Discard)
+}
+
+// into puts a job's only input in its record.
+func into(record *queue.Record) putter {
+	return func(_ context.Context, _ string, _ int, _ int64, r io.WriterTo) (int64, error) {
+		var input bytes.Buffer
+		size, err := r.WriteTo(&input)
+		record.Input = input.Bytes()
+		return size, err
+	}
 }
 
 // receive hands the inputs to put, and notes them and their calculator in the record.

@@ -1,5 +1,5 @@
-// Package journal keeps entries on disk until they reach an age. Writers that come at
-// the same time share one sync, and damage to a file costs only the entries that it touches.
+// Package journal keeps entries on disk until they reach an age, or in a [Spool] until they are erased.
+// Writers that come at the same time share one sync, and damage to a file costs only the entries that it touches.
 package journal
 
 import (

@@ -118,11 +118,15 @@ func (e *entry) update(ctx context.Context, key Key) (_ Key, err error) {
 	if err := key.digestCalculatorFile(ctx, e.key); err != nil {
 		return Key{}, fmt.Errorf("key %q: %w", name, err)
 	}
-	key.Digest, key.verifier, key.development = e.key.Digest, e.key.verifier, e.key.development
+	key.Digest, key.verifier, key.development, key.publicSize = e.key.Digest, e.key.verifier, e.key.development, e.key.publicSize
 	if !slices.Equal(e.key.files, key.files) {
 		key.verifier, key.development = new(lazyVerifier), circom.IsDevelopmentKey(key.files[0].path)
 		e.reading.Store(true)
 		defer e.reading.Store(false)
+		key.publicSize = 0
+		if size := key.family.Layout().PublicSize; size != nil {
+			key.publicSize = size(key.paths())
+		}
 		if key.Digest, err = digest(ctx, key); err != nil {
 			return Key{}, fmt.Errorf("key %q: %w", name, err)
 		}

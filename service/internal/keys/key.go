@@ -35,6 +35,7 @@ type Key struct {
 	replacedFiles   []file
 	verifier        *lazyVerifier
 	development     bool
+	publicSize      int64
 }
 
 // A file is one version of what a path leads to.
@@ -95,7 +96,7 @@ func (k Key) Unopened() family.Key { return k.family.Key(k.paths()...) }
 // Describe returns the key as the API shows it.
 func (k Key) Describe() *api.Key {
 	return &api.Key{
-		Name: k.Name, Digest: k.Digest, Family: k.id, Size: k.Size, Development: k.development,
+		Name: k.Name, Digest: k.Digest, Family: k.id, Size: k.Size, Development: k.development, PublicSize: k.publicSize,
 		Calculator: k.Calculator.Exists(), CalculatorDigest: k.CalculatorDigest, CalculatorFileDigest: k.CalculatorFileDigest,
 	}
 }

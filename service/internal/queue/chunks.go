@@ -24,7 +24,6 @@ const (
 type chunks struct {
 	queue  *Queue
 	stream jetstream.Stream
-	space  space
 }
 
 func chunkSubject(upload string, partition, chunk int) string {
@@ -32,10 +31,10 @@ func chunkSubject(upload string, partition, chunk int) string {
 }
 
 func (c *chunks) Put(ctx context.Context, upload string, partition int, expected int64, r io.WriterTo) (int64, error) {
-	if err := c.reserve(ctx, expected); err != nil {
+	if err := c.queue.space.reserve(ctx, forInputs, expected); err != nil {
 		return 0, err
 	}
-	c.space.settle(expected, 0)
+	c.queue.space.settle(expected, 0)
 	w := &chunkWriter{chunks: c, upload: upload, partition: partition}
 	w.sends, w.ctx = errgroup.WithContext(ctx)
 	w.sends.SetLimit(window)
@@ -75,10 +74,10 @@ func (w *chunkWriter) send() error {
 	subject, data := chunkSubject(w.upload, w.partition, w.chunk), w.pending
 	store := func() error {
 		size := int64(len(data)) + perPartition
-		if err := w.reserve(w.ctx, size); err != nil {
+		if err := w.queue.space.reserve(w.ctx, forInputs, size); err != nil {
 			return err
 		}
-		defer w.space.settle(size, size)
+		defer w.queue.space.settle(size, size)
 		_, err := w.queue.create(w.ctx, subject, data)
 		return err
 	}
@@ -128,7 +127,10 @@ func (c *chunks) fetch(ctx context.Context, subject string) (*jetstream.RawStrea
 	})
 }
 
-func (c *chunks) Remove(ctx context.Context, upload string, _ int) error {
+func (c *chunks) Remove(ctx context.Context, upload string, partitions int) error {
+	if partitions == 0 {
+		return nil
+	}
 	return purge(ctx, c.stream, inputSubject+upload+".>")
 }
 

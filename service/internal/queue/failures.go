@@ -21,17 +21,32 @@ type seenResult struct {
 	failed   bool
 }
 
-// Failures counts the failures among the newest results, of which there are so many in all.
+// Failures counts the failures among the newest results.
 // Each call reads a few hundred more, so that none takes long.
-func (q *Queue) Failures(ctx context.Context, results int) (failed, counted int, _ error) {
-	const most, mostRead, mostTime = 10_000, 2000, time.Second / 4
-	f, start, read := &q.failures, time.Now(), 0
+func (q *Queue) Failures(ctx context.Context) (failed, counted int, _ error) {
+	for _, s := range q.shards {
+		f, c, err := s.countFailures(ctx, len(q.shards))
+		if err != nil {
+			return 0, 0, err
+		}
+		failed, counted = failed+f, counted+c
+	}
+	return failed, counted, nil
+}
+
+func (s *shard) countFailures(ctx context.Context, shards int) (failed, counted int, _ error) {
+	most, mostRead, mostTime := 10_000/shards, 2000/shards, time.Second/4/time.Duration(shards)
+	results, err := s.results.count(ctx)
+	if err != nil {
+		return 0, 0, err
+	}
+	f, start, read := &s.failures, time.Now(), 0
 	f.Lock()
 	defer f.Unlock()
 	// readBack appends the results from one position down to another, and reports whether it got there.
 	readBack := func(list []seenResult, from, above uint64) ([]seenResult, bool, error) {
 		for ; from > above && read < mostRead && len(list) < most && time.Since(start) < mostTime; read++ {
-			r, at, err := q.results.latest(ctx, from)
+			r, at, err := s.results.latest(ctx, from)
 			if errors.Is(err, ErrNotFound) || err == nil && at <= above {
 				return list, true, nil
 			} else if err != nil {

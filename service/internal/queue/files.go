@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -10,6 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sync/errgroup"
@@ -19,17 +20,24 @@ import (
 	"github.com/provegraph/provegraph/service/internal/journal"
 )
 
-// files keeps each input as a file, which is synced once, and its job's record
-// beside it.
+// files keeps the records of unfinished jobs in a spool, and each input that is not in its record as a file beside that.
 type files struct {
-	dir     string
-	minFree int64 // kept for the queue, so that accepted jobs can end
-	renames journal.Group[struct{}]
+	dir      string
+	minFree  int64 // kept for the queue, so that accepted jobs can end
+	spool    *journal.Spool
+	names    journal.Group[struct{}] // syncs the directory
+	spooled  sync.Map                // a spooled for each upload
+	promised atomic.Int64            // to their results
+}
+
+type spooled struct {
+	slot     *journal.Slot
+	promised int64
 }
 
 func newFiles(dir string, minFree int64) *files {
-	f := &files{dir: dir, minFree: minFree}
-	f.renames.Flush = func([]struct{}) error { return journal.SyncDirectory(dir) }
+	f := &files{dir: dir, minFree: minFree, spool: journal.NewSpool(dir)}
+	f.names.Flush = func([]struct{}) error { return journal.SyncDirectory(dir) }
 	return f
 }
 
@@ -39,9 +47,9 @@ func (f *files) path(upload string, partition int) string {
 
 func (f *files) checkRoom(size int64) error {
 	free, err := disk.Free(f.dir)
-	if err == nil && free-size < f.minFree {
+	if err == nil && free-size-f.promised.Load() < f.minFree {
 		return fmt.Errorf("%w: the disk has %s free, and %s of that is kept in reserve",
-			ErrFull, units.Bytes(free), units.Bytes(f.minFree))
+			ErrFull, units.Bytes(free), units.Bytes(f.minFree+f.promised.Load()))
 	}
 	return err
 }
@@ -50,11 +58,7 @@ func (f *files) Put(_ context.Context, upload string, partition int, expected in
 	if err := f.checkRoom(expected); err != nil {
 		return 0, err
 	}
-	return f.write(f.path(upload, partition), r)
-}
-
-func (f *files) write(path string, r io.WriterTo) (int64, error) {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := os.OpenFile(f.path(upload, partition), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return 0, diskError(err)
 	}
@@ -85,29 +89,36 @@ func syncFile(path string) error {
 	return errors.Join(file.Sync(), file.Close())
 }
 
-// The extensions of an upload's record, and of one that may be incomplete.
+// Earlier releases kept each record in a file, with the second extension while it might be incomplete.
 const recordExtension, draftExtension = ".job", ".draft"
 
-// commit makes an upload durable, together with its job's record.
-func (f *files) commit(upload string, partitions int, record []byte) error {
-	stem := filepath.Join(f.dir, upload)
-	if _, err := f.write(stem+draftExtension, bytes.NewReader(record)); err != nil {
+// commit makes a job's inputs durable, and then its record, which is data.
+func (f *files) commit(r *Record, data []byte) error {
+	if err := f.checkRoom(int64(len(data)) + int64(len(r.Sizes))*r.PublicSize); err != nil {
 		return err
 	}
-	var syncs errgroup.Group // side by side, they share a commit of the file system's journal
-	syncs.SetLimit(16)
-	syncs.Go(func() error { return syncFile(stem + draftExtension) })
-	for partition := range partitions {
-		syncs.Go(func() error { return syncFile(f.path(upload, partition)) })
+	if r.uploaded() > 0 {
+		var syncs errgroup.Group // side by side, they share a commit of the file system's journal
+		syncs.SetLimit(16)
+		syncs.Go(func() error { return f.names.Do() })
+		for partition := range r.Sizes {
+			syncs.Go(func() error { return syncFile(f.path(r.Upload, partition)) })
+		}
+		if err := syncs.Wait(); err != nil {
+			return diskError(err)
+		}
 	}
-	err := syncs.Wait()
+	slot, err := f.spool.Add(data)
 	if err == nil {
-		err = os.Rename(stem+draftExtension, stem+recordExtension)
-	}
-	if err == nil {
-		err = f.renames.Do()
+		f.note(r, slot)
 	}
 	return diskError(err)
+}
+
+func (f *files) note(r *Record, slot *journal.Slot) {
+	s := spooled{slot, int64(len(r.Sizes)) * r.PublicSize}
+	f.promised.Add(s.promised)
+	f.spooled.Store(r.Upload, s)
 }
 
 // fileWriter keeps an eye on the disk, which other uploads are filling too.
@@ -135,7 +146,15 @@ func (f *files) Open(_ context.Context, upload string, partition int, _ int64) (
 }
 
 func (f *files) Remove(_ context.Context, upload string, partitions int) error {
-	paths := []string{filepath.Join(f.dir, upload+recordExtension), filepath.Join(f.dir, upload+draftExtension)}
+	var paths []string
+	if found, ok := f.spooled.LoadAndDelete(upload); !ok {
+		paths = []string{filepath.Join(f.dir, upload+recordExtension), filepath.Join(f.dir, upload+draftExtension)}
+	} else if err := f.spool.Erase(found.(spooled).slot); err != nil {
+		f.spooled.Store(upload, found)
+		return err
+	} else {
+		f.promised.Add(-found.(spooled).promised)
+	}
 	for partition := range partitions {
 		paths = append(paths, f.path(upload, partition))
 	}

@@ -14,7 +14,7 @@ type health struct {
 	err error
 }
 
-// Check returns an error unless the queue could take a job now, if it had the room.
+// Check returns an error unless the queue can be written to.
 func (q *Queue) Check() error {
 	const keptFor, limit = time.Second, 2 * time.Second
 	q.health.Lock()
@@ -25,7 +25,9 @@ func (q *Queue) Check() error {
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
 	_, err := q.Depth(ctx)
-	if err == nil && q.Shared() {
+	if err == nil && !q.Shared() {
+		err = q.link.files.tryWrite(0) // a disk with free space may have no inode left
+	} else if err == nil {
 		// A server without a quorum still answers questions, but takes no write. A sweep removes this one.
 		if err = q.publish(ctx, progressSubject+"check.0", nil); errors.Is(err, ErrFull) {
 			err = nil

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -16,7 +17,6 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/provegraph/provegraph/service/api"
-	"github.com/provegraph/provegraph/service/internal/wait"
 )
 
 const idBytes = 16
@@ -73,118 +73,149 @@ func (r *Record) whole() bool {
 		r.Job.Priority >= api.Priority_PRIORITY_LOW && r.Job.Priority <= api.Priority_PRIORITY_URGENT
 }
 
-func read(ctx context.Context, stream jetstream.Stream, subject string) (*Record, error) {
+// read returns the last record that matches a subject, with its sequence number.
+func read(ctx context.Context, stream jetstream.Stream, subject string) (*Record, uint64, error) {
 	msg, err := last(ctx, stream, subject)
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return nil, ErrNotFound
+		return nil, 0, ErrNotFound
 	} else if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	r := new(Record)
-	return r, decode(msg.Subject, msg.Data, r)
+	return r, msg.Sequence, decode(msg.Subject, msg.Data, r)
 }
 
-// Count returns how many jobs are unfinished.
-func (q *Queue) Count(ctx context.Context) (int, error) { return count(ctx, q.jobs) }
+// anyLane matches a job's message, whichever lane it is in.
+func (s *shard) anyLane(id string) string { return prefixOf(s.source) + "*." + id }
 
-// Add stores a job whose inputs are stored, and returns it, or the job that
-// already has its id. The inputs are the queue's from here on, even if it fails.
-func (q *Queue) Add(ctx context.Context, r *Record) (*Record, error) {
+func (q *Queue) message(ctx context.Context, id string) (*Record, uint64, error) {
+	s := q.shardOf(id)
+	return read(ctx, s.work, s.anyLane(id))
+}
+
+func (q *Queue) result(ctx context.Context, id string) (*Record, error) {
+	return q.shardOf(id).results.get(ctx, id)
+}
+
+// SmallInput returns the size up to which a job's only input belongs in [Record.Input].
+func (q *Queue) SmallInput() int { return int(min(64<<10, q.link.conn.MaxPayload()/4)) }
+
+// uploaded counts the job's inputs that are stored apart from it.
+func (r *Record) uploaded() int {
+	if r.Input != nil {
+		return 0
+	}
+	return len(r.Sizes)
+}
+
+// againHeader marks a message that a worker may have had before it was stored anew.
+const againHeader = "Again"
+
+// enqueue stores a job's message unless there is one with its id.
+func (q *Queue) enqueue(ctx context.Context, r *Record, data []byte, again bool) (created bool, _ error) {
+	s, lane := q.shardOf(r.Job.Id), heldLane
+	if len(r.Sizes) == 1 {
+		lane = q.laneOf(r).subject()
+	}
+	_, err := retry(ctx, func(ctx context.Context) (*jetstream.PubAck, error) {
+		msg := &nats.Msg{Subject: prefixOf(s.source) + lane + "." + r.Job.Id, Data: data}
+		if again {
+			msg.Header = nats.Header{againHeader: {"1"}}
+		}
+		return q.js.PublishMsg(ctx, msg, jetstream.WithExpectLastSequenceForSubject(0, s.anyLane(r.Job.Id)))
+	})
+	return wasCreated(err)
+}
+
+// store makes a job durable, unless the queue has another with its id.
+func (q *Queue) store(ctx context.Context, r *Record) (created bool, _ error) {
 	r.Format = format
+	if len(r.Sizes) == 1 {
+		r.Padding = q.padding(r, proto.Size(r))
+	}
 	data, err := proto.Marshal(r)
 	if err != nil {
-		return nil, err
+		return false, err
 	}
-	if files := q.link.files; files != nil {
-		if err := files.commit(r.Upload, len(r.Sizes), data); err != nil {
-			return nil, errors.Join(err, files.Remove(ctx, r.Upload, len(r.Sizes)))
+	if q.Shared() {
+		size := int64(len(data)) + perPartition
+		if len(r.Sizes) > 1 {
+			size += int64(len(r.Sizes)) * r.PublicSize
 		}
+		if err := q.space.reserve(ctx, forJobs, size); err != nil {
+			return false, err
+		}
+		defer q.space.settle(size, size)
+		q.adding.wait()
+	} else if err := q.link.files.commit(r, data); err != nil {
+		return false, errors.Join(err, q.Inputs.Remove(ctx, r.Upload, r.uploaded()))
 	}
-	created, err := q.create(ctx, jobSubject+r.Job.Id, data)
+	defer q.census.added.Add(1)
+	return q.enqueue(ctx, r, data, false)
+}
+
+// Add stores a job whose inputs are stored or in the record, and returns it, or the job that
+// already has its id. The inputs are the queue's from here on, even if it fails.
+func (q *Queue) Add(ctx context.Context, r *Record) (*Record, error) {
+	w := q.watches.join(r.Job.Id) // before a worker can end it
+	defer time.AfterFunc(firstPoll, func() { q.watches.leave(r.Job.Id, w) })
+	created, err := q.store(ctx, r)
 	if err != nil && !errors.Is(err, ErrFull) {
 		return nil, err // it may be stored; if not, a sweep finds the inputs
 	}
 	if !created {
 		switch first, readErr := q.Get(ctx, r.Job.Id); {
 		case err != nil && errors.Is(readErr, ErrNotFound):
-			return nil, errors.Join(err, q.Inputs.Remove(ctx, r.Upload, len(r.Sizes)))
+			return nil, errors.Join(err, q.Inputs.Remove(ctx, r.Upload, r.uploaded()))
 		case readErr != nil:
 			return nil, fmt.Errorf("%w: %v", ErrUnavailable, readErr)
 		case first.Upload != r.Upload:
-			return first, q.Inputs.Remove(ctx, r.Upload, len(r.Sizes))
+			return first, q.Inputs.Remove(ctx, r.Upload, r.uploaded())
 		}
 	}
-	// Another request's job with this id may have come and gone during the upload.
-	if first, err := q.results.get(ctx, r.Job.Id); err == nil && first.Upload != r.Upload {
-		_ = q.remove(ctx, r, first.Job.State) // or a sweep does
-		return first, nil
-	} else if err != nil && !errors.Is(err, ErrNotFound) {
-		return nil, err // a retry finds out whose job it is, and a sweep adds the tasks
+	if r.InputsDigest != nil { // otherwise its id is random
+		if first, err := q.result(ctx, r.Job.Id); err == nil && first.Upload != r.Upload {
+			_ = q.remove(ctx, r, nil) // or a sweep does
+			return first, nil
+		} else if err != nil && !errors.Is(err, ErrNotFound) {
+			return nil, err // a retry finds out whose job it is, and a sweep adds the tasks
+		}
 	}
-	for partition := range r.Sizes {
+	for partition := 0; len(r.Sizes) > 1 && partition < len(r.Sizes); partition++ {
 		if q.addTask(ctx, r, partition, false) != nil {
 			break // the job is accepted all the same, and a sweep adds the rest
 		}
+		q.wake(q.laneOf(r))
 	}
+	q.wake(q.laneOf(r))
+	w.known.Store(&Record{Job: r.Job, Upload: r.Upload, Guest: r.Guest})
 	return r, nil
 }
 
 // Get returns a job as it is now. It ends one that is past its deadline. A job that it
 // returns as ended no longer counts as unfinished.
 func (q *Queue) Get(ctx context.Context, id string) (*Record, error) {
-	// In this order, a job that ends meanwhile is in one of the two.
-	unfinished, err := read(ctx, q.jobs, jobSubject+id)
-	if err != nil && !errors.Is(err, ErrNotFound) {
+	unfinished, _, err := q.message(ctx, id)
+	if errors.Is(err, ErrNotFound) {
+		return q.result(ctx, id)
+	} else if err != nil {
 		return nil, err
 	}
-	switch result, err := q.results.get(ctx, id); {
-	case unfinished != nil && err == nil: // the process that ended it has yet to remove it, or has died
-		_ = q.remove(ctx, unfinished, result.Job.State)
+	return q.update(ctx, unfinished, nil)
+}
+
+// update is [Queue.Get] for a job whose message has been read. own is that of [Queue.remove].
+func (q *Queue) update(ctx context.Context, unfinished *Record, own *Task) (*Record, error) {
+	switch result, err := q.result(ctx, unfinished.Job.Id); {
+	case err == nil: // the process that ended it has yet to remove it, or has died
+		_ = q.remove(ctx, unfinished, own)
 		return result, nil
-	case unfinished == nil || !errors.Is(err, ErrNotFound):
-		return result, err
+	case !errors.Is(err, ErrNotFound):
+		return nil, err
 	case unfinished.overdue():
-		return q.End(ctx, unfinished, Failure(api.Reason_REASON_DEADLINE, "the deadline passed"))
+		return q.end(ctx, unfinished, Failure(api.Reason_REASON_DEADLINE, "the deadline passed"), own)
 	}
 	return unfinished, nil
-}
-
-// Await is [Queue.Get] once the job has ended. It shows seen, unless that is nil, the job
-// each time it reads it, and stops at its error.
-func (q *Queue) Await(ctx context.Context, id string, seen func(*Record) error) (*Record, error) {
-	notices := make(chan struct{}, 1)
-	subscription, err := q.link.conn.Subscribe(removedSubject+id, func(*nats.Msg) { wait.Signal(notices) })
-	if err != nil {
-		return nil, fmt.Errorf("%w: %v", ErrUnavailable, err)
-	}
-	defer func() { _ = subscription.Unsubscribe() }()
-	for recheck := 2 * time.Second; ; recheck = min(recheck+time.Second, 15*time.Second) { // for a notice that was lost
-		r, err := q.Get(ctx, id)
-		if err == nil && seen != nil {
-			err = seen(r)
-		}
-		if err != nil || r.Ended() {
-			return r, err
-		}
-		pause := recheck
-		if r.Job.Deadline != nil {
-			pause = min(pause, time.Until(r.Job.Deadline.AsTime()))
-		}
-		if !wait.SleepOr(ctx, pause, notices) {
-			return nil, context.Cause(ctx)
-		}
-	}
-}
-
-// Watch calls ended with the result of each job that ends, whichever process ends it, for as
-// long as the link lasts. It may miss some.
-func (q *Queue) Watch(ended func(*Record)) error {
-	_, err := q.link.conn.Subscribe(endedSubject+"*", func(msg *nats.Msg) {
-		if r, err := q.results.get(context.Background(), strings.TrimPrefix(msg.Subject, endedSubject)); err == nil {
-			ended(r)
-		}
-	})
-	return err
 }
 
 // Failure is an outcome for [Queue.End]. Its message must hold no secret.
@@ -195,7 +226,12 @@ func Failure(reason api.Reason, message string) *api.Job {
 // End gives a job the state, reason, message, proofs and attempt of an outcome, unless it has ended. It
 // returns the job as it did end. What it cannot remove afterwards is left to a sweep.
 func (q *Queue) End(ctx context.Context, unfinished *Record, outcome *api.Job) (*Record, error) {
+	return q.end(ctx, unfinished, outcome, nil)
+}
+
+func (q *Queue) end(ctx context.Context, unfinished *Record, outcome *api.Job, own *Task) (*Record, error) {
 	r := proto.CloneOf(unfinished)
+	r.Input, r.Padding, r.PublicSize = nil, nil, 0
 	r.Checksums = nil // with which a reader of the results could test guesses at the inputs
 	job := r.Job
 	job.State, job.Reason, job.Message, job.Proofs, job.Ended = outcome.State, outcome.Reason, outcome.Message, outcome.Proofs, timestamppb.Now()
@@ -205,35 +241,52 @@ func (q *Queue) End(ctx context.Context, unfinished *Record, outcome *api.Job) (
 		return nil, err
 	}
 	var created bool
-	err = q.inPlaceOfInputs(ctx, r, everyPartition, len(data), func() (err error) {
-		created, err = q.results.create(ctx, job.Id, data)
+	err = q.inPlaceOfInputs(ctx, unfinished, everyPartition, len(data), func() (err error) {
+		created, err = q.shardOf(job.Id).results.create(ctx, job.Id, data)
 		return err
 	})
-	if err == nil && !created {
-		r, err = q.results.get(ctx, job.Id)
-	}
 	if err != nil {
 		return nil, err
+	} else if !created {
+		if r, err = q.result(ctx, job.Id); err == nil {
+			_ = q.remove(ctx, unfinished, own)
+		}
+		return r, err
 	}
-	if created && q.OnEnd != nil {
+	if q.OnEnd != nil {
 		q.OnEnd(job)
 	}
-	_ = q.remove(ctx, unfinished, r.Job.State)
+	_ = q.clear(ctx, unfinished, own, job.State == api.State_STATE_SUCCEEDED)
+	q.announce(r, data)
 	return r, nil
 }
 
 // remove deletes all of an ended job but its result, and then wakes those who await it.
-func (q *Queue) remove(ctx context.Context, r *Record, state api.State) error {
-	defer func() { _ = q.link.conn.Publish(removedSubject+r.Job.Id, nil) }() // Await also polls
-	err := q.Inputs.Remove(ctx, r.Upload, len(r.Sizes))
-	if err == nil && state != api.State_STATE_SUCCEEDED { // a worker removes the task that it has proved
-		err = q.removeTasks(ctx, r)
-	}
-	if err == nil && len(r.Sizes) > 1 { // otherwise there is rarely any, and a sweep finds it
-		err = purge(ctx, q.progress, progressSubject+r.Job.Id+".*")
+// If the caller has a task of the job, it gives that as own.
+func (q *Queue) remove(ctx context.Context, r *Record, own *Task) error {
+	defer func() { _ = q.link.conn.Publish(stoppedSubject+r.Job.Id, nil) }()
+	return q.clear(ctx, r, own, false)
+}
+
+// clear is [Queue.remove] without the notice.
+func (q *Queue) clear(ctx context.Context, r *Record, own *Task, justProved bool) error {
+	err := q.Inputs.Remove(ctx, r.Upload, r.uploaded())
+	if err == nil && len(r.Sizes) > 1 { // otherwise there is rarely any progress, and a sweep finds it
+		if !justProved { // a worker removes the task that it has proved
+			err = q.removeTasks(ctx, r)
+		}
+		err = cmp.Or(err, purge(ctx, q.progress, progressSubject+r.Job.Id+".*"))
 	}
 	if err != nil {
 		return err
+	} else if own != nil && own.job != nil {
+		return own.acknowledge(ctx)
 	}
-	return purge(ctx, q.jobs, jobSubject+r.Job.Id)
+	stored, sequence, err := q.message(ctx, r.Job.Id)
+	if err == nil && stored.Upload == r.Upload {
+		return q.shardOf(r.Job.Id).work.DeleteMsg(ctx, sequence)
+	} else if errors.Is(err, ErrNotFound) {
+		return nil
+	}
+	return err
 }

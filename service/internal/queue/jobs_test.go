@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/provegraph/provegraph/service/api"
@@ -43,10 +44,10 @@ func assertNothingIsLeft(t *testing.T, q *Queue) {
 func TestAJobWithAResultIsNotUnfinished(t *testing.T) {
 	for name, check := range map[string]func(*testing.T, *Queue, string){
 		"in a list": func(t *testing.T, q *Queue, _ string) {
-			ended, _, err := q.Results(t.Context(), 0, 5)
+			ended, _, err := q.Results(t.Context(), "", 5)
 			require.NoError(t, err)
 			assert.Len(t, ended, 1)
-			unfinished, _, err := q.Unfinished(t.Context(), 0, 5)
+			unfinished, _, err := q.Unfinished(t.Context(), "", 5)
 			require.NoError(t, err)
 			assert.Empty(t, unfinished)
 		},
@@ -83,5 +84,42 @@ func TestAnAwaitedJobIsNotUnfinished(t *testing.T) {
 	result, err := q.Await(t.Context(), r.Job.Id, nil)
 	require.NoError(t, err)
 	assert.True(t, result.Ended())
+	assertNothingIsLeft(t, q)
+}
+
+func pull(t *testing.T, q *Queue, r *Record) (task *Task) {
+	tap, err := q.Tap(t.Context(), q.laneOf(r), time.Minute)
+	require.NoError(t, err)
+	require.Eventually(t, func() bool {
+		tasks, _ := tap.Pull(2)
+		if len(tasks) == 1 {
+			task = tasks[0]
+		}
+		return task != nil
+	}, time.Minute, 10*time.Millisecond)
+	return task
+}
+
+func TestAJobWithoutAResultIsNeverAcknowledged(t *testing.T) {
+	q, r := queueWithAJob(t)
+	pull(t, q, r).Done()
+	again := pull(t, q, r)
+	assert.True(t, again.Again)
+	require.NoError(t, again.Finish(t.Context(), r, new(api.Proof)))
+	assertNothingIsLeft(t, q)
+}
+
+func TestAnIDIsTakenInEveryLaneAndAfterItsJobHasEnded(t *testing.T) {
+	q, first := queueWithAJob(t)
+	repeat := func() {
+		r := proto.CloneOf(first)
+		r.Upload, r.Input, r.InputsDigest, r.Job.Priority = NewUpload(), []byte("x"), []byte{1}, api.Priority_PRIORITY_LOW
+		stored, err := q.Add(t.Context(), r)
+		require.NoError(t, err)
+		assert.Equal(t, first.Upload, stored.Upload)
+	}
+	repeat()
+	require.NoError(t, pull(t, q, first).Finish(t.Context(), first, new(api.Proof)))
+	repeat()
 	assertNothingIsLeft(t, q)
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -23,6 +24,8 @@ type Link struct {
 	closers []func()
 	damage  *damage
 	log     *slog.Logger
+	// storeSize is that of the smallest server, if [Link.CheckSyncing] has heard it.
+	storeSize atomic.Int64
 
 	// These are zero if the servers are outside.
 	server     *server.Server
@@ -134,7 +137,7 @@ func (l *Link) Broken() error {
 
 // workStorage is that of unfinished jobs and their tasks. A stream syncs one
 // message at a time, which behind large inputs is slower than the proofs. So a
-// single machine keeps each record in a file beside its inputs, and the streams in
+// single machine keeps the records in a spool, and the streams in
 // memory, for [Queue.Recover] to fill again.
 func (l *Link) workStorage() jetstream.StorageType {
 	if l.Shared() {

@@ -42,7 +42,13 @@ type Record struct {
 	// Who submitted it, if that was a guest.
 	Guest string `protobuf:"bytes,10,opt,name=guest,proto3" json:"guest,omitempty"`
 	// Until the job ends, the CRC-32 of each input. Earlier releases stored none.
-	Checksums     []uint32 `protobuf:"fixed32,11,rep,packed,name=checksums,proto3" json:"checksums,omitempty"`
+	Checksums []uint32 `protobuf:"fixed32,11,rep,packed,name=checksums,proto3" json:"checksums,omitempty"`
+	// Until the job ends, its only input, if that is small. Nothing is then stored under the upload's name.
+	Input []byte `protobuf:"bytes,12,opt,name=input,proto3" json:"input,omitempty"`
+	// Until the job ends, the most bytes that the public values of one partition can take.
+	PublicSize int64 `protobuf:"varint,13,opt,name=public_size,json=publicSize,proto3" json:"public_size,omitempty"`
+	// Zeros, which hold the place of the result in the servers' store.
+	Padding       []byte `protobuf:"bytes,14,opt,name=padding,proto3" json:"padding,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -150,6 +156,27 @@ func (x *Record) GetGuest() string {
 func (x *Record) GetChecksums() []uint32 {
 	if x != nil {
 		return x.Checksums
+	}
+	return nil
+}
+
+func (x *Record) GetInput() []byte {
+	if x != nil {
+		return x.Input
+	}
+	return nil
+}
+
+func (x *Record) GetPublicSize() int64 {
+	if x != nil {
+		return x.PublicSize
+	}
+	return 0
+}
+
+func (x *Record) GetPadding() []byte {
+	if x != nil {
+		return x.Padding
 	}
 	return nil
 }
@@ -389,7 +416,7 @@ var File_service_internal_queue_record_proto protoreflect.FileDescriptor
 
 const file_service_internal_queue_record_proto_rawDesc = "" +
 	"\n" +
-	"#service/internal/queue/record.proto\x12\x13provegraph.queue.v1\x1a\x18service/api/prover.proto\"\x97\x03\n" +
+	"#service/internal/queue/record.proto\x12\x13provegraph.queue.v1\x1a\x18service/api/prover.proto\"\xe8\x03\n" +
 	"\x06Record\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12$\n" +
 	"\x03job\x18\x02 \x01(\v2\x12.provegraph.v1.JobR\x03job\x12\x16\n" +
@@ -402,7 +429,11 @@ const file_service_internal_queue_record_proto_rawDesc = "" +
 	"\rinputs_digest\x18\t \x01(\fR\finputsDigest\x12\x14\n" +
 	"\x05guest\x18\n" +
 	" \x01(\tR\x05guest\x12\x1c\n" +
-	"\tchecksums\x18\v \x03(\aR\tchecksums\x1a8\n" +
+	"\tchecksums\x18\v \x03(\aR\tchecksums\x12\x14\n" +
+	"\x05input\x18\f \x01(\fR\x05input\x12\x1f\n" +
+	"\vpublic_size\x18\r \x01(\x03R\n" +
+	"publicSize\x12\x18\n" +
+	"\apadding\x18\x0e \x01(\fR\apadding\x1a8\n" +
 	"\n" +
 	"TraceEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +

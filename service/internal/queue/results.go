@@ -7,7 +7,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// results keeps the records of the jobs that have ended, and publishes a notice of each.
+// results keeps the records of the jobs that have ended.
 type results interface {
 	// create is [Queue.create] for a job's result.
 	create(ctx context.Context, id string, data []byte) (created bool, err error)
@@ -22,14 +22,17 @@ type results interface {
 type sharedResults struct {
 	queue  *Queue
 	stream jetstream.Stream
+	prefix string
 }
 
 func (s *sharedResults) create(ctx context.Context, id string, data []byte) (bool, error) {
-	return s.queue.create(ctx, resultSubject+id, data)
+	s.queue.ending.wait()
+	return s.queue.create(ctx, s.prefix+id, data)
 }
 
 func (s *sharedResults) get(ctx context.Context, id string) (*Record, error) {
-	return read(ctx, s.stream, resultSubject+id)
+	r, _, err := read(ctx, s.stream, s.prefix+id)
+	return r, err
 }
 
 func (s *sharedResults) latest(ctx context.Context, position uint64) (*Record, uint64, error) {

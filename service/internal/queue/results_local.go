@@ -5,11 +5,9 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/provegraph/provegraph/service/internal/journal"
 )
@@ -28,42 +26,10 @@ func (q *Queue) openLocalResults(ctx context.Context, keep time.Duration) (*loca
 	}
 	q.link.closers = append(q.link.closers, j.Close)
 	l := &localResults{q.link.conn, j}
-	if err := l.migrate(ctx, q.js); err != nil {
+	if err := l.migrate(ctx, q); err != nil {
 		return nil, fmt.Errorf("moving the results of an earlier version: %w", err)
 	}
 	return l, nil
-}
-
-// migrate moves in the results that earlier versions kept in a stream. It may be cut short and repeated.
-func (l *localResults) migrate(ctx context.Context, js jetstream.JetStream) error {
-	const atOnce = 256
-	stream, err := js.Stream(ctx, resultsStream)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	var entries []*journal.Entry
-	for next := uint64(1); ; {
-		msg, err := stream.GetMsg(ctx, next, jetstream.WithGetMsgSubject(resultSubject+"*"))
-		if errors.Is(err, jetstream.ErrMsgNotFound) {
-			break
-		} else if err != nil {
-			return err
-		}
-		next = msg.Sequence + 1
-		entries = append(entries, &journal.Entry{ID: journalID(strings.TrimPrefix(msg.Subject, resultSubject)), Time: msg.Time, Data: msg.Data})
-		if len(entries) == atOnce {
-			if err := l.journal.Add(entries...); err != nil {
-				return err
-			}
-			entries = nil
-		}
-	}
-	if err := l.journal.Add(entries...); err != nil {
-		return err
-	}
-	return js.DeleteStream(ctx, resultsStream)
 }
 
 func journalID(id string) (parsed journal.ID) {
@@ -80,7 +46,6 @@ func (l *localResults) create(_ context.Context, id string, data []byte) (bool, 
 	if err := l.journal.Add(e); err != nil || e.Position == 0 {
 		return false, diskError(err)
 	}
-	_ = l.conn.Publish(endedSubject+id, nil) // for Watch, which may miss some
 	return true, nil
 }
 

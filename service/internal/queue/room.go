@@ -16,7 +16,7 @@ const everyPartition = -1
 func (q *Queue) inPlaceOfInputs(ctx context.Context, r *Record, partition, size int, write func() error) error {
 	err := write()
 	inputs, shared := q.Inputs.(*chunks)
-	if !shared || !errors.Is(err, ErrFull) {
+	if !shared || r.uploaded() == 0 || !errors.Is(err, ErrFull) {
 		return err
 	}
 	var held int64

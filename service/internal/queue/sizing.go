@@ -1,9 +1,12 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -17,70 +20,113 @@ const lockStream, trialStream = "PROVEGRAPH_SIZING", "PROVEGRAPH_SIZING_TRIAL"
 // a second of a change in their reservations, such as the lock's, and otherwise only every ten.
 const reportDelay = 1500 * time.Millisecond
 
+// plan reads the account's limits. If those leave no way to learn the store's size once the streams exist, it does
+// that for a new queue now, and returns the size for the streams to record. It also returns how many bytes they should reserve, if they must.
+func (s *space) plan(ctx context.Context, recorded int64, isNew bool) (size, bytes int64, _ error) {
+	account, err := retry(ctx, s.queue.js.AccountInfo)
+	if err != nil {
+		return 0, 0, err
+	}
+	tier, tiered := account.Tiers[fmt.Sprint("R", s.replicas)]
+	if !tiered {
+		tier = account.Tier
+		tier.Limits.MaxStore /= int64(s.replicas) // a tier's counts only one
+	}
+	s.limits, s.recorded = tier.Limits, recorded
+	if isNew && (s.limits.MaxStreams > 0 || s.limits.MaxBytesRequired) {
+		if s.recorded, err = s.probe(ctx, func() error { return nil }); err != nil {
+			s.queue.link.log.Warn("cannot learn the size of the queue's store", "error", err)
+		}
+	}
+	if !s.limits.MaxBytesRequired {
+		return s.recorded, 0, nil
+	}
+	return s.recorded, cmp.Or(s.recorded, s.limits.MaxStore), nil
+}
+
+// perStream returns what the account lets one stream reserve of so many bytes. s may be nil.
+func (s *space) perStream(bytes int64) int64 {
+	if s != nil && s.limits.StoreMaxStreamBytes > 0 {
+		return min(bytes, s.limits.StoreMaxStreamBytes)
+	}
+	return bytes
+}
+
 // learn finds the store's size to within an eighth. It errs on the small side, and sets
 // the time at which a size that seems too small is worth learning again.
-func (c *chunks) learn(ctx context.Context) error {
-	s := &c.space
-	ctx = context.WithoutCancel(ctx) // no stream must be left behind
-	if err := c.count(ctx); err != nil {
-		return err
-	}
+func (s *space) learn(ctx context.Context) error {
 	s.relearn = time.Now().Add(time.Minute)
-	before, err := c.lock(ctx)
-	var size int64
-	if err == nil {
-		defer c.deleteStream(ctx, lockStream)
-		size, err = c.largestStream(ctx)
-	}
-	if err != nil {
-		c.queue.link.log.Warn("cannot learn the size of the queue's store", "error", err)
-	}
-	if err := c.count(ctx); err != nil || size == 0 {
+	var before int64
+	size, err := s.probe(ctx, func() error {
+		err := s.count(ctx)
+		before = s.stored
+		return err
+	})
+	if err := s.count(ctx); err != nil {
 		return err
 	}
-	s.capacity = size
-	if c.isCluster() {
+	if size > 0 && s.isCluster() {
 		// The report was made at some time between the two counts.
-		s.capacity += min(before, s.stored)
-		if max(before, s.stored)-min(before, s.stored) > s.capacity/16 {
+		size += min(before, s.stored)
+		if max(before, s.stored)-min(before, s.stored) > size/16 {
 			s.relearn = time.Now()
 		}
+	}
+	// If the account allows no further stream, or none as large as the store, others may know better.
+	if size == 0 || s.limits.StoreMaxStreamBytes > 0 {
+		stated := slices.DeleteFunc([]int64{s.limits.MaxStore, s.queue.link.storeSize.Load()}, func(size int64) bool { return size <= 0 })
+		if s.queue.link.storeSize.Load() > 0 || size == 0 && s.recorded == 0 && len(stated) > 0 {
+			size = slices.Min(stated)
+		}
+	}
+	s.capacity = cmp.Or(size, s.capacity, s.recorded)
+	if s.capacity == 0 {
+		s.queue.link.log.Warn("cannot learn the size of the queue's store", "error", err)
 	}
 	return nil
 }
 
-func (c *chunks) isCluster() bool { return c.queue.link.conn.ConnectedClusterName() != "" }
+// probe is [space.largestStream] under the lock. It calls before just before it gets that.
+func (s *space) probe(ctx context.Context, before func() error) (int64, error) {
+	ctx = context.WithoutCancel(ctx) // no stream must be left behind
+	if err := s.lock(ctx, before); err != nil {
+		return 0, err
+	}
+	defer func() { _ = s.queue.deleteStream(ctx, lockStream) }()
+	return s.largestStream(ctx)
+}
 
-// lock returns what was stored just before it got the lock.
-func (c *chunks) lock(ctx context.Context) (stored int64, err error) {
+func (s *space) isCluster() bool { return s.queue.link.conn.ConnectedClusterName() != "" }
+
+func (s *space) lock(ctx context.Context, before func() error) error {
 	const abandonedAfter, patience = 15 * time.Second, time.Minute
 	// The description is unique, so that only a repeat of this request finds the stream to be its own.
-	config := jetstream.StreamConfig{Name: lockStream, Description: NewUpload(), MaxBytes: 1, Replicas: c.space.replicas}
+	config := jetstream.StreamConfig{Name: lockStream, Description: NewUpload(), MaxBytes: 1, Replicas: s.replicas}
 	for start := time.Now(); ; time.Sleep(rand.N(200 * time.Millisecond)) {
-		if err := c.count(ctx); err != nil {
-			return 0, err
+		if err := before(); err != nil {
+			return err
 		}
-		if err = c.createStream(ctx, config); errorCode(err) != jetstream.JSErrCodeStreamNameInUse || time.Since(start) > patience {
-			return c.space.stored, err
+		if err := s.createStream(ctx, config); errorCode(err) != jetstream.JSErrCodeStreamNameInUse || time.Since(start) > patience {
+			return err
 		}
-		held, err := retry(ctx, func(ctx context.Context) (jetstream.Stream, error) { return c.queue.js.Stream(ctx, lockStream) })
+		held, err := s.queue.findStream(ctx, lockStream)
 		if err == nil && time.Since(held.CachedInfo().Created) > abandonedAfter {
-			c.deleteStream(ctx, lockStream)
+			_ = s.queue.deleteStream(ctx, lockStream)
 		}
 	}
 }
 
 // largestStream returns about the most that a stream can reserve, or 0 if that is under a MiB. It tries
 // smaller and smaller ones, because a cluster would go on counting one that it had accepted.
-func (c *chunks) largestStream(ctx context.Context) (int64, error) {
+func (s *space) largestStream(ctx context.Context) (int64, error) {
 	const least, most = 1 << 20, 1 << 44
-	c.deleteStream(ctx, trialStream) // in case a front end has died with one
-	defer c.deleteStream(ctx, trialStream)
-	if c.isCluster() {
+	_ = s.queue.deleteStream(ctx, trialStream) // in case a front end has died with one
+	defer func() { _ = s.queue.deleteStream(ctx, trialStream) }()
+	if s.isCluster() {
 		time.Sleep(reportDelay)
 	}
-	for size := int64(most); size > least; size -= size / 8 {
-		err := c.createStream(ctx, jetstream.StreamConfig{Name: trialStream, MaxBytes: size, Replicas: c.space.replicas})
+	for size := s.perStream(most); size > least; size -= size / 8 {
+		err := s.createStream(ctx, jetstream.StreamConfig{Name: trialStream, MaxBytes: size, Replicas: s.replicas})
 		switch errorCode(err) {
 		case codeAccountFull, codeServerFull, codeStorageExceeded, codeNoPeers:
 		default:
@@ -94,20 +140,15 @@ func (c *chunks) largestStream(ctx context.Context) (int64, error) {
 }
 
 // createStream tries again only after a timeout, since a refusal is an answer.
-func (c *chunks) createStream(ctx context.Context, config jetstream.StreamConfig) (err error) {
+func (s *space) createStream(ctx context.Context, config jetstream.StreamConfig) (err error) {
 	const tries = 4
 	for range tries {
 		try, cancel := context.WithTimeout(ctx, tryTime)
-		_, err = c.queue.js.CreateStream(try, config)
+		_, err = s.queue.js.CreateStream(try, config)
 		cancel()
 		if !errors.Is(err, context.DeadlineExceeded) {
 			break
 		}
 	}
 	return err
-}
-
-// deleteStream ignores any error, since the stream may not exist.
-func (c *chunks) deleteStream(ctx context.Context, name string) {
-	_, _ = retry(ctx, func(ctx context.Context) (struct{}, error) { return struct{}{}, c.queue.js.DeleteStream(ctx, name) })
 }

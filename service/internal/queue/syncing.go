@@ -49,6 +49,9 @@ func (l *Link) CheckSyncing() error {
 		if !js.Config.SyncAlways && answer.Server.Cluster == l.conn.ConnectedClusterName() {
 			return fmt.Errorf("the NATS server %q %w", answer.Server.Name, ErrUnsynced)
 		}
+		if size := l.storeSize.Load(); size == 0 || js.Config.MaxStore < size {
+			l.storeSize.Store(js.Config.MaxStore)
+		}
 		heard++
 		if js.Meta != nil {
 			servers = max(servers, js.Meta.Size)

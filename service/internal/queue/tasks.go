@@ -1,9 +1,12 @@
 package queue
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"strconv"
 	"strings"
 	"time"
 
@@ -14,18 +17,23 @@ import (
 	"github.com/provegraph/provegraph/service/api"
 )
 
-func (r *Record) taskSubject(partition int) string {
-	return fmt.Sprintf("%s%s.%s.%d", taskSubject, r.lane().subject(), r.Job.Id, partition)
+// taskPrefix is how the subjects of a job's tasks start.
+func (r *Record) taskPrefix() string {
+	return taskSubject + Lane{Route: r.Route(), Priority: r.Job.Priority}.subject() + "." + r.Job.Id + "."
 }
 
-// addTask queues a partition unless it is queued. A task's body is empty unless
-// it replaces one that was lost.
+func (r *Record) taskSubject(partition int) string { return r.taskPrefix() + strconv.Itoa(partition) }
+
+// againBody starts the body of a task that replaces one that was lost. The rest is padding.
+const againBody = "again"
+
+// addTask queues a partition of a job that has several, unless it is queued.
 func (q *Queue) addTask(ctx context.Context, r *Record, partition int, again bool) error {
 	var body []byte
 	if again {
-		body = []byte("again")
+		body = []byte(againBody)
 	}
-	_, err := q.create(ctx, r.taskSubject(partition), body)
+	_, err := q.create(ctx, r.taskSubject(partition), append(body, q.padding(r, 0)...))
 	return err
 }
 
@@ -47,11 +55,13 @@ func (q *Queue) removeTasks(ctx context.Context, r *Record) error {
 
 // A Task is one partition of a job, lent to a worker.
 type Task struct {
-	queue     *Queue
-	msg       jetstream.Msg
-	JobID     string
-	Partition int
-	Queued    time.Time
+	queue        *Queue
+	msg          jetstream.Msg
+	job          *Record // if the message is the job's own
+	acknowledged bool
+	JobID        string
+	Partition    int
+	Queued       time.Time
 	// Again says that a worker may have had it before.
 	Again bool
 }
@@ -59,24 +69,63 @@ type Task struct {
 // Alive extends the loan. A sign of life that is lost is made up for by the next.
 func (t *Task) Alive() { _ = t.msg.InProgress() }
 
-// Done takes the task off the queue. If that is lost, the task comes back and
-// is found to be done.
-func (t *Task) Done() { _ = t.msg.Ack() }
+// Done takes the task off the queue. If that is lost, the task comes back and is found to be done.
+// A job's own message is given back instead, unless its result is seen to be stored.
+func (t *Task) Done() {
+	if t.job == nil {
+		_ = t.msg.Ack()
+		return
+	}
+	if !t.acknowledged {
+		_, _ = t.queue.update(context.Background(), t.job, t)
+	}
+	if !t.acknowledged {
+		_ = t.msg.NakWithDelay(time.Second)
+	}
+}
+
+// acknowledge deletes the job's own message. A single machine waits for that, which is quick there.
+func (t *Task) acknowledge(ctx context.Context) error {
+	t.acknowledged = true
+	if t.queue.Shared() {
+		return t.msg.Ack()
+	}
+	return t.msg.DoubleAck(ctx)
+}
 
 // Return gives the task back. If that is lost, the loan runs out.
 func (t *Task) Return() { _ = t.msg.Nak() }
 
 // Record returns the task's job, or [ErrNotFound] if it needs no more work. That a
 // job has only just ended may not show, unless the task has come back.
-func (t *Task) Record(ctx context.Context) (*Record, error) {
-	r, err := read(ctx, t.queue.jobs, jobSubject+t.JobID)
-	if err == nil && (t.Again || r.overdue()) {
-		r, err = t.queue.Get(ctx, t.JobID)
+func (t *Task) Record(ctx context.Context) (r *Record, err error) {
+	if r = t.job; r == nil {
+		r, _, err = t.queue.message(ctx, t.JobID)
+		if err == nil && len(r.Sizes) == 1 {
+			return nil, ErrNotFound // an earlier release has left this task, and the job's own message replaces it
+		}
+	}
+	if err == nil && (t.Again || r.overdue() || !t.queue.Shared()) {
+		r, err = t.queue.update(ctx, r, t)
 	}
 	if err == nil && (r.Ended() || t.Partition >= len(r.Sizes)) {
 		return nil, ErrNotFound
 	}
 	return r, err
+}
+
+// Open starts to read the task's input. The result is an [*os.File] if it is a file on this machine.
+func (t *Task) Open(ctx context.Context, r *Record) (io.ReadCloser, error) {
+	if r.Input != nil {
+		return io.NopCloser(bytes.NewReader(r.Input)), nil
+	}
+	return t.queue.Inputs.Open(ctx, r.Upload, t.Partition, r.Sizes[t.Partition])
+}
+
+// End is [Queue.End] for the task's job.
+func (t *Task) End(ctx context.Context, r *Record, outcome *api.Job) error {
+	_, err := t.queue.end(ctx, r, outcome, t)
+	return t.queue.failIfTooLarge(ctx, r, err)
 }
 
 // Progress returns what is stored of the task. A first try stores nothing before
@@ -123,7 +172,7 @@ func (t *Task) Save(ctx context.Context, p *Progress) error {
 // Finish stores the task's proof, and ends the job if that was the last it lacked.
 func (t *Task) Finish(ctx context.Context, r *Record, proof *api.Proof) error {
 	if len(r.Sizes) == 1 {
-		return t.queue.succeed(ctx, r, []*api.Proof{proof})
+		return t.End(ctx, r, &api.Job{State: api.State_STATE_SUCCEEDED, Proofs: []*api.Proof{proof}})
 	}
 	save := func() error { return t.Save(ctx, &Progress{Proof: proof}) }
 	if err := t.queue.inPlaceOfInputs(ctx, r, t.Partition, proto.Size(proof), save); err != nil {
@@ -137,7 +186,7 @@ func (q *Queue) Proved(ctx context.Context, r *Record) (n int, _ error) {
 	if len(r.Sizes) == 1 {
 		return 0, nil
 	}
-	tasks, err := subjects(ctx, q.tasks, taskSubject+r.lane().subject()+"."+r.Job.Id+".*")
+	tasks, err := subjects(ctx, q.tasks, r.taskPrefix()+"*")
 	if err != nil {
 		return 0, err
 	}
@@ -163,10 +212,6 @@ func (q *Queue) gather(ctx context.Context, r *Record) error {
 			return nil
 		}
 	}
-	return q.succeed(ctx, r, proofs)
-}
-
-func (q *Queue) succeed(ctx context.Context, r *Record, proofs []*api.Proof) error {
 	_, err := q.End(ctx, r, &api.Job{State: api.State_STATE_SUCCEEDED, Proofs: proofs})
 	return q.failIfTooLarge(ctx, r, err)
 }

@@ -31,6 +31,7 @@ type lane struct {
 	oldest time.Time // when its first task may have been added; zero if it is empty
 	left   time.Time // when its tap was last closed
 	gone   bool      // the worker no longer has its key
+	quick  bool      // its last proof took little time
 	faults int       // in a row
 	paused time.Time // until when they keep the worker off it
 }
@@ -60,7 +61,7 @@ func (w *Worker) wake(id queue.Lane) {
 	if l.oldest.IsZero() {
 		l.oldest = now
 	}
-	if soonest := l.tried.Add(w.shortestPoll()); l.due.After(soonest) {
+	if soonest := l.tried.Add(w.Queue.ShortestPoll()); l.due.After(soonest) {
 		l.due, l.since = soonest, now
 	}
 	wait.Signal(w.poke)
@@ -81,8 +82,8 @@ func (w *Worker) discover(ctx context.Context) error {
 	return err
 }
 
-// ask returns a lane's next task, if it has one.
-func (w *Worker) ask(l *lane) (*queue.Task, error) {
+// ask returns up to so many of a lane's next tasks.
+func (w *Worker) ask(l *lane, most int) ([]*queue.Task, error) {
 	if l.tap == nil {
 		if len(w.tapped) >= mostTaps {
 			w.leave(w.tapped[0])
@@ -94,11 +95,11 @@ func (w *Worker) ask(l *lane) (*queue.Task, error) {
 		l.tap = tap
 	}
 	w.tapped = append(slices.DeleteFunc(w.tapped, func(other *lane) bool { return other == l }), l)
-	task, err := l.tap.Pull()
+	tasks, err := l.tap.Pull(most)
 	if err != nil { // another worker may have closed it
 		l.tap, w.tapped = nil, w.tapped[:len(w.tapped)-1]
 	}
-	return task, err
+	return tasks, err
 }
 
 // leave closes a lane's tap, and forgets the lane if it is empty.

@@ -17,6 +17,10 @@ const (
 	ageing = 30 * time.Second
 	// roomEvery notices memory that a running partition has returned early.
 	roomEvery = 20 * time.Millisecond
+	// mostPulled bounds the bytes of one pull, since a task may carry its input.
+	mostPulled = 256
+	// quickProof is a time below which it does not matter which worker has a task.
+	quickProof = time.Second / 4
 )
 
 // running is a task that the worker has taken.
@@ -32,35 +36,55 @@ type running struct {
 	proved  bool // it waits only for the queue, and so takes no slot
 }
 
-// shortestPoll bounds what idle workers ask of servers that they share.
-func (w *Worker) shortestPoll() time.Duration {
-	if w.Queue.Shared() {
-		return 10 * time.Millisecond
-	}
-	return 200 * time.Microsecond
-}
-
-// pull takes one task at a time, and only when there is room for it.
+// pull takes tasks only when there is room for them.
 func (w *Worker) pull() {
 	for w.pulling.Err() == nil {
 		w.tidy()
-		l, load, delay := w.choose()
+		l, delay := w.choose()
 		if l == nil {
 			wait.SleepOr(w.pulling, delay, w.poke)
 			continue
 		}
-		if w.Queue.Shared() && load > 0 {
-			// A worker with less to do gets there first, which spreads a job's partitions.
-			time.Sleep(time.Duration(min(load, 4)) * 2 * time.Millisecond)
-		}
+		most, pause := w.appetite(l)
+		time.Sleep(pause)
 		asked := time.Now()
-		task, err := w.ask(l)
-		w.pulled(l, asked, task, err)
+		tasks, err := w.ask(l, most)
+		w.pulled(l, asked, tasks, len(tasks) < most, err)
+		if len(tasks) > 0 && most > 1 {
+			time.Sleep(w.gathering() - time.Since(asked))
+		}
 	}
 }
 
+// appetite returns how many of a lane's tasks to ask for, and after what pause. Of small tasks the worker takes all
+// that it has room for. It takes others one at a time, and lets a worker with less to do get there first, which spreads them.
+func (w *Worker) appetite(l *lane) (most int, pause time.Duration) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	room, need, loaded := w.cost(l)
+	if room >= slot/4 && !l.quick || !loaded {
+		if w.Queue.Shared() {
+			pause = time.Duration(min(len(w.running), 4)) * 2 * time.Millisecond
+		}
+		return 1, pause
+	}
+	taken, promised := w.taken()
+	most = (w.Slots*slot - taken) / room
+	if need > 0 {
+		most = int(min(int64(most), w.Engine.HostRoom(priorities[l.Priority], promised)/need))
+	}
+	return min(max(most, 1), mostPulled), 0
+}
+
+// gathering is the least time between pulls, for tasks and room to gather in. It grows with the tasks that run meanwhile.
+func (w *Worker) gathering() time.Duration {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return min(time.Duration(len(w.running))*50*time.Microsecond, max(w.Queue.ShortestPoll(), 2*time.Millisecond))
+}
+
 // choose returns the lane to ask, or how long there will be none.
-func (w *Worker) choose() (best *lane, load int, delay time.Duration) {
+func (w *Worker) choose() (best *lane, delay time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	now := time.Now()
@@ -84,19 +108,16 @@ func (w *Worker) choose() (best *lane, load int, delay time.Duration) {
 		}
 	}
 	if l := w.starved(due, now, taken, promised); l != nil {
-		return l, 0, delay
+		return l, delay
 	}
 	// The last key's lane has no room while that key loads, and is then worth waiting for.
 	if i := slices.IndexFunc(due, func(l *lane) bool { return best != nil && w.staysWith(l, best, now) }); i >= 0 {
 		best = due[i]
 	}
 	if best == nil || !w.hasRoom(best, taken, promised) {
-		return nil, 0, delay
+		return nil, delay
 	}
-	if room, _, _ := w.cost(best); room < slot/4 { // a pause for each would limit the rate
-		return best, 0, delay
-	}
-	return best, len(w.running), delay
+	return best, delay
 }
 
 // starved returns a lane to ask before the urgent ones, if those have kept the others waiting for
@@ -139,7 +160,12 @@ func (w *Worker) cost(l *lane) (room int, hostBytes int64, loaded bool) {
 	need, loaded := w.Engine.Loaded(l.Digest)
 	room = slot
 	switch {
-	case !w.ShareSlots || !w.Engine.Backend().OnCard():
+	case !w.ShareSlots:
+	case !w.Engine.Backend().OnCard():
+		const small = 32 << 20 // a key of about 2^16 rows, up to which the CPU proves one on each core
+		if loaded && l.key.Size <= small {
+			room /= runtime.GOMAXPROCS(0)
+		}
 	case need.BatchSize > 1: // one batch computes while another gathers
 		room /= 2 * need.BatchSize
 	case l.JSON:
@@ -172,35 +198,49 @@ func (w *Worker) hasRoom(l *lane, taken int, promised int64) bool {
 
 func (w *Worker) fits(l *lane, slots, taken int, promised int64) bool {
 	_, need, loaded := w.cost(l)
-	for r := range w.running {
-		if r.alone || !loaded && r.lane.Digest == l.Digest { // what it needs shows once its key has loaded
-			return false
+	if w.loners > 0 {
+		return false
+	}
+	if !loaded { // what it needs shows once its key has loaded
+		for r := range w.running {
+			if r.lane.Digest == l.Digest {
+				return false
+			}
 		}
 	}
 	return taken == 0 || taken < slots*slot && need <= w.Engine.HostRoom(priorities[l.Priority], promised)
 }
 
-func (w *Worker) proved(task *running) {
+func (w *Worker) proved(task *running, took time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	task.proved = true
+	task.proved, task.lane.quick = true, took < quickProof
 	wait.Signal(w.poke)
 }
 
-func (w *Worker) pulled(l *lane, asked time.Time, task *queue.Task, err error) {
+func (w *Worker) pulled(l *lane, asked time.Time, tasks []*queue.Task, emptied bool, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	now := time.Now()
-	if task == nil {
-		// A notice may come before its task can be pulled, so ask again, ever less often.
-		l.tried, l.due = asked, now.Add(min(max(2*min(now.Sub(l.woken), pollEvery), w.shortestPoll()), pollEvery))
-		l.since = l.due
-		if err == nil && l.woken.Before(asked) {
+	l.tried = asked
+	for _, task := range tasks {
+		l.due, l.since, l.oldest = time.Time{}, now, task.Queued
+		w.start(l, task)
+	}
+	if emptied {
+		// A notice may come before its task can be pulled, or stand for later tasks too, so ask again, ever less often.
+		l.due = now.Add(min(max(2*min(now.Sub(l.woken), pollEvery), w.Queue.ShortestPoll()), pollEvery))
+		if l.woken.After(asked) {
+			l.due = asked.Add(w.Queue.ShortestPoll())
+		} else if err == nil {
 			l.oldest = time.Time{}
 		}
-		return
+		l.since = l.due
 	}
-	l.tried, l.due, l.since, l.oldest = asked, time.Time{}, now, task.Queued
+}
+
+// start runs a task. The worker's lock is held.
+func (w *Worker) start(l *lane, task *queue.Task) {
 	if !l.key.Kept() {
 		w.lastKey = l.Digest
 	}
@@ -212,6 +252,9 @@ func (w *Worker) pulled(l *lane, asked time.Time, task *queue.Task, err error) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		delete(w.running, r)
+		if r.alone {
+			w.loners--
+		}
 		w.changed.Broadcast()
 		wait.Signal(w.poke)
 		wait.Signal(w.news)
@@ -224,6 +267,9 @@ func (w *Worker) admit(task *running, alone bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	task.alone = alone
+	if alone {
+		w.loners++
+	}
 	blocked := func() bool {
 		for r := range w.running {
 			if r.started && (alone || r.alone) {
@@ -232,7 +278,7 @@ func (w *Worker) admit(task *running, alone bool) {
 		}
 		return false
 	}
-	for blocked() {
+	for w.loners > 0 && blocked() {
 		w.changed.Wait()
 	}
 	task.started = true

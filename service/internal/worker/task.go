@@ -54,7 +54,7 @@ func (w *Worker) run(task *running, key keys.Key) {
 	})
 	helpers.Go(func() {
 		for life.Err() == nil {
-			if _, err := w.Queue.Await(life, task.JobID, nil); err == nil || errors.Is(err, queue.ErrNotFound) {
+			if task.Await(life) == nil {
 				cancel(errEnded)
 				return
 			}
@@ -125,7 +125,7 @@ func (w *Worker) try(ctx context.Context, task *running, key keys.Key) error {
 		}
 	}
 
-	attempt := &api.Attempt{Worker: w.ID}
+	attempt, start := &api.Attempt{Worker: w.ID}, time.Now()
 	proof, err := w.prove(ctx, task, key, record, attempt)
 	if errors.Is(err, blame.ErrUnconfirmed) { // the queue still has the input
 		proof, err = w.prove(ctx, task, key, record, attempt)
@@ -141,7 +141,7 @@ func (w *Worker) try(ctx context.Context, task *running, key keys.Key) error {
 	if err == nil {
 		w.countFault(task.lane, false)
 		task.proof = proof
-		w.proved(task)
+		w.proved(task, time.Since(start))
 		return task.Finish(store, record, proof)
 	}
 	if errors.Is(context.Cause(ctx), errEnded) || w.hasEnded(ctx, task) {
@@ -177,8 +177,7 @@ func (w *Worker) fail(ctx context.Context, task *running, record *queue.Record, 
 	}
 	failure := queue.Failure(reason, message)
 	failure.Attempt = attempt
-	_, err := w.Queue.End(ctx, record, failure)
-	return err
+	return task.End(ctx, record, failure)
 }
 
 // prove continues the job's trace, and gives the attempt and the proof their timeline.
@@ -198,7 +197,7 @@ func (w *Worker) prove(ctx context.Context, task *running, key keys.Key, record 
 	}()
 
 	size := record.Sizes[task.Partition]
-	stored, err := w.Queue.Inputs.Open(ctx, record.Upload, task.Partition, size)
+	stored, err := task.Open(ctx, record)
 	if err != nil {
 		return nil, fmt.Errorf("opening the input: %w", inputfile.Cause(err))
 	}
@@ -210,7 +209,7 @@ func (w *Worker) prove(ctx context.Context, task *running, key keys.Key, record 
 	watched := &watchedReader{Reader: stored}
 	var intact errgroup.Group
 	if file, local := stored.(*os.File); !local {
-		input.Reader = watched // NATS has checksums of its own
+		input.Reader = watched // NATS and the spool have checksums of their own
 	} else if task.Partition < len(record.Checksums) {
 		intact.Go(func() error { return checkInput(io.NewSectionReader(file, 0, size), record.Checksums[task.Partition]) })
 	}

@@ -61,6 +61,7 @@ type Worker struct {
 	routes  map[queue.Route]keys.Key
 	lanes   map[queue.Lane]*lane
 	running map[*running]struct{}
+	loners  int    // those of them that run alone
 	lastKey string // the digest of the last task's key, unless that is kept
 }
 
