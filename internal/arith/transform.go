@@ -77,7 +77,7 @@ func (p pass) start(column int) int {
 // run multiplies the results by scale, unless that is nil.
 func (p pass) run(a, factors []Scalar, merging bool, scale []uint64) {
 	const words = len(Scalar{})
-	Parallel(len(a)>>p.stages/lanes.Width, max(vectorGrain>>p.stages/lanes.Width, 1), func(lo, hi int) {
+	Parallel(len(a)>>p.stages/lanes.Width, max(vectorGrain/4>>p.stages/lanes.Width, 1), func(lo, hi int) {
 		tile, rest := p.Cut(p.Make(3<<p.stages), 1<<p.stages)
 		defer clear(tile)
 		scales, rest := p.Cut(rest, 1<<p.stages)

@@ -23,11 +23,17 @@ type ahead struct {
 
 var aheads = sync.Pool{New: func() any { return &ahead{places: map[[octal]fr.Element]int{}} }}
 
+// release wipes the traces, which are part of a witness.
+func (a *ahead) release() {
+	clear(a.places)
+	clear(a.traces)
+	a.traces = a.traces[:0]
+	aheads.Put(a)
+}
+
 // climb traces the paths for as long as the tree's nodes have eight children.
 func (a *ahead) climb(shape sector.Tree, paths []vanilla.Path) {
 	h := poseidon.Eight()
-	clear(a.places)
-	a.traces = a.traces[:0]
 	for level := 0; level < len(shape) && shape[level] == octal; level++ {
 		var inputs []fr.Element
 		first, ends := len(a.traces), make([]int, len(paths))

@@ -111,7 +111,7 @@ func run(ctx context.Context, p *vanilla.Proof, partition int, start func(i int)
 		var known *ahead
 		if together > 1 && ctx.Err() == nil {
 			known = aheads.Get().(*ahead)
-			defer aheads.Put(known)
+			defer known.release()
 			known.climb(p.Size.ReplicaTree(), window.paths(g*together, len(*group)))
 		}
 		for j := range *group {

@@ -126,10 +126,10 @@ func (k *Keys) evaluate(s gnarkview.System, basis []curve.Scalar, sums [3][]curv
 	const run = 1 << 12
 	runs := (len(sums[0]) + run - 1) / run
 	workers := min(runtime.GOMAXPROCS(0), runs)
-	arith.Parallel(workers, 1, func(worker, _ int) {
+	arith.Parallel(workers, 1, func(first, end int) {
 		own, product := make([]bool, runs), new(curve.Scalar)
-		for i := worker; i < runs; i += workers {
-			own[i] = true
+		for i := range own {
+			own[i] = first <= i%workers && i%workers < end
 		}
 		s.EachRow(0, len(s.Instructions), func(row uint32, sides *[3][]constraint.Term) {
 			for side, terms := range sides {
