@@ -4,7 +4,7 @@ package lanes
 
 import "golang.org/x/sys/cpu"
 
-// HasIFMA reports whether new fields are wide. GODEBUG=cpu.avx512ifma=off turns it off, and so may a test.
+// HasIFMA reports whether new fields are wide. GODEBUG=cpu.avx512vl=off turns it off, and so may a test.
 var HasIFMA = cpu.X86.HasAVX512IFMA && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VL
 
 // assemblies are by the words of an element.
