@@ -19,8 +19,9 @@ const (
 	roomEvery = 20 * time.Millisecond
 	// mostPulled bounds the bytes of one pull, since a task may carry its input.
 	mostPulled = 256
-	// quickProof is a time below which it does not matter which worker has a task.
-	quickProof = time.Second / 4
+	// quickProof is a time below which it does not matter which worker has a task. It grows by quickTurn for each
+	// task that the proof may have waited for.
+	quickProof, quickTurn = time.Second / 4, time.Second / 40
 )
 
 // running is a task that the worker has taken.
@@ -214,7 +215,7 @@ func (w *Worker) fits(l *lane, slots, taken int, promised int64) bool {
 func (w *Worker) proved(task *running, took time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	task.proved, task.lane.quick = true, took < quickProof
+	task.proved, task.lane.quick = true, took < quickProof+time.Duration(len(w.running))*quickTurn
 	wait.Signal(w.poke)
 }
 
