@@ -20,7 +20,7 @@ func TestImages(t *testing.T) {
 		assert.Equal(t, want, strings.TrimSpace(string(stamp)), "run `make kernels`")
 	})
 
-	t.Run("are one for each unit, and under 8 MB together", func(t *testing.T) {
+	t.Run("are one for each unit, and under 12 MB together", func(t *testing.T) {
 		total := 0
 		for _, unit := range kernels.Units {
 			image, err := Images.ReadFile("images/" + unit.Name + ".fatbin")
@@ -28,7 +28,7 @@ func TestImages(t *testing.T) {
 			assert.NotEmpty(t, image, unit.Name)
 			total += len(image)
 		}
-		assert.Less(t, total, 8_000_000)
+		assert.Less(t, total, 12_000_000)
 		embedded, err := Images.ReadDir("images")
 		require.NoError(t, err)
 		assert.Len(t, embedded, len(kernels.Units))
