@@ -21,7 +21,11 @@ func describeJob(job *api.Job, now *timestamppb.Timestamp) []string {
 	} else if job.Message != "" {
 		rows = append(rows, "Reason\t"+job.Message)
 	}
-	rows = append(rows, fmt.Sprintf("Progress\t%d of %d partitions proved", job.Proved, job.Partitions), "Priority\t"+enumWord(job.Priority),
+	progress := fmt.Sprintf("Progress\t%d of %d partitions proved", job.Proved, job.Partitions)
+	if job.Partitions > 1 && job.Attempt != nil && job.Attempt.Partition != nil {
+		progress += fmt.Sprintf("; partition %d failed, counting from 0", *job.Attempt.Partition)
+	}
+	rows = append(rows, progress, "Priority\t"+enumWord(job.Priority),
 		"Submitted\t"+job.Submitted.AsTime().Local().Format(time.DateTime),
 		fmt.Sprint("Whole time\t", round(cmp.Or(job.Ended, now, timestamppb.Now()).AsTime().Sub(job.Submitted.AsTime()))))
 	if job.TraceId != "" {

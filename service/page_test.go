@@ -3,22 +3,26 @@
 package service_test
 
 import (
-	"bufio"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/internal/fixture"
@@ -26,96 +30,26 @@ import (
 	"github.com/provegraph/provegraph/service"
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/client"
+	"github.com/provegraph/provegraph/service/internal/journal"
+	"github.com/provegraph/provegraph/service/internal/queue"
 )
 
-// A browser is a tab of Chromium, driven over its debugging pipe.
-type browser struct {
-	t        *testing.T
-	requests *os.File
-	answers  *bufio.Reader
-	session  string
-	calls    int
-}
-
-type devtoolsResult struct {
-	TargetID, SessionID string
-	Data                []byte
-	Result              struct{ Value json.RawMessage }
-	ExceptionDetails    json.RawMessage
-}
-
-func openBrowser(t *testing.T) *browser {
-	args := []string{
-		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update",
-		"--disable-sync", "--user-data-dir=" + t.TempDir(), "--window-size=1400,1000", "--remote-debugging-pipe",
-	}
-	if os.Geteuid() == 0 {
-		args = append(args, "--no-sandbox")
-	}
-	cmd := exec.Command(fixture.Program(t, "chromium", "chromium-browser", "google-chrome"), args...)
-	in, requests, errIn := os.Pipe()
-	answers, out, errOut := os.Pipe()
-	cmd.ExtraFiles, cmd.SysProcAttr = []*os.File{in, out}, &syscall.SysProcAttr{Setpgid: true}
-	require.NoError(t, errors.Join(errIn, errOut, cmd.Start(), in.Close(), out.Close()))
-	t.Cleanup(func() {
-		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
-		_, _, _ = cmd.Wait(), requests.Close(), answers.Close()
-	})
-	b := &browser{t: t, requests: requests, answers: bufio.NewReader(answers)}
-	target := b.call("Target.createTarget", `{"url": "about:blank"}`).TargetID
-	b.session = b.call("Target.attachToTarget", `{"targetId": %q, "flatten": true}`, target).SessionID
-	b.call("Runtime.enable", "{}")
-	return b
-}
-
-func (b *browser) call(method, params string, args ...any) devtoolsResult {
+func (b *browser) login(token string) {
 	b.t.Helper()
-	b.calls++
-	must(fmt.Fprintf(b.requests, `{"id": %d, "sessionId": %q, "method": %q, "params": %s}`+"\x00", b.calls, b.session, method, fmt.Sprintf(params, args...)))(b.t)
-	for {
-		text := must(b.answers.ReadBytes(0))(b.t)
-		var answer struct {
-			ID     int
-			Method string
-			Error  json.RawMessage
-			Result devtoolsResult
-		}
-		require.NoError(b.t, json.Unmarshal(text[:len(text)-1], &answer))
-		require.NotEqual(b.t, "Runtime.exceptionThrown", answer.Method, string(text))
-		if answer.ID == b.calls {
-			require.Empty(b.t, string(answer.Error)+string(answer.Result.ExceptionDetails))
-			return answer.Result
-		}
-	}
+	b.reads("login", "needs its token")
+	b.run(fmt.Sprintf(`document.getElementById("token").value = %q`, token))
+	b.click("#login button")
 }
 
-// run returns the value of an expression, as JSON.
-func (b *browser) run(script string) string {
+func (b *browser) filter(id, key, state string) {
+	b.run(fmt.Sprintf(`{const f = document.getElementById("filters"), e = f.elements; [e[0].value, e[1].value, e[2].value] = [%q, %q, %q]; f.oninput()}`, id, key, state))
+}
+
+// lists waits until a list has these jobs. An empty id stands for any job.
+func (b *browser) lists(list string, ids ...string) {
 	b.t.Helper()
-	return string(b.call("Runtime.evaluate", `{"expression": %q, "returnByValue": true, "awaitPromise": true}`, script).Result.Value)
-}
-
-func (b *browser) visit(url string) {
-	b.call("Page.navigate", `{"url": %q}`, url)
-	b.await(fmt.Sprintf(`location.href.startsWith(%q) && document.readyState == "complete"`, url))
-}
-
-func (b *browser) await(condition string) {
-	b.t.Helper()
-	eventually(b.t, condition, func() bool { return b.run(condition) == "true" })
-}
-
-func (b *browser) texts(selector string) (texts []string) {
-	b.t.Helper()
-	require.NoError(b.t, json.Unmarshal([]byte(b.run(fmt.Sprintf(`[...document.querySelectorAll(%q)].map(e => e.textContent)`, selector))), &texts))
-	return texts
-}
-
-// screenshot saves the page for a person to look at, if PROVEGRAPH_TEST_SCREENSHOT names a directory.
-func (b *browser) screenshot(name string) {
-	if dir := os.Getenv("PROVEGRAPH_TEST_SCREENSHOT"); dir != "" {
-		write(b.t, dir, name+".png", b.call("Page.captureScreenshot", "{}").Data)
-	}
+	b.await(fmt.Sprintf(`{const want = %q.split(",").slice(1), got = [...document.querySelectorAll("#%s-jobs a")];
+		got.length == want.length && got.every((a, i) => a.title.startsWith(want[i]))}`, strings.Join(append([]string{""}, ids...), ","), list))
 }
 
 func TestPage(t *testing.T) {
@@ -140,34 +74,61 @@ func TestPage(t *testing.T) {
 	}
 
 	b.visit(r.service.URL())
-	login := func(token string) {
-		b.await(`!document.getElementById("login").hidden`)
-		b.run(fmt.Sprintf(`document.getElementById("token").value = %q; document.querySelector("#login button").click()`, token))
-	}
-	login("wrong")
-	b.await(`document.getElementById("condition").textContent == "The token is wrong."`)
-	assert.Empty(t, b.texts("#jobs td"))
-	login(token)
-	b.await(`document.querySelector("#graph text.waiting")?.textContent == "2" && document.querySelectorAll("#jobs .running").length == 3`)
-	b.await(`document.querySelectorAll("#keys tr").length == 2`)
+	b.login("wrong")
+	b.reads("token-error", "The token is wrong.")
+	assert.Equal(t, "true", b.run(`{const field = document.activeElement, error = document.getElementById("token-error");
+		field.id == "token" && Math.abs(error.offsetTop - field.offsetTop) < 50 && getComputedStyle(error).color == "rgb(220, 53, 69)"}`))
+	b.screenshot("token")
+	assert.Empty(t, b.texts("main td"))
+	b.login(token)
+	b.await(`document.querySelector("#graph text.waiting")?.textContent == "2" && document.querySelectorAll("#running-jobs tr").length == 3`)
+	b.await(`document.querySelectorAll("#key-rows tr").length == 2`)
+	b.lists("queued", "")
+	b.lists("ended", "", "", "")
 	b.screenshot("status")
 	assert.Subset(t, b.texts("#graph text.name"), []string{"hindrance", "ntt", "tail-msm", "verify"})
 	assert.Equal(t, []string{"hindrance"}, b.texts("#graph .busy text.name"))
 	assert.Len(t, b.texts("#graph path"), 10)
 	assert.Equal(t, []string{"host-memory", "pinned-memory", "gpu"}, b.texts("#pools b"))
 	assert.Subset(t, b.texts("#workers td"), []string{r.status().Workers[0].Id, "3 of 3", "proving"})
-	assert.Equal(t, []string{"running", "running", "running", "queued", "failed", "succeeded", "succeeded"}, b.texts("#jobs td:nth-child(4)"))
-	assert.Contains(t, b.texts("#jobs td"), "the witness does not satisfy the circuit")
+	assert.Equal(t, []string{"failed", "succeeded", "succeeded"}, b.texts("#ended td:nth-child(6)"))
+	assert.Contains(t, b.texts("#ended td"), "the witness does not satisfy the circuit")
 	assert.Equal(t, "[10,10,10,10]", b.run(`[...document.querySelectorAll(".track")].map(track =>
 		[...track.querySelectorAll(".step:not(.wait)")].filter(step => step.offsetWidth > 0 && step.offsetLeft <= track.offsetWidth).length)`))
 	assert.Contains(t, b.texts("#keys td"), markup)
-	assert.Contains(t, b.texts("#jobs td"), markup)
+	assert.Contains(t, b.texts("#ended td"), markup)
 	assert.Empty(t, b.texts("img"))
 
+	running := strings.Trim(b.run(`document.querySelector("#running-jobs a").title`), `"`)
+	b.filter(running, "", "")
+	b.lists("running", running)
+	b.reads("queued-page", "none match")
+	b.reads("ended-page", "none match")
+	assert.Len(t, b.texts("main td a"), 1)
+	b.filter(running, markup, "")
+	b.reads("running-page", "none match")
+
+	colour := `[...document.querySelectorAll("#legend span")].filter(e => ["hindrance", "verify"].includes(e.textContent)).map(e => e.firstChild.style.background).join()`
+	b.filter("", "", "")
+	b.lists("ended", "", "", "")
+	b.lists("queued", "")
+	top, colours := b.run(`document.getElementById("ended").offsetTop`), b.run(colour)
+	assert.Regexp(t, `oklch.*,oklch`, colours)
 	g.open()
-	b.await(`document.querySelectorAll("#jobs .succeeded").length == 6`)
+	b.await(`document.querySelectorAll("#ended .succeeded").length == 6`)
+	b.lists("running")
+	b.lists("queued")
+	assert.Equal(t, top, b.run(`document.getElementById("ended").offsetTop`), "the ended jobs stay in place as the queue drains")
+
 	require.NoError(t, r.service.Shutdown(t.Context()))
-	b.await(`document.getElementById("condition").textContent == "Not answering"`)
+	b.reads("condition", "Not answering")
+	start(t, service.Options{Token: token + "2", Listen: strings.TrimPrefix(r.service.URL(), "http://")}).prove(product, doubling(1))
+	b.reads("token-error", "The service's token has changed.")
+	assert.Equal(t, "false", b.run(`document.getElementById("notice").checkVisibility()`))
+	b.reload()
+	b.login(token + "2")
+	b.lists("ended", "")
+	assert.Equal(t, strings.Split(strings.Trim(colours, `"`), ",")[0], strings.Trim(b.run(colour), `"`), "a stage keeps its colour in a graph without the first stage")
 
 	t.Run("another origin can neither submit nor read", func(t *testing.T) {
 		b.t = t
@@ -219,29 +180,23 @@ func TestPageBehindAProxy(t *testing.T) {
 	for i := range 22 {
 		c.prove(product, doubling(i))
 	}
-	url := behindNginx(t, server.url())
-	b.visit(url)
-	shows := func(ids ...string) {
-		b.await(fmt.Sprintf(`[...document.querySelectorAll("#ended-jobs a")].map(a => a.title).join().endsWith(%q) && document.querySelectorAll("#ended-jobs a").length == %d`,
-			strings.Join(slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return id == "" }), ","), len(ids)))
-	}
-	filter := func(id, key, state string) {
-		b.run(fmt.Sprintf(`{const f = document.getElementById("filters"), e = f.elements; [e[0].value, e[1].value, e[2].value] = [%q, %q, %q]; f.oninput()}`, id, key, state))
-	}
-	shows(make([]string, 20)...)
+	b.visit(behindNginx(t, server.url()))
+	b.lists("ended", make([]string, 20)...)
 	b.await(`document.getElementById("failures").textContent == "1"`)
-	b.run(`document.getElementById("ended-next").click()`)
-	shows("", "", wide, chain, failed)
-	filter("", "", "STATE_FAILED")
-	shows(failed)
-	filter("", "chain", "")
-	shows(chain)
-	filter(wide[:9], "", "")
-	shows(wide)
-	filter(failed, "", "")
-	shows(failed)
-	filter("", "", "")
-	shows(make([]string, 20)...)
+	b.click("#ended-next[href]")
+	b.lists("ended", "", "", wide, chain, failed)
+	b.filter("", "", "STATE_FAILED")
+	b.lists("ended", failed)
+	b.filter("", "chain", "")
+	b.lists("ended", chain)
+	b.filter(wide[:9], "", "")
+	b.lists("ended", wide)
+	b.filter(failed, "", "")
+	b.lists("ended", failed)
+	b.filter(failed, "", "STATE_SUCCEEDED")
+	b.lists("ended")
+	b.filter("", "", "")
+	b.lists("ended", make([]string, 20)...)
 
 	b.run(`window.link = document.querySelector("#ended-jobs a"); link.focus(); getSelection().selectAllChildren(link)`)
 	newest := c.prove(product, doubling(1)).Id
@@ -276,7 +231,116 @@ func TestPageOfACard(t *testing.T) {
 	}})
 	r.prove(product, doubling(1))
 	b.visit(r.service.URL())
-	b.await(`document.querySelectorAll("#jobs .step").length >= 9`)
+	b.await(`document.querySelectorAll("#ended .step").length >= 9`)
 	assert.Contains(t, strings.Join(b.texts("#pools b"), " "), "vram")
 	b.screenshot("card")
+}
+
+func TestPageSearchesManyResults(t *testing.T) {
+	const results = 12_000
+	data, ids := t.TempDir(), make([]string, results)
+	require.NoError(t, start(t, service.Options{Data: data}).service.Shutdown(t.Context()))
+	entries := make([]*journal.Entry, results)
+	for i := range entries {
+		entries[i] = &journal.Entry{ID: journal.ID{byte(i >> 8), byte(i)}, Time: time.Now()}
+		ids[i] = fmt.Sprintf("%x", entries[i].ID)
+		job := &api.Job{Id: ids[i], Key: product, Priority: api.Priority_PRIORITY_NORMAL, State: api.State_STATE_SUCCEEDED, Submitted: timestamppb.Now(), Ended: timestamppb.Now()}
+		if i < 45 || i == results-1 {
+			job.Key, job.State = "rare", api.State_STATE_CANCELLED
+		}
+		entries[i].Data = must(proto.Marshal(&queue.Record{Format: 1, Job: job}))(t)
+	}
+	stored := must(journal.Open(filepath.Join(data, "results"), time.Hour, nil))(t)
+	require.NoError(t, stored.Add(entries...))
+	stored.Close()
+	rare := append(slices.Clone(ids[:45]), ids[results-1])
+	slices.Reverse(rare)
+
+	b := openBrowser(t)
+	b.visit(start(t, service.Options{Data: data}).service.URL())
+	b.filter("0003", "", "")
+	b.lists("ended", ids[3])
+	b.filter("", "rare", "")
+	b.lists("ended", rare[:20]...)
+	b.filter("ffff", "", "")
+	b.reads("ended-page", "none match")
+	b.filter("", "", "STATE_CANCELLED")
+	b.lists("ended", rare[:20]...)
+	b.click("#ended-next[href]")
+	b.lists("ended", rare[20:40]...)
+	b.run(`scrollTo(0, 300)`)
+	b.await(`sessionStorage.place == 300`)
+
+	for way, leave := range map[string]func(){
+		"reload": b.reload,
+		"Back": func() {
+			b.click("#ended-jobs a")
+			b.reads("job", rare[20])
+			b.run(`history.back()`)
+		},
+		"the link to all jobs": func() {
+			b.click("#ended-jobs a")
+			b.reads("job", rare[20])
+			b.reload()
+			b.click("#all-jobs")
+		},
+	} {
+		leave()
+		b.reads("ended-page", "page 2")
+		b.lists("ended", rare[20:40]...)
+		assert.Equal(t, `["STATE_CANCELLED",300]`, b.run(`[document.querySelector("select").value, scrollY]`), way)
+	}
+	b.click("#ended-previous[href]")
+	b.lists("ended", rare[:20]...)
+}
+
+func TestPageSaysWhenOnlyTheListingFails(t *testing.T) {
+	b, r := openBrowser(t), start(t, service.Options{Token: token})
+	id := r.prove(product, doubling(1)).Id
+	var failing, hanging atomic.Bool
+	forward := httputil.NewSingleHostReverseProxy(must(url.Parse(r.service.URL()))(t))
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		listing := request.URL.Path == api.ProverServiceListJobsProcedure
+		for listing && hanging.Load() {
+			time.Sleep(10 * time.Millisecond)
+		}
+		if listing && failing.Load() {
+			w.WriteHeader(http.StatusBadGateway)
+			return
+		}
+		forward.ServeHTTP(w, request)
+	}))
+	defer proxy.Close()
+	defer hanging.Store(false)
+	b.visit(proxy.URL)
+	b.login(token)
+	for cause, fault := range map[string]*atomic.Bool{"a proxy answered with status 502": &failing, "it is taking too long": &hanging} {
+		b.lists("ended", id)
+		fault.Store(true)
+		b.reads("notice", "cannot list its jobs: "+cause)
+		b.reads("condition", "Serving, but it cannot list its jobs")
+		b.await(`getComputedStyle(document.getElementById("ended")).opacity < 1 && getComputedStyle(document.getElementById("keys")).opacity == 1`)
+		b.screenshot("listing")
+		fault.Store(false)
+		b.await(`document.getElementById("condition").textContent == "Serving" && !document.querySelector(".stale")`)
+	}
+}
+
+func TestAFailedJobSaysHowFarItGot(t *testing.T) {
+	b, g := openBrowser(t), newGate()
+	r := start(t, service.Options{Config: g.config(), Slots: 1})
+	id := r.submit(to(product), append(slices.Repeat([]client.Input{doubling(1)}, 5), client.Bytes(wtns(2, 2, 5)))...)
+	for range 5 {
+		g.verdicts <- nil
+	}
+	eventually(t, "five proofs", func() bool { return r.job(id).Proved == 5 })
+	g.open()
+	const progress = "5 of 6 partitions proved; partition 5 failed, counting from 0"
+	b.visit(r.service.URL() + "/#job=" + id)
+	b.reads("job-facts", progress)
+	b.reads("job-partitions", "5 failed")
+	b.screenshot("failed")
+	jobs := launch(t, "provegraph", "jobs", "--server", r.service.URL(), id)
+	require.Zero(t, jobs.exitCode())
+	assert.Contains(t, jobs.stdout.String(), progress)
 }

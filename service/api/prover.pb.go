@@ -669,7 +669,7 @@ type Job struct {
 	TraceId string   `protobuf:"bytes,13,opt,name=trace_id,json=traceId,proto3" json:"trace_id,omitempty"`
 	// For a job that failed while a worker was proving it: how far the partition got.
 	Attempt *Attempt `protobuf:"bytes,14,opt,name=attempt,proto3" json:"attempt,omitempty"`
-	// How many partitions have their proofs. For an unfinished job, only GetJob counts them.
+	// How many partitions were proved, also if the job then failed. For an unfinished job, only GetJob counts them.
 	Proved uint32 `protobuf:"varint,15,opt,name=proved,proto3" json:"proved,omitempty"`
 	// For a job whose inputs are JSON, the digest of the calculator that it needs.
 	CalculatorDigest string `protobuf:"bytes,16,opt,name=calculator_digest,json=calculatorDigest,proto3" json:"calculator_digest,omitempty"`
@@ -820,9 +820,11 @@ func (x *Job) GetCalculatorDigest() string {
 }
 
 type Attempt struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Worker        string                 `protobuf:"bytes,1,opt,name=worker,proto3" json:"worker,omitempty"`
-	Timeline      []*Step                `protobuf:"bytes,2,rep,name=timeline,proto3" json:"timeline,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Worker   string                 `protobuf:"bytes,1,opt,name=worker,proto3" json:"worker,omitempty"`
+	Timeline []*Step                `protobuf:"bytes,2,rep,name=timeline,proto3" json:"timeline,omitempty"`
+	// Which partition it was, from 0. Earlier releases did not store that.
+	Partition     *uint32 `protobuf:"varint,3,opt,name=partition,proto3,oneof" json:"partition,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -869,6 +871,13 @@ func (x *Attempt) GetTimeline() []*Step {
 		return x.Timeline
 	}
 	return nil
+}
+
+func (x *Attempt) GetPartition() uint32 {
+	if x != nil && x.Partition != nil {
+		return *x.Partition
+	}
+	return 0
 }
 
 type Proof struct {
@@ -1206,7 +1215,7 @@ type ListJobsRequest struct {
 	PageSize  uint32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// Each of these that is set must match. A call looks at up to 2,000 jobs, so a page may be
-	// short although there is a next one. The running jobs come in one page.
+	// short or empty although there is a next one. A whole id is found at once, and the running jobs come in one page.
 	State    State  `protobuf:"varint,4,opt,name=state,proto3,enum=provegraph.v1.State" json:"state,omitempty"`
 	Key      string `protobuf:"bytes,5,opt,name=key,proto3" json:"key,omitempty"`
 	IdPrefix string `protobuf:"bytes,6,opt,name=id_prefix,json=idPrefix,proto3" json:"id_prefix,omitempty"`
@@ -2156,10 +2165,13 @@ const file_service_api_prover_proto_rawDesc = "" +
 	"\btrace_id\x18\r \x01(\tR\atraceId\x120\n" +
 	"\aattempt\x18\x0e \x01(\v2\x16.provegraph.v1.AttemptR\aattempt\x12\x16\n" +
 	"\x06proved\x18\x0f \x01(\rR\x06proved\x12+\n" +
-	"\x11calculator_digest\x18\x10 \x01(\tR\x10calculatorDigest\"R\n" +
+	"\x11calculator_digest\x18\x10 \x01(\tR\x10calculatorDigest\"\x83\x01\n" +
 	"\aAttempt\x12\x16\n" +
 	"\x06worker\x18\x01 \x01(\tR\x06worker\x12/\n" +
-	"\btimeline\x18\x02 \x03(\v2\x13.provegraph.v1.StepR\btimeline\"\xe9\x01\n" +
+	"\btimeline\x18\x02 \x03(\v2\x13.provegraph.v1.StepR\btimeline\x12!\n" +
+	"\tpartition\x18\x03 \x01(\rH\x00R\tpartition\x88\x01\x01B\f\n" +
+	"\n" +
+	"_partition\"\xe9\x01\n" +
 	"\x05Proof\x12\x1d\n" +
 	"\n" +
 	"proof_json\x18\x01 \x01(\tR\tproofJson\x12\x1f\n" +
@@ -2429,6 +2441,7 @@ func file_service_api_prover_proto_init() {
 		(*Input_Data)(nil),
 		(*Input_Json)(nil),
 	}
+	file_service_api_prover_proto_msgTypes[6].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -236,6 +236,10 @@ func (q *Queue) end(ctx context.Context, unfinished *Record, outcome *api.Job, o
 	job := r.Job
 	job.State, job.Reason, job.Message, job.Proofs, job.Ended = outcome.State, outcome.Reason, outcome.Message, outcome.Proofs, timestamppb.Now()
 	job.Attempt, job.Proved = outcome.Attempt, uint32(len(outcome.Proofs))
+	if job.Proofs == nil {
+		proved, _ := q.Proved(ctx, unfinished) // a job ends even without that count
+		job.Proved = uint32(proved)
+	}
 	data, err := proto.Marshal(r)
 	if err != nil {
 		return nil, err

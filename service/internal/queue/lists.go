@@ -53,16 +53,9 @@ func (q *Queue) submitted(ctx context.Context, s *shard, from uint64) (_ *Record
 	}
 }
 
-// Results is [Queue.Unfinished] for the jobs that have ended, newest first, and
-// without their proofs' bytes.
+// Results is [Queue.Unfinished] for the jobs that have ended, newest first.
 func (q *Queue) Results(ctx context.Context, token string, limit int) (records []*Record, next string, err error) {
-	return q.merge(token, limit, -1, func(s *shard, from uint64) (*Record, uint64, error) {
-		r, at, err := s.results.latest(ctx, from)
-		for _, p := range r.GetJob().GetProofs() {
-			p.ProofJson, p.PublicJson, p.Proof, p.PublicWitness = "", "", nil, nil
-		}
-		return r, at, err
-	})
+	return q.merge(token, limit, -1, func(s *shard, from uint64) (*Record, uint64, error) { return s.results.latest(ctx, from) })
 }
 
 // merge pages through all shards, forwards or backwards in time. find returns the first record from a position on, in

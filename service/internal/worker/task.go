@@ -125,7 +125,7 @@ func (w *Worker) try(ctx context.Context, task *running, key keys.Key) error {
 		}
 	}
 
-	attempt, start := &api.Attempt{Worker: w.ID}, time.Now()
+	attempt, start := &api.Attempt{Worker: w.ID, Partition: new(uint32(task.Partition))}, time.Now()
 	proof, err := w.prove(ctx, task, key, record, attempt)
 	if errors.Is(err, blame.ErrUnconfirmed) { // the queue still has the input
 		proof, err = w.prove(ctx, task, key, record, attempt)

@@ -37,7 +37,10 @@ export function bytes(n) {
 }
 
 /** @param {number} seconds */
-export const duration = (seconds) => (seconds < 1 ? `${(seconds * 1000).toFixed(seconds < 0.01 ? 1 : 0)} ms` : `${seconds.toFixed(1)} s`);
+export function duration(seconds) {
+  if (seconds < 1) return `${(seconds * 1000).toFixed(seconds < 0.01 ? 1 : 0)} ms`;
+  return seconds < 600 ? `${seconds.toFixed(1)} s` : `${Math.round(seconds / 60)} min`;
+}
 
 /**
  * @template {Element} T
@@ -90,3 +93,9 @@ function change(old, wanted) {
   }
   update(old, [...wanted.childNodes]);
 }
+
+/**
+ * @param {string} id
+ * @param {string | number} text
+ */
+export const write = (id, text) => update(byID(id), [new Text(String(text))]);

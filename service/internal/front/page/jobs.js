@@ -1,16 +1,15 @@
-// The list of jobs, and the page of one.
+// Draws the lists of jobs, and the page of one.
 
 import { byID, duration, having, html, update, word } from "./dom.js";
 
 /** @import {Job, Proof, Step} from "./api.js" */
 
-/** Each stage's place in the order in which they were first seen. @type {Map<string, number>} */
-const stageNumbers = new Map();
+const usualStages = ["synthesize", "pin", "prestage-upload", "ntt", "split-msm", "h-msm", "tail-msm", "assemble", "verify"];
 
-/** @param {string} stage */
+/** A stage's colour depends only on its name. The usual stages have hues that are far apart, and the others are darker. @param {string} stage */
 function colour(stage) {
-  if (!stageNumbers.has(stage)) stageNumbers.set(stage, stageNumbers.size);
-  return `oklch(68% 0.15 ${250 + 137.5 * (stageNumbers.get(stage) ?? 0)})`;
+  const place = usualStages.indexOf(stage), hash = [...stage].reduce((sum, letter) => (31 * sum + letter.charCodeAt(0)) % 359, 0);
+  return place < 0 ? `oklch(50% 0.15 ${hash})` : `oklch(70% 0.15 ${250 + 160 * place})`;
 }
 
 /** @param {Job} job */
@@ -58,20 +57,21 @@ function track(proof, { from, to }) {
 
 /**
  * @param {Job} job
- * @param {string} now the service's time
+ * @param {number} now the service's time
  */
-const age = (job, now) => duration(Math.max(0, Date.parse(job.ended ?? now) - Date.parse(job.submitted)) / 1000);
+const age = (job, now) => duration(Math.max(0, (job.ended ? Date.parse(job.ended) : now) - Date.parse(job.submitted)) / 1000);
 
 /**
  * @param {Job} job
- * @param {string} now
+ * @param {number} now
  */
 function jobRow(job, now) {
   const state = word(job.state), span = workingTime(job), link = having(html("a", "", job.id.slice(0, 12)), { href: `#job=${job.id}`, title: job.id });
   const summary = job.message ?? (span.known || (job.partitions ?? 1) < 2 ? "" : `${job.partitions} partitions`);
-  return having(html("tr", "", html("td", "id", link), html("td", "name", job.key ?? ""), html("td", "", word(job.priority)), html("td", state, state),
-    html("td", "number", age(job, now)), html("td", "number", span.known ? duration(span.from) : ""),
-    html("td", "timeline name", summary, ...attemptsOf(job).map((proof) => track(proof, span)))), { "data-key": job.id });
+  const row = html("tr", "", html("td", "id", link), html("td", "name", job.key ?? ""), html("td", "minor", word(job.priority)), html("td", "number", age(job, now)));
+  if (job.ended) row.append(html("td", "number minor", span.known ? duration(span.from) : ""), html("td", state, state));
+  row.append(html("td", job.ended ? "timeline name" : "name", summary, ...attemptsOf(job).map((proof) => track(proof, span))));
+  return having(row, { "data-key": job.id });
 }
 
 /** @param {string} name */
@@ -82,13 +82,20 @@ function swatch(name) {
 }
 
 /**
- * @param {string} id of the table's body
- * @param {Job[]} jobs
- * @param {string} now
+ * The lists are read at different moments, so a job may be in two. It is shown in the one for its later state.
+ * @param {Record<"running" | "queued" | "ended", Job[]>} lists
+ * @param {number} now
  */
-export function drawJobs(id, jobs, now) {
-  update(byID(id), jobs.map((job) => jobRow(job, now)));
-  update(byID("legend"), stageNumbers.size ? [...stageNumbers.keys(), "waiting"].map((name) => html("span", "", swatch(name), name)) : []);
+export function drawJobs(lists, now) {
+  /** @type {Set<string>} */
+  const drawn = new Set();
+  for (const list of /** @type {const} */ (["ended", "running", "queued"])) {
+    update(byID(`${list}-jobs`), lists[list].filter((job) => !drawn.has(job.id)).map((job) => jobRow(job, now)));
+    for (const job of lists[list]) drawn.add(job.id);
+  }
+  const stages = new Set(lists.ended.flatMap(attemptsOf).flatMap(workOf).filter((step) => !step.wait).map((step) => step.name));
+  const names = new Set([...usualStages.filter((name) => stages.has(name)), ...[...stages].sort(), "waiting"]);
+  update(byID("legend"), stages.size ? [...names].map((name) => html("span", "", swatch(name), name)) : []);
 }
 
 /**
@@ -111,19 +118,20 @@ function stepRows(proofs) {
 }
 
 /**
- * @param {Job | string} job or why there is none
- * @param {string} now
+ * @param {Job | string} job or why there is none, which is empty until that is known
+ * @param {number} now
  */
 export function drawJob(job, now) {
   byID("job-times").hidden = typeof job === "string" || !workingTime(job).known;
   if (typeof job === "string") {
-    update(byID("job-facts"), [html("dt", "", "Job"), html("dd", "failed", job)]);
+    update(byID("job-facts"), job ? [html("dt", "", "Job"), html("dd", "failed", job)] : []);
     return;
   }
   const span = workingTime(job), state = word(job.state), reason = job.reason ? `${word(job.reason).replaceAll("_", " ")}: ` : "";
+  const failed = job.attempt?.partition, blame = failed === undefined || job.partitions === 1 ? "" : `; partition ${failed} failed, counting from 0`;
   const facts = [
     ["Id", job.id, "id whole"], ["Key", job.key], ["State", state, state], ["Reason", job.message && reason + job.message],
-    ["Progress", job.partitions && `${job.proved ?? 0} of ${job.partitions} partitions proved`], ["Priority", word(job.priority)],
+    ["Progress", job.partitions && `${job.proved ?? 0} of ${job.partitions} partitions proved${blame}`], ["Priority", word(job.priority)],
     ["Submitted", job.submitted.replace("T", " ").replace(/(\.\d+)?Z/, " UTC")], ["Whole time", age(job, now)],
     ["Before its first stage", span.known && duration(span.from)], ["Being proved", span.known && duration(span.to - span.from)], ["Trace", job.traceId, "id whole"],
   ];
@@ -132,7 +140,7 @@ export function drawJob(job, now) {
   update(byID("job-steps"), stepRows(attemptsOf(job)));
   update(byID("job-partitions"), attemptsOf(job).map((proof, i) => {
     const own = workingTime({ ...job, attempt: proof });
-    return html("tr", "", html("td", "number", job.attempt ? "failed" : String(i)), html("td", "number", own.known ? duration(own.from) : ""),
-      html("td", "number", own.known ? duration(own.to - own.from) : ""), html("td", "timeline", track(proof, own)));
+    return html("tr", "", job.attempt ? html("td", "number failed", `${failed ?? ""} failed`) : html("td", "number", String(i)),
+      html("td", "number", own.known ? duration(own.from) : ""), html("td", "number", own.known ? duration(own.to - own.from) : ""), html("td", "timeline", track(proof, own)));
   }));
 }

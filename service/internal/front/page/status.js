@@ -1,170 +1,152 @@
-// The status page: what it asks the service for, and when.
+// The status page: what it asks the service for, and what it says when that fails. The part of its
+// address after the # is the view: a job, or the filters, the pages and the chosen worker.
 
-import { call, Refusal } from "./api.js";
-import { byID, update } from "./dom.js";
-import { drawJob, drawJobs } from "./jobs.js";
+import { poll, Refusal } from "./api.js";
+import { byID, having, write } from "./dom.js";
+import { drawJob } from "./jobs.js";
+import { listing } from "./lists.js";
 import { drawKeys, drawWorkers } from "./workers.js";
 
-/** @import {Job, Key, Page, Status} from "./api.js" */
+/** @import {Ask, Job, Key, Status} from "./api.js" */
 
-const refreshMs = 1000, silenceMs = 3500, keysEveryMs = 5000, pageSize = 20;
-const filters = /** @type {HTMLFormElement} */ (byID("filters"));
-let chosenWorker = "", keysAt = -Infinity, round = 0, timer = 0, watchdog = 0, failure = "";
+const filters = /** @type {HTMLFormElement} */ (byID("filters")), tokenField = /** @type {HTMLInputElement} */ (byID("token"));
+const fields = /** @type {HTMLInputElement[]} */ ([...filters.elements]);
+const view = () => new URLSearchParams(location.hash.slice(1));
 
-/** The tokens of the pages so far, of the unfinished jobs and of those that have ended. */
-const pages = { queued: [""], ended: [""] }, nextTokens = { queued: "", ended: "" };
+/** Why a part of the page is out of date, by its element's id. @type {Map<string, string>} */
+const troubles = new Map();
+let polls = new AbortController(), condition = "Connecting…", warning = "", clockOffset = 0;
 
-/** @param {string} name */
-const filter = (name) => String(new FormData(filters).get(name) ?? "").trim();
+/** The service's time. */
+const now = () => Date.now() + clockOffset;
 
-/**
- * Lists one page. The service looks at only so many jobs in a call, so a search takes several.
- * @param {"queued" | "ended"} list
- * @returns {Promise<Page>}
- */
-async function listPage(list) {
-  const state = filter("state"), id = filter("id").toLowerCase(), ended = list === "ended";
-  if (state === "STATE_RUNNING" || state && (state === "STATE_QUEUED") === ended) return {};
-  if (id.length === 32) {
-    const job = await getJob(id);
-    return typeof job !== "string" && Boolean(job.ended) === ended ? { jobs: [job] } : {};
-  }
-  /** @type {Page} */
-  let page = { nextPageToken: pages[list].at(-1) };
-  for (let calls = 0; calls < 5 && !page.jobs && page.nextPageToken !== undefined; calls++) {
-    page = await call("ListJobs", {
-      ended, pageSize, brief: true, pageToken: page.nextPageToken, key: filter("key"), idPrefix: id, state: ended ? state || undefined : "STATE_QUEUED",
-    });
-  }
-  return page;
-}
-
-/**
- * @param {string} id
- * @returns {Promise<Job | string>} or why there is none
- */
-async function getJob(id) {
-  try {
-    return (/** @type {{job: Job}} */ (await call("GetJob", { id }))).job;
-  } catch (error) {
-    if (error instanceof Refusal && ["not_found", "invalid_argument"].includes(error.code)) return error.message;
-    throw error;
+function drawCondition() {
+  const silence = troubles.get("status"), [part, cause] = [...troubles].at(0) ?? [];
+  const what = { keys: "list its keys", job: "read this job" }[part ?? ""] ?? "list its jobs";
+  document.body.classList.toggle("silent", Boolean(silence));
+  for (const section of document.querySelectorAll("section[id]")) section.classList.toggle("stale", troubles.has(section.id));
+  if (silence) {
+    write("condition", "Not answering");
+    write("notice", `The service is not answering: ${silence}. What this page shows is out of date.`);
+  } else {
+    write("condition", cause ? `${condition}, but it cannot ${what}` : condition);
+    write("notice", cause ? `The service cannot ${what}: ${cause}. The faded parts of this page are out of date.` : warning);
   }
 }
 
-/**
- * @param {string} id
- * @param {string | number} text
- */
-const write = (id, text) => update(byID(id), [new Text(String(text))]);
-
-function showSilence() {
-  write("notice", `The service is not answering${failure && `: ${failure}`}. What this page shows is out of date.`);
-  write("condition", "Not answering");
-  document.body.classList.add("silent");
+/** Stops asking, since the service wants a token or turns the user away. @param {Refusal} refusal */
+function shutOut(refusal) {
+  const wantsToken = refusal.code === "unauthenticated";
+  polls.abort();
+  troubles.clear();
+  condition = wantsToken ? "Waiting for the token" : "Not allowed";
+  warning = wantsToken ? "" : `The service refuses this page: ${refusal.message}.`;
+  byID("main").hidden = byID("job").hidden = byID("status").hidden = true;
+  byID("login").hidden = !wantsToken;
+  write("token-error", tokenField.value ? "The token is wrong." : sessionStorage.getItem("token") ? "The service's token has changed." : "");
+  sessionStorage.removeItem("token");
+  tokenField.focus();
+  tokenField.select();
 }
 
-/** Shows the notice unless the service answers again soon. */
-function expectAnswer() {
-  clearTimeout(watchdog);
-  watchdog = setTimeout(showSilence, silenceMs);
-}
-
-/** @param {Status} status */
-function drawStatus(status) {
+/** @param {Ask} ask */
+async function readStatus(ask) {
+  /** @type {Status} */
+  const status = await ask("Status", { brief: true });
   const workers = status.workers ?? [], results = status.results ?? 0, counted = status.counted ?? 0;
-  document.body.classList.remove("silent");
-  write("condition", status.draining ? "Draining" : "Serving");
-  write("notice", status.stranded ? `${status.stranded} queued jobs wait for files that no worker has.` : "");
+  clockOffset = Date.parse(status.now) - Date.now();
+  condition = status.draining ? "Draining" : "Serving";
+  warning = status.stranded ? `${status.stranded} queued jobs wait for files that no worker has.` : "";
+  tokenField.value = "";
+  byID("login").hidden = true;
+  byID("status").hidden = false;
+  byID(view().has("job") ? "job" : "main").hidden = false;
   write("unfinished", `${status.unfinished ?? 0} of ${status.limit}`);
-  write("running", workers.reduce((sum, worker) => sum + (worker.running?.length ?? 0), 0));
+  write("partitions", workers.reduce((sum, worker) => sum + (worker.running?.length ?? 0), 0));
   write("results", results);
   write("failures", counted < results ? `${status.failed ?? 0} of the last ${counted}` : status.failed ?? 0);
   write("worker-count", workers.length);
-  drawWorkers(workers, chosenWorker);
+  drawWorkers(workers, view().get("worker"));
+  return 1;
 }
 
-/** @param {number} own the number of this refresh, which a later one makes needless */
-async function refresh(own) {
-  /** @type {Status} */
-  const status = await call("Status", { brief: true });
-  failure = "";
-  expectAnswer();
-  drawStatus(status);
-  const id = new URLSearchParams(location.hash.slice(1)).get("job");
-  byID("main").hidden = id !== null;
-  byID("job").hidden = id === null;
-  if (id !== null) {
-    const job = await getJob(id);
-    if (own === round) drawJob(job, status.now);
-    return;
-  }
-  /** @type {[Page, Page, Page]} */
-  const [running, queued, ended] = await Promise.all([call("ListJobs", { state: "STATE_RUNNING" }), listPage("queued"), listPage("ended")]);
-  if (own !== round) return;
-  drawJobs("running-jobs", running.jobs ?? [], status.now);
-  for (const [list, page] of /** @type {const} */ ([["queued", queued], ["ended", ended]])) {
-    drawJobs(`${list}-jobs`, page.jobs ?? [], status.now);
-    nextTokens[list] = page.nextPageToken ?? "";
-    byID(`${list}-next`).ariaDisabled = String(!nextTokens[list]);
-    byID(`${list}-back`).ariaDisabled = String(pages[list].length < 2);
-    write(`${list}-page`, page.jobs || nextTokens[list] ? `page ${pages[list].length}` : "none");
-  }
-  if (performance.now() - keysAt > keysEveryMs) {
-    drawKeys((/** @type {{keys?: Key[]}} */ (await call("ListKeys", {}))).keys ?? []);
-    keysAt = performance.now();
-  }
+/** @param {Ask} ask */
+async function readKeys(ask) {
+  drawKeys((/** @type {{keys?: Key[]}} */ (await ask("ListKeys", {}))).keys ?? []);
+  return 5;
 }
 
-/** Refreshes the page now, and from then on until the service asks for a token or turns the user away. */
-async function follow() {
-  const own = ++round;
-  clearTimeout(timer);
+/** @param {Ask} ask */
+async function readJob(ask) {
   try {
-    await refresh(own);
+    drawJob((/** @type {{job: Job}} */ (await ask("GetJob", { id: view().get("job") }))).job, now());
   } catch (error) {
-    if (error instanceof Refusal && ["unauthenticated", "permission_denied"].includes(error.code)) {
-      clearTimeout(watchdog);
-      write("condition", error.message);
-      byID("main").hidden = byID("job").hidden = true;
-      byID("login").hidden = error.code !== "unauthenticated";
-      return;
-    }
-    if (!(error instanceof Refusal || error instanceof TypeError || error instanceof DOMException)) throw error;
-    failure = error instanceof Refusal ? error.message : "it cannot be reached";
-    if (document.body.classList.contains("silent")) showSilence();
+    if (!(error instanceof Refusal && ["not_found", "invalid_argument"].includes(error.code))) throw error;
+    drawJob(error.message, now());
   }
-  if (own === round) timer = setTimeout(follow, refreshMs);
+  return 1;
+}
+
+/** Keeps each part of the view up to date, until the view changes. */
+function follow() {
+  polls.abort();
+  polls = new AbortController();
+  const steps = view().has("job") ? { status: readStatus, job: readJob } : {
+    status: readStatus, keys: readKeys, running: listing("running", view(), now), queued: listing("queued", view(), now), ended: listing("ended", view(), now),
+  };
+  for (const part of troubles.keys()) if (!(part in steps)) troubles.delete(part);
+  for (const [part, step] of Object.entries(steps)) {
+    poll(step, (trouble) => {
+      if (!trouble) troubles.delete(part);
+      else if (["unauthenticated", "permission_denied"].includes(trouble.code)) shutOut(trouble);
+      else troubles.set(part, trouble.message);
+      drawCondition();
+    }, polls.signal);
+  }
+  if (!view().has("job")) sessionStorage.setItem("view", location.hash);
+}
+
+/** Shows the view that the address names. The lists come back at the place where they were left. */
+function show() {
+  const isJob = view().has("job"), place = isJob ? 0 : Number(sessionStorage.getItem("place"));
+  for (const field of fields) field.value = view().get(field.name) ?? "";
+  having(byID("all-jobs"), { href: sessionStorage.getItem("view") || "#?" });
+  if (!byID("status").hidden) byID(isJob ? "job" : "main").hidden = false;
+  byID(isJob ? "main" : "job").hidden = true;
+  if (isJob) drawJob("", now());
+  document.body.style.minHeight = `calc(${place}px + 100vh)`; // which the lists have yet to fill
+  scrollTo(0, place);
+  follow();
+}
+
+/**
+ * Changes the view without a step in the browser's history.
+ * @param {Record<string, string>} settings
+ */
+function adjust(settings) {
+  const changed = view();
+  for (const [name, value] of Object.entries(settings)) {
+    if (value) changed.set(name, value);
+    else changed.delete(name);
+  }
+  history.replaceState(null, "", `#${changed}`);
+  follow();
 }
 
 byID("login").onsubmit = (event) => {
   event.preventDefault();
-  sessionStorage.setItem("token", /** @type {HTMLInputElement} */ (byID("token")).value.replace(/[^!-~]/g, ""));
-  byID("login").hidden = true;
-  expectAnswer();
+  sessionStorage.setItem("token", tokenField.value.replace(/[^!-~]/g, ""));
+  write("token-error", "");
   follow();
 };
 byID("workers").onclick = ({ target }) => {
-  if (!(target instanceof HTMLButtonElement)) return;
-  chosenWorker = target.textContent ?? "";
-  follow();
+  if (target instanceof HTMLButtonElement) adjust({ worker: target.textContent ?? "" });
 };
 filters.addEventListener("submit", (event) => event.preventDefault());
-filters.oninput = () => {
-  Object.assign(pages, { queued: [""], ended: [""] });
-  follow();
-};
-for (const list of /** @type {const} */ (["queued", "ended"])) {
-  byID(`${list}-next`).onclick = () => {
-    if (nextTokens[list]) pages[list].push(nextTokens[list]);
-    nextTokens[list] = "";
-    follow();
-  };
-  byID(`${list}-back`).onclick = () => {
-    if (pages[list].length > 1) pages[list].pop();
-    follow();
-  };
-}
-addEventListener("hashchange", follow);
-expectAnswer();
-follow();
+filters.oninput = () => adjust({ ...Object.fromEntries(fields.map((field) => [field.name, field.value])), queued: "", ended: "" });
+addEventListener("scroll", () => {
+  if (!view().has("job") && !byID("main").hidden) sessionStorage.setItem("place", String(scrollY));
+});
+addEventListener("hashchange", show);
+history.scrollRestoration = "manual";
+show();

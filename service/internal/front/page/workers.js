@@ -45,6 +45,7 @@ function drawGraph(stages) {
   const graph = byID("graph"), whole = Math.max(1, columns.length * across - (across - width) + 32);
   graph.setAttribute("viewBox", `0 0 ${whole} ${Math.max(1, rows * down)}`);
   graph.style.maxWidth = `${whole}px`;
+  graph.style.minWidth = `${0.75 * whole}px`; // at which its text can still be read
   graph.style.display = stages.length ? "" : "none";
   update(graph, [...edges, ...nodes]);
 }
@@ -60,7 +61,7 @@ function poolGauge(pool) {
 
 /**
  * @param {Prover[]} workers
- * @param {string} chosenWorker
+ * @param {string | null} chosenWorker
  */
 export function drawWorkers(workers, chosenWorker) {
   const chosen = workers.find((worker) => worker.id === chosenWorker) ?? workers.at(0);
@@ -79,12 +80,12 @@ export function drawWorkers(workers, chosenWorker) {
 const keyRow = (key) => html("tr", "",
   html("td", "name", key.name), html("td", "", word(key.family) + (key.development ? ", for development" : "")),
   html("td", "number", bytes(Number(key.size ?? 0))),
-  html("td", "number", `${key.loaded?.length ?? 0} of ${key.workers?.length ?? 0}`), html("td", "id", key.digest.slice(0, 12)));
+  html("td", "number", `${key.loaded?.length ?? 0} of ${key.workers?.length ?? 0}`), html("td", "id minor", key.digest.slice(0, 12)));
 
 /** @param {Key[]} keys */
 export function drawKeys(keys) {
   const most = 20, loadedFirst = [...keys].sort((x, y) => Number(!x.loaded) - Number(!y.loaded));
-  update(byID("keys"), (keys.length > most ? loadedFirst.slice(0, most) : keys).map(keyRow));
+  update(byID("key-rows"), (keys.length > most ? loadedFirst.slice(0, most) : keys).map(keyRow));
   byID("key-count").textContent = keys.length > most ? `${most} of ${keys.length}, the loaded ones first` : "";
   update(byID("key-names"), [...new Set(keys.map((key) => key.name))].map((value) => having(html("option", ""), { value })));
 }
