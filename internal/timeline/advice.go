@@ -24,7 +24,7 @@ func poolLabel(name string, onCPU bool) string {
 }
 
 func (r *Report) coresAreTheLimit() string {
-	return fmt.Sprintf("The cores were %s busy, so raising that would not help: it takes more cores%s.", percent(r.CoresBusy), either(r.OnCPU, ", or a card", ""))
+	return fmt.Sprintf("The cores were %s busy, so a higher limit would not help: it takes more cores%s.", percent(r.CoresBusy), either(r.OnCPU, ", or a card", ""))
 }
 
 // more returns how many workers or slots to try: twice as many, or as many as the cores would take.

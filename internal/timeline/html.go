@@ -128,6 +128,9 @@ func (t *Trace) draw(r *Report) *drawing {
 			d.jobs[s.id] = jobOf{j.label, either(j.inParts, s.input, "")}
 		}
 	}
+	for _, s := range t.kinds[schema.KindRefusal] {
+		d.Jobs = append(d.Jobs, listedJob{Label: d.text(s.input + " was refused: see Failures"), Length: t.wall})
+	}
 	host := laneGroup{Name: "Stages on the host", Lanes: []lane{{"jobs", d.rows(t.kinds[schema.KindJob], false)}}}
 	for i, s := range t.stages {
 		d.colours[s.name] = int64(i)

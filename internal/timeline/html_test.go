@@ -21,6 +21,7 @@ import (
 
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/internal/fixture"
+	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/internal/timeline"
 	"github.com/provegraph/provegraph/stage"
 )
@@ -28,6 +29,7 @@ import (
 // seen is what testdata/drive.js found.
 type seen struct {
 	Coloured, Picked, StillPicked, Injected int
+	Moved                                   bool
 	Tips, Ranges, Notes                     []string
 }
 
@@ -102,7 +104,7 @@ func TestPageOf100000Spans(t *testing.T) {
 
 func TestPageOfManyJobsAtOnce(t *testing.T) {
 	r := chain(sleep(ms), sleep(10*ms), sleep(ms))
-	r.submit = func(ctx context.Context, g *graph.Graph[int, int], _ trace.TracerProvider) {
+	r.submit = func(ctx context.Context, g *graph.Graph[int, int], spans trace.TracerProvider) {
 		var jobs sync.WaitGroup
 		for i := range 40 {
 			jobs.Go(func() {
@@ -111,6 +113,9 @@ func TestPageOfManyJobsAtOnce(t *testing.T) {
 			time.Sleep(time.Microsecond)
 		}
 		jobs.Wait()
+		_, refusal := spans.Tracer(schema.Scope).Start(ctx, "refuse input",
+			trace.WithAttributes(schema.Kind.String(schema.KindRefusal), schema.Input.String("in/broken.json")))
+		refusal.End()
 	}
 	s := browse(t, r.run(t), "many")
 	tips := strings.Join(s.Tips, "\n")
@@ -119,5 +124,7 @@ func TestPageOfManyJobsAtOnce(t *testing.T) {
 	assert.Positive(t, s.Picked)
 	assert.Less(t, s.Picked, s.Coloured/10, "the job under the pointer is picked out")
 	assert.InDelta(t, s.Picked, s.StillPicked, float64(s.Picked)/2, "a click keeps it so")
-	assert.Equal(t, []string{"job 1 (in/0.json)", "", "2 of 4: job 20 (in/19.json)", "1 of 1: job 8 (in/7.json)", "No job matches"}, s.Notes)
+	assert.Equal(t, []string{"job 1 (in/0.json)", "", "2 of 4: job 20 (in/19.json) · Enter for the next", "1 of 1: job 8 (in/7.json)", "No job matches",
+		"1 of 1: in/broken.json was refused: see Failures"}, s.Notes)
+	assert.False(t, s.Moved, "the lanes stay under the pointer")
 }

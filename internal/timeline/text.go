@@ -63,7 +63,7 @@ func spread(d Durations, names ...string) []string {
 func (r *Report) tables() []table {
 	failures := table{Title: "Failures", inSummary: true, Text: 2, Head: []string{"of", "reason"}}
 	for _, f := range r.Jobs.Failures[:min(r.Jobs.Failed, maxListed)] {
-		failures.add(f.Of, f.Reason)
+		failures.add(f.Of, strings.TrimPrefix(f.Reason, f.Of+": "))
 	}
 	if r.Jobs.Failed > maxListed {
 		failures.add(count(r.Jobs.Failed-maxListed)+" more", "--format json lists them all")

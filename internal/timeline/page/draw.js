@@ -120,14 +120,14 @@ function label(c, text, x, y, room) {
   const width = c.measureText(text).width;
   const fits = Math.floor((text.length * room) / width) - 2;
   if (width <= room) c.fillText(text, x, y);
-  else if (fits >= 3) c.fillText(`${text.slice(0, fits)}…`, x, y, room);
+  else if (fits >= 5) c.fillText(`${text.slice(0, fits)}…`, x, y, room);
 }
 
 function draw() {
   const theme = readTheme(), last = strips[strips.length - 1], height = last.y + last.height;
   const c = prepare(lanes, height), top = prepare(axis, AXIS_HEIGHT), width = plotWidth();
 
-  const rough = ((view.to - view.from) * 110) / width, power = 10 ** Math.floor(Math.log10(rough));
+  const rough = (view.to - view.from) / Math.max(width / 110, 4), power = 10 ** Math.floor(Math.log10(rough));
   const step = power * ([1, 2, 5].find((n) => n * power >= rough) ?? 10);
   top.font = 11 + FONT;
   top.fillStyle = theme.muted;
@@ -213,6 +213,7 @@ function drawMerged(c, theme, placed, width) {
     if (isPicked(spans, i)) picked.push(...spans.slice(i, i + STRIDE));
   }
   c.font = 10 + FONT;
+  c.globalAlpha = view.job < 0 ? 1 : 0.3;
   for (const { left, right, count } of bands) {
     const text = `${count} merged`, room = c.measureText(text).width + 8, hatched = right - left > 2 * room ? left + room : left;
     c.fillStyle = c.strokeStyle = theme.muted;

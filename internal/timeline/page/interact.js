@@ -131,7 +131,7 @@ function findJob(next) {
   const matches = wanted ? drawing.jobs.filter((job) => `${drawing.texts[job.label]} ${job.id}`.toLowerCase().includes(wanted)) : [];
   if (matches.length === 0) return keep(-1, wanted && "No job matches");
   const at = next ? (matches.findIndex((job) => job.label === kept) + 1) % matches.length : 0, job = matches[at];
-  keep(job.label, `${at + 1} of ${matches.length}: ${drawing.texts[job.label]}`);
+  keep(job.label, `${at + 1} of ${matches.length}: ${drawing.texts[job.label]}${matches.length > 1 ? " · Enter for the next" : ""}`);
   show(job.start - job.length * 0.1, job.length * 1.2);
 }
 search.addEventListener("input", () => findJob(false));

@@ -39,17 +39,18 @@
   canvas.dispatchEvent(new PointerEvent("pointerdown", at(0.01, 33)));
   canvas.dispatchEvent(new MouseEvent("click", at(0.01, 33)));
   canvas.dispatchEvent(new PointerEvent("pointerleave"));
-  const stillPicked = countColoured(), notes = [kept()];
+  const stillPicked = countColoured(), notes = [kept()], tops = new Set([box.top, canvas.getBoundingClientRect().top]);
   dispatchEvent(new KeyboardEvent("keydown", { key: "Escape" }));
   notes.push(kept());
   const field = /** @type {HTMLInputElement} */ (document.getElementById("search"));
-  for (const text of ["9.JSON", "id-7", "nothing"]) {
+  for (const text of ["9.JSON", "id-7", "nothing", "broken"]) {
     field.value = text;
     field.dispatchEvent(new Event("input"));
     field.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter", bubbles: true }));
     notes.push(kept());
+    tops.add(canvas.getBoundingClientRect().top);
   }
 
-  const seen = { stillPicked, notes, coloured, picked, tips: [...tips], ranges, injected: document.querySelectorAll("img").length };
+  const seen = { moved: tops.size > 1, stillPicked, notes, coloured, picked, tips: [...tips], ranges, injected: document.querySelectorAll("img").length };
   document.body.dataset.seen = encodeURIComponent(JSON.stringify(seen));
 }
