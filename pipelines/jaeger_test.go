@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -29,29 +31,34 @@ const jaegerPatience, jaegerPoll = 2 * time.Minute, 50 * time.Millisecond
 
 var noKeepAlive = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 
-// startJaeger returns the loopback address of each of Jaeger's servers.
-func startJaeger(t *testing.T) map[string]string {
-	program := fixture.Program(t, filepath.Join(fixture.Root(), ".tools", "bin", "jaeger-all-in-one"), "jaeger-all-in-one")
-	addresses := map[string]string{}
-	var args []string
-	servers := []string{
-		"admin.http", "collector.grpc-server", "collector.http-server", "collector.otlp.grpc", "collector.otlp.http", "query.grpc-server", "query.http-server",
-	}
-	for i, address := range fixture.FreeAddresses(len(servers)) {
-		addresses[servers[i]] = address
-		args = append(args, "--"+servers[i]+".host-port="+address)
-	}
+// jaegerConfig has only the servers that the test needs, since Jaeger's default ones have fixed ports.
+const jaegerConfig = `yaml:
+receivers: {otlp: {protocols: {grpc: {endpoint: %q}, http: {endpoint: %q}}}}
+exporters: {jaeger_storage_exporter: {trace_storage: memory}}
+extensions:
+  jaeger_storage: {backends: {memory: {memory: {max_traces: 100}}}}
+  jaeger_query: {storage: {traces: memory}, http: {endpoint: %q}, grpc: {endpoint: %q}}
+service:
+  extensions: [jaeger_storage, jaeger_query]
+  pipelines: {traces: {receivers: [otlp], exporters: [jaeger_storage_exporter]}}
+  telemetry: {metrics: {level: none}, logs: {level: error}}`
 
-	cmd := exec.CommandContext(t.Context(), program, append(args, "--log-level=error")...)
+// startJaeger returns the loopback address of Jaeger's collector for each protocol, and that of its queries.
+func startJaeger(t *testing.T) (collectors map[string]string, query string) {
+	program, at := fixture.Program(t, filepath.Join(fixture.Root(), ".tools", "bin", "jaeger"), "jaeger"), fixture.FreeAddresses(4)
+	cmd := exec.CommandContext(t.Context(), program, "--config", fmt.Sprintf(jaegerConfig, at[0], at[1], at[2], at[3]))
 	// Jaeger traces itself, by default to a port that may be someone else's.
-	cmd.Env = []string{"OTEL_TRACES_SAMPLER=always_off", "OTEL_EXPORTER_OTLP_ENDPOINT=http://" + addresses["collector.otlp.grpc"]}
+	cmd.Env = []string{"OTEL_TRACES_SAMPLER=always_off", "OTEL_EXPORTER_OTLP_ENDPOINT=http://" + at[0]}
 	cmd.Stderr = os.Stderr
 	require.NoError(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() })
-	require.EventuallyWithT(t, func(c *assert.CollectT) {
-		require.NotEmpty(c, get[struct{ Status string }](c, "http://"+addresses["admin.http"]).Status)
-	}, jaegerPatience, jaegerPoll)
-	return addresses
+	for _, address := range at {
+		require.Eventually(t, func() bool {
+			conn, err := net.Dial("tcp", address)
+			return err == nil && conn.Close() == nil
+		}, jaegerPatience, jaegerPoll)
+	}
+	return map[string]string{"grpc": at[0], "http/protobuf": at[1]}, at[2]
 }
 
 func get[T any](t require.TestingT, url string) (body T) {
@@ -82,12 +89,12 @@ func (s jaegerSpan) tag(key string) string {
 }
 
 func TestJaegerReceivesEveryStageOfAJob(t *testing.T) {
-	jaeger := startJaeger(t)
-	for protocol, server := range map[string]string{"grpc": "collector.otlp.grpc", "http/protobuf": "collector.otlp.http"} {
+	collectors, query := startJaeger(t)
+	for protocol, collector := range collectors {
 		t.Run("over "+protocol, func(t *testing.T) {
 			t.Setenv("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", protocol)
 			t.Setenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "")
-			t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", "http://"+jaeger[server])
+			t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", "http://"+collector)
 			t.Setenv("OTEL_BSP_SCHEDULE_DELAY", "50")
 			session, err := tracing.Start(t.Context(), tracing.Options{Record: true})
 			require.NoError(t, err)
@@ -102,7 +109,7 @@ func TestJaegerReceivesEveryStageOfAJob(t *testing.T) {
 
 			nodes := topologyOf(t, onCPU)
 			require.EventuallyWithT(t, func(c *assert.CollectT) {
-				items := stagesOfJob(c, jaeger["query.http-server"], caller.SpanContext())
+				items := stagesOfJob(c, query, caller.SpanContext())
 				assert.Len(c, items, len(nodes))
 				for name := range nodes {
 					assert.ElementsMatch(c, []string{"0", "1", "2"}, items[name], name)
@@ -113,7 +120,7 @@ func TestJaegerReceivesEveryStageOfAJob(t *testing.T) {
 			require.NoError(t, err)
 			for _, api := range []string{"/api/traces/", "/api/v3/traces/"} {
 				require.EventuallyWithT(t, func(c *assert.CollectT) {
-					download := get[json.RawMessage](c, "http://"+jaeger["query.http-server"]+api+caller.SpanContext().TraceID().String())
+					download := get[json.RawMessage](c, "http://"+query+api+caller.SpanContext().TraceID().String())
 					read, err := timeline.Read(bytes.NewReader(download))
 					require.NoError(c, err)
 					assertSameReport(c, own.Analyze(), read.Analyze())
