@@ -57,6 +57,23 @@ func TestGoInstallFromAGitURL(t *testing.T) {
 	requireProves(t, binary)
 }
 
+// The tutorial's line runs as it is written, in a directory that has the checkout in it.
+func TestTheTutorialsStageBuilds(t *testing.T) {
+	if os.Getenv("CI") == "" {
+		fixture.Slow(t) // go mod tidy may download modules
+	}
+	dependOnCheckout(t)
+	user := shell{t.TempDir(), []string{"GOWORK=off", "PROVEGRAPH_DEVICE=cpu"}}
+	require.NoError(t, os.Symlink(fixture.Root(), filepath.Join(user.dir, "provegraph")))
+	require.NoError(t, os.CopyFS(user.dir, os.DirFS(fixture.Multiplier.Path(""))))
+	require.NoError(t, os.Symlink(".", filepath.Join(user.dir, "circuit_js")))
+	require.NoError(t, os.Mkdir(filepath.Join(user.dir, "audit"), 0o700))
+	require.NoError(t, os.WriteFile(filepath.Join(user.dir, "audit", "main.go"), []byte(readSource(t, "examples/audit/main.go")), 0o600))
+	eachMatch(t, `\(cd audit .*\n.*`, func(_ string, match []string) {
+		assert.Contains(t, user.run(t, fixture.Program(t, "sh"), "-ec", match[0]+" 2>&1"), "input.json: public signal 0 is 33")
+	})
+}
+
 // forgetAfterwards takes the test's commit out of the module cache again. A cache of
 // the test's own would have every dependency compiled anew.
 func forgetAfterwards(t *testing.T, user shell, commit string) {
