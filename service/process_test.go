@@ -131,6 +131,13 @@ func (m machine) serve(more ...string) *process {
 	return launch(m.t, "provegraph", append(args, more...)...)
 }
 
+func TestServeKeepsATracedCalculatorInTheCache(t *testing.T) {
+	cache := t.TempDir()
+	t.Setenv("XDG_CACHE_HOME", cache)
+	dial(t, newMachine(t, "{}").serve().url(), client.Options{}).prove(product, client.Bytes([]byte(`{"a": 2, "b": 3}`)))
+	assert.Len(t, must(filepath.Glob(filepath.Join(cache, "provegraph", "derived", "*", "index")))(t), 1)
+}
+
 func TestCommands(t *testing.T) {
 	m, dir := newMachine(t, "{}"), t.TempDir()
 	tokenFile := write(t, dir, "token", []byte(token+"\n"))

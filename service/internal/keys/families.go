@@ -1,11 +1,13 @@
 package keys
 
 import (
+	"github.com/provegraph/provegraph/internal/cache"
 	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/family/circom"
 	"github.com/provegraph/provegraph/internal/filecoin"
 	"github.com/provegraph/provegraph/internal/gnark/files"
 	"github.com/provegraph/provegraph/service/api"
+	"github.com/provegraph/provegraph/stages/calculator"
 )
 
 // families are those of the keys in a key directory. Filecoin's have a directory of their own.
@@ -13,7 +15,7 @@ var families = []struct {
 	id api.Family
 	family.Family
 }{
-	{api.Family_FAMILY_CIRCOM, circom.Family{}},
+	{api.Family_FAMILY_CIRCOM, circom.Family{Calculator: calculator.Options{CacheDir: cache.Dir()}}},
 	{api.Family_FAMILY_GNARK, files.Family{}},
 	{api.Family_FAMILY_BELLMAN, filecoin.Family{}},
 }
