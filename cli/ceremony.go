@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"go.opentelemetry.io/otel/codes"
 
 	"github.com/provegraph/provegraph/ceremony"
 	"github.com/provegraph/provegraph/internal/schema"
@@ -57,7 +56,7 @@ func (a *app) stepCommand(use, short, long string, work step) *cobra.Command {
 	})
 }
 
-func (a *app) takeStep(ctx context.Context, cmd *cobra.Command, config pipelines.Config, trace string, work step, args []string) error {
+func (a *app) takeStep(ctx context.Context, cmd *cobra.Command, config pipelines.Config, trace string, work step, args []string) (err error) {
 	if trace != "" {
 		if slices.ContainsFunc(args, func(arg string) bool { return filepath.Clean(arg) == filepath.Clean(trace) }) {
 			return badInput(fmt.Errorf("cannot write %s: it is both the trace and a file of the ceremony", trace))
@@ -70,7 +69,7 @@ func (a *app) takeStep(ctx context.Context, cmd *cobra.Command, config pipelines
 	}
 	defer func() { a.warn(session.Close()) }() // a trace is not worth a good file
 	ctx, span := session.Provider().Tracer(schema.Scope).Start(tracing.WithParent(ctx), cmd.CommandPath())
-	defer span.End()
+	defer func() { schema.End(span, err) }()
 
 	r, err := ceremony.Open(config, pipelines.WithTracerProvider(session.Provider()), pipelines.WithLogger(newLogger(a.stderr)))
 	if err != nil {
@@ -84,7 +83,6 @@ func (a *app) takeStep(ctx context.Context, cmd *cobra.Command, config pipelines
 	text, err := work(ctx, r, args)
 	parts.remove()
 	if err != nil {
-		span.SetStatus(codes.Error, strings.ToValidUTF8(err.Error(), "\uFFFD"))
 		return err
 	}
 	_, err = fmt.Fprint(a.stdout, text)

@@ -3,12 +3,10 @@ package cli
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/provegraph/provegraph/gpu/device"
@@ -50,11 +48,8 @@ func (p *proving) traced(ctx context.Context, work func(context.Context) error) 
 func (p *proving) inSpan(ctx context.Context, name string, work func(context.Context) error, attributes ...attribute.KeyValue) error {
 	ctx, span := p.session.Provider().Tracer(schema.Scope).Start(ctx, name,
 		trace.WithAttributes(append(schema.Names("", p.keyFiles[0], ""), attributes...)...))
-	defer span.End()
 	err := work(ctx)
-	if err != nil {
-		span.SetStatus(codes.Error, strings.ToValidUTF8(err.Error(), "\uFFFD"))
-	}
+	schema.End(span, err)
 	return err
 }
 

@@ -221,7 +221,7 @@ func startBatch(members []*task) (_ context.Context, end func()) {
 			if span != nil {
 				span.SetAttributes(size)
 				span.AddLink(trace.Link{SpanContext: shared.SpanContext()})
-				endSpan(span, members[i].failure(members[i].err))
+				schema.End(span, members[i].failure(members[i].err))
 			}
 		}
 		cancel(nil)

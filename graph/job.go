@@ -9,6 +9,7 @@ import (
 
 	"go.opentelemetry.io/otel/attribute"
 
+	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -79,7 +80,7 @@ func (j *job) run(ctx context.Context) (err error) {
 	accepted := false
 	spanCtx, span := j.startSpan(ctx)
 	defer func() {
-		endSpan(span, err)
+		schema.End(span, err)
 		if accepted {
 			e.submitters.Done()
 		}

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/provegraph/provegraph/internal/schema"
@@ -59,13 +58,6 @@ func (t *task) startStageSpan(n *node) (context.Context, trace.Span) {
 		schema.After.StringSlice(slices.DeleteFunc(names(n.inputs), func(name string) bool { return name == InputName })),
 		schema.Workers.Int(t.workers()),
 	))
-}
-
-func endSpan(span trace.Span, err error) {
-	if err != nil && span.IsRecording() {
-		span.SetStatus(codes.Error, err.Error())
-	}
-	span.End()
 }
 
 // waitFor notes what the task waits for from now on: nothing, if what is empty.

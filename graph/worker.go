@@ -4,6 +4,8 @@ import (
 	"cmp"
 
 	"go.opentelemetry.io/otel/trace"
+
+	"github.com/provegraph/provegraph/internal/schema"
 )
 
 // work runs t, which may be nil, and then whatever the scheduler hands over.
@@ -66,7 +68,7 @@ func (t *task) runStage(n *node) (err error) {
 	if it.job.traced {
 		var span trace.Span
 		ctx, span = t.startStageSpan(n)
-		defer func() { endSpan(span, t.failure(err)) }()
+		defer func() { schema.End(span, t.failure(err)) }()
 	}
 	defer catch(&err)
 	in, out := it.values[n.inputs[0].index].value, &it.values[n.index].value

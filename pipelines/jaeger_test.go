@@ -130,6 +130,29 @@ func TestJaegerReceivesEveryStageOfAJob(t *testing.T) {
 	}
 }
 
+func TestJaegerKeepsAFailuresReasonThatIsNotUTF8(t *testing.T) {
+	collectors, query := startJaeger(t)
+	t.Setenv("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", "http/protobuf")
+	t.Setenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "http://"+collectors["http/protobuf"]+"/v1/traces")
+	t.Setenv("OTEL_BSP_SCHEDULE_DELAY", "50")
+	session, err := tracing.Start(t.Context(), tracing.Options{Warn: func(err error) { t.Error(err) }})
+	require.NoError(t, err)
+	defer func() { require.NoError(t, session.Close()) }()
+	prover := open(t, onCPU, pipelines.WithTracerProvider(session.Provider()))
+	key, _ := load(t, prover, fixture.Nested)
+	ctx, caller := session.Provider().Tracer("caller").Start(context.Background(), "caller")
+	_, err = prover.Prove(ctx, key, stages.WitnessFile("caf\xe9.wtns"))
+	require.Error(t, err)
+	caller.End()
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		read, err := timeline.Read(bytes.NewReader(get[json.RawMessage](c, "http://"+query+"/api/traces/"+caller.SpanContext().TraceID().String())))
+		require.NoError(c, err)
+		failures := read.Analyze().Jobs.Failures
+		require.Len(c, failures, 1)
+		assert.Contains(c, failures[0].Reason, "caf\uFFFD.wtns")
+	}, jaegerPatience, jaegerPoll)
+}
+
 // assertSameReport allows for Jaeger's microseconds.
 func assertSameReport(t require.TestingT, want, got *timeline.Report) {
 	work := func(r *timeline.Report) (total time.Duration) {

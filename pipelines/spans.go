@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/provegraph/provegraph/gpu/device"
@@ -38,11 +37,9 @@ func (p *Prover) traceLoad(ctx context.Context, key *groth16.ProvingKey) (_ cont
 	_, span := p.runner.tracer.Start(ctx, "load key", trace.WithAttributes(append(schema.Names("", keyName(ctx, key), ""),
 		schema.Kind.String(schema.KindSetup), deviceAttribute(p.runner.backend))...))
 	return trace.ContextWithSpanContext(ctx, span.SpanContext()), func(err error) {
-		if err != nil {
-			span.SetStatus(codes.Error, err.Error())
-		} else {
+		if err == nil {
 			span.SetAttributes(keyAttributes(key)...)
 		}
-		span.End()
+		schema.End(span, err)
 	}
 }

@@ -44,6 +44,9 @@ func decodeJaeger(text []byte) (_ ptrace.Span, processID string, _ error) {
 	if failed, ok := s.Attributes().Get("error"); ok && failed.Bool() {
 		s.Status().SetCode(ptrace.StatusCodeError)
 	}
+	if reason, ok := s.Attributes().Get("otel.status_description"); ok {
+		s.Status().SetMessage(reason.Str())
+	}
 	for _, log := range j.Logs {
 		event := s.Events().AppendEmpty()
 		event.SetTimestamp(1000 * log.Timestamp)

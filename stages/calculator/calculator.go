@@ -12,7 +12,6 @@ import (
 	"sync"
 	"time"
 
-	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/provegraph/provegraph/curve"
@@ -74,11 +73,8 @@ type Calculator struct {
 func Open(ctx context.Context, path string, options Options) (*Calculator, error) {
 	ctx, span := trace.SpanFromContext(ctx).TracerProvider().Tracer(schema.Scope).Start(ctx, "compile calculator",
 		trace.WithAttributes(append(schema.Names("", "", path), schema.Kind.String(schema.KindSetup))...))
-	defer span.End()
 	c, err := open(ctx, path, options)
-	if err != nil {
-		span.SetStatus(codes.Error, strings.ToValidUTF8(err.Error(), "\uFFFD"))
-	}
+	schema.End(span, err)
 	return c, err
 }
 
@@ -119,9 +115,8 @@ func readProgram(file io.Reader, size int64) ([]byte, error) {
 // Info describes a calculator.
 type Info struct {
 	Curve     curve.Curve
-	Variables int   // the witness's length, with the constant one
-	Inputs    int   // the values that an input gives
-	Memory    int64 // the limit of one calculation, in bytes
+	Variables int // the witness's length, with the constant one
+	Inputs    int // the values that an input gives
 	// Working is the memory that one calculation takes beside its witness, and Program
 	// is that of the traced program or the graph, which all calculations share.
 	Working, Program int64
@@ -129,7 +124,7 @@ type Info struct {
 
 // Info describes the calculator.
 func (c *Calculator) Info() Info {
-	return Info{Curve: c.shape.Curve, Variables: c.shape.Variables, Inputs: c.shape.Inputs, Memory: c.memory, Working: c.working, Program: c.program}
+	return Info{Curve: c.shape.Curve, Variables: c.shape.Variables, Inputs: c.shape.Inputs, Working: c.working, Program: c.program}
 }
 
 // Untraced returns a warning that says why, if the calculator could not be traced and

@@ -10,12 +10,12 @@ import (
 
 	"connectrpc.com/connect"
 	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/internal/keys"
 	"github.com/provegraph/provegraph/service/internal/queue"
@@ -104,12 +104,7 @@ func (f *Front) isSmall(in *inputs) bool {
 // accept stores a job under an id, or compares it with first if that is not nil.
 func (f *Front) accept(ctx context.Context, request *api.SubmitRequest, in *inputs, content []byte, id string, first *queue.Record) (_ *api.JobResponse, err error) {
 	ctx, span := f.Tracer.Start(ctx, "submit", trace.WithSpanKind(trace.SpanKindProducer), trace.WithAttributes(attribute.String("provegraph.job.id", id)))
-	defer func() {
-		if err != nil {
-			span.SetStatus(codes.Error, err.Error())
-		}
-		span.End()
-	}()
+	defer func() { schema.End(span, err) }()
 	if first == nil && f.refuses(request.Priority) {
 		return nil, errDraining
 	}

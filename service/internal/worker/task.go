@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 	"golang.org/x/sync/errgroup"
@@ -24,6 +23,7 @@ import (
 	"github.com/provegraph/provegraph/internal/blame"
 	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/internal/engine"
 	"github.com/provegraph/provegraph/service/internal/keys"
@@ -189,12 +189,7 @@ func (w *Worker) prove(ctx context.Context, task *running, key keys.Key, record 
 	queued.End()
 	ctx, span := w.Tracer.Start(ctx, "partition", attributes, trace.WithSpanKind(trace.SpanKindConsumer),
 		trace.WithAttributes(attribute.String("provegraph.worker", w.ID)))
-	defer func() {
-		if err != nil {
-			span.SetStatus(codes.Error, err.Error())
-		}
-		span.End()
-	}()
+	defer func() { schema.End(span, err) }()
 
 	size := record.Sizes[task.Partition]
 	stored, err := task.Open(ctx, record)
