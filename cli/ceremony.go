@@ -20,32 +20,6 @@ import (
 // step is the work of a ceremony's command. It returns what to print.
 type step func(ctx context.Context, r *ceremony.Runner, args []string) (string, error)
 
-// commandGroup returns a command that only holds others, and refuses any other word.
-func commandGroup(use, short string, commands ...*cobra.Command) *cobra.Command {
-	group := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
-	group.AddCommand(commands...)
-	return group
-}
-
-// withDefaults completes the arguments with those that the usage line has in brackets, which are snarkjs's default names.
-func withDefaults(cmd *cobra.Command, args []string) []string {
-	names := strings.Fields(cmd.Use)[1:]
-	for len(args) < len(names) && strings.HasPrefix(names[len(args)], "[") {
-		args = append(slices.Clip(args), strings.Trim(names[len(args)], "[]"))
-	}
-	return args
-}
-
-func defaultArgs(cmd *cobra.Command, args []string) error {
-	return usageArgs(cmd, withDefaults(cmd, args))
-}
-
-// addVerbose accepts the flag that snarkjs's tutorial gives to most commands.
-func addVerbose(cmd *cobra.Command) {
-	cmd.Flags().BoolP("verbose", "v", false, "")
-	cmd.Flags().Lookup("verbose").Hidden = true
-}
-
 func (a *app) stepCommand(use, short, long string, work step) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, Long: short + ".\n\n" + long, Args: defaultArgs}
 	addVerbose(cmd)

@@ -151,3 +151,10 @@ func usageArgs(cmd *cobra.Command, args []string) error {
 	}
 	return fmt.Errorf("%s takes %d arguments, not %d: %s", cmd.Name(), len(names), len(args), strings.Join(names, " "))
 }
+
+// commandGroup returns a command that only holds others, and refuses any other word.
+func commandGroup(use, short string, commands ...*cobra.Command) *cobra.Command {
+	group := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	group.AddCommand(commands...)
+	return group
+}

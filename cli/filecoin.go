@@ -18,18 +18,13 @@ import (
 )
 
 func (a *app) filecoinCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "filecoin",
-		Short: "Make and verify Filecoin's proofs, from their vanilla proofs",
-		Long: `Make and verify Filecoin's proofs: PoRep, SnapDeals, WindowPoSt and WinningPoSt.
+	cmd := commandGroup("filecoin", "Make and verify Filecoin's proofs, from their vanilla proofs",
+		a.filecoinProveCommand(), a.filecoinVerifyCommand(), a.filecoinCheckCommand(), a.filecoinExampleCommand(), a.filecoinSetupCommand())
+	cmd.Long = `Make and verify Filecoin's proofs: PoRep, SnapDeals, WindowPoSt and WinningPoSt.
 
 REQUEST is a PoRep's first phase in JSON, as Lotus and Curio write it, or cuzk's
 SubmitProofRequest as protobuf JSON. A wrong vanilla proof gives exit code 1, and
-a malformed one 2.`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(a.filecoinProveCommand(), a.filecoinVerifyCommand(), a.filecoinCheckCommand(), a.filecoinExampleCommand(), a.filecoinSetupCommand())
+a malformed one 2.`
 	return cmd
 }
 

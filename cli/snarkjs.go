@@ -2,75 +2,75 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+
+	"github.com/spf13/cobra"
 )
 
-const needsSnarkjs = "this is a command of snarkjs's, and provegraph has none like it"
+// inPlaceOfSnarkjs has, for each of our commands, the first words or the short names of those of snarkjs that it replaces.
+var inPlaceOfSnarkjs = map[string][]string{
+	"prove, fullprove or verify":           {"groth16"},
+	"zkey new":                             {"groth16 setup", "g16s", "zkn"},
+	"zkey contribute":                      {"zkc"},
+	"zkey beacon":                          {"zkb"},
+	"zkey verify":                          {"zkv"},
+	"zkey export verificationkey":          {"zkev"},
+	"zkey export solidityverifier":         {"zkesv"},
+	"calldata":                             {"zkesc", "zkey export soliditycalldata"},
+	"powersoftau new":                      {"ptn"},
+	"powersoftau contribute":               {"ptc"},
+	"powersoftau beacon":                   {"ptb"},
+	"powersoftau prepare phase2":           {"pt2"},
+	"powersoftau verify":                   {"ptv"},
+	"prove":                                {"groth16 prove", "g16p"},
+	"fullprove":                            {"groth16 fullprove", "g16f"},
+	"verify":                               {"groth16 verify", "g16v"},
+	"witness":                              {"wtns calculate", "wc"},
+	"check":                                {"wtns check", "wchk"},
+	"inspect":                              {"r1cs info"},
+	"zkey verify with the circuit's .r1cs": {"zkey verify init"},
+}
 
-// inSnarkjs has what to do in place of snarkjs's commands, by their first words or their short names.
-var inSnarkjs = map[string]string{
-	"groth16":                          "in place of snarkjs's, use prove, fullprove or verify",
-	"groth16 setup":                    "in place of snarkjs's, use zkey new",
-	"g16s":                             "in place of snarkjs's, use zkey new",
-	"zkn":                              "in place of snarkjs's, use zkey new",
-	"zkc":                              "in place of snarkjs's, use zkey contribute",
-	"zkb":                              "in place of snarkjs's, use zkey beacon",
-	"zkv":                              "in place of snarkjs's, use zkey verify",
-	"zkev":                             "in place of snarkjs's, use zkey export verificationkey",
-	"zkesv":                            "in place of snarkjs's, use zkey export solidityverifier",
-	"zkesc":                            "in place of snarkjs's, use calldata",
-	"ptn":                              "in place of snarkjs's, use powersoftau new",
-	"ptc":                              "in place of snarkjs's, use powersoftau contribute",
-	"ptb":                              "in place of snarkjs's, use powersoftau beacon",
-	"pt2":                              "in place of snarkjs's, use powersoftau prepare phase2",
-	"ptv":                              "in place of snarkjs's, use powersoftau verify",
-	"groth16 prove":                    "in place of snarkjs's, use prove",
-	"g16p":                             "in place of snarkjs's, use prove",
-	"groth16 fullprove":                "in place of snarkjs's, use fullprove",
-	"g16f":                             "in place of snarkjs's, use fullprove",
-	"groth16 verify":                   "in place of snarkjs's, use verify",
-	"g16v":                             "in place of snarkjs's, use verify",
-	"wtns calculate":                   "in place of snarkjs's, use witness",
-	"wc":                               "in place of snarkjs's, use witness",
-	"wtns check":                       "in place of snarkjs's, use check",
-	"wchk":                             "in place of snarkjs's, use check",
-	"r1cs info":                        "in place of snarkjs's, use inspect",
-	"zkey verify init":                 "in place of snarkjs's, use zkey verify with the circuit's .r1cs",
-	"zkey export soliditycalldata":     "in place of snarkjs's, use calldata",
-	"wtns":                             needsSnarkjs,
-	"r1cs":                             needsSnarkjs,
-	"powersoftau export challenge":     needsSnarkjs,
-	"powersoftau export json":          needsSnarkjs,
-	"powersoftau challenge contribute": needsSnarkjs,
-	"powersoftau import response":      needsSnarkjs,
-	"powersoftau convert":              needsSnarkjs,
-	"powersoftau truncate":             needsSnarkjs,
-	"zkey export bellman":              needsSnarkjs,
-	"zkey export json":                 needsSnarkjs,
-	"zkey bellman contribute":          needsSnarkjs,
-	"zkey import bellman":              needsSnarkjs,
-	"ptec":                             needsSnarkjs,
-	"ptej":                             needsSnarkjs,
-	"ptcc":                             needsSnarkjs,
-	"ptir":                             needsSnarkjs,
-	"ptcv":                             needsSnarkjs,
-	"ptt":                              needsSnarkjs,
-	"zkeb":                             needsSnarkjs,
-	"zkej":                             needsSnarkjs,
-	"zkbc":                             needsSnarkjs,
-	"zkib":                             needsSnarkjs,
-	"zkvi":                             needsSnarkjs,
-	"plonk":                            needsSnarkjs,
-	"fflonk":                           needsSnarkjs,
+var onlyInSnarkjs = []string{
+	"wtns", "r1cs", "plonk", "fflonk",
+	"powersoftau export challenge", "powersoftau export json", "powersoftau challenge contribute",
+	"powersoftau import response", "powersoftau convert", "powersoftau truncate",
+	"zkey export bellman", "zkey export json", "zkey bellman contribute", "zkey import bellman",
+	"ptec", "ptej", "ptcc", "ptir", "ptcv", "ptt", "zkeb", "zkej", "zkbc", "zkib", "zkvi",
 }
 
 // adviceForSnarkjs returns nil unless the arguments start like a command of snarkjs's that provegraph lacks.
 func adviceForSnarkjs(args []string) error {
 	for words := min(len(args), 3); words > 0; words-- {
 		name := strings.Join(args[:words], " ")
-		if advice, ok := inSnarkjs[name]; ok {
-			return fmt.Errorf("unknown command %q: %s", name, advice)
+		if slices.Contains(onlyInSnarkjs, name) {
+			return fmt.Errorf("unknown command %q: this is a command of snarkjs's, and provegraph has none like it", name)
+		}
+		for ours, theirs := range inPlaceOfSnarkjs {
+			if slices.Contains(theirs, name) {
+				return fmt.Errorf("unknown command %q: in place of snarkjs's, use %s", name, ours)
+			}
 		}
 	}
 	return nil
+}
+
+// withDefaults completes the arguments with those that the usage line has in brackets, which are snarkjs's default names.
+func withDefaults(cmd *cobra.Command, args []string) []string {
+	names := strings.Fields(cmd.Use)[1:]
+	for len(args) < len(names) && strings.HasPrefix(names[len(args)], "[") {
+		args = append(slices.Clip(args), strings.Trim(names[len(args)], "[]"))
+	}
+	return args
+}
+
+func defaultArgs(cmd *cobra.Command, args []string) error {
+	return usageArgs(cmd, withDefaults(cmd, args))
+}
+
+// addVerbose accepts the flag that snarkjs's tutorial gives to most commands.
+func addVerbose(cmd *cobra.Command) {
+	cmd.Flags().BoolP("verbose", "v", false, "")
+	cmd.Flags().Lookup("verbose").Hidden = true
 }

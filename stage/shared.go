@@ -29,14 +29,6 @@ func Share[T any](lease Lease, value T, refs int, free func(T)) *Shared[T] {
 // Value returns the buffer, which is valid while the caller holds a reference.
 func (s *Shared[T]) Value() T { return s.value }
 
-// Retain adds a reference. It reports false if the buffer is already freed.
-func (s *Shared[T]) Retain() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.refs++
-	return s.free != nil
-}
-
 // Release drops a reference, and frees the buffer if that was the last.
 func (s *Shared[T]) Release() { s.drop(false) }
 

@@ -109,15 +109,12 @@ func TestShared(t *testing.T) {
 	}
 	t.Run("frees once, at the last reference", func(t *testing.T) {
 		s, lease, freed := share()
-		assert.True(t, s.Retain())
-		s.Release()
 		s.Release()
 		assert.Empty(t, *freed)
 		s.Release()
 		assert.Len(t, *freed, 1)
 		lease.hook()
 		assert.Equal(t, []string{s.Value()}, *freed)
-		assert.False(t, s.Retain())
 	})
 	t.Run("frees with the lease if a branch never lets go", func(t *testing.T) {
 		s, lease, freed := share()

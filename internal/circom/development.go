@@ -5,6 +5,7 @@ import (
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/logsource"
 )
 
@@ -19,6 +20,6 @@ func noContributions() []byte { return appendUint32s(make([]byte, circuitHashSiz
 
 // IsDevelopmentKey reports whether a file is a .zkey from [Setup]. It reads only a few pages.
 func IsDevelopmentKey(path string) bool {
-	key := readKeyHeader(path)
-	return key != nil && key.VerifyingKey.Development
+	key, err := binfile.Read(path, zkeyFormat.magic, headerOf)
+	return err == nil && key.VerifyingKey.Development
 }

@@ -2,7 +2,6 @@ package circom
 
 import (
 	"math/bits"
-	"slices"
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
@@ -83,21 +82,4 @@ func Setup(cs *ConstraintSystem) (*groth16.ProvingKey, error) {
 		H:       source(curve.G1, h),
 		MatrixA: a, MatrixB: b, VerifyingKey: vk,
 	}, nil
-}
-
-// WithBindingRows appends the constraint v * 0 = 0 for each public variable v.
-func WithBindingRows(cs *ConstraintSystem) (a, b *curve.Matrix) {
-	n := cs.Public + 1
-	offsets, columns := make([]uint32, n), make([]uint32, n)
-	for v := range n {
-		offsets[v], columns[v] = uint32(len(cs.A.Columns)+v+1), uint32(v)
-	}
-	ones := slices.Repeat([]curve.Scalar{Coefficient(cs.Curve, curve.Scalar{1})}, n)
-	a = &curve.Matrix{
-		Offsets: slices.Concat(cs.A.Offsets, offsets),
-		Columns: slices.Concat(cs.A.Columns, columns),
-		Values:  slices.Concat(cs.A.Values, ones),
-	}
-	emptyRows := slices.Repeat([]uint32{uint32(len(cs.B.Columns))}, n)
-	return a, &curve.Matrix{Offsets: slices.Concat(cs.B.Offsets, emptyRows), Columns: cs.B.Columns, Values: cs.B.Values}
 }

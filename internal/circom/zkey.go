@@ -74,15 +74,19 @@ func CountPublic(data []byte) (int, error) {
 		vk := ark.verifyingKey()
 		return vk.IC.Len() - 1, ark.err
 	}
-	bodies, err := zkeyFormat.split(data)
-	if err != nil {
-		return 0, err
-	}
-	key, err := parseKeyHeader(bodies)
+	key, err := headerOf(data)
 	if err != nil {
 		return 0, err
 	}
 	return key.Public, nil
+}
+
+func headerOf(zkey []byte) (*groth16.ProvingKey, error) {
+	bodies, err := zkeyFormat.split(zkey)
+	if err != nil {
+		return nil, err
+	}
+	return parseKeyHeader(bodies)
 }
 
 func isZkey(head []byte) bool { return bytes.HasPrefix(head, []byte(zkeyFormat.magic)) }
@@ -179,30 +183,10 @@ func parseKeyHeader(bodies map[uint32][]byte) (*groth16.ProvingKey, error) {
 	return key, nil
 }
 
-// readKeyHeader returns nil unless a file is a .zkey.
-func readKeyHeader(path string) *groth16.ProvingKey {
-	key, err := binfile.Read(path, zkeyFormat.magic, func(data []byte) (*groth16.ProvingKey, error) {
-		bodies, errSplit := zkeyFormat.split(data)
-		key, err := parseKeyHeader(bodies)
-		return key, cmp.Or(errSplit, err)
-	})
-	if err != nil {
-		return nil
-	}
-	return key
-}
-
-// PublicSignals returns how many a proving key has, or 0 if it is damaged. Of a whole .zkey it reads only a few pages.
+// PublicSignals returns how many a .zkey or an .arkzkey has, or 0 if it is damaged. It reads only a few pages.
 func PublicSignals(path string) int {
-	if key := readKeyHeader(path); key != nil {
-		return key.Public
-	}
-	key, err := OpenKey(path)
-	if err != nil {
-		return 0
-	}
-	defer func() { _ = key.Close() }()
-	return key.Public
+	n, _ := binfile.Read(path, "", CountPublic)
+	return n
 }
 
 // NewDomain returns the domain that snarkjs uses. It derives roots from 5 on

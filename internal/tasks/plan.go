@@ -7,7 +7,7 @@ import (
 	"github.com/sourcegraph/conc/iter"
 )
 
-// A Plan is a graph's operations in tasks. It is made of arrays without pointers, so that it can be stored and mapped.
+// A Plan is a graph's operations in tasks. It is made of arrays without pointers, so that the cache can read it into place.
 // Only Order is of use to a caller.
 type Plan struct {
 	// Order lists the operations, each after all that it reads. A worker is given ranges of it.

@@ -2,7 +2,7 @@
 "use strict";
 
 /**
- * The types of html.go. Times are in nanoseconds.
+ * The types of drawing.go. Times are in nanoseconds.
  * @typedef {{thin: boolean, merged: boolean, spans: number[]}} Row
  * @typedef {{name: string, rows: Row[]}} Lane
  * @typedef {{name: string, unit: string, top: number, steps: number[]}} Chart
