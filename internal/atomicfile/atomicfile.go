@@ -160,7 +160,8 @@ type eagerFile struct {
 
 func (f *eagerFile) Write(data []byte) (int, error) {
 	n, err := f.file.Write(data)
-	if f.waiting += n; f.waiting >= 64<<20 {
+	f.waiting += n
+	if f.waiting >= 64<<20 {
 		disk.StartWriting(f.file)
 		f.waiting = 0
 	}

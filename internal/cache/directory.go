@@ -95,7 +95,8 @@ func makeRoom(dir string, size int64) bool {
 		return false
 	}
 	for i, entry := range entries {
-		if room -= sizes[i]; room < 0 {
+		room -= sizes[i]
+		if room < 0 {
 			_ = os.RemoveAll(filepath.Join(dir, entry.Name()))
 		}
 	}

@@ -70,8 +70,9 @@ export function drawWorkers(workers, chosenWorker) {
   update(byID("pools"), (chosen?.pools ?? []).map(poolGauge));
   update(byID("workers"), workers.map((worker) => {
     const button = html("button", "", worker.id), running = worker.running?.length ?? 0;
+    const load = running > worker.slots ? String(running) : `${running} of ${worker.slots}`; // small keys get more than the slots
     button.setAttribute("aria-pressed", String(worker === chosen));
-    return having(html("tr", "", html("td", "", button), html("td", "name", worker.device), html("td", "number", `${running} of ${worker.slots}`),
+    return having(html("tr", "", html("td", "", button), html("td", "name", worker.device), html("td", "number", load),
       html("td", "", worker.draining ? "draining" : running ? "proving" : "idle")), { "data-key": worker.id });
   }));
 }
