@@ -91,7 +91,9 @@ func TestWhatCannotBeTracedRunsOnWazero(t *testing.T) {
 			component main = T();`, 1<<40))
 		check(t, open(t, wasm, calculator.Options{Memory: 2 << 20}), `{"in": 0}`, "tracing it reached the memory limit of 2.0 MiB")
 		require.NoError(t, open(t, wasm, calculator.Options{}).Untraced())
-		assert.ErrorContains(t, open(t, wasm, calculator.Options{Timeout: 20 * time.Millisecond}).Untraced(), "time limit of 20ms")
+		hurried := calculator.Options{Timeout: 20 * time.Millisecond, CacheDir: t.TempDir()}
+		assert.ErrorContains(t, open(t, wasm, hurried).Untraced(), "time limit of 20ms")
+		assert.NoError(t, open(t, wasm, calculator.Options{CacheDir: hurried.CacheDir}).Untraced(), "a timeout is not kept")
 	})
 }
 

@@ -71,13 +71,15 @@ func Open(ctx context.Context, source *wasm.Module, config Config) (*Calculator,
 		return nil, err
 	}
 	c := &Calculator{module: module, memory: config.Memory}
-	entry := cache.Find(config.CacheDir, fmt.Sprint("trace ", config.Memory, config.TraceMemory, config.Timeout), source.Code)
+	entry := cache.Find(config.CacheDir, fmt.Sprint("trace ", config.Memory, config.TraceMemory), source.Code)
 	if kept := cache.Load[result](entry); kept != nil {
 		c.result = *kept
 	} else {
-		if err := c.trace(ctx, config); err != nil {
-			if _, isPassing := errors.AsType[syscall.Errno](err); isPassing || ctx.Err() != nil {
-				return nil, err
+		limited, cancel := machine.Limit(ctx, config.Timeout)
+		defer cancel()
+		if err := c.trace(limited, config); err != nil {
+			if _, isShortage := errors.AsType[syscall.Errno](err); isShortage || limited.Err() != nil {
+				return nil, err // a machine that is less busy may do better
 			}
 			c.result = result{failure: err.Error()}
 		}
@@ -91,8 +93,6 @@ func Open(ctx context.Context, source *wasm.Module, config Config) (*Calculator,
 }
 
 func (c *Calculator) trace(ctx context.Context, config Config) (err error) {
-	ctx, cancel := machine.Limit(ctx, config.Timeout)
-	defer cancel()
 	m := &interpreter{memory: memory{module: c.module}, field: number.NewField(c.module.Curve), ctx: ctx}
 	defer m.release()
 	defer catch(&err)
