@@ -142,11 +142,11 @@ func (t *task) awaitsBatch(d *domain) bool {
 	return true
 }
 
-// awaitsWorker reports whether a task should be left to a worker that is busy with small items, although another is free.
+// awaitsWorker reports whether a task should be left to a worker that is busy with items that may be gathered, although another is free.
 // A second worker starts for half a batch and any more for a whole one, so batches grow with the load, and an idle stage never waits.
 func (t *task) awaitsWorker() bool {
 	s := t.station
-	return t.batch.Size > 1 && t.item.lane != urgentLane && 2*s.waiting < min(s.busySmall, 2)*t.batch.Size
+	return t.batch.Size > 1 && t.item.lane != urgentLane && 2*s.waiting < min(s.busyGathered, 2)*t.batch.Size
 }
 
 // runBatch runs a gatherer on a task and its followers, and sets each one's error.

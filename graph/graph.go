@@ -61,6 +61,7 @@ type station struct {
 	stalled       [lanes]uint64
 	busy, waiting int
 	busySmall     int // how many of the busy workers have a small item
+	busyGathered  int // and how many have one that may be gathered
 	done, failed  int64
 }
 

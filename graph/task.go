@@ -212,6 +212,9 @@ func (t *task) countBusy(change int) {
 	if t.item.isSmall() {
 		t.station.busySmall += change
 	}
+	if t.batch.Size > 1 {
+		t.station.busyGathered += change
+	}
 }
 
 func (t *task) freeWorker(d *domain) {

@@ -4,16 +4,55 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
+	"sync/atomic"
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/lockstep"
 	"github.com/provegraph/provegraph/internal/trait"
 	"github.com/provegraph/provegraph/stage"
 )
 
 // Synthesize returns the stage that gets the witness from the partition's source.
-func Synthesize() stage.Stage[Partition, Assignment] {
-	return stage.Func(synthesize, need(stage.HostMemory, synthesisBytes).Kept())
+func Synthesize() stage.Stage[Partition, Assignment] { return new(synthesis) }
+
+type synthesis struct{ running atomic.Int64 }
+
+func (*synthesis) Needs() []stage.Need {
+	return []stage.Need{need(stage.HostMemory, synthesisBytes).Kept()}
+}
+
+// Batch gathers witnesses that fit in a core's cache together, once every core has one. Before that, each is quicker alone.
+func (s *synthesis) Batch(item stage.Item) stage.Batch {
+	const most, mostVariables = 8, 1 << 17
+	batch := batchOfKey(item)
+	if batch.Size < 2 || s.running.Load() < int64(runtime.GOMAXPROCS(0)) {
+		return stage.Batch{}
+	}
+	p := item.Input().(Partition)
+	batch.Size = min(most, mostVariables/p.Key.Groth16().Variables)
+	if source, ok := p.Source.(trait.Dividing); !ok || batch.Size < 2 || !source.Divides() {
+		return stage.Batch{}
+	}
+	return batch
+}
+
+func (s *synthesis) Run(ctx context.Context, item stage.Item, p Partition) (Assignment, error) {
+	s.running.Add(1)
+	defer s.running.Add(-1)
+	return synthesize(ctx, item, p)
+}
+
+func (s *synthesis) RunAll(ctx context.Context, items []stage.Item, in []Partition) []stage.Result[Assignment] {
+	s.running.Add(int64(len(items)))
+	defer s.running.Add(-int64(len(items)))
+	results := make([]stage.Result[Assignment], len(items))
+	lockstep.Run(ctx, arith.ID(in[0].Key.Groth16().Curve).Fr(), len(items), func(ctx context.Context, i int) {
+		results[i].Value, results[i].Err = synthesize(ctx, items[i], in[i])
+	})
+	return results
 }
 
 func synthesize(ctx context.Context, item stage.Item, p Partition) (a Assignment, err error) {

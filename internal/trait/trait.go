@@ -16,6 +16,12 @@ type Sized interface {
 	WorkingBytes() int64
 }
 
+// Dividing is a synthesizer that can take its inversions from package lockstep.
+type Dividing interface {
+	// Divides reports whether it has any, and takes about the same time for every input.
+	Divides() bool
+}
+
 // Packed is a synthesizer that can also write its witness in the form of
 // the key's Packing, which saves host memory and most of the upload.
 type Packed interface {

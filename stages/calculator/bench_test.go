@@ -2,6 +2,7 @@ package calculator_test
 
 import (
 	"bytes"
+	"context"
 	"os"
 	"runtime"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/lockstep"
 	"github.com/provegraph/provegraph/stages"
 	"github.com/provegraph/provegraph/stages/calculator"
 )
@@ -57,6 +59,18 @@ func BenchmarkWitness(b *testing.B) {
 	}
 	b.Run("into pooled memory", func(b *testing.B) { pooled(b, b.Loop) })
 	b.Run("many at once", func(b *testing.B) { b.RunParallel(func(pb *testing.PB) { pooled(b, pb.Next) }) })
+	b.Run("eight in lockstep", func(b *testing.B) {
+		dst := make([][]curve.Scalar, 8)
+		for i := range dst {
+			dst[i] = make([]curve.Scalar, len(want))
+		}
+		for b.Loop() {
+			lockstep.Run(b.Context(), arith.ID(key.Curve).Fr(), len(dst), func(ctx context.Context, i int) {
+				assert.NoError(b, in.Synthesize(ctx, key, stages.Values{Witness: dst[i]}))
+			})
+		}
+		assert.True(b, slices.Equal(want, dst[len(dst)-1]))
+	})
 	b.Run("under garbage collection", func(b *testing.B) {
 		var longest time.Duration
 		last := time.Now()

@@ -59,6 +59,7 @@ type Calculator struct {
 	memory           int64
 	working, program int64 // as in Info
 	log              printer.Log
+	divides          func() bool // nil if the engine is wazero
 
 	life       sync.RWMutex // keeps it open while it is used
 	closed     bool

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"go.opentelemetry.io/otel/trace"
 	"golang.org/x/sync/semaphore"
@@ -42,6 +43,7 @@ func (c *Calculator) openGraph(file []byte, options Options) error {
 	}
 	c.engine, c.engineName, c.shape, c.memory = g, schema.EngineGraph, g.Shape, g.Program.WorkingBytes()
 	c.working, c.program = c.memory, g.Program.Bytes()
+	c.divides = sync.OnceValue(g.Program.Divides)
 	return checkMemory(c.memory, cmp.Or(options.Memory, c.memory))
 }
 
@@ -72,6 +74,7 @@ func (c *Calculator) openWasm(ctx context.Context, file []byte, options Options)
 	if err == nil {
 		c.engine, c.engineName, c.shape = traced, schema.EngineTraced, traced.Shape
 		c.working, c.program = traced.WorkingBytes(), traced.Program.Bytes()
+		c.divides = sync.OnceValue(traced.Program.Divides)
 		return nil
 	}
 	c.untraced, c.working = err, initial
@@ -120,7 +123,9 @@ func (c *Calculator) signalSize(name string) (int, error) {
 
 // run calculates a witness. If the trace cannot follow an input, the original runs it.
 func (c *Calculator) run(ctx context.Context, input []signals.Signal, witness []curve.Scalar) error {
-	c.life.RLock()
+	if !c.life.TryRLock() { // Close has been called, and may be waiting for a calculation in lockstep with this one
+		return errClosed
+	}
 	defer c.life.RUnlock()
 	switch {
 	case c.closed:

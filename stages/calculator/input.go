@@ -90,6 +90,9 @@ func (*Input) Rows() int { return 0 }
 // WorkingBytes implements [trait.Sized].
 func (in *Input) WorkingBytes() int64 { return in.calculator.memory }
 
+// Divides implements [trait.Dividing].
+func (in *Input) Divides() bool { return in.calculator.divides != nil && in.calculator.divides() }
+
 // Again implements [stages.Repeater].
 func (in *Input) Again() stages.Source { return in }
 

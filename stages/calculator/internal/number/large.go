@@ -9,10 +9,14 @@ import (
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/lockstep"
 )
 
 // A Field computes in one curve's scalar field, for one goroutine at a time.
 type Field struct {
+	// Invert, if it is set, inverts the large values.
+	Invert lockstep.Inverter
+
 	fr            arith.Field
 	bits          uint
 	p, half, mask uint256.Int
@@ -186,7 +190,11 @@ func (f *Field) invert(z, y *uint256.Int, small int64) {
 		z.Sub(&f.p, (*uint256.Int)(&f.inverses()[-small]))
 	default:
 		f.fr.MulInto(scalar(z), scalar(y), &f.rSquared)
-		*scalar(z) = f.fr.Inverse(*scalar(z))
+		if f.Invert != nil {
+			f.Invert(scalar(z))
+		} else {
+			*scalar(z) = f.fr.Inverse(*scalar(z))
+		}
 		f.fr.MulInto(scalar(z), scalar(z), &f.one)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/hostmem"
+	"github.com/provegraph/provegraph/internal/lockstep"
 	"github.com/provegraph/provegraph/internal/tasks"
 	"github.com/provegraph/provegraph/stages/calculator/internal/number"
 	"github.com/provegraph/provegraph/stages/calculator/internal/printer"
@@ -106,6 +107,14 @@ func (p *Program) WorkingBytes() int64 {
 	return int64(len(p.constants)+int(p.registers)+p.shared) * int64(valueSize)
 }
 
+// Divides reports whether the program has divisions, and no request, which might take any time.
+func (p *Program) Divides() bool {
+	has := func(op opcode) bool {
+		return slices.ContainsFunc(p.code, func(in instruction) bool { return opcode(in.result) == op })
+	}
+	return has(opcode(number.Div)) && !has(opRequest)
+}
+
 // Interprets reports whether the host sets signals.
 func (p *Program) Interprets() bool { return p.wires != nil }
 
@@ -130,7 +139,7 @@ func (j *Job) hire() (r *runner, err error) {
 func (r *runner) dismiss(registers uint32) {
 	clear(r.registers()[:registers])
 	pool := r.job.pool
-	r.job = nil
+	r.job, r.field.Invert = nil, nil
 	pool.runners.put(r)
 }
 
@@ -157,7 +166,8 @@ func (p *Pool) Run(ctx context.Context, inputs, witness []arith.Scalar, to *prin
 	}
 
 	var asTasks error
-	if cores := runtime.GOMAXPROCS(0); program.plan != nil && !p.needsOrder.Load() && (2*running <= int64(cores) || tasks.Grain != 0) {
+	invert := lockstep.InverterOf(ctx)
+	if cores := runtime.GOMAXPROCS(0); program.plan != nil && invert == nil && !p.needsOrder.Load() && (2*running <= int64(cores) || tasks.Grain != 0) {
 		if asTasks = job.runTasks(cores); asTasks == nil || ctx.Err() != nil {
 			return asTasks
 		}
@@ -168,6 +178,7 @@ func (p *Pool) Run(ctx context.Context, inputs, witness []arith.Scalar, to *prin
 		return err
 	}
 	defer r.dismiss(program.registers)
+	r.field.Invert = invert
 	switch err := r.run(program.inOrder, program.table); {
 	case err != nil || asTasks == nil:
 		return err
