@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/provegraph/provegraph/ceremony"
+	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/tracing"
@@ -66,15 +67,27 @@ func (a *app) takeStep(ctx context.Context, cmd *cobra.Command, config pipelines
 // contributeCommands returns the two commands that add a contribution to a file with that extension.
 func (a *app) contributeCommands(extension string, contribute func(*ceremony.Runner, context.Context, string, string, ceremony.Source) (ceremony.Contribution, error)) (random, beacon *cobra.Command) {
 	var source ceremony.Source
+	var entropyFile string
 	work := func(ctx context.Context, r *ceremony.Runner, args []string) (string, error) {
 		made, err := contribute(r, ctx, args[0], args[1], source)
 		return hashesOf(made), err
 	}
 	files := fmt.Sprintf(" old%s new%[1]s", extension)
 	random = a.stepCommand("contribute"+files, "Add a contribution with secrets of your own",
-		`The secrets come from the system's randomness, mixed with --entropy if you give it. They are
-wiped afterwards. Publish the hash that this prints, so that others can find it in the final file.`, work)
-	random.Flags().StringVarP(&source.Entropy, "entropy", "e", "", "mix this `text` into the secrets")
+		`The secrets come from the system's randomness, mixed with any entropy that you give. They are
+wiped afterwards. Publish the hash that this prints, so that others can find it in the final file.`,
+		func(ctx context.Context, r *ceremony.Runner, args []string) (string, error) {
+			if entropyFile != "" {
+				text, err := inputfile.Await(ctx, func() ([]byte, error) { return inputfile.ReadSmall(entropyFile, 1<<20) })
+				if err != nil {
+					return "", badInput(fmt.Errorf("%s: %w", entropyFile, inputfile.Cause(err)))
+				}
+				source.Entropy += string(text)
+			}
+			return work(ctx, r, args)
+		})
+	random.Flags().StringVarP(&source.Entropy, "entropy", "e", "", "mix this `text` into the secrets; other users of the machine can read it")
+	random.Flags().StringVar(&entropyFile, "entropy-file", "", "mix this `file` into the secrets, or - for standard input")
 
 	beacon = a.stepCommand("beacon"+files+" BEACON EXPONENT", "Add a contribution that follows from a public random value",
 		`BEACON has 1 to 255 bytes in hex. It is hashed 2^EXPONENT times, for an exponent from 10 to 63.
