@@ -93,6 +93,16 @@ func TestToken(t *testing.T) {
 	assertCode(t, err, connect.CodeInvalidArgument, "starts with http://")
 }
 
+func TestATokenDoesNotCrossTheNetworkInTheClear(t *testing.T) {
+	for url, allowed := range map[string]bool{
+		"http://LOCALHOST:1": true, "http://[::1]:1": true, "unix:socket": true, "https://prover.example": true,
+		"http://prover.example": false, "http://127.0.0.1.example": false, "http://localhost@prover.example": false,
+	} {
+		_, err := client.New(url, client.Options{Token: token}) // which connects to nothing
+		assert.Equal(t, allowed, err == nil, url)
+	}
+}
+
 func TestClientCertificates(t *testing.T) {
 	serverCert, serverKey := certificate(t)
 	cert, key := certificate(t)

@@ -52,39 +52,54 @@ func BenchmarkServe(b *testing.B) {
 }
 
 // BenchmarkQueue is [BenchmarkCluster] without HTTP and proofs, so it shows what the servers alone can carry.
-// Inputs and results have 2 KB. Each job has an idempotency key, and is awaited.
+// Inputs and results have 2 KB, and each job is awaited.
 func BenchmarkQueue(b *testing.B) {
-	const size, atOnce = 2000, 512
-	addresses, ctx := fixture.FreeAddresses(6), b.Context()
-	url, nodes := "nats://"+strings.Join(addresses[:3], ",nats://"), startNodes(b, addresses, b.TempDir(), "16GB")
-	open := func(settings *queue.Settings) *queue.Queue {
-		link := must(queue.Dial(queue.Outside{URL: url}, slog.New(slog.DiscardHandler)))(b)
+	for _, layout := range [][2]int{{3, 1}, {3, 3}, {9, 3}} {
+		b.Run(fmt.Sprintf("servers=%d,shards=%d", layout[0], layout[1]), func(b *testing.B) { benchQueue(b, layout[0], layout[1]) })
+	}
+}
+
+func benchQueue(b *testing.B, servers, shards int) {
+	const size, atOnce = 2000, 8192
+	addresses, ctx := fixture.FreeAddresses(2*servers), b.Context()
+	groups := map[string][]*process{}
+	for _, node := range startNodes(b, addresses, b.TempDir(), "16GB") {
+		groups["nats"] = append(groups["nats"], node.process)
+	}
+	open := func(server int, settings *queue.Settings) *queue.Queue {
+		link := must(queue.Dial(queue.Outside{URL: "nats://" + addresses[server]}, slog.New(slog.DiscardHandler)))(b)
 		b.Cleanup(link.Close)
 		return must(queue.Open(ctx, link, settings))(b)
 	}
-	front, worker := open(&queue.Settings{KeepResults: time.Hour}), open(nil)
-	lane := queue.Lane{Route: queue.Route{Digest: strings.Repeat("0", 64)}, Priority: api.Priority_PRIORITY_NORMAL, Source: 1}
-	tap, filling := must(worker.Tap(ctx, lane, time.Minute))(b), strings.Repeat("x", size)
+	front := open(0, &queue.Settings{KeepResults: time.Hour, Shards: shards})
+	route, filling := queue.Route{Digest: strings.Repeat("0", 64)}, strings.Repeat("x", size)
 	var working sync.WaitGroup
-	b.Cleanup(working.Wait)
-	working.Go(func() {
-		for pace := time.Tick(worker.ShortestPoll()); ctx.Err() == nil; <-pace {
-			tasks, _ := tap.Pull(atOnce / 2) // one that is lost comes back
-			for _, task := range tasks {
-				working.Go(func() {
-					if r, err := task.Record(ctx); err == nil {
-						_ = task.Finish(ctx, r, &api.Proof{ProofJson: filling})
-					}
-					task.Done()
-				})
+	for shard := range shards {
+		worker := open(servers-1-shard, nil)
+		tap := must(worker.Tap(ctx, queue.Lane{Route: route, Priority: api.Priority_PRIORITY_NORMAL, Source: 1 + shard}, time.Minute))(b)
+		working.Go(func() {
+			for pace := time.Tick(worker.Gathering(atOnce)); ctx.Err() == nil; <-pace {
+				tasks, _ := tap.Pull(atOnce / 4) // one that is lost comes back
+				for _, task := range tasks {
+					working.Go(func() {
+						if r, err := task.Record(ctx); err == nil {
+							_ = task.Finish(ctx, r, &api.Proof{ProofJson: filling})
+						}
+						task.Done()
+					})
+				}
 			}
-		}
-	})
-	measure(b, atOnce, map[string][]*process{"nats": {nodes[0].process, nodes[1].process, nodes[2].process}}, func() error {
-		job := &api.Job{Id: queue.NewID(""), KeyDigest: lane.Digest, Partitions: 1, Priority: lane.Priority, Submitted: timestamppb.Now()}
-		_, err := front.Add(ctx, &queue.Record{Job: job, Upload: queue.NewUpload(), Sizes: []int64{size}, Input: []byte(filling), InputsDigest: make([]byte, 32)})
+		})
+	}
+	b.Cleanup(working.Wait)
+	measure(b, atOnce, groups, func() error {
+		job := &api.Job{Id: queue.NewID(""), KeyDigest: route.Digest, Partitions: 1, Priority: api.Priority_PRIORITY_NORMAL, Submitted: timestamppb.Now()}
+		r, err := front.Add(ctx, &queue.Record{Job: job, Upload: queue.NewUpload(), Sizes: []int64{size}, Input: []byte(filling)}, true)
 		if err == nil {
-			_, err = front.Await(ctx, job.Id, nil)
+			r, err = front.Await(ctx, job.Id, nil)
+		}
+		if err == nil && r.Job.Proofs[0].ProofJson != filling {
+			err = fmt.Errorf("job %s has another result", job.Id)
 		}
 		return err
 	})
@@ -100,12 +115,13 @@ func benchWorker(args ...string) []string {
 	return append(append(args, "--keys", filepath.Dir(benchKey())), strings.Fields(device+" "+os.Getenv("PROVEGRAPH_TEST_WORKER"))...)
 }
 
-// cpuTime returns what some processes have used.
-func cpuTime(b *testing.B, processes []*process) (used time.Duration) {
-	const tick = 10 * time.Millisecond
-	for _, p := range processes {
+// cpuTimes returns what each process has used, in milliseconds.
+func cpuTimes(b *testing.B, processes []*process) []float64 {
+	const tick = 10
+	used := make([]float64, len(processes))
+	for i, p := range processes {
 		for _, ticks := range strings.Fields(string(read(b, fmt.Sprintf("/proc/%d/stat", p.Process.Pid))))[13:15] {
-			used += tick * time.Duration(must(strconv.Atoi(ticks))(b))
+			used[i] += tick * float64(must(strconv.Atoi(ticks))(b))
 		}
 	}
 	return used
@@ -139,14 +155,14 @@ func sendJobs(b *testing.B, url string, groups map[string][]*process) {
 func measure(b *testing.B, atOnce int, groups map[string][]*process, prove func() error) {
 	var clients errgroup.Group
 	clients.SetLimit(atOnce)
-	for range 2 * atOnce { // to load the key and open the connections
+	for range atOnce { // to load the key and open the connections
 		clients.Go(prove)
 	}
 	require.NoError(b, clients.Wait())
 
-	before, start := map[string]time.Duration{}, time.Now()
+	before, start := map[string][]float64{}, time.Now()
 	for name, group := range groups {
-		before[name] = cpuTime(b, group)
+		before[name] = cpuTimes(b, group)
 	}
 	for b.Loop() {
 		clients.Go(prove)
@@ -154,6 +170,13 @@ func measure(b *testing.B, atOnce int, groups map[string][]*process, prove func(
 	require.NoError(b, clients.Wait())
 	b.ReportMetric(float64(b.N)/time.Since(start).Seconds(), "jobs/s")
 	for name, group := range groups {
-		b.ReportMetric((cpuTime(b, group)-before[name]).Seconds()*1000/float64(b.N), name+"-cpu-ms/job")
+		var all, most float64
+		for i, used := range cpuTimes(b, group) {
+			all, most = all+used-before[name][i], max(most, used-before[name][i])
+		}
+		b.ReportMetric(all/float64(b.N), name+"-cpu-ms/job")
+		if len(group) > 1 {
+			b.ReportMetric(most/float64(b.N), "busiest-cpu-ms/job")
+		}
 	}
 }

@@ -46,16 +46,17 @@ func logQueue(t *testing.T, js jetstream.JetStream) {
 	}
 }
 
-// startNodes starts three NATS servers. The first three addresses are for clients, and the next three for routes.
+// startNodes starts NATS servers. The first half of the addresses is for clients, and the second for routes.
 func startNodes(t testing.TB, addresses []string, root, store string, more ...string) (nodes []*member) {
-	for i := range 3 {
+	routes := addresses[len(addresses)/2:]
+	for i := range routes {
 		dir := filepath.Join(root, fmt.Sprint("node", i))
 		nodes = append(nodes, newMember(t, "nats", write(t, t.TempDir(), "nats.conf", fmt.Appendf(nil, `
 			server_name: "%d-node", listen: %q
 			jetstream {store_dir: %q, sync_interval: always, max_file_store: %s}
 			cluster {name: provegraph, listen: %q, routes: ["nats://%s"]}
 			%s`,
-			i, addresses[i], dir, store, addresses[3+i], strings.Join(addresses[3:6], `", "nats://`), strings.Join(more, "\n")))))
+			i, addresses[i], dir, store, routes[i], strings.Join(routes, `", "nats://`), strings.Join(more, "\n")))))
 	}
 	for _, node := range nodes {
 		node.awaitLog("Server is ready")
@@ -126,7 +127,7 @@ func TestClusterUnderKills(t *testing.T) {
 	addresses, keys := fixture.FreeAddresses(8), keyDir(t)
 	url := "nats://" + strings.Join(addresses[:3], ",nats://")
 	var fronts, workers []*member
-	nodes := startNodes(t, addresses, t.TempDir(), "1GB")
+	nodes := startNodes(t, addresses[:6], t.TempDir(), "1GB")
 	var clients []caller
 	for _, address := range addresses[6:] {
 		fronts = append(fronts, newMember(t, "provegraph", "serve", "--nats", url, "--no-worker", "--keys", keys, "--listen", address,

@@ -236,13 +236,13 @@ func TestSmallJobsSurviveKillsUnderLoad(t *testing.T) {
 	const kills = 3
 	jobs := 400
 	if fixture.IsSlow() {
-		jobs = 20_000
+		jobs = 100_000
 	}
 	m, address := newMachine(t, "{}"), fixture.FreeAddresses(1)[0]
 	serve := func() *process { return m.serve("--listen", address, "--rate", "1000000", "--log-level", "warn") }
 	server, c := serve(), dial(t, "http://"+address, client.Options{Retry: time.Minute})
 	ids, clients := make([]string, jobs), new(errgroup.Group)
-	clients.SetLimit(64)
+	clients.SetLimit(min(jobs/8, 512))
 	for i := range jobs {
 		if i%(jobs/(kills+1)) == 0 && i > 0 {
 			server.kill()

@@ -4,7 +4,12 @@ package service_test
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -16,6 +21,7 @@ import (
 	"github.com/provegraph/provegraph/internal/fixture"
 	"github.com/provegraph/provegraph/service"
 	"github.com/provegraph/provegraph/service/api"
+	"github.com/provegraph/provegraph/service/client"
 )
 
 func under(idempotencyKey string) *api.SubmitRequest {
@@ -60,6 +66,31 @@ func TestAnIdempotencyKeyStandsForOneRequest(t *testing.T) {
 	assertCode(t, err, connect.CodeAlreadyExists, "a key that has been replaced")
 	assert.EqualValues(t, 2, g.passed.Load())
 	r.awaitNoInputs()
+}
+
+func TestOnlyAFirstTrySkipsTheSearchForAnEndedJob(t *testing.T) {
+	r := start(t, service.Options{NATS: startNATS(t, "")})
+	proxy := &httputil.ReverseProxy{Rewrite: func(p *httputil.ProxyRequest) { p.SetURL(must(url.Parse(r.service.URL()))(t)) }}
+	var first atomic.Pointer[api.Job]
+	proxy.ModifyResponse = func(response *http.Response) error { // loses the first answer, once its job has ended
+		if first.Load() == nil {
+			eventually(t, "the job to end", func() bool { return r.status().Results == 1 && r.status().Unfinished == 0 })
+			first.Store(r.job(r.list(true, 0)[0]))
+			response.StatusCode = http.StatusServiceUnavailable
+		}
+		return nil
+	}
+	lossy := httptest.NewServer(proxy)
+	defer lossy.Close()
+	job := must(dial(t, lossy.URL, client.Options{Retry: time.Minute}).Submit(t.Context(), to(product), doubling(1)))(t)
+	assert.Equal(t, api.State_STATE_SUCCEEDED, job.State)
+	assert.Equal(t, first.Load().Id, job.Id)
+
+	replayed := under("random")
+	replayed.FirstTry = true
+	assert.Equal(t, r.await(r.submit(replayed, doubling(2))).Proofs[0].ProofJson, r.await(r.submit(replayed, doubling(2))).Proofs[0].ProofJson)
+	eventually(t, "the queue to empty", func() bool { return r.status().Unfinished == 0 })
+	assert.EqualValues(t, 2, r.status().Results)
 }
 
 func TestOfRacingRequestsUnderOneKeyOnlyEqualOnesSucceed(t *testing.T) {

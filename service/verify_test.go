@@ -33,6 +33,7 @@ func TestVerify(t *testing.T) {
 		{Key: product, ProofJson: circom.ProofJson, PublicJson: `["7"]`}:                      false,
 		{VerificationKeyJson: vk, ProofJson: circom.ProofJson, PublicJson: circom.PublicJson}: true,
 		{VerificationKeyJson: vk, ProofJson: circom.ProofJson, PublicJson: `["-6"]`}:          false,
+		{Key: product, ProofJson: circom.ProofJson, PublicJson: `[]`}:                         false,
 		{Key: "square", Proof: gnark.Proof, PublicWitness: gnark.PublicWitness}:               true,
 		{Key: "square", Proof: gnark.Proof, PublicWitness: otherPublic}:                       false,
 	} {
@@ -44,6 +45,7 @@ func TestVerify(t *testing.T) {
 		{}: connect.CodeInvalidArgument,
 		{Key: product, ProofJson: "{}", PublicJson: circom.PublicJson}:              connect.CodeInvalidArgument,
 		{Key: "square", Proof: gnark.Proof[:9], PublicWitness: gnark.PublicWitness}: connect.CodeInvalidArgument,
+		{Key: product, ProofJson: circom.ProofJson, PublicJson: `[6, 6]`}:           connect.CodeInvalidArgument,
 		{Key: "absent"}: connect.CodeNotFound,
 	} {
 		_, err := r.Verify(t.Context(), request)

@@ -147,6 +147,12 @@ func signalsIn(text []byte) []byte {
 	return text
 }
 
+type countError struct{ has, want int }
+
+func (e countError) Error() string {
+	return fmt.Sprintf("it has %d public signals but the key expects %d", e.has, e.want)
+}
+
 func parsePublic(text []byte, c curve.Curve, want int) ([]curve.Scalar, error) {
 	if want == 0 && jsontext.Value(text).Kind() == 'n' { // rapidsnark writes null for a circuit without public signals
 		return nil, nil
@@ -156,7 +162,7 @@ func parsePublic(text []byte, c curve.Curve, want int) ([]curve.Scalar, error) {
 		return nil, inputfile.WrongKind(text, publicKind)
 	}
 	if count := countElements(text); count != want {
-		return nil, fmt.Errorf("it has %d public signals but the key expects %d", count, want)
+		return nil, countError{count, want}
 	}
 	public, r := make([]curve.Scalar, want), c.Modulus()
 	for i, raw := range elements(text) {

@@ -22,6 +22,12 @@ func VerifyJSON(verifyingKey, public, proof []byte) error {
 	return verify(jsonText("the verification key", verifyingKey), jsonText("the public signals", public), jsonText("the proof", proof))
 }
 
+// IsRejection reports whether an error of a verifier is one for which snarkjs answers false: an invalid proof, or too few signals.
+func IsRejection(err error) bool {
+	count, isCount := errors.AsType[countError](err)
+	return errors.Is(err, groth16.ErrInvalidProof) || isCount && count.has < count.want
+}
+
 // lastWarned holds the delta of a key, so that verifying many of its proofs logs one warning.
 var lastWarned atomic.Value
 

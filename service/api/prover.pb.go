@@ -287,8 +287,11 @@ type SubmitRequest struct {
 	// The same for the caller's .wasm or .graph, refused as "the calculators differ". It counts only if the
 	// inputs are JSON. If the service runs a native calculator, it must match the file beside the key.
 	CalculatorSha256 string `protobuf:"bytes,8,opt,name=calculator_sha256,json=calculatorSha256,proto3" json:"calculator_sha256,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// Says that the idempotency key was drawn at random for this very request. The service then does not look
+	// for a job that has ended under it, which saves a cluster a read. A retry must leave it out.
+	FirstTry      bool `protobuf:"varint,9,opt,name=first_try,json=firstTry,proto3" json:"first_try,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SubmitRequest) Reset() {
@@ -375,6 +378,13 @@ func (x *SubmitRequest) GetCalculatorSha256() string {
 		return x.CalculatorSha256
 	}
 	return ""
+}
+
+func (x *SubmitRequest) GetFirstTry() bool {
+	if x != nil {
+		return x.FirstTry
+	}
+	return false
 }
 
 // Input is a witness in the form of the key's family, or circom's input.json.
@@ -2117,7 +2127,7 @@ var File_service_api_prover_proto protoreflect.FileDescriptor
 
 const file_service_api_prover_proto_rawDesc = "" +
 	"\n" +
-	"\x18service/api/prover.proto\x12\rprovegraph.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd5\x02\n" +
+	"\x18service/api/prover.proto\x12\rprovegraph.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf2\x02\n" +
 	"\rSubmitRequest\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12,\n" +
 	"\x06inputs\x18\x02 \x03(\v2\x14.provegraph.v1.InputR\x06inputs\x12'\n" +
@@ -2127,7 +2137,8 @@ const file_service_api_prover_proto_rawDesc = "" +
 	"\rhash_to_field\x18\x06 \x01(\tR\vhashToField\x12\x1d\n" +
 	"\n" +
 	"key_sha256\x18\a \x01(\tR\tkeySha256\x12+\n" +
-	"\x11calculator_sha256\x18\b \x01(\tR\x10calculatorSha256\">\n" +
+	"\x11calculator_sha256\x18\b \x01(\tR\x10calculatorSha256\x12\x1b\n" +
+	"\tfirst_try\x18\t \x01(\bR\bfirstTry\">\n" +
 	"\x05Input\x12\x14\n" +
 	"\x04data\x18\x01 \x01(\fH\x00R\x04data\x12\x14\n" +
 	"\x04json\x18\x02 \x01(\tH\x00R\x04jsonB\t\n" +

@@ -33,7 +33,7 @@ import (
 
 // Options are the settings of a [Client]. The zero value suits a service on loopback.
 type Options struct {
-	Token string
+	Token string // which is never sent to an http URL beyond loopback
 	// CA is the PEM file to check the service with, in place of the system's. Cert
 	// and Key are those of a client certificate.
 	CA, Cert, Key string
@@ -69,6 +69,9 @@ func New(server string, o Options) (*Client, error) {
 	}
 	if u.Scheme != "https" && o.CA+o.Cert+o.Key != "" {
 		return nil, errors.New("certificates need an https URL")
+	}
+	if host := u.Hostname(); u.Scheme == "http" && o.Token != "" && !strings.EqualFold(host, "localhost") && !net.ParseIP(host).IsLoopback() {
+		return nil, errors.New("beyond loopback a token needs an https URL, or it would cross the network in the clear")
 	}
 	if transport.TLSClientConfig, err = o.tls(); err != nil {
 		return nil, err

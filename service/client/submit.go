@@ -54,13 +54,14 @@ func (c *Client) Submit(ctx context.Context, request *api.SubmitRequest, inputs 
 	if request == nil || len(inputs) == 0 {
 		return nil, errors.New("a job needs a request and an input")
 	}
-	if request.GetIdempotencyKey() == "" && c.retry > 0 {
-		request = proto.CloneOf(request)
-		request.IdempotencyKey = rand.Text()
+	request = proto.CloneOf(request)
+	if request.IdempotencyKey == "" && c.retry > 0 {
+		request.IdempotencyKey, request.FirstTry = rand.Text(), true
 	}
 	var cause error // of the last retry
 	job, err := c.retrying(ctx, func() (*api.JobResponse, error) {
 		response, err := c.upload(ctx, request, inputs)
+		request.FirstTry = false
 		if Retryable(err) {
 			cause = err
 		}

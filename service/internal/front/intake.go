@@ -118,7 +118,16 @@ func (u *upload) stored() {
 	}
 }
 
-// end gives up the upload's place. It may be called again.
+// arrived gives up the upload's place, since it waits only for the queue. Its bytes still count.
+func (u *upload) arrived() {
+	if u != nil {
+		u.intake.mu.Lock()
+		defer u.intake.mu.Unlock()
+		delete(u.intake.uploads, u)
+	}
+}
+
+// end gives up the upload's place and its bytes. It may be called again.
 func (u *upload) end() {
 	if u != nil {
 		u.intake.mu.Lock()

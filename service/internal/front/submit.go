@@ -156,12 +156,13 @@ func (f *Front) accept(ctx context.Context, request *api.SubmitRequest, in *inpu
 		}
 		return nil, err
 	}
+	uploadOf(ctx).arrived()
 	record.Job.Partitions, record.Job.Submitted = uint32(len(record.Sizes)), timestamppb.Now()
 	if parent := span.SpanContext(); parent.IsValid() {
 		record.Job.TraceId = parent.TraceID().String()
 		propagation.TraceContext{}.Inject(ctx, propagation.MapCarrier(record.Trace))
 	}
-	stored, err := f.Queue.Add(context.WithoutCancel(ctx), record)
+	stored, err := f.Queue.Add(context.WithoutCancel(ctx), record, request.IdempotencyKey == "" || request.FirstTry)
 	if err != nil {
 		return nil, err
 	}

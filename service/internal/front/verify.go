@@ -26,7 +26,7 @@ func (f *Front) Verify(ctx context.Context, r *api.VerifyRequest) (*api.VerifyRe
 	switch err := verify(append([]byte(r.ProofJson), r.Proof...), append([]byte(r.PublicJson), r.PublicWitness...), r.HashToField); {
 	case err == nil:
 		return &api.VerifyResponse{Valid: true}, nil
-	case errors.Is(err, groth16.ErrInvalidProof):
+	case circom.IsRejection(err):
 		return &api.VerifyResponse{Message: err.Error()}, nil
 	default:
 		return nil, invalid(err)

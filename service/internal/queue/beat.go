@@ -3,6 +3,8 @@ package queue
 import (
 	"sync"
 	"time"
+
+	"github.com/provegraph/provegraph/service/api"
 )
 
 // A beat sends the writes of a busy process to the servers in bursts. Most of what a write costs
@@ -13,12 +15,28 @@ type beat struct {
 	next chan struct{} // nil while nobody waits
 }
 
-const beatEvery = 8 * time.Millisecond
+// Gathering returns how long a process with so many jobs under way lets requests gather. Each of
+// those jobs waits behind the others for far longer, so the delay takes nothing from the rate.
+func (q *Queue) Gathering(jobs int) time.Duration {
+	longest := 2 * time.Millisecond
+	if q.Shared() {
+		longest = 32 * time.Millisecond
+	}
+	return min(time.Duration(jobs)*50*time.Microsecond, longest)
+}
+
+// keep holds a job's write until the next burst, unless it is urgent.
+func (q *Queue) keep(b *beat, job *api.Job) {
+	const shortest = 8 * time.Millisecond
+	if q.Shared() && job.Priority != api.Priority_PRIORITY_URGENT {
+		b.wait(max(q.Gathering(int(q.awaited.Load())), shortest))
+	}
+}
 
 // wait returns at once if there has been no burst for a while, so it does not delay a lone job.
-func (b *beat) wait() {
+func (b *beat) wait(every time.Duration) {
 	b.mu.Lock()
-	if early := beatEvery - time.Since(b.last); b.next == nil && early > 0 {
+	if early := every - time.Since(b.last); b.next == nil && early > 0 {
 		b.next = make(chan struct{})
 		time.AfterFunc(early, b.strike)
 	} else if b.next == nil {

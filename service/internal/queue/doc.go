@@ -11,7 +11,7 @@
 //  3. Only [Queue.clear] deletes or acknowledges a job's message, and only after its caller has seen the result. So an accepted job
 //     is always in one of the two places, and whoever reads the message and then the result finds it.
 //  4. A request may store a message after another job with its id has ended. So [Queue.Add] reads the result after its write,
-//     and by 3 it finds that job. Such a message may be proved, but by 2 its proof is not stored.
+//     unless the id is new, and by 3 it finds that job. Such a message may be proved, but by 2 its proof is not stored.
 //  5. The message goes last, so it marks a removal that was cut short. [Queue.Sweep] finishes that, and restores lost tasks.
 //  6. Notices only save time. Whoever waits for one also polls.
 //

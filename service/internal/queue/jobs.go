@@ -146,7 +146,7 @@ func (q *Queue) store(ctx context.Context, r *Record) (created bool, _ error) {
 			return false, err
 		}
 		defer q.space.settle(size, size)
-		q.adding.wait()
+		q.keep(&q.adding, r.Job)
 	} else if err := q.link.files.commit(r, data); err != nil {
 		return false, errors.Join(err, q.Inputs.Remove(ctx, r.Upload, r.uploaded()))
 	}
@@ -155,8 +155,9 @@ func (q *Queue) store(ctx context.Context, r *Record) (created bool, _ error) {
 }
 
 // Add stores a job whose inputs are stored or in the record, and returns it, or the job that
-// already has its id. The inputs are the queue's from here on, even if it fails.
-func (q *Queue) Add(ctx context.Context, r *Record) (*Record, error) {
+// already has its id. The inputs are the queue's from here on, even if it fails. newID says
+// that the id was drawn at random for this request, so that no job can have ended under it.
+func (q *Queue) Add(ctx context.Context, r *Record, newID bool) (*Record, error) {
 	w := q.watches.join(r.Job.Id) // before a worker can end it
 	defer time.AfterFunc(firstPoll, func() { q.watches.leave(r.Job.Id, w) })
 	created, err := q.store(ctx, r)
@@ -173,7 +174,7 @@ func (q *Queue) Add(ctx context.Context, r *Record) (*Record, error) {
 			return first, q.Inputs.Remove(ctx, r.Upload, r.uploaded())
 		}
 	}
-	if r.InputsDigest != nil { // otherwise its id is random
+	if !newID {
 		if first, err := q.result(ctx, r.Job.Id); err == nil && first.Upload != r.Upload {
 			_ = q.remove(ctx, r, nil) // or a sweep does
 			return first, nil
@@ -244,6 +245,7 @@ func (q *Queue) end(ctx context.Context, unfinished *Record, outcome *api.Job, o
 	if err != nil {
 		return nil, err
 	}
+	q.keep(&q.ending, job)
 	var created bool
 	err = q.inPlaceOfInputs(ctx, unfinished, everyPartition, len(data), func() (err error) {
 		created, err = q.shardOf(job.Id).results.create(ctx, job.Id, data)

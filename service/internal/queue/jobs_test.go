@@ -25,7 +25,7 @@ func queueWithAJob(t *testing.T) (*Queue, *Record) {
 	}}
 	_, err = q.Inputs.Put(t.Context(), r.Upload, 0, 1, strings.NewReader("w"))
 	require.NoError(t, err)
-	r, err = q.Add(t.Context(), r)
+	r, err = q.Add(t.Context(), r, true)
 	require.NoError(t, err)
 	return q, r
 }
@@ -114,7 +114,7 @@ func TestAnIDIsTakenInEveryLaneAndAfterItsJobHasEnded(t *testing.T) {
 	repeat := func() {
 		r := proto.CloneOf(first)
 		r.Upload, r.Input, r.InputsDigest, r.Job.Priority = NewUpload(), []byte("x"), []byte{1}, api.Priority_PRIORITY_LOW
-		stored, err := q.Add(t.Context(), r)
+		stored, err := q.Add(t.Context(), r, false)
 		require.NoError(t, err)
 		assert.Equal(t, first.Upload, stored.Upload)
 	}

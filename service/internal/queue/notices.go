@@ -120,11 +120,13 @@ func (q *Queue) Await(ctx context.Context, id string, seen func(*Record) error) 
 func (q *Queue) await(ctx context.Context, id string, known *Record, seen func(*Record) error) (r *Record, err error) {
 	w := q.watches.join(id)
 	defer q.watches.leave(id, w)
+	q.awaited.Add(1)
+	defer q.awaited.Add(-1)
 	heard := w.heard
 	if r = known; r == nil {
 		r = w.known.Load()
 	}
-	for poll := firstPoll; ; poll = min(poll+time.Second, 15*time.Second) {
+	for poll := firstPoll; ; poll += time.Second {
 		if r == nil {
 			r, err = q.Get(ctx, id)
 		}
@@ -134,7 +136,8 @@ func (q *Queue) await(ctx context.Context, id string, known *Record, seen func(*
 		if err != nil || r.Ended() {
 			return r, err
 		}
-		pause := poll
+		const longest, perJob = 15 * time.Second, 10 * time.Millisecond // so that a backlog does not multiply the reads
+		pause := min(max(poll, time.Duration(q.awaited.Load())*perJob), longest)
 		if r.Job.Deadline != nil {
 			pause = min(pause, time.Until(r.Job.Deadline.AsTime()))
 		}

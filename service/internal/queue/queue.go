@@ -3,6 +3,7 @@ package queue
 import (
 	"context"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -39,6 +40,7 @@ type Queue struct {
 	wakes           wakes
 	census          census
 	adding, ending  beat
+	awaited         atomic.Int64 // the jobs that this process proves or waits for
 	health          health
 }
 

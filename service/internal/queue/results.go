@@ -26,7 +26,6 @@ type sharedResults struct {
 }
 
 func (s *sharedResults) create(ctx context.Context, id string, data []byte) (bool, error) {
-	s.queue.ending.wait()
 	return s.queue.create(ctx, s.prefix+id, data)
 }
 

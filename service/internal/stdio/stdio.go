@@ -129,7 +129,7 @@ func (s *Server) answer(ctx context.Context, r request) (response, error) {
 		return s.store(r.Data)
 	}
 	err := circomfile.VerifyJSON([]byte(r.VerificationKey), []byte(r.Public), []byte(r.Proof))
-	if errors.Is(err, groth16.ErrInvalidProof) {
+	if circomfile.IsRejection(err) {
 		return response{Message: err.Error()}, nil
 	}
 	return response{Valid: err == nil}, err

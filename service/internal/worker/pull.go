@@ -81,7 +81,7 @@ func (w *Worker) appetite(l *lane) (most int, pause time.Duration) {
 func (w *Worker) gathering() time.Duration {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return min(time.Duration(len(w.running))*50*time.Microsecond, max(w.Queue.ShortestPoll(), 2*time.Millisecond))
+	return w.Queue.Gathering(len(w.running))
 }
 
 // choose returns the lane to ask, or how long there will be none.
