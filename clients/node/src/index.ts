@@ -49,17 +49,12 @@ function proverOf(transport: Transport): Prover {
       resultOf(await transport.prove(sourceOf(zkey), sourceOf(wasm), Buffer.from(toJSON(input, "input")), options ?? {})),
     prove: async (zkey, witness, options) => resultOf(await transport.prove(sourceOf(zkey), undefined, sourceOf(witness), options ?? {})),
     verify: async (key, publicSignals, proof, options) =>
-      !hasTooFew(key, publicSignals) && transport.verify({
+      transport.verify({
         verificationKeyJson: toJSON(key, "verificationKey"), publicJson: toJSON(publicSignals, "publicSignals"), proofJson: toJSON(proof, "proof"),
       }, options ?? {}),
     exportSolidityCallData,
     close: () => transport.close(),
   };
-}
-
-/** snarkjs takes missing signals for a wrong proof, and not for a malformed one. */
-function hasTooFew(key: { IC?: unknown }, publicSignals: unknown): boolean {
-  return Array.isArray(key?.IC) && Array.isArray(publicSignals) && publicSignals.length + 1 < key.IC.length;
 }
 
 function resultOf(texts: ProofTexts): ProveResult {

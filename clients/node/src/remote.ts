@@ -56,6 +56,9 @@ export class Remote implements Transport {
     if (!/^(https?:\/\/|unix:)./.test(url)) throw new InputError("a service's URL starts with http://, https:// or unix:");
     this.socketPath = url.startsWith("unix:") ? url.slice("unix:".length) : undefined;
     this.base = new URL((this.socketPath ? "http://localhost" : url.replace(/\/$/, "")) + "/provegraph.v1.ProverService/");
+    if (options.token && this.base.protocol === "http:" && !/^(localhost|127(\.\d+){3}|\[::1\])$/.test(this.base.hostname)) {
+      throw new InputError("beyond loopback a token needs an https URL, or it would cross the network in the clear");
+    }
     this.agent = this.base.protocol === "https:" ? new https.Agent({ keepAlive: true, ...options.tls }) : new http.Agent({ keepAlive: true });
   }
 
@@ -70,7 +73,10 @@ export class Remote implements Transport {
     };
     // An abort stops the upload but not the wait for its answer, which has the id of the job to cancel.
     const { signal } = options;
-    const { job: { id }, joined } = await this.retry(() => this.post("SubmitStream", upload(request, input, signal)), signal);
+    let tries = 0;
+    const submit = (): Promise<Answer> =>
+      this.post("SubmitStream", upload({ ...request, firstTry: tries++ === 0 && !options.idempotencyKey }, input, signal));
+    const { job: { id }, joined } = await this.retry(submit, signal);
     // Only the call that made a job cancels it, and the calls that had joined it then start again.
     const borrowed = joined && options.idempotencyKey;
     let job: Job;
@@ -156,13 +162,18 @@ function readStream(data: Buffer): Answer {
   return message;
 }
 
+/** A small input goes in one message, for which the service has a short path. */
 async function* upload(request: object, input: Source, signal?: AbortSignal): AsyncIterable<Uint8Array> {
-  yield envelope({ request });
+  let message: { request?: object; data?: string } = { request };
   for await (const piece of piecesOf(input)) {
+    if (message.data) {
+      yield envelope(message);
+      message = {};
+    }
     signal?.throwIfAborted();
-    yield envelope({ data: piece.toString("base64") });
+    message.data = piece.toString("base64");
   }
-  yield envelope({ last: true });
+  yield envelope({ ...message, last: true });
 }
 
 async function* piecesOf(input: Source): AsyncIterable<Buffer> {

@@ -42,7 +42,7 @@ export const zKey = {
   newZKey: (r1cs: Artifact, ptau: Artifact, zkey: Artifact): Promise<Uint8Array> => hashOf("zkey", "new", { read: r1cs }, { read: ptau }, { write: zkey }),
   /** Adds a contribution, and returns its hash. Its secrets come from the system's randomness, mixed with the entropy. */
   contribute: (old: Artifact, zkey: Artifact, name = "", entropy = ""): Promise<Uint8Array> =>
-    hashOf("zkey", "contribute", `--name=${name}`, `--entropy=${entropy}`, { read: old }, { write: zkey }),
+    hashOf("zkey", "contribute", `--name=${name}`, "--entropy-file", { read: Buffer.from(entropy), secret: true }, { read: old }, { write: zkey }),
   /** Adds a contribution that follows from a public value in hex, and returns its hash. */
   beacon: (old: Artifact, zkey: Artifact, name: string, beacon: string, exponent: number): Promise<Uint8Array> =>
     hashOf("zkey", "beacon", `--name=${name ?? ""}`, "--", { read: old }, { write: zkey }, beacon, String(exponent)),

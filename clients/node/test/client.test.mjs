@@ -142,6 +142,9 @@ test("the caller's files must be the service's", async () => {
 test("a missing program or service is the machine's fault", async () => {
   await assert.rejects(local({ command: "./missing" }).prove(zkey, witness), MachineError);
   await assert.rejects(connect("unix:missing", { retryFor: 100 }).prove(zkey, witness), MachineError);
+  for (const host of ["prover.example", "127.0.0.1.example", "localhost@prover.example"]) {
+    assert.throws(() => connect(`http://${host}`, { token }), { name: "InputError", message: /needs an https URL/ }); // which connects to nothing
+  }
   await assert.rejects(connect(SERVICE).prove(zkey, witness), { name: "InputError", message: /token/ });
 });
 

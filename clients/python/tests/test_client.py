@@ -159,6 +159,8 @@ class Service(Calls, unittest.TestCase):
     def test_needs_the_service_and_its_token(self):
         absent = provegraph.connect("unix:missing", retry_for=0.1)
         self.assertRaises(provegraph.MachineError, absent.prove, ZKEY, WITNESS)
+        for host in "prover.example", "127.0.0.1.example", "localhost@prover.example":  # this connects to nothing
+            self.assertRaisesRegex(provegraph.InputError, "https", provegraph.connect, f"http://{host}", token=TOKEN)
         self.assertRaisesRegex(provegraph.InputError, "token", provegraph.connect(SERVICE).prove, ZKEY, WITNESS)
 
     def test_the_callers_files_must_be_the_services(self):

@@ -4,7 +4,7 @@ import asyncio
 import json
 import ssl
 import threading
-from collections.abc import Callable, Mapping, Sequence, Sized
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, TypedDict, TypeVar
 
@@ -124,9 +124,6 @@ class Prover:
             "publicJson": to_json(public_signals, "public_signals"),
             "proofJson": to_json(proof, "proof"),
         }
-        points = verification_key.get("IC") if isinstance(verification_key, Mapping) else None
-        if isinstance(points, list) and isinstance(public_signals, Sized) and len(public_signals) + 1 < len(points):
-            return False  # as in snarkjs
         return self._transport.verify(texts, Call(timeout, cancel))
 
     def close(self) -> None:

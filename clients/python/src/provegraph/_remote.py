@@ -23,6 +23,7 @@ from ._errors import InputError, MachineError, ProvegraphError, WitnessError
 from ._transport import Call, Source
 
 _PIECE_SIZE = 1 << 20
+_LOOPBACK = re.compile(r"localhost|127(\.[0-9]+){3}|::1")
 _ENVELOPE = struct.Struct(">BI")  # the flags and the length before each message of a stream
 _FAULTS: dict[str, type[ProvegraphError]] = {
     "REASON_UNSATISFIED": WitnessError,
@@ -69,21 +70,31 @@ class Remote:
         self._url = urllib.parse.urlsplit(url)
         if self._url.scheme not in ("http", "https", "unix"):
             raise InputError("a service's URL starts with http://, https:// or unix:")
+        if token and self._url.scheme == "http" and not _LOOPBACK.fullmatch(self._url.hostname or ""):
+            raise InputError("beyond loopback a token needs an https URL, or it would cross the network in the clear")
         self._headers = {"Authorization": f"Bearer {token}"} if token else {}
         self._tls, self._retry_for = tls, retry_for
 
     def prove(self, key: Source, calculator: Source | None, source: Source, call: Call) -> tuple[str, str]:
         if isinstance(key, bytes):
             raise InputError("a service has its own keys: give the key's name or path, and not its contents")
-        request = {
+        request: dict[str, object] = {
             "key": re.sub(r"\.(ark)?zkey$", "", os.path.basename(key)),
             "keySha256": digest_of(key, call),
             "calculatorSha256": digest_of(calculator, call),
             "idempotencyKey": call.idempotency_key or uuid.uuid4().hex,
             "priority": f"PRIORITY_{call.priority.upper()}",
+            "firstTry": not call.idempotency_key,
         }
+
+        def submit() -> _Answer:
+            try:
+                return self._post("SubmitStream", _upload(request, source, call), Call())
+            finally:
+                request["firstTry"] = False
+
         # Cancellation stops the upload but not the wait for its answer, which has the id of the job to cancel.
-        accepted = self._retry(lambda: self._post("SubmitStream", _upload(request, source, call), Call()), call)
+        accepted = self._retry(submit, call)
         named = json.dumps({"id": accepted["job"]["id"]}).encode()
         # Only the call that made a job cancels it, and the calls that had joined it then start again.
         borrowed = accepted.get("joined") and call.idempotency_key
@@ -184,13 +195,17 @@ def _envelope(message: Mapping[str, object]) -> bytes:
     return _ENVELOPE.pack(0, len(text)) + text
 
 
-def _upload(request: dict[str, str], source: Source, call: Call) -> Iterator[bytes]:
-    yield _envelope({"request": request})
+def _upload(request: Mapping[str, object], source: Source, call: Call) -> Iterator[bytes]:
+    """A small input goes in one message, for which the service has a short path."""
+    message: dict[str, object] = {"request": request}
     try:
         with io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb") as file:
             while piece := file.read(_PIECE_SIZE):
+                if "data" in message:
+                    yield _envelope(message)
+                    message = {}
                 call.check()
-                yield _envelope({"data": base64.b64encode(piece).decode()})
+                message["data"] = base64.b64encode(piece).decode()
     except OSError as cause:
         raise InputError(f"cannot read the witness: {cause}") from cause
-    yield _envelope({"last": True})
+    yield _envelope({**message, "last": True})

@@ -89,7 +89,8 @@ def new_zkey(r1cs: Artifact, ptau: Artifact, zkey: Output) -> bytes:
 
 def contribute(old: Artifact, zkey: Output, name: str = "", entropy: str = "") -> bytes:
     """Add a contribution, and return its hash. Its secrets are the system's randomness, mixed with the entropy."""
-    return _hash_of("zkey", "contribute", f"--name={name}", f"--entropy={entropy}", _File(old), absolute(zkey))
+    text = _File(entropy.encode(), secret=True)
+    return _hash_of("zkey", "contribute", f"--name={name}", "--entropy-file", text, _File(old), absolute(zkey))
 
 
 def beacon(old: Artifact, zkey: Output, name: str, value: str, exponent: int) -> bytes:
