@@ -23,7 +23,9 @@ type cardImage struct {
 	spec       *Spec
 	packed     []card.Packed // for each vector, without its contents
 	sets       []card.Query
-	tables     []table // all but the points
+	indices    []placedTable
+	derived    []derived
+	tables     []table // all but the points and the derived vectors
 }
 
 type table struct {
@@ -43,6 +45,12 @@ func (l *layout) place(c *card.Carver, kernels *card.Kernels) *cardImage {
 	}
 	for i := range l.spec.Matrices {
 		im.products = append(im.products, im.placeMatrix(l, i, put))
+	}
+	im.placeTables(put)
+	im.derived = make([]derived, l.derived)
+	for i := range im.derived {
+		n := l.spec.Derived[i].Len
+		im.derived[i].Vector = Vector{Len: n, Device: c.Take(n, arith.ScalarSize)}
 	}
 	im.packed = make([]card.Packed, len(l.wide))
 	for i, mask := range l.wide {
@@ -178,5 +186,6 @@ func (t cardTurn) Lane() *card.Lane {
 }
 
 func (im *cardImage) compute(ctx context.Context, slot int, name string, count int, queue func(operations)) error {
-	return im.crew.Lanes[slot].Run(ctx, name, func(s *libcuda.Stream) { queue(cardOperations{im, s, count}) })
+	lane := im.crew.Lanes[slot]
+	return lane.Run(ctx, name, func(s *libcuda.Stream) { queue(cardOperations{im, s, count, lane.Notes}) })
 }

@@ -3,6 +3,7 @@ package device
 import (
 	"math/bits"
 
+	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/gpu/device/internal/card"
 	"github.com/provegraph/provegraph/internal/libcuda"
 )
@@ -12,6 +13,7 @@ type cardOperations struct {
 	*cardImage
 	stream *libcuda.Stream
 	count  int
+	notes  cuda.Ptr
 }
 
 func (o cardOperations) product(dst Vector, matrix int, x Vector, options ProductOptions) {

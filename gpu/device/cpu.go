@@ -55,12 +55,16 @@ func (cpuEngine) layOut(r *Resident, _, _ int64) (*layout, error) {
 		return nil, fmt.Errorf("keeping a vector packed: %w", ErrNeedsCard)
 	}
 	item, points := r.spec.hostBytes()
-	if pool := r.backend.host.Stats(); item+points > pool.Size {
+	pool := r.backend.host.Stats()
+	if item+points > pool.Size {
 		return nil, fmt.Errorf("one job %w: it needs %s of host memory, and there is %s",
 			graph.ErrNeverFits, units.Bytes(item+points), units.Bytes(pool.Size))
 	}
 	l := emptyLayout(&r.spec)
 	l.hostBytes = item
+	if r.backend.options.OneShot == nil {
+		l.keepDerived((pool.Size - pool.Used - points - 2*item) / 4) // the pool cannot get this back for a later key
+	}
 	return l, nil
 }
 
@@ -78,7 +82,9 @@ func (cpuEngine) load(ctx context.Context, at *replica, _ func(int64)) (image, e
 	for _, d := range r.spec.Domains {
 		im.domains = append(im.domains, im.fr.NewDomain(d.LogSize, d.Root, d.Shift))
 	}
-	return im, nil
+	var err error
+	im.derived, err = r.derivedOnHost(at.layout)
+	return im, err
 }
 
 // cpuImage is a Resident on the CPU. Its operations run at once.
@@ -86,6 +92,7 @@ type cpuImage struct {
 	resident *Resident
 	fr       arith.Field
 	domains  []*arith.Domain
+	derived  []derived
 }
 
 func (*cpuImage) refresh(context.Context) error { return nil }
@@ -144,11 +151,3 @@ func (im *cpuImage) inverseNTT(domain int, dst, src, times Vector, scale Scale) 
 }
 
 func (*cpuImage) reverse(v Vector) { arith.BitReverse(v.Host) }
-
-func (im *cpuImage) combine(dst Vector, terms []Term) {
-	onHost := make([]cpu.Term, len(terms))
-	for i, t := range terms {
-		onHost[i] = cpu.Term{Factor: t.Factor, X: t.X.Host, Y: t.Y.Host}
-	}
-	cpu.Combine(im.fr, dst.Host, onHost...)
-}

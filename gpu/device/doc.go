@@ -1,6 +1,6 @@
 // Package device computes on CUDA cards, or on the CPU behind the same interface.
 // It knows no proof system. It offers vectors of scalars, point sets that stay on
-// a card, MSMs in G1 and G2, NTTs, sparse products and kernels of your own.
+// a card, MSMs in G1 and G2, NTTs, sparse products, the algebra of polynomials, and kernels of your own.
 //
 // # Life cycle
 //
@@ -34,5 +34,5 @@
 // A scalar x is either plain or in Montgomery form, xR mod r, and must be less
 // than r. MSMs take plain scalars. Transforms keep the form that they are given.
 // Wherever two vectors are multiplied, the second must be in Montgomery form.
-// [Ops.Combine] converts between the two.
+// [Ops.Combine] converts between the two. [Ops.Set] and the operations on polynomials take only plain scalars.
 package device

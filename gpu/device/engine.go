@@ -65,4 +65,7 @@ type operations interface {
 	inverseNTT(domain int, dst, src, times Vector, scale Scale)
 	reverse(v Vector)
 	combine(dst Vector, terms []Term)
+	algebra
+	// kept returns the first of the spec's derived vectors, as many as the device keeps.
+	kept() []derived
 }

@@ -94,5 +94,8 @@ func (s *Spec) ampleRoom() int64 {
 	for _, m := range s.Matrices {
 		size += m.bytes()
 	}
+	for _, t := range s.Tables {
+		size += t.bytes()
+	}
 	return size + size/8 + 16<<20
 }

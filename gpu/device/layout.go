@@ -21,6 +21,8 @@ type layout struct {
 	sets []card.Query // with their cuts and copies, but no addresses; nil on the CPU
 
 	residentBytes int64
+	// derived counts the derived vectors that are kept.
+	derived int
 	// buffers has the size in the arena of each vector, then of each vector's split,
 	// and last of the plug-ins' extra buffer. A vector without one is in host memory.
 	buffers []int64
@@ -53,7 +55,7 @@ func (e *cardEngine) layOut(r *Resident, room, withCopies int64) (*layout, error
 }
 
 // layOut plans for a card with so much room and scratch. Points that do not fit
-// beside one item are streamed. Spare room goes to shifted copies, as long as all
+// beside one item are streamed. Spare room goes to derived vectors, and to shifted copies as long as all
 // the points stay within withCopies.
 func (d *description) layOut(room, scratch, withCopies int64) (*layout, error) {
 	l := emptyLayout(d.spec)
@@ -73,8 +75,10 @@ func (d *description) layOut(room, scratch, withCopies int64) (*layout, error) {
 	for i := range l.sets {
 		left -= l.keep(i, left)
 	}
+	// A derived vector saves far more time than a copy of its size, so those may take twice the room.
+	derived := l.keepDerived(min(2*withCopies, spare-item) - points)
 	if points <= spare && !d.spec.NoCopies {
-		l.copy(min(withCopies, spare-2*item) - points)
+		l.copy(min(withCopies, 2*withCopies-derived, spare-derived-2*item) - points)
 	}
 	l.residentBytes = l.measure()
 	if streamed := l.stats().Streamed; streamed > 0 {
@@ -190,6 +194,9 @@ func (l *layout) streamedBytes(i int) int64 {
 
 func (l *layout) stats() Stats {
 	s := Stats{Resident: l.residentBytes, Workspace: l.itemBytes(), PinnedVectors: l.pinnedBytes}
+	for _, v := range l.spec.Derived[:l.derived] {
+		s.Derived += v.bytes()
+	}
 	for i, set := range l.sets {
 		s.Precomputed += int64(set.Points(set.From, set.Cut)) * int64(l.pointSize(i)) * int64(set.Copies-1)
 		s.Streamed += l.streamedBytes(i)

@@ -164,6 +164,7 @@ func (r *Resident) summarize() {
 	for _, l := range r.layouts {
 		s := l.stats()
 		r.stats.Resident, r.stats.Precomputed = max(r.stats.Resident, s.Resident), max(r.stats.Precomputed, s.Precomputed)
+		r.stats.Derived = max(r.stats.Derived, s.Derived)
 		r.stats.Workspace, r.stats.PinnedVectors = max(r.stats.Workspace, s.Workspace), max(r.stats.PinnedVectors, s.PinnedVectors)
 	}
 	for set := range r.spec.Points {

@@ -11,7 +11,6 @@ import (
 	"github.com/provegraph/provegraph/cuda"
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device/internal/card"
-	"github.com/provegraph/provegraph/internal/arith"
 )
 
 // Ops is a queue of operations on vectors that the device holds. A card runs them
@@ -27,6 +26,7 @@ type Ops struct {
 	err  error
 	// stacked has the vector length of each stack, by address. It is nil outside [Slot.ComputeAll].
 	stacked map[cuda.Ptr]int
+	filling []*derived
 }
 
 // Compute runs the operations that queue asks for, and waits for them. On a card
@@ -41,10 +41,13 @@ func (o *Ops) run(ctx context.Context, name string, count int, queue func()) err
 	if err != nil {
 		return err
 	}
+	succeeded := false // stays so after a panic
+	defer func() { o.publish(succeeded) }()
 	err = im.compute(ctx, slot, name, count, func(do operations) {
 		o.do = do
 		queue()
 	})
+	succeeded = o.err == nil && err == nil
 	return cmp.Or(o.err, err)
 }
 
@@ -111,7 +114,7 @@ func (o *Ops) Product(dst Vector, matrix string, x Vector, options ...ProductOpt
 	if !o.take(max(dst.Len, m.rows()), &dst) || !packed && !o.take(columns, &x) {
 		return
 	}
-	if sameMemory(dst.Host, x.Host) || dst.Device != 0 && dst.Device == x.Device {
+	if shareStart(dst, x) {
 		o.refuse(errors.New("a sparse product cannot overwrite its input"))
 		return
 	}
@@ -197,7 +200,7 @@ func (o *Ops) Combine(dst Vector, conversion Conversion, terms ...Term) {
 	if len(terms) < 1 || len(terms) > 2 || conversion < SameForm || conversion > ToMontgomery {
 		o.refuse(errors.New("a combination takes one or two terms, and a known conversion"))
 	}
-	fr := arith.ID(o.slot.spec().Curve).Fr()
+	fr := o.fr()
 	terms = slices.Clone(terms)
 	for i := range terms {
 		t := &terms[i]

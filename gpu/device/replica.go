@@ -142,8 +142,8 @@ func (at *replica) load(ctx context.Context, report func(bytes int64)) (image, e
 }
 
 // Refresh makes each card that holds the data upload its tables again before its
-// next job, in case a bit of them has flipped. That is cheap, because it leaves the
-// points alone: damage to those shows as a sum that is not on the curve.
+// next job, in case a bit of them has flipped. That is cheap, because it leaves the points
+// and the derived vectors alone. Damage to the points shows as a sum that is not on the curve.
 func (r *Resident) Refresh() {
 	r.eachReplica(func(at *replica) { at.doubted.Store(true) })
 }

@@ -28,6 +28,9 @@ type Resident struct {
 	stats    Stats
 
 	hostPoints []hostPoints
+	// onHost are the derived vectors that the CPU keeps.
+	onHost      []derived
+	onHostBytes int64
 
 	loads   atomic.Int64 // how often the data has been put on a card
 	loading sync.WaitGroup
@@ -38,11 +41,13 @@ type Resident struct {
 	owned  card.Closers
 }
 
-// Stats says what a [Resident] takes, in bytes. On the CPU all of it is zero.
+// Stats says what a [Resident] takes, in bytes. On the CPU all of it but Derived is zero.
 type Stats struct {
 	// Resident is on the card. Precomputed is the part of that which holds shifted
 	// copies of points.
 	Resident, Precomputed int64
+	// Derived is the size of those of [Spec.Derived] that are kept. On a card it is a part of Resident too.
+	Derived int64
 	// Streamed is in host memory, and crosses the bus for every MSM.
 	Streamed int64
 	// Workspace is the VRAM of one item.
@@ -120,7 +125,8 @@ func (r *Resident) free() error {
 	b.mu.Unlock()
 	b.vram.Wake()
 
-	err := r.dropPoints()
+	err := errors.Join(r.dropPoints(), b.host.Grow(r.onHostBytes))
+	r.onHost = nil
 	if r.streamed.memory != nil {
 		err = errors.Join(err, r.streamed.memory.Close())
 	}

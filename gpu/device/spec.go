@@ -18,6 +18,10 @@ type Spec struct {
 	// sets whose streaming hides best behind their arithmetic.
 	Points   []PointSet
 	Matrices []Matrix
+	Tables   []Table
+	// Derived are vectors that are the same for all jobs, and that a job can compute: see [Ops.Derived]. They are
+	// kept in this order, as far as they fit after the points. Only their names and lengths count.
+	Derived []VectorSpec
 	// Domains are those on which jobs will run transforms.
 	Domains []curve.Domain
 	Vectors []VectorSpec
@@ -83,6 +87,21 @@ func (m Matrix) bytes() int64 {
 	return int64(size)
 }
 
+// Table is a list of indices for [Ops.Gather].
+type Table struct {
+	Name    string
+	Indices []uint32
+	// Values are plain, and may be nil if each gathering brings its own.
+	Values []curve.Scalar
+	// Factors, unless it is nil, makes the values a product of two short lists. It is in Montgomery form, and its
+	// length is a power of two. Index i*len(Factors) + j then picks Values[i] * Factors[j].
+	Factors []curve.Scalar
+}
+
+func (t Table) bytes() int64 {
+	return int64(4*len(t.Indices) + arith.ScalarSize*(len(t.Values)+len(t.Factors)))
+}
+
 // VectorSpec is a vector that each item has in its [Workspace].
 type VectorSpec struct {
 	Name string
@@ -135,6 +154,7 @@ func lookUp[T interface{ name() string }](kind string, list []T, name string) (i
 }
 
 func (p PointSet) name() string   { return p.Name }
+func (t Table) name() string      { return t.Name }
 func (m Matrix) name() string     { return m.Name }
 func (v VectorSpec) name() string { return v.Name }
 

@@ -1,8 +1,11 @@
 package device
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math/bits"
+	"slices"
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/arith"
@@ -30,6 +33,9 @@ func (s *Spec) validate() error {
 		return err
 	}
 	if err := validateEach("point set", s.Points, s.validateSet); err != nil {
+		return err
+	}
+	if err := cmp.Or(validateEach("derived vector", s.Derived, s.validateVector), validateEach("table", s.Tables, s.validateTable)); err != nil {
 		return err
 	}
 	return validateEach("matrix", s.Matrices, func(m Matrix) error {
@@ -101,4 +107,18 @@ func (s *Spec) validateSet(set PointSet) error {
 		return errors.New("its vector is temporary, and so cannot be the scalars of an MSM")
 	}
 	return arith.CheckSelection(set.Source.Len(), set.First, set.Mask, 0, s.Vectors[i].Len)
+}
+
+func (s *Spec) validateTable(t Table) error {
+	r := arith.ID(s.Curve).Fr().Modulus()
+	outside := func(v curve.Scalar) bool { return !v.Less(r) }
+	switch {
+	case len(t.Indices) < 1 || len(t.Indices) > libcuda.MaxLen:
+		return fmt.Errorf("it has %d indices, and must have from 1 to 2^30", len(t.Indices))
+	case bits.OnesCount(uint(len(t.Factors))) > 1:
+		return errors.New("the number of its factors is not a power of two")
+	case slices.ContainsFunc(t.Values, outside) || slices.ContainsFunc(t.Factors, outside):
+		return errors.New("it has a value outside the scalar field")
+	}
+	return nil
 }

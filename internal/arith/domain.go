@@ -128,11 +128,33 @@ func ReversedMultiples(fr Field, logSize int, step Scalar) Factors {
 // BitReverse swaps each element with the one whose index has its bits reversed.
 // The length must be a power of two.
 func BitReverse(a []Scalar) {
-	shift := 64 - bits.TrailingZeros(uint(len(a)))
-	Parallel(len(a), vectorGrain, func(lo, hi int) {
+	// A tile has every value of a few bits at each end of the index, so it is read and written in runs.
+	const mostEnd = 4
+	logSize := bits.TrailingZeros(uint(len(a)))
+	end := min(mostEnd, logSize/2)
+	side, middle := 1<<end, logSize-2*end
+	reversed := func(i, width int) int { return int(bits.Reverse64(uint64(i)) >> (64 - width)) }
+	Parallel(len(a)>>(2*end), vectorGrain>>(2*mostEnd), func(lo, hi int) {
+		var tiles [2][1 << mostEnd][1 << mostEnd]Scalar
+		defer clear(tiles[:])
 		for i := lo; i < hi; i++ {
-			if j := int(bits.Reverse64(uint64(i)) >> shift); i < j {
-				a[i], a[j] = a[j], a[i]
+			pair := [2]int{i, reversed(i, middle)}
+			if i != pair[1] && (i < pair[1]) == (bits.OnesCount(uint(i))%2 == 0) { // so that each range has about half of its pairs
+				continue
+			}
+			row := func(tile, top int) []Scalar { return a[top<<(logSize-end)+pair[tile]<<end:][:side] }
+			for tile := range tiles {
+				for top := range side {
+					copy(tiles[tile][reversed(top, end)][:], row(tile, top))
+				}
+			}
+			for tile := range tiles {
+				for top := range side {
+					to, from, column := row(tile, top), &tiles[1-tile], reversed(top, end)
+					for low := range to {
+						to[low] = from[low][column]
+					}
+				}
 			}
 		}
 	})

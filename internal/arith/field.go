@@ -46,6 +46,8 @@ type Field interface {
 	MulVector(dst, a, b []Scalar)
 	// ScaleVector sets dst[i] to a[i] * factor.
 	ScaleVector(dst, a []Scalar, factor Scalar)
+	// Dot returns the sum of a[i] * b[i], on one processor.
+	Dot(a, b []Scalar) Scalar
 	// InverseVector sets dst[i] to 1/a[i], and to 0 for 0.
 	InverseVector(dst, a []Scalar)
 	// Powers sets dst[i] to first * ratio^i.
@@ -86,6 +88,7 @@ type vector[V, E any] interface {
 	Sub(a, b V)
 	Mul(a, b V)
 	ScalarMul(a V, b *E)
+	InnerProduct(b V) E
 }
 
 type field[E ~[4]uint64, V ~[]E, PE element[E], PV vector[V, E]] struct {

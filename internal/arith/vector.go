@@ -29,6 +29,16 @@ func (f *field[E, V, PE, PV]) FromMontgomeryVector(dst, a []Scalar) {
 	f.ScaleVector(dst, a, Scalar{1})
 }
 
+func (f *field[E, V, PE, PV]) Dot(a, b []Scalar) Scalar {
+	if len(a) == 0 {
+		return Scalar{}
+	}
+	// gnark-crypto's assembly reads a few bytes past its last element, which may be the end of a mapping.
+	last := len(a) - 1
+	v := V(View[E](a[:last]))
+	return f.Add(Scalar(PV(&v).InnerProduct(View[E](b[:last]))), f.Mul(a[last], b[last]))
+}
+
 func (f *field[E, V, PE, PV]) InverseVector(dst, a []Scalar) {
 	mustMatch(len(dst), len(a))
 	Parallel(len(dst), vectorGrain, func(lo, hi int) {

@@ -36,6 +36,11 @@ struct Bn254Scalar {
                          0x7879462e, 0x666ea36f, 0x9a07df2f, 0x0e0a77c1};
     return v[i];
   }
+  static INLINE u32 r_squared(int i) {
+    constexpr u32 v[] = {0xae216da7, 0x1bb8e645, 0xe35c59e3, 0x53fe3ab1,
+                         0x53bb8085, 0x8c49833d, 0x7f4e44a5, 0x0216d0b1};
+    return v[i];
+  }
 };
 
 struct Bls12381Base {
@@ -69,6 +74,11 @@ struct Bls12381Scalar {
   static INLINE u32 one(int i) {
     constexpr u32 v[] = {0xfffffffe, 0x00000001, 0x00034802, 0x5884b7fa,
                          0xecbc4ff5, 0x998c4fef, 0xacc5056f, 0x1824b159};
+    return v[i];
+  }
+  static INLINE u32 r_squared(int i) {
+    constexpr u32 v[] = {0xf3f29c6d, 0xc999e990, 0x87925c23, 0x2b6cedcb,
+                         0x7254398f, 0x05d31496, 0x9f59ff11, 0x0748d9d9};
     return v[i];
   }
 };

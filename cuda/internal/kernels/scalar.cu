@@ -1,4 +1,5 @@
 // The kernels over one curve's fields.
+#include "algebra.cuh"
 #include "digits.cuh"
 #include "elementwise.cuh"
 #include "matrix.cuh"

@@ -34,6 +34,7 @@ type Kernels struct {
 	shortTileRows, longTileRows, unpack                        cuda.Kernel
 	combine, reverse, stack, products                          cuda.Kernel
 	splitPacked, bitDigits                                     cuda.Kernel
+	formula, gather, stretch, invert, recur                    cuda.Kernel
 	groups                                                     [2]groupKernels
 
 	bytesPerProduct atomic.Int64 // that the card's memory can move; zero until it is measured
@@ -93,6 +94,7 @@ func (c *Card) Kernels(on curve.Curve) (*Kernels, error) {
 			"digits": &k.digits, "bit_digits": &k.bitDigits, "short_rows": &k.shortRows, "long_rows": &k.longRows,
 			"ntt_inverse": &k.nttInverse, "ntt_forward": &k.nttForward, "reverse": &k.reverse, "products": &k.products,
 			"combine": &k.combine, "stack": &k.stack, "short_tile_rows": &k.shortTileRows, "long_tile_rows": &k.longTileRows, "unpack": &k.unpack,
+			"formula": &k.formula, "gather": &k.gather, "stretch": &k.stretch, "invert": &k.invert, "recur": &k.recur,
 		}),
 		c.findGroup(prefix+"_g1", &k.groups[0]), c.findGroup(prefix+"_g2", &k.groups[1]))
 	if err != nil {

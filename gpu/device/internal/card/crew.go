@@ -27,10 +27,10 @@ type Crew struct {
 	Closers
 }
 
-// NewCrew allocates the room, a staging area, and a scratch area for each lane.
+// NewCrew allocates the room, a staging area, and a scratch area for each lane. The lanes' notes come out of the margin.
 // Each size must be aligned. After those lanes comes one for each of the parts, which divide the first one's area.
 func (c *Card) NewCrew(room, staging, scratch int64, lanes, parts int) (_ *Crew, err error) {
-	base, err := c.Context.Alloc(room + staging + int64(lanes)*scratch)
+	base, err := c.Context.Alloc(room + staging + int64(lanes)*scratch + int64(lanes+parts)*notesBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -58,6 +58,7 @@ func (c *Card) NewCrew(room, staging, scratch int64, lanes, parts int) (_ *Crew,
 		if err != nil {
 			return nil, err
 		}
+		lane.Notes = carver.Take(notesBytes, 1)
 		crew.Lanes, crew.Closers = append(crew.Lanes, lane), append(crew.Closers, lane.Close)
 	}
 	return crew, nil

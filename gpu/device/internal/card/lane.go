@@ -28,7 +28,8 @@ func MaxStacked(c curve.Curve, queries []Query) int {
 type Lane struct {
 	queue
 	Scratch Region
-	copier  *Copier // brings streamed points that are not pinned
+	Notes   cuda.Ptr // for [Algebra]
+	copier  *Copier  // brings streamed points that are not pinned
 
 	// main does the arithmetic, while ahead fetches and sorts the next batch.
 	main, ahead *libcuda.Stream
