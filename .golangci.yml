@@ -33,7 +33,7 @@ linters:
       #   cmd, cli, service, ceremony and the families (circom, gnark, filecoin), pipelines, stages, gpu,
       #   gpu/device, cuda, groth16, curve, graph, tracing, stage, internal
       #
-      # Of internal, capi, family, filecoin, gnark and plantest count as families, workload sits just above stages, and trait, blame, layout and
+      # Of internal, capi, family, filecoin, gnark and plantest count as families, workload sits just above stages, and trait, blame, layout, commit and
       # prepared just above gpu/device, libcuda and standin just above cuda, and binfile and circom just above groth16.
       # topology sits just above stage.
       # validate and logsource sit just above curve.
@@ -69,43 +69,43 @@ linters:
             - {pkg: github.com/provegraph/provegraph/pipelines, desc: imports point downwards}
         stages:
           list-mode: lax
-          files: ["${config-path}/{gpu,cuda,groth16,curve,graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,filecoin,gnark,plantest,workload,trait,blame,layout,prepared}/**"]
+          files: ["${config-path}/{gpu,cuda,groth16,curve,graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,filecoin,gnark,plantest,workload,trait,blame,layout,commit,prepared}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/stages, desc: imports point downwards}
             - {pkg: github.com/provegraph/provegraph/internal/workload, desc: imports point downwards}
         gpu:
           list-mode: lax
-          files: ["${config-path}/{cuda,groth16,curve,graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,filecoin,gnark,plantest,workload,trait,blame,layout,prepared}/**"]
+          files: ["${config-path}/{cuda,groth16,curve,graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,filecoin,gnark,plantest,workload,trait,blame,layout,commit,prepared}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/gpu, desc: imports point downwards}
         cuda:
           list-mode: lax
-          files: ["${config-path}/{groth16,curve,graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,filecoin,gnark,plantest,workload,trait,blame,layout,prepared,libcuda,standin}/**"]
+          files: ["${config-path}/{groth16,curve,graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,filecoin,gnark,plantest,workload,trait,blame,layout,commit,prepared,libcuda,standin}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/cuda, desc: imports point downwards}
         groth16:
           list-mode: lax
-          files: ["${config-path}/{curve,graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,filecoin,gnark,plantest,workload,trait,blame,layout,prepared,libcuda,standin,binfile,circom}/**"]
+          files: ["${config-path}/{curve,graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,filecoin,gnark,plantest,workload,trait,blame,layout,commit,prepared,libcuda,standin,binfile,circom}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/groth16, desc: imports point downwards}
         curve:
           list-mode: lax
-          files: ["${config-path}/{graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,filecoin,gnark,plantest,workload,trait,blame,layout,prepared,libcuda,standin,validate,logsource,binfile,circom}/**"]
+          files: ["${config-path}/{graph,tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,filecoin,gnark,plantest,workload,trait,blame,layout,commit,prepared,libcuda,standin,validate,logsource,binfile,circom}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/curve, desc: imports point downwards}
         graph:
           list-mode: lax
-          files: ["${config-path}/{tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,filecoin,gnark,plantest,workload,trait,blame,layout,prepared,libcuda,standin}/**"]
+          files: ["${config-path}/{tracing,stage,internal}/**", "!${config-path}/internal/{capi,family,filecoin,gnark,plantest,workload,trait,blame,layout,commit,prepared,libcuda,standin}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/graph, desc: imports point downwards}
         tracing:
           list-mode: lax
-          files: ["${config-path}/{stage,internal}/**", "!${config-path}/internal/{capi,family,filecoin,gnark,plantest,workload,trait,blame,layout,prepared,libcuda,standin}/**"]
+          files: ["${config-path}/{stage,internal}/**", "!${config-path}/internal/{capi,family,filecoin,gnark,plantest,workload,trait,blame,layout,commit,prepared,libcuda,standin}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/tracing, desc: imports point downwards}
         stage:
           list-mode: lax
-          files: ["${config-path}/internal/**", "!${config-path}/internal/{topology,capi,family,filecoin,gnark,plantest,workload,trait,blame,layout,prepared,libcuda,standin}/**"]
+          files: ["${config-path}/internal/**", "!${config-path}/internal/{topology,capi,family,filecoin,gnark,plantest,workload,trait,blame,layout,commit,prepared,libcuda,standin}/**"]
           deny:
             - {pkg: github.com/provegraph/provegraph/stage, desc: imports point downwards}
         circom-alone:

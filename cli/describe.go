@@ -5,7 +5,9 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -18,7 +20,7 @@ import (
 )
 
 func (a *app) graphCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "graph", Short: "Check the configured graph and draw it", Args: usageArgs}
+	cmd := &cobra.Command{Use: "graph", Short: "Check the configured graphs and draw them", Args: usageArgs}
 	format := addFormat(cmd, "text", "mermaid", "dot")
 	return withSettings(cmd, func(_ context.Context, config pipelines.Config, _ []string) error {
 		topology, err := config.Topology(nil)
@@ -26,7 +28,13 @@ func (a *app) graphCommand() *cobra.Command {
 			return err
 		}
 		draw := map[string]func(graph.Topology) string{"text": graph.Topology.Text, "mermaid": graph.Topology.Mermaid, "dot": graph.Topology.Dot}
-		_, err = io.WriteString(a.stdout, draw[*format](topology))
+		drawings := []string{draw[*format](topology)}
+		for _, name := range slices.Sorted(maps.Keys(config.Graphs)) {
+			other, _ := config.For(name) // it has been checked
+			topology, _ = other.Topology(nil)
+			drawings = append(drawings, draw[*format](topology))
+		}
+		_, err = io.WriteString(a.stdout, strings.Join(drawings, "\n"))
 		return err
 	})
 }

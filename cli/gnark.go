@@ -56,9 +56,9 @@ func (a *app) gnarkProveCommand() *cobra.Command {
 		Short: "Solve and prove a witness, and write the verified proof and its public witness",
 		Long: `Solve and prove a witness, and write the verified proof and its public witness.
 
-The files are those of gnark's WriteTo. The proving key may also come from
-WriteRawTo or WriteDump, which load faster. The hints of gnark's standard library
-are known. The compiled circuit is kept in the user's cache for the next run.`,
+The files are those of gnark's WriteTo, for Groth16 or PLONK. The proving key may
+also come from WriteRawTo or WriteDump, which load faster. The hints of gnark's
+standard library are known. The compiled circuit is kept in the user's cache.`,
 		Args: usageArgs,
 	}
 	start, hash := a.addProving(cmd), addHashToField(cmd)

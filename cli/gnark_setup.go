@@ -8,11 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/provegraph/provegraph/internal/atomicfile"
-	"github.com/provegraph/provegraph/internal/binfile"
 	"github.com/provegraph/provegraph/internal/family"
-	"github.com/provegraph/provegraph/internal/gnark/devkey"
 	"github.com/provegraph/provegraph/internal/gnark/files"
-	"github.com/provegraph/provegraph/internal/gnark/gnarkfile"
 	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/pipelines"
@@ -22,7 +19,8 @@ func (a *app) gnarkSetupCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "setup circuit.r1cs proving.key verifying.key",
 		Short: "Make keys for development, without a ceremony",
-		Long: `Make a proving key and its verifying key, for development only.
+		Long: `Make a proving key and its verifying key, for development only. They are for
+PLONK, with an SRS of their own, if the constraint system is.
 
 This one process draws all of the keys' secrets, and whoever knows them can
 forge proofs. A key for production comes from a ceremony with many parties.`,
@@ -51,26 +49,19 @@ forge proofs. A key for production comes from a ceremony with many parties.`,
 }
 
 func (a *app) gnarkSetup(ctx context.Context, config pipelines.Config, form gnarkview.Form, systemPath, keyPath, verifyingKeyPath string) error {
-	keys, err := inputfile.AwaitOpen(ctx, func() (*devkey.Keys, error) {
-		system, err := gnarkfile.ReadUnchecked(systemPath)
-		if err != nil {
-			return nil, err
-		}
-		keys, err := devkey.Make(system)
-		return keys, binfile.Blame(systemPath, err)
-	})
+	keys, err := inputfile.AwaitOpen(ctx, func() (*files.DevelopmentKeys, error) { return files.SetUp(systemPath, form) })
 	if err != nil {
 		return err
 	}
 	defer func() { _ = keys.Close() }()
-	err = a.writePoints(ctx, config, keys.Proving.Curve, keys.Proving.WrapPoints,
+	err = a.writePoints(ctx, config, keys.Curve, keys.Proving.WrapPoints,
 		atomicfile.File{Path: keyPath, Write: func(w io.Writer) error { return keys.Proving.Write(w, form) }},
 		atomicfile.File{Path: verifyingKeyPath, Write: func(w io.Writer) error {
 			_, err := keys.Verifying.WriteTo(w)
 			return err
 		}})
 	if err == nil {
-		a.warnOfKey(keys.Warning())
+		a.warnOfKey(keys.Warning)
 	}
 	return err
 }

@@ -60,17 +60,20 @@ KEY is a .zkey, a gnark .pk with its .r1cs and .vk beside it, or one of Filecoin
 		for _, path := range paths {
 			work.Inputs = append(work.Inputs, family.Input{Path: path, Calculator: calculator})
 		}
-		space := tune.Space{Cores: runtime.GOMAXPROCS(0), Load: func(pipeline string) (pipelines.Config, error) {
-			other := *settings
-			other.pipeline = pipeline
-			return other.load()
-		}}
 		status, cards, err := work.Describe(ctx, config)
 		if err != nil {
 			return err
 		}
 		a.warnOfKey(status.Warning)
-		space.Cards, space.BatchSize = cards, status.BatchSize
+		if config, err = config.For(status.Pipeline); err != nil {
+			return err
+		}
+		space := tune.Space{Cores: runtime.GOMAXPROCS(0), Cards: cards, BatchSize: status.BatchSize, Usual: status.Pipeline}
+		space.Load = func(pipeline string) (pipelines.Config, error) {
+			other := *settings
+			other.pipeline = pipeline
+			return other.load()
+		}
 		report, err := tune.Search(ctx, work, space, config)
 		if err == nil {
 			err = atomicfile.Write(ctx, atomicfile.File{Path: *out, Write: func(w io.Writer) error {

@@ -10,6 +10,7 @@ import (
 	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/internal/commit"
 	"github.com/provegraph/provegraph/internal/gnarktest"
 	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/pipelines"
@@ -27,8 +28,8 @@ func (r rig) tighten(t *testing.T) {
 }
 
 func TestCommitmentsOnATightBudget(t *testing.T) {
-	defer func(least int) { leastOnCard = least }(leastOnCard)
-	leastOnCard = 3 // the first commitment, and not the second
+	defer func(least int) { commit.LeastOnCard = least }(commit.LeastOnCard)
+	commit.LeastOnCard = 3 // the first commitment, and not the second
 	onCard := func(t *testing.T) pipelines.Config {
 		return pipelines.Config{
 			Device: "cuda:0", Driver: cudatest.Driver(t, cudatest.Config{}),

@@ -12,13 +12,11 @@ import (
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
-	"github.com/provegraph/provegraph/internal/gnark/solve"
+	"github.com/provegraph/provegraph/internal/gnark/solving"
 )
 
 // foldingTag separates the hash that folds the proofs of knowledge.
 const foldingTag = "G16-BSB22"
-
-var errBadCommitment = &groth16.InputError{Err: solve.ErrBadCommitment}
 
 // commitment is what the solver leaves of one Pedersen commitment.
 type commitment struct {
@@ -28,32 +26,33 @@ type commitment struct {
 
 // commit stands in for gnark's placeholder hint, whose inputs are the
 // commitment's number, its public values and its private ones.
-func (s *solving) commit(ctx context.Context, in []curve.Scalar) (wire curve.Scalar, _ error) {
+func (s *source) commit(ctx context.Context, in []curve.Scalar) (wire curve.Scalar, _ error) {
 	all := s.key.shape.Commitments
 	if len(in) == 0 || !in[0].Less(curve.Scalar{uint64(len(all))}) {
-		return wire, errBadCommitment
+		return wire, solving.ErrBadCommitment
 	}
 	i := int(in[0][0])
 	firstPrivate := 1 + len(all[i].PublicAndCommitmentCommitted)
 	if len(in) != firstPrivate+len(all[i].PrivateCommitted) {
-		return wire, errBadCommitment
+		return wire, solving.ErrBadCommitment
 	}
-	point, knowledge, err := s.multiply(ctx, i, in[firstPrivate:])
+	sums, err := s.key.bases.Multiply(ctx, i, in[firstPrivate:], s.priority, s.holdsCard)
 	if err != nil {
 		return wire, err
 	}
+	point, knowledge := sums[0], sums[1]
 	// wire = hash(commitment ‖ public values)
 	message := arith.ID(point.Curve()).Group(int(curve.G1)).Marshal(point.Bytes())
 	for _, v := range in[1:firstPrivate] {
 		message = appendScalar(message, v.Big())
 	}
-	wire = hashToField(point.Curve(), &sharedHash{Hash: s.hash}, message)
+	wire = hashToField(point.Curve(), solving.Share(s.hash), message)
 	s.commitments[i] = commitment{point, knowledge, wire}
 	return wire, nil
 }
 
 // proof adds the commitments, and one proof of knowledge for all of them.
-func (s *solving) proof(proof groth16.Proof) gnarkgroth16.Proof {
+func (s *source) proof(proof groth16.Proof) gnarkgroth16.Proof {
 	c := s.key.shape.Curve
 	var points []curve.Point
 	var wires []byte

@@ -4,10 +4,15 @@ import (
 	"bytes"
 	"fmt"
 	"math/big"
-	"math/rand/v2"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/consensys/gnark/frontend/cs/scs"
+
+	"github.com/provegraph/provegraph/internal/fixture"
+	"github.com/provegraph/provegraph/internal/gnarktest/gadgets"
 
 	"github.com/consensys/gnark/backend"
 	"github.com/consensys/gnark/constraint"
@@ -16,7 +21,6 @@ import (
 	"github.com/consensys/gnark/frontend/cs/r1cs"
 	"github.com/consensys/gnark/logger"
 	"github.com/consensys/gnark/std/lookup/logderivlookup"
-	"github.com/consensys/gnark/std/math/cmp"
 	"github.com/consensys/gnark/std/rangecheck"
 	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/require"
@@ -37,7 +41,13 @@ type bothSolvers struct {
 }
 
 func newBothSolvers(t testing.TB, c curve.Curve, circuit frontend.Circuit) bothSolvers {
-	cs, err := frontend.Compile(c.Modulus(), r1cs.NewBuilder, circuit, frontend.IgnoreUnconstrainedInputs())
+	return bothSolversOf(t, c, r1cs.NewBuilder, circuit)
+}
+
+var builders = map[string]frontend.NewBuilder{"R1CS": r1cs.NewBuilder[constraint.U64], "PLONK": scs.NewBuilder[constraint.U64]}
+
+func bothSolversOf(t testing.TB, c curve.Curve, builder frontend.NewBuilder, circuit frontend.Circuit) bothSolvers {
+	cs, err := frontend.Compile(c.Modulus(), builder, circuit, frontend.IgnoreUnconstrainedInputs())
 	require.NoError(t, err)
 	var b bothSolvers
 	b.system, err = gnarkview.SystemOf(cs)
@@ -94,7 +104,7 @@ func (b bothSolvers) compare(t *testing.T, assignment frontend.Circuit) (solved 
 		var ourLog bytes.Buffer
 		var ours error
 		job := b.job(t, assignment, solver.WithLogger(zerolog.New(&ourLog)), solver.WithNbTasks(4))
-		if !withRows {
+		if !withRows || b.system.IsSparse() {
 			job.A, job.B, want.A, want.B = nil, nil, nil, nil
 		}
 		if slow, ours = b.program.Run(t.Context(), job); theirs != nil {
@@ -102,6 +112,7 @@ func (b bothSolvers) compare(t *testing.T, assignment frontend.Circuit) (solved 
 			continue
 		}
 		require.NoError(t, ours)
+		b.forgetUnused(t, want.W, job.Wires)
 		for name, pair := range map[string][2][]curve.Scalar{"wire": {want.W, job.Wires}, "a": {want.A, job.A}, "b": {want.B, job.B}} {
 			require.Len(t, pair[1], len(pair[0]))
 			for i, v := range pair[0] {
@@ -115,27 +126,50 @@ func (b bothSolvers) compare(t *testing.T, assignment frontend.Circuit) (solved 
 	return theirs == nil, slow
 }
 
+// forgetUnused zeroes the wires of a sparse system that are in no cell, since gnark does not give those.
+func (b bothSolvers) forgetUnused(t *testing.T, all ...[]curve.Scalar) {
+	if !b.system.IsSparse() {
+		return
+	}
+	table, err := solve.TableOf(b.system)
+	require.NoError(t, err)
+	used := make([]bool, table.Wires)
+	for _, wire := range slices.Concat(table.Cells[:]...) {
+		used[wire] = true
+	}
+	for _, wires := range all {
+		for wire := range used {
+			if !used[wire] {
+				wires[1+wire] = curve.Scalar{}
+			}
+		}
+	}
+}
+
 // requireSameFailure compares the rows too, if gnark's error is about a product.
 func requireSameFailure(t *testing.T, theirs, ours error) {
 	require.Error(t, ours, theirs)
-	if row, ok := gnarkview.UnsatisfiedConstraint(theirs); ok && strings.Contains(theirs.Error(), "⋅") {
+	if row, ok := gnarkview.UnsatisfiedConstraint(theirs); ok && (strings.Contains(theirs.Error(), "⋅") || strings.Contains(theirs.Error(), "boolean")) {
 		e := new(solve.UnsatisfiedError)
 		require.ErrorAs(t, ours, &e, theirs)
 		require.Equal(t, row, e.Row)
 	}
 }
 
-var largeGadgets = map[string]largeGadget{"SHA-256": sha256Gadget, "ECDSA": ecdsaGadget, "verifier": verifierGadget}
-
 func TestStandardGadgetsHaveGnarksWires(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
-	for name, gadget := range largeGadgets {
+	for name, gadget := range gadgets.Large {
 		for _, c := range curves {
 			if name == "verifier" && c != curve.BN254 {
 				continue
 			}
 			t.Run(name+" on "+c.String(), func(t *testing.T) {
 				circuit, assignment := gadget(t)
+				if name == "ECDSA" || fixture.IsSlow() {
+					solved, _ := bothSolversOf(t, c, scs.NewBuilder, circuit).compare(t, assignment)
+					require.True(t, solved)
+					circuit, assignment = gadget(t)
+				}
 				solved, slow := newBothSolvers(t, c, circuit).compare(t, assignment)
 				require.True(t, solved)
 				// A few of the verifier's polynomials have limbs of more than 256 bits.
@@ -145,71 +179,18 @@ func TestStandardGadgetsHaveGnarksWires(t *testing.T) {
 	}
 }
 
-// randomCircuit applies random operations to the values so far. Some of them fail for some inputs.
-func randomCircuit(seed uint64) *gadget {
-	return newGadget(func(api frontend.API, x, y frontend.Variable) error {
-		random, values := rand.New(rand.NewPCG(seed, 0)), []frontend.Variable{x, y, api.Mul(x, y)}
-		pick := func() frontend.Variable { return values[random.IntN(len(values))] }
-		constant := func() frontend.Variable {
-			return []frontend.Variable{1, 2, -1, -3, random.Uint64(), new(big.Int).Lsh(big.NewInt(5), 200)}[random.IntN(6)]
-		}
-		low := func(n int) frontend.Variable {
-			return api.FromBinary(api.ToBinary(api.Add(pick(), api.Mul(x, x)))[:n]...)
-		}
-		table, total := logderivlookup.New(api), x
-		for range 4 {
-			table.Insert(api.Mul(pick(), constant()))
-		}
-		table.Lookup(low(2))
-		for range 80 {
-			var v frontend.Variable
-			switch random.IntN(16) {
-			case 0:
-				v = api.Add(pick(), pick(), constant())
-			case 1:
-				v = api.Sub(api.Mul(pick(), constant()), pick())
-			case 2, 3:
-				v = api.Mul(pick(), pick())
-			case 4:
-				v = api.DivUnchecked(api.Mul(pick(), y), y) // 0 / 0 for some
-			case 5:
-				v = api.Inverse(api.Add(api.Mul(pick(), x), 77))
-			case 6:
-				v = api.Select(api.IsZero(pick()), pick(), pick())
-			case 7:
-				v = api.Xor(low(1), low(1))
-			case 8:
-				v = low(1 + random.IntN(70))
-				rangecheck.New(api).Check(v, 70)
-			case 9:
-				table.Insert(pick())
-				v = table.Lookup(low(2))[0]
-			case 10:
-				v = cmp.IsLess(api, low(9), low(9))
-			case 11:
-				api.Println("value", pick(), constant())
-				continue
-			case 12:
-				if random.IntN(8) == 0 {
-					api.AssertIsEqual(api.Mul(api.Sub(x, 1), api.Sub(x, 3), y, api.IsZero(api.Sub(x, 2))), 0)
-				}
-				continue
-			default: // a long sum that is shared
-				total = api.Add(total, api.Mul(api.Mul(total, total), constant()), api.Mul(pick(), x))
-				v = total
-			}
-			values = append(values, v)
-		}
-		return nil
-	})
+func TestRandomCircuitsHaveGnarksWires(t *testing.T) {
+	for name, builder := range builders {
+		t.Run(name, func(t *testing.T) { compareRandomCircuits(t, builder) })
+	}
 }
 
-func TestRandomCircuitsHaveGnarksWires(t *testing.T) {
+func compareRandomCircuits(t *testing.T, builder frontend.NewBuilder) {
 	outcomes := map[bool]int{}
 	for seed := range uint64(30) {
 		c := curves[seed%2]
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			b := newBothSolvers(t, c, randomCircuit(seed))
+			b := bothSolversOf(t, c, builder, gadgets.Random(seed))
 			edges := []frontend.Variable{0, 1, 2, -1, -77, uint64(1<<64 - 1), new(big.Int).Lsh(big.NewInt(int64(seed+1)), 64), new(big.Int).Rsh(c.Modulus(), 1)}
 			for i, x := range edges {
 				solved, _ := b.compare(t, &gnarktest.Square{X: x, Y: edges[(i+int(seed))%len(edges)]})
@@ -224,7 +205,7 @@ func TestRandomCircuitsHaveGnarksWires(t *testing.T) {
 // This is the shape of a range check, but with a challenge x that can meet an entry or a value.
 func TestDivisionsThatShareInverses(t *testing.T) {
 	const entries = 100
-	circuit := newGadget(func(api frontend.API, x, y frontend.Variable) error {
+	circuit := gadgets.New(func(api frontend.API, x, y frontend.Variable) error {
 		for i := range entries {
 			api.DivUnchecked(api.Mul(api.IsZero(api.Sub(y, i)), i), api.Sub(x, i))
 		}
@@ -250,7 +231,7 @@ func TestDivisionsThatShareInverses(t *testing.T) {
 }
 
 func TestCompiledSolver(t *testing.T) {
-	r := newRig(t, onAnyDevice(), gnarktest.New(t, curve.BN254, newGadget(func(api frontend.API, x, y frontend.Variable) error {
+	r := newRig(t, onAnyDevice(), gnarktest.New(t, curve.BN254, gadgets.New(func(api frontend.API, x, y frontend.Variable) error {
 		rangecheck.New(api).Check(x, 16)
 		api.AssertIsEqual(api.Mul(x, x), y)
 		return nil
@@ -263,7 +244,7 @@ func TestCompiledSolver(t *testing.T) {
 
 	t.Run("is the one that runs", func(t *testing.T) {
 		r.proveAll(t, gnarktest.Root(3))
-		require.Contains(t, lastSpan(), solverKey.String("compiled"))
+		require.Contains(t, lastSpan(), attribute.Key("provegraph.solver").String("compiled"))
 	})
 	t.Run("checks a row that solves nothing, without a verifying key", func(t *testing.T) {
 		_, err := r.prover.Prove(t.Context(), r.key, r.Witness(t, &gnarktest.Square{X: 3, Y: 10}), WithUncheckedProof())
@@ -280,10 +261,10 @@ func TestCompiledSolver(t *testing.T) {
 			})))
 		require.NoError(t, err)
 		require.Equal(t, 1, calls)
-		require.Contains(t, lastSpan(), hintsKey.StringSlice([]string{gnarkview.DecomposeHint}))
+		require.Contains(t, lastSpan(), attribute.Key("provegraph.solver.slow_hints").StringSlice([]string{gnarkview.DecomposeHint}))
 	})
 	t.Run("leaves an instruction of the caller's own to gnark's solver, and says so", func(t *testing.T) {
-		setup := gnarktest.New(t, curve.BN254, newGadget(func(api frontend.API, x, y frontend.Variable) error {
+		setup := gnarktest.New(t, curve.BN254, gadgets.New(func(api frontend.API, x, y frontend.Variable) error {
 			table := logderivlookup.New(api)
 			for i := range 4 {
 				table.Insert(api.Mul(x, i))
@@ -300,7 +281,7 @@ func TestCompiledSolver(t *testing.T) {
 		}
 		r = newRig(t, onAnyDevice(), setup)
 		r.proveAll(t, gnarktest.Root(3))
-		require.Contains(t, lastSpan(), solverKey.String("gnark"))
+		require.Contains(t, lastSpan(), attribute.Key("provegraph.solver").String("gnark"))
 		require.Contains(t, fmt.Sprint(lastSpan()), "ownLookup")
 	})
 }
@@ -314,7 +295,7 @@ func BenchmarkSolvers(b *testing.B) {
 	defer logger.Set(logger.Logger())
 	logger.Disable()
 	challenge := curve.Scalar{1, 2, 3, 4}
-	for name, gadget := range largeGadgets {
+	for name, gadget := range gadgets.Large {
 		b.Run(name, func(b *testing.B) {
 			circuit, assignment := gadget(b)
 			both := newBothSolvers(b, curve.BN254, circuit)

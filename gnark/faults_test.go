@@ -15,6 +15,7 @@ import (
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
 	"github.com/provegraph/provegraph/internal/gnark/solve"
+	"github.com/provegraph/provegraph/internal/gnark/solving"
 	"github.com/provegraph/provegraph/internal/gnarktest"
 	"github.com/provegraph/provegraph/internal/standin"
 	"github.com/provegraph/provegraph/pipelines"
@@ -52,10 +53,10 @@ func TestEachCommitmentIsMaskedAfresh(t *testing.T) {
 	for name, unknown := range map[string]string{"the compiled solver": "", "gnark's solver": "the test says so"} {
 		seen := map[curve.Point]bool{}
 		for range 3 {
-			s, err := newSolving(r.key, w, listOf(WithVerifyingKey(r.VK)))
+			s, err := newSource(r.key, w, listOf(WithVerifyingKey(r.VK)))
 			require.NoError(t, err)
 			if unknown != "" {
-				s.program = &solve.Program{Unknown: unknown}
+				s.Program = &solve.Program{Unknown: unknown}
 			}
 			_, err = r.prover.Prover.Prove(t.Context(), r.key.loaded.main, s)
 			require.NoError(t, err)
@@ -102,13 +103,13 @@ func TestCopiesOfASystemShareAKeyAndLeaveThePreparedOneOpen(t *testing.T) {
 
 	view, _, err := gnarkview.KeyOf(setup.PK)
 	require.NoError(t, err)
-	place, keys := &resident{key: first.loaded}, []*Key{first}
+	keys := []*Key{first}
 	for range 2 {
 		system, err := gnarkview.SystemOf(gnarktest.New(t, curve.BN254, new(twelveBits)).System)
 		require.NoError(t, err)
-		loaded, err := place.load(prover, view, system)
+		loaded, err := prover.renew(keys[len(keys)-1].loaded, view, system)
 		require.NoError(t, err)
-		keys = append(keys, &Key{system, programOf(system), loaded})
+		keys = append(keys, &Key{system, solving.ProgramOf(system), loaded})
 	}
 	assert.Same(t, keys[1].loaded, keys[2].loaded)
 	assert.False(t, keys[1].Loaded().Plan().Takes(gpu.PreparedPoints))

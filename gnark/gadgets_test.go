@@ -4,55 +4,14 @@ import (
 	"testing"
 
 	"github.com/consensys/gnark/frontend"
-	"github.com/consensys/gnark/std/lookup/logderivlookup"
 	"github.com/consensys/gnark/std/math/emulated"
-	"github.com/consensys/gnark/std/rangecheck"
 
 	"github.com/provegraph/provegraph/internal/gnarktest"
+	"github.com/provegraph/provegraph/internal/gnarktest/gadgets"
 )
 
-// gadget is a circuit over [gnarktest.Root]'s assignment.
-type gadget struct {
-	X frontend.Variable
-	Y frontend.Variable `gnark:",public"`
-
-	define *func(api frontend.API, x, y frontend.Variable) error // gnark compares circuits, and so no functions
-}
-
-func (g *gadget) Define(api frontend.API) error { return (*g.define)(api, g.X, g.Y) }
-
-func newGadget(define func(api frontend.API, x, y frontend.Variable) error) *gadget {
-	return &gadget{define: &define}
-}
-
 func TestGadgets(t *testing.T) {
-	for name, circuit := range map[string]func() frontend.Circuit{
-		"no commitment":   func() frontend.Circuit { return new(gnarktest.Square) },
-		"two commitments": func() frontend.Circuit { return new(gnarktest.Committed) },
-		"one constraint": func() frontend.Circuit {
-			return newGadget(func(api frontend.API, x, y frontend.Variable) error {
-				api.AssertIsEqual(api.Add(x, y), api.Add(y, x))
-				return nil
-			})
-		},
-		"range checks": func() frontend.Circuit {
-			return newGadget(func(api frontend.API, x, y frontend.Variable) error {
-				rangecheck.New(api).Check(x, 13)
-				rangecheck.New(api).Check(y, 26)
-				return nil
-			})
-		},
-		"a private lookup table": func() frontend.Circuit {
-			return newGadget(func(api frontend.API, x, y frontend.Variable) error {
-				table := logderivlookup.New(api)
-				for i := range 8 {
-					table.Insert(api.Mul(x, i))
-				}
-				api.AssertIsEqual(table.Lookup(x)[0], y)
-				return nil
-			})
-		},
-	} {
+	for name, circuit := range gadgets.Small {
 		for _, c := range curves {
 			t.Run("proves "+name+" concurrently on "+c.String(), func(t *testing.T) {
 				newRig(t, onAnyDevice(), gnarktest.New(t, c, circuit())).proveAll(t, roots(4)...)

@@ -9,19 +9,17 @@ import (
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu"
-	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/commit"
 	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
 	"github.com/provegraph/provegraph/internal/gnark/solve"
+	"github.com/provegraph/provegraph/internal/gnark/solving"
 	"github.com/provegraph/provegraph/internal/layout"
 	"github.com/provegraph/provegraph/internal/schema"
+	"github.com/provegraph/provegraph/internal/topology"
 	"github.com/provegraph/provegraph/stage"
 )
-
-// leastOnCard is the fewest private values for which a commitment is worth the
-// trip to a card, where it also waits its turn behind other proofs.
-var leastOnCard = 1 << 12
 
 // loadedKey is a proving key on a device. It keeps neither gnark's key nor the
 // constraint system reachable.
@@ -31,8 +29,7 @@ type loadedKey struct {
 	program *solve.Program // of the system that the key's matrices are from
 	main    *gpu.Key       // which closes the bases
 
-	bases       []*device.Resident // for each commitment; nil for one that the CPU computes
-	commitments *commitmentGraph   // nil if no basis is on a card
+	bases *commit.Bases
 
 	lastVK atomic.Pointer[groth16.VerifyingKey]
 }
@@ -51,7 +48,7 @@ func (p *Prover) load(ctx context.Context, view gnarkview.Key, circuit *solve.Ci
 	if solve.IsPrepared(o.Path) { // whose file is checked against these
 		err = cmp.Or(view.ReadList(backend.Accelerate, curve.G1, &key.H), view.ReadList(backend.Accelerate, curve.G1, &key.L.Points))
 	}
-	k := &loadedKey{shape: shape, program: circuit.Program, bases: make([]*device.Resident, len(view.Bases))}
+	k := &loadedKey{shape: shape, program: circuit.Program}
 	if err == nil {
 		k.main, err = p.Load(ctx, key, o)
 	}
@@ -63,11 +60,12 @@ func (p *Prover) load(ctx context.Context, view gnarkview.Key, circuit *solve.Ci
 	if err == nil && !k.main.Groth16().HasB1() {
 		err = view.CheckList(ctx, backend.Accelerate, curve.G1, key.B1.Points)
 	}
-	if err == nil && backend.OnCard() && !solverHoldsCard(p.Topology()) {
-		err = k.loadBases(ctx)
-	}
-	if err == nil && cmp.Or(k.bases...) != nil {
-		k.commitments, err = startCommitments(p.Backend(), p.TracerProvider())
+	if err == nil {
+		var bases [][]curve.Points
+		for _, b := range k.view.Bases {
+			bases = append(bases, []curve.Points{b.Commit.(curve.Points), b.Knowledge.(curve.Points)})
+		}
+		k.bases, err = commit.Load(ctx, k.main.Resident(), p.TracerProvider(), bases, backend.OnCard() && !solverHoldsCard(p.Topology()))
 	}
 	if err != nil {
 		return nil, errors.Join(err, k.main.Close())
@@ -77,49 +75,21 @@ func (p *Prover) load(ctx context.Context, view gnarkview.Key, circuit *solve.Ci
 
 // suits reports whether the key can prove a system, which need not be the one that it was loaded with if its solver gives a and b.
 func (k *loadedKey) suits(view gnarkview.Key, system gnarkview.System) bool {
-	return k.isOf(view, system) && (layout.HasC(k.main.Groth16(), k.main.Plan().Takes(gpu.PackedWitness)) || k.program == programOf(system))
+	return k.isOf(view, system) && (layout.HasC(k.main.Groth16(), k.main.Plan().Takes(gpu.PackedWitness)) || k.program == solving.ProgramOf(system))
 }
 
 func (k *loadedKey) isOf(view gnarkview.Key, system gnarkview.System) bool {
 	return k.view.Same(view) && k.shape.Equal(system.Shape())
 }
 
-// loadBases loads the large bases, as far as they fit beside the key on the largest
-// card. One that did not would evict the key for every proof.
-func (k *loadedKey) loadBases(ctx context.Context) error {
-	backend := k.main.Backend()
-	card := slices.MaxFunc(backend.Devices(), func(x, y *device.Device) int { return cmp.Compare(x.Room(), y.Room()) })
-	main, _ := k.main.Resident().StatsOn(card)
-	room := card.Room() - urgentReserve(backend) - main.Resident - main.Workspace
-	for i, basis := range k.view.Bases {
-		if basis.Commit.Len() < leastOnCard || int64(2*basis.Commit.Len()*k.view.Curve.PointSize(curve.G1)) > room {
-			continue
-		}
-		loaded, err := backend.Load(ctx, basisSpec(k.view.Curve, basis), nil)
-		if errors.Is(err, graph.ErrNeverFits) {
-			continue
-		} else if err != nil {
-			return err
-		}
-		if stats, fits := loaded.StatsOn(card); fits && stats.Streamed == 0 && stats.Resident+stats.Workspace <= room {
-			k.bases[i], room = loaded, room-stats.Resident
-			err = k.main.Resident().Own(loaded)
-		} else {
-			err = loaded.Close()
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
+// Close frees the key and its bases.
+func (k *loadedKey) Close() error { return k.main.Close() }
 
-// urgentReserve returns the VRAM of each card that only urgent jobs may take.
-func urgentReserve(backend *device.Backend) int64 {
-	for _, pool := range backend.Pools() {
-		if stats := pool.Stats(); stats.Resource == stage.VRAM {
-			return stats.Reserve
-		}
-	}
-	return 0
+// solverHoldsCard reports whether a partition may have VRAM or the mutex while it
+// is solved. A commitment that waited for either would then wait for ever.
+func solverHoldsCard(t graph.Topology) bool {
+	return slices.ContainsFunc(topology.Nodes(t), func(n topology.Node) bool {
+		first := len(n.After) == 0 || slices.Contains(n.After, graph.InputName)
+		return first && (n.Group != "" || slices.Contains(n.Takes, stage.VRAM) || slices.Contains(n.Takes, stage.GPU))
+	})
 }

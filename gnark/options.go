@@ -3,7 +3,6 @@ package gnark
 import (
 	"errors"
 	"hash"
-	"sync"
 
 	"github.com/consensys/gnark/backend"
 	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
@@ -34,29 +33,4 @@ func carry(c checking) backend.ProverOption {
 		config.KZGFoldingHash = checking{config.KZGFoldingHash, c.vk, c.unchecked}
 		return nil
 	}
-}
-
-// hashing guards every caller's hash: an option holds one instance, however many
-// proofs it is passed to.
-var hashing sync.Mutex
-
-// sharedHash keeps its input, and uses the hash under it only within Sum.
-type sharedHash struct {
-	hash.Hash
-	input []byte
-}
-
-func (h *sharedHash) Write(p []byte) (int, error) {
-	h.input = append(h.input, p...)
-	return len(p), nil
-}
-
-func (h *sharedHash) Reset() { h.input = nil }
-
-func (h *sharedHash) Sum(b []byte) []byte {
-	hashing.Lock()
-	defer hashing.Unlock()
-	defer h.Hash.Reset()
-	_, _ = h.Hash.Write(h.input) // gnark's verifier goes on after an error too
-	return h.Hash.Sum(b)
 }

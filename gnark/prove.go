@@ -3,10 +3,7 @@ package gnark
 import (
 	"cmp"
 	"context"
-	"os"
 	"runtime"
-	"sync"
-	"weak"
 
 	"github.com/consensys/gnark/backend"
 	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
@@ -16,8 +13,9 @@ import (
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
+	"github.com/provegraph/provegraph/internal/gnark/process"
 	"github.com/provegraph/provegraph/internal/gnark/solve"
-	"github.com/provegraph/provegraph/pipelines"
+	"github.com/provegraph/provegraph/internal/gnark/solving"
 )
 
 // Prove is gnark's groth16.Prove, on a [Prover] that the whole process shares. The
@@ -28,41 +26,34 @@ import (
 // holds another key. Its points must not change meanwhile.
 func Prove(r1cs constraint.ConstraintSystem, pk gnarkgroth16.ProvingKey, fullWitness witness.Witness, opts ...backend.ProverOption) (gnarkgroth16.Proof, error) {
 	defer runtime.KeepAlive(pk)
-	system, errSystem := gnarkview.SystemOf(r1cs)
+	system, errSystem := gnarkview.SystemFor(constraint.SystemR1CS, r1cs)
 	view, anchor, errKey := gnarkview.KeyOf(pk)
 	if err := cmp.Or(errSystem, errKey); err != nil {
 		return nil, &groth16.InputError{Err: err}
 	}
-	prover, err := shared.open()
+	prover, err := sharedProver()
 	if err != nil {
 		return nil, err
 	}
-	loaded, err := shared.placeOf(anchor).load(prover, view, system)
+	loaded, err := sharedKeys.Get(anchor, func(old *loadedKey) (*loadedKey, error) { return prover.renew(old, view, system) })
 	if err != nil {
 		return nil, err
 	}
-	return prover.Prove(context.Background(), &Key{system, programOf(system), loaded}, fullWitness, opts...)
+	return prover.Prove(context.Background(), &Key{system, solving.ProgramOf(system), loaded}, fullWitness, opts...)
 }
 
-var shared = residence{keys: map[weak.Pointer[uint64]]*resident{}}
+var sharedKeys process.Keys[*loadedKey]
 
-// residence holds the prover and the keys of [Prove].
-type residence struct {
-	mu     sync.Mutex
-	prover *Prover // nil until one has opened
-	keys   map[weak.Pointer[uint64]]*resident
+func sharedProver() (*Prover, error) {
+	graphs, err := process.Graphs()
+	if err != nil {
+		return nil, err
+	}
+	return &Prover{graphs.Prover}, nil
 }
 
-// resident has a lock of its own, so that loading one key holds up no other.
-type resident struct {
-	mu  sync.Mutex
-	key *loadedKey // nil until one has loaded
-}
-
-func (r *resident) load(prover *Prover, view gnarkview.Key, system gnarkview.System) (*loadedKey, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	old := r.key
+// renew returns the old key, which may be nil, if that suits. Otherwise it loads one in its place.
+func (p *Prover) renew(old *loadedKey, view gnarkview.Key, system gnarkview.System) (*loadedKey, error) {
 	if old != nil && old.suits(view, system) {
 		return old, nil
 	}
@@ -71,52 +62,14 @@ func (r *resident) load(prover *Prover, view gnarkview.Key, system gnarkview.Sys
 	if isCopy {
 		o.Off = gpu.Reasons{gpu.PreparedPoints: "the key is used with several copies of its constraint system"}
 	}
-	key, err := prover.load(context.Background(), view, solve.NewCircuit(system, programOf(system)), o)
+	key, err := p.load(context.Background(), view, solve.NewCircuit(system, solving.ProgramOf(system)), o)
 	if err != nil {
 		return nil, err
 	}
-	r.key = key
 	if isCopy { // other calls may still be proving with it
 		err = key.main.Resident().Own(old.main)
 	} else if old != nil {
 		err = old.main.Close()
 	}
 	return key, err
-}
-
-func (r *residence) open() (*Prover, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.prover != nil {
-		return r.prover, nil
-	}
-	config, err := pipelines.Load(pipelines.Sources{Environ: os.Environ()})
-	if err == nil {
-		r.prover, err = Open(Options{Config: config})
-	}
-	return r.prover, err
-}
-
-func (r *residence) placeOf(anchor *uint64) *resident {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	id := weak.Make(anchor)
-	if r.keys[id] == nil {
-		r.keys[id] = new(resident)
-		runtime.AddCleanup(anchor, r.drop, id)
-	}
-	return r.keys[id]
-}
-
-// drop frees a key that nobody can prove with any more, so it does not block.
-func (r *residence) drop(id weak.Pointer[uint64]) {
-	r.mu.Lock()
-	place := r.keys[id]
-	delete(r.keys, id)
-	r.mu.Unlock()
-	place.mu.Lock()
-	defer place.mu.Unlock()
-	if place.key != nil {
-		_ = place.key.main.Close() // there is no caller to tell
-	}
 }

@@ -28,9 +28,8 @@ func proveShared(t *testing.T, s gnarktest.Setup) *loadedKey {
 	}
 	_, anchor, err := gnarkview.KeyOf(s.PK)
 	require.NoError(t, err)
-	shared.mu.Lock()
-	defer shared.mu.Unlock()
-	return shared.keys[weak.Make(anchor)].key
+	key, _ := sharedKeys.Get(anchor, func(old *loadedKey) (*loadedKey, error) { return old, nil })
+	return key
 }
 
 func listOf[T any](ofOneType ...T) []T { return ofOneType }

@@ -16,6 +16,7 @@ import (
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
 	"github.com/provegraph/provegraph/internal/gnark/solve"
+	"github.com/provegraph/provegraph/internal/gnark/solving"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stage"
 )
@@ -74,11 +75,11 @@ func circuitOf(r1cs constraint.ConstraintSystem) (*solve.Circuit, error) {
 	if circuit, ok := r1cs.(*solve.Circuit); ok {
 		return circuit, nil
 	}
-	system, err := gnarkview.SystemOf(r1cs)
+	system, err := gnarkview.SystemFor(constraint.SystemR1CS, r1cs)
 	if err != nil {
 		return nil, err
 	}
-	return solve.NewCircuit(system, programOf(system)), nil
+	return solve.NewCircuit(system, solving.ProgramOf(system)), nil
 }
 
 // Loaded returns the key as the stages have it, with its plan.
@@ -105,7 +106,7 @@ func (p *Prover) ProveAt(
 	if key == nil || key.loaded == nil {
 		return nil, errors.New("the key is nil")
 	}
-	s, err := newSolving(key, fullWitness, opts)
+	s, err := newSource(key, fullWitness, opts)
 	if err != nil {
 		return nil, &groth16.InputError{Err: err}
 	}

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/provegraph/provegraph/internal/gnarktest/gadgets"
+
 	"github.com/consensys/gnark-crypto/ecc"
 	"github.com/consensys/gnark/backend"
 	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
@@ -119,7 +121,7 @@ func squareHint(_ *big.Int, in, out []*big.Int) error {
 }
 
 func TestSolver(t *testing.T) {
-	r := newRig(t, onCPU, gnarktest.New(t, curve.BLS12381, newGadget(func(api frontend.API, x, y frontend.Variable) error {
+	r := newRig(t, onCPU, gnarktest.New(t, curve.BLS12381, gadgets.New(func(api frontend.API, x, y frontend.Variable) error {
 		out, err := api.NewHint(squareHint, 1, x)
 		api.AssertIsDifferent(x, 0)
 		api.AssertIsEqual(out[0], y)

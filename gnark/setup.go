@@ -18,7 +18,7 @@ import (
 
 // Setup is gnark's groth16.Setup, for development only, on the [Prover] that [Prove] uses.
 func Setup(r1cs constraint.ConstraintSystem) (gnarkgroth16.ProvingKey, gnarkgroth16.VerifyingKey, error) {
-	prover, err := shared.open()
+	prover, err := sharedProver()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -28,7 +28,7 @@ func Setup(r1cs constraint.ConstraintSystem) (gnarkgroth16.ProvingKey, gnarkgrot
 // Setup makes a circuit's keys for development only, and logs a warning that says so. This one process draws
 // their secrets, and whoever knows those can forge proofs. The points are computed on a card, if there is one.
 func (p *Prover) Setup(ctx context.Context, r1cs constraint.ConstraintSystem) (gnarkgroth16.ProvingKey, gnarkgroth16.VerifyingKey, error) {
-	system, err := gnarkview.SystemOf(r1cs)
+	system, err := gnarkview.SystemFor(constraint.SystemR1CS, r1cs)
 	if err != nil {
 		return nil, nil, &groth16.InputError{Err: err}
 	}

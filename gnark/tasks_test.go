@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/provegraph/provegraph/internal/gnarktest/gadgets"
+
 	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
 	"github.com/consensys/gnark/constraint/solver"
 	"github.com/consensys/gnark/frontend"
@@ -72,7 +74,7 @@ func digits(_ *big.Int, in, out []*big.Int) error {
 func TestSumsOfBitsHaveGnarksWires(t *testing.T) {
 	solver.RegisterHint(digits)
 	const checked = 70
-	b := newBothSolvers(t, curve.BN254, newGadget(func(api frontend.API, x, y frontend.Variable) error {
+	b := newBothSolvers(t, curve.BN254, gadgets.New(func(api frontend.API, x, y frontend.Variable) error {
 		bits, err := api.NewHint(digits, 300, x, y)
 		var number frontend.Variable = 0
 		for i, bit := range bits {
@@ -111,7 +113,7 @@ func TestOwnHintsKeepGnarksOrder(t *testing.T) {
 	const depth = 6
 	// Each chain has a call at each level. Nothing reads the calls, so only their order ties them together.
 	for _, chains := range []int{3, 80} {
-		b := newBothSolvers(t, curve.BN254, newGadget(func(api frontend.API, x, y frontend.Variable) (err error) {
+		b := newBothSolvers(t, curve.BN254, gadgets.New(func(api frontend.API, x, y frontend.Variable) (err error) {
 			for chain := range chains {
 				v := api.Add(x, chain)
 				for level := range depth {
@@ -160,7 +162,7 @@ func meet(_ *big.Int, _, out []*big.Int) error {
 func TestPureHintsRunAtOnceUnlessOverridden(t *testing.T) {
 	forceTinyTasks(t)
 	solver.RegisterHint(meet)
-	b := newBothSolvers(t, curve.BN254, newGadget(func(api frontend.API, x, y frontend.Variable) error {
+	b := newBothSolvers(t, curve.BN254, gadgets.New(func(api frontend.API, x, y frontend.Variable) error {
 		_, late := api.NewHint(meet, 1, 2, api.Mul(x, y))
 		_, early := api.NewHint(meet, 1, 1, x)
 		return errors.Join(late, early)
@@ -182,7 +184,7 @@ func BenchmarkRollup(b *testing.B) {
 	for _, updates := range []int{16, 640} {
 		b.Run(fmt.Sprint(updates), func(b *testing.B) {
 			circuit, assignment := newRollup(curve.BN254.Modulus(), 3, 32, updates)
-			prover, err := shared.open()
+			prover, err := sharedProver()
 			require.NoError(b, err)
 			s := setUpWith(b, prover, curve.BN254, circuit)
 			w := s.Witness(b, assignment)

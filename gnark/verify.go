@@ -9,17 +9,16 @@ import (
 	"github.com/consensys/gnark/backend"
 	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
 
-	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/blame"
 	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
+	"github.com/provegraph/provegraph/internal/gnark/solving"
 	"github.com/provegraph/provegraph/internal/trait"
 	"github.com/provegraph/provegraph/stages"
 )
 
 // Verifier implements [trait.Verifying]. Only gnark's own verifier knows of commitments.
-func (s *solving) Verifier() trait.Verifier {
+func (s *source) Verifier() trait.Verifier {
 	switch {
 	case s.vk == nil:
 		return nil
@@ -30,12 +29,12 @@ func (s *solving) Verifier() trait.Verifier {
 }
 
 // VerifyAll runs gnark's verifier on the one proof that the source stands for.
-func (s *solving) VerifyAll(claims []groth16.Claim) []error {
-	public, err := s.witness.Public()
+func (s *source) VerifyAll(claims []groth16.Claim) []error {
+	public, err := s.Witness.Public()
 	if err != nil {
 		return []error{err}
 	}
-	err = gnarkgroth16.Verify(s.proof(claims[0].Proof), s.vk, public, backend.WithVerifierHashToFieldFunction(&sharedHash{Hash: s.hash}))
+	err = gnarkgroth16.Verify(s.proof(claims[0].Proof), s.vk, public, backend.WithVerifierHashToFieldFunction(solving.Share(s.hash)))
 	if err != nil {
 		err = fmt.Errorf("%w: %w", groth16.ErrInvalidProof, err)
 	}
@@ -43,9 +42,8 @@ func (s *solving) VerifyAll(claims []groth16.Claim) []error {
 }
 
 // check does what the graph has not: it may lack a verify stage, or have a plug-in that does not know gnark's keys.
-func (s *solving) check(r stages.Result) error {
-	public := make([]curve.Scalar, s.key.shape.Public)
-	arith.ID(s.key.shape.Curve).Fr().FromMontgomeryVector(public, s.inputs[:len(public)])
+func (s *source) check(r stages.Result) error {
+	public := s.Public()
 	switch {
 	case r.Verified && slices.Equal(r.Public, public):
 		return nil

@@ -4,7 +4,8 @@ import (
 	"math/big"
 	"testing"
 
-	linked "github.com/consensys/gnark"
+	"github.com/provegraph/provegraph/internal/gnarktest/gadgets"
+
 	"github.com/consensys/gnark/backend"
 	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
 	"github.com/consensys/gnark/constraint/solver"
@@ -97,25 +98,8 @@ func TestFastHints(t *testing.T) {
 		return backend.WithSolverOptions(options...)
 	}
 
-	t.Run("reach the solver under their own names, by which it knows them", func(t *testing.T) {
-		s, err := newSolving(r.key, good, listOf(WithUncheckedProof()))
-		require.NoError(t, err)
-		config, err := solver.NewConfig()
-		require.NoError(t, err)
-		require.NoError(t, s.bindHints(t.Context(), config.HintFunctions, true))
-		var unwrapped, want []string
-		for id, name := range s.system.MHintsDependencies {
-			if solver.GetHintName(config.HintFunctions[id]) == name {
-				unwrapped = append(unwrapped, name)
-			}
-		}
-		if linked.Version.Minor >= 15 {
-			want = []string{gnarkview.BitsHint, gnarkview.CountHint, gnarkview.DecomposeHint}
-		}
-		require.ElementsMatch(t, want, unwrapped)
-	})
 	t.Run("are named when they fail", func(t *testing.T) {
-		r := newRig(t, onCPU, gnarktest.New(t, curve.BN254, newGadget(func(api frontend.API, x, _ frontend.Variable) error {
+		r := newRig(t, onCPU, gnarktest.New(t, curve.BN254, gadgets.New(func(api frontend.API, x, _ frontend.Variable) error {
 			rangecheck.New(api).Check(x, 16)
 			return nil
 		})))

@@ -1,13 +1,9 @@
 package gpu
 
 import (
-	"runtime"
-	"time"
-
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/lanes"
 	"github.com/provegraph/provegraph/internal/layout"
 	"github.com/provegraph/provegraph/internal/libcuda"
 )
@@ -37,16 +33,9 @@ func specOf(key *groth16.ProvingKey, packed bool) device.Spec {
 // ForOneProof returns the options of a process that will make one proof with a key and exit. It takes one card,
 // and no more of it than the key needs. With "auto", a proof that would end before a card had started stays on the CPU.
 func ForOneProof(key *groth16.ProvingKey, o device.Options) device.Options {
-	// The guess assumes the witness that suits the CPU best, all zeros and ones, so that leaving the CPU is not a
-	// loss. On one processor of an H100's host, a row costs about 0.2 µs for each byte of a point of G1,
-	// and a quarter of that with AVX-512 IFMA.
-	const cardStart = 350 * time.Millisecond
-	n, perRow := key.Domain.Size(), time.Duration(key.Curve.PointSize(curve.G1))*200*time.Nanosecond
-	if lanes.HasIFMA {
-		perRow /= 4
-	}
-	o.Brief = time.Duration(n)*perRow/time.Duration(runtime.GOMAXPROCS(0)) < cardStart
-
+	// The guess assumes the witness that suits the CPU best, all zeros and ones, so that leaving the CPU is not a loss.
+	n := key.Domain.Size()
+	o.Brief = layout.IsBrief(key.Curve, n)
 	o.OneShot = new(specOf(key, false))
 	o.OneShot.Vectors = append(o.OneShot.Vectors, device.VectorSpec{Name: "room for prepared points", Len: min(4*n, libcuda.MaxLen)})
 	return o

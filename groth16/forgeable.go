@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/provegraph/provegraph/curve"
+	"github.com/provegraph/provegraph/internal/logsource"
 )
 
 // ErrForgeableKey is wrapped by the error for a key under which proofs can be made without a witness.
@@ -59,7 +60,7 @@ func (vk *VerifyingKey) Warning() string {
 		return err.Error()
 	}
 	if vk != nil && vk.Development {
-		return "this key is for development only: one party drew its secrets, and with them could forge proofs"
+		return logsource.DevelopmentWarning
 	}
 	return ""
 }

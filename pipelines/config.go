@@ -33,6 +33,9 @@ type Config struct {
 	// HoldGPU names runs of stages over which a partition keeps the GPU mutex.
 	// Any other stage takes it anew. An empty list undoes a built-in's run.
 	HoldGPU map[string][]string `yaml:"hold-gpu,omitempty"`
+	// Graphs has those for other kinds of proof on the same device, each under the name of the
+	// built-in that it starts from, and with what differs from that. See [Config.For].
+	Graphs map[string]Graph `yaml:"graphs,omitempty"`
 
 	loadedFrom string // the Pipeline that Load has merged in
 }
@@ -140,8 +143,8 @@ func (c Config) complete() (Config, error) {
 		return c, c.Resources.check()
 	}
 	// koanf would copy the options deeply, and so lose their unexported fields.
-	given := c.Stages
-	c.Stages = map[string]Stage{}
+	given, graphs := c.Stages, c.Graphs
+	c.Stages, c.Graphs = map[string]Stage{}, nil
 	for name, s := range given {
 		s.Options = nil
 		c.Stages[name] = s
@@ -155,6 +158,7 @@ func (c Config) complete() (Config, error) {
 		maps.Copy(s.Options, given[name].Options)
 		merged.Stages[name] = s
 	}
+	merged.Graphs = graphs
 	return merged, merged.Resources.check()
 }
 

@@ -93,7 +93,7 @@ func (p *Prover) checkPlan(key *gpu.Key) error {
 // PlanOf returns the plan that a key would have under the configuration, if a [Prover] loaded it with those
 // options. It starts no device, and takes the settings' word for a card unless they leave that to "auto".
 func (c Config) PlanOf(ctx context.Context, key *groth16.ProvingKey, o gpu.LoadOptions) (gpu.Plan, error) {
-	c, err := c.complete()
+	c, err := c.For(defaultPipeline)
 	if err != nil {
 		return gpu.Plan{}, err
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -114,7 +115,7 @@ func TestLoad(t *testing.T) {
 		assert.Equal(t, []any{"010", "1.10", "no"}, config.Stages["ntt"].Options["x"])
 	})
 	t.Run("the written settings give the same graph again", func(t *testing.T) {
-		for _, name := range pipelines.Builtins() {
+		for _, name := range slices.DeleteFunc(pipelines.Builtins(), func(name string) bool { return name == "plonk" }) {
 			config := mustLoad(t, set("pipeline="+name, "max-in-flight=0", "resources.vram=1500MB", "hold-gpu.on-card=[]",
 				"stages.verify={queue: 0, workers: 0}", "stages.pin.remove=false", "stages.prestage-upload.options.pageable=null"))
 			var text bytes.Buffer

@@ -1,12 +1,16 @@
 package pipelines
 
 import (
+	"fmt"
 	"log/slog"
 
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/libcuda"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -16,8 +20,7 @@ type Option func(*openOptions)
 type openOptions struct {
 	tracer   trace.TracerProvider
 	registry *stage.Registry
-	oneShot  *groth16.ProvingKey
-	moreVRAM []int64
+	oneShot  func(device.Options) device.Options
 	backend  *device.Backend
 	logger   *slog.Logger
 	proofs   int // zero if unknown
@@ -42,7 +45,26 @@ func WithRegistry(registry *stage.Registry) Option {
 // exits. See [gpu.ForOneProof].
 // moreVRAM are the sizes of anything else that the proof needs on the card.
 func WithOneShot(key *groth16.ProvingKey, moreVRAM ...int64) Option {
-	return func(o *openOptions) { o.oneShot, o.moreVRAM, o.proofs = key, moreVRAM, 1 }
+	return withOneShot(func(settings device.Options) device.Options {
+		settings = gpu.ForOneProof(key, settings)
+		for i, size := range moreVRAM {
+			room := device.VectorSpec{Name: fmt.Sprint("more room ", i), Len: int(min(size/arith.ScalarSize+1, libcuda.MaxLen))}
+			settings.OneShot.Vectors = append(settings.OneShot.Vectors, room)
+		}
+		return settings
+	})
+}
+
+// WithOneJob is [WithOneShot] for a job of any kind. Its arguments are the OneShot and Brief of [device.Options].
+func WithOneJob(spec device.Spec, brief bool) Option {
+	return withOneShot(func(settings device.Options) device.Options {
+		settings.OneShot, settings.Brief = &spec, brief
+		return settings
+	})
+}
+
+func withOneShot(fit func(device.Options) device.Options) Option {
+	return func(o *openOptions) { o.oneShot, o.proofs = fit, 1 }
 }
 
 // WithExpectedProofs says about how many proofs each key will make. A key is not prepared

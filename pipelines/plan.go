@@ -21,18 +21,15 @@ import (
 // maxStages keeps the checking of a graph, which is quadratic, instant.
 const maxStages = 256
 
-// Topology checks the graph and describes it, without touching a device. A nil
+// Topology checks all the graphs and describes the configuration's own, without touching a device. A nil
 // registry means [stage.Default]. Its error is a [*ConfigError].
 func (c Config) Topology(registry *stage.Registry) (graph.Topology, error) {
 	c, err := c.complete()
 	if err != nil {
 		return graph.Topology{}, err
 	}
-	p, err := resolve[stages.Partition, stages.Result](c, registry)
-	if err != nil {
-		return graph.Topology{}, err
-	}
-	return p.Topology(), nil
+	own, err := c.system(registry).topology(c, registry)
+	return own, cmp.Or(err, c.checkOthers(registry))
 }
 
 // resolve builds and checks the graph of a complete Config.
@@ -41,7 +38,7 @@ func resolve[In, Out any](c Config, registry *stage.Registry) (*graph.Plan[In, O
 		return nil, errorAt("stages", "there are %d, and the limit is %d", len(c.Stages), maxStages)
 	}
 	factories := (*erased.Registry)(cmp.Or(registry, stage.Default))
-	isProof := reflect.TypeFor[In]() == reflect.TypeFor[stages.Partition]()
+	_, isProof := systemFor(reflect.TypeFor[In]())
 	var spec graph.Spec
 	var onEdges, checks []string // a check, with what follows it, comes after the other stages on its edge
 	tails := map[string]*stages.TailOptions{}

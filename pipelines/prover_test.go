@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 
@@ -117,7 +118,7 @@ func testDevice(t *testing.T, config pipelines.Config) {
 	require.NotEqual(t, want[0].Proof, want[1].Proof)
 	idle := poolUse(prover)
 
-	for _, name := range pipelines.Builtins() {
+	for _, name := range slices.DeleteFunc(pipelines.Builtins(), func(name string) bool { return name == "plonk" }) {
 		shared := open(t, pipelines.Config{Pipeline: name}, pipelines.WithBackend(prover.Backend()))
 		t.Run(name+" gives the same proofs", func(t *testing.T) {
 			got, err := shared.ProveAll(t.Context(), key, job, blinding)

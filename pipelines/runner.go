@@ -4,24 +4,21 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"reflect"
 
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/graph"
-	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/blame"
 	"github.com/provegraph/provegraph/internal/lanes"
-	"github.com/provegraph/provegraph/internal/libcuda"
 	"github.com/provegraph/provegraph/internal/schema"
 )
 
 // A Runner runs jobs through a graph of any input and output type, with the graph's
-// stages, devices and tracing taken from a [Config]. A graph that is not a proof
-// starts from the pipeline "none". A Runner is safe for concurrent use.
+// stages, devices and tracing taken from a [Config]. For a proof it takes the graph that [Config.For] gives.
+// Any other graph starts from the pipeline "none". A Runner is safe for concurrent use.
 type Runner[In, Out any] struct {
 	graph    *graph.Graph[In, Out]
 	backend  *device.Backend
@@ -43,6 +40,12 @@ func NewRunner[In, Out any](config Config, options ...Option) (*Runner[In, Out],
 	}
 	o.tracer = cmp.Or(o.tracer, otel.GetTracerProvider())
 	config, err := config.complete()
+	if s, isProof := systemFor(reflect.TypeFor[In]()); isProof && err == nil {
+		err = config.checkOthers(o.registry)
+		if err == nil {
+			config, err = config.forSystem(s, o.registry)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -56,11 +59,7 @@ func NewRunner[In, Out any](config Config, options ...Option) (*Runner[In, Out],
 		settings := config.BackendOptions()
 		settings.Logger = o.logger
 		if o.oneShot != nil {
-			settings = gpu.ForOneProof(o.oneShot, settings)
-			for i, size := range o.moreVRAM {
-				room := device.VectorSpec{Name: fmt.Sprint("more room ", i), Len: int(min(size/arith.ScalarSize+1, libcuda.MaxLen))}
-				settings.OneShot.Vectors = append(settings.OneShot.Vectors, room)
-			}
+			settings = o.oneShot(settings)
 		}
 		if r.backend, err = device.Open(settings); errors.Is(err, device.ErrBadOptions) {
 			return nil, locate("", "resources", err)
@@ -79,6 +78,12 @@ func NewRunner[In, Out any](config Config, options ...Option) (*Runner[In, Out],
 
 // Device returns the devices, on which to load the data that the inputs name.
 func (r *Runner[In, Out]) Device() *device.Backend { return r.backend }
+
+// Topology describes the graph.
+func (r *Runner[In, Out]) Topology() graph.Topology { return r.topology }
+
+// TracerProvider returns where the spans go.
+func (r *Runner[In, Out]) TracerProvider() trace.TracerProvider { return r.options.tracer }
 
 // Submit is [graph.Graph.Submit].
 func (r *Runner[In, Out]) Submit(ctx context.Context, input In, options ...graph.JobOption) (Out, error) {

@@ -7,7 +7,11 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"testing"
+
+	"github.com/consensys/gnark-crypto/ecc"
+	"github.com/consensys/gnark/backend/plonk"
 
 	"github.com/consensys/gnark/backend"
 	gnark "github.com/consensys/gnark/backend/groth16"
@@ -105,6 +109,26 @@ func TestFamilies(t *testing.T) {
 	t.Run("gnark", func(t *testing.T) {
 		proveGnark(r.in(t).caller, setup, "")
 		proveGnark(r.in(t).caller, setup, "solidity", solidity.WithVerifierTargetSolidityVerifier(backend.GROTH16))
+	})
+	t.Run("gnark's PLONK, on the same device", func(t *testing.T) {
+		s := gnarktest.NewPlonk(t, curve.BN254, new(gnarktest.Committed))
+		for extension, value := range map[string]io.WriterTo{".r1cs": s.System, ".vk": s.VK, ".pk": s.PK} {
+			write(t, keys, "sparse"+extension, encode(t, value))
+		}
+		c, full, proof := r.in(t), s.Witness(t, gnarktest.Root(7)), plonk.NewProof(ecc.BN254)
+		made := c.prove("sparse", client.Bytes(encode(t, full))).Proofs[0]
+		must(proof.ReadFrom(bytes.NewReader(made.Proof)))(t)
+		assert.NoError(t, s.Verify(proof, full))
+		request := &api.VerifyRequest{Key: "sparse", Proof: made.Proof, PublicWitness: made.PublicWitness}
+		assert.True(t, must(c.Verify(t.Context(), request))(t).Valid)
+		request.PublicWitness = encode(t, must(s.Witness(t, gnarktest.Root(8)).Public())(t))
+		assert.False(t, must(c.Verify(t.Context(), request))(t).Valid)
+
+		_, err := c.Prove(t.Context(), to("sparse"), client.Bytes(encode(t, s.Witness(t, &gnarktest.Square{X: 2, Y: 5}))))
+		assertFailed(t, err, api.Reason_REASON_UNSATISFIED, "does not hold")
+		eventually(t, "the status has PLONK's stages", func() bool {
+			return slices.ContainsFunc(c.status().Workers[0].Stages, func(s *api.Stage) bool { return s.Name == "plonk/open" && s.Done == 1 })
+		})
 	})
 	t.Run("bellman", func(t *testing.T) { proveBellman(r.in(t).caller, keys, assignment) })
 

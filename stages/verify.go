@@ -6,11 +6,11 @@ import (
 	"errors"
 	"slices"
 
-	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/blame"
+	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/internal/trait"
 	"github.com/provegraph/provegraph/stage"
 )
@@ -29,8 +29,6 @@ func reject(proof groth16.Proof, err error) error {
 		Err:     err, Unsatisfied: ErrUnsatisfied,
 	}
 }
-
-const verified = attribute.Key("provegraph.verified")
 
 func (p Partition) verifier() trait.Verifier {
 	if source, ok := p.Source.(trait.Verifying); ok {
@@ -69,7 +67,7 @@ func (verify) RunAll(ctx context.Context, items []stage.Item, in []Result) []sta
 		return results
 	}
 	verifier := p.verifier()
-	trace.SpanFromContext(ctx).SetAttributes(verified.Bool(verifier != nil))
+	trace.SpanFromContext(ctx).SetAttributes(schema.Verified.Bool(verifier != nil))
 	if verifier == nil {
 		return results
 	}

@@ -67,6 +67,13 @@ func (d *Description) WithVerifyingKey(vk *groth16.VerifyingKey) *Description {
 	return d
 }
 
+// WithFootprint adds the memory of one proof, and returns d.
+func (d *Description) WithFootprint(needs gpu.Footprint) *Description {
+	return d.Bytes("host_on_cpu", "host memory, on the CPU", needs.HostOnCPU).
+		Bytes("vram", "VRAM, key resident", needs.VRAM).Bytes("host_on_card", "host memory, key resident", needs.HostOnCard).
+		Bytes("least_vram", "VRAM, key streamed", needs.LeastVRAM).Bytes("host_streamed", "host memory, key streamed", needs.HostStreamed)
+}
+
 // DescribeVerifyingKey describes a verifying key of any family.
 func DescribeVerifyingKey(kind string, vk *groth16.VerifyingKey) *Description {
 	return Describe(kind, vk.Curve).WithVerifyingKey(vk).Count("public signals", vk.IC.Len()-1)
@@ -80,10 +87,7 @@ func DescribeKey(ctx context.Context, file File, kind string, key *groth16.Provi
 		return nil, err
 	}
 	d := Describe(kind, key.Curve).WithVerifyingKey(key.VerifyingKey).
-		Count("variables", key.Variables).Count("public signals", key.Public).Count("domain", key.Domain.Size()).
-		Bytes("host_on_cpu", "host memory, on the CPU", needs.HostOnCPU).
-		Bytes("vram", "VRAM, key resident", needs.VRAM).Bytes("host_on_card", "host memory, key resident", needs.HostOnCard).
-		Bytes("least_vram", "VRAM, key streamed", needs.LeastVRAM).Bytes("host_streamed", "host memory, key streamed", needs.HostStreamed)
+		Count("variables", key.Variables).Count("public signals", key.Public).Count("domain", key.Domain.Size()).WithFootprint(needs)
 	if file.Config == nil {
 		return d, nil
 	}

@@ -82,6 +82,8 @@ type Key interface {
 
 // Status is what the host of a key must know of it.
 type Status struct {
+	// Pipeline is the built-in that makes the key's kind of proof, for [pipelines.Config.For]. Empty means the default.
+	Pipeline string
 	// Warning is for the user wherever the key is used. It may be empty.
 	Warning string
 	// OneProof fits the device to a process that makes one proof with the key.

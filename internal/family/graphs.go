@@ -2,10 +2,13 @@ package family
 
 import (
 	"errors"
+	"maps"
 	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/internal/topology"
 	"github.com/provegraph/provegraph/pipelines"
 )
 
@@ -17,6 +20,14 @@ type Graphs struct {
 	config pipelines.Config
 	mu     sync.Mutex
 	named  map[string]*pipelines.Prover
+	others map[string]runner // by their built-in pipelines
+}
+
+// runner is a [pipelines.Runner] of any types.
+type runner interface {
+	Topology() graph.Topology
+	Stats() graph.Stats
+	Close() error
 }
 
 // Start checks the configuration and starts its device, as [pipelines.Open] does.
@@ -25,7 +36,7 @@ func Start(config pipelines.Config, options ...pipelines.Option) (*Graphs, error
 	if err != nil {
 		return nil, err
 	}
-	return &Graphs{Prover: prover, config: config, named: map[string]*pipelines.Prover{}}, nil
+	return &Graphs{Prover: prover, config: config, named: map[string]*pipelines.Prover{}, others: map[string]runner{}}, nil
 }
 
 // Window returns how many proofs of a loaded key to keep in flight, so that no core or card is idle.
@@ -48,13 +59,57 @@ func (g *Graphs) Named(name string) (*pipelines.Prover, error) {
 	return g.named[name], nil
 }
 
-// Stages returns the state of every graph's stages, so a name may occur more than once.
+// RunnerOf returns the graph for another kind of proof, whose built-in pipeline has that name. It starts when it is first asked for.
+func RunnerOf[In, Out any](g *Graphs, pipeline string) (*pipelines.Runner[In, Out], error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if started, ok := g.others[pipeline].(*pipelines.Runner[In, Out]); ok {
+		return started, nil
+	}
+	started, err := pipelines.NewRunner[In, Out](g.config, pipelines.WithBackend(g.Backend()), pipelines.WithTracerProvider(g.TracerProvider()))
+	if err == nil {
+		g.others[pipeline] = started
+	}
+	return started, err
+}
+
+// Nodes returns the stages of every kind of graph that has started. Those of [RunnerOf] have its pipeline before their names.
+func (g *Graphs) Nodes() []topology.Node {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	all := slices.Clone(topology.Nodes(g.Topology()))
+	for _, pipeline := range slices.Sorted(maps.Keys(g.others)) {
+		for _, n := range topology.Nodes(g.others[pipeline].Topology()) {
+			n.Name, n.Group, n.After = within(pipeline, n.Name), within(pipeline, n.Group), slices.Clone(n.After)
+			for i, from := range n.After {
+				n.After[i] = within(pipeline, from)
+			}
+			all = append(all, n)
+		}
+	}
+	return all
+}
+
+func within(pipeline, name string) string {
+	if name == "" || name == graph.InputName {
+		return name
+	}
+	return pipeline + "/" + name
+}
+
+// Stages returns the state of every graph's stages, named as by [Graphs.Nodes]. A name may occur more than once.
 func (g *Graphs) Stages() []graph.StageStats {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	all := g.Stats().Stages
 	for _, prover := range g.named {
 		all = append(all, prover.Stats().Stages...)
+	}
+	for pipeline, other := range g.others {
+		for _, s := range other.Stats().Stages {
+			s.Name = within(pipeline, s.Name)
+			all = append(all, s)
+		}
 	}
 	return all
 }
@@ -66,6 +121,9 @@ func (g *Graphs) Close() (err error) {
 	defer g.mu.Unlock()
 	for _, prover := range g.named {
 		err = errors.Join(err, prover.Close())
+	}
+	for _, other := range g.others {
+		err = errors.Join(err, other.Close())
 	}
 	return errors.Join(err, g.Prover.Close())
 }

@@ -8,8 +8,12 @@ import (
 )
 
 // DevelopmentGamma, "dev" in ASCII, is the gamma of every key that this module sets up. Gamma need not be secret:
-// the ceremonies of snarkjs and of gnark take 1. So this marks a key in every form that it is exported to.
+// the ceremonies of snarkjs and of gnark take 1. A PLONK key has it as the
+// logarithm of its generator of G2. So this marks a key in every form that it is exported to.
 var DevelopmentGamma = curve.Scalar{0x646576}
+
+// DevelopmentWarning is for the user wherever such a key is used.
+const DevelopmentWarning = "this key is for development only: one party drew its secrets, and with them could forge proofs"
 
 // IsDevelopment reports whether a verifying key's gamma is that one.
 func IsDevelopment(gamma2 curve.Point) bool {

@@ -62,7 +62,8 @@ func TestEveryPlanGivesTheSameProofs(t *testing.T) {
 
 // drawGraph returns the settings of a graph, and the fast paths that its replacements turn off.
 func drawGraph(random *rand.Rand) (set []string, off []gpu.FastPath) {
-	pipeline := append(pipelines.Builtins(), "prestage", "prestage", "prestage")[random.IntN(len(pipelines.Builtins())+3)]
+	names := append(slices.DeleteFunc(pipelines.Builtins(), func(name string) bool { return name == "plonk" }), "prestage", "prestage", "prestage")
+	pipeline := names[random.IntN(len(names))]
 	set = []string{"pipeline=" + pipeline, "stages.blinding={}"}
 	for _, after := range slices.Sorted(maps.Keys(onEdges)) {
 		for i := range random.IntN(3) {

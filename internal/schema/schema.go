@@ -46,12 +46,14 @@ const (
 // Attributes that say what a job proved. Setup and refusal spans have those that
 // apply, and a job also has [Device], which lists the devices that it could use.
 const (
-	JobID      = attribute.Key("provegraph.job.id")
-	Input      = attribute.Key("provegraph.input") // the input's name, never its contents
-	Key        = attribute.Key("provegraph.key")   // the key's name, or the path of its file
-	Curve      = attribute.Key("provegraph.key.curve")
-	Rows       = attribute.Key("provegraph.key.rows") // the size of the key's domain
-	Variables  = attribute.Key("provegraph.key.variables")
+	JobID     = attribute.Key("provegraph.job.id")
+	Input     = attribute.Key("provegraph.input") // the input's name, never its contents
+	Key       = attribute.Key("provegraph.key")   // the key's name, or the path of its file
+	Curve     = attribute.Key("provegraph.key.curve")
+	Rows      = attribute.Key("provegraph.key.rows") // the size of the key's domain
+	Variables = attribute.Key("provegraph.key.variables")
+	// Verified says, on a check's span, whether it had a key to check with.
+	Verified   = attribute.Key("provegraph.verified")
 	Plan       = attribute.Key("provegraph.plan") // the fast paths that the key takes, and why any is off
 	Pipeline   = attribute.Key("provegraph.pipeline")
 	Arithmetic = attribute.Key("provegraph.cpu.arithmetic") // "avx512-ifma" or "portable"

@@ -5,8 +5,8 @@
 //		t.Fatal(err)
 //	}
 //
-// It makes its own small circuits and keys on both curves, with and without
-// matrices, and needs no files. Run it once for each device that the stage supports:
+// It makes its own small circuits and keys on both curves, for the proof system of the
+// configuration's pipeline, and needs no files. Run it once for each device that the stage supports:
 // package cudatest gives a driver on a machine without a card.
 package stagetest
 
@@ -15,8 +15,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"reflect"
 	"slices"
 	"time"
+
+	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/stages/plonk"
 
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
@@ -41,34 +46,34 @@ type Suite struct {
 
 // Check returns the first way in which the graph departs from the built-in one:
 //
-//   - results: for the same r and s it gives the same proofs, with several
+//   - results: for the same blinding it gives the same proofs, with several
 //     partitions in flight, and leaves the caller's witness as it was;
 //   - failure: a wrong witness gives [stages.ErrUnsatisfied];
 //   - cancellation: a job that is cancelled as each stage starts ends, either
 //     with that error or with the right proof, and the next job is right;
 //   - leases: after every job, every pool is whole again;
-//   - secrecy: no span or error holds a witness value, r or s.
+//   - secrecy: no span or error holds a value of the witness or of the blinding.
 func (s Suite) Check(ctx context.Context) error {
 	registry := new(stage.Registry)
-	if err := registry.Register(slices.Concat(stages.Factories(), s.Stages)...); err != nil {
+	if err := registry.Register(slices.Concat(stages.Factories(), plonk.Factories(), s.Stages)...); err != nil {
 		return err
 	}
-	nodes, err := s.nodesUnderTest(registry)
+	checked, err := s.Config.Topology(registry)
+	if err != nil {
+		return err
+	}
+	nodes, err := s.nodesUnderTest(checked)
 	if err != nil {
 		return err
 	}
 	spans := new(watcher)
 	tracer := sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans), sdktrace.WithSampler(sdktrace.AlwaysSample()))
-	prover, err := pipelines.Open(fitMargin(s.Config), pipelines.WithRegistry(registry), pipelines.WithTracerProvider(tracer))
-	if err != nil {
-		return err
+	t := &trial{spans: spans, nodes: nodes, patience: cmp.Or(s.Patience, 2*time.Minute)}
+	check := t.checkGroth16
+	if topology.Nodes(checked)[0].Inputs[0] == reflect.TypeFor[plonk.Job]() {
+		check = t.checkPlonk
 	}
-	t := &trial{prover: prover, spans: spans, nodes: nodes, patience: cmp.Or(s.Patience, 2*time.Minute)}
-	err = t.checkAll(ctx)
-	if errors.Is(err, errHung) {
-		return err // closing would wait for the job
-	}
-	return errors.Join(err, prover.Close())
+	return check(ctx, fitMargin(s.Config), pipelines.WithRegistry(registry), pipelines.WithTracerProvider(tracer))
 }
 
 // fitMargin shrinks the default VRAM margin for a card that it would swallow, such
@@ -87,11 +92,7 @@ func fitMargin(config pipelines.Config) pipelines.Config {
 	return config
 }
 
-func (s Suite) nodesUnderTest(registry *stage.Registry) ([]string, error) {
-	checked, err := s.Config.Topology(registry)
-	if err != nil {
-		return nil, err
-	}
+func (s Suite) nodesUnderTest(checked graph.Topology) ([]string, error) {
 	if len(s.Stages) == 0 {
 		return nil, errors.New("the suite has no stages to check")
 	}
@@ -110,12 +111,18 @@ func (s Suite) nodesUnderTest(registry *stage.Registry) ([]string, error) {
 	return nodes, nil
 }
 
-func (t *trial) checkAll(ctx context.Context) error {
+// checkEach checks a circuit of each shape on each curve, and then closes the graph.
+func checkEach[S fmt.Stringer](ctx context.Context, t *trial, runner io.Closer, shapes []S, load func(curve.Curve, S) (subject, error)) (err error) {
+	defer func() {
+		if !errors.Is(err, errHung) { // closing would wait for the job
+			err = errors.Join(err, runner.Close())
+		}
+	}()
 	for _, on := range curve.All() {
 		for _, shape := range shapes {
-			c, err := newCircuit(on, shape)
+			s, err := load(on, shape)
 			if err == nil {
-				err = t.check(ctx, c)
+				err = t.check(ctx, s)
 			}
 			if err != nil {
 				return fmt.Errorf("%v, %v: %w", on, shape, err)

@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/provegraph/provegraph/stages/plonk"
 
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/otel/attribute"
@@ -126,4 +129,28 @@ func TestCheckFails(t *testing.T) {
 		suite.Config.Stages = nil
 		require.EqualError(t, suite.Check(t.Context()), "the graph does not use flawed")
 	})
+}
+
+func TestCheckOfPlonk(t *testing.T) {
+	check := func(flaw func(context.Context, plonk.Job, *plonk.CommittedQuotient), more map[string]pipelines.Stage) error {
+		run := func(ctx context.Context, item stage.Item, q plonk.CommittedQuotient) (plonk.CommittedQuotient, error) {
+			job, err := stage.InputOf[plonk.Job](item)
+			flaw(ctx, job, &q)
+			return q, err
+		}
+		factory := stage.Define("flawed", "", stage.NoOptions{}, func(stage.NoOptions) (stage.Stage[plonk.CommittedQuotient, plonk.CommittedQuotient], error) {
+			return stage.Func(run), nil
+		})
+		config := pipelines.Config{Pipeline: "plonk", Device: "cpu", Stages: map[string]pipelines.Stage{"flawed": {After: []string{"commit-h"}}}}
+		maps.Copy(config.Stages, more)
+		return stagetest.Suite{Config: config, Stages: []stage.Factory{factory}}.Check(t.Context())
+	}
+	sound := func(context.Context, plonk.Job, *plonk.CommittedQuotient) {}
+	require.NoError(t, check(sound, nil))
+	require.ErrorContains(t, check(sound, map[string]pipelines.Stage{"verify": {Remove: true}}), "failure: the job gave a proof")
+	require.ErrorContains(t, check(func(_ context.Context, _ plonk.Job, q *plonk.CommittedQuotient) { q.Proof.H[2] = q.Proof.H[2].Neg() }, nil),
+		"bn254, 2 rows: results: valid witnesses failed")
+	require.ErrorContains(t, check(func(ctx context.Context, j plonk.Job, _ *plonk.CommittedQuotient) {
+		trace.SpanFromContext(ctx).SetAttributes(attribute.String("x", j.Blinding.Z[2].Big().String()))
+	}, nil), "secrecy")
 }

@@ -16,7 +16,9 @@ import (
 // Space says which configurations there are.
 type Space struct {
 	// Load returns the user's settings on top of a built-in pipeline.
-	Load  func(pipeline string) (pipelines.Config, error)
+	Load func(pipeline string) (pipelines.Config, error)
+	// Usual is the default pipeline for the key's kind of proof. Empty means that of Groth16.
+	Usual string
 	Cores int
 	// Cards is zero on the CPU.
 	Cards int
@@ -84,10 +86,14 @@ func (sp Space) changes(c pipelines.Config, advice string) []change {
 
 // topologies gives the user's stages the workers, queues and limits of the default pipeline, or else of each other one.
 func (sp Space) topologies(c pipelines.Config, usual bool) (changes []change) {
+	standard, _ := pipelines.Config{}.For(sp.Usual) // it is a built-in
 	for _, name := range pipelines.Builtins() {
-		own, errOwn := sp.Load(name)
-		builtin, errBuiltin := pipelines.Load(pipelines.Sources{Set: []string{"pipeline=" + name}})
-		if errOwn != nil || errBuiltin != nil || usual != (name == "prestage") || c.Pipeline == "none" {
+		own, errOwn := c, error(nil)
+		if name != c.Pipeline {
+			own, errOwn = sp.Load(name)
+		}
+		builtin, errBuiltin := pipelines.Config{Pipeline: name}.For(sp.Usual)
+		if errOwn != nil || errBuiltin != nil || builtin.Pipeline != name || usual != (name == standard.Pipeline) || c.Pipeline == "none" {
 			continue
 		}
 		next := edited(own, func(stage string, s *pipelines.Stage) {

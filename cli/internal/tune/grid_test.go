@@ -102,7 +102,7 @@ func (m machine) race(candidates []candidate, runs int) {
 // grid has every combination. The slots change least often, since that loads the key again.
 func (m machine) grid() (all []candidate) {
 	for _, slots := range []int{1, 2, 4} {
-		for _, pipeline := range pipelines.Builtins() {
+		for _, pipeline := range slices.DeleteFunc(pipelines.Builtins(), func(name string) bool { return name == "plonk" }) {
 			for _, onHost := range []int{1, max(runtime.GOMAXPROCS(0)/2, 2), 2 * runtime.GOMAXPROCS(0)} {
 				for _, onDevice := range []int{1, 2, 4} {
 					set := []string{"pipeline=" + pipeline, fmt.Sprint("resources.gpu-slots=", slots)}

@@ -1,8 +1,11 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"sync"
+
+	"github.com/provegraph/provegraph/stages/plonk"
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/binfile"
@@ -19,7 +22,7 @@ const leastCached = 256 << 10
 
 const parsing = "parse the system"
 
-// compiled is what the cache has in place of a constraint system. Each matrix has an entry beside it.
+// compiled is what the cache has in place of a constraint system. Each matrix, or the table of PLONK, has an entry beside it.
 type compiled struct {
 	outline gnarkview.Outline
 	program *solve.Program
@@ -89,29 +92,48 @@ func (c *circuit) save() {
 // withMatrices returns the circuit for loading a key. Its system is dropped
 // once the matrices are there, since it is as large as all the rest.
 func (c *circuit) withMatrices(ctx context.Context) *solve.Circuit {
-	loading, whole := c.Circuit, c.whole
-	c.whole = nil
+	loading, whole := c.Circuit, c.takeWhole(ctx)
 	loading.Tile = func(side int) (curve.Tile, error) {
-		name := "matrix " + "ABC"[side:side+1]
-		defer schema.Step(ctx, name)()
-		entry := c.entry.Beside(name)
-		if tile := cache.Load[curve.Tile](entry); tile != nil {
-			return *tile, nil
-		}
-		if whole == nil {
-			end := schema.Step(ctx, parsing)
-			system, err := c.parseAgain()
-			end()
-			if err != nil {
-				return curve.Tile{}, err
-			}
-			whole = &system
-		}
-		tile := solve.TileOf(*whole, side)
-		c.saving.Go(func() { cache.Store(entry, &tile) })
-		return tile, nil
+		tile, err := derive(ctx, c, "matrix "+"ABC"[side:side+1], whole, func(s gnarkview.System) (*curve.Tile, error) { return new(solve.TileOf(s, side)), nil })
+		return *cmp.Or(tile, new(curve.Tile)), err
 	}
 	return &loading
+}
+
+// table returns a sparse system's, and drops the system.
+func (c *circuit) table(ctx context.Context) (*plonk.Circuit, error) {
+	return derive(ctx, c, "the table", c.takeWhole(ctx), solve.TableOf)
+}
+
+// takeWhole returns a function that gives the whole system, for which the file may have to be parsed again.
+func (c *circuit) takeWhole(ctx context.Context) func() (gnarkview.System, error) {
+	whole := c.whole
+	c.whole = nil
+	return sync.OnceValues(func() (gnarkview.System, error) {
+		if whole != nil {
+			return *whole, nil
+		}
+		defer schema.Step(ctx, parsing)()
+		return c.parseAgain()
+	})
+}
+
+// derive returns something that is made from the whole system, and has an entry of that name beside the circuit's.
+func derive[T any](ctx context.Context, c *circuit, name string, whole func() (gnarkview.System, error), from func(gnarkview.System) (*T, error)) (*T, error) {
+	defer schema.Step(ctx, name)()
+	entry := c.entry.Beside(name)
+	if value := cache.Load[T](entry); value != nil {
+		return value, nil
+	}
+	system, err := whole()
+	if err != nil {
+		return nil, err
+	}
+	value, err := from(system)
+	if err == nil {
+		c.saving.Go(func() { cache.Store(entry, value) })
+	}
+	return value, err
 }
 
 // parseAgain reads the system that has been checked, unless its file has changed.

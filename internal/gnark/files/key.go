@@ -7,21 +7,19 @@ package files
 
 import (
 	"context"
-	"errors"
+	"io"
 	"sync"
 
-	"github.com/provegraph/provegraph/curve"
-	"github.com/provegraph/provegraph/gnark"
-	"github.com/provegraph/provegraph/gpu"
+	"github.com/consensys/gnark/backend"
+	gnarkwitness "github.com/consensys/gnark/backend/witness"
+
 	"github.com/provegraph/provegraph/gpu/device"
-	"github.com/provegraph/provegraph/internal/binfile"
+	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/cache"
 	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/gnark/gnarkfile"
-	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
-	"github.com/provegraph/provegraph/internal/gnark/solve"
 	"github.com/provegraph/provegraph/internal/inputfile"
-	"github.com/provegraph/provegraph/pipelines"
+	"github.com/provegraph/provegraph/stage"
 )
 
 // Family implements [family.Family]. The zero value is usable.
@@ -35,8 +33,11 @@ func (Family) Layout() family.Layout {
 	return family.Layout{Extensions: []string{".pk", ".r1cs", ".vk"}, Hashes: gnarkfile.HashNames(), PublicSize: publicSize}
 }
 
-// publicSize is that of the verifying key, whose point for each public value is no smaller than the value.
+// publicSize is that of a Groth16 verifying key, whose point for each public value is no smaller than the value. PLONK's counts them.
 func publicSize(paths []string) int64 {
+	if vk, err := gnarkfile.ReadPlonkVerifyingKey(paths[2]); err == nil {
+		return witnessHeader + int64(vk.Public)*arith.ScalarSize
+	}
 	stamp, _ := inputfile.Identify(paths[2])
 	return stamp.Size
 }
@@ -46,18 +47,33 @@ func (f Family) Key(paths ...string) family.Key {
 	return &key{Family: f, pkPath: paths[0], systemPath: paths[1], vkPath: paths[2]}
 }
 
+// key is what both proof systems share. The constraint system says which one the files are for.
 type key struct {
 	Family
-	family.Groth16
 	pkPath, systemPath, vkPath string
 
 	once    sync.Once // for what is enough to read a witness
 	circuit *circuit
-	vk      verifier
+	own     system
 	err     error
 
-	pk     *gnarkview.FileKey
-	loaded *gnark.Key
+	opened bool
+}
+
+// A system is the part of a key that depends on its proof system. It starts with only the verifying key.
+type system interface {
+	open(ctx context.Context) error
+	Load(ctx context.Context, g *family.Graphs, progress device.Progress) error
+	Status() family.Status
+	Close() error
+	// options returns gnark's for one of [family.Layout.Hashes].
+	options(hashToField string) ([]backend.ProverOption, error)
+	prove(ctx context.Context, g *family.Graphs, priority stage.Priority, w gnarkwitness.Witness, options []backend.ProverOption) (proof, error)
+}
+
+type proof interface {
+	io.WriterTo
+	WriteRawTo(w io.Writer) (int64, error)
 }
 
 // readCircuit reads all of the key but the proving key.
@@ -66,69 +82,48 @@ func (k *key) readCircuit(ctx context.Context) (*circuit, error) {
 		k.once.Do(func() {
 			// The constraint system comes first, since it alone names its curve, its proof system and its version.
 			if k.circuit, k.err = readCircuit(ctx, k.systemPath, cache.Dir()); k.err == nil {
-				k.vk, k.err = readVerifyingKey(k.vkPath)
+				k.own, k.err = k.readVerifyingKey()
 			}
 		})
 		return k.circuit, k.err
 	})
 }
 
+func (k *key) readVerifyingKey() (system, error) {
+	if k.circuit.System.IsSparse() {
+		vk, err := gnarkfile.ReadPlonkVerifyingKey(k.vkPath)
+		return &plonkKey{key: k, vk: plonkVerifier{vk}}, err
+	}
+	vk, err := gnarkfile.ReadVerifyingKey(k.vkPath)
+	return &groth16Key{key: k, vk: newGroth16Verifier(vk)}, err
+}
+
 // Open checks the proving key against the other two files. Its lists of points are checked as they load.
 func (k *key) Open(ctx context.Context) error {
 	c, err := k.readCircuit(ctx)
-	if err == nil {
-		k.pk, err = inputfile.AwaitOpen(ctx, func() (*gnarkview.FileKey, error) { return gnarkfile.OpenProvingKey(k.pkPath) })
-	}
 	if err != nil {
 		return err
 	}
-	c.save()
-	key, err := k.pk.Key.Groth16(c.System.Shape())
-	if err != nil {
-		return binfile.Blame(k.pkPath, err)
-	}
-	return k.Opened(k.pkPath, key, binfile.Blame(k.vkPath, gnarkview.CheckPair(key, len(k.pk.Key.Bases), k.vk.own)))
-}
-
-func (k *key) Load(ctx context.Context, g *family.Graphs, progress device.Progress) (err error) {
-	prover := gnark.Prover{Prover: g.Prover}
-	if k.loaded, err = prover.LoadKey(ctx, k.circuit.withMatrices(ctx), k.pk, gpu.LoadOptions{Path: k.pkPath, Progress: progress}); err == nil {
-		k.Loaded = k.loaded.Loaded()
+	k.opened = true
+	if err = k.own.open(ctx); err == nil {
+		c.save()
 	}
 	return err
 }
 
-// Status also counts the solver's own memory. gnark's solver has copies of the wires, a and b, with c.
-func (k *key) Status() family.Status {
-	status, c := k.Groth16.Status(), k.circuit
-	status.Warning, status.OneProof = k.vk.Warning(), pipelines.WithOneShot(k.Proving, k.moreVRAM()...)
-	switch {
-	case k.Loaded == nil:
-	case c.Program.Unknown == "":
-		status.HostBytes += c.Program.WorkingBytes()
-	default:
-		status.HostBytes += device.VectorBytes(k.Proving.Variables) + 3*device.VectorBytes(c.System.NbConstraints)
-	}
-	return status
+func (*key) Compile(context.Context, family.Calculator) error { return nil }
+
+func (k *key) Load(ctx context.Context, g *family.Graphs, progress device.Progress) error {
+	return k.own.Load(ctx, g, progress)
 }
 
-// moreVRAM bounds what one proof needs that the open key lacks: each basis with its values, and the matrices of a prepared key.
-func (k *key) moreVRAM() (sizes []int64) {
-	if solve.IsPrepared(k.pkPath) {
-		sizes = append(sizes, 8*int64(k.circuit.Terms+k.circuit.System.NbConstraints))
-	}
-	for _, b := range k.pk.Key.Bases {
-		sizes = append(sizes, 2*(int64(b.Commit.Len()*k.Proving.Curve.PointSize(curve.G1))+device.VectorBytes(b.Commit.Len())))
-	}
-	return sizes
-}
+func (k *key) Status() family.Status { return k.own.Status() }
 
 // Close waits for what is on its way into the cache.
 func (k *key) Close() error {
-	err := k.Groth16.Close()
-	if k.pk == nil {
-		return err
+	if !k.opened {
+		return nil
 	}
-	k.circuit.saving.Wait()
-	return errors.Join(err, k.pk.Close())
+	defer k.circuit.saving.Wait()
+	return k.own.Close()
 }

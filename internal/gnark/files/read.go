@@ -23,16 +23,20 @@ func newHash(name string, c curve.Curve) (hash.Hash, error) {
 // OpenWithMatrices reads a proving key and gives it the matrices of its constraint system, as
 // package internal/prepared needs them. The verifying key's IC has a point for each wire that L lacks.
 func OpenWithMatrices(ctx context.Context, keyPath, systemPath, vkPath string) (*groth16.ProvingKey, *groth16.VerifyingKey, error) {
-	k := Family{}.Key(keyPath, systemPath, vkPath).(*key)
-	defer func() { _ = k.Close() }()
-	if err := k.Open(ctx); err != nil {
+	files := Family{}.Key(keyPath, systemPath, vkPath).(*key)
+	defer func() { _ = files.Close() }()
+	if err := files.Open(ctx); err != nil {
 		return nil, nil, err
+	}
+	k, ok := files.own.(*groth16Key)
+	if !ok {
+		return nil, nil, binfile.Blame(keyPath, errors.New("it is a key for PLONK, which has nothing to prepare"))
 	}
 	if reason := k.circuit.Program.Unknown; reason != "" {
 		return nil, nil, binfile.Blame(systemPath, errors.New("its key cannot be prepared, because "+reason))
 	}
 	view, err := k.pk.Key.ReadBases(gnarkview.OnCPU)
-	key, vk := *k.Proving, k.vk.VerifyingKey.VerifyingKey
+	key, vk := *k.common.Proving, k.vk.VerifyingKey.VerifyingKey
 	key.Backing = nil
 	binfile.WrapPoints(&key, func(g curve.Group, source curve.PointSource) (points curve.PointSource) {
 		if err == nil {

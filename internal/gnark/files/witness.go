@@ -8,7 +8,6 @@ import (
 	"io"
 
 	"github.com/consensys/gnark/backend"
-	gnarkgroth16 "github.com/consensys/gnark/backend/groth16"
 	gnarkwitness "github.com/consensys/gnark/backend/witness"
 	"github.com/consensys/gnark/constraint/solver"
 
@@ -22,6 +21,8 @@ import (
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/stage"
 )
+
+const witnessHeader = 12
 
 type witness struct {
 	key     *key
@@ -41,8 +42,7 @@ func (k *key) Read(ctx context.Context, in family.Input) (family.Witness, error)
 	if err != nil {
 		return nil, err
 	}
-	h, err := newHash(in.HashToField, shape.Curve)
-	options := []backend.ProverOption{gnark.WithVerifyingKey(k.vk.own), backend.WithProverHashToFieldFunction(h)}
+	options, err := k.own.options(in.HashToField)
 	if c.System.HasGKR() {
 		// Its hints are gnark's own, and their panic is caught only on the stage's goroutine.
 		options = append(options, backend.WithSolverOptions(solver.WithNbTasks(1)))
@@ -54,9 +54,8 @@ func readWitness(ctx context.Context, in family.Input, c curve.Curve, counts gna
 	if in.Reader == nil {
 		return inputfile.Await(ctx, func() (gnarkwitness.Witness, error) { return gnarkfile.ReadWitness(in.Path, c, counts) })
 	}
-	const header = 12
 	// One byte more shows an input that is too long, without reading all of it.
-	data, err := io.ReadAll(io.LimitReader(in.Reader, header+int64(counts.Public+counts.Secret)*arith.ScalarSize+1))
+	data, err := io.ReadAll(io.LimitReader(in.Reader, witnessHeader+int64(counts.Public+counts.Secret)*arith.ScalarSize+1))
 	if err != nil {
 		return nil, err
 	}
@@ -70,8 +69,7 @@ func readWitness(ctx context.Context, in family.Input, c curve.Curve, counts gna
 func (witness) Check() error { return nil }
 
 func (w witness) Prove(ctx context.Context, g *family.Graphs, priority stage.Priority) (family.Proof, error) {
-	prover := gnark.Prover{Prover: g.Prover}
-	proof, err := prover.ProveAt(ctx, priority, w.key.loaded, w.full, w.options...)
+	proof, err := w.key.own.prove(ctx, g, priority, w.full, w.options)
 	if err != nil {
 		return family.Proof{}, blame(err)
 	}
@@ -88,7 +86,7 @@ func blame(err error) error {
 	return err
 }
 
-func (w witness) encode(proof gnarkgroth16.Proof) (family.Proof, error) {
+func (w witness) encode(proof proof) (family.Proof, error) {
 	public, err := w.full.Public()
 	if err != nil {
 		return family.Proof{}, err

@@ -26,8 +26,9 @@ const (
 	firstGKRTag     = 1 << 32      // from v0.15 on
 
 	// These are the tags of v0.11 and v0.12, where they differ.
-	oldTagLookup      = tagHint + 6
-	oldTagCommitments = tagHint + 7
+	oldTagLookup           = tagHint + 6
+	oldTagCommitments      = tagHint + 7
+	oldTagPlonkCommitments = tagHint + 8
 )
 
 // description is the part of a constraint system's CBOR section that says whether

@@ -1,4 +1,4 @@
-// Package gnarkfile reads the files that gnark writes for Groth16. They name no
+// Package gnarkfile reads the files that gnark writes for Groth16 and PLONK. They name no
 // curve and mostly have no magic, and gnark's decoders allocate whatever a length
 // says. So each file is first walked against its size, and only then decoded.
 //
@@ -28,7 +28,7 @@ const (
 var errOtherKind = errors.New("another kind of file")
 
 // KindOf returns the kind of a file, or "" if it is none of gnark's. It returns an
-// error for one of gnark's that can be told to be for another curve, for PLONK or in an older format.
+// error for one of gnark's that can be told to be for another curve or in an older format.
 func KindOf(path string) (inputfile.Kind, error) {
 	return read(path, "", func(data []byte) (inputfile.Kind, error) {
 		if kind := kindOf(data); kind != "" {
@@ -48,6 +48,8 @@ func kindOf(data []byte) inputfile.Kind {
 		return ProvingKey
 	case notWitness == nil:
 		return Witness
+	case plonkKindOf(data) != "":
+		return plonkKindOf(data)
 	case curveOf(data, walkProof) != 0:
 		return Proof
 	case curveOf(data, walkVerifyingKey) != 0:
@@ -95,7 +97,7 @@ func wrongKind(data []byte, want inputfile.Kind) error {
 	}
 	err := inputfile.WrongKind(data, want)
 	if inputfile.Describe(data) == "" {
-		err = fmt.Errorf("%w, as gnark v0.11 or later writes it for Groth16, or it is cut short", err)
+		err = fmt.Errorf("%w, as gnark v0.11 or later writes it, or it is cut short", err)
 	}
 	return err
 }

@@ -13,8 +13,6 @@ import (
 	"github.com/consensys/gnark/backend/plonk"
 	"github.com/consensys/gnark/frontend"
 	"github.com/consensys/gnark/frontend/cs/r1cs"
-	"github.com/consensys/gnark/frontend/cs/scs"
-	"github.com/consensys/gnark/test/unsafekzg"
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/curve"
@@ -76,24 +74,37 @@ func TestAProofMayMixBothFormsOfPoints(t *testing.T) {
 	require.NoError(t, err)
 }
 
-func TestPlonkIsNamed(t *testing.T) {
+func TestPlonkFilesAreToldFromGroth16s(t *testing.T) {
 	for _, c := range curve.All() {
 		t.Run(c.String(), func(t *testing.T) {
-			cs, err := frontend.Compile(c.Modulus(), scs.NewBuilder, new(gnarktest.Committed))
-			require.NoError(t, err)
-			canonical, lagrange, err := unsafekzg.NewSRS(cs)
-			require.NoError(t, err)
-			pk, vk, err := plonk.Setup(cs, canonical, lagrange)
-			require.NoError(t, err)
-			proof, err := plonk.Prove(cs, pk, gnarktest.Setup{Curve: c}.Witness(t, gnarktest.Root(3)))
+			s := gnarktest.NewPlonk(t, c, new(gnarktest.Committed))
+			pk, vk := s.PK, s.VK
+			proof, err := plonk.Prove(s.System, pk, s.Witness(t, gnarktest.Root(3)))
 			require.NoError(t, err)
 			file := func(write func(io.Writer) (int64, error)) string { return save(t, t.TempDir(), encode(t, write)) }
 
-			requireNamed(t, ReadSystem, file(cs.WriteTo), "for PLONK")
-			requireNamed(t, readKey, file(pk.WriteTo), "key for PLONK")
-			requireNamed(t, KindOf, file(pk.WriteRawTo), "key for PLONK")
-			requireNamed(t, ReadVerifyingKey, file(vk.WriteTo), "key for PLONK")
-			requireNamed(t, ReadProof, file(proof.WriteTo), "for Groth16")
+			requireNamed(t, readKey, file(pk.WriteTo), "proving key for PLONK")
+			requireNamed(t, ReadVerifyingKey, file(vk.WriteTo), "verifying key for PLONK")
+			requireNamed(t, ReadProof, file(proof.WriteTo), "proof for PLONK")
+			requireNamed(t, ReadPlonkVerifyingKey, file(pk.WriteRawTo), "proving key for PLONK, not")
+			requireNamed(t, OpenPlonkProvingKey, file(vk.WriteRawTo), "verifying key for PLONK, not")
+			requireNamed(t, OpenPlonkProvingKey, file(gnarktest.New(t, c, new(gnarktest.Square)).PK.WriteTo), "not a gnark proving key for PLONK")
+
+			// gnark v0.16 starts a key with a zero and its format.
+			bare, _ := cutPlonkVersion(encode(t, vk.WriteTo))
+			withFormat := func(format byte) string { return save(t, t.TempDir(), append([]byte{15: format}, bare...)) }
+			for _, path := range []string{save(t, t.TempDir(), bare), withFormat(1)} {
+				read, err := ReadPlonkVerifyingKey(path)
+				require.NoError(t, err)
+				require.Equal(t, encode(t, vk.WriteTo), encode(t, read.Own.WriteTo))
+			}
+			requireNamed(t, ReadPlonkVerifyingKey, withFormat(2), "format 2")
+
+			whole := encode(t, pk.WriteTo)
+			for _, length := range []int{100, 200, len(bare) - 1, len(bare) + 20, len(whole) - 1} {
+				_, err := OpenPlonkProvingKey(save(t, t.TempDir(), whole[:length]))
+				require.ErrorContains(t, err, "cut short")
+			}
 		})
 	}
 }

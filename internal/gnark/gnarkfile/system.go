@@ -43,7 +43,7 @@ func versionOf(data []byte) (semver.Version, bool) {
 	return v, v.GE(semver.Version{Minor: 10}) && v.Major < 10 && v.Minor < 256 && v.Patch < 256
 }
 
-// ReadSystem reads what an R1CS's WriteTo wrote. The hints of gnark's standard
+// ReadSystem reads what a constraint system's WriteTo wrote. The hints of gnark's standard
 // library are registered, and the solver can follow the system to its end. A system
 // of another version of gnark is read unless it needs that version's hints.
 func ReadSystem(path string) (constraint.ConstraintSystem, error) {
@@ -97,8 +97,8 @@ func decodeSystem(data []byte, compiled semver.Version) (system gnarkview.System
 	if err != nil {
 		return system, err
 	}
-	if d.Type == constraint.SystemSparseR1CS {
-		return system, refusal{gnarkview.ErrNotR1CS}
+	if d.Type == constraint.SystemSparseR1CS && d.CommitmentInfo.Number == oldTagPlonkCommitments {
+		return system, refusal{errors.New("it is for PLONK, from a gnark before v0.13: compile the circuit again with a later one")}
 	}
 	l, err := walkSystem(after, parts)
 	if err := cmp.Or(d.checkVersion(compiled), err); err != nil {

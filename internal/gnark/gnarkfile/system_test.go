@@ -88,7 +88,7 @@ func TestASystemThatWouldCrashTheSolverIsRefused(t *testing.T) {
 		"an instruction of PLONK": {func(s gnarkview.System) {
 			in, _ := firstOf[lookup](s)
 			s.Blueprints[in.BlueprintID] = new(constraint.BlueprintSparseR1CAdd[constraint.U64])
-		}, "no R1CS has"},
+		}, "its kind of system lacks"},
 		"a failure without its message": {func(s gnarkview.System) { s.MDebug[0] = 1 << 20 }, message},
 		"a message of an unknown wire":  {func(s gnarkview.System) { s.Logs[0].ToResolve[0][0].VID = 1 << 20 }, message},
 	} {

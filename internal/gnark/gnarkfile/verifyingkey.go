@@ -12,18 +12,32 @@ import (
 
 // ReadVerifyingKey reads what WriteTo or WriteRawTo wrote, and checks it.
 func ReadVerifyingKey(path string) (gnark.VerifyingKey, error) {
-	return read(path, VerifyingKey, func(data []byte) (gnark.VerifyingKey, error) {
-		c := curveOf(data, walkVerifyingKey)
-		if c == 0 {
-			return nil, errOtherKind
+	return read(path, VerifyingKey, decodeVerifyingKey)
+}
+
+// ReadEitherVerifyingKey returns a key of Groth16, or else one of PLONK. It reads the file only once, so that may be a pipe.
+func ReadEitherVerifyingKey(path string) (vk gnark.VerifyingKey, plonk gnarkview.PlonkVerifyingKey, err error) {
+	vk, err = read(path, VerifyingKey, func(data []byte) (_ gnark.VerifyingKey, err error) {
+		if plonkKindOf(data) != PlonkVerifyingKey {
+			return decodeVerifyingKey(data)
 		}
-		vk := gnark.NewVerifyingKey(gnarkview.ID(c))
-		if _, err := vk.ReadFrom(bytes.NewReader(data)); err != nil {
-			return nil, fmt.Errorf("it is damaged, or is not for %v: %w", c, err) // bls12-377's points have the sizes of bls12-381's
-		}
-		_, err := gnarkview.VerifyingKeyOf(vk)
-		return vk, err
+		plonk, err = decodePlonkVerifyingKey(data)
+		return nil, err
 	})
+	return vk, plonk, err
+}
+
+func decodeVerifyingKey(data []byte) (gnark.VerifyingKey, error) {
+	c := curveOf(data, walkVerifyingKey)
+	if c == 0 {
+		return nil, errOtherKind
+	}
+	vk := gnark.NewVerifyingKey(gnarkview.ID(c))
+	if _, err := vk.ReadFrom(bytes.NewReader(data)); err != nil {
+		return nil, fmt.Errorf("it is damaged, or is not for %v: %w", c, err) // bls12-377's points have the sizes of bls12-381's
+	}
+	_, err := gnarkview.VerifyingKeyOf(vk)
+	return vk, err
 }
 
 func walkVerifyingKey(c *cursor) {

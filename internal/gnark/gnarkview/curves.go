@@ -8,6 +8,9 @@ import (
 	"reflect"
 	"strings"
 
+	bls12381 "github.com/consensys/gnark-crypto/ecc/bls12-381"
+	"github.com/consensys/gnark-crypto/ecc/bn254"
+
 	"github.com/consensys/gnark-crypto/ecc"
 	blsfr "github.com/consensys/gnark-crypto/ecc/bls12-381/fr"
 	blshash "github.com/consensys/gnark-crypto/ecc/bls12-381/fr/hash_to_field"
@@ -30,12 +33,21 @@ type binding struct {
 	newHash   func(tag []byte) hash.Hash
 	// The types of a witness's values, and of the solver's error for a constraint.
 	vector, unsatisfied reflect.Type
+	// addLines finishes a KZG verifying key from its points.
+	addLines func(kzgKey object)
 }
 
 // bindings has a row for each supported curve.
 var bindings = map[curve.Curve]binding{
-	curve.BN254:    {ecc.BN254, 5, bnhash.New, reflect.TypeFor[bnfr.Vector](), reflect.TypeFor[*bncs.UnsatisfiedConstraintError]()},
-	curve.BLS12381: {ecc.BLS12_381, 7, blshash.New, reflect.TypeFor[blsfr.Vector](), reflect.TypeFor[*blscs.UnsatisfiedConstraintError]()},
+	curve.BN254:    {ecc.BN254, 5, bnhash.New, reflect.TypeFor[bnfr.Vector](), reflect.TypeFor[*bncs.UnsatisfiedConstraintError](), linesBy(bn254.PrecomputeLines)},
+	curve.BLS12381: {ecc.BLS12_381, 7, blshash.New, reflect.TypeFor[blsfr.Vector](), reflect.TypeFor[*blscs.UnsatisfiedConstraintError](), linesBy(bls12381.PrecomputeLines)},
+}
+
+func linesBy[Point, Lines any](precompute func(Point) Lines) func(object) {
+	return func(key object) {
+		points := fieldOf[[2]Point](key, "G2")
+		*fieldOf[[2]Lines](key, "Lines") = [2]Lines{precompute(points[0]), precompute(points[1])}
+	}
 }
 
 // ID returns gnark's name for a curve.

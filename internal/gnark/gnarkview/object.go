@@ -32,7 +32,7 @@ func objectOf[T any](what string, value T, create func(ecc.ID) T) (object, error
 	if named, ok := v.Interface().(interface{ CurveID() ecc.ID }); ok && named.CurveID() != ecc.UNKNOWN && CurveOf(named.CurveID()) == 0 {
 		return object{}, fmt.Errorf("the %s is for %s: it is for %s", what, Neither(), Name(named.CurveID()))
 	}
-	return object{}, fmt.Errorf("the %s is a %T, which is not one of gnark's types for Groth16", what, value)
+	return object{}, fmt.Errorf("the %s is a %T, which is not one of gnark's types for this proof system", what, value)
 }
 
 func (o object) field(name string) object { return object{o.curve, o.FieldByName(name)} }

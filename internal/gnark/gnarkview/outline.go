@@ -13,19 +13,21 @@ import (
 // An Outline is a system without its instructions: all that is needed of it beside its compiled program. It has no interfaces, so it can be cached.
 type Outline struct {
 	curve                  curve.Curve
+	kind                   constraint.SystemType
 	version                string
 	public, secret         []string
 	constraints, internals int
 	coefficients           []curve.Scalar
 	commitments            constraint.Groth16Commitments
+	plonkCommitments       constraint.PlonkCommitments
 	hints                  map[solver.HintID]string
 }
 
 // Outline returns the system's outline, which shares its memory.
 func (s System) Outline() Outline {
 	return Outline{
-		s.Curve, s.GnarkVersion, s.Public, s.Secret, s.NbConstraints, s.NbInternalVariables, s.Coefficients,
-		s.Shape().Commitments, s.MHintsDependencies,
+		s.Curve, s.Type, s.GnarkVersion, s.Public, s.Secret, s.NbConstraints, s.NbInternalVariables, s.Coefficients,
+		s.Shape().Commitments, s.PlonkCommitments(), s.MHintsDependencies,
 	}
 }
 
@@ -34,6 +36,10 @@ func (o Outline) System() System {
 	s, _ := SystemOf(emptySystem(o.curve))
 	s.GnarkVersion, s.Public, s.Secret, s.NbConstraints, s.NbInternalVariables = o.version, o.public, o.secret, o.constraints, o.internals
 	s.Coefficients, s.CommitmentInfo, s.MHintsDependencies = o.coefficients, o.commitments, o.hints
+	s.Type = o.kind
+	if s.IsSparse() {
+		s.CommitmentInfo = o.plonkCommitments
+	}
 	return s
 }
 

@@ -14,7 +14,8 @@ import (
 	"github.com/provegraph/provegraph/curve"
 )
 
-// System is a rank-1 constraint system. It is safe for concurrent use.
+// System is an R1CS, or the sparse system of PLONK. gnark gives the second no wire for the constant 1, so the
+// view's wire w+1 is gnark's wire w there. It is safe for concurrent use.
 type System struct {
 	*constraint.System
 	Curve curve.Curve
@@ -25,7 +26,7 @@ type System struct {
 }
 
 // Solution has a value for each wire, and both sides of each constraint, all in
-// Montgomery form.
+// Montgomery form. That of a sparse system has only W, with zero for a wire that is in no constraint.
 type Solution struct{ W, A, B []curve.Scalar }
 
 // SystemOf returns the view of a constraint system.
@@ -35,10 +36,50 @@ func SystemOf(cs constraint.ConstraintSystem) (System, error) {
 		return System{}, err
 	}
 	system := fieldOf[constraint.System](o, "System")
-	if system.Type != constraint.SystemR1CS {
-		return System{}, ErrNotR1CS
+	if system.Type != constraint.SystemR1CS && system.Type != constraint.SystemSparseR1CS {
+		return System{}, errors.New("the constraint system is neither an R1CS nor for PLONK")
 	}
 	return System{system, o.curve, o.scalars("Coefficients"), o}, nil
+}
+
+// SystemFor is [SystemOf] for a caller that proves only one type of system.
+func SystemFor(want constraint.SystemType, cs constraint.ConstraintSystem) (System, error) {
+	s, err := SystemOf(cs)
+	switch {
+	case err != nil || s.Type == want:
+		return s, err
+	case s.IsSparse():
+		return System{}, errors.New("the constraint system is for PLONK, not an R1CS: prove it with package gnark/plonk, or compile the circuit with r1cs.NewBuilder")
+	}
+	return System{}, errors.New("the constraint system is an R1CS, not for PLONK: prove it with package gnark, or compile the circuit with scs.NewBuilder")
+}
+
+// IsSparse reports whether the system is for PLONK.
+func (s System) IsSparse() bool { return s.Type == constraint.SystemSparseR1CS }
+
+// FirstWire returns the view's number for gnark's wire 0.
+func (s System) FirstWire() uint32 {
+	if s.IsSparse() {
+		return 1
+	}
+	return 0
+}
+
+// PlonkCommitments returns those of a sparse system.
+func (s System) PlonkCommitments() constraint.PlonkCommitments {
+	commitments, _ := s.CommitmentInfo.(constraint.PlonkCommitments)
+	return commitments
+}
+
+// Committed counts the private values of all the commitments.
+func (s System) Committed() (count int) {
+	for _, c := range s.Shape().Commitments {
+		count += len(c.PrivateCommitted)
+	}
+	for _, c := range s.PlonkCommitments() {
+		count += len(c.Committed)
+	}
+	return count
 }
 
 // Whole returns the system in gnark's type.
@@ -56,11 +97,11 @@ func (s System) Solve(w witness.Witness, options ...solver.Option) (Solution, er
 		return Solution{}, err
 	}
 	solution := object{s.Curve, reflect.ValueOf(solved).Elem()}
+	if s.IsSparse() {
+		return Solution{W: s.wiresOf(solution.scalars("L"), solution.scalars("R"), solution.scalars("O"))}, nil
+	}
 	return Solution{solution.scalars("W"), solution.scalars("A"), solution.scalars("B")}, nil
 }
-
-// ErrNotR1CS is the error for a constraint system that Groth16 cannot prove.
-var ErrNotR1CS = errors.New("the constraint system is for PLONK, not an R1CS: compile the circuit with r1cs.NewBuilder")
 
 // ownBlueprints gives one run of the solver its own lookup tables and GKR
 // assignments. gnark keeps their values in the constraint system, where concurrent
@@ -131,8 +172,8 @@ type Shape struct {
 // Shape returns the system's shape, which does not keep the system alive.
 func (s System) Shape() Shape {
 	commitments, _ := s.CommitmentInfo.(constraint.Groth16Commitments)
-	wires := len(s.Public) + len(s.Secret) + s.NbInternalVariables
-	return Shape{s.Curve, wires, len(s.Public) - 1, s.NbConstraints, commitments, s.NbInternalVariables == 0}
+	public := len(s.Public) + int(s.FirstWire())
+	return Shape{s.Curve, public + len(s.Secret) + s.NbInternalVariables, public - 1, s.NbConstraints, commitments, s.NbInternalVariables == 0}
 }
 
 // Equal reports whether a key has the same view with both shapes.

@@ -26,6 +26,7 @@ type compiler struct {
 	*Program
 	levels
 	system    gnarkview.System
+	firstWire uint32 // the program's number for gnark's wire 0
 	field     field
 	hintIndex map[solver.HintID]uint32
 	lookups   map[*constraint.BlueprintLookupHint[constraint.U64]]*table
@@ -37,8 +38,8 @@ func Compile(s gnarkview.System) (*Program, error) {
 		return nil, err
 	}
 	c := &compiler{
-		Program: &Program{curve: s.Curve, wires: s.Shape().Wires},
-		system:  s, field: newField(arith.ID(s.Curve).Fr()), hintIndex: map[solver.HintID]uint32{},
+		Program: &Program{curve: s.Curve, sparse: s.IsSparse(), wires: s.Shape().Wires},
+		system:  s, firstWire: s.FirstWire(), field: newField(arith.ID(s.Curve).Fr()), hintIndex: map[solver.HintID]uint32{},
 	}
 	if slices.ContainsFunc(s.Coefficients, func(k scalar) bool { return !k.Less(c.field.r) }) {
 		return nil, errors.New("a coefficient is outside the scalar field")
@@ -81,6 +82,7 @@ func (c *compiler) addInstructions() error {
 	parts := make([]*part, (len(c.system.Instructions)+PartSize-1)/PartSize)
 	err := c.inParts(func(first, end int) (err error) {
 		p := c.newPart()
+		p.ops, p.sums, p.terms = slices.Grow(p.ops, end-first), slices.Grow(p.sums, 3*(end-first)), slices.Grow(p.terms, 4*(end-first))
 		parts[first/PartSize] = p
 		for i := first; i < end && err == nil; i++ {
 			err = p.add(i)
@@ -139,7 +141,7 @@ func (c *compiler) link(parts []*part) {
 			case solveA, solveB, solveC:
 				o.extra = moved(term{coefficient: o.extra}).coefficient
 			case sumUp, packBits:
-				o.out += uint32(at.temps)
+				o.out = moved(term{wire: o.out}).wire
 			default:
 			}
 			c.ops[at.ops+j] = o

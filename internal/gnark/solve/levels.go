@@ -36,15 +36,23 @@ type shape uint8
 const (
 	foreign shape = iota
 	aRow
+	aGate
 	aHint
 	lookups
 	inversions
 )
 
-func shapeOf(b constraint.Blueprint) shape {
+func (c *compiler) shapeOf(b constraint.Blueprint) shape {
 	switch b.(type) {
 	case *constraint.BlueprintGenericR1C:
-		return aRow
+		if !c.sparse {
+			return aRow
+		}
+	case *constraint.BlueprintGenericSparseR1C[constraint.U64], *constraint.BlueprintSparseR1CAdd[constraint.U64],
+		*constraint.BlueprintSparseR1CMul[constraint.U64], *constraint.BlueprintSparseR1CBool[constraint.U64]:
+		if c.sparse {
+			return aGate
+		}
 	case *constraint.BlueprintGenericHint:
 		return aHint
 	case *constraint.BlueprintLookupHint[constraint.U64]:
@@ -64,13 +72,17 @@ func (c *compiler) instruction(i int) (shape, constraint.Instruction, error) {
 	}
 	shape, rest := c.shapes[packed.BlueprintID], s.CallData[packed.StartCallData:]
 	if shape == foreign {
-		return shape, constraint.Instruction{}, fmt.Errorf("it has an instruction that no R1CS has, of type %T", s.Blueprints[packed.BlueprintID])
+		return shape, constraint.Instruction{}, fmt.Errorf("it has an instruction that its kind of system lacks, of type %T", s.Blueprints[packed.BlueprintID])
 	}
 	least := [...]uint32{aRow: 4, aHint: 5, lookups: 3, inversions: 2}
-	if int(rest[0]) > len(rest) || rest[0] < least[shape] { // the data starts with its size
+	size := rest[0] // with which the data starts, but for a gate's
+	if shape == aGate {
+		size = uint32(s.Blueprints[packed.BlueprintID].CalldataSize())
+	}
+	if int(size) > len(rest) || size < least[shape] {
 		return shape, constraint.Instruction{}, ErrIndex
 	}
-	return shape, constraint.Instruction{ConstraintOffset: packed.ConstraintOffset, WireOffset: packed.WireOffset, Calldata: rest[:rest[0]]}, nil
+	return shape, constraint.Instruction{ConstraintOffset: packed.ConstraintOffset, WireOffset: packed.WireOffset + c.firstWire, Calldata: rest[:size]}, nil
 }
 
 // findLevels gives each wire the level of the instruction that has it as an output, or else that of the first row that has it at all.
@@ -90,10 +102,10 @@ func (c *compiler) findLevels() error {
 		return errLevels
 	}
 	for _, b := range s.Blueprints {
-		c.shapes = append(c.shapes, shapeOf(b))
+		c.shapes = append(c.shapes, c.shapeOf(b))
 	}
 	c.wireLevels, c.solved, c.rows = make([]atomic.Uint32, c.wires), make([]atomic.Bool, c.wires), make([]atomic.Bool, s.NbConstraints)
-	for wire := range len(s.Public) + len(s.Secret) {
+	for wire := range int(c.firstWire) + len(s.Public) + len(s.Secret) {
 		c.solved[wire].Store(true)
 		c.lower(uint32(wire), 0)
 	}
@@ -112,19 +124,24 @@ func (c *compiler) noteWires(i int) error {
 	case err != nil:
 		return err
 	case shape == aHint: // its data ends with the range of its outputs
-		return c.solve(data[len(data)-2], data[len(data)-1]-data[len(data)-2], level)
+		return c.solve(data[len(data)-2]+c.firstWire, data[len(data)-1]-data[len(data)-2], level)
 	case shape == lookups:
 		return c.solve(in.WireOffset, data[2], level)
 	case shape == inversions:
 		return c.solve(in.WireOffset, data[1], level)
 	}
-	for at := 5; at < len(data); at += 2 {
-		if int(data[at]) >= c.wires {
+	at, step := 5, 2
+	if shape == aGate { // its data starts with its three wires, or with the only one of a bit's check
+		at, step, data = 0, 1, data[:min(3, len(data))]
+		if len(in.Calldata) == bitGateSize {
+			data = data[:1]
+		}
+	}
+	for ; at < len(data); at += step {
+		if int(data[at])+int(c.firstWire) >= c.wires {
 			return ErrIndex
 		}
-		if c.levelOf(data[at]) > level {
-			c.lower(data[at], level)
-		}
+		c.lower(data[at]+c.firstWire, level)
 	}
 	return nil
 }

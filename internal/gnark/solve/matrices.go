@@ -29,7 +29,7 @@ type Circuit struct {
 // NewCircuit returns the circuit of a whole system and its program.
 func NewCircuit(s gnarkview.System, program *Program) *Circuit {
 	var terms atomic.Int64
-	if program.Unknown == "" {
+	if program.Unknown == "" && !s.IsSparse() {
 		arith.Parallel(len(s.Instructions), rowGrain, func(lo, hi int) {
 			sum := 0
 			s.EachRow(lo, hi, func(_ uint32, sides *[3][]constraint.Term) { sum += len(sides[0]) + len(sides[1]) })

@@ -26,6 +26,7 @@ type part struct {
 	waiting code
 	scratch []term
 	sharer
+	gate constraint.SparseR1C
 }
 
 func (c *compiler) newPart() *part {
@@ -43,6 +44,8 @@ func (p *part) add(i int) error {
 		return err
 	case shape == aRow:
 		return p.addRow(in)
+	case shape == aGate:
+		return p.addGate(i, in)
 	case shape == aHint:
 		return p.addHint(in)
 	case shape == lookups:
@@ -113,7 +116,7 @@ func (p *part) inverseOf(id uint32) uint32 {
 
 // termOf reads a pair of gnark's. A constant becomes a multiple of wire 0.
 func (c *compiler) termOf(pair []uint32) (term, bool) {
-	t := term{pair[0], pair[1]}
+	t := term{pair[0], pair[1] + c.firstWire}
 	if (&constraint.Term{CID: pair[0], VID: pair[1]}).IsConstant() {
 		t.wire = 0
 	}
@@ -199,7 +202,7 @@ func (p *part) addHint(in constraint.Instruction) (err error) {
 		return errors.New("a range check or a lookup has no size")
 	}
 	p.widest = max(p.widest, int(count))
-	p.emitWaiting(op{kind: call, out: rest[0], extra: rest[1] - rest[0], which: which})
+	p.emitWaiting(op{kind: call, out: rest[0] + p.firstWire, extra: rest[1] - rest[0], which: which})
 	return nil
 }
 

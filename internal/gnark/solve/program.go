@@ -27,7 +27,8 @@ type Program struct {
 	Unknown string
 
 	curve        curve.Curve
-	wires, temps int // a temporary is numbered after the wires
+	sparse       bool // so a division by zero fails, even of zero
+	wires, temps int  // a temporary is numbered after the wires
 	coefficients []coefficient
 	code
 	hints         []hint

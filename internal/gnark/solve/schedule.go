@@ -1,8 +1,6 @@
 package solve
 
 import (
-	"slices"
-
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/hostmem"
 	"github.com/provegraph/provegraph/internal/tasks"
@@ -85,7 +83,11 @@ func (p *Program) schedule(order hintOrder) schedule {
 	for i := range n {
 		g.Starts[i+1] += g.Starts[i]
 	}
-	g.Reads = hostmem.Make[uint32](int(g.Starts[n]) + len(slices.Concat(meetings...)))[:g.Starts[n]]
+	reads := int(g.Starts[n])
+	for _, calls := range meetings {
+		reads += len(calls)
+	}
+	g.Reads = hostmem.Make[uint32](reads)[:g.Starts[n]]
 	eachOp(func(i int, reads []uint32) { copy(g.Reads[g.Starts[i]:], reads) })
 	for _, calls := range meetings {
 		g.Add(1, calls...)

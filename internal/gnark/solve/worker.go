@@ -69,7 +69,7 @@ func (w *worker) row(o *op) error {
 	w.evaluate(&w.c, o.first+2)
 	// Most entries of a large lookup table are never used, and their rows divide a count of 0.
 	unknownSide := uint32(o.kind - solveA)
-	if o.divides() && w.A == nil && isZero(&w.c) && len(w.termsOf(o.first+unknownSide, 1)) == 0 {
+	if o.divides() && w.A == nil && !w.sparse && isZero(&w.c) && len(w.termsOf(o.first+unknownSide, 1)) == 0 {
 		w.Wires[o.out] = scalar{}
 		return nil
 	}
@@ -90,6 +90,8 @@ func (w *worker) row(o *op) error {
 	case o.kind == solveB && !isZero(&w.a):
 		w.quotient(o, &w.c, &w.a, &w.b)
 		return nil
+	case o.divides() && w.sparse:
+		return &UnsatisfiedError{int(o.row)}
 	case o.divides(): // as in gnark, 0 / 0 is 0
 		w.Wires[o.out] = scalar{}
 	}

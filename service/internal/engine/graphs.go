@@ -7,7 +7,6 @@ import (
 
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/internal/family"
-	"github.com/provegraph/provegraph/internal/topology"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/stage"
@@ -76,7 +75,7 @@ func (e *Engine) Describe() *api.Worker {
 	defer g.users.Done()
 	w := &api.Worker{Device: e.backend.String(), Generation: g.generation}
 	counts := g.Stages()
-	for _, n := range topology.Nodes(g.Topology()) {
+	for _, n := range g.Nodes() {
 		s := &api.Stage{Name: n.Name, After: n.After, Group: n.Group, Workers: uint32(n.Workers)}
 		for _, c := range counts {
 			if c.Name == cmp.Or(n.Group, n.Name) {

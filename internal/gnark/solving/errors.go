@@ -1,4 +1,4 @@
-package gnark
+package solving
 
 import (
 	"fmt"
