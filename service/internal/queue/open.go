@@ -110,14 +110,15 @@ func (o *opener) openShared(ctx context.Context) (err error) {
 		}
 		o.shards = append(o.shards, &shard{source: i + 1, results: results})
 	}
+	// NATS spreads streams by their number, so the shards' come first and share the servers evenly.
+	if err := o.openWork(ctx); err != nil {
+		return err
+	}
 	inputs := &chunks{queue: o.Queue}
 	o.Inputs = inputs
 	// Any replica may answer a direct read, and be behind. Only a missing chunk is sure to show that.
 	config := jetstream.StreamConfig{Name: "PROVEGRAPH_INPUTS", Subjects: []string{inputSubject + ">"}, AllowDirect: true}
 	if inputs.stream, err = o.openStream(ctx, config, 0.35); err != nil {
-		return err
-	}
-	if err := o.openWork(ctx); err != nil {
 		return err
 	}
 	return o.migrate(ctx)
