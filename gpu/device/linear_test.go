@@ -82,13 +82,13 @@ func TestLinearMapsMatchTheirLogarithms(t *testing.T) {
 		assert.NoError(t, err)
 		assert.Equal(t, times(sums).At(8), total)
 
-		root, _ := fr.RootOfUnity(5, 3)
-		roots := make([]curve.Scalar, 4)
+		root, _ := fr.RootOfUnity(5, 5)
+		roots := make([]curve.Scalar, 16)
 		fr.Powers(roots, curve.Scalar{1}, root)
 		unscaled := times(products[:n])
-		for block := range slices.Chunk(products[:n], 8) {
+		for block := range slices.Chunk(products[:n], 32) {
 			arith.BitReverse(block)
-			fr.NewDomain(3, roots[1], curve.Scalar{7}).Evaluate(block)
+			fr.NewDomain(5, roots[1], curve.Scalar{7}).Evaluate(block)
 			arith.BitReverse(block)
 		}
 		got = times(logs[:n])

@@ -157,17 +157,38 @@ KERNEL(sum_segments, GROUP_THREADS, GROUP_BLOCKS)(Sum *out, const Sum *terms, co
   ROLLED for (u32 j = i ? ends[i - 1] : 0; j < ends[i]; j++) add_into(out + i, out + i, terms + j);
 }
 
-// One stage of transforms of 2^log_size points each, from natural to bit-reversed order:
-// (x, y) becomes (x + y, (x - y) w), for the pairs that are 2^stage apart. roots has the
-// powers of the transform's root. Neighbouring threads have the same w.
-KERNEL(butterflies, GROUP_THREADS, GROUP_BLOCKS)(Sum *points, Table *tables, const Coordinate *beta, const Digits *roots,
-                                                 u32 n, u32 log_size, u32 stage) {
-  const u32 i = thread_index(), groups = n >> (stage + 1), j = i / groups;
+// One stage of transforms from natural to bit-reversed order, without its twiddles:
+// (x, y) becomes (x + y, x - y), for the pairs that are 2^stage apart.
+KERNEL(butterflies, GROUP_THREADS, GROUP_BLOCKS)(Sum *points, Sum *spares, u32 n, u32 stage) {
+  const u32 i = thread_index();
   if (i >= n / 2) return;
-  Sum *x = points + (i % groups << (stage + 1)) + j, *y = x + (1u << stage), *spare = (Sum *)(tables + i);
-  *spare = *y;
-  ROLLED for (u32 second = 0; second < 2; second++) add_into(second ? x : y, x, spare, !second);
-  multiply(y, roots + (j << (log_size - 1 - stage)), tables + i, beta);
+  Sum *x = points + (i >> stage << stage) + i, *y = x + (1u << stage);
+  spares[i] = *y;
+  ROLLED for (u32 second = 0; second < 2; second++) add_into(second ? x : y, x, spares + i, !second);
+}
+
+// Multiplies what a stage above the last has made by its twiddles, in transforms of 2^log_size points each.
+// roots has the first half of the powers of their root.
+//
+// The twiddles are those of the split-radix algorithm. There are as many as with radix 2, but two in
+// five are the fourth root of unity, which has only 64 bits after the split on BLS12-381.
+KERNEL(twiddle, GROUP_THREADS, GROUP_BLOCKS)(Sum *points, Table *tables, const Coordinate *beta, const Digits *roots,
+                                             u32 n, u32 log_size, u32 stage) {
+  const u32 i = thread_index(), runs = n >> stage, transforms = n >> log_size, half = 1u << (log_size - 1);
+  if (i >= n) return;
+  // A thread has point j of a run of 2^stage. Neighbouring threads have the same kind of twiddle, or else the same one.
+  const bool few = runs < 1024;
+  const u32 j = few ? low_bits(i, stage) : i / runs, place = few ? i >> stage : i % runs;
+  const u32 run = reverse_bits(place / transforms, log_size - stage);
+  Sum *p = points + (place % transforms << log_size) + (run << stage) + j;
+
+  // Differences put their twiddles off for a stage, except for a quarter turn, unless some are owed already.
+  bool owed = false;
+  ROLLED for (u32 path = run >> 1; path & 1; path >>= 1) owed = !owed;
+  u32 power = (run & j >> (stage - 1)) * (half / 2);
+  if (owed) power = j * (run & 1 ? 3 : 1) << (log_size - stage - 2);
+  if (power >= half) p->y = -p->y;
+  multiply(p, roots + power % half, tables + i, beta);
 }
 
 // Sets *found if one of the points, which are on the curve, is outside the group: r times it is then not infinity.

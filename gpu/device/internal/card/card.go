@@ -44,7 +44,7 @@ type Kernels struct {
 type groupKernels struct {
 	accumulate, merge, fold, collect, fromLogs, shift, normalize cuda.Kernel
 	planSteps, accumulateAffine, mergeFew, flatten               cuda.Kernel
-	scale, sumSegments, butterflies, findOutsider                cuda.Kernel
+	scale, sumSegments, butterflies, twiddle, findOutsider       cuda.Kernel
 	// wave is how many blocks of accumulate run at once, and affineWave of accumulate_affine.
 	wave, affineWave int
 }
@@ -111,7 +111,7 @@ func (c *Card) findGroup(unit string, g *groupKernels) error {
 		"accumulate": &g.accumulate, "merge": &g.merge, "fold": &g.fold, "collect": &g.collect,
 		"from_logs": &g.fromLogs, "shift": &g.shift, "normalize": &g.normalize,
 		"plan_steps": &g.planSteps, "accumulate_affine": &g.accumulateAffine, "merge_few": &g.mergeFew, "flatten": &g.flatten,
-		"scale": &g.scale, "sum_segments": &g.sumSegments, "butterflies": &g.butterflies, "find_outsider": &g.findOutsider,
+		"scale": &g.scale, "sum_segments": &g.sumSegments, "butterflies": &g.butterflies, "twiddle": &g.twiddle, "find_outsider": &g.findOutsider,
 	})
 	if err == nil {
 		g.affineWave, err = c.Context.ResidentBlocks(g.accumulateAffine, groupThreads)

@@ -97,7 +97,10 @@ func (l *Lane) Transform(ctx context.Context, k *Kernels, points curve.Points, s
 	}
 	l.kernel(ctx, l.main, "transform points", func() {
 		for stage := logSize - 1; stage >= 0; stage-- {
-			l.main.Launch(m.butterflies, cuda.Cover(m.n/2, groupThreads), u(m.sums), u(m.tables), u(m.beta), u(m.extra), u(m.n), u(logSize), u(stage))
+			l.main.Launch(m.butterflies, cuda.Cover(m.n/2, groupThreads), u(m.sums), u(m.tables), u(m.n), u(stage))
+			if stage > 0 {
+				l.main.Launch(m.twiddle, cuda.Cover(m.n, groupThreads), u(m.sums), u(m.tables), u(m.beta), u(m.extra), u(m.n), u(logSize), u(stage))
+			}
 		}
 	})
 	m.collect(ctx, points)
