@@ -23,8 +23,11 @@ type ahead struct {
 
 var aheads = sync.Pool{New: func() any { return &ahead{places: map[[octal]fr.Element]int{}} }}
 
-// release wipes the traces, which are part of a witness.
+// release wipes the traces, which are part of a witness. a may be nil.
 func (a *ahead) release() {
+	if a == nil {
+		return
+	}
 	clear(a.places)
 	clear(a.traces)
 	a.traces = a.traces[:0]

@@ -18,7 +18,6 @@ import (
 
 	"github.com/provegraph/provegraph/internal/filecoin/sector"
 	"github.com/provegraph/provegraph/internal/filecoin/vanilla"
-	"github.com/provegraph/provegraph/internal/lanes"
 )
 
 // description is one partition of a vanilla proof, as a circuit.
@@ -28,7 +27,20 @@ type description interface {
 	// part must add the same constraints whatever i and the values are.
 	part(b *builder, i int, shared ports)
 	partName(i int) string
+	// isOwnSector reports whether a part has a sector that no earlier part has, so that its failure is one more.
+	isOwnSector(i int) bool
+	// together returns how many parts one core should take at once.
+	together() int
+	// lookAhead hashes for some parts before their builders need it. It may return nil.
+	lookAhead(first, count int) *ahead
 }
+
+// oneSector is for a description whose parts are challenges of one sector.
+type oneSector struct{}
+
+func (oneSector) isOwnSector(int) bool      { return false }
+func (oneSector) together() int             { return 1 }
+func (oneSector) lookAhead(_, _ int) *ahead { return nil }
 
 func describe(p *vanilla.Proof, partition int) description {
 	switch p.Kind {
@@ -101,18 +113,13 @@ func run(ctx context.Context, p *vanilla.Proof, partition int, start func(i int)
 	d, builders := describe(p, partition), make([]*builder, 1+p.Parts())
 	builders[0] = start(-1)
 	shared := d.header(builders[0])
-	window, _ := d.(post)
-	together := 1
-	if p.Kind == sector.Window && lanes.HasIFMA {
-		together = sectorsTogether
-	}
+	together := d.together()
 	groups := slices.Collect(slices.Chunk(builders[1:], together))
 	iter.ForEachIdx(groups, func(g int, group *[]*builder) {
 		var known *ahead
-		if together > 1 && ctx.Err() == nil {
-			known = aheads.Get().(*ahead)
+		if ctx.Err() == nil {
+			known = d.lookAhead(g*together, len(*group))
 			defer known.release()
-			known.climb(p.Size.ReplicaTree(), window.paths(g*together, len(*group)))
 		}
 		for j := range *group {
 			i := g*together + j
@@ -137,7 +144,7 @@ func run(ctx context.Context, p *vanilla.Proof, partition int, start func(i int)
 			if i > 0 {
 				first.Part = d.partName(i - 1)
 			}
-		case p.Kind == sector.Window && window.place(i-1) == i-1: // not a repeat of the last sector
+		case d.isOwnSector(i - 1):
 			first.Sectors = append(first.Sectors, d.partName(i-1))
 		}
 		inputs = append(inputs, b.inputs...)

@@ -11,6 +11,7 @@ import (
 
 // porep proves that some nodes of a replica are labelled and encoded as sealing requires.
 type porep struct {
+	oneSector
 	sector.Registered
 	seal       *vanilla.Seal
 	challenges []vanilla.SealChallenge
@@ -19,7 +20,7 @@ type porep struct {
 
 func newPoRep(p *vanilla.Proof, partition int) porep {
 	s := &p.Seal
-	return porep{p.Registered, s, padded(padded(s.Partitions, p.Partitions())[partition], p.Parts()), p.SealChallenges(s.ReplicaID, s.CommR, s.Seed, partition)}
+	return porep{oneSector{}, p.Registered, s, padded(padded(s.Partitions, p.Partitions())[partition], p.Parts()), p.SealChallenges(s.ReplicaID, s.CommR, s.Seed, partition)}
 }
 
 // header publishes the replica id, comm_d and comm_r, and opens comm_r = H(comm_c, comm_r_last).

@@ -6,6 +6,7 @@ import (
 	"github.com/provegraph/provegraph/internal/filecoin/poseidon"
 	"github.com/provegraph/provegraph/internal/filecoin/sector"
 	"github.com/provegraph/provegraph/internal/filecoin/vanilla"
+	"github.com/provegraph/provegraph/internal/lanes"
 )
 
 // post proves that some nodes of some replicas are still stored.
@@ -25,12 +26,26 @@ func (post) header(*builder) func(int) ports { return func(int) ports { return p
 // sector, and so does a WinningPoSt, which opens one node in each part.
 func (c post) place(part int) int { return min(part, len(c.sectors)-1) }
 
-// paths returns copies of those of some parts.
-func (c post) paths(first, count int) (all []vanilla.Path) {
-	for i := first; i < first+count; i++ {
-		all = append(all, c.sectors[c.place(i)].Paths...)
+func (c post) isOwnSector(i int) bool { return c.Kind == sector.Window && c.place(i) == i }
+
+func (c post) together() int {
+	if c.Kind == sector.Window && lanes.HasIFMA {
+		return sectorsTogether
 	}
-	return all
+	return 1
+}
+
+func (c post) lookAhead(first, count int) *ahead {
+	if c.together() == 1 {
+		return nil
+	}
+	var paths []vanilla.Path
+	for i := first; i < first+count; i++ {
+		paths = append(paths, c.sectors[c.place(i)].Paths...)
+	}
+	known := aheads.Get().(*ahead)
+	known.climb(c.Size.ReplicaTree(), paths)
+	return known
 }
 
 func (c post) partName(i int) string { return fmt.Sprint("sector ", c.sectors[c.place(i)].ID) }

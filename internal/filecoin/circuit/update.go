@@ -15,6 +15,7 @@ import (
 // update proves that some nodes of a new replica encode new data over the old replica.
 // Each partition covers an equal share of the sector.
 type update struct {
+	oneSector
 	sector.Circuit
 	statement  *vanilla.Update
 	partition  int
@@ -27,7 +28,7 @@ type update struct {
 func newUpdate(p *vanilla.Proof, partition int) update {
 	proof := &padded(p.Update.Partitions, p.Partitions())[partition]
 	return update{
-		p.Circuit, &p.Update, partition, proof, padded(proof.Challenges, p.Parts()),
+		oneSector{}, p.Circuit, &p.Update, partition, proof, padded(proof.Challenges, p.Parts()),
 		mathbits.TrailingZeros(uint(p.Partitions())), mathbits.TrailingZeros(uint(p.Size.ApexLeaves())),
 	}
 }
