@@ -104,7 +104,7 @@ func (r *Resident) msmOnHost(ctx context.Context, terms Terms, sets []int) ([]cu
 		if err != nil {
 			return curve.Point{}, err
 		}
-		q := cpu.Query{Points: points, First: r.spec.Points[*i].First, Mask: r.spec.Points[*i].Mask}
+		q := cpu.Query{Points: points, First: r.spec.Points[*i].First, Mask: r.spec.Points[*i].Mask, Mapped: r.spec.file() != nil}
 		if terms.class == onesOnly {
 			return q.Sum(ctx, chosen)
 		}

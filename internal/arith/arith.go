@@ -15,9 +15,13 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"unsafe"
 
-	"github.com/sourcegraph/conc"
+	"github.com/sourcegraph/conc/panics"
+
+	"github.com/provegraph/provegraph/internal/lanes"
 )
 
 // ID is a curve's place in the table in suites.go. A curve.Curve converts to it.
@@ -95,33 +99,35 @@ func TryParallel(n, grain int, work func(lo, hi int) error) error {
 	if parts <= 1 {
 		return work(0, n)
 	}
-	var wg conc.WaitGroup
+	// A sleeping processor can take longer to wake than a range takes. So the caller works
+	// too, each takes the next range, and none waits for a goroutine that has not begun.
+	var (
+		taken   atomic.Int64
+		left    sync.WaitGroup
+		catcher panics.Catcher
+	)
 	errs := make([]error, parts)
-	for i := range parts {
-		wg.Go(func() {
-			// A page that a mapped file has lost then panics in the caller, which may
-			// recover, instead of ending the process.
-			debug.SetPanicOnFault(true)
-			errs[i] = work(n*i/parts, n*(i+1)/parts)
-		})
+	take := func() {
+		// A page that a mapped file has lost then panics in the caller, which may
+		// recover, instead of ending the process.
+		defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+		for i := int(taken.Add(1)) - 1; i < parts; i = int(taken.Add(1)) - 1 {
+			catcher.Try(func() { errs[i] = work(n*i/parts, n*(i+1)/parts) })
+			left.Done()
+		}
 	}
-	wg.Wait()
+	left.Add(parts)
+	for range parts - 1 {
+		go take()
+	}
+	take()
+	left.Wait()
+	catcher.Repanic()
 	return cmp.Or(errs...)
 }
 
-// View reinterprets a slice. Neither element type may hold pointers. The
-// result may be unaligned, which every supported processor allows.
-func View[To, From any](s []From) []To {
-	var (
-		from From
-		to   To
-	)
-	n := uintptr(len(s)) * unsafe.Sizeof(from) / unsafe.Sizeof(to)
-	if n == 0 {
-		return nil
-	}
-	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), n)
-}
+// View is [lanes.View], which reinterprets a slice, for the packages above this one.
+func View[To, From any](s []From) []To { return lanes.View[To](s) }
 
 // bytesOf returns the memory of v, which may hold no pointers.
 func bytesOf[T any](v *T) []byte { return View[byte](unsafe.Slice(v, 1)) }

@@ -21,6 +21,8 @@ type Codec interface {
 	// Decode returns how many points came before an invalid one. It does not check
 	// that a point is in the group, nor that an uncompressed one is on the curve.
 	Decode(points, encoded []byte, compressed bool) (int, error)
+	// Lift returns the point of the curve with that x and its larger or smaller y, if there is one. In G2 the imaginary part decides, unless it is zero.
+	Lift(x []byte, larger bool) (point []byte, found bool)
 	// B returns the constant of the curve y² = x³ + b, as a coordinate.
 	B() []byte
 }
@@ -187,6 +189,14 @@ func (c *codec[B, F, PB, PF]) toMontgomery(elements []B) bool {
 		PB(&elements[i]).Mul(&elements[i], &c.rSq)
 	}
 	return true
+}
+
+func (c *codec[B, F, PB, PF]) Lift(x []byte, larger bool) ([]byte, bool) {
+	point, flag := [][2]F{{View[F](x)[0]}}, c.smallerY
+	if larger {
+		flag = c.largerY
+	}
+	return View[byte](point), c.solve(nil, point, []byte{flag}) < 0
 }
 
 // solve finds the y of compressed points from their x and their flags. It returns the first that has none, or -1.

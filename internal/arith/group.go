@@ -41,7 +41,8 @@ type Group interface {
 	// Lanes returns the arithmetic on many points at once.
 	Lanes() lanes.Curve
 	// MSM returns the sum of plain scalars[i] times the point at indices[i], or at i if indices is nil, using every
-	// processor. The points are read only on the caller's goroutine and those of [Parallel].
+	// processor. With indices, the points are read only on the caller's goroutine and those of [Parallel],
+	// so they may lie in a file that is cut short.
 	MSM(points []byte, indices []uint32, scalars []Scalar) []byte
 	// SumAt returns the sum of the points at the indices, using every processor.
 	SumAt(points []byte, indices []uint32) []byte
@@ -52,9 +53,6 @@ type Group interface {
 	// doublings. The points are XYZZ, twice PointSize each: x, y, zz and zzz in
 	// Montgomery form, with zz = 0 for infinity. The shifts may be in any order.
 	Horner(xyzz []byte, shifts []int) []byte
-	// Lift returns the point of the curve over x, if there is one: of the two, that whose y is the larger or the
-	// smaller as a plain number. In G2 the imaginary part decides, unless it is zero.
-	Lift(x []byte, larger bool) ([]byte, bool)
 }
 
 var (

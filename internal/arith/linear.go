@@ -197,10 +197,7 @@ func (l *lists[E, V, PE, PV]) Shorten(points []byte, scalars []Scalar) {
 	mustMatch(l.count(points), len(scalars))
 	Parallel(len(scalars), vectorGrain, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
-			var negated uint256.Int
-			negated.Sub((*uint256.Int)(&l.r), (*uint256.Int)(&scalars[i]))
-			if Scalar(negated).Less(scalars[i]) {
-				scalars[i] = Scalar(negated)
+			if shorter((*uint256.Int)(&scalars[i]), &scalars[i], &l.r) != 0 {
 				l.negatePoint(View[E](points), i)
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"math/bits"
 	mathrand "math/rand/v2"
-	"slices"
 
 	"github.com/provegraph/provegraph/internal/lanes"
 )
@@ -56,21 +55,4 @@ func (l *lists[E, V, PE, PV]) InGroup(points []byte) bool {
 		}
 		return err
 	}) == nil
-}
-
-func (g *group[F, A, J, E, PF, PA, PJ]) Lift(x []byte, larger bool) ([]byte, bool) {
-	// y² = x³ + b, and the generator gives b.
-	known, point := View[F](g.Generator()), append(slices.Clone(View[F](x)), *new(F))
-	cube := func(x *F) *F { return PF(new(F)).Mul(PF(new(F)).Square(x), x) }
-	square := PF(new(F)).Sub(PF(new(F)).Square(&known[1]), cube(&known[0]))
-	PF(square).Add(square, cube(&point[0]))
-	if PF(square).Legendre() < 0 {
-		return nil, false
-	}
-	y := PF(&point[1])
-	y.Sqrt(square)
-	if y.LexicographicallyLargest() != larger {
-		y.Neg(&point[1])
-	}
-	return View[byte](point), true
 }

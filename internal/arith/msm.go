@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"weak"
 
 	"github.com/holiman/uint256"
 
@@ -18,8 +19,8 @@ const (
 	classBits      = 16
 	classes        = 8 * ScalarSize / classBits
 	mostWindowBits = 16
-	// leastAdditions is what is worth a goroutine, with its buckets.
-	leastAdditions = 1 << 14
+	// leastAdditions is what is worth a goroutine, with its buckets, in G1.
+	leastAdditions = 1 << 15
 )
 
 // msmTerms are those of an MSM that are not zero, the longest first.
@@ -30,8 +31,21 @@ type msmTerms struct {
 	longest    int              // in bits
 }
 
-// idleTerms keeps their memory, which is slow to touch for the first time.
-var idleTerms = sync.Pool{New: func() any { return new(msmTerms) }}
+// idleTerms keeps their memory, which is slow to touch for the first time. A sync.Pool would hide it from all processors but one.
+var idleTerms = make(chan weak.Pointer[msmTerms], 64)
+
+func takeTerms() *msmTerms {
+	for {
+		select {
+		case idle := <-idleTerms:
+			if t := idle.Value(); t != nil {
+				return t
+			}
+		default:
+			return new(msmTerms)
+		}
+	}
+}
 
 func (t *msmTerms) release() {
 	Parallel(len(t.indices), 1<<15, func(lo, hi int) {
@@ -39,20 +53,27 @@ func (t *msmTerms) release() {
 		clear(t.indices[lo:hi])
 	})
 	*t = msmTerms{magnitudes: t.magnitudes[:0], indices: t.indices[:0]}
-	idleTerms.Put(t)
+	select {
+	case idleTerms <- weak.Make(t):
+	default:
+	}
+}
+
+// shorter sets m to the smaller of k and r - k, and returns 1 for the second. Nothing could predict which it is, so there is no branch.
+func shorter(m *uint256.Int, k, r *Scalar) (negative uint64) {
+	var negated uint256.Int
+	negated.Sub((*uint256.Int)(r), (*uint256.Int)(k))
+	for i := range k {
+		_, negative = bits.Sub64(negated[i], k[i], negative)
+	}
+	for i := range k {
+		m[i] = k[i] ^ (k[i]^negated[i])&-negative
+	}
+	return negative
 }
 
 // sortTerms takes arguments as [Group.MSM] does.
 func sortTerms(c lanes.Curve, r Scalar, points []uint64, indices []uint32, scalars []Scalar) *msmTerms {
-	half := new(uint256.Int).Rsh((*uint256.Int)(&r), 1)
-	magnitude := func(m *uint256.Int, i int) (negative uint64) {
-		*m = uint256.Int(scalars[i])
-		if !half.Lt(m) {
-			return 0
-		}
-		m.Sub((*uint256.Int)(&r), m)
-		return 1
-	}
 	const piece = 1 << 11
 	lengths, places := make([]uint8, len(scalars)), make([][classes]int, (len(scalars)+piece-1)/piece)
 	defer clear(lengths)
@@ -66,7 +87,7 @@ func sortTerms(c lanes.Curve, r Scalar, points []uint64, indices []uint32, scala
 	}
 	eachTerm(func(i int, counts *[classes]int) {
 		var m uint256.Int
-		magnitude(&m, i)
+		shorter(&m, &scalars[i], &r)
 		if !m.IsZero() && !c.IsInfinity(points[int(indexAt(indices, i))*c.PointWords():][:c.PointWords()]) {
 			lengths[i] = uint8(m.BitLen())
 			counts[lengths[i]/classBits]++
@@ -75,7 +96,7 @@ func sortTerms(c lanes.Curve, r Scalar, points []uint64, indices []uint32, scala
 			}
 		}
 	})
-	t := idleTerms.Get().(*msmTerms)
+	t := takeTerms()
 	for class := classes - 1; class >= 0; class-- {
 		t.reach[class] = t.reach[class+1]
 		for p := range places {
@@ -89,7 +110,7 @@ func sortTerms(c lanes.Curve, r Scalar, points []uint64, indices []uint32, scala
 	eachTerm(func(i int, next *[classes]int) {
 		if at := &next[lengths[i]/classBits]; lengths[i] != 0 {
 			m := (*uint256.Int)(&t.magnitudes[*at])
-			negative := magnitude(m, i)
+			negative := shorter(m, &scalars[i], &r)
 			m[3] |= negative << 63
 			t.indices[*at] = indexAt(indices, i)
 			*at++
@@ -104,43 +125,62 @@ type share struct{ window, lo, hi int }
 // An msmPlan cuts scalars into signed digits of so many bits. Each share fills a set of 2^(bits-1) buckets.
 type msmPlan struct {
 	bits, workers int
-	shares        []share
+	together      int // how many sets fit in a core's cache
 }
 
-// plan weighs the time until the last worker ends against the work of all, since other MSMs may want the cores.
-func (t *msmTerms) plan(cores int) (best msmPlan) {
-	const perShare = 300
+// foldCost is in additions. Folding takes two for each bucket, whose first point takes only a copy.
+func foldCost(bits int) int { return 300 + 3<<bits/4 }
+
+// windows returns how many terms reach each window.
+func (t *msmTerms) windows(bits int) (reach []int, additions int) {
+	reach = make([]int, t.longest/bits+1)
+	for w := range reach {
+		reach[w] = t.reach[w*bits/classBits]
+		additions += reach[w]
+	}
+	return reach, additions
+}
+
+func (t *msmTerms) plan(cores, degree int) (best msmPlan) {
 	least := math.MaxInt
 	for bits := 2; bits <= mostWindowBits; bits++ {
-		windows, additions := t.longest/bits+1, 0
-		for w := range windows {
-			additions += t.reach[w*bits/classBits]
+		reach, additions := t.windows(bits)
+		p := msmPlan{bits, min(cores, 1+additions*degree/leastAdditions), max(1<<14>>(bits-1)/degree, 1)}
+		shares := len(reach)
+		if shares%p.workers != 0 {
+			shares += p.workers - 1
 		}
-		workers := min(cores, 1+additions/leastAdditions)
-		for cuts := 1; cuts <= workers; cuts++ {
-			longest, shares := (t.reach[0]+cuts-1)/cuts, 0
-			for w := range windows {
-				shares += (t.reach[w*bits/classBits] + longest - 1) / longest
-			}
-			// Folding takes two additions for each bucket, whose first point takes only a copy.
-			fold := perShare + 3<<bits/4
-			work, each := additions+shares*fold, longest+fold
-			if cost := (work+each*workers-1)/(each*workers)*each*min(workers-1, 1) + work/workers; cost < least {
-				least, best = cost, msmPlan{bits, workers, t.shares(best.shares[:0], bits, longest)}
-			}
+		// With few buckets, many additions find theirs taken. So many double the time, as measured.
+		const crowded = 170
+		buckets := min(p.together, shares/p.workers) << (bits - 1)
+		if cost := additions + additions*crowded/buckets + shares*foldCost(bits); cost < least {
+			least, best = cost, p
 		}
 	}
 	return best
 }
 
-// shares appends those of each window in turn.
-func (t *msmTerms) shares(all []share, bits, longest int) []share {
-	for w := range t.longest/bits + 1 {
-		for lo, end := 0, t.reach[w*bits/classBits]; lo < end; lo += longest {
-			all = append(all, share{w, lo, min(lo+longest, end)})
+// tasks lays the windows end to end, and cuts them into equal tasks, of which each worker should get as many.
+func (t *msmTerms) tasks(p msmPlan) (shares []share, ends []int) {
+	reach, additions := t.windows(p.bits)
+	count, fold := p.workers*((len(reach)-1)/p.together/p.workers+1), foldCost(p.bits)
+	total, done := additions+len(reach)*fold, 0
+	slack := total / count / 32 // which is not worth a share
+	for w, end := range reach {
+		done += fold
+		for lo, hi := 0, 0; lo < end; lo = hi {
+			room := total*(len(ends)+1)/count - done
+			hi = end
+			if room+slack < end-lo {
+				hi = lo + max(room, 1)
+			}
+			shares, done = append(shares, share{w, lo, hi}), done+hi-lo
+			if room-(hi-lo) <= slack+fold && len(ends) < count-1 {
+				ends = append(ends, len(shares))
+			}
 		}
 	}
-	return all
+	return shares, append(ends, len(shares))
 }
 
 // addDigits puts each share's points into a set of buckets. They take turns, so that a batch seldom has a bucket twice.
@@ -193,33 +233,24 @@ func (g *group[F, A, J, E, PF, PA, PJ]) wideMSM(points []uint64, indices []uint3
 	// Fewer workers take fewer additions in all, so MSMs that run at once share the cores out.
 	others := int(underWay.Add(1)) - 1
 	defer underWay.Add(-1)
-	return g.pippenger(t, t.plan(max(2*runtime.GOMAXPROCS(0)/max(others, 2), 1)), points)
+	return g.pippenger(t, t.plan(max(2*runtime.GOMAXPROCS(0)/max(others, 2), 1), g.lanes.Degree), points)
 }
 
 // pippenger is that method with affine additions, many at a time.
 func (g *group[F, A, J, E, PF, PA, PJ]) pippenger(t *msmTerms, p msmPlan, points []uint64) []byte {
-	// Small sets are folded together, since each step of that takes an inversion.
-	setBits := p.bits - 1
-	together := max(min(1<<14>>setBits/g.lanes.Degree, len(p.shares)/p.workers), 1)
-	sums := make([]J, len(p.shares))
+	shares, ends := t.tasks(p)
+	sums, together := make([]J, len(shares)), min(p.together, (len(shares)-1)/len(ends)+2)
 	var taken atomic.Int64
 	Parallel(p.workers, 1, func(_, _ int) {
-		b := g.takeBuckets(together << setBits)
-		for end := 0; end < len(p.shares); {
-			end = int(taken.Add(int64(together)))
-			first := min(end-together, len(p.shares))
-			shares := p.shares[first:min(end, len(p.shares))]
-			b.Start(len(shares)<<setBits, points)
-			t.addDigits(b, shares, p.bits)
-			b.Fold(len(shares), setBits)
-			for i := range shares {
-				// The bucket at k is for the digit k + 1.
-				sum := PJ(&sums[first+i])
-				for bit := setBits - 1; bit >= 0; bit-- {
-					sum.DoubleAssign()
-					sum.AddMixed(&View[A](b.Point(i<<setBits + 1<<bit))[0])
-				}
-				sum.AddMixed(&View[A](b.Point(i << setBits))[0])
+		b := g.takeBuckets(together << (p.bits - 1))
+		for task := int(taken.Add(1)) - 1; task < len(ends); task = int(taken.Add(1)) - 1 {
+			first := 0
+			if task > 0 {
+				first = ends[task-1]
+			}
+			// Small sets are folded together, since each step of that takes an inversion.
+			for ; first < ends[task]; first += together {
+				g.sumShares(sums[first:], b, t, shares[first:min(first+together, ends[task])], p.bits, points)
 			}
 		}
 		g.putBuckets(b)
@@ -227,13 +258,29 @@ func (g *group[F, A, J, E, PF, PA, PJ]) pippenger(t *msmTerms, p msmPlan, points
 	total := PJ(new(J))
 	for i := len(sums) - 1; i >= 0; i-- {
 		total.AddAssign(&sums[i])
-		if i > 0 && p.shares[i].window > p.shares[i-1].window {
+		if i > 0 && shares[i].window > shares[i-1].window {
 			for range p.bits {
 				total.DoubleAssign()
 			}
 		}
 	}
 	return g.affineBytes(total)
+}
+
+func (g *group[F, A, J, E, PF, PA, PJ]) sumShares(sums []J, b *lanes.Buckets, t *msmTerms, shares []share, bits int, points []uint64) {
+	setBits := bits - 1
+	b.Start(len(shares)<<setBits, points)
+	t.addDigits(b, shares, bits)
+	b.Fold(len(shares), setBits)
+	for i := range shares {
+		// The bucket at k is for the digit k + 1.
+		sum := PJ(&sums[i])
+		for bit := setBits - 1; bit >= 0; bit-- {
+			sum.DoubleAssign()
+			sum.AddMixed(&View[A](b.Point(i<<setBits + 1<<bit))[0])
+		}
+		sum.AddMixed(&View[A](b.Point(i << setBits))[0])
+	}
 }
 
 // sumInBuckets deals the points to as many buckets as a batch has room for.

@@ -141,7 +141,7 @@ func TestEveryWindowGivesTheScalar(t *testing.T) {
 		points := View[uint64](multiples(g, logs))
 		terms := sortTerms(g.Lanes(), fr.Modulus(), points, nil, scalars)
 		for bits := 2; bits <= mostWindowBits; bits++ {
-			plan := msmPlan{bits: bits, workers: 2, shares: terms.shares(nil, bits, 25)}
+			plan := msmPlan{bits: bits, workers: 1 + 7*bits%40, together: 1 + bits%3}
 			require.Equal(t, g.Mul(g.Generator(), want), g.pippenger(terms, plan, points), "%d bits", bits)
 		}
 	})

@@ -17,13 +17,16 @@ func (g *group[F, A, J, E, PF, PA, PJ]) MSM(points []byte, indices []uint32, sca
 	if g.lanes.IsWide() || len(scalars) == 0 {
 		return g.wideMSM(View[uint64](points), indices, scalars)
 	}
-	all, chosen, factors := View[A](points), make([]A, len(scalars)), make([]Scalar, len(scalars))
+	chosen, factors := View[A](points), make([]Scalar, len(scalars))
 	defer clear(factors)
-	Parallel(len(chosen), vectorGrain, func(lo, hi int) {
-		for i := lo; i < hi; i++ {
-			chosen[i] = all[indexAt(indices, i)]
-		}
-	})
+	if all := chosen; indices != nil {
+		chosen = make([]A, len(indices))
+		Parallel(len(chosen), vectorGrain, func(lo, hi int) {
+			for i := lo; i < hi; i++ {
+				chosen[i] = all[indices[i]]
+			}
+		})
+	}
 	g.fr.ToMontgomeryVector(factors, scalars)
 	sum, err := PJ(new(J)).MultiExp(chosen, View[E](factors), ecc.MultiExpConfig{})
 	if err != nil {
@@ -42,7 +45,7 @@ func indexAt(indices []uint32, i int) uint32 {
 func (g *group[F, A, J, E, PF, PA, PJ]) SumAt(points []byte, indices []uint32) []byte {
 	var mu sync.Mutex
 	sum := PJ(new(J))
-	Parallel(len(indices), leastAdditions, func(lo, hi int) {
+	Parallel(len(indices), leastAdditions/2, func(lo, hi int) {
 		part := g.sumInBuckets(View[uint64](points), indices[lo:hi])
 		mu.Lock()
 		defer mu.Unlock()

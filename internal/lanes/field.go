@@ -64,12 +64,12 @@ type Field struct {
 func NewField[E comparable, V ~[]E, PE element[E], PV vector[V, E]](modulus *big.Int, invertAll func([]E) []E) *Field {
 	one := make([]E, 1)
 	PE(&one[0]).SetOne()
-	f := &Field{kernels: portable[E, V, PV]{}, one: view[uint64](one), prime: modulus}
+	f := &Field{kernels: portable[E, V, PV]{}, one: View[uint64](one), prime: modulus}
 	f.Words, f.block = len(f.one), Width*len(f.one)
 	for _, word := range modulus.Bits() {
 		f.modulus = append(f.modulus, uint64(word))
 	}
-	f.invertAll = func(words []uint64) { copy(view[E](words), invertAll(view[E](words))) }
+	f.invertAll = func(words []uint64) { copy(View[E](words), invertAll(View[E](words))) }
 	if HasIFMA {
 		f.wide = newWide(modulus, f.Words)
 		f.kernels, f.block = f.wide, f.wide.block
@@ -88,8 +88,14 @@ func Name() string {
 // IsWide reports whether the field runs on AVX-512 IFMA.
 func (f *Field) IsWide() bool { return f.wide != nil }
 
-func view[To, From any](s []From) []To {
-	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), uintptr(len(s))*unsafe.Sizeof(s[0])/unsafe.Sizeof(*new(To)))
+// View reinterprets a slice. Neither element type may hold pointers. The
+// result may be unaligned, which every supported processor allows.
+func View[To, From any](s []From) []To {
+	n := uintptr(len(s)) * unsafe.Sizeof(s[0]) / unsafe.Sizeof(*new(To))
+	if n == 0 {
+		return nil
+	}
+	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), n)
 }
 
 // Blocks returns how many hold n elements.

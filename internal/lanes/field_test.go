@@ -74,13 +74,13 @@ func compare[E comparable, V ~[]E, PE interface {
 		for range n {
 			memory = append(memory, extreme(random, p, f.Words)...)
 		}
-		values[i], x[i] = view[E](memory), f.Make(blocks)
+		values[i], x[i] = View[E](memory), f.Make(blocks)
 		f.Load(x[i], memory, f.Words, at)
 	}
 	z, zero := f.Make(blocks), *new(E)
 	check := func(name string, want func(z PE, a, b, c, d *E)) {
 		got := make([]E, n)
-		f.Store(view[uint64](got), f.Words, at, z)
+		f.Store(View[uint64](got), f.Words, at, z)
 		for i := range got {
 			var expected E
 			want(&expected, &values[0][i], &values[1][i], &values[2][i], &values[3][i])
@@ -112,11 +112,11 @@ func compare[E comparable, V ~[]E, PE interface {
 	})
 	for _, v := range values[1] {
 		got := []E{v}
-		f.Negate(view[uint64](got))
+		f.Negate(View[uint64](got))
 		require.Equal(t, *PE(new(E)).Neg(&v), got[0])
 	}
 
-	memory := view[uint64](slices.Clone(values[0]))
+	memory := View[uint64](slices.Clone(values[0]))
 	at[n/2] = n
 	require.Panics(t, func() { f.Load(z, slices.Clip(memory), f.Words, at) })
 	require.Panics(t, func() { f.Store(slices.Clip(memory), f.Words, at, z) })

@@ -17,9 +17,9 @@ type vector[V, E any] interface {
 // portable keeps a Vec as one of gnark-crypto's.
 type portable[E comparable, V ~[]E, PV vector[V, E]] struct{}
 
-func (portable[E, V, PV]) Mul(z, x, y Vec) { PV(new(V(view[E](z)))).Mul(view[E](x), view[E](y)) }
-func (portable[E, V, PV]) Add(z, x, y Vec) { PV(new(V(view[E](z)))).Add(view[E](x), view[E](y)) }
-func (portable[E, V, PV]) Sub(z, x, y Vec) { PV(new(V(view[E](z)))).Sub(view[E](x), view[E](y)) }
+func (portable[E, V, PV]) Mul(z, x, y Vec) { PV(new(V(View[E](z)))).Mul(View[E](x), View[E](y)) }
+func (portable[E, V, PV]) Add(z, x, y Vec) { PV(new(V(View[E](z)))).Add(View[E](x), View[E](y)) }
+func (portable[E, V, PV]) Sub(z, x, y Vec) { PV(new(V(View[E](z)))).Sub(View[E](x), View[E](y)) }
 
 func (p portable[E, V, PV]) Square(z, x Vec) { p.Mul(z, x, x) }
 
@@ -36,21 +36,21 @@ func (p portable[E, V, PV]) Dot(z, a, b, c, d Vec) {
 }
 
 func (portable[E, V, PV]) Load(z Vec, memory []uint64, stride int, at []uint32) {
-	for i, elements := 0, view[E](z); i < len(elements); i++ {
-		elements[i] = view[E](memory[stride*int(at[i]):])[0]
+	for i, elements := 0, View[E](z); i < len(elements); i++ {
+		elements[i] = View[E](memory[stride*int(at[i]):])[0]
 	}
 }
 
 func (portable[E, V, PV]) Store(memory []uint64, stride int, at []uint32, x Vec) {
-	for i, e := range slices.Backward(view[E](x)) {
-		view[E](memory[stride*int(at[i]):])[0] = e
+	for i, e := range slices.Backward(View[E](x)) {
+		View[E](memory[stride*int(at[i]):])[0] = e
 	}
 }
 
 func (portable[E, V, PV]) Zeros(m Mask, x Vec) {
 	var zero E
 	clear(m)
-	for i, e := range view[E](x) {
+	for i, e := range View[E](x) {
 		if e == zero {
 			m.Set(i, 1)
 		}
@@ -58,7 +58,7 @@ func (portable[E, V, PV]) Zeros(m Mask, x Vec) {
 }
 
 func (portable[E, V, PV]) Choose(z, x Vec, m Mask) {
-	to, from := view[E](z), view[E](x)
+	to, from := View[E](z), View[E](x)
 	for i := range to {
 		if m[i/Width]>>(i%Width)&1 != 0 {
 			to[i] = from[i]

@@ -90,7 +90,7 @@ func (s *Stream) Point(g curve.Group) curve.Point {
 			}
 			s.read(coin)
 		})
-		onCurve, found := group.Lift(arith.View[byte](x), coin[0]&1 == 1)
+		onCurve, found := arith.ID(s.curve).Codec(int(g)).Lift(arith.View[byte](x), coin[0]&1 == 1)
 		if !found {
 			continue
 		}

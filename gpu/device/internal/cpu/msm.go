@@ -54,6 +54,8 @@ type Query struct {
 	Points curve.Points
 	First  int
 	Mask   []uint64
+	// Mapped says that the points lie in a file, which may be cut short.
+	Mapped bool
 }
 
 // each calls sum with batches of the class's variables that have a point, and
@@ -102,9 +104,12 @@ func (q Query) Sum(ctx context.Context, class Class) (curve.Point, error) {
 // MSM adds up the points of the class's variables times their plain values.
 func (q Query) MSM(ctx context.Context, class Class, values []curve.Scalar) (curve.Point, error) {
 	return q.each(ctx, class, func(variables, indices []uint32) []byte {
-		first, last := variables[0], variables[len(variables)-1]
-		if run := values[first : last+1]; len(run) == len(variables) {
-			return q.group().MSM(q.Points.Data, indices, run)
+		points, last := q.Points, len(variables)-1
+		if run := points.Slice(int(indices[0]), int(indices[last])+1); run.Len() == len(indices) && !q.Mapped {
+			points, indices = run, nil
+		}
+		if run := values[variables[0] : variables[last]+1]; len(run) == len(variables) {
+			return q.group().MSM(points.Data, indices, run)
 		}
 		scalars := make([]curve.Scalar, len(variables))
 		defer clear(scalars)
@@ -113,6 +118,6 @@ func (q Query) MSM(ctx context.Context, class Class, values []curve.Scalar) (cur
 				scalars[i] = values[variables[i]]
 			}
 		})
-		return q.group().MSM(q.Points.Data, indices, scalars)
+		return q.group().MSM(points.Data, indices, scalars)
 	})
 }
