@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"hash"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/provegraph/provegraph/ceremony/internal/draft"
 	"github.com/provegraph/provegraph/ceremony/internal/pieces"
 	"github.com/provegraph/provegraph/ceremony/internal/secret"
@@ -16,6 +18,7 @@ import (
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/circom"
+	"github.com/provegraph/provegraph/internal/disk"
 )
 
 // NewPowers writes the first .ptau of a ceremony for circuits of up to 2^power rows, and returns its first challenge.
@@ -34,16 +37,22 @@ func (r *Runner) NewPowers(ctx context.Context, c curve.Curve, power int, path s
 				for piece, part := range j.Cover(list) {
 					points := piece.For(part)
 					points.Data = generators[:part.Size]
-					points.Store(part)
+					piece.Write(func() error { return part.Write(0, points.Data) })
 					points.Expect(part, "is not what was written")
 				}
 			}
-			if err := j.run("writing the powers"); err != nil {
-				return err
-			}
+			// The hash takes one core, and about as long as the disk.
+			both, ctx := errgroup.WithContext(ctx)
+			j.ctx = ctx
+			both.Go(func() error {
+				if err := j.Run(ctx, func(_, _ int64) { disk.StartWriting(d.File) }); err != nil {
+					return err
+				}
+				return d.File.Sync()
+			})
 			start, err := j.start(p)
 			challenge = start.NextChallenge
-			return err
+			return cmp.Or(both.Wait(), err)
 		})
 	})
 	return challenge, err
