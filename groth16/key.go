@@ -27,6 +27,8 @@ type ProvingKey struct {
 	A, B1, B2, L Query
 	// H holds the points of G1 that the quotient multiplies.
 	H curve.PointSource
+	// WithConstant says whether the form [PreparedRows] takes a, and b, with the constant one's terms.
+	WithConstant [2]bool
 
 	// MatrixA and MatrixB give the two sides of each constraint. They are nil
 	// when the family's keys have no matrices.

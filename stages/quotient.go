@@ -45,7 +45,7 @@ func quotient(ops *device.Ops, key *groth16.ProvingKey, q quotientVectors) {
 		t.coefficients()
 		t.Reverse(t.x)
 	case groth16.PreparedRows:
-		t.preparedRows()
+		t.preparedRows(key.WithConstant)
 	}
 }
 
@@ -87,25 +87,31 @@ func (t transforms) coefficients() {
 	t.Combine(t.x, device.ToPlain, device.Term{Factor: k, X: ab}, device.Term{Factor: fr.Sub(curve.Scalar{}, kOverN), X: nC})
 }
 
-// preparedRows gives the scalars for prepared points, in four transforms. Here a and b lack the
+// preparedRows gives the scalars for prepared points, in four transforms. Here a and b may lack the
 // constant's column, and D is X d/dX. Package internal/prepared has the derivation.
 //
 //	x = (D a) ∘ b + a ∘ (D b)    which is zero in each row where both a and b are
 //	second = -a ∘ b
-func (t transforms) preparedRows() {
+func (t transforms) preparedRows(withConstant [2]bool) {
 	a, b := t.x, t.y
 	derive := func(v device.Vector) {
 		t.InverseNTT(t.domain, v, v, device.Inverse{Scale: device.Derivative})
 		t.NTT(t.domain, v)
 	}
-	t.Product(a, layout.A, t.witness, device.WithoutConstant)
-	t.Product(b, layout.B, t.witness, device.WithoutConstant)
+	var options [2]device.ProductOptions
+	for side, with := range withConstant {
+		if !with {
+			options[side] = device.WithoutConstant
+		}
+	}
+	t.Product(a, layout.A, t.witness, options[0])
+	t.Product(b, layout.B, t.witness, options[1])
 	if t.second.Len > 0 {
 		t.Combine(t.second, device.ToPlain, device.Term{Factor: t.minusOne, X: a, Y: b})
 	}
 	derive(a)
 	t.Combine(t.x, device.SameForm, device.Term{Factor: t.one, X: a, Y: b})
 	derive(b)
-	t.Product(t.y, layout.A, t.witness, device.WithoutConstant, device.Multiply)
+	t.Product(t.y, layout.A, t.witness, options[0], device.Multiply)
 	t.Combine(t.x, device.ToPlain, device.Term{Factor: t.one, X: t.x}, device.Term{Factor: t.one, X: t.y})
 }

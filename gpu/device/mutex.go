@@ -57,6 +57,9 @@ func (r *Resident) takesPart(d *Device) bool {
 	case d.card == nil:
 		return r.spec.longest() <= smallOnCPU
 	}
+	if len(r.spec.Vectors) == 0 { // its lists are in host memory, and their copies then overlap the kernels
+		return r.spec.Stack > 1
+	}
 	part := d.engine.scratch(d.slots.whole)
 	return r.spec.Stack > 1 && r.stacks() && r.spec.fitting(part) >= max(r.spec.Stack/smallSlots, 2) && r.spec.vectorBytes(Temporary) <= part.Size
 }

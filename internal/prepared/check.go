@@ -1,6 +1,7 @@
 package prepared
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -11,7 +12,7 @@ import (
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
-	"github.com/provegraph/provegraph/internal/binfile"
+	"github.com/provegraph/provegraph/internal/hostmem"
 )
 
 // ErrOtherCircuit is the error of [CheckCircuit] for matrices that a key was not made from.
@@ -61,20 +62,24 @@ func (c *circuit) checkPoints(ctx context.Context, backend *device.Backend, p So
 		weights, w := k.random(p.H.Len()), k.random(k.key.Variables)
 		got := k.sum(curve.G1, p.H, weights).Add(k.sum(curve.G1, p.L, w))
 
-		u, v, a, b := k.constants(sideA), k.constants(sideB), k.product(sideA, w), k.product(sideB, w)
-		fr.SubVector(a, a, k.scaled(u, w[0]))
 		var product vector // what is folded in place of c
 		if k.hasC() {
 			product = k.product(sideC, w)
 		} else {
-			product = k.times(u, b)
-			fr.AddVector(product, product, k.times(v, a))
-			fr.SubVector(product, product, weights[n:])
+			product = k.scaled(weights[n:], fr.Sub(curve.Scalar{}, fr.One()))
 		}
 		nh := weights[:n]
+		for side, other := range k.crossed() {
+			u, x := k.constants(other), k.product(side, w)
+			if k.firstFolded(side) > 0 {
+				fr.SubVector(x, x, k.scaled(k.constants(side), w[0]))
+			}
+			if !k.hasC() {
+				fr.AddVector(product, product, k.times(u, x))
+			}
+			fr.AddVector(nh, nh, k.cross(u, x))
+		}
 		fr.SubVector(nh, nh, k.derive(product))
-		fr.AddVector(nh, nh, k.cross(u, b))
-		fr.AddVector(nh, nh, k.cross(v, a))
 		return got == k.query(curve.G1, k.key.L, w).Add(k.quotient(nh))
 	})
 }
@@ -90,20 +95,27 @@ func (c *circuit) check(ctx context.Context, backend *device.Backend, failure er
 
 // random draws scalars of 64 bits, whose MSMs are quick. They need only be unknown to whatever is wrong.
 func (k *algebra) random(n int) vector {
-	v := make(vector, n)
-	for i := range v {
-		v[i][0] = rand.Uint64()
-	}
+	v := hostmem.Make[curve.Scalar](n)
+	arith.Parallel(n, 1<<16, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			v[i][0] = rand.Uint64()
+		}
+	})
 	k.fr.ToMontgomeryVector(v, v)
 	return v
 }
 
 // product returns one of the matrices times w.
 func (k *algebra) product(side int, w vector) vector {
-	m, rows, term := k.sides[side], make(vector, k.key.Domain.Size()), new(curve.Scalar)
-	m.each(0, len(w), func(variable, row int, value uint32) {
-		k.fr.MulInto(term, &m.Values[value], &w[variable])
-		k.fr.AddInto(&rows[row], &rows[row], term)
+	m, rows := k.sides[side], hostmem.Make[curve.Scalar](k.key.Domain.Size())
+	arith.Parallel(len(m.placed), 1, func(lo, hi int) {
+		term := &new([2]curve.Scalar)[0] // which shares no cache line
+		for _, p := range m.placed[lo:hi] {
+			p.each(0, len(w), func(variable, row int, value uint32) {
+				k.fr.MulInto(term, &m.Values[value], &w[variable])
+				k.fr.AddInto(&rows[row], &rows[row], term)
+			})
+		}
 	})
 	k.fr.FromMontgomeryVector(rows, rows) // a coefficient has one factor of R too many
 	return rows
@@ -141,6 +153,9 @@ func (k *algebra) quotient(nh vector) curve.Point {
 
 // split returns the values of the variables that have a point in the query, and those of the others.
 func (k *algebra) split(q groth16.Query, w vector) (in, rest vector) {
+	if end := q.First + q.Points.Len(); q.Mask == nil {
+		return w[q.First:end], slices.Concat(w[:q.First], w[end:])
+	}
 	in = make(vector, 0, q.Points.Len())
 	for v, value := range w {
 		if covers(q, v) {
@@ -159,15 +174,19 @@ func (k *algebra) query(g curve.Group, q groth16.Query, w vector) curve.Point {
 
 // sum multiplies the points by the first scalars on the CPU, so that a card does not check its own work.
 func (k *algebra) sum(g curve.Group, source curve.PointSource, w vector) curve.Point {
-	c := k.key.Curve
-	total, size := c.Infinity(g), c.PointSize(g)
-	k.err = cmp.Or(k.err, binfile.EachBatch(source, size, 1<<20, func(points []byte) error {
-		n := len(points) / size
-		plain := make(vector, n)
-		arith.ID(c).Fr().FromMontgomeryVector(plain, w[:n])
-		total = total.Add(curve.Points{Curve: c, Group: g, Data: arith.ID(c).Group(int(g)).MSM(points, nil, plain)}.At(0))
-		w = w[n:]
-		return context.Cause(k.ctx)
+	c, size := k.key.Curve, k.key.Curve.PointSize(g)
+	var sums bytes.Buffer
+	k.err = cmp.Or(k.err, inChunks(k.ctx, &sums, source.Len(), 1<<20, func(lo, hi int) ([]byte, error) {
+		points, plain := hostmem.Make[byte]((hi-lo)*size), hostmem.Make[curve.Scalar](hi-lo)
+		if err := source.ReadPoints(points, lo); err != nil {
+			return nil, err
+		}
+		k.fr.FromMontgomeryVector(plain, w[lo:hi])
+		return arith.ID(c).Group(int(g)).MSM(points, nil, plain), nil
 	}))
+	total, parts := c.Infinity(g), curve.Points{Curve: c, Group: g, Data: sums.Bytes()}
+	for i := range parts.Len() {
+		total = total.Add(parts.At(i))
+	}
 	return total
 }

@@ -22,6 +22,9 @@
 // G becomes the prepared H. The other three terms are linear in the witness, so the matrices fold
 // them into the prepared L, which has a point for the public variables too.
 //
+// T(u) takes two transforms over points. So if at most one row in 64 has the constant in A, u is taken as zero
+// and a' is the whole of a. The same goes for B, which in bellman's SHA-256 seldom has a constant.
+//
 // A zkey has no C matrix. Since c = a' ∘ b' + u ∘ b + v ∘ a', all but the first of those terms can
 // still be folded. Dᵀ G then follows G in the prepared H, and its scalars are -a' ∘ b'.
 package prepared

@@ -29,7 +29,7 @@ type header struct {
 
 const (
 	magic      = "provegraph.p"
-	version    = 2 // which differs from 1 only in that its points were checked
+	version    = 3 // The points of 1 were not checked, and 1 and 2 know nothing of [wholeSides].
 	headerSize = 64
 	pieceSize  = 16 << 20
 )
@@ -50,7 +50,7 @@ func Write(ctx context.Context, w io.Writer, key *groth16.ProvingKey, p Sources)
 	}
 	var sums checksums
 	for _, source := range []curve.PointSource{p.H, p.L} {
-		if err := copyPoints(ctx, io.MultiWriter(w, &sums), source, key.Curve.PointSize(curve.G1)); err != nil {
+		if err := copyPoints(ctx, io.MultiWriter(w, &sums), source, source.Len(), key.Curve.PointSize(curve.G1)); err != nil {
 			return err
 		}
 	}
@@ -91,6 +91,9 @@ func (p *Points) parse(ctx context.Context, file *inputfile.Mapping, key *groth1
 		return fmt.Errorf("it has format %d, and this version reads formats 1 to %d", h.Version, version)
 	}
 	p.Unchecked = h.Version == 1
+	if h.Version > 2 {
+		p.whole = wholeSides(key)
+	}
 	digest, err := digestOf(ctx, key, sideC)
 	if err != nil {
 		return err

@@ -34,7 +34,7 @@ func FromLogs(ctx context.Context, backend *device.Backend, key *groth16.Proving
 	fr, n := c.fr, key.Domain.Size()
 	g := make([]curve.Scalar, n)
 	readLogs(g[:key.H.Len()], key.H)
-	var weights [3][]curve.Scalar // of each matrix's rows
+	var weights [3][]curve.Scalar // of the rows of each matrix that is folded
 	if err := c.compute(ctx, backend, func(k *algebra) {
 		// Dᵀ is D between two negations of the indices.
 		deriveTransposed := func(v vector) vector {
@@ -48,7 +48,7 @@ func FromLogs(ctx context.Context, backend *device.Backend, key *groth16.Proving
 			ops.Combine(v, device.SameForm, device.Term{Factor: fr.FromMontgomery(fr.Inverse(c.number(n))), X: v})
 		})
 		weights[sideC] = deriveTransposed(k.scaled(g, fr.Sub(curve.Scalar{}, fr.One())))
-		for side, other := range []int{sideA: sideB, sideB: sideA} {
+		for side, other := range c.crossed() {
 			u := c.constants(other)
 			weights[side] = deriveTransposed(k.times(u, g))
 			fr.MulVector(u, k.derive(u), g)
@@ -57,7 +57,7 @@ func FromLogs(ctx context.Context, backend *device.Backend, key *groth16.Proving
 	}); err != nil {
 		return nil, err
 	}
-	return &Points{Sources: Sources{H: logSource(key.Curve, g), L: logSource(key.Curve, c.foldLogs(weights))}}, nil
+	return &Points{Sources: Sources{H: logSource(key.Curve, g), L: logSource(key.Curve, c.foldLogs(weights)), whole: c.whole}}, nil
 }
 
 // foldLogs returns the logarithms of the prepared L.
@@ -68,15 +68,19 @@ func (c *circuit) foldLogs(weights [3][]curve.Scalar) []curve.Scalar {
 	arith.Parallel(len(l), piece, func(int, int) {
 		product := new(curve.Scalar)
 		for lo := int(next.Add(piece)) - piece; lo < len(l); lo = int(next.Add(piece)) - piece {
-			c.folded(lo, min(lo+piece, len(l)), func(side, variable, row int, value uint32) {
-				fr.MulInto(product, &c.sides[side].Values[value], &weights[side][row])
-				fr.AddInto(&l[variable], &l[variable], product)
-			})
+			for side, rows := range weights {
+				if rows != nil {
+					c.folded(side, lo, min(lo+piece, len(l)), func(variable, row int, value uint32) {
+						fr.MulInto(product, &c.sides[side].Values[value], &rows[row])
+						fr.AddInto(&l[variable], &l[variable], product)
+					})
+				}
+			}
 		}
 	})
 	fr.FromMontgomeryVector(l, l) // a coefficient has one factor of R too many
 
-	own, spread := make([]curve.Scalar, c.key.L.Points.Len()), weights[sideA][:0]
+	own, spread := make([]curve.Scalar, c.key.L.Points.Len()), weights[sideC][:0]
 	readLogs(own, c.key.L.Points)
 	spread = append(spread, make([]curve.Scalar, len(l))...)
 	for variable := range spread {

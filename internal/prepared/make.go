@@ -9,6 +9,7 @@ import (
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/hostmem"
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
@@ -17,8 +18,8 @@ const MostAsItLoads = 1 << 19
 
 // Options are the settings of [Make]. The zero value works in memory.
 type Options struct {
-	// Dir, if it is set, is a directory that holds the steps' results, up to seven points for each
-	// row. A later call with the same key goes on after the last step that was finished. Remove
+	// Dir, if it is set, is a directory that holds the steps' results, up to four points for each
+	// row, or five without C. A later call with the same key goes on after the last step that was finished. Remove
 	// the directory once the result has been written and closed. Such a result is checked against
 	// the key, and if an earlier call's files were damaged, all of the steps are taken again.
 	Dir string
@@ -35,9 +36,10 @@ type maker struct {
 	mapped   int // the most points that the backend maps at once
 	n, size  int // the number of rows, and the size of a point
 
-	steps   []*step // whose last two are the prepared H and L
-	name    string  // of the files, which differs for any other key or plan
-	resumed bool    // some steps are an earlier run's
+	steps   []*step
+	h, l    *step  // the results
+	name    string // of the files, which differs for any other key or plan
+	resumed bool   // some steps are an earlier run's
 }
 
 // Make derives a key's prepared points with up to seven transforms over points, on a card if the
@@ -70,7 +72,7 @@ func Make(ctx context.Context, backend *device.Backend, key *groth16.ProvingKey,
 func (m *maker) points(ctx context.Context) (_ *Points, err error) {
 	key := m.key
 	m.mapped = m.backend.MaxPoints(key.Curve, curve.G1)
-	if m.resident, err = m.backend.Load(ctx, device.Spec{Curve: key.Curve}, nil); err != nil {
+	if m.resident, err = m.backend.Load(ctx, device.Spec{Curve: key.Curve, Stack: underWay}, nil); err != nil {
 		return nil, err
 	}
 	defer func() { _ = m.resident.Close() }() // it holds nothing
@@ -79,7 +81,7 @@ func (m *maker) points(ctx context.Context) (_ *Points, err error) {
 		if err != nil {
 			return nil, err
 		}
-		m.name = fmt.Sprintf("v1-%x", digest[:8])
+		m.name = fmt.Sprintf("v3-%x", digest[:8])
 	}
 	if err := m.compute(ctx, m.backend, m.addSteps); err != nil {
 		return nil, err
@@ -87,81 +89,84 @@ func (m *maker) points(ctx context.Context) (_ *Points, err error) {
 	if err := m.run(ctx); err != nil {
 		return nil, errors.Join(err, m.release())
 	}
-	h, l := m.steps[len(m.steps)-2], m.steps[len(m.steps)-1]
-	points := Sources{H: sourceOf(key.Curve, h.data, h.file), L: sourceOf(key.Curve, l.data, l.file)}
-	return &Points{Sources: points, files: []*inputfile.Mapping{h.file, l.file}}, nil
+	points := Sources{H: sourceOf(key.Curve, m.h.data, m.h.file), L: sourceOf(key.Curve, m.l.data, m.l.file), whole: m.whole}
+	return &Points{Sources: points, files: []*inputfile.Mapping{m.h.file, m.l.file}}, nil
 }
 
+// addSteps folds one matrix at a time, so that few lists of points are needed at once.
 func (m *maker) addSteps(scalars *algebra) {
 	fr, domain, number := m.fr, m.key.Domain, m.number
-	root, overN := fr.ToMontgomery(domain.Root), fr.Inverse(number(m.n))
-	inverse, overN2 := fr.Inverse(root), fr.Mul(overN, overN)
+	root, overN, one := fr.ToMontgomery(domain.Root), fr.Inverse(number(m.n)), fr.One()
+	inverse := fr.Inverse(root)
 
-	// H[k] / n² = scale(k) · h[k]
-	h, scale := m.read(m.key.H, m.n), func(int) curve.Scalar { return overN2 }
-	h.reversed = m.key.Form == groth16.ReversedCoefficients
+	// H[k] / n² = constant · scale(k) · h[k]
+	h, constant, scale := m.read(), fr.Mul(overN, overN), func(int) curve.Scalar { return one }
 	if m.key.Form == groth16.CosetValues {
 		// These points are for the values of h (gⁿ - 1) on the coset, so H[k] = (gⁿ - 1) gᵏ NTT(them)[k].
 		shift := fr.ToMontgomery(domain.Shift)
-		first := fr.Mul(overN2, fr.Sub(fr.Exp(shift, uint64(m.n)), fr.One()))
-		h = m.transform(h, root, func(int) curve.Scalar { return fr.One() })
-		scale = func(k int) curve.Scalar { return fr.Mul(first, fr.Exp(shift, uint64(k))) }
+		h, constant = m.transform(h, root, one, scale), fr.Mul(constant, fr.Sub(fr.Exp(shift, uint64(m.n)), one))
+		scale = func(k int) curve.Scalar { return fr.Exp(shift, uint64(k)) }
 	}
-	g := m.transform(h, inverse, scale)
-	dg := m.transform(h, inverse, func(k int) curve.Scalar { return fr.Mul(scale(k), number(k)) })
+	dg := m.transform(h, inverse, constant, func(k int) curve.Scalar { return fr.Mul(scale(k), number(k)) })
+	m.fold(sideC, dg)
+	g := m.transform(h, inverse, constant, scale)
+	rows := []*step{g}
+	if !m.hasC() {
+		rows = append(rows, dg)
+	}
 
-	weights := []*step{sideC: dg}
-	for side, other := range []int{sideA: sideB, sideB: sideA} {
+	for side, other := range m.crossed() {
 		u := m.constants(other)
 		du := scalars.derive(slices.Clone(u))
-		spectrum := m.transform(g, root, func(i int) curve.Scalar { return u[i] })
-		dug := m.transform(spectrum, inverse, func(k int) curve.Scalar { return fr.Mul(overN, number(k)) })
-		weights[side] = m.combine(m.n, []*step{g, dg, dug}, func(lo, hi int, s *summer) {
+		fr.FromMontgomeryVector(du, du)
+		dug := m.transform(m.transform(g, root, one, func(i int) curve.Scalar { return u[i] }), inverse, overN, number)
+		m.fold(side, m.combine(m.n, append([]*step{dug}, rows...), func(lo, hi int, s *summer) {
 			for i := lo; i < hi; i++ {
-				s.add(g.at(i), fr.FromMontgomery(du[i]))
+				s.add(g.at(i), du[i])
 				s.add(dug.at(i), curve.Scalar{1})
 				if !m.hasC() {
 					s.add(dg.at(i), fr.FromMontgomery(fr.Sub(curve.Scalar{}, u[i])))
 				}
 				s.end()
 			}
-		})
+		}))
 	}
-
-	l := m.read(m.key.L.Points, m.key.L.Points.Len()+1) // a step is never empty
-	if m.hasC() {
-		m.join(g)
-	} else {
-		m.join(g, dg)
-	}
-	m.fold(l, weights)
+	m.h = m.join(rows...)
 }
 
-// fold adds the step for the prepared L, given the points that weigh each matrix's rows.
-func (m *maker) fold(l *step, weights []*step) {
-	coefficients := make([][]curve.Scalar, len(m.sides)) // plain
-	for side, matrix := range m.sides {
-		coefficients[side] = make([]curve.Scalar, len(matrix.Values))
-		factor := m.fr.FromMontgomery(curve.Scalar{1}) // which divides by R twice
-		if side == sideC {
-			factor = m.fr.Sub(curve.Scalar{}, factor)
-		}
-		m.fr.ScaleVector(coefficients[side], matrix.Values, factor)
+// fold adds a step that adds a matrix's columns to L, given the points that weigh its rows.
+// The first is for C, which may be missing, and starts from the key's own L.
+func (m *maker) fold(side int, weights *step) {
+	var coefficients []curve.Scalar // plain
+	if side < len(m.sides) {
+		coefficients = slices.Clone(m.sides[side].Values)
 	}
-	next := 0 // of the key's own L points
-	type cell struct{ side, row, value uint32 }
-	m.combine(m.key.Variables, append(weights, l), func(lo, hi int, s *summer) {
-		terms := make([][]cell, hi-lo)
-		m.folded(lo, hi, func(side, variable, row int, value uint32) {
-			terms[variable-lo] = append(terms[variable-lo], cell{uint32(side), uint32(row), value})
+	factor := m.fr.FromMontgomery(curve.Scalar{1}) // which divides by R twice
+	before, inputs := m.l, []*step{weights, m.l}
+	if side == sideC {
+		factor, inputs = m.fr.Sub(curve.Scalar{}, factor), inputs[:1]
+	}
+	m.fr.ScaleVector(coefficients, coefficients, factor)
+	source := m.backend.Accelerate(m.key.Curve, curve.G1, m.key.L.Points)
+	m.l = m.combine(m.key.Variables, inputs, func(lo, hi int, s *summer) {
+		terms := make([][]entry, hi-lo)
+		m.folded(side, lo, hi, func(variable, row int, value uint32) {
+			terms[variable-lo] = append(terms[variable-lo], entry{uint32(row), value})
 		})
-		for i, own := range terms {
-			if covers(m.key.L, lo+i) {
-				s.add(l.at(next), curve.Scalar{1})
-				next++
+		var own []byte
+		if first, end := pointsBefore(m.key.L, lo), pointsBefore(m.key.L, hi); before == nil && first < end {
+			own = hostmem.Make[byte]((end - first) * m.size)
+			s.err = source.ReadPoints(own, first)
+		}
+		for i, column := range terms {
+			if before != nil {
+				s.add(before.at(lo+i), curve.Scalar{1})
+			} else if covers(m.key.L, lo+i) {
+				s.add(own[:m.size], curve.Scalar{1})
+				own = own[m.size:]
 			}
-			for _, t := range own {
-				s.add(weights[t.side].at(int(t.row)), coefficients[t.side][t.value])
+			for _, t := range column {
+				s.add(weights.at(int(t.row)), coefficients[t.value])
 			}
 			s.end()
 		}

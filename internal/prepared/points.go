@@ -16,12 +16,15 @@ type Sources struct {
 	H curve.PointSource
 	// L has a point of G1 for every variable.
 	L curve.PointSource
+
+	whole [2]bool
 }
 
 // In returns the key with the points in place of its own H and L.
 func (p Sources) In(key *groth16.ProvingKey) *groth16.ProvingKey {
 	k := *key
 	k.Form, k.H, k.L = groth16.PreparedRows, p.H, groth16.Query{Points: p.L}
+	k.WithConstant = p.whole
 	return &k
 }
 

@@ -5,6 +5,7 @@ package prepared_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"math/bits"
@@ -146,6 +147,44 @@ func TestProofsKeepTheirBytes(t *testing.T) {
 	}
 }
 
+// A side with few constants is left whole, in this format but not in the earlier ones.
+func TestASideWithFewConstantsTakesNoTransforms(t *testing.T) {
+	for _, few := range [][2]bool{{true, false}, {false, true}, {true, true}} {
+		cs, witness := circuit(curve.BLS12381, 60)
+		// Variable 1 stands in for the constant, in all rows but one: the first of B, or the one that a zkey adds to A.
+		f := arith.BLS12381.Fr()
+		for side, m := range []*curve.Matrix{&cs.A, &cs.B} {
+			for i := slices.Index(m.Columns, 0) + side; i < len(m.Columns) && few[side]; i++ {
+				if m.Columns[i] == 0 {
+					m.Columns[i], m.Values[i] = 1, f.Mul(m.Values[i], f.Inverse(f.ToMontgomery(witness[1])))
+				}
+			}
+		}
+		prover, bellman := open(t, few[1]), bellmanKey(cs)
+		for _, key := range []*groth16.ProvingKey{must(circom.Setup(cs)), bellman} {
+			var file bytes.Buffer
+			made, path := must(prepared.Make(t.Context(), prover.Backend(), key, prepared.Options{Dir: t.TempDir()})), filepath.Join(t.TempDir(), "p")
+			require.NoError(t, errors.Join(prepared.Write(t.Context(), &file, key, made.Sources), made.Close(), os.WriteFile(path, file.Bytes(), 0o600)))
+			points := must(prepared.Open(t.Context(), path, key))
+			assert.Equal(t, few, points.In(key).WithConstant)
+			loaded := must(prover.Load(t.Context(), points.In(key), gpu.LoadOptions{}))
+			assert.True(t, must(prover.Prove(t.Context(), loaded, stages.Values{Witness: witness})).Verified)
+			if key == bellman {
+				quick := must(prepared.FromLogs(t.Context(), prover.Backend(), key))
+				assert.Equal(t, bytesOf(cs.Curve, points.L), bytesOf(cs.Curve, quick.L))
+				assert.Equal(t, few, quick.In(key).WithConstant)
+			}
+			require.NoError(t, errors.Join(loaded.Close(), points.Close()))
+
+			file.Bytes()[12] = 2 // the format
+			require.NoError(t, os.WriteFile(path, file.Bytes(), 0o600))
+			points = must(prepared.Open(t.Context(), path, key))
+			assert.Zero(t, points.In(key).WithConstant)
+			require.NoError(t, points.Close())
+		}
+	}
+}
+
 // On a card, PROVEGRAPH_TEST_LOG_SIZE gives the size.
 func TestLogarithmsGiveTheSamePoints(t *testing.T) {
 	logSize, c := 10, curve.BLS12381 // the least that takes two passes
@@ -191,8 +230,8 @@ func TestMakeGoesOnWhereItStopped(t *testing.T) {
 		require.ErrorIs(t, err, context.Canceled)
 		require.Less(t, len(reached), 50)
 	}
-	assert.Len(t, reached, 13)
-	assert.Len(t, slices.Compact(reached), 13, "no step is taken twice")
+	assert.Len(t, reached, 14)
+	assert.Len(t, slices.Compact(reached), 14, "no step is taken twice")
 }
 
 func TestABadFileCostsOnlyAWarning(t *testing.T) {
@@ -220,7 +259,7 @@ func TestABadFileCostsOnlyAWarning(t *testing.T) {
 		"their checksum":       flipped(len(good) / 2),
 		"cut short":            good[:len(good)-1],
 		"not a file of":        nil,
-		"it has format 0":      flipped(12),
+		"it has format 7":      slices.Concat(good[:12], []byte{7}, good[13:]),
 		"from another circuit": inFormat1(fileFor(key, cs.A)),
 	} {
 		log.Reset()

@@ -1,9 +1,7 @@
 package prepared
 
 import (
-	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,7 +56,7 @@ func (m *maker) path(i int) string { return filepath.Join(m.Dir, fmt.Sprintf("%s
 
 // neededAfter reports whether step i is a result, or is read by a step after step done.
 func (m *maker) neededAfter(i, done int) bool {
-	return i >= len(m.steps)-2 || slices.ContainsFunc(m.steps[done+1:], func(s *step) bool { return slices.Contains(s.inputs, m.steps[i]) })
+	return m.steps[i] == m.h || m.steps[i] == m.l || slices.ContainsFunc(m.steps[done+1:], func(s *step) bool { return slices.Contains(s.inputs, m.steps[i]) })
 }
 
 func (m *maker) open(i int) (err error) {
@@ -133,10 +131,8 @@ func (m *maker) run(ctx context.Context) error {
 
 func (m *maker) take(ctx context.Context, i int, progress *meter) error {
 	s := m.steps[i]
-	write := func(out io.Writer) error {
-		buffer := bufio.NewWriterSize(io.MultiWriter(out, progress), 1<<20)
-		return cmp.Or(inputfile.Guard(func() error { return s.write(ctx, buffer) }), buffer.Flush())
-	}
+	defer func() { s.write = nil }() // which may hold long vectors
+	write := func(out io.Writer) error { return s.write(ctx, io.MultiWriter(out, progress)) }
 	if m.Dir == "" {
 		memory := bytes.NewBuffer(hostmem.Make[byte](s.count * m.size)[:0])
 		err := write(memory)
