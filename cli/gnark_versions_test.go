@@ -18,7 +18,10 @@ func TestGnarkVersions(t *testing.T) {
 		code, _, stderr = run(t.Context(), "gnark", "prove", f.System(), f.ProvingKey(), f.VerifyingKey(), f.Witness(), "proof", "public")
 		return code, stderr
 	}
-	for _, files := range []gnarktest.Written{{Version: own, Circuit: "emulated"}, {Version: own, Circuit: "lookup"}, {Version: other, Circuit: "lookup"}} {
+	for _, files := range []gnarktest.Written{
+		{Version: own, Circuit: "emulated"}, {Version: own, Circuit: "lookup"}, {Version: other, Circuit: "lookup"},
+		{Version: own, Circuit: "plonk"}, {Version: other, Circuit: "plonk"},
+	} {
 		t.Run("proves "+files.String(), func(t *testing.T) {
 			code, stderr := prove(t, files)
 			require.Zero(t, code, stderr)

@@ -25,5 +25,5 @@ generate v0.8.1
 generate v0.9.1
 generate v0.10.0
 generate v0.11.0 gadgets.go
-generate v0.14.0 gadgets.go gkr_v14.go
-generate v0.16.3 gadgets.go gkr_v16.go
+generate v0.14.0 gadgets.go gkr_v14.go plonk.go
+generate v0.16.3 gadgets.go gkr_v16.go plonk.go
