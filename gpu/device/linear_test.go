@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/provegraph/provegraph/cuda/cudatest"
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/internal/arith"
@@ -97,6 +98,29 @@ func TestLinearMapsMatchTheirLogarithms(t *testing.T) {
 		assert.Equal(t, []curve.Points{times(products[:n]), times(products[:n])}, []curve.Points{got, unscaled})
 		assert.Error(t, slot.TransformPoints(ctx, got, scalars, roots))
 	})
+}
+
+// A card lays its threads out in another way for many transforms. Most of these are of infinities, which are quick.
+func TestManyTransformsAtOnce(t *testing.T) {
+	const n, c = 2048, curve.BN254
+	fr, logs, roots := arith.ID(c).Fr(), make([]curve.Scalar, n), make([]curve.Scalar, 16)
+	root, _ := fr.RootOfUnity(5, 5)
+	fr.Powers(roots, curve.Scalar{1}, root)
+	copy(logs[1000:], awkward(fr, 64))
+	got := curve.Points{Curve: c, Group: curve.G1, Data: make([]byte, n*c.PointSize(curve.G1))}
+	arith.ID(c).Group(1).MulGenerator(got.Data, logs)
+	want := slices.Clone(got.Data)
+	arith.ID(c).Lists(1).Transform(t.Context(), want, nil, roots)
+
+	backend, err := device.Open(device.Options{Device: "cuda:0", Driver: cudatest.Driver(t, cudatest.Config{}), VRAMMargin: 1 << 20, Slots: 1})
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, backend.Close()) }()
+	resident, err := backend.Load(t.Context(), device.Spec{Curve: c}, nil)
+	require.NoError(t, err)
+	require.NoError(t, resident.Do(t.Context(), "test", func(ctx context.Context, slot *device.Slot) error {
+		return slot.TransformPoints(ctx, got, nil, roots)
+	}))
+	assert.True(t, slices.Equal(want, got.Data))
 }
 
 func TestPointsOutsideTheirGroupAreFound(t *testing.T) {
