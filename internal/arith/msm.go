@@ -119,8 +119,24 @@ func sortTerms(c lanes.Curve, r Scalar, points []uint64, indices []uint32, scala
 	return t
 }
 
-// A share is some terms' digits in one window.
-type share struct{ window, lo, hi int }
+// A share is some terms' digits in one window. A worker that has no task left may help with it.
+type share struct {
+	window, hi    int
+	next, helpers atomic.Int64
+	_             [64]byte // keeps them on a cache line of their own
+}
+
+// neediest returns the share in which a helper would make the most additions, if they are worth a fold.
+func neediest(shares []share, bits int) (index int, found bool) {
+	most := int64(foldCost(bits))
+	for i := range shares {
+		s := &shares[i]
+		if part := (int64(s.hi) - s.next.Load()) / (s.helpers.Load() + 2); part > most {
+			index, most, found = i, part, true
+		}
+	}
+	return index, found
+}
 
 // An msmPlan cuts scalars into signed digits of so many bits. Each share fills a set of 2^(bits-1) buckets.
 type msmPlan struct {
@@ -174,7 +190,8 @@ func (t *msmTerms) tasks(p msmPlan) (shares []share, ends []int) {
 			if room+slack < end-lo {
 				hi = lo + max(room, 1)
 			}
-			shares, done = append(shares, share{w, lo, hi}), done+hi-lo
+			shares, done = append(shares, share{window: w, hi: hi}), done+hi-lo
+			shares[len(shares)-1].next.Store(int64(lo))
 			if room-(hi-lo) <= slack+fold && len(ends) < count-1 {
 				ends = append(ends, len(shares))
 			}
@@ -187,11 +204,12 @@ func (t *msmTerms) tasks(p msmPlan) (shares []share, ends []int) {
 func (t *msmTerms) addDigits(b *lanes.Buckets, shares []share, bits int) {
 	var room [turn]lanes.Addition
 	defer clear(room[:])
-	for done, more := 0, true; more; done += turn {
+	for more := true; more; {
 		more = false
-		for i, s := range shares {
-			if s.lo+done < s.hi {
-				b.Add(t.digits(&room, uint32(i<<(bits-1)), share{s.window, s.lo + done, min(s.lo+done+turn, s.hi)}, bits))
+		for i := range shares {
+			s := &shares[i]
+			if lo := int(s.next.Add(turn)) - turn; lo < s.hi {
+				b.Add(t.digits(&room, uint32(i<<(bits-1)), s.window, lo, min(lo+turn, s.hi), bits))
 				more = true
 			}
 		}
@@ -201,16 +219,16 @@ func (t *msmTerms) addDigits(b *lanes.Buckets, shares []share, bits int) {
 const turn = 64
 
 // digits returns the additions of a turn, for the set of buckets that starts at first. The digits are Booth's, which need no carry.
-func (t *msmTerms) digits(room *[turn]lanes.Addition, first uint32, s share, bits int) []lanes.Addition {
+func (t *msmTerms) digits(room *[turn]lanes.Addition, first uint32, window, lo, hi, bits int) []lanes.Addition {
 	// A digit depends on its own bits and the one below them.
-	from, missing := max(s.window*bits-1, 0), uint(1-min(s.window, 1))
+	from, missing := max(window*bits-1, 0), uint(1-min(window, 1))
 	word, shift, mask, digitMask := uint(from/64), uint(from%64), uint64(1)<<(bits+1)-1, uint32(1)<<bits-1
 	if from+bits >= 255 {
 		mask >>= from + bits + 1 - 255 // the sign is no part of it
 	}
 	next := word + 1 // if there is none, the mask leaves out whichever takes its place
-	indices, n := t.indices[s.lo:s.hi], uint32(0)
-	for i, magnitudes := 0, t.magnitudes[s.lo:][:len(indices)]; i < len(indices); i++ {
+	indices, n := t.indices[lo:hi], uint32(0)
+	for i, magnitudes := 0, t.magnitudes[lo:][:len(indices)]; i < len(indices); i++ {
 		m := &magnitudes[i]
 		v := uint32((m[word%4]>>(shift%64) | m[next%4]<<1<<(^shift%64)) << (missing % 2) & mask)
 		negative := v >> (uint(bits) % 32)
@@ -241,8 +259,18 @@ func (g *group[F, A, J, E, PF, PA, PJ]) pippenger(t *msmTerms, p msmPlan, points
 	shares, ends := t.tasks(p)
 	sums, together := make([]J, len(shares)), min(p.together, (len(shares)-1)/len(ends)+2)
 	var taken atomic.Int64
+	var mu sync.Mutex
 	Parallel(p.workers, 1, func(_, _ int) {
-		b := g.takeBuckets(together << (p.bits - 1))
+		b, own := g.takeBuckets(together<<(p.bits-1)), make([]J, together)
+		work := func(first, end int) {
+			g.sumShares(own, b, t, shares[first:end], p.bits, points)
+			mu.Lock()
+			defer mu.Unlock()
+			for i := first; i < end; i++ {
+				PJ(&sums[i]).AddAssign(&own[i-first])
+			}
+			clear(own)
+		}
 		for task := int(taken.Add(1)) - 1; task < len(ends); task = int(taken.Add(1)) - 1 {
 			first := 0
 			if task > 0 {
@@ -250,8 +278,13 @@ func (g *group[F, A, J, E, PF, PA, PJ]) pippenger(t *msmTerms, p msmPlan, points
 			}
 			// Small sets are folded together, since each step of that takes an inversion.
 			for ; first < ends[task]; first += together {
-				g.sumShares(sums[first:], b, t, shares[first:min(first+together, ends[task])], p.bits, points)
+				work(first, min(first+together, ends[task]))
 			}
+		}
+		// Cores differ in speed, virtual ones above all.
+		for i, found := neediest(shares, p.bits); found; i, found = neediest(shares, p.bits) {
+			shares[i].helpers.Add(1)
+			work(i, i+1)
 		}
 		g.putBuckets(b)
 	})

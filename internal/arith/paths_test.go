@@ -147,6 +147,18 @@ func TestEveryWindowGivesTheScalar(t *testing.T) {
 	})
 }
 
+// The first of the two shares is far the longer in time, since the second has only zeros.
+func TestAWorkerHelpsAnother(t *testing.T) {
+	const n = 1 << 16
+	fr, g := BN254.Fr(), BN254.Group(1).(interface {
+		Group
+		pippenger(*msmTerms, msmPlan, []uint64) []byte
+	})
+	terms := sortTerms(g.Lanes(), fr.Modulus(), View[uint64](g.Generator()), make([]uint32, n), slices.Repeat([]Scalar{{3}}, n))
+	terms.longest = 4
+	require.Equal(t, g.Mul(g.Generator(), Scalar{3 * n}), g.pippenger(terms, msmPlan{bits: 4, workers: 2, together: 1}, View[uint64](g.Generator())))
+}
+
 func TestProductsOfManyPoints(t *testing.T) {
 	eachPath(t, func(t *testing.T, id ID, s *suite) {
 		random := rand.New(rand.NewPCG(uint64(id), 2))
