@@ -154,6 +154,8 @@ func (d *drawing) rows(spans []*span, thin bool) []row {
 			name = s.jobID
 		} else if s.kind == schema.KindJob && s.input != "" {
 			name = s.input[strings.LastIndexAny(s.input, `/\`)+1:]
+		} else if s.kind == schema.KindJob {
+			name = d.jobs[s.id].label
 		} else if s.kind == schema.KindWait && d.onCPU && s.pool == gpuPool {
 			name = "wait for a compute slot"
 		}
