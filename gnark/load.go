@@ -89,7 +89,7 @@ func (k *loadedKey) Close() error { return k.main.Close() }
 // is solved. A commitment that waited for either would then wait for ever.
 func solverHoldsCard(t graph.Topology) bool {
 	return slices.ContainsFunc(topology.Nodes(t), func(n topology.Node) bool {
-		first := len(n.After) == 0 || slices.Contains(n.After, graph.InputName)
+		first := len(n.After) == 0 || slices.Contains(n.After, topology.Input)
 		return first && (n.Group != "" || slices.Contains(n.Takes, stage.VRAM) || slices.Contains(n.Takes, stage.GPU))
 	})
 }

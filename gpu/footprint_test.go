@@ -13,6 +13,7 @@ import (
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16/circom"
 	"github.com/provegraph/provegraph/internal/fixture"
+	"github.com/provegraph/provegraph/internal/layout"
 	"github.com/provegraph/provegraph/internal/standin"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stages"
@@ -22,7 +23,7 @@ func TestFootprint(t *testing.T) {
 	key, err := circom.OpenKey(fixture.Chain.Key())
 	require.NoError(t, err)
 	defer func() { require.NoError(t, key.Close()) }()
-	needs, err := gpu.FootprintOf(key)
+	needs, err := layout.FootprintOf(key)
 	require.NoError(t, err)
 
 	prove := func(t *testing.T, options device.Options) (device.Stats, error) {

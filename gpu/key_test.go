@@ -10,6 +10,7 @@ import (
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/layout"
 	"github.com/provegraph/provegraph/internal/workload"
 )
 
@@ -21,7 +22,7 @@ func TestAMalformedKeyIsAnError(t *testing.T) {
 	defer func() { require.NoError(t, backend.Close()) }()
 	check := func(t *testing.T, key *groth16.ProvingKey, want string) {
 		_, errLoad := gpu.Load(t.Context(), backend, key, gpu.LoadOptions{})
-		_, errFootprint := gpu.FootprintOf(key)
+		_, errFootprint := layout.FootprintOf(key)
 		for _, err := range []error{errLoad, errFootprint} {
 			require.ErrorAs(t, err, new(*groth16.InputError))
 			assert.ErrorContains(t, err, want)

@@ -10,6 +10,7 @@ import (
 	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/blame"
+	"github.com/provegraph/provegraph/internal/layout"
 )
 
 // LoadOptions say how a key will be used. The zero value takes every fast path that the key and the device allow.
@@ -56,7 +57,7 @@ func Load(ctx context.Context, backend *device.Backend, key *groth16.ProvingKey,
 	if plan.Takes(SkippedB1) {
 		key = key.WithoutB1()
 	}
-	spec := specOf(key, plan.Takes(PackedWitness))
+	spec := layout.Spec(key, plan.Takes(PackedWitness))
 	spec.Keep, spec.NoCopies, spec.Stack = o.Keep, o.Keep, plan.BatchSize
 	resident, err := backend.Load(ctx, spec, o.Progress)
 	if errors.Is(err, graph.ErrNeverFits) {

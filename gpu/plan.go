@@ -9,6 +9,7 @@ import (
 
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/internal/layout"
 	"github.com/provegraph/provegraph/internal/prepared"
 )
 
@@ -108,7 +109,7 @@ func planOf(ctx context.Context, key *groth16.ProvingKey, onCard bool, o LoadOpt
 
 func whyNotPacked(key *groth16.ProvingKey, onCard bool) string {
 	switch {
-	case key.Packing == nil || key.TiledA == nil || key.Form == groth16.CosetValues:
+	case !layout.CanPack(key):
 		return "the key's witnesses have no packed form"
 	case !onCard:
 		return "the CPU computes on whole witnesses"

@@ -3,7 +3,6 @@ package gpu
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/provegraph/provegraph/gpu/device"
@@ -48,7 +47,7 @@ func SlotsOf(items []stage.Item) ([]*Slot, error) {
 // PlaceWitness checks a witness's length, and uploads it if it is only on the host or
 // if a stage has replaced its host copy. A packed one stays packed.
 func (s *Slot) PlaceWitness(ctx context.Context, witness device.Vector) (device.Vector, error) {
-	if err := s.key.CheckWitness(witness); err != nil {
+	if err := layout.CheckWitness(s.key.key, witness); err != nil {
 		return witness, err
 	}
 	witness, err := s.Place(ctx, layout.Witness, witness)
@@ -58,21 +57,10 @@ func (s *Slot) PlaceWitness(ctx context.Context, witness device.Vector) (device.
 	return witness, nil
 }
 
-// CheckWitness returns an error unless the vector has a value for every variable.
-func (k *Key) CheckWitness(witness device.Vector) error {
-	switch witness.Len {
-	case k.key.Variables:
-		return nil
-	case 0:
-		return errors.New("there is no witness: nothing has been uploaded")
-	}
-	return &groth16.InputError{Err: fmt.Errorf("the witness has %d values, and the key has %d variables", witness.Len, k.key.Variables)}
-}
-
 // Evaluate multiplies the witness into the key's matrices. It returns the witness
 // with a and b, which are in the workspace's own vectors.
 func (s *Slot) Evaluate(ctx context.Context, witness device.Vector) (Vectors, error) {
-	if err := s.key.key.CheckSides(0, 0); err != nil {
+	if err := layout.CheckSides(s.key.key, 0, 0); err != nil {
 		return Vectors{}, &groth16.InputError{Err: err}
 	}
 	witness, errWitness := s.PlaceWitness(ctx, witness)

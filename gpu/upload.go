@@ -60,9 +60,9 @@ func (u Upload) check(key *groth16.ProvingKey) error {
 	case (u.A == nil) != (u.B == nil):
 		return errors.New("only one of a and b is given")
 	case u.A != nil:
-		return key.CheckSides(len(u.A.Values), len(u.B.Values))
+		return layout.CheckSides(key, len(u.A.Values), len(u.B.Values))
 	}
-	return key.CheckSides(0, 0)
+	return layout.CheckSides(key, 0, 0)
 }
 
 // Uploaded returns what [Workspace.Upload] has copied in.

@@ -8,6 +8,7 @@ import (
 	"github.com/provegraph/provegraph/graph/internal/dag"
 	"github.com/provegraph/provegraph/internal/erased"
 	"github.com/provegraph/provegraph/internal/suggest"
+	"github.com/provegraph/provegraph/internal/topology"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -46,7 +47,7 @@ func newPlan[In, Out any](nodes []*node, groups []Group, output string) (*Plan[I
 	if len(nodes) == 0 {
 		return nil, nodeError("", "", "it has no stages")
 	}
-	input := &node{Node: Node{Name: InputName, Workers: 1}, factory: erased.Factory{Output: reflect.TypeFor[In]()}}
+	input := &node{Node: Node{Name: topology.Input, Workers: 1}, factory: erased.Factory{Output: reflect.TypeFor[In]()}}
 	l := &layout{nodes: []*node{input}}
 	for _, n := range nodes {
 		if err := l.add(n); err != nil {
@@ -75,7 +76,7 @@ func (l *layout) add(n *node) error {
 	switch {
 	case n.Name == "":
 		return nodeError("", "", "a stage has no name")
-	case n.Name == InputName:
+	case n.Name == topology.Input:
 		return nodeError(n.Name, "", "the name is reserved for the graph's input")
 	case slices.Contains(names(l.nodes), n.Name):
 		return nodeError(n.Name, "", "two stages have this name")
@@ -109,7 +110,7 @@ func (l *layout) link() error {
 	for _, n := range l.nodes[1:] {
 		after := n.After
 		if len(after) == 0 {
-			after = []string{InputName}
+			after = []string{topology.Input}
 		}
 		for i, name := range after {
 			from := l.find(name)

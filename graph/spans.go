@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/provegraph/provegraph/internal/schema"
+	"github.com/provegraph/provegraph/internal/topology"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -55,7 +56,7 @@ func (t *task) startStageSpan(n *node) (context.Context, trace.Span) {
 		schema.Kind.String(schema.KindStage),
 		schema.Item.Int(t.item.index),
 		schema.Stage.String(n.Name),
-		schema.After.StringSlice(slices.DeleteFunc(names(n.inputs), func(name string) bool { return name == InputName })),
+		schema.After.StringSlice(slices.DeleteFunc(names(n.inputs), func(name string) bool { return name == topology.Input })),
 		schema.Workers.Int(t.workers()),
 	))
 }

@@ -8,9 +8,6 @@ import (
 	"github.com/provegraph/provegraph/stage"
 )
 
-// InputName stands for the graph's input in [Node.After]. No node may have it.
-const InputName = "input"
-
 // A Spec is a topology by name, as a configuration file gives it. Its output is
 // that of the one node which no other reads.
 type Spec struct {

@@ -86,7 +86,7 @@ type dialect struct {
 func (t Topology) draw(d dialect) string {
 	var b strings.Builder
 	b.WriteString(d.head)
-	fmt.Fprintf(&b, d.node, 0, InputName)
+	fmt.Fprintf(&b, d.node, 0, topology.Input)
 	ids := map[string]int{}
 	drawn := map[string]bool{}
 	for i, n := range topology.Nodes(t) {

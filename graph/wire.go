@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/provegraph/provegraph/internal/erased"
+	"github.com/provegraph/provegraph/internal/topology"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -23,7 +24,7 @@ type wiring struct {
 
 // Input starts the wiring of a graph in Go. Mistakes that the compiler cannot
 // see are reported by [Wire].
-func Input[T any]() Port[T] { return Port[T]{wiring: new(wiring), name: InputName} }
+func Input[T any]() Port[T] { return Port[T]{wiring: new(wiring), name: topology.Input} }
 
 // A NodeOption sizes a node.
 type NodeOption func(*Node)
@@ -68,7 +69,7 @@ func (w *wiring) add(n Node, f stage.Factory, options []NodeOption) {
 // error is a [*ValidationError].
 func Wire[In, Out any](in Port[In], out Port[Out], groups ...Group) (*Plan[In, Out], error) {
 	switch {
-	case in.wiring == nil || in.name != InputName:
+	case in.wiring == nil || in.name != topology.Input:
 		return nil, nodeError("", "", "the first port does not come from Input")
 	case out.wiring != in.wiring:
 		return nil, nodeError("", "", "the output port belongs to another graph")

@@ -30,17 +30,6 @@ func (k *ProvingKey) Validate() error {
 	return cmp.Or(k.validateQueries(), k.validateMatrices(), k.validateSinglePoints())
 }
 
-// CheckSides returns an error unless a and b of those lengths suit the key. Both are zero if its matrices are to give them.
-func (k *ProvingKey) CheckSides(a, b int) error {
-	switch n := k.Domain.Size(); {
-	case a != b || a > n:
-		return fmt.Errorf("a and b have %d and %d rows, and the key's domain has %d", a, b, n)
-	case a == 0 && !k.HasMatrices():
-		return errors.New("the key has no matrices, so a and b must be given")
-	}
-	return nil
-}
-
 func (k *ProvingKey) validateQueries() error {
 	firstOfL := k.Public + 1
 	if k.Form == PreparedRows {

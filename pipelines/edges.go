@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/provegraph/provegraph/graph"
+	"github.com/provegraph/provegraph/internal/topology"
 )
 
 // edges is a graph with some stages that give the type that they take, and so can stand on an edge.
@@ -79,7 +80,7 @@ func (e edges) readers(name string) (readers []*graph.Node) {
 
 func inputsOf(n *graph.Node) []string {
 	if len(n.After) == 0 {
-		return []string{graph.InputName}
+		return []string{topology.Input}
 	}
 	return n.After
 }

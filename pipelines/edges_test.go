@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/gpu"
-	"github.com/provegraph/provegraph/graph"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/fixture"
 	"github.com/provegraph/provegraph/internal/topology"
@@ -109,7 +108,7 @@ func TestWorkersThatAreSetStayAsSet(t *testing.T) {
 	for setting, want := range map[string]int{"stages.synthesize.queue=1": 4, "stages.synthesize.workers=1": 1} {
 		checked, err := mustLoad(t, set(setting)).Topology(nil)
 		require.NoError(t, err)
-		assert.Equal(t, []string{graph.InputName}, topology.Nodes(checked)[0].After)
+		assert.Equal(t, []string{topology.Input}, topology.Nodes(checked)[0].After)
 		assert.Equal(t, want, topology.Nodes(checked)[0].Workers)
 	}
 }

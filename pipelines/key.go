@@ -12,6 +12,7 @@ import (
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/inputfile"
+	"github.com/provegraph/provegraph/internal/layout"
 	"github.com/provegraph/provegraph/internal/libcuda"
 )
 
@@ -66,8 +67,8 @@ func withObstacles(o gpu.LoadOptions, key *groth16.ProvingKey, obstacles gpu.Rea
 	return o
 }
 
-// PlanOf returns a key's plan in this graph, which may form no batches although the key allows them.
-func (p *Prover) PlanOf(key *gpu.Key) gpu.Plan { return key.Plan().Without(p.noBatches) }
+// planOf returns a key's plan in this graph, which may form no batches although the key allows them.
+func (p *Prover) planOf(key *gpu.Key) gpu.Plan { return key.Plan().Without(p.noBatches) }
 
 // PlansLike reports whether both provers' graphs allow the same plans, so that a key need not be loaded again for the other.
 func (p *Prover) PlansLike(other *Prover) bool {
@@ -106,7 +107,7 @@ func (c Config) PlanOf(ctx context.Context, key *groth16.ProvingKey, o gpu.LoadO
 		return gpu.Plan{}, err
 	}
 	if limit := int64(c.Resources.VRAM); limit > 0 && plan.Takes(gpu.Batches) {
-		if needs, err := gpu.FootprintOf(key); err == nil && limit < needs.VRAM {
+		if needs, err := layout.FootprintOf(key); err == nil && limit < needs.VRAM {
 			plan = plan.Without(gpu.Reasons{gpu.Batches: "resources.vram has no room for all of the key"})
 		}
 	}

@@ -6,10 +6,10 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/arith"
+	"github.com/provegraph/provegraph/internal/layout"
 	"github.com/provegraph/provegraph/internal/libcuda"
 	"github.com/provegraph/provegraph/stage"
 )
@@ -41,12 +41,12 @@ func WithRegistry(registry *stage.Registry) Option {
 	return func(o *openOptions) { o.registry = registry }
 }
 
-// WithOneShot tunes the device for a process that makes one proof with key and
-// exits. See [gpu.ForOneProof].
+// WithOneShot tunes the device for a process that makes one proof with key and exits. It takes one card, and no more
+// of it than the key needs. With "auto", a proof that would end before a card had started stays on the CPU.
 // moreVRAM are the sizes of anything else that the proof needs on the card.
 func WithOneShot(key *groth16.ProvingKey, moreVRAM ...int64) Option {
 	return withOneShot(func(settings device.Options) device.Options {
-		settings = gpu.ForOneProof(key, settings)
+		settings = layout.ForOneProof(key, settings)
 		for i, size := range moreVRAM {
 			room := device.VectorSpec{Name: fmt.Sprint("more room ", i), Len: int(min(size/arith.ScalarSize+1, libcuda.MaxLen))}
 			settings.OneShot.Vectors = append(settings.OneShot.Vectors, room)

@@ -147,7 +147,7 @@ func (c Config) inputs(name string) ([]string, error) {
 			passed = append(passed, removed)
 			switch from := c.Stages[removed].After; len(from) {
 			case 0:
-				after[i] = graph.InputName
+				after[i] = topology.Input
 			case 1:
 				after[i] = from[0]
 			default:

@@ -84,7 +84,7 @@ func (p *Prover) ProveAll(ctx context.Context, key *gpu.Key, sources []stages.So
 		for i := range j.partitions {
 			j.partitions[i].Key = key
 		}
-		plan := schema.Plan.String(p.PlanOf(key).String())
+		plan := schema.Plan.String(p.planOf(key).String())
 		j.options = []graph.JobOption{graph.WithPriority(o.priority), graph.WithAttributes(append(keyAttributes(key.Groth16()), plan)...)}
 		results, err = p.submit(labelled(ctx, key, sources), key, j)
 		return err

@@ -69,7 +69,7 @@ func placeSides(ctx context.Context, slot *gpu.Slot, in Uploaded) (q quotientVec
 	}
 	q.x, q.second = q.h.Slice(0, q.y.Len), q.h.Slice(q.y.Len, q.h.Len)
 	in = in.completed(slot)
-	if err := slot.Key().Groth16().CheckSides(in.A.Len, in.B.Len); err != nil {
+	if err := layout.CheckSides(slot.Key().Groth16(), in.A.Len, in.B.Len); err != nil {
 		return q, false, &groth16.InputError{Err: err}
 	}
 	if in.A.Len == 0 || q.z.Len == 0 {

@@ -9,6 +9,7 @@ import (
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/internal/arith"
 	"github.com/provegraph/provegraph/internal/blame"
+	"github.com/provegraph/provegraph/internal/layout"
 	"github.com/provegraph/provegraph/stage"
 )
 
@@ -41,7 +42,7 @@ func tailOnCPU(ctx context.Context, item stage.Item, split *gpu.Split, queries [
 		return out, err
 	}
 	key, witness := workspace.Key(), split.Witness
-	if err := key.CheckWitness(witness); err != nil {
+	if err := layout.CheckWitness(key.Groth16(), witness); err != nil {
 		return out, err
 	}
 	values, err := workspace.Read(ctx, item, witness)

@@ -9,10 +9,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/gpu/device/internal/arena"
 	"github.com/provegraph/provegraph/internal/hostmem"
+	"github.com/provegraph/provegraph/internal/layout"
 	"github.com/provegraph/provegraph/internal/libcuda"
 	"github.com/provegraph/provegraph/internal/standin"
 	"github.com/provegraph/provegraph/stage"
@@ -87,7 +87,7 @@ func TestOpen(t *testing.T) {
 
 	t.Run("auto keeps one small proof on the CPU, and cuda sizes a card for it", func(t *testing.T) {
 		s, options := standIn(t, standin.Config{Cards: 2})
-		options = gpu.ForOneProof(bits().key, options)
+		options = layout.ForOneProof(bits().key, options)
 		options.Device = "auto"
 		assert.Contains(t, newRig(t, options, 0).Why(), "one small proof")
 		assert.Zero(t, s.Calls("cuInit"))

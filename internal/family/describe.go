@@ -7,6 +7,7 @@ import (
 
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/circom"
+	"github.com/provegraph/provegraph/internal/layout"
 	"github.com/provegraph/provegraph/internal/libcuda"
 	"github.com/provegraph/provegraph/pipelines"
 
@@ -68,7 +69,7 @@ func (d *Description) WithVerifyingKey(vk *groth16.VerifyingKey) *Description {
 }
 
 // WithFootprint adds the memory of one proof, and returns d.
-func (d *Description) WithFootprint(needs gpu.Footprint) *Description {
+func (d *Description) WithFootprint(needs layout.Footprint) *Description {
 	return d.Bytes("host_on_cpu", "host memory, on the CPU", needs.HostOnCPU).
 		Bytes("vram", "VRAM, key resident", needs.VRAM).Bytes("host_on_card", "host memory, key resident", needs.HostOnCard).
 		Bytes("least_vram", "VRAM, key streamed", needs.LeastVRAM).Bytes("host_streamed", "host memory, key streamed", needs.HostStreamed)
@@ -82,7 +83,7 @@ func DescribeVerifyingKey(kind string, vk *groth16.VerifyingKey) *Description {
 // DescribeKey describes a proving key of any family, with the memory that one proof needs and with
 // its plan. off has the fast paths that the family knows to be off.
 func DescribeKey(ctx context.Context, file File, kind string, key *groth16.ProvingKey, off gpu.Reasons) (*Description, error) {
-	needs, err := gpu.FootprintOf(key)
+	needs, err := layout.FootprintOf(key)
 	if err != nil {
 		return nil, err
 	}

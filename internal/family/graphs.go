@@ -91,7 +91,7 @@ func (g *Graphs) Nodes() []topology.Node {
 }
 
 func within(pipeline, name string) string {
-	if name == "" || name == graph.InputName {
+	if name == "" || name == topology.Input {
 		return name
 	}
 	return pipeline + "/" + name

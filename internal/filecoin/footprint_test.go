@@ -7,9 +7,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/internal/filecoin/circuit"
 	"github.com/provegraph/provegraph/internal/filecoin/sector"
+	"github.com/provegraph/provegraph/internal/layout"
 	"github.com/provegraph/provegraph/internal/workload"
 )
 
@@ -25,7 +25,7 @@ func TestLargeProofsFitOnSmallCards(t *testing.T) {
 		key := newKey(s, workload.NewCeremony(s.A.Rows(), "test").Key(workload.Polynomials{
 			Inputs: s.Inputs, Variables: s.Variables, InA: s.Density(s.A), InB: s.Density(s.B), At: func(int, int) fr.Element { return fr.One() },
 		}))
-		needs, err := gpu.FootprintOf(key.proving)
+		needs, err := layout.FootprintOf(key.proving)
 		require.NoError(t, err)
 		assert.LessOrEqual(t, needs.LeastVRAM, vram, kind)
 	}

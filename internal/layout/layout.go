@@ -1,4 +1,5 @@
-// Package layout says which vectors a partition has on a device. Package gpu reserves them, and package stages computes in them.
+// Package layout says what a Groth16 key and its partitions have on a device, and how much memory that takes.
+// Package gpu reserves it, and package stages computes in it.
 package layout
 
 import (
@@ -43,4 +44,9 @@ func HasC(key *groth16.ProvingKey, packed bool) bool {
 // SharesOnes reports whether one pass over the key sums the points under the ones of several witnesses.
 func SharesOnes(key *groth16.ProvingKey, packed bool) bool {
 	return packed && key.Packing.PackedLen() < key.Variables/4
+}
+
+// CanPack reports whether a card can keep the key's witnesses packed.
+func CanPack(key *groth16.ProvingKey) bool {
+	return key.Packing != nil && key.TiledA != nil && key.Form != groth16.CosetValues
 }

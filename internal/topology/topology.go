@@ -37,3 +37,6 @@ func New(nodes []Node) Handle { return Handle{nodes} }
 
 // Nodes returns those of a graph.Topology, each after those that feed it. The last is the output.
 func Nodes[H ~struct{ nodes []Node }](h H) []Node { return Handle(h).nodes }
+
+// Input stands for the graph's input in [Node.After]. No node may have that name.
+const Input = "input"

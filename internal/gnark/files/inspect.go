@@ -16,6 +16,7 @@ import (
 	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
 	"github.com/provegraph/provegraph/internal/gnark/plonkprover"
 	"github.com/provegraph/provegraph/internal/gnark/solving"
+	"github.com/provegraph/provegraph/internal/layout"
 	"github.com/provegraph/provegraph/internal/libcuda"
 )
 
@@ -139,7 +140,7 @@ func inspectPlonkKey(ctx context.Context, path string) (*family.Description, err
 	}
 	host, vram, leastVRAM, streamed, err := pair.Spec.Footprint()
 	solver := device.VectorBytes(1+table.Wires) + solving.Task{System: c.System, Program: c.Program}.WorkingBytes()
-	return d.WithFootprint(gpu.Footprint{HostOnCPU: solver + host, VRAM: vram, HostOnCard: solver, LeastVRAM: leastVRAM, HostStreamed: solver + streamed}), err
+	return d.WithFootprint(layout.Footprint{HostOnCPU: solver + host, VRAM: vram, HostOnCard: solver, LeastVRAM: leastVRAM, HostStreamed: solver + streamed}), err
 }
 
 func systemBeside(keyPath string) string {

@@ -1,4 +1,4 @@
-package gpu
+package layout
 
 import (
 	"github.com/provegraph/provegraph/gpu/device"
@@ -28,11 +28,11 @@ func FootprintOf(key *groth16.ProvingKey) (Footprint, error) {
 	if !key.HasMatrices() {
 		assignment += 2 * device.VectorBytes(key.Domain.Size())
 	}
-	host, vram, leastVRAM, streamed, err := specOf(key, false).Footprint()
+	host, vram, leastVRAM, streamed, err := Spec(key, false).Footprint()
 	onCPU := assignment + host
-	if err == nil && whyNotPacked(key, true) == "" {
+	if err == nil && CanPack(key) {
 		assignment = device.VectorBytes(key.Packing.PackedLen())
-		_, vram, leastVRAM, streamed, err = specOf(key, true).Footprint()
+		_, vram, leastVRAM, streamed, err = Spec(key, true).Footprint()
 	}
 	return Footprint{
 		HostOnCPU: onCPU,

@@ -1,29 +1,27 @@
-package gpu
+package layout
 
 import (
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
-	"github.com/provegraph/provegraph/internal/layout"
 	"github.com/provegraph/provegraph/internal/libcuda"
 )
 
-// specOf describes a key to the device.
-func specOf(key *groth16.ProvingKey, packed bool) device.Spec {
-	spec := device.Spec{Curve: key.Curve, Domains: []curve.Domain{key.Domain}, Vectors: layout.Vectors(key, packed)}
+// Spec describes a key to the device. Its point sets have the names of gpu's queries.
+func Spec(key *groth16.ProvingKey, packed bool) device.Spec {
+	spec := device.Spec{Curve: key.Curve, Domains: []curve.Domain{key.Domain}, Vectors: Vectors(key, packed)}
+	witness := func(name string, g curve.Group, q groth16.Query) device.PointSet {
+		return device.PointSet{Name: name, Group: g, Source: q.Points, First: q.First, Mask: q.Mask, Vector: Witness, Sparse: true}
+	}
 	// Those that can share a sort are neighbours. H comes last, because its streaming hides behind its arithmetic.
-	for _, q := range []Query{A, L, B1, B2, H} {
-		query := q.Of(key)
-		set := device.PointSet{Name: q.String(), Group: q.Group(), Source: query.Points, First: query.First, Mask: query.Mask, Vector: layout.A}
-		if q != H {
-			set.Vector, set.Sparse = layout.Witness, true
-		}
-		spec.Points = append(spec.Points, set)
+	spec.Points = []device.PointSet{
+		witness("a", curve.G1, key.A), witness("l", curve.G1, key.L), witness("b1", curve.G1, key.B1), witness("b2", curve.G2, key.B2),
+		{Name: "h", Group: curve.G1, Source: key.H, Vector: A},
 	}
 	if key.HasMatrices() {
 		spec.Matrices = []device.Matrix{
-			{Name: layout.A, Matrix: key.MatrixA, Tiled: key.TiledA, Vector: layout.Witness},
-			{Name: layout.B, Matrix: key.MatrixB, Tiled: key.TiledB, Vector: layout.Witness},
+			{Name: A, Matrix: key.MatrixA, Tiled: key.TiledA, Vector: Witness},
+			{Name: B, Matrix: key.MatrixB, Tiled: key.TiledB, Vector: Witness},
 		}
 	}
 	spec.Backing = key.Backing
@@ -35,8 +33,8 @@ func specOf(key *groth16.ProvingKey, packed bool) device.Spec {
 func ForOneProof(key *groth16.ProvingKey, o device.Options) device.Options {
 	// The guess assumes the witness that suits the CPU best, all zeros and ones, so that leaving the CPU is not a loss.
 	n := key.Domain.Size()
-	o.Brief = layout.IsBrief(key.Curve, n)
-	o.OneShot = new(specOf(key, false))
+	o.Brief = IsBrief(key.Curve, n)
+	o.OneShot = new(Spec(key, false))
 	o.OneShot.Vectors = append(o.OneShot.Vectors, device.VectorSpec{Name: "room for prepared points", Len: min(4*n, libcuda.MaxLen)})
 	return o
 }
