@@ -161,7 +161,7 @@ func TestLoadNamesTheFault(t *testing.T) {
 		"a long key in YAML":      {"c.yaml", strings.Repeat("x", 257) + ": 1", "", "a key of more than 256 bytes"},
 		"a long key in JSON":      {"c.json", `{"` + strings.Repeat("x", 257) + `": 1}`, "", "a key of more than 256 bytes"},
 		"a long key in TOML":      {"c.toml", strings.Repeat("x", 257) + " = 1", "", "a key of more than 256 bytes"},
-		"deep nesting in TOML":    {"c.toml", strings.Repeat("a.", 40) + "a = 1", "", "nested more than"},
+		"deep nesting in TOML":    {"c.toml", strings.Repeat("a.", 20_000) + "a = 1", "", "nested more than"},
 		"deep nesting":            {"c.json", strings.Repeat("[", 100) + strings.Repeat("]", 100), "", "nested more than"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -37,6 +39,9 @@ func parseFile(text []byte, extension string) (value any, err error) {
 			line, _ := e.Position()
 			return nil, explainSyntax(text, fmt.Errorf("line %d: %w", line, err))
 		}
+		if exceeds(value, maxDepth) { // which would take much stack to write
+			return nil, errTooDeep
+		}
 		if err == nil {
 			text, err = json.Marshal(value)
 		}
@@ -52,6 +57,17 @@ func parseFile(text []byte, extension string) (value any, err error) {
 		return nil, err
 	}
 	return parseYAML(text)
+}
+
+var errTooDeep = fmt.Errorf("it is nested more than %d deep", maxDepth)
+
+// exceeds reports whether a value has anything below so many levels.
+func exceeds(value any, levels int) bool {
+	items, _ := value.([]any)
+	if table, ok := value.(settings); ok {
+		items = slices.Collect(maps.Values(table))
+	}
+	return levels < 0 || slices.ContainsFunc(items, func(item any) bool { return exceeds(item, levels-1) })
 }
 
 // slip matches what copying and pasting leaves in a file. It is hard to see, and the parsers' words for it do not help.
@@ -115,7 +131,7 @@ func (b *yamlBudget) prepare(n *yaml.Node, path string, level int) error {
 	case *b < 0:
 		return fmt.Errorf("it has more than %d values", maxValues)
 	case level > maxDepth:
-		return fmt.Errorf("it is nested more than %d deep", maxDepth)
+		return errTooDeep
 	case n.Kind == yaml.AliasNode:
 		return b.prepare(n.Alias, path, level+1)
 	case n.Kind == yaml.ScalarNode && n.Tag != "!!null" && !exact.MatchString(n.Value):
