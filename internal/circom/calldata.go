@@ -11,11 +11,20 @@ import (
 // Calldata returns the arguments of a Solidity verifier's verifyProof, as `snarkjs zkey export soliditycalldata`
 // prints them. The curve is the one that the proof is on. Errors are those of [ReadPublic] and [ReadProof].
 func Calldata(publicPath, proofPath string) (string, error) {
-	proof, err := ReadProof(proofPath, 0)
+	return calldata(jsonFile(publicPath), jsonFile(proofPath))
+}
+
+// CalldataOf is [Calldata] for two texts in memory.
+func CalldataOf(public, proof []byte) (string, error) {
+	return calldata(jsonText("the public signals", public), jsonText("the proof", proof))
+}
+
+func calldata(publicSource, proofSource jsonSource) (string, error) {
+	proof, err := readProof(proofSource, 0)
 	if err != nil {
 		return "", err
 	}
-	public, err := readJSON(jsonFile(publicPath), publicKind, func(text []byte) ([]curve.Scalar, error) {
+	public, err := readJSON(publicSource, publicKind, func(text []byte) ([]curve.Scalar, error) {
 		return parsePublic(text, proof.A.Curve(), countElements(signalsIn(text)))
 	})
 	word := func(v *big.Int) string { return fmt.Sprintf(`"0x%064x"`, v) }

@@ -43,17 +43,18 @@ export async function run(...args: Argument[]): Promise<Buffer> {
       }
     }
     const output = await execute(words, input);
-    for (const [result, path] of results) {
-      const data = path === "-" ? output : await readFile(path);
-      result.data = result.type === "mem" ? data : piecesOf(data, 1 << 22); // snarkjs's pages
-    }
+    for (const [result, path] of results) fill(result, path === "-" ? output : await readFile(path));
     return output;
   } finally {
     await rm(dir, { recursive: true, force: true });
   }
 }
 
-function isMemory(artifact: Artifact): artifact is Memory {
+export function fill(result: Memory, data: Uint8Array): void {
+  result.data = result.type === "mem" ? data : piecesOf(data, 1 << 22); // snarkjs's pages
+}
+
+export function isMemory(artifact: Artifact): artifact is Memory {
   return ["mem", "bigMem"].includes((artifact as { type?: string })?.type ?? "");
 }
 

@@ -21,6 +21,8 @@ interface Response extends ProofTexts {
   id: number;
   valid?: boolean;
   path: string;
+  data: string;
+  calldata: string;
   fault?: Fault;
   message: string;
 }
@@ -165,6 +167,15 @@ export class Local implements Transport {
 
   async verify(texts: ProofTexts & { verificationKeyJson: string }, { signal }: CallOptions): Promise<boolean> {
     return (await this.running().call({ method: "verify", ...texts }, signal)).valid === true;
+  }
+
+  async witness(calculator: Source, input: Uint8Array): Promise<Uint8Array> {
+    const child = this.running();
+    return Buffer.from((await child.call({ method: "witness", calculator: await child.pathOf(calculator) }, undefined, input)).data, "base64");
+  }
+
+  async calldata(texts: ProofTexts): Promise<string> {
+    return (await this.running().call({ method: "calldata", ...texts })).calldata;
   }
 
   async close(): Promise<void> {

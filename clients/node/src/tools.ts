@@ -1,10 +1,21 @@
-/** The calls of snarkjs that run one command each, on this machine. They ignore a logger. */
-import { type Argument, run } from "./command";
+/** The calls of snarkjs that need no prover. They run on this machine, and ignore a logger. */
+import { stat } from "node:fs/promises";
+
+import { sourceOf } from "./artifacts";
+import { type Argument, fill, isMemory, run } from "./command";
 import { WitnessError } from "./errors";
-import type { Artifact, CircuitSignals } from "./types";
+import { Local } from "./local";
+import type { Artifact, CircuitSignals, Source } from "./types";
 import { toJSON } from "./values";
 
-const json = (value: unknown, name: string): Buffer => Buffer.from(toJSON(value, name));
+/** Takes the calls whose work is less than the start of a command. */
+const resident = new Local({});
+
+/** A larger calculator's witness is quicker through a command's pipe than in base64. */
+async function isSmall(calculator: Source): Promise<boolean> {
+  const size = typeof calculator === "string" ? (await stat(calculator).catch(() => undefined))?.size : calculator.length;
+  return size !== undefined && size <= 2 << 20;
+}
 
 /** Reports whether a command finds its files valid. */
 async function holds(...args: Argument[]): Promise<boolean> {
@@ -24,13 +35,15 @@ async function hashOf(...args: Argument[]): Promise<Uint8Array> {
 }
 
 export async function exportSolidityCallData(proof: object, publicSignals: readonly (string | number | bigint)[]): Promise<string> {
-  return (await run("calldata", { read: json(publicSignals, "publicSignals") }, { read: json(proof, "proof") })).toString().trim();
+  return resident.calldata({ publicJson: toJSON(publicSignals, "publicSignals"), proofJson: toJSON(proof, "proof") });
 }
 
 export const wtns = {
   /** Calculates the witness of an input, into a path or `{type: "mem"}`. */
   async calculate(input: CircuitSignals, wasm: Artifact, witness: Artifact): Promise<void> {
-    await run("witness", { read: wasm }, { read: json(input, "input"), secret: true }, { write: witness, secret: true });
+    const calculator = sourceOf(wasm), text = Buffer.from(toJSON(input, "input"));
+    if (isMemory(witness) && await isSmall(calculator)) fill(witness, await resident.witness(calculator, text));
+    else await run("witness", { read: calculator }, { read: text, secret: true }, { write: witness, secret: true });
   },
   /** Reports whether a witness satisfies every constraint. */
   check: (r1cs: Artifact, witness: Artifact): Promise<boolean> => holds("check", { read: r1cs }, { read: witness, secret: true }),

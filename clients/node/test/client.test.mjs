@@ -250,6 +250,11 @@ test("has snarkjs's other calls, with its results", async () => {
     const calculated = { type: "mem" };
     await wtns.calculate(input, readFileSync(wasm), calculated);
     assert.deepEqual(calculated.data, readFileSync(witness));
+    await wtns.calculate(input, wasm, "calculated.wtns"); // which a command writes
+    assert.deepEqual(readFileSync("calculated.wtns"), calculated.data);
+    await assert.rejects(wtns.calculate({}, wasm, { type: "mem" }), InputError);
+    const tooWide = wtns.calculate({ seed: 1, word: 1n << 200n }, `${process.env.CIRCUITS}/chain-bn254/circuit.wasm`, { type: "mem" });
+    await assert.rejects(tooWide, { name: "WitnessError", message: /Chain/ });
     assert.equal(await wtns.check(r1cs, calculated), true);
     calculated.data[calculated.data.length - 32] ^= 1;
     assert.equal(await wtns.check(r1cs, calculated), false);

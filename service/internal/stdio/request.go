@@ -43,7 +43,7 @@ func readRequest(requests *json.Decoder) (r request, _ error) {
 		r.fault = fmt.Errorf("%s is not a string", mistyped.Field)
 	case err != nil:
 		r.fault = errors.New("data is not a string in base64")
-	case !slices.Contains([]string{"prove", "verify", "store", "part", "cancel"}, r.Method):
+	case !slices.Contains([]string{"prove", "verify", "witness", "calldata", "store", "part", "cancel"}, r.Method):
 		r.fault = fmt.Errorf("there is no method %.20q", r.Method)
 	}
 	return r, nil

@@ -29,11 +29,13 @@ import (
 )
 
 type response struct {
-	ID     int64  `json:"id"`
-	Proof  string `json:"proofJson,omitempty"`
-	Public string `json:"publicJson,omitempty"`
-	Valid  bool   `json:"valid,omitempty"`
-	Path   string `json:"path,omitempty"`
+	ID       int64  `json:"id"`
+	Proof    string `json:"proofJson,omitempty"`
+	Public   string `json:"publicJson,omitempty"`
+	Valid    bool   `json:"valid,omitempty"`
+	Path     string `json:"path,omitempty"`
+	Data     []byte `json:"data,omitempty"`
+	Calldata string `json:"calldata,omitempty"`
 	// Fault is "input", "witness" or "machine" if the request failed.
 	Fault   string `json:"fault,omitempty"`
 	Message string `json:"message,omitempty"`
@@ -125,6 +127,11 @@ func (s *Server) answer(ctx context.Context, r request) (response, error) {
 	switch r.Method {
 	case "prove":
 		return s.prove(ctx, r)
+	case "witness":
+		return s.witness(ctx, r)
+	case "calldata":
+		text, err := circomfile.CalldataOf([]byte(r.Public), []byte(r.Proof))
+		return response{Calldata: text}, err
 	case "store":
 		return s.store(r.Data)
 	}

@@ -24,6 +24,8 @@ class _Response(TypedDict, total=False):
     publicJson: str
     valid: bool
     path: str
+    data: str
+    calldata: str
     fault: str
     message: str
 
@@ -162,6 +164,14 @@ class Local:
 
     def verify(self, texts: dict[str, str], call: Call) -> bool:
         return self._running().ask({"method": "verify", **texts}, call).get("valid") is True
+
+    def witness(self, calculator: Source, text: bytes) -> bytes:
+        child, call = self._running(), Call()
+        request = {"calculator": child.path_of(calculator, call), "data": base64.b64encode(text).decode()}
+        return base64.b64decode(child.ask({"method": "witness", **request}, call)["data"])
+
+    def calldata(self, texts: dict[str, str]) -> str:
+        return self._running().ask({"method": "calldata", **texts}, Call())["calldata"]
 
     def close(self) -> None:
         with self._lock:

@@ -1,4 +1,4 @@
-"""The calls that run one command each, on this machine."""
+"""The calls that need no prover. They run on this machine."""
 
 import json
 import os
@@ -10,11 +10,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ._errors import InputError, MachineError, WitnessError
-from ._transport import Artifact, absolute, source_of
+from ._local import Local
+from ._transport import Artifact, Source, absolute, source_of
 from ._values import Signal, to_json
 
 _BUNDLED = Path(__file__).parent / "bin" / "provegraph"
 PROGRAM = str(_BUNDLED) if _BUNDLED.exists() else "provegraph"
+_resident = Local([PROGRAM, "stdio"])  # for the calls whose work is less than the start of a command
+_SMALL = 2 << 20  # a larger calculator's witness is quicker through a command's pipe than in base64
 
 Output = str | os.PathLike[str]
 
@@ -66,9 +69,18 @@ def _hash_of(*args: str | _File) -> bytes:
     return bytes.fromhex(_run(*args).decode().rpartition(":")[2])
 
 
+def _is_small(calculator: Source) -> bool:
+    if isinstance(calculator, bytes):
+        return len(calculator) <= _SMALL
+    return os.path.isfile(calculator) and os.path.getsize(calculator) <= _SMALL
+
+
 def calculate_witness(inputs: Mapping[str, Signal], wasm: Artifact) -> bytes:
     """Return the witness of an input, in the .wtns format."""
-    return _run("witness", _File(wasm), _File(to_json(inputs, "inputs").encode(), secret=True), "-")
+    source, text = source_of(wasm), to_json(inputs, "inputs").encode()
+    if _is_small(source):
+        return _resident.witness(source, text)
+    return _run("witness", _File(source), _File(text, secret=True), "-")
 
 
 def check_witness(r1cs: Artifact, witness: Artifact) -> bool:
@@ -78,8 +90,8 @@ def check_witness(r1cs: Artifact, witness: Artifact) -> bool:
 
 def export_solidity_call_data(proof: Mapping[str, object], public_signals: Sequence[int | str]) -> str:
     """Write a proof as the arguments of a Solidity verifier."""
-    texts = to_json(public_signals, "public_signals"), to_json(proof, "proof")
-    return _run("calldata", *(_File(text.encode()) for text in texts)).decode().strip()
+    texts = {"publicJson": to_json(public_signals, "public_signals"), "proofJson": to_json(proof, "proof")}
+    return _resident.calldata(texts)
 
 
 def new_zkey(r1cs: Artifact, ptau: Artifact, zkey: Output) -> bytes:
