@@ -19,7 +19,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(leakChecked{m}, map[string]func(){"provegraph": func() { cli.Main() }})
+	testscript.Main(leakChecked{m}, map[string]func(){"provegraph": func() { cli.Main() }, "plain-gnark": plainGnark})
 }
 
 // scripts runs the scripts of a directory, in which $C is testdata/circom and
