@@ -119,7 +119,8 @@ func TestOpen(t *testing.T) {
 		options.VRAM = 10 * mib
 		free, total, err := newRig(t, options, 0).Devices()[0].Context().Memory()
 		require.NoError(t, err)
-		assert.InDelta(t, 9*mib-arena.Alignment, total-free, arena.Alignment)
+		const notes = 32 << 10 // The lane's notes come out of the margin of 1 MiB.
+		assert.InDelta(t, 9*mib+notes, total-free, arena.Alignment)
 	})
 
 	t.Run("budgets memory that a card shares with the host once", func(t *testing.T) {
