@@ -182,11 +182,8 @@ func (q *Queue) Add(ctx context.Context, r *Record, newID bool) (*Record, error)
 			return nil, err // a retry finds out whose job it is, and a sweep adds the tasks
 		}
 	}
-	for partition := 0; len(r.Sizes) > 1 && partition < len(r.Sizes); partition++ {
-		if q.addTask(ctx, r, partition, false) != nil {
-			break // the job is accepted all the same, and a sweep adds the rest
-		}
-		q.wake(q.laneOf(r))
+	if len(r.Sizes) > 1 {
+		q.addTasks(ctx, r)
 	}
 	q.wake(q.laneOf(r))
 	w.known.Store(&Record{Job: r.Job, Upload: r.Upload, Guest: r.Guest})

@@ -2,10 +2,12 @@ package queue
 
 import (
 	"log/slog"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/sourcegraph/conc"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/proto"
@@ -122,4 +124,31 @@ func TestAnIDIsTakenInEveryLaneAndAfterItsJobHasEnded(t *testing.T) {
 	require.NoError(t, pull(t, q, first).Finish(t.Context(), first, new(api.Proof)))
 	repeat()
 	assertNothingIsLeft(t, q)
+}
+
+func TestJobsThatArriveTogetherAreProvedInTurn(t *testing.T) {
+	const jobs, partitions = 4, 50
+	q, model := queueWithAJob(t)
+	model.Job.Partitions, model.Sizes = partitions, slices.Repeat([]int64{1}, partitions)
+	var adding conc.WaitGroup
+	for range jobs {
+		r := proto.CloneOf(model)
+		r.Upload, r.Job.Id = NewUpload(), NewID("")
+		for partition := range partitions {
+			_, err := q.Inputs.Put(t.Context(), r.Upload, partition, 1, strings.NewReader("w"))
+			require.NoError(t, err)
+		}
+		adding.Go(func() {
+			_, err := q.Add(t.Context(), r, true)
+			assert.NoError(t, err)
+		})
+	}
+	adding.Wait()
+
+	tap, err := q.Tap(t.Context(), q.laneOf(model), time.Minute)
+	require.NoError(t, err)
+	tasks, err := tap.Pull(jobs * partitions)
+	require.NoError(t, err)
+	require.Len(t, tasks, jobs*partitions)
+	assert.Len(t, slices.CompactFunc(tasks, func(a, b *Task) bool { return a.JobID == b.JobID }), jobs)
 }

@@ -3,6 +3,7 @@ package queue
 import (
 	"context"
 	"strconv"
+	"sync"
 	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
@@ -42,6 +43,7 @@ type Queue struct {
 	adding, ending  beat
 	awaited         atomic.Int64 // the jobs that this process proves or waits for
 	health          health
+	inTurn          sync.Mutex // held while a job's tasks are added
 }
 
 // A shard has the jobs whose ids pick it. Each of its streams has a leader of its own.

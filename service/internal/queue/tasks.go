@@ -37,6 +37,18 @@ func (q *Queue) addTask(ctx context.Context, r *Record, partition int, again boo
 	return err
 }
 
+// addTasks queues a new job's partitions side by side, so that jobs that arrive together end in turn, and not all at the last.
+func (q *Queue) addTasks(ctx context.Context, r *Record) {
+	q.inTurn.Lock()
+	defer q.inTurn.Unlock()
+	for partition := range r.Sizes {
+		if q.addTask(ctx, r, partition, false) != nil {
+			return // the job is accepted all the same, and a sweep adds the rest
+		}
+		q.wake(q.laneOf(r))
+	}
+}
+
 // removeTasks deletes a job's tasks one by one. A purge, even of one subject, makes
 // the lane's consumer forget which other tasks are due to come back.
 func (q *Queue) removeTasks(ctx context.Context, r *Record) error {
