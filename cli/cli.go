@@ -106,8 +106,8 @@ func (a *app) warnOfKey(warning string) {
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "provegraph",
-		Short: "Make and verify Groth16 proofs, on a GPU where there is one",
-		Long: `Make and verify Groth16 proofs, on a GPU where there is one.
+		Short: "Make and verify Groth16 and PLONK proofs, on a GPU where there is one",
+		Long: `Make and verify Groth16 and PLONK proofs, on a GPU where there is one.
 
 Exit codes: 0 success; 1 the witness does not satisfy the circuit, or a proof or
 a ceremony's file is invalid; 2 bad input, settings or usage; 3 the device or the

@@ -16,9 +16,12 @@ import (
 
 	"github.com/consensys/gnark-crypto/ecc"
 	gnark "github.com/consensys/gnark/backend/groth16"
+	"github.com/consensys/gnark/backend/plonk"
 	"github.com/consensys/gnark/backend/witness"
 	"github.com/consensys/gnark/frontend"
 	"github.com/consensys/gnark/frontend/cs/r1cs"
+	"github.com/consensys/gnark/frontend/cs/scs"
+	"github.com/consensys/gnark/test/unsafekzg"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
@@ -88,7 +91,7 @@ func BenchmarkSurface(b *testing.B) {
 	}
 }
 
-// call posts a message to a method, and leaves the answer in a file. An answer's job stands for its id.
+// call posts a message to a method, and leaves the answer in a file. An answer's job stands for its id. stream sends the witness to a streamed one.
 const call = `call() {
 	case $2 in
 	request) printf '{"key": "c", "inputs": [{"json": %s}]}' "$(cat input.json)";;
@@ -96,6 +99,12 @@ const call = `call() {
 	answer) printf '{%s}' "$(grep -o '"id": *"[0-9a-f]*"' answer)";;
 	esac > message
 	curl -sf --unix-socket socket --json @message -o answer http://localhost/provegraph.v1.ProverService/$1
+}
+stream() {
+	printf '{"request": {"key": "c"}, "data": "%s", "last": true}' "$(base64 -w0 c.wtns)" > body
+	n=$(wc -c < body)
+	printf "$(printf '\\%o' 0 $((n >> 24)) $((n >> 16 & 255)) $((n >> 8 & 255)) $((n & 255)))" | cat - body > message
+	curl -sf --unix-socket socket -H 'Content-Type: application/connect+json' --data-binary @message -o answer http://localhost/provegraph.v1.ProverService/$1
 }
 `
 
@@ -123,6 +132,7 @@ func enterSurface(b *testing.B, values, power, many int) {
 		assignment.In[i] = i
 	}
 	store("g.r1cs", must(frontend.Compile(ecc.BN254.ScalarField(), r1cs.NewBuilder, circuit)).WriteTo)
+	store("p.scs", must(frontend.Compile(ecc.BN254.ScalarField(), scs.NewBuilder, circuit)).WriteTo)
 	store("g.witness", must(frontend.NewWitness(assignment, ecc.BN254.ScalarField())).WriteTo)
 }
 
@@ -171,6 +181,20 @@ func plainGnark() {
 	case "verify":
 		load(map[string]func(io.Reader) (int64, error){"g.vk": vk.ReadFrom, "g.proof": proof.ReadFrom, "g.public": values.ReadFrom})
 		must(0, gnark.Verify(proof, vk, values))
+	case "plonk-setup":
+		system := plonk.NewCS(ecc.BN254)
+		load(map[string]func(io.Reader) (int64, error){"p.scs": system.ReadFrom})
+		srs, lagrange, err := unsafekzg.NewSRS(system)
+		pk, _, err := plonk.Setup(system, must(srs, err), lagrange)
+		store("peer.p.pk", must(pk, err).WriteRawTo)
+	case "plonk-prove":
+		system, pk := plonk.NewCS(ecc.BN254), plonk.NewProvingKey(ecc.BN254)
+		load(map[string]func(io.Reader) (int64, error){"p.scs": system.ReadFrom, "p.pk": pk.UnsafeReadFrom, "g.witness": values.ReadFrom})
+		store("peer.p.proof", must(plonk.Prove(system, pk, values)).WriteTo)
+	case "plonk-verify":
+		vk, proof := plonk.NewVerifyingKey(ecc.BN254), plonk.NewProof(ecc.BN254)
+		load(map[string]func(io.Reader) (int64, error){"p.vk": vk.ReadFrom, "p.proof": proof.ReadFrom, "p.public": values.ReadFrom})
+		must(0, plonk.Verify(proof, vk, values))
 	}
 }
 
