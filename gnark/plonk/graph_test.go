@@ -106,6 +106,23 @@ func TestAJobThatCannotFitIsRefused(t *testing.T) {
 	assert.ErrorIs(t, err, graph.ErrNeverFits)
 }
 
+func TestWhatTheCPUKeepsForOneKeyTakesNoRoomFromAnother(t *testing.T) {
+	large, small := ofRows(t, curve.BN254, 1<<12), ofRows(t, curve.BN254, 1<<10)
+	for _, order := range [][]gnarktest.Plonk{{large, small, small}, {small, small, large}} {
+		config := onCPU
+		config.Resources.HostMemory = 4 * pipelines.MiB
+		r := newRig(t, config)
+		var keys []*Key
+		for _, s := range order {
+			keys = append(keys, must(r.LoadKey(t.Context(), s.System, s.PK))(t))
+			for i, key := range keys {
+				w := order[i].Witness(t, gnarktest.Root(5))
+				require.NoError(t, order[i].Verify(must(r.Prove(t.Context(), key, w))(t), w))
+			}
+		}
+	}
+}
+
 func TestAPlugInMayPassVectorsOnThroughTheHost(t *testing.T) {
 	config, plugIn := onEdge(onCard(t), "quotient", func(ctx context.Context, item stage.Item, q rounds.Quotient) (rounds.Quotient, error) {
 		w := must(device.WorkspaceOf(item))(t)

@@ -55,6 +55,10 @@ func (cpuEngine) layOut(r *Resident, _, _ int64) (*layout, error) {
 		return nil, fmt.Errorf("keeping a vector packed: %w", ErrNeedsCard)
 	}
 	item, points := r.spec.hostBytes()
+	largest, err := r.backend.makeRoomOnHost(item, points)
+	if err != nil {
+		return nil, err
+	}
 	pool := r.backend.host.Stats()
 	if item+points > pool.Size {
 		return nil, fmt.Errorf("one job %w: it needs %s of host memory, and there is %s",
@@ -63,7 +67,7 @@ func (cpuEngine) layOut(r *Resident, _, _ int64) (*layout, error) {
 	l := emptyLayout(&r.spec)
 	l.hostBytes = item
 	if r.backend.options.OneShot == nil {
-		l.keepDerived((pool.Size - pool.Used - points - 2*item) / 4) // the pool cannot get this back for a later key
+		l.keepDerived((pool.Size - pool.Used - points - 2*largest) / 4)
 	}
 	return l, nil
 }
@@ -82,9 +86,7 @@ func (cpuEngine) load(ctx context.Context, at *replica, _ func(int64)) (image, e
 	for _, d := range r.spec.Domains {
 		im.domains = append(im.domains, im.fr.NewDomain(d.LogSize, d.Root, d.Shift))
 	}
-	var err error
-	im.derived, err = r.derivedOnHost(at.layout)
-	return im, err
+	return im, r.deriveOnHost(at.layout)
 }
 
 // cpuImage is a Resident on the CPU. Its operations run at once.
@@ -92,7 +94,6 @@ type cpuImage struct {
 	resident *Resident
 	fr       arith.Field
 	domains  []*arith.Domain
-	derived  []derived
 }
 
 func (*cpuImage) refresh(context.Context) error { return nil }

@@ -5,7 +5,12 @@ import (
 	"github.com/provegraph/provegraph/gpu/device/internal/cpu"
 )
 
-func (im *cpuImage) kept() []derived { return im.derived }
+func (im *cpuImage) kept() []derived {
+	if kept := im.resident.onHost.Load(); kept != nil {
+		return kept.vectors
+	}
+	return nil
+}
 
 func (im *cpuImage) combine(dst Vector, terms []Term) {
 	products := make([][][]cpu.Addend, len(terms))

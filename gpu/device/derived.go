@@ -1,6 +1,8 @@
 package device
 
 import (
+	"errors"
+	"maps"
 	"slices"
 	"sync/atomic"
 
@@ -55,17 +57,58 @@ func (l *layout) keepDerived(budget int64) (size int64) {
 	return size
 }
 
-// derivedOnHost returns the CPU's derived vectors. The first call takes their size out of the host pool, until the Resident is closed.
-func (r *Resident) derivedOnHost(l *layout) ([]derived, error) {
-	if r.onHost != nil || l.derived == 0 {
-		return r.onHost, nil
+// hostDerived are the derived vectors that the CPU keeps, and what they have taken out of the host pool.
+type hostDerived struct {
+	vectors []derived
+	bytes   int64
+}
+
+// deriveOnHost makes the places of the CPU's derived vectors, unless it has done so before.
+func (r *Resident) deriveOnHost(l *layout) error {
+	r.backend.mu.Lock()
+	first := !r.hasDerived
+	r.hasDerived = true
+	r.backend.mu.Unlock()
+	if !first || l.derived == 0 {
+		return nil
 	}
-	if err := r.backend.host.Grow(-l.stats().Derived); err != nil {
-		return nil, err
+	kept := &hostDerived{make([]derived, l.derived), l.stats().Derived}
+	if err := r.backend.host.Grow(-kept.bytes); err != nil {
+		return err
 	}
-	r.onHost, r.onHostBytes = make([]derived, l.derived), l.stats().Derived
-	for i := range r.onHost {
-		r.onHost[i].Vector = VectorOf(hostmem.Make[curve.Scalar](r.spec.Derived[i].Len))
+	for i := range kept.vectors {
+		kept.vectors[i].Vector = VectorOf(hostmem.Make[curve.Scalar](r.spec.Derived[i].Len))
 	}
-	return r.onHost, nil
+	r.onHost.Store(kept)
+	return nil
+}
+
+// dropDerived gives the CPU's derived vectors back to the host pool. Operations that have one may go on with it.
+func (r *Resident) dropDerived() error {
+	if kept := r.onHost.Swap(nil); kept != nil {
+		return r.backend.host.Grow(kept.bytes)
+	}
+	return nil
+}
+
+// makeRoomOnHost drops derived vectors, which only save time, until the pool can hold new points and two items of any
+// Resident, or one with its input. It drops none if the new item cannot fit anyway. It returns the size of the largest item.
+func (b *Backend) makeRoomOnHost(item, points int64) (largest int64, err error) {
+	b.mu.Lock()
+	residents := slices.Collect(maps.Keys(b.residents))
+	b.mu.Unlock()
+	largest, room := item, b.host.Stats().Size
+	for _, r := range residents {
+		other, _ := r.spec.hostBytes()
+		largest = max(largest, other)
+		if kept := r.onHost.Load(); kept != nil {
+			room += kept.bytes
+		}
+	}
+	for _, r := range residents {
+		if item+points <= room && 2*largest+points > b.host.Stats().Size {
+			err = errors.Join(err, r.dropDerived())
+		}
+	}
+	return largest, err
 }

@@ -28,17 +28,16 @@ type Resident struct {
 	stats    Stats
 
 	hostPoints []hostPoints
-	// onHost are the derived vectors that the CPU keeps.
-	onHost      []derived
-	onHostBytes int64
+	onHost     atomic.Pointer[hostDerived] // or nil
 
 	loads   atomic.Int64 // how often the data has been put on a card
 	loading sync.WaitGroup
 	close   func() error
 
 	// Guarded by the backend's lock.
-	closed bool
-	owned  card.Closers
+	closed     bool
+	hasDerived bool
+	owned      card.Closers
 }
 
 // Stats says what a [Resident] takes, in bytes. On the CPU all of it but Derived is zero.
@@ -125,8 +124,7 @@ func (r *Resident) free() error {
 	b.mu.Unlock()
 	b.vram.Wake()
 
-	err := errors.Join(r.dropPoints(), b.host.Grow(r.onHostBytes))
-	r.onHost = nil
+	err := errors.Join(r.dropPoints(), r.dropDerived())
 	if r.streamed.memory != nil {
 		err = errors.Join(err, r.streamed.memory.Close())
 	}
