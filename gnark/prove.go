@@ -66,7 +66,7 @@ func (p *Prover) renew(old *loadedKey, view gnarkview.Key, system gnarkview.Syst
 	if err != nil {
 		return nil, err
 	}
-	if isCopy { // other calls may still be proving with it
+	if old != nil && old.view.Same(view) { // other calls may still be proving with it
 		err = key.main.Resident().Own(old.main)
 	} else if old != nil {
 		err = old.main.Close()

@@ -11,8 +11,10 @@ package plonk
 
 import (
 	"context"
+	"errors"
 	"reflect"
 	"runtime"
+	"slices"
 	"weak"
 
 	"github.com/consensys/gnark/backend"
@@ -42,11 +44,14 @@ func Prove(ccs constraint.ConstraintSystem, pk gnarkplonk.ProvingKey, fullWitnes
 	if err != nil {
 		return nil, err
 	}
-	key, err := sharedKeys.Get(anchor, func(old *sharedKey) (*sharedKey, error) { return prover.renew(old, view, system) })
-	if err != nil {
+	var key *plonkprover.Key
+	if _, err := sharedKeys.Get(anchor, func(old *sharedKey) (next *sharedKey, err error) {
+		next, key, err = prover.renew(old, view, system)
+		return next, err
+	}); err != nil {
 		return nil, err
 	}
-	return prover.Prove(context.Background(), &Key{system, solving.ProgramOf(system), key.Key}, fullWitness, opts...)
+	return prover.Prove(context.Background(), &Key{system, solving.ProgramOf(system), key}, fullWitness, opts...)
 }
 
 // Setup is [Prover.Setup] on the prover that [Prove] uses.
@@ -69,32 +74,45 @@ func sharedProver() (*Prover, error) {
 
 var sharedKeys process.Keys[*sharedKey]
 
-// sharedKey is a loaded key, with the constraint systems that are known to have its circuit.
+// sharedKey is a key that is loaded once for each circuit that it has been given with. Only
+// one of those can be its own, but a call with another must not disturb the calls with that one.
 type sharedKey struct {
-	*plonkprover.Key
-	systems map[weak.Pointer[constraint.System]]bool
+	loaded   []*plonkprover.Key
+	bySystem map[weak.Pointer[constraint.System]]*plonkprover.Key
 }
 
-// renew returns the old key, which may be nil, if that suits. Otherwise it loads one in its place.
-func (p *Prover) renew(old *sharedKey, view *gnarkview.PlonkKey, system gnarkview.System) (*sharedKey, error) {
-	id, sameKey := weak.Make(system.System), old != nil && old.View.Same(view)
-	if sameKey && old.systems[id] {
-		return old, nil
+// Close frees it.
+func (k *sharedKey) Close() (err error) {
+	for _, key := range k.loaded {
+		err = errors.Join(err, key.Close())
+	}
+	return err
+}
+
+// renew returns the key to keep, and its part for the system. It closes the old one, which may be nil, if pk holds another by now.
+func (p *Prover) renew(old *sharedKey, view *gnarkview.PlonkKey, system gnarkview.System) (*sharedKey, *plonkprover.Key, error) {
+	kept, id := old, weak.Make(system.System)
+	if old == nil || !old.loaded[0].View.Same(view) {
+		kept = &sharedKey{bySystem: map[weak.Pointer[constraint.System]]*plonkprover.Key{}}
+	}
+	if key := kept.bySystem[id]; key != nil {
+		return kept, key, nil
 	}
 	c, err := tableOf(system)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if sameKey && reflect.DeepEqual(c, old.Circuit()) {
-		old.systems[id] = true
-		return old, nil
+	i := slices.IndexFunc(kept.loaded, func(k *plonkprover.Key) bool { return reflect.DeepEqual(c, k.Circuit()) })
+	if i < 0 {
+		key, err := p.load(context.Background(), view, c)
+		if err != nil {
+			return nil, nil, err
+		}
+		i, kept.loaded = len(kept.loaded), append(kept.loaded, key)
 	}
-	loaded, err := p.load(context.Background(), view, c)
-	if err != nil {
-		return nil, err
-	}
-	if old != nil {
+	kept.bySystem[id] = kept.loaded[i]
+	if old != nil && old != kept {
 		err = old.Close()
 	}
-	return &sharedKey{loaded, map[weak.Pointer[constraint.System]]bool{id: true}}, err
+	return kept, kept.loaded[i], err
 }

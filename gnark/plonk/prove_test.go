@@ -29,6 +29,7 @@ import (
 	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/internal/fixture"
 	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
+	"github.com/provegraph/provegraph/internal/gnark/plonkprover"
 	"github.com/provegraph/provegraph/internal/gnarktest"
 	"github.com/provegraph/provegraph/internal/gnarktest/gadgets"
 	"github.com/provegraph/provegraph/stages"
@@ -193,15 +194,22 @@ func TestArgumentsThatDoNotBelongTogetherAreRefused(t *testing.T) {
 
 func TestProveKeepsAKeyForAsLongAsTheCallerDoes(t *testing.T) {
 	s, next := ofRows(t, curve.BN254, 4), gnarktest.NewPlonk(t, curve.BN254, new(gnarktest.Committed))
-	used := func() *sharedKey {
+	used := func() *plonkprover.Key {
 		w := s.Witness(t, gnarktest.Root(5))
 		require.NoError(t, s.Verify(must(Prove(s.System, s.PK, w))(t), w))
 		_, _, anchor, _ := viewsOf(s.System, s.PK)
-		return must(sharedKeys.Get(anchor, func(old *sharedKey) (*sharedKey, error) { return old, nil }))(t)
+		return must(sharedKeys.Get(anchor, func(old *sharedKey) (*sharedKey, error) { return old, nil }))(t).loaded[0]
 	}
 	first := used()
 	s.System = copyOf(t, s)
 	require.Same(t, first, used())
+	other := gnarktest.NewPlonk(t, curve.BN254, gadgets.New(func(api frontend.API, x, y frontend.Variable) error {
+		api.Mul(api.Mul(api.Mul(x, x), x), y)
+		return nil
+	}))
+	_, err := Prove(other.System, s.PK, s.Witness(t, gnarktest.Root(5)))
+	require.ErrorContains(t, err, "for another circuit, or")
+	require.Same(t, first, used(), "a call with another circuit must leave the key to the other calls")
 
 	must(s.PK.ReadFrom(bytes.NewReader(encoded(t, next.PK))))(t)
 	s.System, s.VK = next.System, next.VK
