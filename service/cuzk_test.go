@@ -106,6 +106,7 @@ func TestCuzk(t *testing.T) {
 		}
 		assert.Len(t, r.list(true, 0), 2)
 		assert.Contains(t, r.log.String(), "DEVELOPMENT KEY")
+		assert.True(t, r.key(window.circuit.String()).Development)
 
 		wrong := c.request("wrong", 1)
 		wrong.Randomness[0]++

@@ -3,7 +3,9 @@ package service_test
 import (
 	"bytes"
 	"errors"
+	"io"
 	"log/slog"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -11,8 +13,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/circom"
 	"github.com/provegraph/provegraph/internal/fixture"
+	"github.com/provegraph/provegraph/internal/gnark/files"
+	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
+	"github.com/provegraph/provegraph/internal/gnarktest"
 	"github.com/provegraph/provegraph/service"
 	"github.com/provegraph/provegraph/service/api"
 )
@@ -22,7 +28,22 @@ func TestADevelopmentKeySaysSo(t *testing.T) {
 	var file bytes.Buffer
 	require.NoError(t, circom.WriteKey(&file, must(circom.Setup(must(circom.ReadR1CS(fixture.Multiplier.R1CS()))(t)))(t)))
 	write(t, keys, "dev.zkey", file.Bytes())
+	for name, system := range map[string]io.WriterTo{
+		"groth16": gnarktest.New(t, curve.BN254, new(gnarktest.Square)).System, "plonk": gnarktest.NewPlonk(t, curve.BN254, new(gnarktest.Square)).System,
+	} {
+		save := func(extension string, from io.WriterTo) {
+			var data bytes.Buffer
+			must(from.WriteTo(&data))(t)
+			write(t, keys, name+extension, data.Bytes())
+		}
+		save(".r1cs", system)
+		made := must(files.SetUp(filepath.Join(keys, name+".r1cs"), gnarkview.Raw))(t)
+		save(".vk", made.Verifying)
+		write(t, keys, name+".pk", nil) // it is not opened
+	}
 	r := start(t, service.Options{Keys: keys})
+	assert.True(t, r.key("groth16").Development)
+	assert.True(t, r.key("plonk").Development)
 	r.prove(product, doubling(1))
 	r.prove("dev", doubling(1), doubling(2))
 	assert.Equal(t, 1, strings.Count(r.log.String(), "for development only"))

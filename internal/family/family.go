@@ -49,6 +49,8 @@ type Layout struct {
 	// PublicSize returns the most bytes that [Proof.Public] can have with a key's files, of which
 	// it reads little. It returns 0 if they are damaged, and may be nil.
 	PublicSize func(paths []string) int64
+	// IsDevelopment reports whether a key's files, of which it reads little, are known to come from no ceremony. It may be nil.
+	IsDevelopment func(paths []string) bool
 
 	// Calculator is the extension of a key's witness calculator. If it is not empty,
 	// NeedsCalculator is set.

@@ -28,7 +28,12 @@ type circuitFamily struct {
 	request *Request
 }
 
-func (circuitFamily) Layout() family.Layout { return family.Layout{Extensions: []string{".params"}} }
+func (f circuitFamily) Layout() family.Layout {
+	return family.Layout{Extensions: []string{".params"}, IsDevelopment: func(paths []string) bool {
+		_, warning, err := readVerifyingKey(f.circuit, paths[0])
+		return err == nil && warning != ""
+	}}
+}
 
 func (f circuitFamily) Key(paths ...string) family.Key {
 	return &circuitKey{circuitFamily: f, path: paths[0]}

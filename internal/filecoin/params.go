@@ -120,6 +120,10 @@ func ReadVerifyingKey(c sector.Circuit, dir string) (_ *groth16.VerifyingKey, _ 
 			return nil, "", missing
 		}
 	}
+	return readVerifyingKey(c, path)
+}
+
+func readVerifyingKey(c sector.Circuit, path string) (*groth16.VerifyingKey, string, error) {
 	vk, err := bellman.ReadVerifyingKey(path)
 	if err != nil {
 		return nil, "", err

@@ -7,13 +7,14 @@
 package api
 
 import (
+	reflect "reflect"
+	sync "sync"
+	unsafe "unsafe"
+
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
-	reflect "reflect"
-	sync "sync"
-	unsafe "unsafe"
 )
 
 const (
@@ -1831,7 +1832,7 @@ type Key struct {
 	CalculatorDigest string `protobuf:"bytes,8,opt,name=calculator_digest,json=calculatorDigest,proto3" json:"calculator_digest,omitempty"`
 	// The same for the .wasm or .graph beside the key, even if a native calculator runs in its place.
 	CalculatorFileDigest string `protobuf:"bytes,9,opt,name=calculator_file_digest,json=calculatorFileDigest,proto3" json:"calculator_file_digest,omitempty"`
-	// Whether it is from `provegraph setup`, so that whoever made it can forge proofs.
+	// Whether it is from one of the `setup` commands, so that whoever made it can forge proofs.
 	Development bool `protobuf:"varint,10,opt,name=development,proto3" json:"development,omitempty"`
 	// The most bytes that the public values of one proof can take.
 	PublicSize    int64 `protobuf:"varint,11,opt,name=public_size,json=publicSize,proto3" json:"public_size,omitempty"`

@@ -28,8 +28,9 @@ type Family struct {
 func (Family) Layout() family.Layout {
 	return family.Layout{
 		Extensions: []string{".zkey"}, Calculator: ".wasm", NeedsCalculator: isJSON,
-		Alternatives: map[string]string{".zkey": ".arkzkey", ".wasm": ".graph"},
-		PublicSize:   func(paths []string) int64 { return family.JSONValueSize * int64(circom.PublicSignals(paths[0])) },
+		Alternatives:  map[string]string{".zkey": ".arkzkey", ".wasm": ".graph"},
+		PublicSize:    func(paths []string) int64 { return family.JSONValueSize * int64(circom.PublicSignals(paths[0])) },
+		IsDevelopment: func(paths []string) bool { return circom.IsDevelopmentKey(paths[0]) },
 	}
 }
 

@@ -30,7 +30,10 @@ type Family struct {
 
 // Layout implements [family.Family].
 func (Family) Layout() family.Layout {
-	return family.Layout{Extensions: []string{".pk", ".r1cs", ".vk"}, Hashes: gnarkfile.HashNames(), PublicSize: publicSize}
+	return family.Layout{
+		Extensions: []string{".pk", ".r1cs", ".vk"}, Hashes: gnarkfile.HashNames(), PublicSize: publicSize,
+		IsDevelopment: func(paths []string) bool { return IsDevelopmentKey(paths[2], "") },
+	}
 }
 
 // publicSize is that of a Groth16 verifying key, whose point for each public value is no smaller than the value. PLONK's counts them.

@@ -16,8 +16,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/provegraph/provegraph/internal/circom"
 )
 
 var (
@@ -120,11 +118,12 @@ func (e *entry) update(ctx context.Context, key Key) (_ Key, err error) {
 	}
 	key.Digest, key.verifier, key.development, key.publicSize = e.key.Digest, e.key.verifier, e.key.development, e.key.publicSize
 	if !slices.Equal(e.key.files, key.files) {
-		key.verifier, key.development = new(lazyVerifier), circom.IsDevelopmentKey(key.files[0].path)
+		layout := key.family.Layout()
+		key.verifier, key.development = new(lazyVerifier), layout.IsDevelopment != nil && layout.IsDevelopment(key.paths())
 		e.reading.Store(true)
 		defer e.reading.Store(false)
 		key.publicSize = 0
-		if size := key.family.Layout().PublicSize; size != nil {
+		if size := layout.PublicSize; size != nil {
 			key.publicSize = size(key.paths())
 		}
 		if key.Digest, err = digest(ctx, key); err != nil {
