@@ -5,9 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"maps"
 	"runtime"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,21 +18,22 @@ import (
 )
 
 func (a *app) graphCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "graph", Short: "Check the configured graphs and draw them", Args: usageArgs}
+	cmd := &cobra.Command{Use: "graph", Short: "Check the configured graphs, and draw one", Args: usageArgs}
 	format := addFormat(cmd, "text", "mermaid", "dot")
+	other := cmd.Flags().String("other", "", "draw the one that has this `name` in the setting \"graphs\"")
 	return withSettings(cmd, func(_ context.Context, config pipelines.Config, _ []string) error {
 		topology, err := config.Topology(nil)
 		if err != nil {
 			return err
 		}
-		draw := map[string]func(graph.Topology) string{"text": graph.Topology.Text, "mermaid": graph.Topology.Mermaid, "dot": graph.Topology.Dot}
-		drawings := []string{draw[*format](topology)}
-		for _, name := range slices.Sorted(maps.Keys(config.Graphs)) {
-			other, _ := config.For(name) // it has been checked
-			topology, _ = other.Topology(nil)
-			drawings = append(drawings, draw[*format](topology))
+		if _, ok := config.Graphs[*other]; ok {
+			config, _ = config.For(*other) // it has been checked
+			topology, _ = config.Topology(nil)
+		} else if *other != "" {
+			return badInput(fmt.Errorf("--other: the settings have no graphs.%s", *other))
 		}
-		_, err = io.WriteString(a.stdout, strings.Join(drawings, "\n"))
+		draw := map[string]func(graph.Topology) string{"text": graph.Topology.Text, "mermaid": graph.Topology.Mermaid, "dot": graph.Topology.Dot}
+		_, err = io.WriteString(a.stdout, draw[*format](topology))
 		return err
 	})
 }

@@ -7,7 +7,9 @@ import (
 
 	"github.com/provegraph/provegraph/ceremony"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/pipelines"
+	"github.com/provegraph/provegraph/stages"
 	"github.com/provegraph/provegraph/stages/calculator"
 )
 
@@ -46,7 +48,9 @@ func explain(ctx context.Context, err error) (code int, message string) {
 		code, err = exitBadInput, e
 	} else if e, ok := errors.AsType[*calculator.AssertionError](err); ok {
 		code, err = exitInvalid, e
-	} else if errors.Is(err, groth16.ErrInvalidProof) || errors.Is(err, ceremony.ErrInvalid) {
+	} else if e, ok := errors.AsType[*family.UnsatisfiedError](err); ok {
+		code, err = exitInvalid, e
+	} else if errors.Is(err, stages.ErrUnsatisfied) || errors.Is(err, groth16.ErrInvalidProof) || errors.Is(err, ceremony.ErrInvalid) {
 		code = exitInvalid
 	}
 	return code, oneLine(err.Error())

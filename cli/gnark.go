@@ -57,8 +57,9 @@ func (a *app) gnarkProveCommand() *cobra.Command {
 		Long: `Solve and prove a witness, and write the verified proof and its public witness.
 
 The files are those of gnark's WriteTo, for Groth16 or PLONK. The proving key may
-also come from WriteRawTo or WriteDump, which load faster. The hints of gnark's
-standard library are known. The compiled circuit is kept in the user's cache.`,
+also come from WriteRawTo, or for Groth16 from WriteDump, which load faster. The
+hints of gnark's standard library are known. The compiled circuit is kept in the
+user's cache.`,
 		Args: usageArgs,
 	}
 	start, hash := a.addProving(cmd), addHashToField(cmd)

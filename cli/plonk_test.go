@@ -76,9 +76,10 @@ func TestPlonk(t *testing.T) {
 		require.Contains(t, exits(t, 0, "gnark prove --timings --trace trace.json bls.r1cs bls.raw bls.vk bls.good bls.proof bls.public"), "commit-lro")
 		require.Contains(t, exits(t, 0, "timeline trace.json"), "quotient")
 		require.Contains(t, exits(t, 0, "graph --pipeline plonk"), "commit-h")
-		require.Regexp(t, "(?s)h-msm.*commit-h", exits(t, 0, "graph --set graphs.plonk.stages.open.workers=3"))
+		require.Regexp(t, `open +plonk/open +\S+ +3`, exits(t, 0, "graph --set graphs.plonk.stages.open.workers=3 --other plonk"))
 		require.Contains(t, exits(t, 0, "tune --time 1s bls.pk bls.good"), "proofs a second")
 		require.Contains(t, string(read(t, "tuned.yaml")), "pipeline: plonk")
+		require.NotContains(t, string(read(t, "tuned.yaml")), "h-msm", "Groth16's graph is as it was")
 		exits(t, 0, "gnark prove --config tuned.yaml bls.r1cs bls.pk bls.vk bls.good bls.proof bls.public")
 		exits(t, 0, "gnark prove --config tuned.yaml groth.r1cs groth.pk groth.vk groth.good groth.proof groth.public")
 	})
@@ -95,8 +96,11 @@ func TestPlonk(t *testing.T) {
 		{1, "gnark prove a.r1cs a.pk a.vk a.bad proof public", "a.bad: the witness does not satisfy the circuit: constraint #"},
 		{2, "gnark prove a.r1cs again.pk again.vk a.good proof public", "again.pk: the key is for another circuit: it has 4 rows"},
 		{2, "gnark prove a.r1cs a.pk again.vk a.good proof public", "again.vk: the verifying key belongs to another proving key"},
-		{2, "gnark prove a.r1cs groth.pk a.vk a.good proof public", "groth.pk: it is a gnark proving key for bn254 or bls12-381, not a gnark proving key for PLONK"},
-		{2, "gnark prove groth.r1cs groth.pk a.vk a.good proof public", "a.vk: it is a gnark verifying key for PLONK"},
+		{2, "gnark prove a.r1cs groth.pk a.vk a.good proof public", "groth.pk: it is a gnark proving key for Groth16 on bn254 or bls12-381, not a gnark proving key for PLONK"},
+		{2, "gnark prove groth.r1cs groth.pk a.vk a.good proof public", "a.vk: it is a gnark verifying key for PLONK, not a gnark verifying key for Groth16"},
+		{2, "gnark verify a.pk public proof", "a.pk: it is a gnark proving key for PLONK, not a gnark verifying key on"},
+		{2, "gnark prove a.r1cs a.pk a.vk a.good proof public --set stages.solve.workers=1", "graphs.plonk.stages.solve"},
+		{1, "tune a.pk a.bad", "the witness does not satisfy the circuit"},
 		{2, "gnark prove a.r1cs a.pk a.vk a.good a.raw public", "a.raw"},
 		{2, "gnark verify a.vk public bls.proof", "bls.proof: it is not for bn254"},
 		{2, "gnark verify a.vk public groth.proof", "not a gnark proof for PLONK"},

@@ -128,6 +128,11 @@ func (c Config) checkName(name string, registry *erased.Registry) error {
 	if _, err := registry.Lookup(name); err == nil {
 		return nil
 	}
+	for _, s := range systems() {
+		if usual, _ := (Config{Pipeline: s.usual}).complete(); s.usual != c.system((*stage.Registry)(registry)).usual && usual.Stages[name].Use != "" {
+			return errorAt("stages."+name, "it is a stage of another kind of proof: set graphs.%s.stages.%s, or start from the pipeline %[1]s", s.usual, name)
+		}
+	}
 	for _, f := range registry.Factories() {
 		known = append(known, f.Name)
 	}

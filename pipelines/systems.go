@@ -89,7 +89,7 @@ func (c Config) forSystem(wanted system, registry *stage.Registry) (Config, erro
 	next := c.other(name)
 	next.Graphs = maps.Collect(maps.All(c.Graphs))
 	delete(next.Graphs, name)
-	if plain, _ := (Config{Pipeline: c.system(registry).usual}).complete(); !reflect.DeepEqual(c.graph(), plain.graph()) {
+	if plain, _ := (Config{Pipeline: c.system(registry).usual}).complete(); !reflect.DeepEqual(c.graph().settings(), plain.graph().settings()) {
 		next.Graphs[c.Pipeline] = c.graph()
 	}
 	next, err = next.complete()
@@ -97,6 +97,8 @@ func (c Config) forSystem(wanted system, registry *stage.Registry) (Config, erro
 }
 
 func (c Config) graph() Graph { return Graph{c.MaxInFlight, c.Stages, c.HoldGPU} }
+
+func (g Graph) settings() settings { return settingsOf(reflect.ValueOf(g)) }
 
 // other returns the settings of one of the other graphs alone.
 func (c Config) other(name string) Config {

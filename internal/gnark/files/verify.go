@@ -108,7 +108,7 @@ func verify(v verifier, keyName string, from proofSource, public gnarkwitness.Wi
 	if _, isInput := errors.AsType[*groth16.InputError](err); err == nil || isInput {
 		return err
 	}
-	if key.commitments > 0 {
+	if _, isPlonk := v.(plonkVerifier); isPlonk || key.commitments > 0 {
 		err = fmt.Errorf("%w (--hash-to-field must be the prover's)", err)
 	}
 	return invalid(err)

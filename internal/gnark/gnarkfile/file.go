@@ -15,13 +15,13 @@ import (
 	"github.com/provegraph/provegraph/internal/inputfile"
 )
 
-// The kinds of gnark's files.
+// The kinds of gnark's files, other than PLONK's own.
 const (
 	System       inputfile.Kind = "a gnark constraint system"
-	ProvingKey   inputfile.Kind = "a gnark proving key for bn254 or bls12-381"
-	VerifyingKey inputfile.Kind = "a gnark verifying key for bn254 or bls12-381"
+	ProvingKey   inputfile.Kind = "a gnark proving key for Groth16 on bn254 or bls12-381"
+	VerifyingKey inputfile.Kind = "a gnark verifying key for Groth16 on bn254 or bls12-381"
 	Witness      inputfile.Kind = "a gnark witness"
-	Proof        inputfile.Kind = "a gnark proof for bn254 or bls12-381"
+	Proof        inputfile.Kind = "a gnark proof for Groth16 on bn254 or bls12-381"
 )
 
 // errOtherKind is a decoder's error for a file that is not of its kind at all.

@@ -57,7 +57,7 @@ func TestOtherCurvesAreNamed(t *testing.T) {
 			}
 			for _, path := range []string{file(vk.WriteTo), file(vk.WriteRawTo)} {
 				_, err := ReadVerifyingKey(path)
-				require.Regexp(t, "not (a gnark verifying key for bn254 or|for) bls12-381", err)
+				require.Regexp(t, "not (a gnark verifying key for Groth16 on bn254 or|for) bls12-381", err)
 			}
 			for _, path := range []string{file(proof.WriteTo), file(proof.WriteRawTo)} {
 				_, err := ReadProof(path)

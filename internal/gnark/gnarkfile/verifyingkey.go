@@ -17,7 +17,7 @@ func ReadVerifyingKey(path string) (gnark.VerifyingKey, error) {
 
 // ReadEitherVerifyingKey returns a key of Groth16, or else one of PLONK. It reads the file only once, so that may be a pipe.
 func ReadEitherVerifyingKey(path string) (vk gnark.VerifyingKey, plonk gnarkview.PlonkVerifyingKey, err error) {
-	vk, err = read(path, VerifyingKey, func(data []byte) (_ gnark.VerifyingKey, err error) {
+	vk, err = read(path, "a gnark verifying key on bn254 or bls12-381", func(data []byte) (_ gnark.VerifyingKey, err error) {
 		if plonkKindOf(data) != PlonkVerifyingKey {
 			return decodeVerifyingKey(data)
 		}
