@@ -92,6 +92,8 @@ func Describe(head []byte) Kind {
 	switch text := strings.TrimSpace(string(decoded)); {
 	case text == "" && len(head) < HeadSize:
 		return empty
+	case strings.Contains(text, "\x00\x00"): // gnark's systems start with their length, whose first byte may be any character
+		return ""
 	case strings.HasPrefix(text, "<"):
 		return html
 	case strings.HasPrefix(text, "["):

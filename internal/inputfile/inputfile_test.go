@@ -3,6 +3,7 @@
 package inputfile
 
 import (
+	"encoding/binary"
 	"fmt"
 	"os"
 	"strings"
@@ -17,6 +18,12 @@ func TestAGraphFromCircomWitnessRsIsNamed(t *testing.T) {
 	assert.ErrorContains(t, WrongKind(head, Wasm), "it is a graph from circom-witness-rs, not a WebAssembly program (.wasm): use the circuit's .wasm")
 	head[20] = 1
 	assert.Empty(t, Describe(head))
+}
+
+func TestAFileThatStartsWithItsLengthIsNeverText(t *testing.T) {
+	for length := range uint64(1 << 10) {
+		require.Empty(t, Describe(binary.LittleEndian.AppendUint64(nil, length)), length)
+	}
 }
 
 func TestMap(t *testing.T) {
