@@ -79,11 +79,6 @@ func TestGnark(t *testing.T) {
 	saveGnark(t, "", s)
 	saveGnark(t, "bls.", gnarktest.New(t, curve.BLS12381, new(gnarktest.Committed)))
 	saveGnark(t, "hinted.", gnarktest.New(t, curve.BN254, new(hintedSquare)))
-	exits := func(t *testing.T, want int, line string) string {
-		code, stdout, stderr := run(t.Context(), strings.Fields(line)...)
-		require.Equal(t, want, code, stderr)
-		return stdout + stderr
-	}
 
 	for flags, options := range map[string][]backend.VerifierOption{
 		"":                                 nil,
@@ -106,10 +101,7 @@ func TestGnark(t *testing.T) {
 			exits(t, 0, "gnark verify bls.vk bls.public bls.proof")
 		}
 	})
-	for _, c := range []struct {
-		code       int
-		line, want string
-	}{
+	checkRefusals(t, "gnark ", []refusal{
 		{1, "prove r1cs pk vk bad proof public", "bad: the witness does not satisfy the circuit: constraint #1 "},
 		{2, "prove hinted.r1cs hinted.pk hinted.vk good proof public", "cli_test.privateHint"},
 		{2, "prove r1cs hinted.pk vk good proof public", "hinted.pk: the proving key is for another circuit"},
@@ -120,15 +112,7 @@ func TestGnark(t *testing.T) {
 		{2, "prove r1cs pk good proof public", "verifying.key"},
 		{2, "verify vk public bls.proof", "bls.proof: it is not for bn254"},
 		{1, "verify hinted.vk public proof", "it has 1 commitments, and the key expects 0"},
-	} {
-		t.Run("changes nothing for "+c.line, func(t *testing.T) {
-			before := snapshot(t)
-			said := exits(t, c.code, "gnark "+c.line)
-			require.Contains(t, said, c.want)
-			require.NotContains(t, said, strconv.Itoa(gnarktest.Secret))
-			require.Equal(t, before, snapshot(t))
-		})
-	}
+	})
 	t.Run("makes development keys, and replaces only those", func(t *testing.T) {
 		const warning = "for development only"
 		for _, form := range []string{"compressed", "raw", "dump"} {
@@ -163,4 +147,29 @@ func TestGnark(t *testing.T) {
 			require.Regexp(t, "gnark "+want, exits(t, 0, "inspect "+file))
 		}
 	})
+}
+
+// exits runs a command line, checks its exit code, and returns what it has printed.
+func exits(t *testing.T, want int, line string) string {
+	code, stdout, stderr := run(t.Context(), strings.Fields(line)...)
+	require.Equal(t, want, code, stderr)
+	return stdout + stderr
+}
+
+type refusal struct {
+	code       int
+	line, want string
+}
+
+// checkRefusals runs each line after a prefix. None may change a file or show the witness.
+func checkRefusals(t *testing.T, prefix string, refusals []refusal) {
+	for _, c := range refusals {
+		t.Run("changes nothing for "+c.line, func(t *testing.T) {
+			before := snapshot(t)
+			said := exits(t, c.code, prefix+c.line)
+			require.Contains(t, said, c.want)
+			require.NotContains(t, said, strconv.Itoa(gnarktest.Secret))
+			require.Equal(t, before, snapshot(t))
+		})
+	}
 }

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"io"
 	"os"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -53,11 +52,6 @@ func TestPlonk(t *testing.T) {
 	savePlonk(t, "again.", gnarktest.NewPlonk(t, curve.BN254, new(gnarktest.Square)))
 	savePlonk(t, "bls.", gnarktest.NewPlonk(t, curve.BLS12381, new(gnarktest.Committed)))
 	saveGnark(t, "groth.", gnarktest.New(t, curve.BN254, new(gnarktest.Square)))
-	exits := func(t *testing.T, want int, line string) string {
-		code, stdout, stderr := run(t.Context(), strings.Fields(line)...)
-		require.Equal(t, want, code, stderr)
-		return stdout + stderr
-	}
 
 	for flags, options := range map[string][]backend.VerifierOption{
 		"--raw": nil, "--hash-to-field solidity": nil, "--hash-to-field recursion-bn254": {recursion.GetNativeVerifierOptions(s.Curve.Modulus(), s.Curve.Modulus())},
@@ -89,10 +83,7 @@ func TestPlonk(t *testing.T) {
 			require.Regexp(t, `commitments +2\n`, exits(t, 0, "inspect "+file))
 		}
 	})
-	for _, c := range []struct {
-		code       int
-		line, want string
-	}{
+	checkRefusals(t, "", []refusal{
 		{1, "gnark prove a.r1cs a.pk a.vk a.bad proof public", "a.bad: the witness does not satisfy the circuit: constraint #"},
 		{2, "gnark prove a.r1cs again.pk again.vk a.good proof public", "again.pk: the key is for another circuit: it has 4 rows"},
 		{2, "gnark prove a.r1cs a.pk again.vk a.good proof public", "again.vk: the verifying key belongs to another proving key"},
@@ -108,15 +99,7 @@ func TestPlonk(t *testing.T) {
 		{2, "gnark setup a.r1cs new.pk new.vk --format dump", "gnark does not dump"},
 		{2, "gnark setup a.r1cs a.pk a.vk", "without --force"},
 		{2, "prepare a.pk a.r1cs", "PLONK, which has nothing to prepare"},
-	} {
-		t.Run("changes nothing for "+c.line, func(t *testing.T) {
-			before := snapshot(t)
-			said := exits(t, c.code, c.line)
-			require.Contains(t, said, c.want)
-			require.NotContains(t, said, strconv.Itoa(gnarktest.Secret))
-			require.Equal(t, before, snapshot(t))
-		})
-	}
+	})
 	t.Run("makes development keys", func(t *testing.T) {
 		const warning = "for development only"
 		for _, form := range []string{"compressed", "raw"} {
