@@ -65,11 +65,7 @@ type hostDerived struct {
 
 // deriveOnHost makes the places of the CPU's derived vectors, unless it has done so before.
 func (r *Resident) deriveOnHost(l *layout) error {
-	r.backend.mu.Lock()
-	first := !r.hasDerived
-	r.hasDerived = true
-	r.backend.mu.Unlock()
-	if !first || l.derived == 0 {
+	if r.hasDerived.Swap(true) || l.derived == 0 {
 		return nil
 	}
 	kept := &hostDerived{make([]derived, l.derived), l.stats().Derived}

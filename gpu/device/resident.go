@@ -29,15 +29,15 @@ type Resident struct {
 
 	hostPoints []hostPoints
 	onHost     atomic.Pointer[hostDerived] // or nil
+	hasDerived atomic.Bool                 // stays set once those are dropped
 
 	loads   atomic.Int64 // how often the data has been put on a card
 	loading sync.WaitGroup
 	close   func() error
 
 	// Guarded by the backend's lock.
-	closed     bool
-	hasDerived bool
-	owned      card.Closers
+	closed bool
+	owned  card.Closers
 }
 
 // Stats says what a [Resident] takes, in bytes. On the CPU all of it but Derived is zero.
