@@ -67,10 +67,7 @@ func blameKey(err error) error {
 	} else if errors.Is(err, blame.ErrDamagedKey) {
 		return fmt.Errorf("%w: %w", groth16.ErrInvalidProof, err)
 	}
-	if errors.Is(err, groth16.ErrInvalidProof) {
-		return fmt.Errorf("the witness is good, so the key is damaged or for another circuit, or the device is faulty: %w", err)
-	}
-	return err
+	return solving.BlameKey(err)
 }
 
 // plainKeyOf checks a verifying key against the proving key. It returns the same

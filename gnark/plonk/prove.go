@@ -22,12 +22,10 @@ import (
 	"github.com/consensys/gnark/backend/witness"
 	"github.com/consensys/gnark/constraint"
 
-	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
 	"github.com/provegraph/provegraph/internal/gnark/plonkprover"
 	"github.com/provegraph/provegraph/internal/gnark/process"
 	"github.com/provegraph/provegraph/internal/gnark/solving"
-	rounds "github.com/provegraph/provegraph/stages/plonk"
 )
 
 // Prove is gnark's plonk.Prove, on a [Prover] that the whole process shares, and on the device of [gnark.Prove]. The
@@ -68,7 +66,7 @@ func sharedProver() (*Prover, error) {
 	if err != nil {
 		return nil, err
 	}
-	runner, err := family.RunnerOf[rounds.Job, rounds.Result](graphs, plonkprover.Pipeline)
+	runner, err := plonkprover.RunnerOf(graphs)
 	return &Prover{runner}, err
 }
 

@@ -25,7 +25,6 @@ import (
 	"github.com/provegraph/provegraph/internal/layout"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/stage"
-	"github.com/provegraph/provegraph/stages/plonk"
 )
 
 // plonkKey is the [system] of a sparse constraint system.
@@ -53,12 +52,8 @@ func (k *plonkKey) open(ctx context.Context) (err error) {
 	return binfile.Blame(k.pkPath, errors.Unwrap(err))
 }
 
-func runnerOf(g *family.Graphs) (*plonkprover.Runner, error) {
-	return family.RunnerOf[plonk.Job, plonk.Result](g, plonkprover.Pipeline)
-}
-
 func (k *plonkKey) Load(ctx context.Context, g *family.Graphs, progress device.Progress) error {
-	runner, err := runnerOf(g)
+	runner, err := plonkprover.RunnerOf(g)
 	if err == nil {
 		k.loaded, err = k.pair.Load(ctx, runner, progress)
 	}
@@ -117,7 +112,7 @@ func plonkOptions[Option any](name string, c curve.Curve, setters ...func(hash.H
 }
 
 func (k *plonkKey) prove(ctx context.Context, g *family.Graphs, priority stage.Priority, w gnarkwitness.Witness, options []backend.ProverOption) (proof, error) {
-	runner, err := runnerOf(g)
+	runner, err := plonkprover.RunnerOf(g)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/family"
 	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
 	"github.com/provegraph/provegraph/internal/schema"
 	"github.com/provegraph/provegraph/pipelines"
@@ -60,4 +61,9 @@ func (p Pair) Load(ctx context.Context, r *Runner, progress device.Progress) (*K
 
 func attributesOf(c *plonk.Circuit) []attribute.KeyValue {
 	return []attribute.KeyValue{schema.Curve.String(c.Curve.String()), schema.Rows.Int(c.Domain.Size()), schema.Variables.Int(c.Wires)}
+}
+
+// RunnerOf returns PLONK's graph among those of a device.
+func RunnerOf(g *family.Graphs) (*Runner, error) {
+	return family.RunnerOf[plonk.Job, plonk.Result](g, Pipeline)
 }

@@ -57,11 +57,8 @@ func (k *Key) Prove(
 			return nil, fmt.Errorf("%w: one witness gave two different wrong proofs", pipelines.ErrDeviceFault)
 		}
 	}
-	if errors.Is(err, groth16.ErrInvalidProof) {
-		err = fmt.Errorf("the witness is good, so the key is damaged or for another circuit, or the device is faulty: %w", err)
-	}
 	if err != nil {
-		return nil, err
+		return nil, solving.BlameKey(err)
 	}
 	return judge.proof, nil
 }

@@ -1,11 +1,13 @@
 package solving
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/consensys/gnark/logger"
 	"github.com/rs/zerolog"
 
+	"github.com/provegraph/provegraph/groth16"
 	"github.com/provegraph/provegraph/stages"
 )
 
@@ -47,6 +49,14 @@ func (e *SolverError) Unwrap() []error {
 		return []error{stages.ErrUnsatisfied}
 	}
 	return []error{stages.ErrUnsatisfied, e.cause}
+}
+
+// BlameKey explains an invalid proof of a witness that the solver has found good. It leaves any other error alone.
+func BlameKey(err error) error {
+	if errors.Is(err, groth16.ErrInvalidProof) {
+		return fmt.Errorf("the witness is good, so the key is damaged or for another circuit, or the device is faulty: %w", err)
+	}
+	return err
 }
 
 // The solver logs its failure, as an error without a message, to gnark's global
