@@ -53,7 +53,11 @@ func openCard(driver *libcuda.Driver, ordinal int, o Options) (*Device, error) {
 		return nil, errors.Join(err, c.Close())
 	}
 	e.closers = card.Closers{c.Close, e.crew.Close}
-	d := newDevice(e, c, e.crew.Room.Size, slots, len(e.crew.Lanes)-slots)
+	var sizes []int // how many of each lane's area go into the first one's
+	for _, lane := range e.crew.Lanes {
+		sizes = append(sizes, int(e.crew.Lanes[0].Scratch.Size/lane.Scratch.Size))
+	}
+	d := newDevice(e, c, e.crew.Room.Size, sizes)
 	d.shared = shared
 	return d, nil
 }
@@ -85,11 +89,10 @@ func newCrew(c *card.Card, slots int, o Options) (*card.Crew, error) {
 	if o.OneShot != nil {
 		room = min(room, arena.Align(o.OneShot.ampleRoom()+o.UrgentReserve))
 	}
-	parts := 0
-	if o.Slots == 0 && o.OneShot == nil && scratch >= smallSlots*card.MinScratch {
-		parts = smallSlots
+	if o.Slots == 0 && o.OneShot == nil && scratch >= quarters*card.MinScratch {
+		return c.NewCrew(room, staging, scratch, slots, halves, quarters)
 	}
-	return c.NewCrew(room, staging, scratch, slots, parts)
+	return c.NewCrew(room, staging, scratch, slots)
 }
 
 func (e *cardEngine) kernel(p *Program) (cuda.Kernel, error) {

@@ -1,6 +1,7 @@
 package device
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
@@ -21,10 +22,11 @@ import (
 type cpuEngine struct{}
 
 func newCPU(slots int) *Device {
-	if slots > 0 {
-		return newDevice(cpuEngine{}, nil, 0, slots, 0)
+	sizes := slices.Repeat([]int{whole}, cmp.Or(slots, 2))
+	if slots == 0 {
+		sizes = append(sizes, slices.Repeat([]int{quarters}, max(runtime.GOMAXPROCS(0), 2))...)
 	}
-	return newDevice(cpuEngine{}, nil, 0, 2, max(runtime.GOMAXPROCS(0), 2))
+	return newDevice(cpuEngine{}, nil, 0, sizes)
 }
 
 func (cpuEngine) kernel(*Program) (cuda.Kernel, error) { return 0, ErrNeedsCard }

@@ -25,8 +25,8 @@ type Device struct {
 	work     int64 // the total cost of the items that have a workspace here
 }
 
-func newDevice(e engine, c *card.Card, room int64, whole, parts int) *Device {
-	s := &slots{whole: whole, parts: parts, exclusive: c != nil, taken: make([]bool, whole+parts)}
+func newDevice(e engine, c *card.Card, room int64, slotSizes []int) *Device {
+	s := &slots{sizes: slotSizes, exclusive: c != nil, taken: make([]bool, len(slotSizes)), last: whole}
 	return &Device{engine: e, card: c, room: room, slots: s, arena: arena.New(room), replicas: map[*Resident]*replica{}}
 }
 

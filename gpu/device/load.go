@@ -10,6 +10,7 @@ import (
 
 	"github.com/sourcegraph/conc/pool"
 
+	"github.com/provegraph/provegraph/gpu/device/internal/card"
 	"github.com/provegraph/provegraph/graph"
 )
 
@@ -32,6 +33,7 @@ func (b *Backend) Load(ctx context.Context, spec Spec, progress Progress) (_ *Re
 		return nil, err
 	}
 	r := &Resident{backend: b, spec: spec, layouts: map[*Device]*layout{}, hostPoints: make([]hostPoints, len(spec.Points))}
+	r.enoughScratch = max(min(spec.ampleScratch(), card.AmpleScratch), spec.vectorBytes(Temporary))
 	r.close = sync.OnceValue(r.free)
 	r.describe = sync.OnceValues(func() (*description, error) { return describe(&r.spec) })
 	ctx, cancel := context.WithCancelCause(ctx)

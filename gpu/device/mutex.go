@@ -8,60 +8,86 @@ import (
 	"github.com/provegraph/provegraph/stage"
 )
 
-// smallSlots is how many parts a card's only slot has. A stack of small items leaves the card idle while the host
-// queues its launches and weighs its sums, and many of its kernels are too short to fill the card.
-const smallSlots = 4
+// A card divides its only slot for items that leave it idle at times. A stack of small ones does so while the host
+// queues its launches and weighs its sums, and any MSM does while it reduces its buckets.
+const (
+	whole    = 1
+	halves   = 2
+	quarters = 4
+)
 
 // smallOnCPU is the longest vector of items that the CPU does better to run side by side than to spread over its cores.
 const smallOnCPU = 1 << 16
 
-// slots are a device's shares of the GPU mutex. The whole ones have the first numbers, and the parts for small items follow.
+// slots are a device's shares of the GPU mutex. The whole ones have the first numbers.
 type slots struct {
-	whole, parts int
-	// exclusive says that the parts divide the first slot's scratch area, so that the two kinds are never in use together.
+	// sizes has each slot's: whole, halves or quarters. On the CPU the last are the slots for small items.
+	sizes []int
+	// exclusive says that each size divides the same scratch area, so that two sizes are never in use together.
 	exclusive bool
 
 	// Guarded by the backend's lock.
-	taken   []bool
-	divided bool // the last to be taken was a part
+	taken []bool
+	last  int // the size that was last taken
 }
 
-func (s *slots) count() int {
-	if s.divided {
-		return s.parts
+func (s *slots) count() (n int) {
+	for _, size := range s.sizes {
+		if size == s.last {
+			n++
+		}
 	}
-	return s.whole
+	return n
 }
 
-func (s *slots) take(part bool) (slot int, ok bool) {
-	first, own, others := 0, s.taken[:s.whole], s.taken[s.whole:]
-	if part {
-		first, own, others = s.whole, others, own
-	}
-	i := slices.Index(own, false)
-	if i < 0 || s.exclusive && slices.Contains(others, true) {
+func (s *slots) take(size int) (slot int, ok bool) {
+	if s.exclusive && size != s.last && slices.Contains(s.taken, true) {
 		return 0, false
 	}
-	own[i], s.divided = true, part
-	return first + i, true
+	for i, taken := range s.taken {
+		if !taken && s.sizes[i] == size {
+			s.taken[i], s.last = true, size
+			return i, true
+		}
+	}
+	return 0, false
 }
 
-// IsSmall reports whether some device runs the Resident's items in more slots than other items, as [Options.Slots] describes.
-func (r *Resident) IsSmall() bool { return slices.ContainsFunc(r.backend.devices, r.takesPart) }
+// scratch returns the area of a slot of that size, which is empty if the device has none.
+func (d *Device) scratch(size int) Buffer {
+	if slot := slices.Index(d.slots.sizes, size); slot >= 0 {
+		return d.engine.scratch(slot)
+	}
+	return Buffer{}
+}
 
-// takesPart reports that for one device. On a card, the parts together must hold the usual stack.
-func (r *Resident) takesPart(d *Device) bool {
+// IsSmall reports whether some device runs the Resident's items in its slots for small ones, as [Options.Slots] describes.
+func (r *Resident) IsSmall() bool {
+	return slices.ContainsFunc(r.backend.devices, func(d *Device) bool { return r.slotSize(d) == quarters })
+}
+
+// slotSize returns the size of the slots that the Resident's items take. On a card, the quarters
+// together must hold the usual stack, and a half must not slow an item down.
+func (r *Resident) slotSize(d *Device) int {
+	s, quarter := r.spec, d.scratch(quarters)
+	var small bool
 	switch {
-	case d.slots.parts == 0:
-		return false
+	case !slices.Contains(d.slots.sizes, quarters):
+		return whole
 	case d.card == nil:
-		return r.spec.longest() <= smallOnCPU
+		small = s.longest() <= smallOnCPU
+	case len(s.Vectors) == 0: // its lists are in host memory, and their copies then overlap the kernels
+		small = s.Stack > 1
+	default:
+		small = s.Stack > 1 && r.stacks() && s.fitting(quarter) >= max(s.Stack/quarters, 2) && s.vectorBytes(Temporary) <= quarter.Size
 	}
-	if len(r.spec.Vectors) == 0 { // its lists are in host memory, and their copies then overlap the kernels
-		return r.spec.Stack > 1
+	switch {
+	case small:
+		return quarters
+	case s.Overlap && r.stats.Streamed == 0 && r.enoughScratch <= d.scratch(halves).Size:
+		return halves
 	}
-	part := d.engine.scratch(d.slots.whole)
-	return r.spec.Stack > 1 && r.stacks() && r.spec.fitting(part) >= max(r.spec.Stack/smallSlots, 2) && r.spec.vectorBytes(Temporary) <= part.Size
+	return whole
 }
 
 // mutexAllocator grants the slots of the device that has the item's workspace.
@@ -91,12 +117,14 @@ func (a mutexAllocator) Shard(req graph.Request) int {
 }
 
 func (a mutexAllocator) TryAcquire(req graph.Request) (stage.Grant, error) {
-	w, err := WorkspaceOf(req.Item)
-	part := err == nil && w.grant.resident.takesPart(w.Device())
+	size := whole
+	if w, err := WorkspaceOf(req.Item); err == nil {
+		size = w.grant.resident.slotSize(w.Device())
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	d := a.devices[req.Shard]
-	if slot, ok := d.slots.take(part); ok {
+	if slot, ok := d.slots.take(size); ok {
 		return slotGrant{a.Backend, d, slot}, nil
 	}
 	return nil, nil

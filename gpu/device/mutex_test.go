@@ -46,7 +46,9 @@ func TestSlotsFollowTheKeys(t *testing.T) {
 
 	r, p, areas, letGo := start(t, 0)
 	assert.Equal(t, fixed.Devices()[0].Room(), r.Devices()[0].Room(), "the parts take no room from keys")
-	little, large := r.load(c.key), must(gpu.Load(t.Context(), r.Backend, c.key, gpu.LoadOptions{Off: gpu.Reasons{gpu.SkippedB1: "no", gpu.Batches: "no"}}))
+	alone := gpu.Reasons{gpu.SkippedB1: "no", gpu.Batches: "no"}
+	little, large := r.load(c.key), must(gpu.Load(t.Context(), r.Backend, c.key, gpu.LoadOptions{Off: alone}))
+	urgent := must(gpu.Load(t.Context(), r.Backend, c.key, gpu.LoadOptions{Off: alone, Keep: true}))
 	jobs := []<-chan error{p.start(c, little, c.values), p.start(c, little, c.values)}
 	parts := []device.Buffer{<-areas, <-areas, <-areas, <-areas}
 	slices.SortFunc(parts, func(a, b device.Buffer) int { return cmp.Compare(a.Ptr, b.Ptr) })
@@ -55,17 +57,24 @@ func TestSlotsFollowTheKeys(t *testing.T) {
 	}
 	assert.EqualValues(t, 4, r.pool(stage.GPU).Size)
 
-	// A large key waits for every part, and later small ones wait for it.
-	jobs = append(jobs, p.start(c, large, c.values))
-	r.awaitWaiters(stage.GPU, 2)
-	jobs = append(jobs, p.start(c, little, c.values))
-	r.awaitWaiters(stage.GPU, 4)
-	for range 3 {
+	// Each size of slot waits until the last is idle, and later items wait for it.
+	for i, key := range []*gpu.Key{large, urgent, little} {
+		jobs = append(jobs, p.start(c, key, c.values))
+		r.awaitWaiters(stage.GPU, 2*(i+1))
+	}
+	endAll := func(running int) {
+		for range running - 1 {
+			letGo <- struct{}{}
+		}
+		await(t, func() bool { return r.pool(stage.GPU).Used == 1 })
+		assert.Empty(t, areas)
 		letGo <- struct{}{}
 	}
-	await(t, func() bool { return r.pool(stage.GPU).Used == 1 })
-	assert.Empty(t, areas)
-	letGo <- struct{}{}
+	endAll(4)
+	half := device.Buffer{Ptr: parts[0].Ptr, Size: all.Size / 2 &^ 255}
+	assert.ElementsMatch(t, []device.Buffer{half, {Ptr: half.Ptr.Add(half.Size), Size: half.Size}}, []device.Buffer{<-areas, <-areas})
+	assert.EqualValues(t, 2, r.pool(stage.GPU).Size)
+	endAll(2)
 	assert.Equal(t, device.Buffer{Ptr: parts[0].Ptr, Size: all.Size}, <-areas)
 	assert.LessOrEqual(t, parts[3].Ptr.Add(parts[3].Size), parts[0].Ptr.Add(all.Size))
 	assert.EqualValues(t, 1, r.pool(stage.GPU).Size)
@@ -73,6 +82,25 @@ func TestSlotsFollowTheKeys(t *testing.T) {
 	for _, job := range jobs {
 		require.NoError(t, <-job)
 	}
+}
+
+func TestASlotIsHalvedOnlyForDataThatRunsAsFastInHalf(t *testing.T) {
+	t.Parallel()
+	_, options := standIn(t, standin.Config{Memory: 512 * mib})
+	r := newRig(t, options, 0)
+	scratchOf := func(overlap bool, v device.VectorSpec) (size int64) {
+		v.Name = "v"
+		data := must(r.Load(t.Context(), device.Spec{Curve: curve.BN254, Overlap: overlap, Vectors: []device.VectorSpec{v}}, nil))
+		require.NoError(t, data.Do(t.Context(), "measure", func(_ context.Context, s *device.Slot) error {
+			size = s.Scratch().Size
+			return nil
+		}))
+		return size
+	}
+	short := device.VectorSpec{Len: 1 << 10}
+	all := scratchOf(false, short)
+	assert.InDelta(t, all/2, scratchOf(true, short), 256)
+	assert.Equal(t, all, scratchOf(true, device.VectorSpec{Len: 1 << 20}), "its MSM would need smaller batches")
 }
 
 func TestTheCPURunsSmallItemsOnEveryCoreAndBesideLargeOnes(t *testing.T) {

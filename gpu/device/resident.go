@@ -26,6 +26,8 @@ type Resident struct {
 	layouts  map[*Device]*layout // for the devices that can run its jobs
 	streamed streamed
 	stats    Stats
+	// enoughScratch is an area in which an item runs at or near full speed.
+	enoughScratch int64
 
 	hostPoints []hostPoints
 	onHost     atomic.Pointer[hostDerived] // or nil

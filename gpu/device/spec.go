@@ -28,6 +28,8 @@ type Spec struct {
 	// Stack, if it is above 1, is about how many items will share their launches. The precomputed multiples
 	// are then chosen for such stacks, and a card runs several stages at once, as [Options.Slots] describes.
 	Stack int
+	// Overlap lets a card run two stages at once, as [Options.Slots] describes, so that one fills the other's pauses.
+	Overlap bool
 	// NoCopies leaves out the precomputed multiples of the points. They make an
 	// MSM faster, but take VRAM and time to load.
 	NoCopies bool

@@ -29,11 +29,7 @@ func (r *Resident) StackSize() int {
 		return 1
 	}
 	for d, l := range r.layouts {
-		slot := 0
-		if r.takesPart(d) {
-			slot = d.slots.whole
-		}
-		size = min(size, r.spec.fitting(d.engine.scratch(slot)), card.MaxStacked(r.spec.Curve, l.sets))
+		size = min(size, r.spec.fitting(d.scratch(r.slotSize(d))), card.MaxStacked(r.spec.Curve, l.sets))
 	}
 	return max(size, 1)
 }

@@ -1,5 +1,5 @@
-# Two workers take turns at the card. Each uploads from pageable memory and
-# computes while it holds the mutex.
+# Each of two workers uploads from pageable memory and computes while it holds
+# the mutex. With one GPU slot, they take turns at the card.
 pipeline: prestage
 stages:
   synthesize: {workers: 2}

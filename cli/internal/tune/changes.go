@@ -115,7 +115,7 @@ func (sp Space) topologies(c pipelines.Config, usual bool) (changes []change) {
 func (sp Space) slots(c pipelines.Config) (changes []change) {
 	checked, _ := c.Topology(nil) // it has run
 	for slots := 1; slots <= mostSlots; slots *= 2 {
-		if usual := 2 - min(sp.Cards, 1); slots == c.Resources.GPUSlots || slots == usual && c.Resources.GPUSlots == 0 && sp.BatchSize < 2 {
+		if slots == c.Resources.GPUSlots || slots == 2 && c.Resources.GPUSlots == 0 && sp.Cards == 0 { // the CPU has two by default
 			continue
 		}
 		next := c

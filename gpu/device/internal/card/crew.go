@@ -28,9 +28,13 @@ type Crew struct {
 }
 
 // NewCrew allocates the room, a staging area, and a scratch area for each lane. The lanes' notes come out of the margin.
-// Each size must be aligned. After those lanes comes one for each of the parts, which divide the first one's area.
-func (c *Card) NewCrew(room, staging, scratch int64, lanes, parts int) (_ *Crew, err error) {
-	base, err := c.Context.Alloc(room + staging + int64(lanes)*scratch + int64(lanes+parts)*notesBytes)
+// Each size must be aligned. For each of the divisions, that many more lanes follow, which divide the first one's area.
+func (c *Card) NewCrew(room, staging, scratch int64, lanes int, divisions ...int) (_ *Crew, err error) {
+	all := lanes
+	for _, parts := range divisions {
+		all += parts
+	}
+	base, err := c.Context.Alloc(room + staging + int64(lanes)*scratch + int64(all)*notesBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -50,8 +54,11 @@ func (c *Card) NewCrew(room, staging, scratch int64, lanes, parts int) (_ *Crew,
 	for range lanes {
 		areas = append(areas, carver.Region(scratch))
 	}
-	for first := areas[0].Carve(); len(areas) < lanes+parts; {
-		areas = append(areas, first.Region(scratch/int64(parts)&^(arena.Alignment-1)))
+	for _, parts := range divisions {
+		first := areas[0].Carve()
+		for range parts {
+			areas = append(areas, first.Region(scratch/int64(parts)&^(arena.Alignment-1)))
+		}
 	}
 	for _, area := range areas {
 		lane, err := c.NewLane(area, crew.Copier)

@@ -48,14 +48,16 @@ const (
 	MinScratch = 3 << 20
 )
 
+// AmpleScratch runs an MSM of 2^27 terms near full speed.
+const AmpleScratch = 6400 << 20
+
 // Share returns how much of a card's memory should go to the copier's staging
 // area, and to the scratch area of each of its lanes.
 func Share(memory int64, lanes int) (staging, scratch int64) {
-	// The ample area runs an MSM of 2^27 terms near full speed, and a large card can spare more.
-	// A small card should still have room there for one vector of that length.
-	const maxStaging, ample, largest, vector = 256 << 20, 6400 << 20, 9 << 30, 4 << 30
+	// A card of 80 GiB can spare two ample areas. A small one should still have room there for a vector of 2^27 elements.
+	const maxStaging, large, vector = 256 << 20, 39 << 30, 4 << 30
 	each := memory / int64(lanes)
-	scratch = max(min(each*2/5, ample), min(each/9, largest), MinScratch)
+	scratch = max(min(each*2/5, AmpleScratch), min((each-large)/3, 2*AmpleScratch), MinScratch)
 	if each*9/20 >= vector {
 		scratch = max(scratch, vector)
 	}
