@@ -4,7 +4,9 @@ package service_test
 
 import (
 	"net/http"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -13,6 +15,7 @@ import (
 	"github.com/provegraph/provegraph/internal/standin"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/service"
+	"github.com/provegraph/provegraph/service/api"
 	"github.com/provegraph/provegraph/service/client"
 )
 
@@ -31,4 +34,22 @@ func TestLostCard(t *testing.T) {
 	require.ErrorIs(t, s.Shutdown(t.Context()), cuda.ErrLost)
 
 	assertDoubles(t, start(t, service.Options{Keys: keys, Data: data}).await(id), 4)
+}
+
+func TestAWorkerTakesAsManySmallProofsAsBatchWould(t *testing.T) {
+	const window = 12 * 64 // batches of the largest size
+	card, g := standin.New(t, standin.Config{Memory: 2 << 30}), newGate()
+	config := g.config()
+	config.Device, config.Driver = "cuda", card.Path
+	config.Stages["hindrance"] = pipelines.Stage{Workers: 2 * window, Options: map[string]any{"gate": g.name}}
+	r := start(t, service.Options{Config: config, Preload: []string{product}})
+	var ids []string
+	for range 4 {
+		ids = append(ids, r.submit(to(product), slices.Repeat([]client.Input{doubling(1)}, window/3)...))
+	}
+	eventually(t, "a window of partitions", func() bool { return g.holding.Load() >= window })
+	assert.Never(t, func() bool { return g.holding.Load() > window+window/100 }, 300*time.Millisecond, 10*time.Millisecond)
+	for _, id := range ids {
+		must(r.API().Cancel(t.Context(), &api.JobRequest{Id: id}))(t)
+	}
 }

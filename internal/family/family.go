@@ -15,6 +15,7 @@ package family
 import (
 	"context"
 	"io"
+	"runtime"
 
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/internal/topology"
@@ -94,6 +95,19 @@ type Status struct {
 	// makes together. Both are zero until the key is loaded.
 	HostBytes int64
 	BatchSize int
+}
+
+// Window returns how many proofs of a loaded key to keep in flight on so many devices, so that no core or card is idle.
+func (s Status) Window(devices int) int {
+	// Each stage has a batch, and each slot one more. When every core calculates, the later stages wait
+	// for a core, so many more proofs must be under way to keep it so.
+	const least, batches, forEachCore, most = 32, 12, 10, 768
+	cores := runtime.GOMAXPROCS(0)
+	window := max(least, 2*cores, batches*s.BatchSize*devices)
+	if s.BatchSize > 1 {
+		window = max(window, min(forEachCore*cores, most))
+	}
+	return window
 }
 
 // A Calculator is a program that computes a witness. Command takes precedence.

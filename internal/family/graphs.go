@@ -3,7 +3,6 @@ package family
 import (
 	"errors"
 	"maps"
-	"runtime"
 	"slices"
 	"sync"
 
@@ -39,11 +38,8 @@ func Start(config pipelines.Config, options ...pipelines.Option) (*Graphs, error
 	return &Graphs{Prover: prover, config: config, named: map[string]*pipelines.Prover{}, others: map[string]runner{}}, nil
 }
 
-// Window returns how many proofs of a loaded key to keep in flight, so that no core or card is idle.
-func (g *Graphs) Window(key Key) int {
-	const least, batches = 32, 12 // a batch at each stage, and one more in each slot
-	return max(least, 2*runtime.GOMAXPROCS(0), batches*key.Status().BatchSize*len(g.Backend().Devices()))
-}
+// Window is [Status.Window] for a key that is loaded on the graphs' device.
+func (g *Graphs) Window(key Key) int { return key.Status().Window(len(g.Backend().Devices())) }
 
 // Named returns a graph with workers and queues of its own, which starts when it is first asked for.
 func (g *Graphs) Named(name string) (*pipelines.Prover, error) {

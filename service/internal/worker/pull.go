@@ -167,8 +167,8 @@ func (w *Worker) cost(l *lane) (room int, hostBytes int64, loaded bool) {
 		if loaded && l.key.Size <= small {
 			room /= runtime.GOMAXPROCS(0)
 		}
-	case need.BatchSize > 1: // one batch computes while another gathers
-		room /= 2 * need.BatchSize
+	case need.BatchSize > 1:
+		room = slot * w.Slots / need.Window(len(w.Engine.Backend().Devices()))
 	case l.JSON:
 		room = slot * w.Slots / (w.Slots + runtime.GOMAXPROCS(0))
 	}
