@@ -59,7 +59,7 @@ func Load(ctx context.Context, backend *device.Backend, key *groth16.ProvingKey,
 	}
 	spec := layout.Spec(key, plan.Takes(PackedWitness))
 	spec.Keep, spec.NoCopies, spec.Stack = o.Keep, o.Keep, plan.BatchSize
-	spec.Overlap = !o.Keep // beside another stage, each of an urgent proof's short kernels would wait for a long one
+	spec.Overlap = spec.Overlap && !o.Keep // beside another stage, each of an urgent proof's short kernels would wait for a long one
 	resident, err := backend.Load(ctx, spec, o.Progress)
 	if errors.Is(err, graph.ErrNeverFits) {
 		err = fmt.Errorf("with this key, %w", err)

@@ -3,6 +3,7 @@
 package service_test
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/provegraph/provegraph/cuda"
+	"github.com/provegraph/provegraph/internal/filecoin/sector"
 	"github.com/provegraph/provegraph/internal/standin"
 	"github.com/provegraph/provegraph/pipelines"
 	"github.com/provegraph/provegraph/service"
@@ -47,9 +49,24 @@ func TestAWorkerTakesAsManySmallProofsAsBatchWould(t *testing.T) {
 	for range 4 {
 		ids = append(ids, r.submit(to(product), slices.Repeat([]client.Input{doubling(1)}, window/3)...))
 	}
-	eventually(t, "a window of partitions", func() bool { return g.holding.Load() >= window })
-	assert.Never(t, func() bool { return g.holding.Load() > window+window/100 }, 300*time.Millisecond, 10*time.Millisecond)
+	g.awaitHolding(t, window)
+	assert.Never(t, func() bool { return g.holding.Load() != window }, 300*time.Millisecond, 10*time.Millisecond)
 	for _, id := range ids {
 		must(r.API().Cancel(t.Context(), &api.JobRequest{Id: id}))(t)
 	}
+}
+
+func TestAWorkerTakesEnoughPoRepsToShareAPassOverTheirKey(t *testing.T) {
+	const usual, sharing = 4, 10
+	porep, card, g := newCurio(t, sector.PoRep, "2KiB"), standin.New(t, standin.Config{Memory: 4 << 30}), newGate()
+	config := g.config()
+	config.Device, config.Driver = "cuda", card.Path
+	config.Stages["hindrance"] = pipelines.Stage{Workers: 2 * sharing, Options: map[string]any{"gate": g.name}}
+	r := start(t, service.Options{Config: config, Params: porep.params, Cuzk: service.Cuzk{Listen: "127.0.0.1:0"}})
+	c := porep.of(t, r)
+	for seed := range uint64(2 * sharing) {
+		must(c.SubmitProof(t.Context(), c.request(fmt.Sprint("porep-", seed), 1+seed)))(t)
+	}
+	g.awaitHolding(t, usual+sharing)
+	assert.Never(t, func() bool { return g.holding.Load() != usual+sharing }, 300*time.Millisecond, 10*time.Millisecond)
 }

@@ -95,6 +95,8 @@ type Status struct {
 	// makes together. Both are zero until the key is loaded.
 	HostBytes int64
 	BatchSize int
+	// Sharing is how many large proofs can share a pass over the key if they are under way together, or zero.
+	Sharing int
 }
 
 // Window returns how many proofs of a loaded key to keep in flight on so many devices, so that no core or card is idle.

@@ -7,6 +7,8 @@ import (
 	"github.com/provegraph/provegraph/gpu"
 	"github.com/provegraph/provegraph/gpu/device"
 	"github.com/provegraph/provegraph/groth16"
+	"github.com/provegraph/provegraph/internal/layout"
+	"github.com/provegraph/provegraph/internal/libcuda"
 	"github.com/provegraph/provegraph/pipelines"
 )
 
@@ -53,6 +55,9 @@ func (k *Groth16) Status() Status {
 		witness = key.Packing.PackedLen()
 	}
 	s.HostBytes, s.BatchSize = device.VectorBytes(witness)+k.Loaded.Resident().HostBytes(), plan.BatchSize
+	if layout.SharesOnes(key, plan.Takes(gpu.PackedWitness)) {
+		s.Sharing = libcuda.MaxBitVectors
+	}
 	if !k.Loaded.Groth16().HasMatrices() {
 		s.HostBytes += 2 * device.VectorBytes(key.Domain.Size())
 	}

@@ -25,6 +25,9 @@ func Spec(key *groth16.ProvingKey, packed bool) device.Spec {
 		}
 	}
 	spec.Backing = key.Backing
+	// Beyond this, MSMs take wider windows and fewer batches in a whole scratch area. A witness of bits has only short ones.
+	const mostLogSize = 25
+	spec.Overlap = key.Domain.LogSize <= mostLogSize || SharesOnes(key, packed)
 	return spec
 }
 

@@ -5,5 +5,6 @@ stages:
   synthesize: {workers: 2}
   pin: {remove: true}
   prestage-upload: {workers: 2, options: {pageable: true}}
+  ntt: {queue: 1}
 hold-gpu:
   on-card: [prestage-upload, ntt, h-msm, split-msm, tail-msm]

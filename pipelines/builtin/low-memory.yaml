@@ -6,7 +6,7 @@ stages:
   synthesize: {workers: 1}
   pin: {remove: true}
   prestage-upload: {workers: 1}
-  ntt: {workers: 1}
+  ntt: {workers: 1, queue: 1}
   h-msm: {workers: 1}
   split-msm: {workers: 1}
   tail-msm: {workers: 1}

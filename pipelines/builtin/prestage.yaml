@@ -3,7 +3,7 @@ stages:
   synthesize: {}
   pin: {after: [synthesize], workers: 2}
   prestage-upload: {after: [pin], workers: 2}
-  ntt: {after: [prestage-upload], queue: 1}
+  ntt: {after: [prestage-upload], queue: 4}
   h-msm: {after: [ntt]}
   split-msm: {after: [prestage-upload], queue: 1}
   tail-msm: {after: [split-msm]}

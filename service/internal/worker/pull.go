@@ -153,13 +153,14 @@ func (w *Worker) staysWith(l, best *lane, now time.Time) bool {
 }
 
 // slot is the room that a partition takes, unless it shares one.
-const slot = 1 << 16
+const slot = 1 << 20
 
 // cost returns what each of a lane's partitions takes of the slots and of host memory,
 // if its key is loaded.
 func (w *Worker) cost(l *lane) (room int, hostBytes int64, loaded bool) {
 	need, loaded := w.Engine.Loaded(l.Digest)
-	room = slot
+	room, cards := slot, len(w.Engine.Backend().Devices())
+	oneOf := func(partitions int) int { return (slot*w.Slots + partitions - 1) / partitions }
 	switch {
 	case !w.ShareSlots:
 	case !w.Engine.Backend().OnCard():
@@ -168,9 +169,11 @@ func (w *Worker) cost(l *lane) (room int, hostBytes int64, loaded bool) {
 			room /= runtime.GOMAXPROCS(0)
 		}
 	case need.BatchSize > 1:
-		room = slot * w.Slots / need.Window(len(w.Engine.Backend().Devices()))
+		room = oneOf(need.Window(cards))
+	case need.Sharing > 0: // that many wait for the next pass, while the usual number compute
+		room = oneOf(w.Slots + need.Sharing*cards)
 	case l.JSON:
-		room = slot * w.Slots / (w.Slots + runtime.GOMAXPROCS(0))
+		room = oneOf(w.Slots + runtime.GOMAXPROCS(0))
 	}
 	return room, need.HostBytes, loaded
 }

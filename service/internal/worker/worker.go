@@ -24,7 +24,7 @@ import (
 type Options struct {
 	ID    string
 	Slots int
-	// ShareSlots lets small partitions, and those that need a core for their witness, take part of a slot.
+	// ShareSlots lets a partition take part of a slot if it is small, needs a core for its witness, or shares a pass over its key.
 	ShareSlots bool
 	DeadAfter  time.Duration
 

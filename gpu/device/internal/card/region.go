@@ -54,10 +54,11 @@ const AmpleScratch = 6400 << 20
 // Share returns how much of a card's memory should go to the copier's staging
 // area, and to the scratch area of each of its lanes.
 func Share(memory int64, lanes int) (staging, scratch int64) {
-	// A card of 80 GiB can spare two ample areas. A small one should still have room there for a vector of 2^27 elements.
-	const maxStaging, large, vector = 256 << 20, 39 << 30, 4 << 30
+	// A large card can spare more than the ample area, and one of 80 GiB two of them.
+	// A small one should still have room there for a vector of 2^27 elements.
+	const maxStaging, roomFirst, vector = 256 << 20, 64 << 30, 4 << 30
 	each := memory / int64(lanes)
-	scratch = max(min(each*2/5, AmpleScratch), min((each-large)/3, 2*AmpleScratch), MinScratch)
+	scratch = max(min(each*2/5, AmpleScratch), min(max(each/9, each-roomFirst), 2*AmpleScratch), MinScratch)
 	if each*9/20 >= vector {
 		scratch = max(scratch, vector)
 	}
