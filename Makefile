@@ -128,8 +128,9 @@ demo: build
 lint: GENERATOR = internal/lanes/generate
 lint:
 	$(GO) vet ./...
-	cd $(GENERATOR) && $(GO) vet . && env GOLANGCI_LINT_CACHE=$(CURDIR)/.tools/lint-cache golangci-lint run .
+	cd $(GENERATOR) && $(GO) vet ./... && env GOLANGCI_LINT_CACHE=$(CURDIR)/.tools/lint-cache golangci-lint run ./...
 	$(GO) run -C $(GENERATOR) . -pkg lanes | sed 1d >.tools/kernels.s && sed 1d internal/lanes/kernels_amd64.s | cmp - .tools/kernels.s
+	$(GO) run -C $(GENERATOR) ./blake -pkg blake | sed 1d >.tools/kernels.s && sed 1d ceremony/internal/blake/compress_amd64.s | cmp - .tools/kernels.s
 	env GOLANGCI_LINT_CACHE=$(CURDIR)/.tools/lint-cache golangci-lint run ./...
 	env tsc --allowJs --checkJs --noEmit --target es2022 --lib es2022,dom,dom.iterable --strict internal/timeline/page/*.js
 	env tsc --allowJs --checkJs --noEmit --target es2022 --module es2022 --lib es2022,dom,dom.iterable --strict service/internal/front/page/*.js

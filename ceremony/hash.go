@@ -2,7 +2,6 @@ package ceremony
 
 import (
 	"bytes"
-	"encoding"
 	"encoding/binary"
 	"fmt"
 	"hash"
@@ -12,6 +11,7 @@ import (
 
 	"golang.org/x/crypto/blake2b"
 
+	"github.com/provegraph/provegraph/ceremony/internal/blake"
 	"github.com/provegraph/provegraph/curve"
 	"github.com/provegraph/provegraph/internal/arith"
 )
@@ -28,10 +28,10 @@ func (h Hash) String() string {
 	return strings.Join(lines, "\n")
 }
 
-func newHash(first ...[]byte) hash.Hash {
-	h, _ := blake2b.New512(nil) // only a key can be refused
+func newHash(first ...[]byte) blake.Digest {
+	h := blake.New()
 	for _, data := range first {
-		h.Write(data)
+		_, _ = h.Write(data) // a hash never fails
 	}
 	return h
 }
@@ -76,26 +76,10 @@ type partialHash struct {
 	_                    uint64
 }
 
-// savedHash is the same as package blake2b marshals it, big-endian.
-type savedHash struct {
-	Magic      [3]byte
-	Words      [8]uint64
-	Compressed [2]uint64
-	Size       byte
-	Buffer     [blake2b.BlockSize]byte
-	Buffered   byte
-}
+// A record has the size of that struct, so neither conversion below can fail.
 
-// The structs have fixed sizes, and the hash has no key, so none of the conversions below can fail.
-
-func stateOf(h hash.Hash) (s savedHash) {
-	data, _ := h.(encoding.BinaryMarshaler).MarshalBinary()
-	_, _ = binary.Decode(data, binary.BigEndian, &s)
-	return s
-}
-
-func suspend(h hash.Hash) (record [216]byte) {
-	s := stateOf(h)
+func suspend(h blake.Digest) (record [216]byte) {
+	s := h.State()
 	p := partialHash{Words: s.Words, Compressed: s.Compressed[0], Buffered: uint64(s.Buffered)}
 	copy(p.Buffer[:], s.Buffer[:s.Buffered])
 	_, _ = binary.Encode(record[:], binary.LittleEndian, p)
@@ -108,9 +92,8 @@ func resume(record [216]byte, length uint64) (hash.Hash, bool) {
 	var p partialHash
 	_, _ = binary.Decode(record[:], binary.LittleEndian, &p)
 	h := newHash()
-	s, buffered := stateOf(h), length%blake2b.BlockSize
+	s, buffered := h.State(), length%blake2b.BlockSize
 	s.Words, s.Compressed[0], s.Buffer, s.Buffered = p.Words, length-buffered, p.Buffer, byte(buffered)
-	data, _ := binary.Append(nil, binary.BigEndian, s)
-	_ = h.(encoding.BinaryUnmarshaler).UnmarshalBinary(data)
+	h.Set(s)
 	return h, p.Buffered == buffered && (p.Compressed == s.Compressed[0] || p.Compressed == uint64(uint32(s.Compressed[0])))
 }
