@@ -28,10 +28,10 @@ func (h Hash) String() string {
 	return strings.Join(lines, "\n")
 }
 
-func newHash(first ...[]byte) blake.Digest {
-	h := blake.New()
+func newHash(first ...[]byte) hash.Hash {
+	h := hash.Hash(blake.New())
 	for _, data := range first {
-		_, _ = h.Write(data) // a hash never fails
+		h.Write(data)
 	}
 	return h
 }
@@ -78,8 +78,9 @@ type partialHash struct {
 
 // A record has the size of that struct, so neither conversion below can fail.
 
-func suspend(h blake.Digest) (record [216]byte) {
-	s := h.State()
+// suspend takes a hash from [newHash].
+func suspend(h hash.Hash) (record [216]byte) {
+	s := h.(blake.Digest).State()
 	p := partialHash{Words: s.Words, Compressed: s.Compressed[0], Buffered: uint64(s.Buffered)}
 	copy(p.Buffer[:], s.Buffer[:s.Buffered])
 	_, _ = binary.Encode(record[:], binary.LittleEndian, p)
@@ -91,7 +92,7 @@ func suspend(h blake.Digest) (record [216]byte) {
 func resume(record [216]byte, length uint64) (hash.Hash, bool) {
 	var p partialHash
 	_, _ = binary.Decode(record[:], binary.LittleEndian, &p)
-	h := newHash()
+	h := blake.New()
 	s, buffered := h.State(), length%blake2b.BlockSize
 	s.Words, s.Compressed[0], s.Buffer, s.Buffered = p.Words, length-buffered, p.Buffer, byte(buffered)
 	h.Set(s)
