@@ -67,7 +67,7 @@ func (r *Resident) IsSmall() bool {
 }
 
 // slotSize returns the size of the slots that the Resident's items take. On a card, the quarters
-// together must hold the usual stack, and a half must not slow an item down.
+// together must hold the usual stack, and a half must neither slow an item down nor shrink a stack.
 func (r *Resident) slotSize(d *Device) int {
 	s, quarter := r.spec, d.scratch(quarters)
 	var small bool
@@ -84,7 +84,7 @@ func (r *Resident) slotSize(d *Device) int {
 	switch {
 	case small:
 		return quarters
-	case s.Overlap && r.stats.Streamed == 0 && r.enoughScratch <= d.scratch(halves).Size:
+	case s.Overlap && s.Stack <= 1 && r.stats.Streamed == 0 && r.enoughScratch <= d.scratch(halves).Size:
 		return halves
 	}
 	return whole

@@ -88,19 +88,19 @@ func TestASlotIsHalvedOnlyForDataThatRunsAsFastInHalf(t *testing.T) {
 	t.Parallel()
 	_, options := standIn(t, standin.Config{Memory: 512 * mib})
 	r := newRig(t, options, 0)
-	scratchOf := func(overlap bool, v device.VectorSpec) (size int64) {
-		v.Name = "v"
-		data := must(r.Load(t.Context(), device.Spec{Curve: curve.BN254, Overlap: overlap, Vectors: []device.VectorSpec{v}}, nil))
+	scratchOf := func(overlap bool, length, stack int) (size int64) {
+		spec := device.Spec{Curve: curve.BN254, Overlap: overlap, Stack: stack, Vectors: []device.VectorSpec{{Name: "v", Len: length}}}
+		data := must(r.Load(t.Context(), spec, nil))
 		require.NoError(t, data.Do(t.Context(), "measure", func(_ context.Context, s *device.Slot) error {
 			size = s.Scratch().Size
 			return nil
 		}))
 		return size
 	}
-	short := device.VectorSpec{Len: 1 << 10}
-	all := scratchOf(false, short)
-	assert.InDelta(t, all/2, scratchOf(true, short), 256)
-	assert.Equal(t, all, scratchOf(true, device.VectorSpec{Len: 1 << 20}), "its MSM would need smaller batches")
+	all := scratchOf(false, 1<<10, 1)
+	assert.InDelta(t, all/2, scratchOf(true, 1<<10, 1), 256)
+	assert.Equal(t, all, scratchOf(true, 1<<20, 1), "its MSM would need smaller batches")
+	assert.Equal(t, all, scratchOf(true, 1<<10, 1000), "its stacks would be smaller")
 }
 
 func TestTheCPURunsSmallItemsOnEveryCoreAndBesideLargeOnes(t *testing.T) {

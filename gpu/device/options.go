@@ -33,7 +33,7 @@ type Options struct {
 	// UrgentReserve is how much of each kind of memory only urgent jobs may take.
 	UrgentReserve int64
 	// Slots is how many stages may use a device at once. With zero it follows the items. A card then has one slot, or four
-	// with a quarter of its scratch area each for items with a [Spec.Stack], or two for those with [Spec.Overlap] that run at
+	// with a quarter of its scratch area each for items with a [Spec.Stack], or two for others with [Spec.Overlap] that run at
 	// full speed in half of it. The CPU has two, since one stage leaves processors idle, and one for each
 	// processor for items whose vectors have up to 2^16 elements.
 	Slots int

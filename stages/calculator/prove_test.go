@@ -124,9 +124,7 @@ func TestWitnessesShareInversions(t *testing.T) {
 			}
 		})
 	}
-	for prover.Stats().Stages[0].Waiting < len(inputs) {
-		time.Sleep(time.Millisecond)
-	}
+	assert.Eventually(t, func() bool { return prover.Stats().Stages[0].Waiting >= len(inputs) }, time.Minute, time.Millisecond)
 	freeOneWorker()
 	jobs.Wait() // also for the last three, which must not wait for those that are stuck
 	assert.True(t, slices.ContainsFunc(session.TakeSpans(), func(s sdktrace.ReadOnlySpan) bool { return s.Name() == "batch synthesize" }))
