@@ -13,6 +13,7 @@ import (
 	"github.com/provegraph/provegraph/internal/gnark/gnarkfile"
 	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
 	"github.com/provegraph/provegraph/internal/gnark/solve"
+	"github.com/provegraph/provegraph/internal/gnark/solving"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/internal/schema"
 )
@@ -59,6 +60,11 @@ func readCircuit(ctx context.Context, path, dir string) (*circuit, error) {
 		}
 		return c, c.compile(ctx, data)
 	})
+}
+
+// workingBytes is what the graph reserves for the solver of one proof.
+func (c *circuit) workingBytes() int64 {
+	return solving.Task{System: c.System, Program: c.Program}.WorkingBytes()
 }
 
 func (c *circuit) compile(ctx context.Context, data []byte) error {

@@ -50,16 +50,12 @@ func (k *groth16Key) Load(ctx context.Context, g *family.Graphs, progress device
 	return err
 }
 
-// Status also counts the solver's own memory. gnark's solver has copies of the wires, a and b, with c.
+// Status also counts the solver's own memory.
 func (k *groth16Key) Status() family.Status {
-	status, c := k.common.Status(), k.circuit
+	status := k.common.Status()
 	status.Warning, status.OneProof = k.vk.Warning(), pipelines.WithOneShot(k.common.Proving, k.moreVRAM()...)
-	switch {
-	case k.common.Loaded == nil:
-	case c.Program.Unknown == "":
-		status.HostBytes += c.Program.WorkingBytes()
-	default:
-		status.HostBytes += device.VectorBytes(k.common.Proving.Variables) + 3*device.VectorBytes(c.System.NbConstraints)
+	if k.common.Loaded != nil {
+		status.HostBytes += k.circuit.workingBytes()
 	}
 	return status
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/provegraph/provegraph/internal/gnark/gnarkfile"
 	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
 	"github.com/provegraph/provegraph/internal/gnark/plonkprover"
-	"github.com/provegraph/provegraph/internal/gnark/solving"
 	"github.com/provegraph/provegraph/internal/layout"
 	"github.com/provegraph/provegraph/internal/libcuda"
 )
@@ -139,7 +138,7 @@ func inspectPlonkKey(ctx context.Context, path string) (*family.Description, err
 		return nil, binfile.Blame(path, errors.Unwrap(err))
 	}
 	host, vram, leastVRAM, streamed, err := pair.Spec.Footprint()
-	solver := device.VectorBytes(1+table.Wires) + solving.Task{System: c.System, Program: c.Program}.WorkingBytes()
+	solver := device.VectorBytes(1+table.Wires) + c.workingBytes()
 	return d.WithFootprint(layout.Footprint{HostOnCPU: solver + host, VRAM: vram, HostOnCard: solver, LeastVRAM: leastVRAM, HostStreamed: solver + streamed}), err
 }
 

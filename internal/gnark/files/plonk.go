@@ -20,7 +20,6 @@ import (
 	"github.com/provegraph/provegraph/internal/gnark/gnarkfile"
 	"github.com/provegraph/provegraph/internal/gnark/gnarkview"
 	"github.com/provegraph/provegraph/internal/gnark/plonkprover"
-	"github.com/provegraph/provegraph/internal/gnark/solving"
 	"github.com/provegraph/provegraph/internal/inputfile"
 	"github.com/provegraph/provegraph/internal/layout"
 	"github.com/provegraph/provegraph/pipelines"
@@ -71,8 +70,7 @@ func (k *plonkKey) Status() family.Status {
 		Pipeline: plonkprover.Pipeline, Warning: k.vk.Warning(), OneProof: pipelines.WithOneJob(spec, layout.IsBrief(c.Curve, fullMSMs*c.Domain.Size())),
 	}
 	if k.loaded != nil {
-		task := solving.Task{System: k.circuit.System, Program: k.circuit.Program}
-		status.HostBytes, status.BatchSize = device.VectorBytes(1+c.Wires)+task.WorkingBytes()+k.loaded.Resident().HostBytes(), 1
+		status.HostBytes, status.BatchSize = device.VectorBytes(1+c.Wires)+k.circuit.workingBytes()+k.loaded.Resident().HostBytes(), 1
 	}
 	return status
 }
