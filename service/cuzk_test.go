@@ -32,20 +32,24 @@ import (
 // curio calls cuzk's API over gRPC, with requests for one circuit.
 type curio struct {
 	cuzkv1.ProvingEngineClient
-	t       *testing.T
+	t       testing.TB
 	circuit sector.Circuit
 	params  string
 }
 
 func newCurio(t *testing.T, kind sector.Kind, size string) curio {
 	c := curio{t: t, circuit: must(sector.Parse(kind.String(), size))(t), params: t.TempDir()}
-	require.Zero(t, cli.Run(t.Context(), []string{"filecoin", "setup", "--kind", kind.String(), "--sector", size, "--params", c.params}, io.Discard, io.Discard))
+	c.makeKey(size)
 	return c
+}
+
+func (c curio) makeKey(size string) {
+	require.Zero(c.t, cli.Run(c.t.Context(), []string{"filecoin", "setup", "--kind", c.circuit.Kind.String(), "--sector", size, "--params", c.params}, io.Discard, io.Discard))
 }
 
 func (c curio) of(t *testing.T, r *rig) curio { return c.at(t, r.service.CuzkAddress()) }
 
-func (c curio) at(t *testing.T, address string) curio {
+func (c curio) at(t testing.TB, address string) curio {
 	network := "tcp"
 	if path, ok := strings.CutPrefix(address, "unix://"); ok {
 		network, address = "unix", path
@@ -80,7 +84,7 @@ func (c curio) prove(m *cuzkv1.SubmitProofRequest) *cuzkv1.AwaitProofResponse {
 
 func (c curio) assertProves(result *cuzkv1.AwaitProofResponse, seed uint64) {
 	c.t.Helper()
-	require.Equal(c.t, cuzkv1.AwaitProofResponse_COMPLETED, result.Status, result.ErrorMessage)
+	require.Equal(c.t, cuzkv1.AwaitProofResponse_COMPLETED, result.GetStatus(), result.GetErrorMessage())
 	vk, _, err := filecoin.ReadVerifyingKey(c.circuit, c.params)
 	require.NoError(c.t, err)
 	assert.NoError(c.t, filecoin.Example(c.circuit, seed).Verify(c.t.Context(), vk, result.Proof))
