@@ -82,7 +82,7 @@ func (a *app) addDaemon(cmd *cobra.Command) *daemon {
 	flags.StringVar(&o.Params, "params", "", "find Filecoin's keys in this `directory` (with --cuzk, by default where Curio has them)")
 	flags.StringArrayVar(&o.Preload, "preload", nil, "load the key of this `name` at start, or with * all; may be repeated")
 	flags.StringArrayVar(&d.calculators, "calculator", nil, "give a key a native calculator, as `KEY=PROGRAM`, which may have arguments with <input> and <output>; may be repeated")
-	flags.IntVar(&o.Slots, "slots", 0, "take this many partitions at once, memory allowing (default 4 a card, 2 on the CPU)")
+	flags.IntVar(&o.Slots, "slots", 0, "take this many partitions at once, memory allowing (default 4 a card and 2 on the CPU, and more of a key that gains from it)")
 	flags.DurationVar(&o.DeadAfter, "dead-after", defaults.DeadAfter, "restart the partitions of a worker that is silent for this `long`")
 	flags.DurationVar(&d.drain, "drain", 5*time.Minute, "on SIGTERM, wait this `long` before giving running partitions back")
 	flags.StringVar(&o.NATS.URL, "nats", "", "share the queue of the NATS servers at these `URLs`, separated by commas")
